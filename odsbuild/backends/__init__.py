@@ -1,0 +1,1 @@
+"""What turns an input into generated text: the user's tool, or a Python emitter."""

@@ -1,0 +1,1 @@
+"""The project file, the Ninja writer, the steps that Ninja calls, and watch mode."""

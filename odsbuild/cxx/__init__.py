@@ -1,0 +1,1 @@
+"""Slicing of generated headers, and the compiler launcher."""

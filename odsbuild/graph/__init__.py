@@ -1,0 +1,1 @@
+"""Includes, record hashes and the key of each output."""

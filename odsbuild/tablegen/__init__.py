@@ -1,0 +1,1 @@
+"""TableGen text to tokens, statements and evaluated records. Knows nothing of builds."""
