@@ -1,0 +1,1 @@
+"""Python emitters for MLIR's op, type, attribute and dialect classes."""
