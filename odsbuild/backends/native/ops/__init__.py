@@ -1,0 +1,1 @@
+"""gen-op-decls and gen-op-defs."""
