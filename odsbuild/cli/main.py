@@ -1,0 +1,58 @@
+"""The `odsbuild` command: global options, and the table of commands."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from odsbuild import __version__
+from odsbuild.cache.settings import MODE_VARIABLE
+from odsbuild.support.errors import OdsbuildError, from_os_error
+
+# Command name: "module:attribute" under odsbuild.cli. A module is imported only when its command is used.
+COMMANDS = {
+    "build": "build:build",
+    "configure": "build:configure",
+}
+
+
+class _LazyCommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, attribute = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"odsbuild.cli.{module}"), attribute)
+        return command
+
+
+@click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("-C", "directory", type=click.Path(exists=True, file_okay=False), help="Change to this directory first.")
+@click.option("--no-cache", "cache_mode", flag_value="off", help="Neither read nor write the cache.")
+@click.option("--read-only-cache", "cache_mode", flag_value="read-only", help="Read the cache, but never write it.")
+@click.version_option(__version__)
+def odsbuild(directory: str | None, cache_mode: str | None) -> None:
+    """Incremental builds for MLIR's ODS: regenerate only what depends on the records that changed.
+
+    \b
+    Example:
+      odsbuild -C sample_project build
+    """
+    if directory:
+        os.chdir(directory)
+    if cache_mode:
+        os.environ[MODE_VARIABLE] = cache_mode
+
+
+def main() -> None:
+    try:
+        odsbuild(prog_name="odsbuild")
+    except (OdsbuildError, OSError) as error:
+        failure = from_os_error(error) if isinstance(error, OSError) else error
+        click.echo(str(failure), err=True)
+        sys.exit(failure.exit_status)

@@ -1,0 +1,103 @@
+"""Reading and writing files so that no reader ever sees half of one."""
+
+from __future__ import annotations
+
+import os
+import time
+
+TEMPORARY_SUFFIX = ".odsbuild-tmp"
+# A file this fresh could change again without its time stamps moving.
+_SETTLED_NS = 20_000_000
+_SETTLED_COARSE_NS = 2_000_000_000
+
+
+def read_bytes(path: str) -> bytes | None:
+    """The file's content, or None if it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except (OSError, ValueError):
+        return None
+
+
+def temporary_name(path: str) -> str:
+    """A fresh name in the directory of `path`."""
+    return os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}")
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    """Replace `path` in one step, making its directory if need be."""
+    temporary = temporary_name(path)
+    try:
+        try:
+            file = open(temporary, "xb")
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            file = open(temporary, "xb")
+        with file:
+            file.write(data)
+        os.replace(temporary, path)
+    except BaseException as error:
+        remove(temporary)
+        if isinstance(error, OSError):
+            error.filename = path
+        raise
+
+
+def write_if_changed(path: str, data: bytes) -> bool:
+    if read_bytes(path) == data:
+        return False
+    write_atomically(path, data)
+    return True
+
+
+def remove(path: str) -> bool:
+    try:
+        os.unlink(path)
+    except OSError:
+        return False
+    return True
+
+
+def signature(path: str) -> str:
+    """A string that changes whenever the file does, even if size and mtime are put back; empty if it is absent."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_ctime_ns}:{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
+
+
+def is_settled(file_signature: str) -> bool:
+    """Whether the signature is old enough to stand for the content that is read from now on."""
+    changed = int(file_signature.partition(":")[0] or 0)
+    whole_seconds = changed % 1_000_000_000 == 0
+    return time.time_ns() - changed > (_SETTLED_COARSE_NS if whole_seconds else _SETTLED_NS)
+
+
+def is_within(path: str, directory: str) -> bool:
+    """Compares the spelling of two normalised absolute paths."""
+    return path == directory or path.startswith(directory.rstrip(os.sep) + os.sep)
+
+
+class FileLock:
+    """An advisory lock that ends with its process, however that ends."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._descriptor = -1
+
+    def __enter__(self) -> FileLock:
+        import fcntl
+
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+        except BaseException:
+            os.close(self._descriptor)
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        os.close(self._descriptor)

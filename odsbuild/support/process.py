@@ -1,0 +1,77 @@
+"""Running a program and collecting what it prints, without the import cost of `subprocess`."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+
+class Finished:
+    """`status` is the exit status, or minus the number of the signal that ended the program."""
+
+    __slots__ = ("status", "stderr", "stdout")
+
+    def __init__(self, status: int, stdout: bytes, stderr: bytes) -> None:
+        self.status = status
+        self.stdout = stdout
+        self.stderr = stderr
+
+
+def _capture_file() -> int:
+    if sys.platform == "linux":
+        return os.memfd_create("odsbuild")
+    import tempfile
+
+    descriptor, path = tempfile.mkstemp()
+    os.unlink(path)
+    return descriptor
+
+
+def _captured(descriptor: int) -> bytes:
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    with open(descriptor, "rb", buffering=0, closefd=False) as file:
+        return file.read()
+
+
+def run(command: list[str], cwd: str | None = None) -> Finished:
+    """Run to the end, with no standard input. Raises OSError if the program cannot be started."""
+    if cwd is not None and not os.path.samefile(cwd, "."):
+        import subprocess
+
+        done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        return Finished(done.returncode, done.stdout, done.stderr)
+    stdout, stderr = _capture_file(), _capture_file()
+    try:
+        redirections = [
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_DUP2, stdout, 1),
+            (os.POSIX_SPAWN_DUP2, stderr, 2),
+        ]
+        child = os.posix_spawnp(command[0], command, os.environ, file_actions=redirections)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return Finished(status, _captured(stdout), _captured(stderr))
+    finally:
+        os.close(stdout)
+        os.close(stderr)
+
+
+def find_program(name: str) -> str | None:
+    """The absolute path that running `name` would start."""
+    directories = [""] if os.sep in name else os.get_exec_path()
+    for directory in directories:
+        path = os.path.join(directory, name)
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return os.path.join(os.getcwd(), path)
+    return None
+
+
+def core_count() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def write_stderr(data: bytes | str) -> None:
+    sys.stderr.flush()
+    sys.stderr.buffer.write(data if isinstance(data, bytes) else data.encode("utf-8", "surrogateescape"))
+    sys.stderr.buffer.flush()

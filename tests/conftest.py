@@ -1,0 +1,72 @@
+import os
+import shutil
+import sys
+
+import pytest
+
+from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="run the whole of each sweep, not a spread of it")
+
+
+def _missing(reason):
+    """`make test` installs everything, so there a missing tool is a failure."""
+    if os.environ.get("ODSBUILD_REQUIRE_TOOLS"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def exhaustive(request):
+    return request.config.getoption("--exhaustive")
+
+
+@pytest.fixture(scope="session")
+def mlir():
+    """The real MLIR: `.tblgen`, `.include_dirs` and `.library_dir`."""
+    try:
+        found = find_mlir()
+    except ToolNotFoundError as error:
+        _missing(f"needs MLIR: {error.hint}")
+    if not found.include_dirs:
+        _missing(f"needs the .td files that belong to {found.tblgen}")
+    return found
+
+
+@pytest.fixture(scope="session")
+def require():
+    """`require("ninja")` is that program's path. LLVM's programs are taken from beside mlir-tblgen."""
+
+    def find(program):
+        try:
+            beside_tblgen = os.path.dirname(os.path.realpath(find_mlir().tblgen))
+        except ToolNotFoundError:
+            beside_tblgen = ""
+        return (
+            shutil.which(program, path=beside_tblgen)
+            or shutil.which(program)
+            or _missing(f"needs {program}: `make setup` installs it")
+        )
+
+    return find
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_environment(tmp_path_factory):
+    """Our own commands come first on PATH, and the user's settings and cache are out of reach."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+        patch.setenv("ODSBUILD_CACHE_DIR", str(tmp_path_factory.mktemp("session-cache")))
+        for name in ("ODSBUILD_CACHE", "ODSBUILD_CACHE_MAX_SIZE", "NINJA_STATUS", "MAKEFLAGS"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def cache_dir(tmp_path_factory, monkeypatch):
+    """Each test starts with an empty cache of its own."""
+    directory = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(directory))
+    return directory
