@@ -1,0 +1,1 @@
+"""Emitters written in Python: the native ODS generators, and users' plug-ins."""
