@@ -1,0 +1,186 @@
+"""Runs the compiler, on slices if it can, and stores the result if it can be trusted later."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from odsbuild.cxx.command import PassThroughError
+from odsbuild.cxx.disk import Disk
+from odsbuild.cxx.header import is_generated
+from odsbuild.cxx.record import Record
+from odsbuild.cxx.scanning import Scanner, UnrepeatableError, changed_since
+from odsbuild.cxx.tree import STATE_DIRECTORY
+from odsbuild.support.files import read_bytes, remove
+from odsbuild.support.process import Finished, run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.cxx.job import Job
+    from odsbuild.cxx.planning import Plan
+    from odsbuild.cxx.record import Reason
+
+_DEPFILE_TARGET = "object"
+_DEPFILE_NAME = re.compile(rb"(?:\\[ #:]|\S)+")
+_DEPFILE_ESCAPE = re.compile(rb"\\([ #:])|\$(\$)")
+# The name in a warning that a thing is never used, which may be so only because its user was left out.
+_NEVER_USED = (
+    rb"(\w+)(?:\([^\n]*\))?(?:\x1b\[\w*)*(?:'|\xe2\x80\x99)[^\n']*"
+    rb"(?:defined but not used|-Wunused-(?:function|const-variable|template|member-function)|-Wunneeded-)"
+)
+
+
+class _Result:
+    def __init__(self, finished: Finished, dependencies: list[str], outputs: list[bytes]) -> None:
+        self.finished = finished
+        self.dependencies = dependencies
+        self.outputs = outputs
+
+
+class Compilation:
+    def __init__(self, job: Job, reasons: list[Reason]) -> None:
+        self._job = job
+        self._command = job.command
+        self._reasons = reasons
+        self._last = job.tree.read_state(job.command.output) or {}
+
+    def run(self) -> Finished:
+        workspace = self._job.workspace
+        with workspace.lock():
+            try:
+                return self._compile(may_slice=True)
+            finally:
+                workspace.remove_temporaries()
+
+    def _compile(self, may_slice: bool) -> Finished:
+        job = self._job
+        self._started_ns = self._file_system_time()
+        self._disk = Disk()
+        self._scanner = Scanner(self._command, job.toolchain.system_directories, self._disk)
+        if self._scanner.has_precompiled_header():
+            raise PassThroughError("precompiled_header")
+        record = Record()
+        plan = self._plan() if may_slice else None
+        flags = self._prepare(plan, record) if plan else []
+        began = time.monotonic()
+        result = self._run_compiler(flags)
+        record.seconds = round(time.monotonic() - began, 3)
+        if plan and flags and (problem := self._problem_with_slices(plan, result)):
+            return self._fall_back(problem)
+        if result.finished.status:
+            job.cache.count("cxx.failed")
+            job.note("failed", self._reasons, record, self._last.get("record", ""))
+            return result.finished
+
+        self._describe(result, record)
+        if not all(record.inputs.values()):
+            raise PassThroughError("unreadable_input")
+        obstacle = self._find_lookups(record)
+        if changed_since(self._started_ns, [*record.dependencies(), *record.found]):
+            if may_slice:
+                return self._fall_back("input_changed")
+            obstacle = "input_changed"
+        job.deliver(record, result.outputs)
+        job.cache.count("cxx.compiled.sliced" if flags else "cxx.compiled.whole")
+        if obstacle:
+            job.cache.count(f"cxx.not_stored.{obstacle}")
+            job.note("compiled", [*self._reasons, ("not_stored", obstacle, "")], record, "")
+        else:
+            job.note("compiled", self._reasons, record, self._store(record, result, plan))
+        return result.finished
+
+    def _file_system_time(self) -> int:
+        """The file system's clock lags the process's, and on a network it is another clock altogether."""
+        with open(self._job.workspace.temporary(".time"), "wb") as file:
+            return os.fstat(file.fileno()).st_ctime_ns
+
+    def _plan(self) -> Plan | None:
+        command = self._command
+        had_generated_headers = self._last.get("declarations") or self._last.get("whole")
+        if not had_generated_headers and not self._scanner.may_reach_generated_header():
+            return None
+        from odsbuild.cxx.planning import Plan
+        from odsbuild.cxx.preprocessed import FLAGS
+
+        preprocessed = run([*command.bare_program, *command.arguments, *FLAGS])
+        if preprocessed.status:
+            return None
+        return Plan(preprocessed.stdout, self._disk.read, self._job.headers, command.is_exact)
+
+    def _prepare(self, plan: Plan, record: Record) -> list[str]:
+        """Write the slices, and return the flags that put them in the compiler's way."""
+        record.whole = dict(plan.whole)
+        if not plan.slices:
+            return []
+        record.headers = [header for header, _ in plan.slices]
+        record.shown = self._job.workspace.write({header.spelling: made for header, made in plan.slices})
+        return self._job.workspace.include_flags(self._command.has_quote_directories)
+
+    def _run_compiler(self, flags: list[str]) -> _Result:
+        command, workspace = self._command, self._job.workspace
+        depfile = workspace.temporary(".d")
+        paths = command.outputs if len(command.outputs) > 1 else [workspace.temporary(".o")]
+        own_flags = ["-MD", "-MT", _DEPFILE_TARGET, "-MF", depfile, "-c", "-o", paths[0]]
+        finished = run([*command.program, *flags, *command.arguments, *own_flags])
+        if finished.status:
+            return _Result(finished, [], [])
+        listing = read_bytes(depfile)
+        outputs = [content for path in paths if (content := read_bytes(path)) is not None]
+        if listing is None or len(outputs) != len(paths):
+            raise PassThroughError("missing_output")
+        remove(depfile)
+        return _Result(finished, _parse_depfile(listing), outputs)
+
+    def _problem_with_slices(self, plan: Plan, result: _Result) -> str:
+        if result.finished.status:
+            return "compile_failed"
+        read_whole = {self._disk.identity(path) for path in result.dependencies if not self._job.tree.holds(path)}
+        if any(self._disk.identity(header.path) in read_whole for header, _ in plan.slices):
+            return "slice_not_used"
+        if self._command.is_exact and any(os.fsencode(STATE_DIRECTORY) in output for output in result.outputs):
+            return "location_in_object"
+        unused = re.findall(_NEVER_USED, result.finished.stderr) if result.finished.stderr else []
+        if unused and plan.dropped_code_uses({name.decode() for name in unused}):
+            return "spurious_warning"
+        return ""
+
+    def _fall_back(self, problem: str) -> Finished:
+        self._job.cache.count(f"cxx.fallback.{problem}")
+        self._reasons = [*self._reasons, ("fallback", problem, "")]
+        return self._compile(may_slice=False)
+
+    def _describe(self, result: _Result, record: Record) -> None:
+        disk = self._disk
+        record.inputs = {path: disk.digest(path) for path in result.dependencies if not self._job.tree.holds(path)}
+        for path in record.inputs:
+            if is_generated(disk.read(path) or b""):
+                record.whole.setdefault(path, "the file was compiled without slices")
+        record.stdout = result.finished.stdout.decode("latin-1")
+        record.stderr = result.finished.stderr.decode("latin-1")
+        if self._command.is_exact and not record.stderr:
+            record.shown = {}
+
+    def _find_lookups(self, record: Record) -> str:
+        """Returns why the result may not be used again, if so."""
+        try:
+            record.lookups = self._scanner.lookups(record.dependencies())
+        except UnrepeatableError as problem:
+            return str(problem)
+        record.found = record.lookups.find(self._disk, record.dependencies())
+        return ""
+
+    def _store(self, record: Record, result: _Result, plan: Plan | None) -> str:
+        cache = self._job.cache
+        record.outputs = [cache.put_blob(output) for output in result.outputs]
+        if plan and record.headers:
+            record.usage = cache.put_blob(plan.usage.to_bytes())
+        blob = record.save(cache)
+        self._job.history.put_first(self._disk.digest(self._command.source), blob)
+        return blob
+
+
+def _parse_depfile(listing: bytes) -> list[str]:
+    names = _DEPFILE_NAME.findall(listing.replace(b"\\\n", b" ").partition(b":")[2])
+    unescaped = (_DEPFILE_ESCAPE.sub(rb"\1\2", name) if b"\\" in name or b"$" in name else name for name in names)
+    return list(dict.fromkeys(map(os.fsdecode, unescaped)))

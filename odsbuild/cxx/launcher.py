@@ -1,0 +1,108 @@
+"""odsbuild-cxx: the entry point of the compiler launcher."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.command import Command, PassThroughError, output_named_in
+from odsbuild.cxx.job import Job, report
+from odsbuild.cxx.tree import Tree
+from odsbuild.support.errors import OdsbuildError, UsageError
+from odsbuild.support.process import write_stderr
+
+VERIFY_VARIABLE = "ODSBUILD_CXX_VERIFY"
+USAGE = f"""\
+usage: odsbuild-cxx [OPTIONS] [LAUNCHER] COMPILER ARGS...
+
+Compiles a C++ file with only the generated declarations that it uses, or skips
+the compile if those and all else are as they were for an earlier object.
+
+  --odsbuild-tree=DIR  the build tree, which holds the slices (default: .)
+  --odsbuild-restat    leave an unchanged object untouched, for Ninja's restat
+  --odsbuild-verify    also compile without slices, and fail if the objects
+                       differ (or set {VERIFY_VARIABLE}=1)
+"""
+_INTERRUPTED = 130
+_CANNOT_RUN = 127
+
+
+class _Options:
+    def __init__(self, argv: list[str]) -> None:
+        self.tree = "."
+        self.keeps_times = False
+        self.verifies = os.environ.get(VERIFY_VARIABLE, "") not in ("", "0")
+        self.argv = list(argv)
+        while self.argv and self.argv[0].startswith("-"):
+            option = self.argv.pop(0)
+            if option.startswith("--odsbuild-tree="):
+                self.tree = option.partition("=")[2]
+            elif option == "--odsbuild-restat":
+                self.keeps_times = True
+            elif option == "--odsbuild-verify":
+                self.verifies = True
+            else:
+                raise UsageError(f"unknown option '{option}'", where="odsbuild-cxx", details=USAGE.rstrip())
+        if not self.argv:
+            raise UsageError("no compiler was given", where="odsbuild-cxx", details=USAGE.rstrip())
+
+
+def main() -> int:
+    if sys.argv[1:] in (["--help"], ["-h"]):
+        sys.stdout.write(USAGE)
+        return 0
+    try:
+        return _launch(_Options(sys.argv[1:]))
+    except OdsbuildError as error:
+        write_stderr(f"{error}\n")
+        return error.exit_status
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _launch(options: _Options) -> int:
+    with Cache() as cache:
+        try:
+            return _compile(options, cache)
+        except PassThroughError as refusal:
+            _note_pass_through(options, cache, refusal.reason, refusal.detail)
+        except OSError as error:
+            # The launcher's own files are out of reach, which need not stop the compiler.
+            _note_pass_through(options, cache, "file_error", str(error))
+    return _become(options.argv)
+
+
+def _compile(options: _Options, cache: Cache) -> int:
+    command = Command(options.argv)
+    if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
+        command.colour_as_on_terminal()
+    job = Job(command, Tree(options.tree), cache, options.keeps_times)
+    status = report(job.run())
+    if options.verifies and not status:
+        from odsbuild.cxx.verifying import verify
+
+        verify(job)
+    return status
+
+
+def _note_pass_through(options: _Options, cache: Cache, reason: str, detail: str) -> None:
+    cache.count(f"cxx.passed.{reason}")
+    if output := output_named_in(options.argv):
+        try:
+            Tree(options.tree).write_state(output, {"outcome": "passed", "reasons": [("passed", reason, detail)]})
+        except OSError:
+            pass
+
+
+def _become(argv: list[str]) -> int:
+    import signal
+
+    # Python ignores these, and a program that it becomes would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvp(argv[0], argv)
+    except OSError as error:
+        write_stderr(f"odsbuild-cxx: error: cannot run '{argv[0]}': {error.strerror}\n")
+        return _CANNOT_RUN

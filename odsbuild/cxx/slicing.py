@@ -1,0 +1,190 @@
+"""Chooses the pieces of a header that a source file needs, and writes them out.
+
+A slice is a function of the header and of the file's `Usage` alone. If a changed header gives the same slice, the
+compiler would read the very same text, so the usage still holds and so does the object. That is what lets a compile
+be skipped without running the preprocessor.
+
+The slice is only a list of #include lines. Each run of kept text is a part: a file of its own, named by its content.
+So a location depends on nothing above the declaration, and it names a real file. `#line` would do as much, but GCC
+stops warning of misleading indentation once it has seen one.
+"""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.header import VERSION, Header, Piece, Section, words
+from odsbuild.support import quickjson
+from odsbuild.support.hashing import digest, digest_fields
+
+_HEADER_KIND = "header"
+_PART_DIGEST_LENGTH = 16
+_LONGEST_NAME = 100
+
+
+class Usage:
+    """What one translation unit uses, after macro expansion."""
+
+    __slots__ = ("hazards", "macros", "names")
+
+    def __init__(self, names: set[str], macros: set[str], hazards: set[str]) -> None:
+        self.names = names
+        # Every macro that it ever defines.
+        self.macros = macros
+        # The macros whose expansion may act beyond the declaration that uses them.
+        self.hazards = hazards
+
+    def to_bytes(self) -> bytes:
+        return quickjson.dumps([" ".join(sorted(group)) for group in (self.names, self.macros, self.hazards)])
+
+    @staticmethod
+    def from_bytes(data: bytes) -> Usage:
+        return Usage(*(set(group.split()) for group in quickjson.loads(data)))
+
+
+class Slice:
+    __slots__ = ("declarations", "parts", "text")
+
+    def __init__(self, text: bytes, parts: dict[str, bytes], declarations: dict[str, str]) -> None:
+        self.text = text
+        # By path, relative to the directory of parts.
+        self.parts = parts
+        # A short hash of the kept text of each subject.
+        self.declarations = declarations
+
+
+class Headers:
+    """Splits each header once per content, for all the processes that share the cache."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._known: dict[str, Header | str] = {}
+
+    def get(self, content: bytes) -> Header | str:
+        """The split header, or why it must go through whole."""
+        key = digest_fields(VERSION, digest(content))
+        if key not in self._known:
+            stored = self._cache.get(_HEADER_KIND, key)
+            if stored is None:
+                self._known[key] = header = _split_or_refuse(content)
+                self._cache.put(_HEADER_KIND, key, {"refusal": header} if isinstance(header, str) else header.to_json())
+            else:
+                self._known[key] = stored.get("refusal") or Header.from_json(stored)
+        return self._known[key]
+
+
+def _split_or_refuse(content: bytes) -> Header | str:
+    from odsbuild.cxx.masking import NotUnderstoodError
+    from odsbuild.cxx.splitter import split
+
+    try:
+        return split(content)
+    except NotUnderstoodError as refusal:
+        return str(refusal)
+
+
+def active_sections(header: Header, guards: list[str]) -> list[Section]:
+    """`guards` are the GET_ and GEN_ macros that were defined at any of the places that include the header."""
+    defined = set(guards)
+    active = []
+    for section in header.sections:
+        if not section.guards or not defined.isdisjoint(section.guards):
+            defined.update(section.defines)
+            active.append(section)
+    return active
+
+
+class Selector:
+    """The one rule for whether a piece is kept."""
+
+    def __init__(self, header: Header, usage: Usage) -> None:
+        self._usage = usage
+        self._hazards = usage.hazards.intersection(header.vocabulary.split())
+
+    def keeps(self, piece: Piece) -> bool:
+        usage = self._usage
+        return (
+            not piece.triggers
+            or not usage.names.isdisjoint(piece.triggers)
+            or not usage.macros.isdisjoint(piece.triggers + piece.head.split())
+            or (bool(self._hazards) and not self._hazards.isdisjoint(words(piece.text)))
+        )
+
+
+def make_slice(header: Header, path: str, usage: Usage, guards: list[str], is_system: bool) -> Slice:
+    selector = Selector(header, usage)
+    writer = _PartWriter(os.path.basename(path))
+    blocks: list[str] = []
+    wanted_guards: set[str] = set()
+    # Backwards, because a #define is wanted only if the later section that it switches on is.
+    for section in reversed(active_sections(header, guards)):
+        pieces = [piece for piece in section.pieces if selector.keeps(piece)]
+        lines = [f"#define {macro}" for macro in section.defines if macro in wanted_guards]
+        lines += [*section.errors, *writer.includes(pieces), *_named_namespaces(section, pieces, usage)]
+        if section.guards and (
+            lines or any(macro in guards or macro not in section.guards for macro in section.undefines)
+        ):
+            wanted_guards.update(section.guards)
+            condition = " || ".join(f"defined({macro})" for macro in section.guards)
+            lines = [f"#if {condition}", *(f"#undef {macro}" for macro in section.undefines), *lines, "#endif"]
+        blocks += reversed(lines)
+    if is_system:
+        blocks.append("#pragma GCC system_header")
+    blocks.append(f"// The parts of {writer.directory} that one source file uses. Written by odsbuild-cxx.")
+    text = "\n".join(reversed(blocks)) + "\n"
+    declarations = {subject: digest_fields(*parts)[:8] for subject, parts in writer.by_subject.items()}
+    return Slice(text.encode("latin-1"), writer.parts, declarations)
+
+
+def _named_namespaces(section: Section, kept: list[Piece], usage: Usage) -> list[str]:
+    """A namespace is a declaration too: it stays, empty, if it is named and none of its members is."""
+    opened = {prefix for namespace in {piece.namespace for piece in kept} for prefix in _prefixes(namespace)}
+    declared = {prefix for namespace in section.namespaces for prefix in _prefixes(namespace)}
+    named = [name for name in sorted(declared - opened) if name.rpartition("::")[2] in usage.names]
+    return [" ".join(_braces(name)) for name in named]
+
+
+def _prefixes(namespace: str) -> list[str]:
+    names = namespace.split("::")
+    return ["::".join(names[: count + 1]) for count in range(len(names))]
+
+
+def _braces(namespace: str) -> tuple[str, str]:
+    names = namespace.split("::")
+    return " ".join(f"namespace {name} {{" for name in names), "}" * len(names)
+
+
+def file_name(text: str) -> str:
+    """Safe in a path and in an #include line, whatever the text."""
+    safe = "".join(letter if letter.isascii() and (letter.isalnum() or letter in "._-") else "_" for letter in text)
+    return safe.lstrip(".")[:_LONGEST_NAME] or "_"
+
+
+class _PartWriter:
+    def __init__(self, header_name: str) -> None:
+        self.directory = file_name(header_name)
+        self.parts: dict[str, bytes] = {}
+        self.by_subject: dict[str, list[str]] = {}
+
+    def includes(self, pieces: list[Piece]) -> list[str]:
+        runs: list[list[Piece]] = []
+        for piece in pieces:
+            if runs and runs[-1][0].subject == piece.subject:
+                runs[-1].append(piece)
+            else:
+                runs.append([piece])
+        return [f"#include <{self._write(run)}>" for run in runs]
+
+    def _write(self, run: list[Piece]) -> str:
+        subject = run[0].subject
+        lines = [f"// A part of {self.directory}, copied by odsbuild-cxx. To change it, edit the .td file."]
+        for piece in run:
+            opening, closing = _braces(piece.namespace)
+            lines += [opening, piece.text, closing] if piece.namespace else [piece.text]
+            self.by_subject.setdefault(subject, []).append(piece.text)
+        content = ("\n".join(lines) + "\n").encode("latin-1")
+        name = f"{file_name(subject.rpartition('::')[2])}-{digest(content)[:_PART_DIGEST_LENGTH]}.inc"
+        path = f"{self.directory}/{name}"
+        self.parts[path] = content
+        return path
