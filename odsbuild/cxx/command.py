@@ -90,6 +90,12 @@ class Command:
         return self._defines_ndebug and not self._has_debug_info and not records_locations
 
     @property
+    def is_unoptimised(self) -> bool:
+        levels = [flag for flag in self.arguments if flag.startswith("-O")]
+        orders = [flag for flag in self.arguments if flag.endswith("toplevel-reorder")]
+        return levels[-1:] in ([], ["-O0"]) or orders[-1:] == ["-fno-toplevel-reorder"]
+
+    @property
     def outputs(self) -> list[str]:
         splits = [flag for flag in self.arguments if flag.startswith(("-gsplit-dwarf", "-gno-split-dwarf"))]
         if self._has_debug_info and splits and splits[-1] in ("-gsplit-dwarf", "-gsplit-dwarf=split"):

@@ -114,6 +114,9 @@ class Compilation:
         if not plan.slices:
             return []
         record.headers = [header for header, _ in plan.slices]
+        if self._command.is_exact and self._job.unused_code_shows:
+            # Only the whole headers give the plain compiler's bytes. The slices still say when to compile again.
+            return []
         record.shown = self._job.workspace.write({header.spelling: made for header, made in plan.slices})
         return self._job.workspace.include_flags(self._command.has_quote_directories)
 
@@ -130,7 +133,7 @@ class Compilation:
         if listing is None or len(outputs) != len(paths):
             raise PassThroughError("missing_output")
         remove(depfile)
-        return _Result(finished, _parse_depfile(listing), outputs)
+        return _Result(finished, parse_depfile(listing), outputs)
 
     def _problem_with_slices(self, plan: Plan, result: _Result) -> str:
         if result.finished.status:
@@ -152,7 +155,9 @@ class Compilation:
 
     def _describe(self, result: _Result, record: Record) -> None:
         disk = self._disk
-        record.inputs = {path: disk.digest(path) for path in result.dependencies if not self._job.tree.holds(path)}
+        sliced = {disk.identity(header.path) for header in record.headers}
+        paths = [path for path in result.dependencies if not self._job.tree.holds(path)]
+        record.inputs = {path: disk.digest(path) for path in paths if disk.identity(path) not in sliced}
         for path in record.inputs:
             if is_generated(disk.read(path) or b""):
                 record.whole.setdefault(path, "the file was compiled without slices")
@@ -180,7 +185,7 @@ class Compilation:
         return blob
 
 
-def _parse_depfile(listing: bytes) -> list[str]:
+def parse_depfile(listing: bytes) -> list[str]:
     names = _DEPFILE_NAME.findall(listing.replace(b"\\\n", b" ").partition(b":")[2])
     unescaped = (_DEPFILE_ESCAPE.sub(rb"\1\2", name) if b"\\" in name or b"$" in name else name for name in names)
     return list(dict.fromkeys(map(os.fsdecode, unescaped)))

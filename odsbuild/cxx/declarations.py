@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from odsbuild.cxx.masking import SPLICED
 
 TYPE_ID_MACRO = "MLIR_DECLARE_EXPLICIT_TYPE_ID"
-TYPE_ID = re.compile(TYPE_ID_MACRO + r"\(\s*((?:::)?\w+(?:::\w+)*)\s*\)", re.ASCII)
+TYPE_ID = re.compile(TYPE_ID_MACRO + r"\(([\w :]+)\)", re.ASCII)
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _TEMPLATE = re.compile(r"\s*template\s*<")
@@ -64,7 +64,7 @@ class Classifier:
 
     def _by_shape(self, code: str, namespace: str) -> Declaration:
         if type_id := TYPE_ID.fullmatch(code):
-            return _owned_by(self._own_type(type_id[1]))
+            return _owned_by(self._own_type(type_id[1].replace(" ", "")))
         head, brace, body = code.partition("{")
         if len(head) > _LONGEST_HEAD or not head.isascii():
             return Declaration()

@@ -46,6 +46,11 @@ class Job:
         self.history = History(cache, digest_fields(VERSION, *self._key_parts.values()))
         self._disk = Disk()
 
+    @property
+    def unused_code_shows(self) -> bool:
+        """Unoptimised, GCC emits templates in the order of their first use, and constants that only unused code needs."""
+        return self.toolchain.is_gcc and self.command.is_unoptimised
+
     def run(self) -> Finished:
         """Leaves the outputs in place, and returns what to print."""
         if skipped := self._skip():

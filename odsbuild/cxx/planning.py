@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from odsbuild.cxx.header import Header, Piece, is_generated, words
 from odsbuild.cxx.preprocessed import Inclusion, Preprocessed
@@ -23,6 +24,30 @@ _LOCATIONS = {
 # These tell a part from its header, and are not locations that lead anywhere.
 _TELLS_OF_INCLUSION = {"__INCLUDE_LEVEL__", "__TIMESTAMP__"}
 
+NamesIn = Callable[[Piece], set[str]]
+
+
+def close(usage: Usage, headers: list[tuple[Header, list[str], NamesIn]]) -> None:
+    """Add the names in each kept piece, which may keep more pieces. Each header comes with its guards."""
+    ready: list[tuple[Header, NamesIn, Piece]] = []
+    waiting: dict[str, list[tuple[Header, NamesIn, Piece]]] = {}
+    for header, guards, names_in in headers:
+        selector = Selector(header, usage)
+        for section in active_sections(header, guards):
+            for piece in section.pieces:
+                entry = (header, names_in, piece)
+                if selector.keeps(piece):
+                    ready.append(entry)
+                else:
+                    for trigger in piece.triggers:
+                        waiting.setdefault(trigger, []).append(entry)
+    while ready:
+        header, names_in, piece = ready.pop()
+        fresh = (names_in(piece) - usage.names).difference(header.self_served)
+        usage.names |= fresh
+        for name in fresh:
+            ready += waiting.pop(name, ())
+
 
 class Plan:
     """How to compile one file. `read` gives a file's content, or None.
@@ -41,15 +66,18 @@ class Plan:
         unit = Preprocessed(output, self._is_candidate)
         hazards = unit.macros_that_reach(_ACTS_UNNAMED) & unit.macros.keys()
         self.usage = Usage(unit.names, set(unit.macros), hazards)
-        unmovable = unit.macros_that_reach(_TELLS_OF_INCLUSION | (_LOCATIONS if is_exact else set()))
+        self._unmovable = unit.macros_that_reach(_TELLS_OF_INCLUSION | (_LOCATIONS if is_exact else set()))
         sliced = list(unit.inclusions.values())
+        for inclusion in sliced:
+            if self._has_unexpected_section(inclusion):
+                inclusion.obstacle = "its guards are set by something other than #define"
         while True:
             for inclusion in sliced:
                 if inclusion.obstacle:
                     self.whole[inclusion.path] = inclusion.obstacle
                     self.usage.names |= words(b" ".join(inclusion.outputs))
             sliced = [inclusion for inclusion in sliced if not inclusion.obstacle]
-            self._close(sliced, unmovable)
+            close(self.usage, [(self._split[i.path], list(i.guards), partial(self._names_in, i)) for i in sliced])
             if not any(inclusion.obstacle for inclusion in sliced):
                 break
         self.slices = [self._slice(inclusion) for inclusion in sliced]
@@ -75,31 +103,17 @@ class Plan:
                     self._split[path] = header
         return path in self._split
 
-    def _close(self, inclusions: list[Inclusion], unmovable: set[str]) -> None:
-        """Add the names in each kept piece, which may keep more pieces."""
-        names = self.usage.names
-        ready: list[tuple[Inclusion, Piece]] = []
-        waiting: dict[str, list[tuple[Inclusion, Piece]]] = {}
-        for inclusion in inclusions:
-            header = self._split[inclusion.path]
-            selector = Selector(header, self.usage)
-            for section in active_sections(header, list(inclusion.guards)):
-                for piece in section.pieces:
-                    if selector.keeps(piece):
-                        ready.append((inclusion, piece))
-                    else:
-                        for trigger in piece.triggers:
-                            waiting.setdefault(trigger, []).append((inclusion, piece))
-        while ready:
-            inclusion, piece = ready.pop()
-            written = words(piece.text)
-            if not written.isdisjoint(unmovable):
-                inclusion.obstacle = f"{piece.subject} records its own location"
-            used = written | words(inclusion.expansion(piece.first_line, piece.last_line))
-            fresh = used.difference(names, self._split[inclusion.path].self_served)
-            names |= fresh
-            for name in fresh:
-                ready += waiting.pop(name, ())
+    def _has_unexpected_section(self, inclusion: Inclusion) -> bool:
+        header = self._split[inclusion.path]
+        inactive = set(header.sections).difference(active_sections(header, list(inclusion.guards)))
+        firsts = [section.pieces[0] for section in inactive if section.pieces]
+        return any(inclusion.expansion(piece.first_line, piece.last_line).strip() for piece in firsts)
+
+    def _names_in(self, inclusion: Inclusion, piece: Piece) -> set[str]:
+        written = words(piece.text)
+        if not written.isdisjoint(self._unmovable):
+            inclusion.obstacle = f"{piece.subject} records its own location"
+        return written | words(inclusion.expansion(piece.first_line, piece.last_line))
 
     def _slice(self, inclusion: Inclusion) -> tuple[SlicedHeader, Slice]:
         guards = sorted(inclusion.guards)

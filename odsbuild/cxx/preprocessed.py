@@ -11,10 +11,13 @@ from odsbuild.cxx.header import words
 FLAGS = ["-E", "-dD", "-dI", "-w"]
 
 _DIRECTIVE = re.compile(
-    rb'\n#(?: (\d+) "((?:[^"\\\n]|\\.)*)"([ 1-4]*)|(define|undef) (\w+)(.*)|(include\w*|import) ([<"])(.*?)[>"](?: /\*.*)?)(?=\n)'
+    rb'\n#(?: \d+ "(?P<file>(?:[^"\\\n]|\\.)*)"(?P<flags>[ 1-4]*)'
+    rb"|(?P<change>define|undef) (?P<macro>\w+)(?P<body>.*)"
+    rb'|(?P<keyword>include\w*|import) (?P<quote>[<"])(?P<spelling>.*?)[>"](?: /\*.*)?)(?=\n)'
 )
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 _LINE_MARKER = re.compile(rb'\n# (\d+) ".*(?=\n)')
+_RAW_STRING_END = re.compile(rb'\)[^\s()\\]{0,16}"')
 _GUARD_PREFIXES = ("GET_", "GEN_")
 
 
@@ -84,14 +87,17 @@ class Preprocessed:
             if inside is None:
                 plain.append(output[position : directive.start()])
                 position = directive.end()
-            flags = directive[3]
-            if directive[4]:
-                self._note_macro(directive[4], directive[5].decode(), directive[6])
-            elif directive[7]:
+                # It may be the last line of a raw string, with code after it.
+                if directive["body"] and _RAW_STRING_END.search(directive["body"]):
+                    plain.append(directive["body"])
+            flags = directive["flags"]
+            if directive["change"]:
+                self._note_macro(directive["change"], directive["macro"].decode(), directive["body"])
+            elif directive["keyword"]:
                 self._forget_pending()
-                self._pending = (directive[7], directive[8] == b'"', os.fsdecode(directive[9]))
+                self._pending = (directive["keyword"], directive["quote"] == b'"', os.fsdecode(directive["spelling"]))
             elif b"1" in flags or not self._files:
-                inside = self._enter(_unescape(directive[2]), is_system=b"3" in flags)
+                inside = self._enter(_unescape(directive["file"]), is_system=b"3" in flags)
                 position = directive.start() if inside else position
             elif b"2" in flags and len(self._files) > 1:
                 self._files.pop()

@@ -190,12 +190,14 @@ class _Splitter:
 
     def _name_subjects(self) -> None:
         types = self.classifier.types
+        # A pass's guard has lost the case of its name, which its base class still has.
+        passes = {name[:-4].upper(): name[:-4] for name in types if name.endswith("Base")}
         for section, piece, declaration in self.found:
             owner = declaration.owner
             while (companion := _COMPANION.fullmatch(owner)) and companion[1] in types:
                 owner = companion[1]
             if of_pass := _PASS_GUARD.fullmatch("".join(section.guards)):
-                piece.subject = self._pass_name(of_pass[1])
+                piece.subject = passes.get(of_pass[1], of_pass[1])
             elif owner:
                 homes = types[owner]
                 near = [home for home in homes if f"{piece.namespace}::".startswith(f"{home}::")]
@@ -204,11 +206,6 @@ class _Splitter:
                 piece.subject = f"{piece.namespace}::{declaration.name}".removeprefix("::")
             else:
                 piece.subject = section.guards[0] if section.guards else "definitions"
-
-    def _pass_name(self, upper_case_name: str) -> str:
-        """The guard has lost the name's case, which the pass's base class still has."""
-        bases = (name.removesuffix("Base") for name in self.classifier.types if name.endswith("Base"))
-        return next((name for name in bases if name.upper() == upper_case_name), upper_case_name)
 
     def _share_prototypes(self) -> None:
         """Every enum repeats the templates that it specialises, and an unused enum's copy must not count.

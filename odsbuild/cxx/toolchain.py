@@ -24,10 +24,11 @@ _OUTPUT_VARIABLES = (
 
 
 class Toolchain:
-    __slots__ = ("identity", "system_directories")
+    __slots__ = ("identity", "is_gcc", "system_directories")
 
-    def __init__(self, identity: str, system_directories: list[str]) -> None:
+    def __init__(self, identity: str, is_gcc: bool, system_directories: list[str]) -> None:
         self.identity = identity
+        self.is_gcc = is_gcc
         # Including those that do not exist today.
         self.system_directories = system_directories
 
@@ -50,13 +51,15 @@ def identify(command: Command, cache: Cache) -> Toolchain:
     key = digest_fields(VERSION, *identity, *command.toolchain_arguments, *_settings((*_SEARCH_VARIABLES, "PATH")))
     known = cache.get(_KIND, key)
     if known is None or any(signature(path) != seen for path, seen in known["files"].items()):
-        files, directories = _ask(command)
-        known = {"files": {path: signature(path) for path in files}, "directories": directories}
+        is_gcc, files, directories = _ask(command)
+        known = {"is_gcc": is_gcc, "files": {path: signature(path) for path in files}, "directories": directories}
         cache.put(_KIND, key, known)
-    return Toolchain(digest_fields(*identity, *known["files"].values(), *known["directories"]), known["directories"])
+    identity += [*known["files"].values(), *known["directories"]]
+    return Toolchain(digest_fields(*identity), known["is_gcc"], known["directories"])
 
 
-def _ask(command: Command) -> tuple[list[str], list[str]]:
+def _ask(command: Command) -> tuple[bool, list[str], list[str]]:
+    """Whether it is GCC, the files that it is made of, and its search directories."""
     compiler = ["env", "LC_ALL=C", *command.bare_program, *command.toolchain_arguments]
     answer = run([*compiler, "-w", "-v", "-E", "-x", "c++", os.devnull])
     report = os.fsdecode(answer.stderr)
@@ -84,4 +87,4 @@ def _ask(command: Command) -> tuple[list[str], list[str]]:
     if is_gcc:
         assembler = os.fsdecode(run([*compiler, "-print-prog-name=as"]).stdout).strip()
         files.append(find_program(assembler) or assembler)
-    return files, directories
+    return is_gcc, files, directories

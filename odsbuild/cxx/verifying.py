@@ -17,6 +17,7 @@ _WITHOUT_LOCATIONS = [
     *("-g0", "-w", "-Wno-builtin-macro-redefined", "-fno-sanitize=all", "-fno-lto"),
     *("-D__LINE__=0", '-D__FILE__=""', '-D__FILE_NAME__=""', "-D__builtin_LINE()=0", '-D__builtin_FILE()=""'),
 ]
+_WITHOUT_UNUSED_CODE = ["-O1", "-ftoplevel-reorder"]
 
 
 def verify(job: Job) -> None:
@@ -24,11 +25,11 @@ def verify(job: Job) -> None:
     command = job.command
     name = f"{file_name(os.path.basename(command.output))}-{digest_fields(job.tree.name_of(command.output))[:8]}"
     ours, plain = (os.path.join(job.tree.directory, "verify", f"{name}.{side}.o") for side in ("sliced", "plain"))
-    if command.is_exact:
+    if command.is_exact and not job.unused_code_shows:
         arguments = command.arguments
         write_atomically(ours, read_bytes(command.output) or b"")
     else:
-        arguments = [*command.arguments, *_WITHOUT_LOCATIONS]
+        arguments = [*command.arguments, *_WITHOUT_LOCATIONS, *(_WITHOUT_UNUSED_CODE if job.unused_code_shows else [])]
         twin = Command([*command.program, *arguments, "-c", "-o", ours])
         Job(twin, job.tree, job.cache, keeps_times=False).run()
     finished = run([*command.bare_program, *arguments, "-c", "-o", plain])
