@@ -1,0 +1,65 @@
+"""What is known of one top-level statement without evaluating it."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# How a statement could turn an anonymous record's number into something that no longer looks like one.
+CUTS_STRINGS = 1
+READS_RECORD_NAMES = 2
+
+# Kinds that define exactly the name they spell. Any other may define names that only evaluation reveals.
+PLAIN_KINDS = frozenset(("class", "def", "multiclass", "defvar", "deftype", "let"))
+
+
+class Statement:
+    """The lists of names are joined by spaces: most are never split, and they are stored as they stand.
+
+    kind: a keyword. "def" is a plainly named one, "def*" any other, and "let" only the head of a `let ... in`.
+    digest: of its tokens, and those of every `let` around it.
+    layout: of the line of each token, counted from the first.
+    classes: the classes and multiclasses that it defines, at any depth.
+    uses: every identifier in it.
+    derives: the classes and multiclasses that its named records derive from.
+    instantiates: those that its nameless records derive from, inline ones included.
+    looks_up: the classes whose records it can reach by a computed name.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        name: str,
+        line: int,
+        digest: str,
+        layout: str = "",
+        classes: str = "",
+        uses: str = "",
+        derives: str = "",
+        instantiates: str = "",
+        looks_up: str = "",
+        hazards: int = 0,
+    ) -> None:
+        self.kind = kind
+        self.name = name
+        self.line = line
+        self.digest = digest
+        self.layout = layout
+        self.classes = classes
+        self.uses = uses
+        self.derives = derives
+        self.instantiates = instantiates
+        self.looks_up = looks_up
+        self.hazards = hazards
+
+    def as_row(self) -> list[Any]:
+        """The constructor's arguments."""
+        return list(vars(self).values())
+
+    @property
+    def title(self) -> str:
+        """What to call it in a report."""
+        if self.kind in PLAIN_KINDS and self.name:
+            return self.name
+        return f"{self.kind.rstrip('*')} {self.name}".rstrip()
