@@ -1,0 +1,102 @@
+"""One piece of generator work, and what a backend must answer about it."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from odsbuild.graph.reads import Reads
+
+STANDARD_OUTPUT = "-"
+
+
+class Job:
+    """One output from one input. Relative paths are relative to `cwd`, where the generator runs.
+
+    options: the other flags, without their dashes, as `name` or `name=value`.
+    backend: "tblgen", or the name of a backend that emits in Python.
+    plugins: the files that define the project's own emitters.
+    """
+
+    def __init__(
+        self,
+        *,
+        tool: str,
+        cwd: str,
+        input: str,
+        output: str,
+        generator: str,
+        include_dirs: list[str],
+        defines: list[str],
+        options: list[str],
+        backend: str = "tblgen",
+        plugins: list[str] | None = None,
+    ) -> None:
+        self.tool = tool
+        self.cwd = cwd
+        self.input = input
+        self.output = output
+        self.generator = generator
+        self.include_dirs = include_dirs
+        self.defines = defines
+        self.options = options
+        self.backend = backend
+        self.plugins = plugins or []
+
+    def as_json(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return dict(vars(self))
+
+    @property
+    def unit_id(self) -> tuple[str, ...]:
+        """Equal for jobs that read the same text."""
+        return (self.cwd, self.input, *self.include_dirs, "", *self.defines)
+
+
+class Generated:
+    """`content` is None if the run failed. `status` is minus the signal's number if one ended it.
+
+    is_whole: whether `content` is all that the run made, so that it can be stored and replayed.
+    """
+
+    def __init__(
+        self, status: int, content: bytes | None, *, stdout: bytes = b"", stderr: bytes = b"", is_whole: bool = True
+    ) -> None:
+        self.status = status
+        self.content = content
+        self.stdout = stdout
+        self.stderr = stderr
+        self.is_whole = is_whole
+
+
+class Backend:
+    """An instance serves one frozen view of the disk. `generate` and `check` are called from several threads."""
+
+    def header(self, job: Job) -> dict[str, str]:
+        """All that decides the output apart from the .td files, under names that `explain` can print."""
+        raise NotImplementedError
+
+    def front_end_header(self, job: Job) -> dict[str, str]:
+        """All that decides whether the input is accepted, and with what warnings, apart from the .td files."""
+        raise NotImplementedError
+
+    def reads(self, job: Job) -> Reads | None:
+        """None if the generator could read anything."""
+        raise NotImplementedError
+
+    def dependencies(self, job: Job) -> list[str]:
+        """The files behind the header."""
+        raise NotImplementedError
+
+    def generate(self, job: Job) -> Generated:
+        """Make the content, and leave the output file alone."""
+        raise NotImplementedError
+
+    def generate_in_place(self, job: Job) -> Generated:
+        """For a generator whose result is not whole: let it write its own files."""
+        raise NotImplementedError
+
+    def check(self, job: Job) -> Generated:
+        """Read and evaluate the input without generating. Only the status and stderr count."""
+        raise NotImplementedError
