@@ -16,6 +16,7 @@ from odsbuild.support.errors import OdsbuildError, from_os_error
 COMMANDS = {
     "build": "build:build",
     "configure": "build:configure",
+    "cmake-file": "build:cmake_file",
 }
 
 

@@ -1,0 +1,23 @@
+"""Starts a step or a launcher in an interpreter that was run with -I -S, which saves a third of its start-up time.
+
+    python -I -S boot.py LIBRARY_DIR MODULE ARGS...
+
+LIBRARY_DIR holds xxhash, the one package that the steps always need.
+"""
+
+import sys
+
+
+def main() -> None:
+    del sys.argv[0]
+    sys.path += [__file__.rsplit("/", 2)[0], sys.argv.pop(0)]
+    module = sys.argv[0]
+    try:
+        __import__(module)
+        sys.modules[module].main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""The Python side of rules/odsbuild.cmake."""
+
+from __future__ import annotations
+
+import os
+import shlex
+
+from odsbuild.build.state import state_path
+from odsbuild.support.files import read_bytes, write_if_changed
+from odsbuild.support.startup import quick_command
+
+_LAUNCHERS = {"odsbuild-tblgen": "odsbuild.build.launcher", "odsbuild-cxx": "odsbuild.cxx.launcher"}
+_OUTPUTS_HEADING = "odsbuild outputs 1"
+
+
+def write_launchers(tree: str) -> None:
+    """Scripts, because `tablegen()` takes each word of its command for a file that the output depends on."""
+    tree = os.path.realpath(tree)
+    for name, module in _LAUNCHERS.items():
+        path = state_path(tree, "bin", name)
+        command = shlex.join([*quick_command(module), f"--odsbuild-tree={tree}"])
+        write_if_changed(path, os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
+        os.chmod(path, 0o755)
+
+
+def declared_outputs(tree: str) -> list[str] | None:
+    """The outputs that the module routed when CMake last ran, or None if it never ran here."""
+    heading, *outputs = os.fsdecode(read_bytes(state_path(tree, "outputs")) or b"\n").splitlines()
+    return [os.path.join(tree, output) for output in outputs] if heading == _OUTPUTS_HEADING else None

@@ -1,0 +1,107 @@
+"""Runs Ninja on a tree, after catching what Ninja cannot see by time stamps alone."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from dataclasses import dataclass, field
+from typing import IO
+
+from odsbuild.build import cmake
+from odsbuild.build.engine import update
+from odsbuild.build.manifest import ALL_OUTPUTS, including_manifests
+from odsbuild.build.plan import DEFAULT_MANIFEST, OUTPUT_DIRECTORY, stamp_path
+from odsbuild.build.state import RAN, RESTORED, SPARED, Journal, journal_names, state_path
+from odsbuild.build.steps import report
+from odsbuild.build.task import Task
+from odsbuild.build.tree import Tree
+from odsbuild.build.view import View
+from odsbuild.cache.store import Cache
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.files import FileLock, remove
+from odsbuild.support.process import find_program
+
+
+@dataclass
+class BuildResult:
+    """Outputs by what happened to them in this build, relative to the tree. `changed` were written."""
+
+    succeeded: bool
+    seconds: float
+    outcomes: dict[str, list[str]] = field(default_factory=lambda: {RAN: [], RESTORED: [], SPARED: []})
+    changed: list[str] = field(default_factory=list)
+
+
+def find_ninja() -> str:
+    ninja = find_program("ninja") or find_program("ninja-build")
+    if ninja is None:
+        hint = "run `sudo apt-get install ninja-build`, `conda install -c conda-forge ninja` or `brew install ninja`"
+        raise OdsbuildError("cannot find Ninja", hint=hint)
+    return ninja
+
+
+def ninja_command(tree: Tree, targets: list[str]) -> list[str] | None:
+    """To be run in the tree. None for a tree that Ninja does not build."""
+    plan = tree.plan
+    if plan is None:
+        targets = targets or [os.path.relpath(output, tree.path) for output in cmake.declared_outputs(tree.path) or []]
+        has_manifest = os.path.exists(os.path.join(tree.path, DEFAULT_MANIFEST))
+        return [find_ninja(), "-k", "0", "--", *targets] if targets and has_manifest else None
+    outputs = {os.path.relpath(job.output, tree.path) for job in plan.all_jobs()} if targets else set()
+    targets = [name if (name := f"{OUTPUT_DIRECTORY}/{target}") in outputs else target for target in targets]
+    # The user's own Ninja file is preferred to our fragment, since it may make files that the targets include.
+    candidates = [*including_manifests(plan), plan.manifest_path]
+    manifest = next(name for name in candidates if os.path.exists(os.path.join(tree.path, name)))
+    manifest = manifest.removeprefix(os.path.join(tree.path, ""))
+    return [find_ninja(), "-k", "0", "-f", manifest, "--", *(targets or [ALL_OUTPUTS])]
+
+
+def audit(tree: Tree) -> None:
+    """Make Ninja scan again if a source or an output changed in a way that left its time stamp old."""
+    if tree.plan is None:
+        return
+    with Cache() as cache:
+        view = View(cache)
+        for number, stage in enumerate(tree.plan.stages):
+            journals = {batch: Journal(tree.path, batch) for batch in stage["batches"]}
+            tasks = (Task(job, view, journal) for batch, journal in journals.items() for job in tree.plan.jobs(batch))
+            if not all(task.is_unchanged() for task in tasks):
+                remove(stamp_path(tree.path, number))
+
+
+def catch_up(tree: Tree) -> bool:
+    """In a launcher's tree there is no scan to force, so redo here what the build tool overlooked."""
+    if tree.plan is not None:
+        return True
+    with Cache() as cache:
+        view = View(cache)
+        behind = [entry for entry in tree.entries() if not Task(entry.job, view, entry.journal).is_unchanged()]
+        return report([task for entry in behind for task in update([entry.job], entry.journal, cache, view)])
+
+
+def build(tree: Tree, targets: list[str], *, output: IO[str] | None = None) -> BuildResult:
+    """`output` takes what Ninja prints, in place of our standard output."""
+    with tree_lock(tree.path):
+        started = time.time()
+        audit(tree)
+        command = ninja_command(tree, targets)
+        succeeded = not command or subprocess.run(command, cwd=tree.path, stdout=output, check=False).returncode == 0
+        succeeded = succeeded and (bool(targets and command) or catch_up(tree))
+        return result_since(tree.path, started, succeeded=succeeded)
+
+
+def tree_lock(tree: str) -> FileLock:
+    """Keeps our own builds of one tree in turn. A hand-run Ninja is kept apart by the steps' own locks."""
+    return FileLock(state_path(tree, "locks", "build"))
+
+
+def result_since(tree: str, started: float, *, succeeded: bool) -> BuildResult:
+    result = BuildResult(succeeded, time.time() - started)
+    for name in journal_names(tree):
+        for output, state in Journal(tree, name).outputs.items():
+            if state["time"] >= started:
+                result.outcomes[state["outcome"]].append(os.path.relpath(output, tree))
+                if state["changed"]:
+                    result.changed.append(os.path.relpath(output, tree))
+    return result

@@ -1,0 +1,212 @@
+"""Brings outputs up to date by the cheapest sound way. `odsbuild build` and the launcher both come here.
+
+In order: the tree's own record of the output, the cache by text, the cache by records, the generator. A match by
+records is believed only once the real front end has accepted the text, since an error anywhere fails a clean run.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from odsbuild.build.state import RAN, RESTORED, SPARED
+from odsbuild.build.task import Task
+from odsbuild.build.view import View
+from odsbuild.graph.keys import holds_an_anonymous_name
+from odsbuild.support import quickjson
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.parallel import for_each
+from odsbuild.tablegen.source import LimitError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from odsbuild.backends.interface import Generated, Job
+    from odsbuild.build.state import Journal
+    from odsbuild.cache.store import Cache
+
+OUTPUT_ENTRY = "output"
+_CHECK_ENTRY = "check"
+_ATTEMPTS = 10
+
+
+def update(jobs: list[Job], journal: Journal, cache: Cache, view: View | None = None) -> list[Task]:
+    """Returns the ended tasks. If a source or the tool changes meanwhile, it goes round again."""
+    earlier: dict[str, Task] = {}
+    for _ in range(_ATTEMPTS):
+        view = view or View(cache)
+        tasks = [Task(job, view, journal) for job in jobs]
+        try:
+            _Round(view).run(tasks)
+        finally:
+            view.index.save()
+            journal.save()
+        if view.is_current():
+            return [task if task.outcome else earlier.get(task.job.output, task) for task in tasks]
+        earlier.update({task.job.output: task for task in tasks if task.outcome and not task.status})
+        view = None
+    raise OdsbuildError(f"the inputs changed during each of {_ATTEMPTS} attempts", hint="build again once they rest")
+
+
+class _Round:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._cache = view.cache
+        # What the front end printed for a text that it accepted, or None where it failed.
+        self._verdicts: dict[str, bytes | None] = {}
+        self._record_keys: dict[Task, str | None] = {}
+
+    def run(self, tasks: list[Task]) -> None:
+        stale: list[Task] = []
+        matched: dict[str, list[tuple[Task, dict[str, Any]]]] = {}
+        for task in tasks:
+            if task.settle():
+                continue
+            if task.keys.unit.error:
+                stale.append(task)
+            elif not self._restore_by_text(task):
+                entry = self._match_by_records(task)
+                if entry is None:
+                    stale.append(task)
+                else:
+                    matched.setdefault(self._check_keys(task)[1], []).append((task, entry))
+        self._view.index.save()
+        # Generators go first: one that succeeds in silence has checked its input too.
+        for_each(stale, self._generate)
+        for_each(list(matched.values()), self._confirm)
+
+    def _restore_by_text(self, task: Task) -> bool:
+        for key in (task.keys.text(task.header, task.reads), task.keys.exact(task.header)):
+            entry = self._cache.get(OUTPUT_ENTRY, key)
+            if entry is not None and self._restore(task, entry, key):
+                task.stdout += entry["stdout"].encode("latin-1")
+                task.stderr = entry["stderr"].encode("latin-1")
+                return True
+        return False
+
+    def _restore(self, task: Task, entry: dict[str, Any], key: str) -> bool:
+        record_key, content_digest = entry["record_key"], entry["content"]
+        changed = False
+        if not task.holds(content_digest):
+            content = self._cache.get_blob(content_digest)
+            if content is None:
+                return False
+            changed = task.deliver(content)
+        if task.last and task.holds(content_digest) and record_key and record_key == task.last["record_key"]:
+            outcome, cause = SPARED, "unrelated"
+        else:
+            outcome, cause = RESTORED, task.cause(record_key)
+        task.record(outcome, cause, key, record_key, content_digest, entry["seconds"], changed=changed)
+        return True
+
+    def _match_by_records(self, task: Task) -> dict[str, Any] | None:
+        key = self._record_keys[task] = task.keys.records(task.header, task.reads)
+        if key is None:
+            return None
+        if task.last and task.is_intact and task.last["record_key"] == key:
+            return {"record_key": key, "content": task.last["content"], "seconds": task.last["seconds"]}
+        return self._cache.get(OUTPUT_ENTRY, key)
+
+    def _confirm(self, matches: list[tuple[Task, dict[str, Any]]]) -> None:
+        """All of these share one run of the front end."""
+        warnings = self._front_end_warnings(matches[0][0])
+        for task, entry in matches:
+            if not self._is_current(task):
+                continue
+            key = task.keys.exact(task.header) if warnings else task.keys.text(task.header, task.reads)
+            if warnings is not None and self._restore(task, entry, key):
+                task.stderr = warnings
+                self._store(task, key, entry["record_key"], entry["content"], entry["seconds"], b"", warnings)
+            else:
+                self._generate(task)
+
+    def _check_keys(self, task: Task) -> tuple[str, str]:
+        """Silence holds for the tokens. Warnings quote lines and paths, so they hold only for the exact files."""
+        header = task.backend.front_end_header(task.job)
+        return task.keys.tokens(header), task.keys.exact(header)
+
+    def _front_end_warnings(self, task: Task) -> bytes | None:
+        for key in self._check_keys(task):
+            if key in self._verdicts:
+                return self._verdicts[key]
+            if (entry := self._cache.get(_CHECK_ENTRY, key)) is not None:
+                return str(entry["stderr"]).encode("latin-1")
+        checked = task.backend.check(task.job)
+        self._cache.count("generate.checks")
+        warnings = None if checked.status else checked.stderr
+        if self._is_current(task):
+            self._store_verdict(task, warnings)
+        return warnings
+
+    def _store_verdict(self, task: Task, warnings: bytes | None) -> None:
+        key = self._check_keys(task)[warnings != b""]
+        if key not in self._verdicts:
+            self._verdicts[key] = warnings
+            if warnings is not None:
+                self._cache.put(_CHECK_ENTRY, key, {"stderr": warnings.decode("latin-1")})
+
+    def _generate(self, task: Task) -> None:
+        error = task.keys.unit.error
+        if isinstance(error, LimitError):
+            task.fail(error.exit_status, b"", _printed(error))
+            return
+        started = time.monotonic()
+        made = task.backend.generate(task.job)
+        if not made.is_whole:
+            made = task.backend.generate_in_place(task.job)
+        seconds = time.monotonic() - started
+        if not self._is_current(task):
+            return
+        if made.status or made.content is None:
+            task.fail(made.status or 1, made.stdout, _printed(error) if error else made.stderr)
+            return
+        task.stdout, task.stderr, task.is_whole = made.stdout, made.stderr, made.is_whole
+        changed = task.deliver(made.content)
+        cause = task.cause(self._record_keys.get(task))
+        content_digest = self._cache.put_blob(made.content)
+        key, record_key = self._keys_for(task, made, made.content) if made.is_whole and not error else ("", None)
+        if key:
+            self._store(task, key, record_key, content_digest, seconds, made.stdout, made.stderr)
+        if record_key:
+            self._store(task, record_key, record_key, content_digest, seconds, b"", b"")
+        task.record(RAN, cause, key, record_key, content_digest, seconds, changed=changed)
+
+    def _keys_for(self, task: Task, made: Generated, content: bytes) -> tuple[str, str | None]:
+        """The widest keys that what the run printed and made allows."""
+        if task.reads is not None and not made.stderr:
+            self._store_verdict(task, b"")
+        if made.stdout or task.keys.holds_a_path(content):
+            return task.keys.exact(task.header), None
+        record_key = self._record_keys[task]
+        if record_key and (
+            holds_an_anonymous_name(content) or (made.stderr and made.stderr != self._front_end_warnings(task))
+        ):
+            record_key = None
+        return (task.keys.exact(task.header) if made.stderr else task.keys.text(task.header, task.reads)), record_key
+
+    def _store(
+        self, task: Task, key: str, record_key: str | None, content: str, seconds: float, stdout: bytes, stderr: bytes
+    ) -> None:
+        entry = {
+            "content": content,
+            "record_key": record_key,
+            "stdout": stdout.decode("latin-1"),
+            "stderr": stderr.decode("latin-1"),
+            "seconds": seconds,
+            # The rest is for `cache list` and `cache show`.
+            "header": task.header,
+            "job": task.job.as_json(),
+            "snapshot": self._cache.put_blob(quickjson.dumps(task.keys.unit.snapshot)),
+        }
+        self._cache.put(OUTPUT_ENTRY, key, entry)
+
+    def _is_current(self, task: Task) -> bool:
+        """If not, the tool may have read other text than we hashed. Nothing of that run is kept."""
+        snapshot = task.keys.unit.snapshot
+        paths = [*snapshot["files"], *snapshot["absent"]]
+        return self._view.disk.is_current(paths) and self._view.backends.are_current()
+
+
+def _printed(error: OdsbuildError) -> bytes:
+    return os.fsencode(f"{error}\n")

@@ -1,0 +1,148 @@
+"""`odsbuild-tblgen TOOL ARGS...`: answers any tblgen command line from the same keys and cache as `odsbuild build`."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from odsbuild.backends.arguments import Arguments, NotUnderstoodError
+from odsbuild.backends.interface import STANDARD_OUTPUT, Job
+from odsbuild.build.dependencies import shadow_directories, speakable
+from odsbuild.build.engine import update
+from odsbuild.build.state import Journal
+from odsbuild.build.view import View
+from odsbuild.cache.store import Cache
+from odsbuild.support.depfile import write_depfile
+from odsbuild.support.errors import WRONG_USAGE, OdsbuildError, from_os_error
+from odsbuild.support.files import is_within
+from odsbuild.support.hashing import digest
+from odsbuild.support.process import find_program, write_stderr
+from odsbuild.tablegen.source import LimitError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.build.task import Task
+
+_TREE_OPTION = "--odsbuild-tree="
+_USAGE = f"""usage: odsbuild-tblgen [{_TREE_OPTION}BUILD] TOOL ARGS...
+
+Runs a tblgen command line, or answers it from odsbuild's cache.
+With {_TREE_OPTION}BUILD, `odsbuild explain -B BUILD` can tell of the run.
+
+Example:
+  odsbuild-tblgen mlir-tblgen -gen-op-decls -I include Ops.td -o Ops.h.inc -d Ops.h.inc.d
+"""
+# These ask for something other than an output, or make what the tool prints vary.
+_NEVER_CACHED = ("help", "version", "time-", "stats", "debug", "print-options", "print-all-options", "track-memory")
+_COMMAND_NOT_FOUND = 127
+
+
+def main() -> None:
+    words = sys.argv[1:]
+    tree = os.path.realpath(words.pop(0).removeprefix(_TREE_OPTION)) if words and _TREE_OPTION in words[0] else None
+    if not words or words[0].startswith("-"):
+        asked = words[:1] in (["-h"], ["--help"])
+        print(_USAGE, end="", file=sys.stdout if asked else sys.stderr)
+        sys.exit(0 if asked else WRONG_USAGE)
+    tool = find_program(words[0])
+    if tool is None:
+        write_stderr(f"{OdsbuildError(f'cannot find the program {words[0]!r}', hint='name a tblgen first')}\n")
+        sys.exit(_COMMAND_NOT_FOUND)
+    try:
+        with Cache() as cache:
+            try:
+                status = _launch(tool, words[1:], tree, cache)
+            except NotUnderstoodError as problem:
+                cache.count(f"generate.passed.{problem.reason}")
+                cache.flush()
+                _become(tool, words)
+    except (OdsbuildError, OSError) as error:
+        failure = from_os_error(error) if isinstance(error, OSError) else error
+        write_stderr(f"{failure}\n")
+        status = failure.exit_status
+    except KeyboardInterrupt:
+        status = 130
+    _exit_like_the_tool(status)
+
+
+def _launch(tool: str, words: list[str], tree: str | None, cache: Cache) -> int:
+    response_files: list[str] = []
+    if any(word.startswith("@") for word in words):
+        from odsbuild.build.response_files import expand
+
+        words, response_files = expand(words)
+    view = View(cache)
+    arguments = Arguments(words, view.backends.tool(tool))
+    job = _job(tool, arguments)
+    error = view.keys(job).unit.error
+    if error and not isinstance(error, LimitError):
+        raise NotUnderstoodError("unscannable_input")
+    is_file = job.output != STANDARD_OUTPUT
+    (task,) = update([job], Journal(tree if is_file else None, digest(os.fsencode(job.output))), cache, view)
+    if not task.is_whole:
+        cache.count("generate.passed.side_outputs")
+    if not task.status and is_file:
+        if not arguments.write_if_changed:
+            os.utime(job.output)
+        if arguments.depfiles:
+            write_depfile(arguments.depfiles[0], arguments.outputs[0], [*_dependencies(task, tree), *response_files])
+    sys.stdout.buffer.write(task.stdout)
+    write_stderr(task.stderr)
+    return task.status
+
+
+def _job(tool: str, arguments: Arguments) -> Job:
+    if len(arguments.inputs) != 1 or arguments.inputs[0].startswith("-") or not os.path.isfile(arguments.inputs[0]):
+        raise NotUnderstoodError("no_input_file")
+    if any(len(given) > 1 for given in (arguments.generators, arguments.outputs, arguments.depfiles)):
+        raise NotUnderstoodError("repeated_option")
+    if any(option == "h" or option.startswith(_NEVER_CACHED) for option in arguments.options):
+        raise NotUnderstoodError("not_a_generator_run")
+    output = arguments.outputs[0] if arguments.outputs else STANDARD_OUTPUT
+    if output == STANDARD_OUTPUT and arguments.depfiles:
+        raise NotUnderstoodError("unusual_output")
+    for path in (*arguments.outputs, *arguments.depfiles):
+        is_plain = os.path.isfile(path) or (not os.path.lexists(path) and os.path.isdir(os.path.dirname(path) or "."))
+        if path != STANDARD_OUTPUT and (not is_plain or os.path.islink(path)):
+            raise NotUnderstoodError("unusual_output")
+    return Job(
+        tool=tool,
+        cwd=os.getcwd(),
+        input=arguments.inputs[0],
+        output=output if output == STANDARD_OUTPUT else os.path.realpath(output),
+        generator="".join(arguments.generators),
+        include_dirs=arguments.include_dirs,
+        defines=arguments.defines,
+        options=arguments.options,
+    )
+
+
+def _dependencies(task: Task, tree: str | None) -> list[str]:
+    job, snapshot = task.job, task.snapshot
+    paths = [*snapshot["files"], *task.backend.dependencies(job)]
+    for directory in shadow_directories(snapshot["absent"]):
+        real = os.path.realpath(directory)
+        # A directory that the build writes to would make the next build dirty.
+        if real != job.cwd and real != os.path.dirname(job.output) and not (tree and is_within(real, tree)):
+            paths.append(directory)
+    return [speakable(path, tree) for path in paths] if tree else paths
+
+
+def _become(tool: str, words: list[str]) -> None:
+    import signal
+
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execv(tool, words)
+
+
+def _exit_like_the_tool(status: int) -> None:
+    sys.stdout.flush()
+    if status < 0:
+        import signal
+
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    # Tearing the interpreter down costs a tenth of a cache hit.
+    os._exit(status)

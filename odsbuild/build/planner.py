@@ -1,0 +1,148 @@
+"""Turns a project into jobs, and the jobs into the scans and batches that Ninja runs."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from odsbuild.backends.arguments import Arguments, NotUnderstoodError
+from odsbuild.backends.interface import Job
+from odsbuild.backends.mlir import Mlir, find_mlir
+from odsbuild.build.plan import OUTPUT_DIRECTORY, Plan
+from odsbuild.build.project import Output, Project, Target, resolve
+from odsbuild.build.view import View
+from odsbuild.support.errors import UsageError, did_you_mean
+from odsbuild.support.resources import rules_path
+
+if TYPE_CHECKING:
+    from odsbuild.backends.tool import Tool
+    from odsbuild.build.plan import Settings, Stage
+
+# Starting Python costs as much as a small generator run, so a large project's targets share emit steps.
+_MOST_BATCHES = 12
+
+
+class Planner:
+    def __init__(self, project: Project, tree: str, view: View, mlir: Mlir, backend: str | None) -> None:
+        self._project = project
+        self._tree = tree
+        self._view = view
+        self._backend = backend
+        self._mlir = mlir
+        self._output_dir = os.path.join(tree, OUTPUT_DIRECTORY)
+        self._makes_sources = any(_generated_sources(target) for target in project.targets)
+
+    def plan(self, settings: Settings) -> Plan:
+        """A target that generates a .td file is a stage of its own, ahead of the targets that might include it."""
+        staged: dict[tuple[str, ...], list[Target]] = {}
+        made: list[str] = []
+        for target in sorted(self._project.targets, key=lambda target: not _generated_sources(target)):
+            staged.setdefault((*made, *target.depends), []).append(target)
+            made += _generated_sources(target)
+        stages: list[Stage] = []
+        batches: dict[str, list[dict[str, object]]] = {}
+        for depends, targets in staged.items():
+            names = []
+            for group in _grouped(targets):
+                names.append(str(len(batches)))
+                batches[names[-1]] = [job.as_json() for target in group for job in self._jobs(target, depends)]
+            stages.append({"depends": list(dict.fromkeys(depends)), "batches": names})
+        return Plan(self._tree, settings, stages, batches)
+
+    def _jobs(self, target: Target, depends: tuple[str, ...]) -> list[Job]:
+        text = self._project.text
+        generated = [os.path.normpath(os.path.join(self._tree, path)) for path in depends]
+        if not os.path.isfile(target.input) and target.input not in generated:
+            folder, name = os.path.split(target.input)
+            hint = did_you_mean(name, os.listdir(folder) if os.path.isdir(folder) else [])
+            hint = hint or "paths are relative to the project file; list a generated input under `depends`"
+            raise text.error(f"the input {target.input} does not exist", target.number, "input", hint=hint)
+        mlir = find_mlir(target.tblgen, where=text.where(target.number, "tblgen")) if target.tblgen else self._mlir
+        return [self._job(target, output, mlir) for output in self._sharded(target)]
+
+    def _sharded(self, target: Target) -> list[Output]:
+        if target.shards is None:
+            return list(target.outputs)
+        text = self._project.text
+        if target.backend != "native":
+            hint = "mlir-tblgen's own shards all change together"
+            raise text.error("'shards' needs backend = \"native\"", target.number, "shards", hint=hint)
+        if self._backend == "tblgen":
+            hint = "remove `shards`, or configure with --backend native"
+            raise text.error("--backend tblgen cannot make shards", target.number, "shards", hint=hint)
+        if not any(output.generator == "gen-op-defs" for output in target.outputs):
+            raise text.error("'shards' needs a gen-op-defs output in its target", target.number, "shards")
+        declared = {output.name for other in self._project.targets for output in other.outputs}
+        outputs = []
+        for output in target.outputs:
+            if output.generator != "gen-op-defs":
+                outputs.append(output)
+                continue
+            flags = (*output.flags, f"-op-shard-count={target.shards}")
+            outputs.append(replace(output, flags=flags))
+            folder, file = os.path.split(output.name)
+            stem, dot, extensions = file.partition(".")
+            for index in range(target.shards):
+                name = os.path.join(folder, f"{stem}.shard{index}{dot}{extensions}")
+                if name in declared:
+                    raise text.error(f"the shard '{name}' is also declared as an output", target.number, "shards")
+                declared.add(name)
+                outputs.append(replace(output, name=name, flags=(*flags, f"-op-shard-index={index}")))
+        return outputs
+
+    def _job(self, target: Target, output: Output, mlir: Mlir) -> Job:
+        generated_dirs = [self._output_dir] if self._makes_sources else []
+        job = Job(
+            tool=mlir.tblgen,
+            cwd=self._tree,
+            input=target.input,
+            output=os.path.join(self._output_dir, output.name),
+            generator=output.generator,
+            include_dirs=[*target.include_dirs, *generated_dirs],
+            defines=[],
+            options=[],
+            backend=self._backend or target.backend,
+            plugins=list(self._project.emitters),
+        )
+        backends = self._view.backends
+        known = backends.generators(job)
+        if known and output.generator not in known:
+            hint = did_you_mean(output.generator, known) or f"`{mlir.tblgen} --help` lists the generators"
+            message = f"unknown generator '{output.generator}'"
+            raise self._project.text.error(message, target.number, output.anchor, output.generator, hint=hint)
+        arguments = self._arguments(target, output, backends.tool(job.tool) if backends.runs_tool(job) else None)
+        job.defines, job.options = arguments.defines, arguments.options
+        job.include_dirs += [resolve(self._project.directory, directory) for directory in arguments.include_dirs]
+        job.include_dirs += [*(mlir.include_dirs or self._mlir.include_dirs), rules_path("include")]
+        return job
+
+    def _arguments(self, target: Target, output: Output, tool: Tool | None) -> Arguments:
+        def error(message: str, word: str, hint: str) -> UsageError:
+            place = None if word in self._project.flags else target.number
+            return self._project.text.error(message, place, word, hint=hint)
+
+        try:
+            arguments = Arguments([*target.flags, *output.flags], tool)
+        except NotUnderstoodError as problem:
+            if problem.reason == "missing_value":
+                raise error(f"the flag '{problem.word}' needs a value", problem.word, "join it with '='") from None
+            near = did_you_mean(problem.word.partition("=")[0], [f"-{name}" for name in tool.options] if tool else [])
+            raise error(f"unknown flag '{problem.word}'", problem.word, near) from None
+        for word in arguments.inputs:
+            raise error(f"'{word}' is not a flag", word, "a flag starts with '-'; join its value with '='")
+        for word in arguments.generators:
+            raise error(f"a second generator, '{word}'", word, "each output has one generator, named first")
+        for word in (*arguments.outputs, *arguments.depfiles):
+            raise error("-o and -d are odsbuild's to set", word, "name the file under [target.outputs]")
+        return arguments
+
+
+def _generated_sources(target: Target) -> list[str]:
+    return [f"{OUTPUT_DIRECTORY}/{output.name}" for output in target.outputs if output.name.endswith(".td")]
+
+
+def _grouped(targets: list[Target]) -> list[list[Target]]:
+    """Neighbours go together: they tend to include the same files."""
+    count = min(len(targets), _MOST_BATCHES)
+    return [targets[len(targets) * index // count : len(targets) * (index + 1) // count] for index in range(count)]

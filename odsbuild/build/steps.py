@@ -1,0 +1,137 @@
+"""The steps that Ninja calls. rules/odsbuild.ninja shows how they are joined."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from odsbuild.build.dependencies import shadow_directories, speakable
+from odsbuild.build.plan import OUTPUT_DIRECTORY, key_path, load_plan, stamp_path
+from odsbuild.build.state import FAILED, Journal, state_path
+from odsbuild.build.task import Task
+from odsbuild.build.view import View
+from odsbuild.cache.store import Cache
+from odsbuild.support.depfile import write_depfile
+from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, from_os_error
+from odsbuild.support.files import FileLock, is_within, remove, temporary_name, write_atomically
+from odsbuild.support.process import write_stderr
+from odsbuild.support.startup import load_site
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.build.plan import Plan
+
+
+def main() -> None:
+    step, *arguments = sys.argv[1:]
+    try:
+        tree = os.getcwd()
+        plan = load_plan(tree)
+        if plan is None or not os.path.isdir(plan.tree) or not os.path.samefile(plan.tree, tree):
+            message = f"{tree} is not a configured build tree, or it was moved or damaged"
+            raise OdsbuildError(message, hint="run `odsbuild build`, or run Ninja in the directory that was configured")
+        if step == "configure":
+            load_site()
+            from odsbuild.build.configure import reconfigure
+
+            reconfigure(plan)
+            return
+        with Cache() as cache:
+            status = scan(plan, int(arguments[0]), cache) if step == "scan" else emit(plan, arguments[0], cache)
+    except (OdsbuildError, OSError) as error:
+        failure = from_os_error(error) if isinstance(error, OSError) else error
+        write_stderr(f"{failure}\n")
+        status = failure.exit_status
+    sys.exit(status)
+
+
+def scan(plan: Plan, stage: int, cache: Cache) -> int:
+    """Rewrite the key file of each batch that has work to do, and list all that was read in a depfile."""
+    stamp = stamp_path(plan.tree, stage)
+    # The stamp bears the time at which the scan began, so Ninja sees any edit that is made from here on.
+    begun = temporary_name(stamp)
+    write_atomically(begun, b"")
+    try:
+        view = View(cache)
+        tasks: list[Task] = []
+        for batch in plan.stages[stage]["batches"]:
+            with _batch_lock(plan, batch):
+                journal = Journal(plan.tree, batch)
+                batch_tasks = [Task(job, view, journal) for job in plan.jobs(batch)]
+                unsettled = [task for task in batch_tasks if not task.settle()]
+                journal.save()
+            if unsettled or not os.path.exists(key_path(plan.tree, batch)):
+                _write_keys(plan, batch, unsettled)
+            tasks += batch_tasks
+        dependencies = _dependencies(plan, tasks)
+        view.index.save()
+        write_depfile(f"{stamp}.d", os.path.relpath(stamp, plan.tree), dependencies)
+        os.replace(begun, stamp)
+    finally:
+        remove(begun)
+    return 0
+
+
+def emit(plan: Plan, batch: str, cache: Cache) -> int:
+    from odsbuild.build.engine import update
+
+    with _batch_lock(plan, batch):
+        tasks = update(plan.jobs(batch), Journal(plan.tree, batch), cache)
+    if not os.path.exists(key_path(plan.tree, batch)):
+        _write_keys(plan, batch, [])
+    return 0 if report(tasks) else BUILD_FAILED
+
+
+def report(tasks: list[Task]) -> bool:
+    """Print the generators' warnings and errors. Returns whether all succeeded."""
+    # The outputs of one input mostly share their warnings and errors.
+    for printed in dict.fromkeys(task.stdout + task.stderr for task in tasks):
+        write_stderr(printed)
+    failed = [task for task in tasks if task.outcome == FAILED]
+    for task in failed:
+        how = f"was killed by signal {-task.status}" if task.status < 0 else "failed"
+        kept = "; the previous output is kept" if os.path.exists(task.job.output) else ""
+        write_stderr(f"{task.job.input}: {task.describe()} {how}{kept}\n")
+    return not failed
+
+
+def _batch_lock(plan: Plan, batch: str) -> FileLock:
+    return FileLock(state_path(plan.tree, "locks", batch))
+
+
+def _write_keys(plan: Plan, batch: str, tasks: list[Task]) -> None:
+    """Only its time matters to Ninja. The emit step works the keys out again, since the files may have moved on."""
+    lines = [f"{task.keys.text(task.header, task.reads)} {task.job.output}\n" for task in tasks]
+    write_atomically(key_path(plan.tree, batch), os.fsencode("".join(lines)))
+
+
+def _dependencies(plan: Plan, tasks: list[Task]) -> list[str]:
+    files: dict[str, None] = {}
+    absent: dict[str, None] = {}
+    units = set()
+    is_complete = True
+    for task in tasks:
+        files.update(dict.fromkeys(task.backend.dependencies(task.job)))
+        if task.job.unit_id not in units:
+            units.add(task.job.unit_id)
+            snapshot = task.snapshot
+            files.update(dict.fromkeys(snapshot["files"]))
+            absent.update(dict.fromkeys(snapshot["absent"]))
+            is_complete &= task.is_unchanged() or task.keys.unit.error is None
+    # A file's directory changes when another file is moved over it, however old that one is.
+    directories = [*shadow_directories(absent), *(os.path.dirname(path) for path in files if path.endswith(".td"))]
+    paths = [*files, *(directory for directory in dict.fromkeys(directories) if _is_quiet(plan, directory))]
+    if not is_complete:
+        # What lies beyond an error is unknown, so the scan stays dirty until it is mended.
+        paths.append(state_path(plan.tree, "unscanned"))
+    inside = os.path.join(plan.tree, "")
+    return ["." if path == plan.tree else speakable(path, plan.tree).removeprefix(inside) for path in paths]
+
+
+def _is_quiet(plan: Plan, directory: str) -> bool:
+    """Whether the build itself leaves the directory alone. Listing any other would make the next build dirty."""
+    directory = os.path.normpath(directory)
+    if directory == plan.tree:
+        return plan.settings["fragment"] is None
+    holds_sources = is_within(plan.settings["project_file"], plan.tree)
+    return not is_within(directory, os.path.join(plan.tree, OUTPUT_DIRECTORY) if holds_sources else plan.tree)

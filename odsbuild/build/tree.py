@@ -1,0 +1,78 @@
+"""A build tree as the commands see it: one that odsbuild configured, or one whose build calls the launcher."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from odsbuild.backends.interface import Job
+from odsbuild.build import cmake
+from odsbuild.build.configure import configure as configure_tree
+from odsbuild.build.plan import Plan, load_plan
+from odsbuild.build.project import PROJECT_FILE
+from odsbuild.build.state import Journal, journal_names
+from odsbuild.support.errors import UsageError
+from odsbuild.support.hashing import is_digest
+
+if TYPE_CHECKING:
+    from odsbuild.build.state import OutputState
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One output. `state` is None until it has been built."""
+
+    job: Job
+    journal: Journal
+
+    @property
+    def state(self) -> OutputState | None:
+        return self.journal.outputs.get(self.job.output)
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A launcher's tree has no plan: its jobs are known from their last runs."""
+
+    path: str
+    plan: Plan | None
+
+    def entries(self) -> list[Entry]:
+        if self.plan is not None:
+            journals = {batch: Journal(self.path, batch) for batch in self.plan.batches}
+            return [Entry(job, journal) for batch, journal in journals.items() for job in self.plan.jobs(batch)]
+        declared = cmake.declared_outputs(self.path)
+        wanted = None if declared is None else set(map(os.path.realpath, declared))
+        entries = [
+            Entry(Job(**state["inputs"]["job"]), journal)
+            for journal in (Journal(self.path, name) for name in journal_names(self.path))
+            for output, state in journal.outputs.items()
+            if wanted is None or output in wanted
+        ]
+        return sorted(entries, key=lambda entry: entry.job.output)
+
+
+def open_tree(path: str, *, configure: bool = False, backend: str | None = None) -> Tree:
+    """With `configure`, the tree is first brought in step with the project file, keeping its other settings."""
+    path = os.path.realpath(path)
+    plan = load_plan(path)
+    # A batch's journal is named by its number, and the launcher's by a digest.
+    if plan is None and (cmake.declared_outputs(path) is not None or any(map(is_digest, journal_names(path)))):
+        return Tree(path, None)
+    if plan is None and os.path.exists(os.path.join(path, "CMakeCache.txt")):
+        hint = 'run cmake again with -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)"'
+        raise UsageError(f"the CMake build in {path} does not use odsbuild", hint=hint)
+    if plan is None:
+        if not configure:
+            raise UsageError(f"{path} is not a build tree", hint="run `odsbuild build` first, or name the tree with -B")
+        return Tree(path, configure_tree(PROJECT_FILE, path, backend=backend))
+    if configure or plan.tree != path:
+        settings = plan.settings
+        project_file = PROJECT_FILE if os.path.exists(PROJECT_FILE) else settings["project_file"]
+        fragment = settings["fragment"]
+        if fragment and plan.tree != path:
+            fragment = os.path.join(path, os.path.relpath(fragment, plan.tree))
+        backend = backend or settings["backend"]
+        plan = configure_tree(project_file, path, fragment=fragment, manifest=settings["manifest"], backend=backend)
+    return Tree(path, plan)

@@ -1,0 +1,89 @@
+"""`odsbuild configure` and `odsbuild build`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import asdict
+
+import click
+
+from odsbuild.build import cmake, driver
+from odsbuild.build.configure import configure as configure_tree
+from odsbuild.build.project import BACKENDS, PROJECT_FILE
+from odsbuild.build.state import RAN, RESTORED, SPARED
+from odsbuild.build.tree import open_tree
+from odsbuild.cli.options import build_dir_option, json_option, print_json
+from odsbuild.support.errors import BUILD_FAILED
+from odsbuild.support.resources import rules_path
+
+_backend_option = click.option(
+    "--backend", type=click.Choice(BACKENDS), help="Use this backend for every target, whatever the project file says."
+)
+
+
+@click.command()
+@build_dir_option
+@click.option("--fragment", metavar="FILE", help="Write a fragment for your own Ninja file, not BUILD/build.ninja.")
+@click.option(
+    "--manifest",
+    metavar="NAME",
+    help="Your Ninja file as `ninja -f` names it, if that is not build.ninja. Empty if it regenerates itself.",
+)
+@_backend_option
+@json_option
+def configure(build_dir: str, fragment: str | None, manifest: str | None, backend: str | None, as_json: bool) -> None:
+    """Write the Ninja file. From then on, plain `ninja` in BUILD is enough.
+
+    \b
+    Example:
+      odsbuild configure --fragment build/odsbuild.ninja
+    """
+    plan = configure_tree(PROJECT_FILE, build_dir, fragment=fragment, manifest=manifest, backend=backend)
+    outputs = [os.path.relpath(job.output, plan.tree) for job in plan.all_jobs()]
+    if as_json:
+        print_json({"manifest": plan.manifest_path, "outputs": outputs})
+    else:
+        click.echo(f"odsbuild: wrote {os.path.relpath(plan.manifest_path)} for {len(outputs)} outputs")
+
+
+@click.command()
+@build_dir_option
+@_backend_option
+@json_option
+@click.argument("outputs", nargs=-1)
+def build(build_dir: str, backend: str | None, as_json: bool, outputs: tuple[str, ...]) -> None:
+    """Configure if needed, then bring OUTPUTS, or every output, up to date in BUILD/gen/.
+
+    In a CMake build tree, this runs the generators alone.
+
+    \b
+    Example:
+      odsbuild -C sample_project build
+    """
+    tree = open_tree(build_dir, configure=True, backend=backend)
+    result = driver.build(tree, list(outputs), output=sys.stderr if as_json else None)
+    if as_json:
+        print_json(asdict(result))
+    elif any(result.outcomes.values()):
+        ran, restored, spared = (len(result.outcomes[outcome]) for outcome in (RAN, RESTORED, SPARED))
+        click.echo(
+            f"odsbuild: {ran} generated, {restored} restored from the cache, {spared} spared; "
+            f"{len(result.changed)} changed on disk ({result.seconds:.2f} s)"
+        )
+    if not result.succeeded:
+        sys.exit(BUILD_FAILED)
+
+
+@click.command("cmake-file")
+@click.option("--prepare", "tree", metavar="BUILD", hidden=True, help="For the module: write the launchers into BUILD.")
+def cmake_file(tree: str | None) -> None:
+    """Print the path of the CMake module.
+
+    \b
+    Example:
+      cmake -GNinja -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)" -B build
+    """
+    if tree:
+        cmake.write_launchers(tree)
+    click.echo(rules_path("odsbuild.cmake"))
