@@ -1,0 +1,1 @@
+"""gen-typedef-* and gen-attrdef-*: the classes of types and attributes."""
