@@ -5,10 +5,13 @@
 LIBRARY_DIR holds xxhash, the one package that the steps always need.
 """
 
+import gc
 import sys
 
 
 def main() -> None:
+    # A step makes many small objects and few cycles. At its usual pace the collector takes a sixth of the time.
+    gc.set_threshold(200_000)
     del sys.argv[0]
     sys.path += [__file__.rsplit("/", 2)[0], sys.argv.pop(0)]
     module = sys.argv[0]

@@ -13,7 +13,6 @@ from odsbuild.build.state import RAN, RESTORED, SPARED
 from odsbuild.build.task import Task
 from odsbuild.build.view import View
 from odsbuild.graph.keys import holds_an_anonymous_name
-from odsbuild.support import quickjson
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.parallel import for_each
 from odsbuild.tablegen.source import LimitError
@@ -55,6 +54,7 @@ class _Round:
         self._cache = view.cache
         # What the front end printed for a text that it accepted, or None where it failed.
         self._verdicts: dict[str, bytes | None] = {}
+        self._stored_snapshots: set[str] = set()
         self._record_keys: dict[Task, str | None] = {}
 
     def run(self, tasks: list[Task]) -> None:
@@ -111,9 +111,9 @@ class _Round:
     def _confirm(self, matches: list[tuple[Task, dict[str, Any]]]) -> None:
         """All of these share one run of the front end."""
         warnings = self._front_end_warnings(matches[0][0])
+        if not self._is_current(matches[0][0]):
+            return
         for task, entry in matches:
-            if not self._is_current(task):
-                continue
             key = task.keys.exact(task.header) if warnings else task.keys.text(task.header, task.reads)
             if warnings is not None and self._restore(task, entry, key):
                 task.stderr = warnings
@@ -188,6 +188,9 @@ class _Round:
     def _store(
         self, task: Task, key: str, record_key: str | None, content: str, seconds: float, stdout: bytes, stderr: bytes
     ) -> None:
+        unit = task.keys.unit
+        if unit.snapshot_digest not in self._stored_snapshots:
+            self._stored_snapshots.add(self._cache.put_blob(unit.snapshot_text))
         entry = {
             "content": content,
             "record_key": record_key,
@@ -197,7 +200,7 @@ class _Round:
             # The rest is for `cache list` and `cache show`.
             "header": task.header,
             "job": task.job.as_json(),
-            "snapshot": self._cache.put_blob(quickjson.dumps(task.keys.unit.snapshot)),
+            "snapshot": unit.snapshot_digest,
         }
         self._cache.put(OUTPUT_ENTRY, key, entry)
 

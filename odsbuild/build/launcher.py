@@ -16,7 +16,7 @@ from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import WRONG_USAGE, OdsbuildError, from_os_error
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import digest
-from odsbuild.support.process import find_program, write_stderr
+from odsbuild.support.process import exit_at_once, find_program, write_stderr
 from odsbuild.tablegen.source import LimitError
 
 TYPE_CHECKING = False
@@ -144,5 +144,4 @@ def _exit_like_the_tool(status: int) -> None:
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
-    # Tearing the interpreter down costs a tenth of a cache hit.
-    os._exit(status)
+    exit_at_once(status)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from odsbuild.build.plan import Settings, Stage
 
 # Starting Python costs as much as a small generator run, so a large project's targets share emit steps.
-_MOST_BATCHES = 12
+_MOST_BATCHES = 8
 
 
 class Planner:

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.support import quickjson
-from odsbuild.support.hashing import digest
 from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
@@ -75,12 +73,6 @@ class Journal:
         self.outputs: dict[str, OutputState] = document["outputs"] if document else {}
         self.snapshots: dict[str, Snapshot] = document["snapshots"] if document else {}
         self.is_dirty = False
-
-    def remember(self, snapshot: Snapshot) -> str:
-        """The name under which `snapshots` now holds it."""
-        name = digest(quickjson.dumps(snapshot))
-        self.snapshots[name] = snapshot
-        return name
 
     def put(self, output: str, state: OutputState) -> None:
         self.outputs[output] = state

@@ -14,7 +14,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, from_os_error
 from odsbuild.support.files import FileLock, is_within, remove, temporary_name, write_atomically
-from odsbuild.support.process import write_stderr
+from odsbuild.support.process import exit_at_once, write_stderr
 from odsbuild.support.startup import load_site
 
 TYPE_CHECKING = False
@@ -42,7 +42,7 @@ def main() -> None:
         failure = from_os_error(error) if isinstance(error, OSError) else error
         write_stderr(f"{failure}\n")
         status = failure.exit_status
-    sys.exit(status)
+    exit_at_once(status)
 
 
 def scan(plan: Plan, stage: int, cache: Cache) -> int:

@@ -97,7 +97,8 @@ class Task:
         cache = self._view.cache
         cache.count(f"generate.{outcome}.{cause}")
         cache.count("generate.seconds_saved" if outcome in (RESTORED, SPARED) else "generate.seconds_spent", seconds)
-        snapshot = self._journal.remember(self.keys.unit.snapshot)
+        snapshot = self.keys.unit.snapshot_digest
+        self._journal.snapshots[snapshot] = self.keys.unit.snapshot
         inputs: Inputs = {"job": self.job.as_json(), "header": self.header, "snapshot": snapshot}
         before = self.last["inputs"] if self.last else None
         self._journal.put(

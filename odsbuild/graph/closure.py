@@ -38,13 +38,19 @@ class RecordGraph:
         self._makers: dict[str, list[int]] = {}  # class: the statements that derive from it or instantiate it
         self._opaque: list[int] = []
         self._closures: dict[str, Closure] = {}
+        definitions, makers = self.definitions, self._makers
         for position, statement in enumerate(self.statements):
-            if statement.kind in PLAIN_KINDS:
-                self.definitions.setdefault(statement.name, []).append(position)
-            else:
+            if statement.kind not in PLAIN_KINDS:
                 self._opaque.append(position)
+            elif statement.name in definitions:
+                definitions[statement.name].append(position)
+            else:
+                definitions[statement.name] = [position]
             for made in f"{statement.derives} {statement.instantiates}".split():
-                self._makers.setdefault(made, []).append(position)
+                if made in makers:
+                    makers[made].append(position)
+                else:
+                    makers[made] = [position]
 
     def used_by(self, position: int) -> set[int]:
         """The statements that this one names or can look up."""

@@ -58,9 +58,11 @@ class UnitKeys:
         return _key("tokens", header, self.unit.token_digest)
 
     def exact(self, header: dict[str, str]) -> str:
-        files = self.unit.snapshot["files"]
-        parts = [part for source in self.unit.sources for part in (source.path, files[source.path])]
-        return _key("exact", header, *self._relative_spellings(), *parts)
+        if "exact" not in self._digests:
+            files = self.unit.snapshot["files"]
+            parts = [part for source in self.unit.sources for part in (source.path, files[source.path])]
+            self._digests["exact"] = digest_fields(*self._relative_spellings(), *parts)
+        return _key("exact", header, self._digests["exact"])
 
     def record_parts(self, reads: Reads) -> dict[int, str]:
         """What each statement in the closure adds to the key, in order, by its position."""

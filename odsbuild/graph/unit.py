@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from odsbuild.support import quickjson
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.tablegen.preprocessor import Preprocessor
@@ -46,6 +47,8 @@ class Unit:
             "files": {source.path: index.of(source.data).digest for source in self.sources},
             "absent": list(preprocessor.absent),
         }
+        self.snapshot_text = quickjson.dumps(self.snapshot)
+        self.snapshot_digest = digest(self.snapshot_text)
         warns = "warns" if preprocessor.redefinitions else ""
         self.token_digest = digest(f"{warns}{''.join(self._token_digests)}".encode())
 

@@ -1,6 +1,8 @@
-"""Threads for work that waits on other processes. `concurrent.futures` would double a step's start-up time."""
+"""Threads for work that waits on other processes. Importing `threading` would add a fifth to a step's start-up."""
 
 from __future__ import annotations
+
+import _thread
 
 from odsbuild.support.process import core_count
 
@@ -28,14 +30,16 @@ def for_each(items: Sequence[Item], work: Callable[[Item], None]) -> None:
             except BaseException as failure:
                 failures.append(failure)
 
-    helpers = []
-    for _ in range(min(len(items), core_count()) - 1):
-        import threading
+    def assist(finished: _thread.LockType) -> None:
+        drain()
+        finished.release()
 
-        helpers.append(threading.Thread(target=drain, daemon=True))
-        helpers[-1].start()
+    assistants = [_thread.allocate_lock() for _ in range(min(len(items), core_count()) - 1)]
+    for finished in assistants:
+        finished.acquire()
+        _thread.start_new_thread(assist, (finished,))
     drain()
-    for helper in helpers:
-        helper.join()
+    for finished in assistants:
+        finished.acquire()
     if failures:
         raise failures[0]

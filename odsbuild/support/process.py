@@ -75,3 +75,10 @@ def write_stderr(data: bytes | str) -> None:
     sys.stderr.flush()
     sys.stderr.buffer.write(data if isinstance(data, bytes) else data.encode("utf-8", "surrogateescape"))
     sys.stderr.buffer.flush()
+
+
+def exit_at_once(status: int) -> None:
+    """Skip tearing the interpreter down, which costs a tenth of a cache hit."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
