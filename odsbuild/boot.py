@@ -17,7 +17,7 @@ def main() -> None:
     module = sys.argv[0]
     try:
         __import__(module)
-        sys.modules[module].main()
+        sys.exit(sys.modules[module].main())
     except KeyboardInterrupt:
         sys.exit(130)
 
