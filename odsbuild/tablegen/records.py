@@ -266,7 +266,7 @@ class Records:
                 for argument, name in zip(value.arguments, value.names, strict=True)
             ]
             return Dag(self.plain(value.operator), tuple(arguments), value.name and decode(value.name))
-        return None if value is values.UNSET else Unresolved(decode(str(value)))
+        return None if value is values.UNSET else Unresolved(decode(value.show()))
 
     def _record(self, definition: Definition) -> Record:
         record = self._records.get(definition)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from odsbuild.tablegen.definition import Definition
+    from odsbuild.tablegen.definition import Class
 
 
 class Type:
@@ -69,12 +69,12 @@ class RecordType(Type):
 
     __slots__ = ("classes",)
 
-    def __init__(self, classes: tuple[Definition, ...]) -> None:
+    def __init__(self, classes: tuple[Class, ...]) -> None:
         names = ", ".join(cls.name for cls in classes)
         super().__init__(names if len(classes) == 1 else f"{{{names}}}")
         self.classes = classes
 
-    def derives_from(self, cls: Definition) -> bool:
+    def derives_from(self, cls: Class) -> bool:
         for own in self.classes:
             if own is cls or cls in own.ancestors:
                 return True
@@ -108,7 +108,7 @@ def bits_type(width: int) -> BitsType:
     return _bits_types.get(width) or _bits_types.setdefault(width, BitsType(width))
 
 
-def record_type(classes: Iterable[Definition]) -> RecordType:
+def record_type(classes: Iterable[Class]) -> RecordType:
     key = tuple(sorted(classes, key=lambda cls: cls.name))
     if not key:
         return ANY_RECORD
@@ -121,7 +121,7 @@ def common_type(first: Type, second: Type) -> Type | None:
     if first is second:
         return first
     if isinstance(first, RecordType) and isinstance(second, RecordType):
-        shared: dict[Definition, None] = {}
+        shared: dict[Class, None] = {}
         seen = set()
         pending = list(first.classes)
         while pending:

@@ -106,7 +106,7 @@ class EmitterView(Records):
     def _text(self, value: values.Value) -> tuple[str, list[Definition]]:
         if value in self._texts:
             return self._texts[value]
-        inner: tuple[values.Value, ...] = ()
+        inner: list[values.Value] = []
         targets = []
         if isinstance(value, values.Def):
             text, targets = "@", [value.definition]
@@ -115,9 +115,9 @@ class EmitterView(Records):
         elif isinstance(value, (values.List, values.Bits)):
             text, inner = "[]", value.items
         elif isinstance(value, values.Dag):
-            text, inner = repr((value.name, value.names)), (value.operator, *value.arguments)
+            text, inner = repr((value.name, value.names)), [value.operator, *value.arguments]
         else:
-            text = repr(str(value))
+            text = repr(value.show())
         if inner:
             items = [self._text(item) for item in inner]
             text = digest_fields(text, *[item[0] for item in items])

@@ -1,0 +1,32 @@
+"""From a .td file to its records."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Iterable
+
+from odsbuild.tablegen.definition import Database
+from odsbuild.tablegen.lexer import Run, read_runs
+from odsbuild.tablegen.limits import deep_recursion
+from odsbuild.tablegen.parser import Parser
+from odsbuild.tablegen.records import Records
+
+
+def load_records(
+    path: str | os.PathLike[str], include_dirs: Iterable[str | os.PathLike[str]] = (), defines: Iterable[str] = ()
+) -> Records:
+    """Evaluate a file as `llvm-tblgen -I... -D...` does. Bad input raises a located `TableGenError`."""
+    return Records(evaluate(read_runs(os.fspath(path), list(map(os.fspath, include_dirs)), list(defines))))
+
+
+def evaluate(runs: list[Run]) -> Database:
+    # Nearly all that is made here stays alive, so collecting would only walk it again and again.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with deep_recursion():
+            return Parser(runs).parse()
+    finally:
+        if was_collecting:
+            gc.enable()
