@@ -65,7 +65,7 @@ def Calc_DivOp : Calc_BinaryOp<"div", [
   let arguments = (ins Calc_Number:$lhs, Calc_Number:$rhs,
                        DefaultValuedAttr<Calc_RoundingAttr, "Rounding::Zero">:$rounding);
   let assemblyFormat = [{
-    $lhs `,` $rhs (`round` $rounding^)? attr-dict `:` qualified(type($result))
+    $lhs `,` $rhs (`round` `` $rounding^)? attr-dict `:` qualified(type($result))
   }];
 }
 
@@ -102,7 +102,7 @@ def Calc_RepeatOp : Calc_Op<"repeat", [
   let arguments = (ins I64Attr:$count, Variadic<Calc_Number>:$inits);
   let results = (outs Variadic<Calc_Number>:$results);
   let regions = (region SizedRegion<1>:$body);
-  let assemblyFormat = "$count `times` (`(` $inits^ `:` type($inits) `)`)? $body attr-dict";
+  let assemblyFormat = "$count `times` (` ` `(` $inits^ `:` type($inits) `)`)? $body attr-dict";
   let hasRegionVerifier = 1;
 }
 

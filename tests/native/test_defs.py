@@ -1,0 +1,123 @@
+"""Types, attributes and dialects: what traits add to a class, and what is rejected."""
+
+import re
+import subprocess
+
+import pytest
+
+from odsbuild.support.errors import OdsbuildError
+from tests.native.generate import generate
+
+PRELUDE = """\
+include "mlir/IR/AttrTypeBase.td"
+def D : Dialect { let name = "d"; }
+"""
+LINE = PRELUDE.count("\n") + 1
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text):
+        source = tmp_path / "Defs.td"
+        source.write_text(PRELUDE + text + "\n")
+        return source
+
+    return write
+
+
+def in_order(text, *parts):
+    return re.search(".*".join(map(re.escape, parts)), text, re.DOTALL) and all(text.count(part) == 1 for part in parts)
+
+
+@pytest.mark.parametrize(("kind", "namespace"), [("Type", "TypeTrait"), ("Attr", "AttributeTrait")])
+def test_injected_code_is_in_trait_order_through_nested_lists(mlir, write, kind, namespace):
+    source = write(f"""
+        class Injects<string name>
+            : Native{kind}Trait<name, "int " # name # "();", "int $cppClass::" # name # "() {{}}">;
+        def X : {kind}Def<D, "X", [
+          Injects<"zulu">, TraitList<[Injects<"alpha">, TraitList<[Injects<"mike">, Injects<"zulu">]>]>,
+          ParamNative{kind}Trait<"Sized", "4">, GenInternal{kind}Trait<"Hidden">
+        ]> {{
+          let mnemonic = "x";
+          let extraClassDeclaration = "int own();";
+          let extraClassDefinition = "int $cppClass::own() {{}}";
+        }}""")
+    header, definitions = (generate(mlir, source, f"gen-{kind.lower()}def-{part}") for part in ("decls", "defs"))
+    names = ("zulu", "alpha", "mike", "own")
+    assert in_order(header, *(f"int {name}();" for name in names))
+    assert in_order(definitions, *(f"int X{kind}::{name}() {{}}" for name in names))
+    assert in_order(header, *(f"::mlir::{namespace}::{name}" for name in (*names[:3], "Sized<4>::Impl")))
+    assert "Hidden" not in header
+
+
+def type_with(fields, traits=""):
+    return f'def T : TypeDef<D, "T", [{traits}]> {{ let typeName = "d.t"; let parameters = (ins "int":$a); {fields} }}'
+
+
+def test_a_plain_predicate_trait_is_verified_and_is_no_base_class(mlir, write):
+    source = write(type_with("", 'PredTypeTrait<"a is \\"big\\"", CPred<"$a > 9">>'))
+    assert "detail::TTypeStorage> {" in generate(mlir, source, "gen-typedef-decls")
+    assert in_order(
+        generate(mlir, source, "gen-typedef-defs"), "if (!((a > 9)))", r'failed to verify that a is \"big\""'
+    )
+
+
+def test_a_predicate_trait_has_no_self(mlir, write):
+    source = write(type_with("", 'PredTypeTrait<"fine", CPred<"fine($_self)">>'))
+    with pytest.raises(OdsbuildError, match=r"uses \$_self, which is no parameter of T") as caught:
+        generate(mlir, source, "gen-typedef-decls")
+    assert "$a" in caught.value.hint
+
+
+INVALID = [
+    'let mnemonic = "t";',
+    'let assemblyFormat = "$a";',
+    'let mnemonic = "t"; let assemblyFormat = "$a"; let hasCustomAssemblyFormat = 1;',
+    'let mnemonic = "t"; let assemblyFormat = "$a"; let genAccessors = 0;',
+    'let mnemonic = "t"; let assemblyFormat = "$a $b";',
+    'let parameters = (ins "int");',
+    "let parameters = (ins I32Attr:$a);",
+    'let builders = [TypeBuilder<(ins "int":$same)>];',
+    'let builders = [TypeBuilder<(ins "float")>];',
+    "let builders = [TypeBuilder<(outs)>];",
+    "let builders = [TypeBuilder<(ins I32:$a)>];",
+    'let builders = [TypeBuilder<(ins CArg<"int", "1">:$a, "int":$b)>];',
+]
+
+
+@pytest.mark.parametrize("fields", INVALID)
+def test_invalid_definitions_are_rejected_as_tblgen_rejects_them(mlir, write, fields):
+    source = write(type_with(fields))
+    command = [mlir.tblgen, "-gen-typedef-decls", *(f"-I{path}" for path in mlir.include_dirs), source]
+    expected = re.search(r"error: (.*)", subprocess.run(command, capture_output=True, text=True).stderr)[1]
+    with pytest.raises(OdsbuildError) as caught:
+        generate(mlir, source, "gen-typedef-decls")
+    assert caught.value.message.startswith(expected.rstrip(". "))
+    assert caught.value.where.startswith(f"{source}:{LINE}:")
+
+
+def test_a_format_error_points_into_the_format(mlir, write):
+    source = write(type_with('let mnemonic = "t"; let assemblyFormat = "`<` $b `>`";'))
+    with pytest.raises(OdsbuildError) as caught:
+        generate(mlir, source, "gen-typedef-defs")
+    assert str(caught.value).endswith("`<` $b `>`\n    ^")
+
+
+@pytest.mark.parametrize(
+    ("generator", "flag"), [("gen-typedef-decls", "typedefs-dialect"), ("gen-dialect-decls", "dialect")]
+)
+def test_one_dialect_is_selected(mlir, write, generator, flag):
+    source = write(
+        f'{type_with("")} def E : Dialect {{ let name = "e"; }} def U : TypeDef<E, "U"> {{ let mnemonic = "u"; }}'
+    )
+    assert re.findall(r"^namespace ([de]) ", generate(mlir, source, generator, f"-{flag}=e"), re.MULTILINE) == ["e"]
+    with pytest.raises(OdsbuildError, match="more than one dialect") as caught:
+        generate(mlir, source, generator)
+    assert f"-{flag}=NAME" in caught.value.hint
+
+
+def test_an_unknown_dialect_has_no_types_and_no_class(mlir, write):
+    source = write(type_with(""))
+    assert "TType" not in generate(mlir, source, "gen-typedef-decls", "-typedefs-dialect=other")
+    with pytest.raises(OdsbuildError, match="does not exist"):
+        generate(mlir, source, "gen-dialect-decls", "-dialect=other")

@@ -1,0 +1,144 @@
+"""MLIR's installed types, attributes and dialects: the members that mlir-tblgen gives, and C++ that compiles."""
+
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
+from tests.native.generate import generate
+
+TITLES = {"TypeDef Declarations": "typedef", "AttrDef Declarations": "attrdef", "Dialect Declarations": "dialect"}
+# Between them: custom builders and storage, interfaces, constraints, struct formats and discardable attributes.
+COMPARED = (
+    "BuiltinTypes",
+    "LLVMOpsAttrDefs",
+    "GPUOpsDialect",
+    "ROCDLOpsDialect",
+    "SparseTensorAttrDefs",
+    "PtrOpsTypes",
+)
+COMPILED = ("PtrOpsTypes",)
+PRELUDE = """
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+using namespace mlir;
+#define GET_TYPEDEF_CLASSES
+#define GET_ATTRDEF_CLASSES
+"""
+
+
+def installed_headers():
+    try:
+        roots = [Path(directory) for directory in find_mlir().include_dirs]
+    except ToolNotFoundError:
+        roots = []
+    for root in roots:
+        for header in sorted(root.glob("mlir/**/*.h.inc")):
+            with header.open(errors="replace") as file:
+                start = file.read(2000)
+            for title, kind in TITLES.items():
+                if title in start and re.search(r"^(///|class (?!Asm))", start, re.MULTILINE):
+                    yield root, header, kind
+
+
+def pytest_generate_tests(metafunc):
+    wanted = COMPILED if "compile" in metafunc.function.__name__ else COMPARED
+    cases = {found[1].name.removesuffix(".h.inc"): found for found in installed_headers()}
+    names = [name for name in cases if name in wanted or metafunc.config.getoption("--exhaustive")]
+    metafunc.parametrize("installed", [cases[name] for name in names], ids=names)
+
+
+def tblgen(mlir, source, *flags):
+    return subprocess.run(
+        [mlir.tblgen, *flags, *(f"-I{path}" for path in mlir.include_dirs), source], capture_output=True
+    )
+
+
+def origin(mlir, header, kind):
+    """The .td file and the flag from which the installed header was made."""
+    text = header.read_bytes()
+    dialect = re.search(rb'(?:dialectName = |return ::llvm::StringLiteral\()"(\w+)"', text)[1].decode()
+    flag = f"-dialect={dialect}" if kind == "dialect" else f"-{kind}s-dialect={dialect}"
+    for source in sorted(header.parent.glob("*.td"), key=lambda path: not header.name.startswith(path.stem)):
+        if tblgen(mlir, source, f"-gen-{kind}-decls", flag).stdout == text:
+            return source, flag
+    pytest.skip("its .td file is not installed")
+
+
+def members(header):
+    """Each class's bases and the text of its members, whatever their order and layout."""
+    text = re.sub(r"//.*|/\*(?s:.*?)\*/", "", header)
+    text = re.sub(r'::llvm::StringLiteral\(("\w+")\)', r"\1", text)
+    scopes, pending, found = [], "", []
+    for token in re.findall(r"(?:public|protected|private):|\w+|\S", text):
+        if token.endswith(":") and token != ":":
+            scopes[-1][1] = token
+        elif token == "{":
+            is_class = re.search(r"(^| )(class|struct|namespace) [^()]*$", pending)
+            found.append((tuple(map(tuple, scopes)), pending))
+            scopes.append([pending.split()[-1] if pending and not is_class else pending, "" if is_class else "body"])
+            pending = ""
+        elif token in ";}":
+            found.append((tuple(map(tuple, scopes)), pending))
+            pending = ""
+            if token == "}":
+                scopes.pop()
+        else:
+            pending = f"{pending} {token}".strip()
+    return Counter(
+        (
+            scope[-1][0].split(" : public")[0] if scope else "",
+            scope[-1][1] if scope else "",
+            member.replace(": : mlir", "mlir"),
+        )
+        for scope, member in found
+        if member and not any(access == "body" for _, access in scope)
+    )
+
+
+def test_the_members_are_tblgens(mlir, installed):
+    _, header, kind = installed
+    source, flag = origin(mlir, header, kind)
+    expected = members(header.read_text())
+    assert any("class" in member for *_, member in expected)
+    actual = members(generate(mlir, source, f"gen-{kind}-decls", flag))
+    assert sorted(expected - actual) == sorted(actual - expected) == []
+
+
+def compile_errors(compiler, root, overlay, unit):
+    command = [
+        compiler,
+        "-std=c++17",
+        "-fsyntax-only",
+        "-w",
+        "-ferror-limit=0",
+        f"-I{overlay}",
+        f"-I{root}",
+        "-xc++",
+        "-",
+    ]
+    return set(re.findall(r"error: (.*)", subprocess.run(command, input=unit, capture_output=True, text=True).stderr))
+
+
+def test_the_definitions_compile_where_tblgens_do(mlir, require, installed, tmp_path):
+    """Some need functions from MLIR's own sources. Then both must lack the same ones."""
+    root, header, kind = installed
+    source, flag = origin(mlir, header, kind)
+    included = header.relative_to(root)
+    by_hand = [path for path in sorted(header.parent.glob("*.h")) if f'"{included}"' in path.read_text()]
+    if not by_hand:
+        pytest.skip("no installed header includes it")
+    unit = f'#include "{by_hand[0].relative_to(root)}"\n{PRELUDE}#include "definitions.inc"\n'
+    (tmp_path / included).parent.mkdir(parents=True)
+    (tmp_path / included).write_text(generate(mlir, source, f"gen-{kind}-decls", flag))
+    (tmp_path / "definitions.inc").write_text(generate(mlir, source, f"gen-{kind}-defs", flag))
+    if errors := compile_errors(require("clang++"), root, tmp_path, unit):
+        print(f"{len(errors)} errors, such as: {min(errors)}")
+        assert not any("file not found" in error for error in errors)
+        (tmp_path / included).unlink()
+        (tmp_path / "definitions.inc").write_bytes(tblgen(mlir, source, f"-gen-{kind}-defs", flag).stdout)
+        assert errors <= compile_errors(require("clang++"), root, tmp_path, unit)
