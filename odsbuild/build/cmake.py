@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import shlex
 
 from odsbuild.build.state import state_path
 from odsbuild.support.files import read_bytes, write_if_changed
-from odsbuild.support.startup import quick_command
+from odsbuild.support.startup import quick_script
 
 _LAUNCHERS = {"odsbuild-tblgen": "odsbuild.build.launcher", "odsbuild-cxx": "odsbuild.cxx.launcher"}
 _OUTPUTS_HEADING = "odsbuild outputs 1"
@@ -18,8 +17,7 @@ def write_launchers(tree: str) -> None:
     tree = os.path.realpath(tree)
     for name, module in _LAUNCHERS.items():
         path = state_path(tree, "bin", name)
-        command = shlex.join([*quick_command(module), f"--odsbuild-tree={tree}"])
-        write_if_changed(path, os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
+        write_if_changed(path, os.fsencode(quick_script(module, f"--odsbuild-tree={tree}")))
         os.chmod(path, 0o755)
 
 

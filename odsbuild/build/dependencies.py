@@ -18,10 +18,13 @@ _UNSPEAKABLE = frozenset("'\"&;*?<>|^`\\:\t\r\n")
 def shadow_directories(absent: Iterable[str]) -> list[str]:
     """A missing file in a depfile keeps its edge dirty for ever, so name the directory in which it would appear."""
     found: dict[str, None] = {}
-    for directory in dict.fromkeys(map(os.path.dirname, absent)):
-        while not os.path.isdir(directory):
-            directory = os.path.dirname(directory)
-        found[directory] = None
+    tried = set()
+    for path in absent:
+        while (path := path.rpartition("/")[0]) not in tried:
+            tried.add(path)
+            if os.path.isdir(path or "/"):
+                found[path or "/"] = None
+                break
     return list(found)
 
 
@@ -30,8 +33,7 @@ def speakable(path: str, tree: str) -> str:
     if "/../" in path + "/" and os.path.realpath(path) != os.path.realpath(os.path.normpath(path)):
         path = os.path.realpath(path)
     path = os.path.normpath(path)
-    inside = os.path.join(tree, "")
-    if _UNSPEAKABLE.isdisjoint(path.removeprefix(inside)):
+    if _UNSPEAKABLE.isdisjoint(path.removeprefix(tree)):
         return path
     link = state_path(tree, "links", digest(os.fsencode(path)))
     os.makedirs(os.path.dirname(link), exist_ok=True)

@@ -36,12 +36,13 @@ def update(jobs: list[Job], journal: Journal, cache: Cache, view: View | None = 
     for _ in range(_ATTEMPTS):
         view = view or View(cache)
         tasks = [Task(job, view, journal) for job in jobs]
+        this_round = _Round(view)
         try:
-            _Round(view).run(tasks)
+            this_round.run(tasks)
         finally:
             view.index.save()
             journal.save()
-        if view.is_current():
+        if not this_round.is_outdated:
             return [task if task.outcome else earlier.get(task.job.output, task) for task in tasks]
         earlier.update({task.job.output: task for task in tasks if task.outcome and not task.status})
         view = None
@@ -52,6 +53,7 @@ class _Round:
     def __init__(self, view: View) -> None:
         self._view = view
         self._cache = view.cache
+        self.is_outdated = False
         # What the front end printed for a text that it accepted, or None where it failed.
         self._verdicts: dict[str, bytes | None] = {}
         self._stored_snapshots: set[str] = set()
@@ -208,7 +210,10 @@ class _Round:
         """If not, the tool may have read other text than we hashed. Nothing of that run is kept."""
         snapshot = task.keys.unit.snapshot
         paths = [*snapshot["files"], *snapshot["absent"]]
-        return self._view.disk.is_current(paths) and self._view.backends.are_current()
+        is_current = self._view.disk.is_current(paths) and self._view.backends.are_current()
+        if not is_current:
+            self.is_outdated = True
+        return is_current
 
 
 def _printed(error: OdsbuildError) -> bytes:

@@ -123,7 +123,7 @@ def _dependencies(task: Task, tree: str | None) -> list[str]:
     for directory in shadow_directories(snapshot["absent"]):
         real = os.path.realpath(directory)
         # A directory that the build writes to would make the next build dirty.
-        if real != job.cwd and real != os.path.dirname(job.output) and not (tree and is_within(real, tree)):
+        if real not in (job.cwd, os.path.dirname(job.output)) and not (tree and is_within(real, tree)):
             paths.append(directory)
     return [speakable(path, tree) for path in paths] if tree else paths
 

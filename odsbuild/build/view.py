@@ -33,6 +33,3 @@ class View:
     def keys_on(self, disk: Disk, job: Job) -> UnitKeys:
         """The same for other files, such as those of an earlier build or commit."""
         return UnitKeys(Unit(self.index, disk, job.cwd, job.input, job.include_dirs, job.defines))
-
-    def is_current(self) -> bool:
-        return self.disk.is_current() and self.backends.are_current()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from odsbuild.support.files import is_settled, signature
 from odsbuild.support.hashing import digest
 from odsbuild.tablegen.preprocessor import Disk
@@ -16,12 +18,19 @@ class LiveDisk(Disk):
     def __init__(self) -> None:
         super().__init__()
         self._signatures: dict[str, tuple[str, bool]] = {}
+        self._directories: dict[str, bool] = {}
         self._digests: dict[str, str] = {}
 
     def load(self, path: str) -> bytes | None:
-        before = signature(path)
+        before = signature(path) if self._is_directory(path.rpartition("/")[0]) else ""
         self._signatures[path] = (before, is_settled(before))
         return super().load(path) if before else None
+
+    def _is_directory(self, path: str) -> bool:
+        """Most look-ups fail, in a few directories that do not exist."""
+        if path not in self._directories:
+            self._directories[path] = not path or os.path.isdir(path)
+        return self._directories[path]
 
     def digest(self, path: str) -> str:
         """Empty if there is no such file."""
@@ -34,9 +43,9 @@ class LiveDisk(Disk):
         files = snapshot["files"]
         return list(map(self.digest, files)) == list(files.values()) and not any(map(self.digest, snapshot["absent"]))
 
-    def is_current(self, paths: list[str] | None = None) -> bool:
-        """Whether these files, or all that were read, are still as they were. An edit that was undone counts."""
-        for path in list(self._signatures) if paths is None else paths:
+    def is_current(self, paths: list[str]) -> bool:
+        """Whether these files are still as they were. An edit that was undone counts."""
+        for path in paths:
             before, settled = self._signatures[path]
             was_file = self.read(path) is not None
             if signature(path) != before:

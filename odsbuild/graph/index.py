@@ -63,7 +63,6 @@ class FileIndex:
     def save(self) -> None:
         """The text is stored too, so that `explain` can compare with it after an edit."""
         if not self._grown:
-            self._cache.touch(BLOB, self.digest)
             return
         self._grown = False
         runs = [[offset, *run] for offset, run in self._runs.items()]
@@ -75,6 +74,7 @@ class FileIndex:
     def _stored_rows(self) -> dict[int, list[list[Any]] | None]:
         if self._rows is None:
             stored = self._cache.get("statements", self._key)
+            self._cache.touch(BLOB, self.digest)
             self._rows = dict(stored["runs"]) if stored else {}
         return self._rows
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.support.files import write_atomically
+from odsbuild.support.files import write_if_changed
 
 
 def escape(path: str) -> str:
@@ -13,4 +13,4 @@ def escape(path: str) -> str:
 
 def write_depfile(path: str, target: str, dependencies: list[str]) -> None:
     lines = [f"{escape(target)}:", *map(escape, dict.fromkeys(dependencies))]
-    write_atomically(path, os.fsencode(" \\\n  ".join(lines) + "\n"))
+    write_if_changed(path, os.fsencode(" \\\n  ".join(lines) + "\n"))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import stat
+import sys
 import time
 
 TEMPORARY_SUFFIX = ".odsbuild-tmp"
@@ -11,13 +13,24 @@ _SETTLED_NS = 20_000_000
 _SETTLED_COARSE_NS = 2_000_000_000
 
 
-def read_bytes(path: str) -> bytes | None:
-    """The file's content, or None if it cannot be read."""
+def read_bytes(path: str, limit: int = sys.maxsize) -> bytes | None:
+    """Up to `limit` bytes of a regular file, or None if there is none to read. `open` makes twice the system calls."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.read()
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except (OSError, ValueError):
         return None
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        data = os.read(descriptor, min(status.st_size + 1, limit))
+        while len(data) != status.st_size and (more := os.read(descriptor, min(limit - len(data), 1 << 24))):
+            data += more
+        return data
+    except OSError:
+        return None
+    finally:
+        os.close(descriptor)
 
 
 def temporary_name(path: str) -> str:
@@ -30,10 +43,10 @@ def write_atomically(path: str, data: bytes) -> None:
     temporary = temporary_name(path)
     try:
         try:
-            file = open(temporary, "xb")
+            file = open(temporary, "xb", buffering=1 << 13)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            file = open(temporary, "xb")
+            file = open(temporary, "xb", buffering=1 << 13)
         with file:
             file.write(data)
         os.replace(temporary, path)
@@ -85,19 +98,22 @@ class FileLock:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._descriptor = -1
+        self.descriptor = -1
 
     def __enter__(self) -> FileLock:
         import fcntl
 
-        os.makedirs(os.path.dirname(self._path), exist_ok=True)
-        self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
         try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            self.descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(self._path), exist_ok=True)
+            self.descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            fcntl.flock(self.descriptor, fcntl.LOCK_EX)
         except BaseException:
-            os.close(self._descriptor)
+            os.close(self.descriptor)
             raise
         return self
 
     def __exit__(self, *exception: object) -> None:
-        os.close(self._descriptor)
+        os.close(self.descriptor)

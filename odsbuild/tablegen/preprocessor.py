@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.support.errors import OdsbuildError, did_you_mean
+from odsbuild.support.files import read_bytes
 from odsbuild.tablegen.source import LimitError, Source, TableGenError
 
 TYPE_CHECKING = False
@@ -44,14 +45,7 @@ class Disk:
         return self._contents[path]
 
     def load(self, path: str) -> bytes | None:
-        if not os.path.isfile(path):
-            return None
-        try:
-            with open(path, "rb") as file:
-                oversized = os.fstat(file.fileno()).st_size > MAX_FILE_SIZE
-                return file.read(MAX_FILE_SIZE + 1) if oversized else file.read()
-        except OSError:
-            return None
+        return read_bytes(path, MAX_FILE_SIZE + 1)
 
 
 class Preprocessor:
