@@ -1,5 +1,7 @@
-"""Running one native emitter in this process."""
+"""Running one native emitter in this process, and the tools that judge its output."""
 
+import re
+import subprocess
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,3 +19,24 @@ def generate(mlir, source, generator, *flags):
     emitter = load_emitter(generator)
     view = EmitterView(_load(source, mlir.include_dirs).database, locations=False)
     return emitter.function(Context(emitter, view, Path(source).name, flags, Pieces(Cache(mode="off"), "")))
+
+
+def tblgen(mlir, source, *flags):
+    return subprocess.run(
+        [mlir.tblgen, *flags, *(f"-I{path}" for path in mlir.include_dirs), source], capture_output=True
+    )
+
+
+def compile_errors(compiler, root, overlay, unit):
+    command = [
+        compiler,
+        "-std=c++17",
+        "-fsyntax-only",
+        "-w",
+        "-ferror-limit=0",
+        f"-I{overlay}",
+        f"-I{root}",
+        "-xc++",
+        "-",
+    ]
+    return set(re.findall(r"error: (.*)", subprocess.run(command, input=unit, capture_output=True, text=True).stderr))

@@ -1,14 +1,13 @@
 """MLIR's installed types, attributes and dialects: the members that mlir-tblgen gives, and C++ that compiles."""
 
 import re
-import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
-from tests.native.generate import generate
+from tests.native.generate import compile_errors, generate, tblgen
 
 TITLES = {"TypeDef Declarations": "typedef", "AttrDef Declarations": "attrdef", "Dialect Declarations": "dialect"}
 # Between them: custom builders and storage, interfaces, constraints, struct formats and discardable attributes.
@@ -50,12 +49,6 @@ def pytest_generate_tests(metafunc):
     cases = {found[1].name.removesuffix(".h.inc"): found for found in installed_headers()}
     names = [name for name in cases if name in wanted or metafunc.config.getoption("--exhaustive")]
     metafunc.parametrize("installed", [cases[name] for name in names], ids=names)
-
-
-def tblgen(mlir, source, *flags):
-    return subprocess.run(
-        [mlir.tblgen, *flags, *(f"-I{path}" for path in mlir.include_dirs), source], capture_output=True
-    )
 
 
 def origin(mlir, header, kind):
@@ -107,21 +100,6 @@ def test_the_members_are_tblgens(mlir, installed):
     assert any("class" in member for *_, member in expected)
     actual = members(generate(mlir, source, f"gen-{kind}-decls", flag))
     assert sorted(expected - actual) == sorted(actual - expected) == []
-
-
-def compile_errors(compiler, root, overlay, unit):
-    command = [
-        compiler,
-        "-std=c++17",
-        "-fsyntax-only",
-        "-w",
-        "-ferror-limit=0",
-        f"-I{overlay}",
-        f"-I{root}",
-        "-xc++",
-        "-",
-    ]
-    return set(re.findall(r"error: (.*)", subprocess.run(command, input=unit, capture_output=True, text=True).stderr))
 
 
 def test_the_definitions_compile_where_tblgens_do(mlir, require, installed, tmp_path):
