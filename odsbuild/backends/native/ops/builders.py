@@ -233,7 +233,7 @@ def _set_attribute(attribute: Attribute, *, raw: bool) -> str:
     assignment = f"{_PROPERTIES}.{attribute.name} = {value};"
     # A raw value has no null, except that `false` stands for an absent unit attribute.
     if raw:
-        may_be_absent = attribute.optional and (attribute.is_unit or not is_raw)
+        may_be_absent = attribute.is_unit if is_raw else attribute.optional
     else:
         may_be_absent = not attribute.required
     return f"if ({attribute.name})\n  {assignment}" if may_be_absent else assignment

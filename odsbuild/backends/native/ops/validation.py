@@ -19,8 +19,6 @@ def validate(op: Op) -> None:
         raise InvalidOpError("variadic regions must be named")
     if op.hooks.skip_default_builders and not op.builders:
         raise InvalidOpError("default builders are skipped and no custom builders provided")
-    if op.hooks.custom_format and op.assembly_format is not None:
-        raise InvalidOpError("cannot specify both 'assemblyFormat' and 'hasCustomAssemblyFormat'")
 
 
 def _check_names(op: Op) -> None:
