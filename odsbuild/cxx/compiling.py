@@ -155,7 +155,12 @@ class Compilation:
 
     def _describe(self, result: _Result, record: Record) -> None:
         disk = self._disk
-        sliced = {disk.identity(header.path) for header in record.headers}
+        if (
+            any(os.fsencode(header.spelling) in result.finished.stderr for header in record.headers)
+            and not record.shown
+        ):
+            record.headers = []  # The line numbers in that message hold only for this text of the header.
+        sliced = {disk.identity(header.path) for header in record.headers} - set(map(disk.identity, record.whole))
         paths = [path for path in result.dependencies if not self._job.tree.holds(path)]
         record.inputs = {path: disk.digest(path) for path in paths if disk.identity(path) not in sliced}
         for path in record.inputs:

@@ -48,7 +48,7 @@ class Job:
 
     @property
     def unused_code_shows(self) -> bool:
-        """Unoptimised, GCC emits templates in the order of their first use, and constants that only unused code needs."""
+        """Unoptimised, GCC emits templates in order of first use, and constants that only unused code needs."""
         return self.toolchain.is_gcc and self.command.is_unoptimised
 
     def run(self) -> Finished:

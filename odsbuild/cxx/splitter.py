@@ -84,8 +84,9 @@ class _Splitter:
             line_start = code.rfind("\n", 0, directive.start()) + 1
             if code[line_start : directive.start()].strip(" \t") or SPLICED in directive[0]:
                 raise NotUnderstoodError("it holds a stray '#' or a directive that ends in a backslash")
-            self._add_code(sections[-1], position, line_start)
+            section = sections[-1]
             self._add_directive(sections, directive)
+            self._add_code(section, position, line_start)
             position = directive.end()
         self._add_code(sections[-1], position, len(code))
         if sections[-1].guards:

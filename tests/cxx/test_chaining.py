@@ -1,0 +1,104 @@
+"""In front of real ccache, with a real Redis, and in front of real sccache."""
+
+import socket
+import subprocess
+import time
+
+import pytest
+
+from tests.cxx.bench import DEBUG, RELEASE, Bench, counters
+
+SOURCE = "int use() { return toy::AddOp::value(); }"
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def serve(command, port):
+    """A fixture's body: runs a server on loopback until the test ends."""
+    server = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    try:
+        for _ in range(600):
+            assert server.poll() is None, f"{command[0]} ended at once"
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.05)
+        yield port
+    finally:
+        server.kill()
+        server.wait()
+
+
+@pytest.fixture
+def redis(require, tmp_path):
+    port = free_port()
+    options = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", str(tmp_path)]
+    yield from serve([require("redis-server"), *options], port)
+
+
+@pytest.fixture
+def sccache_server(require, tmp_path, monkeypatch):
+    port = free_port()
+    monkeypatch.setenv("SCCACHE_SERVER_PORT", str(port))
+    monkeypatch.setenv("SCCACHE_DIR", str(tmp_path / "sccache"))
+    monkeypatch.setenv("SCCACHE_CONF", str(tmp_path / "no-settings"))
+    yield from serve(["env", "SCCACHE_START_SERVER=1", "SCCACHE_NO_DAEMON=1", require("sccache")], port)
+
+
+@pytest.mark.parametrize("flags", [RELEASE, DEBUG], ids=["release", "debug"])
+def test_two_machines_share_objects_through_ccache_and_redis(bench, flags, redis, require, tmp_path, monkeypatch):
+    """The checkouts differ in their paths and in an op that the file does not use. They share only Redis."""
+    ccache = require("ccache")
+    monkeypatch.setenv("CCACHE_REMOTE_STORAGE", f"redis://127.0.0.1:{redis}|connect-timeout=10000")
+    monkeypatch.setenv("CCACHE_COMPILERCHECK", "none")  # each checkout has its own logging script
+    monkeypatch.setenv("CCACHE_CONFIGPATH", str(tmp_path / "no-settings"))
+    results = []
+    for root, unused_value in ((tmp_path / "one", 2), (tmp_path / "deeper" / "two", 3)):
+        machine = Bench(root, bench.compiler)
+        machine.chain = [ccache]
+        machine.flags = [*flags, f"-fdebug-prefix-map={root}=/checkout"]
+        machine.ops["MulOp"]["value"] = unused_value
+        machine.generate()
+        machine.source(SOURCE)
+        monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(root / "odsbuild-cache"))
+        monkeypatch.setenv("CCACHE_DIR", str(root / "ccache"))
+        monkeypatch.setenv("CCACHE_BASEDIR", str(root))
+        results.append((machine.compiles(), machine.object()))
+        assert machine.kept() == {"toy::AddOp"}
+        assert "gen/Toy/Ops.h.inc" in (machine.build / "main.d").read_text()
+        assert ".odsbuild" not in (machine.build / "main.d").read_text()
+    assert results == [(1, results[0][1]), (0, results[0][1])]
+    statistics = dict(
+        line.split() for line in subprocess.check_output([ccache, "--print-stats"], text=True).splitlines()
+    )
+    assert int(statistics["remote_storage_hit"]) > 0
+
+    for name, compiles in (("MulOp", 0), ("AddOp", 1)):
+        machine.ops[name]["value"] = 9
+        machine.generate()
+        assert machine.compiles() == compiles
+    assert counters()["cxx.skipped"] == 1
+
+
+def test_sccache_serves_a_second_checkout(bench, sccache_server, require, tmp_path, monkeypatch):
+    """sccache hashes paths as they are written, so the commands use relative ones."""
+    compiles = []
+    for root, unused_value in ((tmp_path / "one", 2), (tmp_path / "two", 3)):
+        machine = Bench(root, bench.compiler)
+        machine.ops["MulOp"]["value"] = unused_value
+        machine.generate()
+        machine.source(SOURCE)
+        monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(root / "odsbuild-cache"))
+        arguments = [*RELEASE, "-I../include", "-Igen", "-c", "../src/main.cpp", "-o", "main.o"]
+        command = [*machine.launcher, require("sccache"), bench.compiler, *arguments]
+        done = machine.launch(command=command)
+        assert done.returncode == 0, done.stderr
+        assert machine.object() == machine.plain().object
+        assert machine.kept() == {"toy::AddOp"}
+        statistics = subprocess.check_output([require("sccache"), "--show-stats"], text=True).splitlines()
+        compiles.append(next(int(line.split()[-1]) for line in statistics if line.startswith("Cache misses")))
+    assert compiles == [1, 1]

@@ -1,0 +1,214 @@
+"""Everything other than generated declarations that an object depends on."""
+
+import os
+
+import pytest
+
+from tests.cxx.bench import OPS_H, Bench, counters
+from tests.cxx.headers import op, ops_header
+
+USES_SIZE = '#include "Size.h"\nint size() { return SIZE + toy::AddOp::value(); }'
+
+
+@pytest.fixture
+def sized(gcc_bench):
+    gcc_bench.write("include/Size.h", "#define SIZE 1\n")
+    gcc_bench.source(USES_SIZE)
+    return gcc_bench
+
+
+def test_an_edit_that_keeps_size_and_time(sized):
+    sized.compiles()
+    header = sized.root / "include/Size.h"
+    before = header.stat()
+    header.write_text("#define SIZE 2\n")
+    os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert sized.compiles() == 1
+    assert sized.reasons() == [("file_changed", "Size.h")]
+
+
+def test_a_touched_file_compiles_nothing(sized):
+    sized.compiles()
+    (sized.root / "include/Size.h").touch()
+    assert sized.compiles() == 0
+
+
+@pytest.mark.parametrize("include", ['"Size.h"', "NAME", '/* why */ \\\n "Size.h"'])
+@pytest.mark.parametrize("place", ["src", "first/not/there/yet"])
+def test_a_new_file_that_shadows_an_include(sized, place, include):
+    sized.include_flags.insert(0, f"-I{sized.root}/first/not/there/yet")
+    sized.source(f'#define NAME "Size.h"\n#include {include}\nint size() {{ return SIZE; }}')
+    sized.compiles()
+    shadow = sized.write(f"{place}/Size.h", "#define SIZE 2\n")
+    assert sized.compiles() == 1
+    assert sized.reasons() == [("file_appeared", "Size.h")]
+    shadow.unlink()
+    assert sized.compiles() == 0
+
+
+def test_a_new_file_that_shadows_a_system_header(bench):
+    bench.source("#ifdef MINE\nint mine;\n#endif")
+    bench.compiles()
+    bench.write("include/assert.h", "#define MINE\n#include_next <assert.h>\n")
+    assert bench.compiles() == 1
+
+
+def test_a_new_file_that_shadows_a_generated_header(bench):
+    bench.source("int use() { return toy::AddOp::value(); }")
+    bench.compiles()
+    bench.write("include/Toy/Ops.h.inc", ops_header({"AddOp": op(9)}))
+    assert bench.compiles() == 1
+    assert list(bench.report().whole_headers.values()) == ["it is found beside the file that includes it"]
+
+
+def test_one_name_for_two_generated_headers(bench):
+    bench.write("other/Toy/Ops.h.inc", ops_header({"AddOp": op(9)}, namespace="other"))
+    bench.write("other/Other.h", OPS_H)
+    bench.source('#include "../other/Other.h"\nint use() { return toy::AddOp::value() - other::AddOp::value(); }')
+    (bench.root / "other/Other.h").write_text("// another\n" + OPS_H)
+    assert bench.compiles() == 1
+    assert len(bench.report().whole_headers) == 2
+
+
+@pytest.mark.parametrize("option", ["-iquote", "-idirafter"])
+def test_other_kinds_of_include_directory_are_sliced(bench, option):
+    bench.include_flags = ["-I", "../include", option, "gen"]
+    bench.source("toy::AddOp add;")
+    assert bench.compiles() == 1
+    assert bench.kept() == {"toy::AddOp"}
+
+
+def test_a_header_named_without_a_directory_is_sliced(bench):
+    bench.include_flags.append("-Igen/Toy")
+    bench.write("include/Ops.h", OPS_H.replace("Toy/", ""))
+    bench.source("toy::AddOp add;")
+    assert bench.compiles() == 1
+    assert bench.kept() == {"toy::AddOp"}
+
+
+def test_a_forced_include(bench):
+    bench.flags += ["-include", "Ops.h"]
+    bench.write("src/main.cpp", "int use() { return toy::AddOp::value(); }")
+    assert bench.compiles() == 1
+    assert bench.kept() == {"toy::AddOp"}
+    bench.write("build/Ops.h", "namespace toy { struct AddOp { static int value() { return 8; } }; }")
+    assert bench.compiles() == 1
+
+
+def test_a_retargeted_link_to_a_system_directory(sized):
+    """GCC lists such a header by its real path, where it still is."""
+    for size in (1, 2):
+        sized.write(f"v{size}/Wide.h", f"#define SIZE {size}\n")
+    link = sized.root / "the-current-version"
+    sized.include_flags += ["-isystem", str(link)]
+    sized.source("#include <Wide.h>\nint size() { return SIZE; }")
+    for size in (1, 2):
+        link.unlink(missing_ok=True)
+        link.symlink_to(f"v{size}")
+        assert sized.compiles() == 1
+
+
+@pytest.mark.parametrize(("test", "place"), [("<Extra.h>", "include"), ('"Extra.h"', "src")])
+def test_has_include(bench, test, place):
+    bench.write("include/Test.h", f"#define HAS_EXTRA __has_include({test})\n")
+    bench.source('#include "Test.h"\n#if HAS_EXTRA\nint extra;\n#endif')
+    bench.compiles()
+    extra = bench.write(f"{place}/Extra.h", "")
+    assert bench.compiles() == 1
+    extra.unlink()
+    assert bench.compiles() == 0
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("const char *built = __DATE__;", "time_macro"),
+        ("const char *built = __TI\\\nME__;", "time_macro"),
+        ("const char *built = __TIMESTAMP__;", "time_macro"),
+        ("#define NAME <Extra.h>\n#if __has_include(NAME)\n#endif", "computed_has_include"),
+        ('asm(".incbin \\"../include/Ops.h\\"");', "embedded_file"),
+    ],
+)
+def test_what_cannot_be_watched_is_never_skipped(gcc_bench, code, reason):
+    gcc_bench.source(code)
+    assert [gcc_bench.launch().compiles for _ in range(2)] == [1, 1]
+    assert counters()[f"cxx.not_stored.{reason}"] == 2
+
+
+def test_the_command_line(sized):
+    sized.compiles()
+    sized.flags.append("-fPIC")
+    assert sized.compiles() == 1
+    assert sized.reasons() == [("command_changed", "")]
+
+
+def test_the_environment(gcc_bench, monkeypatch):
+    gcc_bench.source("#include <Size.h>\nint size() { return SIZE; }")
+    for size in (1, 2):
+        monkeypatch.setenv("CPATH", str(gcc_bench.write(f"v{size}/Size.h", f"#define SIZE {size}\n").parent))
+        assert gcc_bench.compiles() == 1
+    assert ("environment_changed", "") in gcc_bench.reasons()
+    monkeypatch.setenv("UNRELATED", "1")
+    assert gcc_bench.compiles() == 0
+
+
+def test_the_compiler(sized):
+    sized.compiles()
+    sized.write_wrapper(before=": a new release")
+    assert sized.compiles() == 1
+    assert sized.reasons() == [("compiler_changed", "")]
+
+
+def test_a_program_behind_the_compiler(sized, monkeypatch, require):
+    script = f'#!/bin/sh\nexec {require("as")} "$@"\n'
+    assembler = sized.write("tools/as", script)
+    assembler.chmod(0o755)
+    monkeypatch.setenv("COMPILER_PATH", str(assembler.parent))
+    sized.compiles()
+    assembler.write_text(script + "# a new release\n")
+    assert sized.compiles() == 1
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize("edited", ["include/Size.h", "build/gen/Toy/Ops.h.inc"])
+def test_an_edit_during_the_compile(sized, moment, edited):
+    path = sized.root / edited
+    original = path.read_text()
+    later = sized.write("later", original.replace("SIZE 1", "SIZE 2").replace("return 1", "return 2"))
+    sized.write_wrapper(**{moment: f"if [ -e {later} ]; then cat {later} > {path}; rm {later}; sleep 0.02; fi"})
+    assert sized.compiles() == 2
+    assert counters()["cxx.fallback.input_changed"] == 1
+    path.write_text(original)
+    assert sized.compiles() == 1
+
+
+def test_an_input_that_never_settles_is_not_stored(sized):
+    sized.write_wrapper(after=f"touch {sized.root}/include/Size.h")
+    assert sized.compiles() == 2
+    assert counters()["cxx.not_stored.input_changed"] == 1
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_awkward_paths(compilers, compiler, tmp_path):
+    bench = Bench(tmp_path / "a b$c#d é&'e", compilers[compiler]())
+    name = "odd $ #name"
+    bench.source("int use() { return toy::AddOp::value(); }", name)
+    assert bench.compiles(name) == 1
+    assert bench.kept(name) == {"toy::AddOp"}
+    bench.ops["MulOp"]["value"] = 9
+    bench.generate()
+    assert bench.compiles(name) == 0
+    depfile = (bench.build / f"{name}.d").read_text()
+    assert depfile.startswith(r"odd\ $$\ \#name.o:")
+    assert r"a\ b$$c\#d\ é&'e/build/gen/Toy/Ops.h.inc" in depfile
+
+
+def test_a_command_run_below_the_tree(sized):
+    """Make runs each command in the directory of its target."""
+    tree = sized.build
+    sized.chain = [f"--odsbuild-tree={tree}"]
+    sized.build = tree / "lib" / "deep"
+    sized.build.mkdir(parents=True)
+    assert [sized.compiles(), sized.compiles()] == [1, 0]
+    assert (tree / ".odsbuild/cxx/parts").is_dir()
+    assert not (sized.build / ".odsbuild").exists()

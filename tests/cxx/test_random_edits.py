@@ -1,0 +1,101 @@
+"""Seeded random edits. After each, the launcher's status, messages and object are the plain compiler's."""
+
+import random
+import sys
+
+from tests.cxx.bench import OPS_H, counters
+from tests.cxx.headers import op
+
+NAMES = ["AddOp", "MulOp", "DivOp", "RemOp", "AndOp", "NegOp"]
+# An op of this name hides it, or makes it ambiguous.
+OUTER = "#pragma once\n#define OP(stem) stem##Op\nint enrol(int);\nstruct NegOp { static int value() { return 9; } };\n"
+
+
+class Editor:
+    def __init__(self, bench, seed):
+        self.bench = bench
+        self.rng = random.Random(seed)
+        self.uses = ["AddOp::value()"]
+        self.extra = ""
+        self.earlier = []
+        bench.flags += ["-Wall", "-Wno-comment"]
+        bench.write("include/Outer.h", OUTER)
+        bench.write("include/Ops.h", '#include "Outer.h"\n' + OPS_H)
+        bench.write("include/Size.h", "#define SIZE 1\n")
+
+    def spell(self, name):
+        return self.rng.choice([name, f"OP({name[:-2]})"])
+
+    def edit_op(self):
+        rng, ops = self.rng, self.bench.ops
+        name = rng.choice(NAMES)
+        extra = rng.choice(["", "", "", "char pad[3];", f"static inline int id = enrol({rng.randrange(2)});"])
+        ops[name] = op(rng.randrange(4), extra)
+
+    def link_ops(self):
+        """An op names another, which then needs no more than its forward declaration."""
+        if self.bench.ops:
+            target = self.rng.choice(list(self.bench.ops))
+            self.bench.ops[self.rng.choice(NAMES)] = {**op(f"sizeof({self.spell(target)} *)"), "target": target}
+
+    def describe_op(self):
+        for fields in self.rng.sample(list(self.bench.ops.values()), min(1, len(self.bench.ops))):
+            fields["description"] = self.rng.choice(["", "One line.", 'Two "{\nlines', "Art \\\nmore"])
+
+    def remove_op(self):
+        """An op that another names stays: an error in an unused op is, by design, not reported."""
+        name = self.rng.choice(NAMES)
+        if all(fields.get("target") != name for fields in self.bench.ops.values()):
+            self.bench.ops.pop(name, None)
+
+    def reorder_ops(self):
+        self.bench.ops = dict(self.rng.sample(list(self.bench.ops.items()), len(self.bench.ops)))
+
+    def edit_source(self):
+        name = self.spell(self.rng.choice([*self.bench.ops, "NegOp"]))
+        self.uses = [self.rng.choice([f"{name}::value()", f"TypeId<{name}>::get()", f"sizeof({name})"]), *self.uses[:1]]
+        self.extra = self.rng.choice(
+            ["", "", "", "", "using namespace toy;\nint ambiguous = NegOp::value();", "#warning w"]
+        )
+
+    def shadow_header(self):
+        shadow = self.bench.root / "src/Size.h"
+        shadow.unlink() if shadow.exists() else shadow.write_text(f"#define SIZE {self.rng.randrange(3)}\n")
+
+    def go_back(self):
+        if self.earlier:
+            self.bench.ops = {name: dict(fields) for name, fields in self.rng.choice(self.earlier).items()}
+
+    def step(self):
+        edits = [self.edit_op] * 4 + [self.link_ops, self.describe_op, self.remove_op, self.reorder_ops, self.go_back]
+        self.rng.choice([*edits, self.edit_source, self.edit_source, self.shadow_header])()
+        self.earlier.append({name: dict(fields) for name, fields in self.bench.ops.items()})
+        self.bench.generate()
+        body = " + ".join([*self.uses, "SIZE"])
+        self.bench.source(f'#include "Size.h"\nnamespace toy {{ long use() {{ return {body}; }} }}\n{self.extra}')
+
+
+def first_disagreement(bench, seed, steps):
+    editor = Editor(bench, seed)
+    for step in range(steps):
+        editor.step()
+        done, plain = bench.launch(), bench.plain()
+        if (done.returncode, done.stderr) != (plain.returncode, plain.stderr):
+            return f"step {step}: {done.stderr} against {plain.stderr}"
+        if plain.object is not None and bench.object() != plain.object:
+            return f"step {step}: the objects differ"
+    return None
+
+
+def test_random_edits(bench, exhaustive):
+    steps = 400 if exhaustive else 30
+    assert first_disagreement(bench, seed=len(bench.wrapper.name), steps=steps) is None
+    assert counters()["cxx.skipped"] > steps / 10
+    assert counters()["cxx.compiled.sliced"] > steps / 10
+
+
+def test_random_edits_catch_a_missing_rule(gcc_bench):
+    """The rule that keeps a class with a static initialiser is taken out."""
+    sabotage = "from odsbuild.cxx import declarations; declarations._names_leaked_by = lambda body: set()"
+    gcc_bench.launcher = [sys.executable, "-c", f"{sabotage}; from odsbuild.cxx.launcher import main; exit(main())"]
+    assert "the objects differ" in first_disagreement(gcc_bench, seed=3, steps=100)
