@@ -25,3 +25,8 @@ def declared_outputs(tree: str) -> list[str] | None:
     """The outputs that the module routed when CMake last ran, or None if it never ran here."""
     heading, *outputs = os.fsdecode(read_bytes(state_path(tree, "outputs")) or b"\n").splitlines()
     return [os.path.join(tree, output) for output in outputs] if heading == _OUTPUTS_HEADING else None
+
+
+def source_directory(tree: str) -> str | None:
+    cache = os.fsdecode(read_bytes(os.path.join(tree, "CMakeCache.txt")) or b"")
+    return cache.partition("\nCMAKE_HOME_DIRECTORY:INTERNAL=")[2].partition("\n")[0] or None

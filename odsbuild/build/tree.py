@@ -52,6 +52,11 @@ class Tree:
         ]
         return sorted(entries, key=lambda entry: entry.job.output)
 
+    def source_directory(self) -> str:
+        if self.plan is not None:
+            return os.path.dirname(self.plan.settings["project_file"])
+        return cmake.source_directory(self.path) or os.getcwd()
+
 
 def open_tree(path: str, *, configure: bool = False, backend: str | None = None) -> Tree:
     """With `configure`, the tree is first brought in step with the project file, keeping its other settings."""
