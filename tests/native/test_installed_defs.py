@@ -107,10 +107,13 @@ def test_the_definitions_compile_where_tblgens_do(mlir, require, installed, tmp_
     root, header, kind = installed
     source, flag = origin(mlir, header, kind)
     included = header.relative_to(root)
-    by_hand = [path for path in sorted(header.parent.glob("*.h")) if f'"{included}"' in path.read_text()]
-    if not by_hand:
+    by_hand = {path.relative_to(root): path.read_text() for path in sorted(header.parent.glob("*.h"))}
+    users = [path for path, text in by_hand.items() if f'"{included}"' in text]
+    if not users:
         pytest.skip("no installed header includes it")
-    unit = f'#include "{by_hand[0].relative_to(root)}"\n{PRELUDE}#include "definitions.inc"\n'
+    dialects = [path for path, text in by_hand.items() if 'Dialect.h.inc"' in text]
+    includes = "".join(f'#include "{path}"\n' for path in (*dialects[:1], users[0]))
+    unit = f'{includes}{PRELUDE}#include "definitions.inc"\n'
     (tmp_path / included).parent.mkdir(parents=True)
     (tmp_path / included).write_text(generate(mlir, source, f"gen-{kind}-decls", flag))
     (tmp_path / "definitions.inc").write_text(generate(mlir, source, f"gen-{kind}-defs", flag))
