@@ -125,7 +125,8 @@ class _Reader:
         top = self._top
         (source,) = self._paths([table["input"]])
         include_dirs = self._paths([*table.get("include_dirs", []), *top.get("include_dirs", [])])
-        outputs = self._dialect_outputs(table["dialect"], source, include_dirs) if "dialect" in table else []
+        roots = (*include_dirs, self._directory)
+        outputs = dialect_outputs(table["dialect"], source, roots) if "dialect" in table else []
         outputs += [self._output(number, name, value) for name, value in table.get("outputs", {}).items()]
         if not outputs:
             hint = 'add dialect = "name" for the usual six, or list them under [target.outputs]'
@@ -143,17 +144,6 @@ class _Reader:
             shards=table.get("shards"),
             outputs=tuple(outputs),
         )
-
-    def _dialect_outputs(self, dialect: str, source: str, include_dirs: tuple[str, ...]) -> list[Output]:
-        """Named as `add_mlir_dialect` names them, where C++ would look for them."""
-        roots = [root for root in (*include_dirs, self._directory) if source.startswith(os.path.join(root, ""))]
-        stem = os.path.splitext(os.path.relpath(source, roots[0]) if roots else os.path.basename(source))[0]
-        families = (("", "op", ()), ("Types", "typedef", (f"-typedefs-dialect={dialect}",)))
-        return [
-            Output(f"{stem}{suffix}.{extension}.inc", f"gen-{family}-{part}", flags, "dialect")
-            for suffix, family, flags in (*families, ("Dialect", "dialect", (f"-dialect={dialect}",)))
-            for extension, part in (("h", "decls"), ("cpp", "defs"))
-        ]
 
     def _output(self, number: int, name: str, value: object) -> Output:
         words = [value] if isinstance(value, str) else value
@@ -193,6 +183,18 @@ class _Reader:
     def _program(self, table: dict[str, Any]) -> str | None:
         name: str | None = table.get("tblgen")
         return resolve(self._directory, name) if name and "/" in name else name
+
+
+def dialect_outputs(dialect: str, source: str, roots: tuple[str, ...]) -> list[Output]:
+    """Named as `add_mlir_dialect` names them, where C++ would look: from the first of `roots` that holds the source."""
+    root = next((root for root in roots if source.startswith(os.path.join(root, ""))), os.path.dirname(source))
+    stem = os.path.splitext(os.path.relpath(source, root))[0]
+    families = (("", "op", ()), ("Types", "typedef", (f"-typedefs-dialect={dialect}",)))
+    return [
+        Output(f"{stem}{suffix}.{extension}.inc", f"gen-{family}-{part}", flags, "dialect")
+        for suffix, family, flags in (*families, ("Dialect", "dialect", (f"-dialect={dialect}",)))
+        for extension, part in (("h", "decls"), ("cpp", "defs"))
+    ]
 
 
 def resolve(directory: str, path: str) -> str:
