@@ -52,6 +52,11 @@ class Tree:
         ]
         return sorted(entries, key=lambda entry: entry.job.output)
 
+    def unknown_outputs(self, entries: list[Entry]) -> list[str]:
+        """Those that CMake declares and that have no entry: the launcher tells of a job only once that succeeds."""
+        declared = [] if self.plan else cmake.declared_outputs(self.path) or []
+        return sorted(set(map(os.path.realpath, declared)) - {entry.job.output for entry in entries})
+
     def source_directory(self) -> str:
         if self.plan is not None:
             return os.path.dirname(self.plan.settings["project_file"])

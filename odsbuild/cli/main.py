@@ -16,6 +16,14 @@ from odsbuild.support.errors import OdsbuildError, from_os_error
 COMMANDS = {
     "build": "build:build",
     "configure": "build:configure",
+    "watch": "watch:watch",
+    "explain": "explain:explain",
+    "affected": "affected:affected",
+    "graph": "graph:graph",
+    "cache": "cache:cache",
+    "verify": "checks:verify",
+    "doctor": "checks:doctor",
+    "init": "init:init",
     "cmake-file": "build:cmake_file",
 }
 

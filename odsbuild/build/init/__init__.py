@@ -1,0 +1,1 @@
+"""Works out a project file from a tree of .td files."""

@@ -1,0 +1,1 @@
+"""Rebuilds a tree whenever its sources change."""

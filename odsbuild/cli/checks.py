@@ -1,0 +1,95 @@
+"""`odsbuild verify` and `odsbuild doctor`."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+
+import click
+from rich.text import Text
+
+from odsbuild.cli.options import build_dir_option, json_option, print_json
+from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, count, short
+from odsbuild.reports.doctor import ERROR, NOTE, OK, WARNING, examine
+from odsbuild.reports.lookup import current_tree, find_entries, known_entries
+from odsbuild.reports.verify import IDENTICAL, STATUSES, Verdict
+from odsbuild.reports.verify import verify as verify_outputs
+from odsbuild.support.errors import BUILD_FAILED
+
+_STATUS_STYLES = {OK: GOOD, NOTE: FAINT, WARNING: BUSY, ERROR: BAD}
+
+
+@click.command()
+@build_dir_option
+@json_option
+@click.argument("outputs", nargs=-1)
+def verify(build_dir: str, as_json: bool, outputs: tuple[str, ...]) -> None:
+    """Run the generator of OUTPUTS, or of every output, with no cache, and compare with the build tree.
+
+    It changes no output. The exit status is 1 if any differs.
+
+    \b
+    Example:
+      odsbuild build && odsbuild verify
+    """
+    tree = current_tree(build_dir)
+    entries = known_entries(tree)
+    named = {entry.job.output: entry for name in outputs for entry in find_entries(tree, entries, name)}
+    verdicts = verify_outputs(tree, list(named.values()) or entries, all_declared=not outputs)
+    succeeded = all(verdict.is_good for verdict in verdicts)
+    if as_json:
+        print_json({"succeeded": succeeded, "outputs": list(map(asdict, verdicts))})
+    else:
+        _print_verdicts(Terminal(), verdicts)
+    if not succeeded:
+        sys.exit(BUILD_FAILED)
+
+
+def _print_verdicts(terminal: Terminal, verdicts: list[Verdict]) -> None:
+    for status, meaning in STATUSES.items():
+        group = [verdict for verdict in verdicts if verdict.status == status]
+        if status == IDENTICAL or not group:
+            continue
+        terminal.line((status, BUSY if group[0].is_good else BAD), f": {meaning}")
+        told = set()
+        for verdict in group:
+            terminal.line("  ", (verdict.output, "bold"))
+            if verdict.detail not in told:
+                told.add(verdict.detail)
+                terminal.block(verdict.detail, indent=4)
+    identical = sum(verdict.status == IDENTICAL for verdict in verdicts)
+    summary = f"{identical} of {count(len(verdicts), 'output')} identical to a fresh run of the generator"
+    terminal.line((summary, GOOD if identical == len(verdicts) else "bold"))
+
+
+@click.command()
+@build_dir_option
+@json_option
+def doctor(build_dir: str, as_json: bool) -> None:
+    """Show the tools and settings that a build would use, and where each came from.
+
+    The exit status is 1 if something would stop a build.
+
+    \b
+    Example:
+      odsbuild -C sample_project doctor
+    """
+    findings = examine(build_dir)
+    succeeded = all(finding.status != ERROR for finding in findings)
+    if as_json:
+        print_json({"succeeded": succeeded, "findings": list(map(asdict, findings))})
+    else:
+        Terminal().table(
+            [
+                (finding.status, _STATUS_STYLES[finding.status]),
+                (finding.name, "bold"),
+                Text.assemble(
+                    short(finding.value),
+                    (finding.origin and f"  [{short(finding.origin)}]", FAINT),
+                    finding.advice and f"\n{finding.advice}",
+                ),
+            ]
+            for finding in findings
+        )
+    if not succeeded:
+        sys.exit(BUILD_FAILED)

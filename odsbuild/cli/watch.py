@@ -1,0 +1,111 @@
+"""`odsbuild watch`."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from contextlib import closing
+from dataclasses import asdict
+
+import click
+
+from odsbuild.build.state import RAN, RESTORED, SPARED
+from odsbuild.build.tree import open_tree
+from odsbuild.build.view import View
+from odsbuild.build.watch.children import Children, Stopped
+from odsbuild.build.watch.monitor import Monitor
+from odsbuild.build.watch.watcher import Rebuild, Watcher
+from odsbuild.cache.store import Cache
+from odsbuild.cli.options import build_dir_option
+from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, changed_records, count, duration, short, some
+from odsbuild.reports.changes import RecordChange
+from odsbuild.reports.explain import Explainer
+
+_MOST_NAMES = 4
+_MOST_PRINTED_LINES = 40
+_KILLED_BY_SIGNAL = 128
+
+
+@click.command()
+@build_dir_option
+@click.option("--then", "command", metavar="CMD", help="A shell command to run after each successful build.")
+@click.option("--poll", is_flag=True, help="Look at the files four times a second: for network and container mounts.")
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each event.")
+def watch(build_dir: str, command: str | None, poll: bool, as_json: bool) -> None:
+    """Build, then build again whenever a source or the project file changes. Ctrl-C ends it.
+
+    \b
+    Example:
+      odsbuild watch --then "ninja -C build"
+    """
+    printer = _JsonPrinter() if as_json else _TextPrinter()
+    try:
+        with Children() as children, closing(Monitor(poll=poll, warn=_warn)) as monitor:
+            watcher = Watcher(open_tree(build_dir, configure=True), children, monitor)
+            for number, rebuild in enumerate(watcher.rebuilds()):
+                records = Explainer(rebuild.tree, View(Cache())).records_changed(rebuild.entries, rebuild.started)
+                printer.rebuild(rebuild, records)
+                if command and rebuild.result.succeeded:
+                    started = time.monotonic()
+                    status = children.run(["sh", "-c", command], output=sys.stderr.fileno() if as_json else None)
+                    printer.then(command, status, time.monotonic() - started)
+                if number == 0:
+                    printer.watching(rebuild.followed, is_polling=monitor.is_polling)
+    except Stopped as stopped:
+        sys.exit(_KILLED_BY_SIGNAL + stopped.signal_number)
+
+
+def _warn(message: str) -> None:
+    click.echo(f"odsbuild: warning: {message}", err=True)
+
+
+class _JsonPrinter:
+    def rebuild(self, rebuild: Rebuild, records: list[RecordChange]) -> None:
+        changes = list(map(asdict, records))
+        self._emit("build", files=rebuild.files, records=changes, printed=rebuild.printed, **asdict(rebuild.result))
+
+    def then(self, command: str, status: int, seconds: float) -> None:
+        self._emit("then", command=command, status=status, seconds=seconds)
+
+    def watching(self, files: int, *, is_polling: bool) -> None:
+        self._emit("watching", files=files, polling=is_polling)
+
+    def _emit(self, event: str, **fields: object) -> None:
+        click.echo(json.dumps({"event": event, **fields}))
+
+
+class _TextPrinter:
+    def __init__(self) -> None:
+        self._terminal = Terminal()
+
+    def rebuild(self, rebuild: Rebuild, records: list[RecordChange]) -> None:
+        line, result = self._terminal.line, rebuild.result
+        verdict = ("built", GOOD) if result.succeeded else ("failed", BAD)
+        if result.succeeded and not any(result.outcomes.values()):
+            verdict = ("up to date", GOOD)
+        files = some(list(map(short, rebuild.files)), _MOST_NAMES // 2)
+        when, took = time.strftime("%H:%M:%S "), f" in {duration(result.seconds)}"
+        line((when, FAINT), verdict, took, (files and ": ", ""), (files, "bold"))
+        if records:
+            line("  records      ", changed_records(records, _MOST_NAMES // 2))
+        for title, outcome in (("regenerated", RAN), ("restored", RESTORED)):
+            if outputs := result.outcomes[outcome]:
+                same = len(set(outputs) - set(result.changed))
+                names = some(list(map(os.path.basename, outputs)), _MOST_NAMES)
+                line(f"  {title:13}", (names, BUSY), (f" ({same} came out the same)" if same else "", FAINT))
+        if spared := len(result.outcomes[SPARED]):
+            why = "" if records or result.outcomes[RAN] or result.outcomes[RESTORED] else " (no record changed)"
+            line("  spared       ", (count(spared, "output"), GOOD), (why, FAINT))
+        printed = rebuild.printed.splitlines()
+        self._terminal.block("\n".join(printed[:_MOST_PRINTED_LINES]), indent=0)
+        if len(printed) > _MOST_PRINTED_LINES:
+            line((f"and {count(len(printed) - _MOST_PRINTED_LINES, 'more line')}: `odsbuild build` prints all", FAINT))
+
+    def then(self, command: str, status: int, seconds: float) -> None:
+        verdict = (f"failed with status {status}", BAD) if status else ("succeeded", GOOD)
+        self._terminal.line(f"  then         {command} ", verdict, f" in {duration(seconds)}")
+
+    def watching(self, files: int, *, is_polling: bool) -> None:
+        self._terminal.line((f"{'Polling' if is_polling else 'Watching'} {count(files, 'file')}. Ctrl-C stops.", FAINT))

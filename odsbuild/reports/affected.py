@@ -1,0 +1,214 @@
+"""The outputs that an edit can reach. In doubt, an output is listed."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from odsbuild.build.engine import OUTPUT_ENTRY
+from odsbuild.build.project import resolve
+from odsbuild.build.task import Task
+from odsbuild.build.tree import Entry
+from odsbuild.graph.keys import UnitKeys, holds_an_anonymous_name
+from odsbuild.reports.changes import Comparison, RecordChange, Routes, in_order
+from odsbuild.reports.explain import why_not_by_records
+from odsbuild.reports.git_disk import GitDisk
+from odsbuild.reports.lookup import Place, Sources, output_name
+from odsbuild.reports.objects import objects_reached
+
+
+@dataclass(frozen=True)
+class Reached:
+    """`chain` runs from a record that the generator reads to the edited one. `reason` stands in where there is none."""
+
+    output: str
+    seconds: float | None  # that its generator last took
+    chain: tuple[str, ...] = ()
+    reason: str = ""
+
+
+@dataclass
+class Affected:
+    subject: str
+    kind: str  # file, record or commit
+    files: list[str] = field(default_factory=list)
+    definitions: list[Place] = field(default_factory=list)
+    records: list[RecordChange] = field(default_factory=list)
+    outputs: list[Reached] = field(default_factory=list)
+    # These read the record's file and do not use the record. They are spared, unless the edit gives them a new one.
+    bystanders: list[str] = field(default_factory=list)
+    objects: list[str] = field(default_factory=list)
+    total_outputs: int = 0
+    # In a CMake tree, those that were never built. Nothing is known of them, so any edit may reach them.
+    unknown_outputs: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+# An output's chain and reason, or None if it is out of reach.
+_Verdict = tuple[tuple[str, ...], str] | None
+
+
+def affected_by(sources: Sources, name: str) -> Affected:
+    """`name` is a file's or a record's."""
+    is_bare = name.isidentifier()
+    if not is_bare and (files := sources.find_files(name)):
+        return _by_files(sources, name, files)
+    if places := sources.find_record(name):
+        return _by_record(sources, name, places)
+    if is_bare and (files := sources.find_files(name)):
+        return _by_files(sources, name, files)
+    raise sources.unknown(name)
+
+
+def affected_since(sources: Sources, ref: str) -> Affected:
+    """Compares the files as they are now, committed or not, with those of the commit."""
+    view = sources.view
+    disk = GitDisk(sources.tree.source_directory(), ref, sources.tree.path)
+    earlier = {job.unit_id: view.keys_on(disk, job) for job in sources.jobs}
+    comparisons = {
+        job.unit_id: Comparison(earlier[job.unit_id], view.keys(job))
+        for job in sources.jobs
+        if earlier[job.unit_id].unit.snapshot != view.keys(job).unit.snapshot
+    }
+    is_redeclared = _redeclared(sources, disk)
+
+    def judge(task: Task) -> _Verdict:
+        if is_redeclared(task.job.input):
+            return (), "its declaration in the project file changed"
+        for path in task.backend.dependencies(task.job):
+            if disk.differs(path):
+                return (), f"{os.path.basename(path)} changed"
+        old, comparison = earlier[task.job.unit_id], comparisons.get(task.job.unit_id)
+        if comparison is None:
+            return None
+        if old.unit.error or task.keys.unit.error:
+            return (), f"its input cannot be read in full {f'at {ref}' if old.unit.error else 'now'}"
+        if old.text(task.header, task.reads) == task.keys.text(task.header, task.reads):
+            return None
+        if task.reads is not None and (changes := comparison.changes_in_key(task.reads)):
+            return (*changes[0].via, changes[0].name), ""
+        is_same = old.records(task.header, task.reads) == task.keys.records(task.header, task.reads)
+        return None if is_same and _is_keyed_on_records(sources, task) else _any_record_counts(task)
+
+    found = _collect(sources, Affected(ref, "commit"), judge)
+    found.records = in_order(change for comparison in comparisons.values() for change in comparison.changes())
+    return found
+
+
+def _by_files(sources: Sources, name: str, files: list[str]) -> Affected:
+    plan = sources.tree.plan
+    is_project_file = plan is not None and sources.real(plan.settings["project_file"]) in files
+
+    def judge(task: Task) -> _Verdict:
+        if is_project_file:
+            return (), "the project file declares it"
+        snapshot = task.keys.unit.snapshot
+        for paths, reason in (
+            (snapshot["files"], "its input is or includes the file"),
+            (snapshot["absent"], "a file there would be found by one of its includes"),
+            (task.backend.dependencies(task.job), "the file is part of its generator"),
+        ):
+            if any(sources.real(path) in files for path in paths):
+                return (), reason
+        return _beyond_an_error(task.keys)
+
+    return _collect(sources, Affected(name, "file", files=files), judge)
+
+
+def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
+    found = Affected(name, "record", definitions=places)
+    positions = {keys: sources.positions(keys.graph, places) for keys in sources.units()}
+
+    def judge(task: Task) -> _Verdict:
+        graph, reads, edited = task.keys.graph, task.reads, positions[task.keys]
+        if not edited or task.keys.unit.error:
+            return _beyond_an_error(task.keys)
+        if reads is None:
+            return _any_record_counts(task)
+        members = task.keys.record_parts(reads)
+        for position in edited:
+            if position in members:
+                return (*Routes(graph, reads).to(position), graph.statements[position].title), ""
+        if not _is_keyed_on_records(sources, task):
+            return _any_record_counts(task)
+        if reads.lines and any(
+            at < member and graph.sources[at] is graph.sources[member] for at in edited for member in members
+        ):
+            return (), "it prints the lines of records further down the file"
+        found.bystanders.append(output_name(sources.tree, task.job))
+        return None
+
+    _collect(sources, found, judge)
+    reached = {output.output for output in found.outputs}
+    found.bystanders = [output for output in found.bystanders if output not in reached]
+    jobs = [entry.job for entry in sources.entries if output_name(sources.tree, entry.job) in reached]
+    found.objects = objects_reached(sources, jobs, positions)
+    return found
+
+
+def _collect(sources: Sources, found: Affected, judge: Callable[[Task], _Verdict]) -> Affected:
+    """Judge every output, then add those that include an output that was reached."""
+    verdicts = {entry.job.output: judge(Task(entry.job, sources.view, entry.journal)) for entry in sources.entries}
+    pending = [output for output, verdict in verdicts.items() if verdict and output.endswith(".td")]
+    while pending:
+        generated = pending.pop()
+        for entry in sources.entries:
+            snapshot = sources.view.keys(entry.job).unit.snapshot
+            if not verdicts[entry.job.output] and sources.real(generated) in map(sources.real, snapshot["files"]):
+                verdicts[entry.job.output] = (), f"it reads {os.path.basename(generated)}, which is generated"
+                pending.append(entry.job.output)
+    found.outputs = [
+        Reached(output_name(sources.tree, entry.job), _seconds(entry), *verdict)
+        for entry in sources.entries
+        if (verdict := verdicts[entry.job.output])
+    ]
+    found.total_outputs = len(sources.entries)
+    tree = sources.tree
+    found.unknown_outputs = [os.path.relpath(path, tree.path) for path in tree.unknown_outputs(sources.entries)]
+    found.errors = sources.errors()
+    return found
+
+
+def _seconds(entry: Entry) -> float | None:
+    return None if entry.state is None else entry.state["seconds"]
+
+
+def _beyond_an_error(keys: UnitKeys) -> _Verdict:
+    return ((), "its input cannot be read in full now") if keys.unit.error else None
+
+
+def _any_record_counts(task: Task) -> _Verdict:
+    return (), f"any record counts, as {why_not_by_records(task.keys, task.reads)}"
+
+
+def _is_keyed_on_records(sources: Sources, task: Task) -> bool:
+    """That turns on what the generator prints, so it is run if no build has met these records."""
+    key = task.keys.records(task.header, task.reads)
+    if key is None:
+        return False
+    if task.last is not None and (task.last["record_key"] == key or task.is_unchanged()):
+        return task.last["record_key"] == key
+    if sources.view.cache.get(OUTPUT_ENTRY, key) is not None:
+        return True
+    made = task.backend.generate(task.job)
+    if made.content is None or made.stdout or made.stderr:
+        return False
+    return not holds_an_anonymous_name(made.content) and not task.keys.holds_a_path(made.content)
+
+
+def _redeclared(sources: Sources, disk: GitDisk) -> Callable[[str], bool]:
+    """Tells whether the project file said something else of an input at the commit."""
+    plan = sources.tree.plan
+    if plan is None or not disk.differs(path := plan.settings["project_file"]):
+        return lambda _: False
+    try:
+        old, new = (tomllib.loads((each.read(path) or b"").decode("utf-8-sig")) for each in (disk, sources.view.disk))
+    except ValueError:
+        return lambda _: True
+    old_targets, new_targets = old.pop("target", []), new.pop("target", [])
+    if old != new or not isinstance(old_targets, list):
+        return lambda _: True
+    inputs = {resolve(os.path.dirname(path), target["input"]) for target in new_targets if target not in old_targets}
+    return inputs.__contains__

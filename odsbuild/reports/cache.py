@@ -1,0 +1,232 @@
+"""What the cache holds, and what it has saved."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from odsbuild.backends.interface import Job
+from odsbuild.build.engine import OUTPUT_ENTRY
+from odsbuild.build.state import RAN, RESTORED, SPARED
+from odsbuild.build.tree import Entry
+from odsbuild.build.view import View
+from odsbuild.cache.store import BLOB, Cache
+from odsbuild.cache.upkeep import StoredFile, is_intact, prune, stored_files
+from odsbuild.cxx.reports import Savings, savings
+from odsbuild.graph.disk import PastDisk
+from odsbuild.graph.reads import TABLE, Reads
+from odsbuild.reports.lookup import Place, place_of
+from odsbuild.support.errors import OdsbuildError, UsageError
+from odsbuild.support.files import remove
+from odsbuild.support.sealed import parse_document
+from odsbuild.tablegen.source import readable
+
+DAMAGED = "damaged"
+_SHORTEST_KEY = 4
+KINDS = {
+    OUTPUT_ENTRY: "a generator's result",
+    BLOB: "the content of an output, a source or an object",
+    "check": "the front end's verdict on an input",
+    "outline": "a source's directives and token hashes",
+    "statements": "a source's records",
+    "piece": "what a Python emitter made of one record",
+    "tool": "the identity of a tblgen",
+    "toolchain": "the identity of a compiler",
+    "header": "a generated header's declarations",
+    "compile": "the latest compiles of one command",
+}
+
+
+@dataclass
+class Usage:
+    files: int = 0
+    bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Statistics:
+    directory: str
+    mode: str
+    bytes: int
+    max_bytes: int
+    kinds: dict[str, Usage]
+    hits: dict[str, int]  # restored, unrelated, layout
+    misses: dict[str, int]  # by cause
+    passed_through: dict[str, int]  # command lines that the launcher left to the tool, by reason
+    failures: int
+    checks: int
+    seconds_saved: float
+    seconds_spent: float
+    cxx: Savings
+    counters: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Listed:
+    key: str
+    kind: str
+    bytes: int
+    last_used: float
+    summary: str
+
+
+@dataclass
+class Shown:
+    """`parts` are what an output's key covers beside its sources, or all of an entry of another kind."""
+
+    key: str
+    kind: str
+    path: str
+    parts: dict[str, Any] = field(default_factory=dict)
+    keyed_on: str = ""  # records or text
+    files: dict[str, str] = field(default_factory=dict)
+    records: list[Place] = field(default_factory=list)
+    content: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    key: str
+    kind: str
+    path: str
+    problem: str  # "damaged", or "content missing", which pruning leaves behind and which is only a miss
+
+
+def _for_reading(cache: Cache) -> Cache:
+    """Looking at an entry must not count as using it."""
+    return Cache(cache.directory, "read-only")
+
+
+def statistics(cache: Cache) -> Statistics:
+    counters = cache.ledger.counters()
+    kinds: dict[str, Usage] = {}
+    for file in stored_files(cache):
+        usage = kinds.setdefault(file.kind, Usage())
+        usage.files += 1
+        usage.bytes += file.size
+
+    def under(name: str) -> dict[str, int]:
+        prefix = f"generate.{name}."
+        return {key.removeprefix(prefix): int(count) for key, count in counters.items() if key.startswith(prefix)}
+
+    return Statistics(
+        directory=cache.directory,
+        mode=cache.mode,
+        bytes=sum(usage.bytes for usage in kinds.values()),
+        max_bytes=cache.max_size,
+        kinds=dict(sorted(kinds.items(), key=lambda item: -item[1].bytes)),
+        hits={RESTORED: sum(under(RESTORED).values()), "unrelated": 0, "layout": 0, **under(SPARED)},
+        misses=under(RAN),
+        passed_through=under("passed"),
+        failures=int(counters.get("generate.failed", 0)),
+        checks=int(counters.get("generate.checks", 0)),
+        seconds_saved=round(counters.get("generate.seconds_saved", 0), 3),
+        seconds_spent=round(counters.get("generate.seconds_spent", 0), 3),
+        cxx=savings(counters),
+        counters=dict(sorted(counters.items())),
+    )
+
+
+def listing(cache: Cache, kind: str | None, limit: int | None) -> list[Listed]:
+    """The most recently used first."""
+    reader = _for_reading(cache)
+    files = [file for file in reversed(stored_files(cache)) if kind in (None, file.kind)]
+    return [Listed(file.key, file.kind, file.size, file.last_used, _summary(reader, file)) for file in files[:limit]]
+
+
+def _summary(reader: Cache, file: StoredFile) -> str:
+    if file.kind != OUTPUT_ENTRY:
+        return KINDS.get(file.kind, "")
+    entry = reader.get(file.kind, file.key)
+    if entry is None:
+        return DAMAGED
+    job = entry["job"]
+    output, source = os.path.basename(job["output"]), os.path.basename(job["input"])
+    return f"{output}: {job['generator'] or 'tblgen'} of {source}, by {_keyed_on(file.key, entry)}"
+
+
+def _keyed_on(key: str, entry: dict[str, Any]) -> str:
+    return "records" if entry["record_key"] == key else "text"
+
+
+def is_key(word: str) -> bool:
+    return len(word) >= _SHORTEST_KEY and not word.strip("0123456789abcdef")
+
+
+def show_key(cache: Cache, prefix: str) -> list[Shown]:
+    """One key can have entries of several kinds."""
+    files = [file for file in stored_files(cache) if file.key.startswith(prefix)]
+    keys = sorted({file.key for file in files})
+    if not keys:
+        raise UsageError(f"no key in the cache starts with '{prefix}'", hint="`odsbuild cache list` lists them")
+    if len(keys) > 1:
+        raise UsageError(f"{len(keys)} keys start with '{prefix}'", hint=f"give more of it: {', '.join(keys[:4])}")
+    shown = [_show(_for_reading(cache), file.kind, file.key) for file in files]
+    if None in shown:
+        raise OdsbuildError(f"the entry {keys[0]} is damaged", hint="run `odsbuild cache verify --repair`")
+    return list(filter(None, shown))
+
+
+def show_output(cache: Cache, entry: Entry) -> Shown:
+    """By its widest key."""
+    state = entry.state
+    if state is None:
+        raise OdsbuildError(f"{entry.job.output} has not been built", hint="run `odsbuild build`")
+    reader = _for_reading(cache)
+    reads = View(reader).backends.of(entry.job).reads(entry.job)
+    for key in (state["record_key"], state["key"]):
+        if key and (shown := _show(reader, OUTPUT_ENTRY, key, reads)):
+            return shown
+    hint = "it was pruned, or built with the cache off; `odsbuild explain` tells what the tree knows of it"
+    raise OdsbuildError(f"{entry.job.output} is not in the cache", hint=hint)
+
+
+def _show(reader: Cache, kind: str, key: str, reads: Reads | None = None) -> Shown | None:
+    shown = Shown(key, kind, reader.path(kind, key))
+    if kind == BLOB:
+        shown.content = reader.get_blob(key)
+        return None if shown.content is None else shown
+    entry = reader.get(kind, key)
+    if entry is None:
+        return None
+    if kind != OUTPUT_ENTRY:
+        shown.parts = entry
+        return shown
+    shown.parts, shown.keyed_on = entry["header"], _keyed_on(key, entry)
+    shown.content = reader.get_blob(entry["content"])
+    snapshot: Any = parse_document(reader.get_blob(entry["snapshot"]))
+    if snapshot:
+        shown.files = snapshot["files"]
+        job = Job(**entry["job"])
+        # An entry may be anyone's, so the tool and the emitters that it names are not asked what they read.
+        reads = reads or TABLE.generators.get(job.generator)
+        if reads and shown.keyed_on == "records":
+            view = View(reader)
+            keys = view.keys_on(PastDisk(snapshot, reader, view.disk), job)
+            if keys.records(entry["header"], reads) == key:
+                shown.records = [place_of(keys.graph, position) for position in keys.record_parts(reads)]
+    return shown
+
+
+def as_json(shown: Shown) -> dict[str, Any]:
+    content = None if shown.content is None else readable(shown.content)
+    return {**vars(shown), "records": list(map(vars, shown.records)), "content": content}
+
+
+def check(cache: Cache, *, repair: bool) -> tuple[int, list[Problem]]:
+    """Reads every file. Returns their number, and the problems, which `repair` removes."""
+    files = stored_files(cache)
+    damaged = [file for file in files if not is_intact(file) and os.path.exists(file.path)]
+    problems = [Problem(file.key, file.kind, file.path, DAMAGED) for file in damaged]
+    blobs = {file.key for file in files if file.kind == BLOB} - {file.key for file in damaged if file.kind == BLOB}
+    reader = _for_reading(cache)
+    for file in files:
+        if file.kind == OUTPUT_ENTRY and (entry := reader.get(file.kind, file.key)) and entry["content"] not in blobs:
+            problems.append(Problem(file.key, file.kind, file.path, "content missing"))
+    if repair:
+        for problem in problems:
+            if not remove(problem.path) and os.path.exists(problem.path):
+                raise OdsbuildError(f"cannot remove {problem.path}", hint="check the cache directory's permissions")
+        prune(cache)  # With no limits, this only measures the cache again.
+    return len(files), problems

@@ -1,0 +1,167 @@
+"""The tools and settings that a build here would use, and where each came from."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from odsbuild import __version__
+from odsbuild.backends.mlir import INSTALL_HINT, find_mlir
+from odsbuild.backends.native.registry import MLIR_MAJOR_VERSION
+from odsbuild.backends.tool import identify
+from odsbuild.build.configure import find_project_mlir
+from odsbuild.build.driver import find_ninja
+from odsbuild.build.project import PROJECT_FILE, Project, load_project
+from odsbuild.build.tree import Tree, open_tree
+from odsbuild.cache import settings
+from odsbuild.cache.store import Cache
+from odsbuild.graph.reads import TABLE
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.process import find_program, run
+from odsbuild.support.resources import PACKAGE_DIR, rules_path
+
+OK, NOTE, WARNING, ERROR = "ok", "note", "warning", "error"
+_OLDEST_NINJA = (1, 10)
+_OLDEST_CMAKE = (3, 20)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An error stops a build, a warning slows it, and a note is about something that only some projects need."""
+
+    name: str
+    status: str
+    value: str
+    origin: str = ""
+    advice: str = ""
+
+
+def examine(build_dir: str) -> list[Finding]:
+    findings = [
+        Finding("odsbuild", OK, __version__, PACKAGE_DIR),
+        Finding("python", OK, sys.version.split()[0], sys.executable),
+    ]
+    project = tree = None
+    try:
+        tree = open_tree(build_dir)
+    except OdsbuildError as error:
+        tree_finding = _from_error("build tree", error, NOTE)
+    else:
+        tree_finding = _tree(tree)
+    project_file = PROJECT_FILE
+    if tree and tree.plan and not os.path.exists(project_file):
+        project_file = tree.plan.settings["project_file"]
+    if os.path.exists(project_file):
+        try:
+            project = load_project(project_file)
+        except OdsbuildError as error:
+            findings.append(Finding("project file", ERROR, f"{error.where}: {error.message}", advice=error.hint))
+        else:
+            findings.append(Finding("project file", OK, project.text.path, f"{len(project.targets)} targets"))
+    elif tree is None:
+        findings.append(Finding("project file", NOTE, "none here", advice="`odsbuild init` writes one"))
+    return [*findings, tree_finding, *_mlir(project, tree), *_programs(), *_cache()]
+
+
+def _from_error(name: str, error: OdsbuildError, status: str = ERROR) -> Finding:
+    return Finding(name, status, error.message, advice=error.hint)
+
+
+def _tree(tree: Tree) -> Finding:
+    entries = tree.entries()
+    built = sum(entry.state is not None for entry in entries)
+    how = f"configured, {built} of {len(entries)} outputs built" if tree.plan else f"launcher, {built} outputs built"
+    return Finding("build tree", OK, tree.path, how)
+
+
+def _mlir(project: Project | None, tree: Tree | None) -> Iterator[Finding]:
+    in_tree = list(dict.fromkeys(entry.job.tool for entry in tree.entries())) if tree else []
+    if tree is None or tree.plan is not None or not in_tree:
+        try:
+            mlir = find_project_mlir(project) if project else find_mlir()
+        except OdsbuildError as error:
+            yield _from_error("tblgen", error)
+            return
+        yield _tool(mlir.tblgen, mlir.origin, project)
+        in_tree = [tool for tool in in_tree if tool != mlir.tblgen]
+        if mlir.include_dirs:
+            yield Finding("MLIR's .td files", OK, " ".join(mlir.include_dirs), "installed with tblgen")
+        else:
+            yield Finding(
+                "MLIR's .td files", WARNING, "not found", advice=f"list them in include_dirs, or {INSTALL_HINT}"
+            )
+    for tool in in_tree:
+        yield _tool(tool, "the build tree", project)
+    for directory in project.include_dirs if project else ():
+        advice = "" if os.path.isdir(directory) else "there is no such directory"
+        yield Finding("include directory", WARNING if advice else OK, directory, PROJECT_FILE, advice)
+    yield Finding("trait library", OK, rules_path("include"), "installed with odsbuild")
+
+
+def _tool(path: str, origin: str, project: Project | None) -> Finding:
+    try:
+        tool = identify(path, Cache(mode="off", max_size=0))
+    except OdsbuildError as error:
+        return _from_error("tblgen", error)
+    advice = ""
+    if project and tool.version != MLIR_MAJOR_VERSION and any(target.backend == "native" for target in project.targets):
+        advice = f"the native backend writes C++ for MLIR {MLIR_MAJOR_VERSION}"
+    elif tool.name != TABLE.tool or tool.version not in TABLE.versions:
+        known = f"{TABLE.tool} {', '.join(map(str, TABLE.versions))}"
+        advice = f"outputs are keyed on whole files: keying on records needs {known}"
+    return Finding("tblgen", WARNING if advice else OK, f"{path} (LLVM {tool.version or 'unknown'})", origin, advice)
+
+
+def _programs() -> Iterator[Finding]:
+    try:
+        yield _program("ninja", find_ninja(), "PATH", _OLDEST_NINJA, ERROR)
+    except OdsbuildError as error:
+        yield _from_error("ninja", error)
+    compiler = (os.environ.get("CXX") or "").split()
+    for name, command, origin, oldest, purpose in (
+        ("cmake", "cmake", "PATH", _OLDEST_CMAKE, "CMake projects"),
+        ("C++ compiler", compiler[-1] if compiler else "c++", "$CXX" if compiler else "PATH", (), "compiling"),
+        ("git", "git", "PATH", (), "`affected --since`"),
+    ):
+        if path := find_program(command):
+            yield _program(name, path, origin, oldest, WARNING)
+        else:
+            yield Finding(name, NOTE, f"cannot find {command}", origin, f"it is needed only for {purpose}")
+
+
+def _program(name: str, path: str, origin: str, oldest: tuple[int, ...], if_unfit: str) -> Finding:
+    try:
+        version = re.search(r"\d+(\.\d+)+", os.fsdecode(run([path, "--version"]).stdout))
+    except OSError as error:
+        return Finding(name, if_unfit, f"cannot run {path}: {error.strerror}", origin)
+    value = f"{path} ({version[0] if version else 'version unknown'})"
+    if version and tuple(map(int, version[0].split("."))) < oldest:
+        return Finding(name, if_unfit, value, origin, f"odsbuild needs {'.'.join(map(str, oldest))} or later")
+    return Finding(name, OK, value, origin)
+
+
+def _cache() -> Iterator[Finding]:
+    directory = existing = settings.cache_directory()
+    while not os.path.exists(existing):
+        existing = os.path.dirname(existing)
+    is_writable = os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)
+    advice = "" if is_writable else f"{existing} is not a directory that you can write to, so nothing is stored"
+    origin = _origin(settings.DIRECTORY_VARIABLE, "XDG_CACHE_HOME")
+    yield Finding("cache directory", WARNING if advice else OK, directory, origin, advice)
+    for name, variable, default, read in (
+        ("cache mode", settings.MODE_VARIABLE, "on", settings.cache_mode),
+        ("cache size limit", settings.MAX_SIZE_VARIABLE, settings.DEFAULT_MAX_SIZE, settings.cache_max_size),
+    ):
+        try:
+            read()
+        except OdsbuildError as error:
+            yield _from_error(name, error)
+        else:
+            yield Finding(name, OK, os.environ.get(variable) or default, _origin(variable))
+
+
+def _origin(*variables: str) -> str:
+    return next((f"${variable}" for variable in variables if os.environ.get(variable)), "the default")

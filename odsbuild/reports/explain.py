@@ -1,0 +1,207 @@
+"""Why each output last ran, was restored or was spared."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from odsbuild.backends.interface import Job
+from odsbuild.build.state import CAUSES, FAILED
+from odsbuild.build.tree import Entry, Tree
+from odsbuild.build.view import View
+from odsbuild.graph.disk import PastDisk
+from odsbuild.graph.keys import UnitKeys
+from odsbuild.graph.reads import Reads
+from odsbuild.reports.changes import ADDED, CHANGED, REMOVED, Comparison, RecordChange, in_order
+from odsbuild.reports.lookup import output_name
+from odsbuild.support.errors import OdsbuildError
+
+if TYPE_CHECKING:
+    from odsbuild.build.state import Inputs
+    from odsbuild.graph.unit import Snapshot
+
+NOT_BUILT = "not built"
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """`added` and `removed` tell of the include graph, not of the disk."""
+
+    file: str
+    change: str
+
+
+@dataclass(frozen=True)
+class SettingChange:
+    """A part of the key other than the sources, or where an include led."""
+
+    name: str
+    before: str
+    after: str
+
+
+@dataclass
+class Explanation:
+    """The last event in the life of one output."""
+
+    output: str
+    outcome: str  # ran, restored, spared, failed or NOT_BUILT
+    cause: str = ""  # one of CAUSES
+    reason: str = ""
+    time: float | None = None
+    seconds: float = 0.0  # that the generator takes
+    changed: bool = False  # whether the file was written
+    records: list[RecordChange] = field(default_factory=list)  # changed, and part of its key
+    unrelated: list[RecordChange] = field(default_factory=list)  # changed, and not part of it
+    files: list[FileChange] = field(default_factory=list)
+    settings: list[SettingChange] = field(default_factory=list)
+    includes: list[SettingChange] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    failure: str = ""
+    edited_since: list[str] = field(default_factory=list)  # the files that the next build will look at
+
+
+def why_not_by_records(keys: UnitKeys, reads: Reads | None) -> str:
+    """For an output that has no record key."""
+    if reads is None:
+        return "odsbuild does not know what this generator, flag or version of the tool reads"
+    return keys.graph.closure(reads).doubt or "it prints the number of an anonymous record, a path or a warning"
+
+
+class Explainer:
+    """Scans the texts of earlier builds again, with the code that made their keys."""
+
+    def __init__(self, tree: Tree, view: View) -> None:
+        self._tree = tree
+        self._view = view
+        self._scans: dict[tuple[str, ...], UnitKeys | None] = {}
+        self._comparisons: dict[tuple[UnitKeys, UnitKeys], Comparison] = {}
+
+    def explain(self, entry: Entry) -> Explanation:
+        name, state = output_name(self._tree, entry.job), entry.state
+        if state is None:
+            return Explanation(name, NOT_BUILT, reason="its generator has not yet succeeded in this tree")
+        inputs = state["inputs"]
+        snapshot = entry.journal.snapshots[inputs["snapshot"]]
+        if state["failure"]:
+            found = Explanation(name, FAILED, reason="its generator failed, and the previous output is kept")
+            found.failure = state["failure"]
+            found.files = [FileChange(file, CHANGED) for file in self._edited_since(snapshot)]
+            return found
+        cause = state["cause"]
+        found = Explanation(
+            name, state["outcome"], cause, CAUSES[cause], state["time"], state["seconds"], state["changed"]
+        )
+        found.edited_since = self._edited_since(snapshot)
+        if state["before"] is not None:
+            found.settings = _setting_changes(state["before"], inputs)
+            found.files = _file_changes(entry.journal.snapshots[state["before"]["snapshot"]], snapshot)
+            if found.files or found.settings:
+                self._add_records(found, entry, state["before"], inputs, by_records=state["record_key"] is not None)
+        return found
+
+    def records_changed(self, entries: list[Entry], since: float) -> list[RecordChange]:
+        """All that the builds since that time met, whether or not any output depends on them."""
+        changes: list[RecordChange] = []
+        edits = set()
+        for entry in entries:
+            state = entry.state
+            if state is None or state["time"] < since or state["before"] is None or state["cause"] == "layout":
+                continue
+            both = state["before"], state["inputs"]
+            old, new = (entry.journal.snapshots[inputs["snapshot"]]["files"].items() for inputs in both)
+            # Units that saw the same edit would tell of the same records.
+            edit = frozenset(old ^ new)
+            if edit and edit not in edits:
+                edits.add(edit)
+                before, after = (self._scan(entry, inputs) for inputs in both)
+                if before and after:
+                    changes += self._compare(before, after).changes()
+        return in_order(changes)
+
+    def _add_records(
+        self, found: Explanation, entry: Entry, before: Inputs, after: Inputs, *, by_records: bool
+    ) -> None:
+        old, new = self._scan(entry, before), self._scan(entry, after)
+        if old is None or new is None:
+            if found.files and found.cause != "layout":
+                found.notes.append("the cache does not hold the earlier text, so only files can be named")
+            return
+        found.includes = _include_changes(old, new)
+        if found.cause == "layout":
+            return
+        comparison = self._compare(old, new)
+        try:
+            job = Job(**after["job"])
+            reads = self._view.backends.of(job).reads(job)
+        except OdsbuildError:
+            reads = None  # The tool has gone since.
+        if reads is None or not by_records or found.cause == "text":
+            found.records = comparison.changes()
+            if not by_records:
+                found.notes.append(f"any record counts, as {why_not_by_records(new, reads)}")
+            if reads is not None:
+                routed = {_spot(change): change for change in comparison.changes_in_key(reads)}
+                found.records = [routed.get(_spot(change), change) for change in found.records]
+            return
+        found.records = comparison.changes_in_key(reads)
+        in_key = set(map(_spot, found.records))
+        found.unrelated = [change for change in comparison.changes() if _spot(change) not in in_key]
+
+    def _scan(self, entry: Entry, inputs: Inputs) -> UnitKeys | None:
+        """None if a file's text has been pruned from the cache."""
+        job = Job(**inputs["job"])
+        name = (inputs["snapshot"], *job.unit_id)
+        if name not in self._scans:
+            snapshot = entry.journal.snapshots[inputs["snapshot"]]
+            keys = self._view.keys_on(PastDisk(snapshot, self._view.cache, self._view.disk), job)
+            self._scans[name] = keys if keys.unit.snapshot["files"] == snapshot["files"] else None
+        return self._scans[name]
+
+    def _compare(self, old: UnitKeys, new: UnitKeys) -> Comparison:
+        if (old, new) not in self._comparisons:
+            self._comparisons[old, new] = Comparison(old, new)
+        return self._comparisons[old, new]
+
+    def _edited_since(self, snapshot: Snapshot) -> list[str]:
+        expected = {**snapshot["files"], **dict.fromkeys(snapshot["absent"], "")}
+        return [os.path.normpath(path) for path, then in expected.items() if self._view.disk.digest(path) != then]
+
+
+def _spot(change: RecordChange) -> tuple[str, str, int]:
+    return change.name, change.file, change.line
+
+
+def _file_changes(before: Snapshot, after: Snapshot) -> list[FileChange]:
+    old, new = before["files"], after["files"]
+    return [
+        FileChange(os.path.normpath(path), ADDED if path not in old else REMOVED if path not in new else CHANGED)
+        for path in {**new, **old}
+        if old.get(path) != new.get(path)
+    ]
+
+
+def _setting_changes(before: Inputs, after: Inputs) -> list[SettingChange]:
+    old, new = (
+        {
+            **inputs["header"],
+            "tool path": inputs["job"]["tool"],
+            "backend": inputs["job"]["backend"],
+            "include directories": " ".join(inputs["job"]["include_dirs"]),
+        }
+        for inputs in (before, after)
+    )
+    return [
+        SettingChange(name, old.get(name, ""), new.get(name, ""))
+        for name in {**new, **old}
+        if old.get(name) != new.get(name)
+    ]
+
+
+def _include_changes(before: UnitKeys, after: UnitKeys) -> list[SettingChange]:
+    old, new = (
+        {source.name: os.path.normpath(source.path) for source in keys.unit.sources if source.parent}
+        for keys in (before, after)
+    )
+    return [SettingChange(name, old[name], path) for name, path in new.items() if old.get(name, path) != path]

@@ -1,0 +1,72 @@
+"""The C++ objects that an edit to a record can recompile, in a tree that uses the compiler launcher."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.backends.interface import Job
+from odsbuild.cxx.reports import declaration_of, object_reports, objects_using
+from odsbuild.graph.closure import RecordGraph
+from odsbuild.graph.keys import UnitKeys
+from odsbuild.reports.lookup import Sources, evaluate
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.tablegen.statement import PLAIN_KINDS
+
+
+def objects_reached(sources: Sources, jobs: list[Job], edited: dict[UnitKeys, list[int]]) -> list[str]:
+    """`jobs` make the outputs that the edit reaches, and `edited` has the record's statements in each unit."""
+    tree = sources.tree.path
+    reports = object_reports(tree)
+
+    def includers(job: Job, *, sliced: bool) -> set[str]:
+        return {
+            report.object
+            for report in reports
+            for header in (report.declarations if sliced else report.whole_headers)
+            if sources.real(os.path.join(tree, header)) == job.output
+        }
+
+    objects: set[str] = set()
+    users: dict[UnitKeys, set[str] | None] = {}
+    for job in jobs:
+        objects |= includers(job, sliced=False)
+        if candidates := includers(job, sliced=True):
+            keys = sources.view.keys(job)
+            if keys not in users:
+                names = _declarations(job, keys.graph, edited[keys])
+                users[keys] = None if names is None else {report.object for report in objects_using(tree, names)}
+            using = users[keys]
+            objects |= candidates if using is None else candidates & using
+    return sorted(objects)
+
+
+def _declarations(job: Job, graph: RecordGraph, edited: list[int]) -> list[str] | None:
+    """What is generated for the records that depend on the edited ones. None if that cannot be told."""
+    records = evaluate(job) if edited else None
+    if records is None:
+        return None
+    dependents = [graph.statements[position] for position in _dependents(graph, edited)]
+    names = {statement.name for statement in dependents}
+    computes_names = any(statement.kind not in PLAIN_KINDS for statement in dependents)
+    try:
+        declared = [
+            declaration_of(record)
+            for record in records
+            if record.name in names or (computes_names and record.name not in graph.definitions)
+        ]
+    except OdsbuildError:
+        return None
+    return list(filter(None, declared))
+
+
+def _dependents(graph: RecordGraph, edited: list[int]) -> set[int]:
+    users: dict[int, list[int]] = {}
+    for position in range(len(graph.statements)):
+        for used in graph.used_by(position):
+            users.setdefault(used, []).append(position)
+    found, pending = set(edited), list(edited)
+    while pending:
+        fresh = set(users.get(pending.pop(), ())) - found
+        found |= fresh
+        pending += fresh
+    return found

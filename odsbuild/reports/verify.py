@@ -1,0 +1,94 @@
+"""Runs every generator again, with no cache, and compares what it makes with the build tree."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from dataclasses import dataclass
+from itertools import takewhile
+
+from odsbuild.build.task import Task
+from odsbuild.build.tree import Entry, Tree
+from odsbuild.build.view import View
+from odsbuild.cache.store import Cache
+from odsbuild.reports.lookup import output_name
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.files import read_bytes
+from odsbuild.support.parallel import for_each
+from odsbuild.tablegen.source import LimitError, readable
+
+IDENTICAL, UNCHECKED = "identical", "unchecked"
+STATUSES = {
+    IDENTICAL: "it is what the generator makes",
+    "missing": "there is no such file; build to make it",
+    "edited": "the file was changed after it was generated; build to restore it",
+    "outdated": "its sources or settings changed after the last build; build to bring it up to date",
+    "failed": "the generator fails",
+    "unstable": "the generator makes something else on each run",
+    "wrong": "odsbuild took it to be up to date, so the generator may read something that is not in the key; "
+    "delete it, and run `odsbuild cache clear`",
+    "unknown": "CMake declares it, but the launcher has not made it, so its command is not known; build it first",
+    UNCHECKED: "the generator writes side files or prints its output's path, so it cannot be run aside",
+}
+_DIFF_LINES = 10
+_DIFF_HEADING_LINES = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    output: str
+    status: str  # one of STATUSES
+    detail: str = ""  # the start of a diff, or the generator's errors
+
+    @property
+    def is_good(self) -> bool:
+        return self.status in (IDENTICAL, UNCHECKED, "unknown")
+
+
+def verify(tree: Tree, entries: list[Entry], *, all_declared: bool) -> list[Verdict]:
+    """Writes nothing, to the tree or to the cache. With `all_declared`, outputs that have no entry are listed too."""
+    uncached = View(Cache(mode="off"))
+    # Only for refusing input that the tool would never finish with: lexing it all again would prove nothing.
+    scanner = View(Cache(mode="read-only"))
+    tasks = [Task(entry.job, uncached, entry.journal) for entry in entries]
+    errors = {task: scanner.keys(task.job).unit.error for task in tasks}
+    verdicts: dict[Task, Verdict] = {}
+
+    def check(task: Task) -> None:
+        verdicts[task] = Verdict(output_name(tree, task.job), *_compare(task, errors[task]))
+
+    for_each(tasks, check)
+    unknown = [Verdict(os.path.relpath(path, tree.path), "unknown") for path in tree.unknown_outputs(entries)]
+    return [*(verdicts[task] for task in tasks), *(unknown if all_declared else [])]
+
+
+def _compare(task: Task, scan_error: OdsbuildError | None) -> tuple[str, str]:
+    if isinstance(scan_error, LimitError):
+        return "failed", str(scan_error)
+    made = task.backend.generate(task.job)
+    if made.status:
+        return "failed", readable(made.stderr).rstrip() or f"exit status {made.status}"
+    built = read_bytes(task.job.output)
+    if built is None:
+        return "missing", ""
+    if built == made.content:
+        return IDENTICAL, ""
+    if task.last is not None and not task.is_intact:
+        status = "edited"
+    elif made.content is None or not made.is_whole:
+        return UNCHECKED, ""
+    elif not task.is_unchanged():
+        status = "outdated"
+    else:
+        status = "wrong" if task.backend.generate(task.job).content == made.content else "unstable"
+    return status, _diff(built, made.content or b"")
+
+
+def _diff(built: bytes, fresh: bytes) -> str:
+    """Only the neighbourhood of the first difference: difflib is quadratic, and outputs run to megabytes."""
+    old, new = readable(built).split("\n"), readable(fresh).split("\n")
+    first = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    window = slice(first, first + 10 * _DIFF_LINES)
+    lines = list(difflib.unified_diff(old[window], new[window], n=0, lineterm=""))[_DIFF_HEADING_LINES:]
+    hunk = takewhile(lambda line: not line.startswith("@@"), lines[:_DIFF_LINES])
+    return "\n".join([f"first difference, at line {first + 1} (- built, + fresh):", *hunk])
