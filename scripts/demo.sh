@@ -28,8 +28,17 @@ cd "$scratch/calc"
 # With a cache of its own, a second demo has the same work to do as the first.
 export ODSBUILD_CACHE_DIR="$scratch/cache"
 
+# Of all that a build prints, only its summary, unless it fails.
+generate() {
+  odsbuild build >"$scratch/log" || {
+    cat "$scratch/log"
+    exit 1
+  }
+  tail -n 1 "$scratch/log"
+}
+
 heading "Generate a scratch copy"
-odsbuild build | tail -n 1
+generate
 
 # edit TITLE FILE SED_SCRIPT
 edit() {
@@ -42,8 +51,7 @@ edit() {
   fi
   echo "$2:"
   diff "$scratch/before.td" "$2" | grep '^[<>]'
-  odsbuild build >"$scratch/log"
-  tail -n 1 "$scratch/log"
+  generate
   find build/gen -type f -newer "$2" | sort | sed 's/^/  changed: /'
 }
 
