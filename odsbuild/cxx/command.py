@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.support.depfile import escape
+from odsbuild.support.process import find_program
 
 _CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP")
 _COMPILER_NAMES = {"c++", "g++", "clang++", "cc", "gcc", "clang"}
@@ -208,12 +209,13 @@ class Command:
 
 def _program_length(argv: list[str]) -> int:
     """How many words name the compiler and the launchers before it."""
-    for index, word in enumerate(argv):
+    length = 1
+    for index, word in enumerate(argv[1:], 1):
         if word.startswith(("-", "@")) or word.endswith(_CXX_SUFFIXES):
             break
-        if not _COMPILER_NAMES.isdisjoint(os.path.basename(word).split("-")):
-            return index + 1
-    return 2 if len(argv) > 1 and os.path.basename(argv[0]) in _CACHES and not argv[1].startswith("-") else 1
+        if find_program(word) or not _COMPILER_NAMES.isdisjoint(os.path.basename(word).split("-")):
+            length = index + 1
+    return length
 
 
 def _refuse_by_purpose(arguments: list[str]) -> None:

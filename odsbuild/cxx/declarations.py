@@ -10,24 +10,27 @@ from odsbuild.cxx.masking import SPLICED
 TYPE_ID_MACRO = "MLIR_DECLARE_EXPLICIT_TYPE_ID"
 TYPE_ID = re.compile(TYPE_ID_MACRO + r"\(([\w :]+)\)", re.ASCII)
 
-_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_TEMPLATE = re.compile(r"\s*template\s*<")
+# The repeats are possessive, so that no text can make a match take long.
+_NAME = re.compile(r"[A-Za-z_]\w*+", re.ASCII)
+_TEMPLATE = re.compile(r"\s*+template\s*+<")
 _ANGLE = re.compile(r"[<>]")
 _DEPRECATED = re.compile(r"\[\[deprecated(?:\(\x02*\))?\]\]")
-_CLASS = re.compile(r"(?:class|struct)\s+((?:\w+::)*)(\w+)\s*(<[^(){};]*>)?\s*(?:final\s*)?(?::(?!:)[^{;]*)?", re.ASCII)
-_ENUM = re.compile(r"enum\s+(class\s+|struct\s+)?(\w+)\s*(?::[\w\s:]+)?", re.ASCII)
-_FUNCTION = re.compile(r"([\w\s:*&,]*[\s*&])((?:\w+::)*)(\w+)\s*", re.ASCII)
-_OPERATOR = re.compile(r"([\w\s:*&<>,]*[\s*&])operator\s*(?:<<|[|&^~!=<>]=?)\s*", re.ASCII)
-_PARAMETERS_END = re.compile(r"\)\s*(?:const\s*)?\Z")
-_PARAMETER_TYPE = re.compile(r"\s*((?:::)?\w+(?:::\w+)*)\s*&?\s*\w*\s*", re.ASCII)
-_ARGUMENT_TYPE = re.compile(r"\s*(?:(?:::)?std::optional<)?\s*((?:::)?\w+(?:::\w+)*)\s*>?\s*", re.ASCII)
+_CLASS = re.compile(
+    r"(?:class|struct)\s++((?:\w++::)*)(\w++)\s*+(<[^(){};]*>)?\s*+(?:final\s*+)?(?::(?!:)[^{;]*)?", re.ASCII
+)
+_ENUM = re.compile(r"enum\s++(class\s++|struct\s++)?(\w++)\s*+(?::[\w\s:]+)?", re.ASCII)
+_FUNCTION = re.compile(r"([\w\s:*&,]*[\s*+&])((?:\w++::)*)(\w++)\s*+", re.ASCII)
+_OPERATOR = re.compile(r"([\w\s:*&<>,]*[\s*+&])operator\s*+(?:<<|[|&^~!=<>]=?)\s*+", re.ASCII)
+_PARAMETERS_END = re.compile(r"\)\s*+(?:const\s*+)?\Z")
+_PARAMETER_TYPE = re.compile(r"\s*+((?:::)?\w++(?:::\w++)*)\s*+&?\s*+\w*+\s*+", re.ASCII)
+_ARGUMENT_TYPE = re.compile(r"\s*+(?:(?:::)?std::optional<)?\s*+((?:::)?\w++(?:::\w++)*)\s*+>?\s*+", re.ASCII)
 # `T name(value);` defines a variable, so only the result types that tblgen writes are taken for a function's.
-_PROTOTYPE_RESULT = re.compile(r"(?:::)?(?:std::(?:optional|unique_ptr|string)|llvm::StringRef)\s*")
+_PROTOTYPE_RESULT = re.compile(r"(?:::)?(?:std::(?:optional|unique_ptr|string)|llvm::StringRef)\s*+")
 _ATTRIBUTE = ("__attribute", "[[", "__declspec", "_Pragma", "__COUNTER__")
 _INLINE_MEMBER = re.compile(r"inline\b(?<!\winline)([^;{}]*)")
-_FRIEND = re.compile(r"friend\b(?<!\wfriend)(?!\s+(?:class|struct)\b)([^;{}]*)")
-_ELABORATED = (re.compile(r"class\s+(\w+)\s*[*&>,)]"), re.compile(r"struct\s+(\w+)\s*[*&>,)]"))
-_CALL = re.compile(r"[^(=]*?\b(?!decltype|alignas)(\w+|operator\s*[^\w\s(]+)\s*\((?!\s*[*&])", re.ASCII)
+_FRIEND = re.compile(r"friend\b(?<!\wfriend)(?!\s++(?:class|struct)\b)([^;{}]*)")
+_ELABORATED = (re.compile(r"class\s++(\w++)\s*+[*&>,)]"), re.compile(r"struct\s++(\w++)\s*+[*&>,)]"))
+_CALL = re.compile(r"[^(=]*?\b(?!decltype|alignas)(\w++|operator\s*+[^\w\s(]+)\s*+\((?!\s*+[*&])", re.ASCII)
 # C++ looks these up by itself, for range-based loops, structured bindings and the start of the program.
 _IMPLICITLY_USED = {"begin", "end", "get", "main"}
 _LONGEST_HEAD = 100_000

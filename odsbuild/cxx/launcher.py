@@ -8,7 +8,7 @@ import sys
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.command import Command, PassThroughError, output_named_in
 from odsbuild.cxx.job import Job, report
-from odsbuild.cxx.tree import Tree
+from odsbuild.cxx.tree import STATE_DIRECTORY, Tree
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.process import write_stderr
 
@@ -75,6 +75,9 @@ def _launch(options: _Options) -> int:
 
 def _compile(options: _Options, cache: Cache) -> int:
     command = Command(options.argv)
+    if STATE_DIRECTORY in command.depfile:
+        # Another odsbuild-cxx started this one, and holds the lock.
+        raise PassThroughError("nested")
     if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
         command.colour_as_on_terminal()
     job = Job(command, Tree(options.tree), cache, options.keeps_times)
@@ -88,7 +91,7 @@ def _compile(options: _Options, cache: Cache) -> int:
 
 def _note_pass_through(options: _Options, cache: Cache, reason: str, detail: str) -> None:
     cache.count(f"cxx.passed.{reason}")
-    if output := output_named_in(options.argv):
+    if (output := output_named_in(options.argv)) and STATE_DIRECTORY not in output:
         try:
             Tree(options.tree).write_state(output, {"outcome": "passed", "reasons": [("passed", reason, detail)]})
         except OSError:

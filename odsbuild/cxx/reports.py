@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+from odsbuild.cxx.header import words
 from odsbuild.cxx.tree import Tree
+from odsbuild.support.files import read_bytes
 from odsbuild.tablegen.records import Record
 
 _SENTENCES = {
@@ -92,10 +95,17 @@ def object_reports(build_dir: str) -> list[ObjectReport]:
 def objects_using(build_dir: str, declarations: Iterable[str]) -> list[ObjectReport]:
     """The objects that an edit to one of these C++ declarations would recompile. A name may leave out namespaces."""
     endings = tuple("::" + name.removeprefix("::") for name in declarations)
+    unqualified = {ending.rpartition("::")[2] for ending in endings}
+
+    @cache
+    def mentions_one(header: str) -> bool:
+        return not unqualified.isdisjoint(words(read_bytes(header) or b""))
+
     return [
         report
         for report in object_reports(build_dir)
         if any(f"::{name}".endswith(endings) for names in report.declarations.values() for name in names)
+        or any(map(mentions_one, report.whole_headers))
     ]
 
 

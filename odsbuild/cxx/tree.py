@@ -86,9 +86,7 @@ class Workspace:
         """Make these the only slices, by the spelling of their #include. Returns the digest of each file."""
         files = {}
         for spelling, made in slices.items():
-            if not is_within(os.path.normpath(os.path.join("/slices", spelling)), "/slices") or ".." in spelling.split(
-                "/"
-            ):
+            if os.path.isabs(spelling) or ".." in spelling.split("/"):
                 raise OSError(f"'{spelling}' leads out of the build tree")
             files[os.path.join(self._slices, spelling)] = made.text
             files.update({os.path.join("parts", path): content for path, content in made.parts.items()})

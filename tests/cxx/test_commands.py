@@ -51,7 +51,8 @@ def test_refusals(line, reason):
     ("program", "bare"),
     [
         ("ccache /usr/bin/c++", "/usr/bin/c++"),
-        ("sccache odd-name", "odd-name"),
+        ("sccache /bin/sh", "/bin/sh"),
+        ("count-gcc g++", "count-gcc g++"),
         ("env A=1 ccache x86_64-linux-gnu-g++-12", "env A=1 x86_64-linux-gnu-g++-12"),
         ("odd-name", "odd-name"),
     ],
@@ -98,6 +99,13 @@ def test_a_precompiled_header_that_appears_is_not_ignored(gcc_bench):
     assert bench.compiles() == 1
     assert b"precompiled" in bench.object()
     assert counters()["cxx.passed.precompiled_header"] == 1
+
+
+def test_a_launcher_inside_a_launcher_does_not_wait_for_its_lock(gcc_bench):
+    gcc_bench.chain = ["odsbuild-cxx"]
+    gcc_bench.source("toy::AddOp add;")
+    assert [gcc_bench.compiles(), gcc_bench.compiles()] == [1, 0]
+    assert counters()["cxx.passed.nested"] == 1
 
 
 def test_an_unknown_compiler_is_left_alone(gcc_bench):

@@ -13,7 +13,7 @@ include "mlir/Pass/PassBase.td"
 
 def Toy_Dialect : Dialect { let name = "toy"; let cppNamespace = "::toy"; let description = "DIALECT TEXT"; }
 def Toy_Mode : I32EnumAttr<"Mode", "a mode", [I32EnumAttrCase<"Fast", 0>]> { let cppNamespace = "::toy"; }
-def Toy_Flags : I32BitEnumAttr<"Flags", "flags", [I32BitEnumAttrCaseBit<"Wrap", 0>]> { let cppNamespace = "::toy"; }
+def Toy_Quirks : I32BitEnumAttr<"Quirks", "quirks", [I32BitEnumAttrCaseBit<"Wrap", 0>]> { let cppNamespace = "::toy"; }
 def Toy_BoxType : TypeDef<Toy_Dialect, "Box"> { let mnemonic = "box"; let description = "TYPE TEXT"; }
 def Toy_TagAttr : AttrDef<Toy_Dialect, "Tag"> { let mnemonic = "tag"; let description = "ATTRIBUTE TEXT"; }
 def Toy_Costed : OpInterface<"Costed"> {
@@ -24,7 +24,7 @@ def Toy_AddOp : Op<Toy_Dialect, "add", [Toy_Costed]> {
   let description = "OP TEXT";
   let arguments = (ins I32:$lhs, Toy_Mode:$mode);
 }
-def Toy_MulOp : Op<Toy_Dialect, "mul"> { let arguments = (ins I32:$lhs, StrAttr:$label, Toy_Flags:$flags); }
+def Toy_MulOp : Op<Toy_Dialect, "mul"> { let arguments = (ins I32:$lhs, StrAttr:$label, Toy_Quirks:$flags); }
 def Fold : Pass<"fold"> { let description = "PASS TEXT"; }
 """
 OUTPUTS = {
