@@ -74,7 +74,8 @@ def render(plan: Plan, project: Project, mlir: Mlir) -> str:
 
 def _write_variables(writer: Writer, plan: Plan, project: Project, mlir: Mlir) -> None:
     include_dirs = [
-        os.path.join(plan.tree, OUTPUT_DIRECTORY),
+        # Spelt as in the build statements, or Ninja would not know an entry of a depfile for one of its outputs.
+        OUTPUT_DIRECTORY,
         *dict.fromkeys(directory for target in project.targets for directory in target.include_dirs),
         rules_path("include"),
     ]
