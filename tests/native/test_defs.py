@@ -1,5 +1,6 @@
 """Types, attributes and dialects: what traits add to a class, and what is rejected."""
 
+import json
 import re
 import subprocess
 
@@ -121,3 +122,18 @@ def test_an_unknown_dialect_has_no_types_and_no_class(mlir, write):
     assert "TType" not in generate(mlir, source, "gen-typedef-decls", "-typedefs-dialect=other")
     with pytest.raises(OdsbuildError, match="does not exist"):
         generate(mlir, source, "gen-dialect-decls", "-dialect=other")
+
+
+def test_an_edit_to_one_type_emits_one_piece(mlir, write, tmp_path):
+    (tmp_path / "odsbuild.toml").write_text(
+        '[[target]]\nbackend = "native"\ninput = "Defs.td"\n[target.outputs]\n"Types.cpp.inc" = "gen-typedef-defs"\n'
+    )
+
+    def build(last):
+        write("".join(f'def {name} : TypeDef<D, "{name}"> {{ let mnemonic = "{name}"; }}' for name in ("A", "B", last)))
+        subprocess.run(["odsbuild", "-C", tmp_path, "build"], check=True)
+        assert f"{last}Type::getMnemonic()" in (tmp_path / "build/gen/Types.cpp.inc").read_text()
+        stats = subprocess.run(["odsbuild", "cache", "stats", "--json"], check=True, capture_output=True).stdout
+        return json.loads(stats)["counters"]["pieces.emitted"]
+
+    assert (build("C"), build("Edited")) == (3, 4)
