@@ -83,4 +83,4 @@ def _print(terminal: Terminal, found: Affected) -> None:
         terminal.line((f"{unknown}: the launcher has not made them yet. `odsbuild build` does.", BUSY))
     if found.objects:
         terminal.line(f"It can recompile {count(len(found.objects), 'object')}")
-        terminal.block("\n".join(found.objects))
+        terminal.table([f"  {short(source)}", (name, FAINT)] for name, source in found.cxx_files.items())

@@ -11,6 +11,7 @@ from odsbuild.build.engine import OUTPUT_ENTRY
 from odsbuild.build.project import resolve
 from odsbuild.build.task import Task
 from odsbuild.build.tree import Entry
+from odsbuild.cxx.reports import object_reports
 from odsbuild.graph.keys import UnitKeys, holds_an_anonymous_name
 from odsbuild.reports.changes import Comparison, RecordChange, Routes, in_order
 from odsbuild.reports.explain import why_not_by_records
@@ -40,6 +41,7 @@ class Affected:
     # These read the record's file and do not use the record. They are spared, unless the edit gives them a new one.
     bystanders: list[str] = field(default_factory=list)
     objects: list[str] = field(default_factory=list)
+    cxx_files: dict[str, str] = field(default_factory=dict)  # the source of each of those objects
     total_outputs: int = 0
     # In a CMake tree, those that were never built. Nothing is known of them, so any edit may reach them.
     unknown_outputs: list[str] = field(default_factory=list)
@@ -145,6 +147,8 @@ def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
     found.bystanders = [output for output in found.bystanders if output not in reached]
     jobs = [entry.job for entry in sources.entries if output_name(sources.tree, entry.job) in reached]
     found.objects = objects_reached(sources, jobs, positions)
+    compiled = {report.object: report.source for report in object_reports(sources.tree.path)}
+    found.cxx_files = {name: compiled.get(name, name) for name in found.objects}
     return found
 
 
