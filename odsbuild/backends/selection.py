@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from odsbuild.backends.native.registry import EMITTERS as NATIVE_EMITTERS
 from odsbuild.backends.tblgen import TblgenBackend
 from odsbuild.backends.tool import identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.backends.interface import Backend, Job
+    from odsbuild.backends.python.backend import PythonBackend
     from odsbuild.backends.tool import Tool
     from odsbuild.cache.store import Cache
     from odsbuild.tablegen.preprocessor import Disk
@@ -20,17 +22,23 @@ class Backends:
         self._cache = cache
         self._disk = disk
         self._external: dict[str, TblgenBackend] = {}
+        self._python: PythonBackend | None = None
 
     def of(self, job: Job) -> Backend:
-        return self._external_backend(job.tool)
+        """The tool's own generators never wait for a plug-in to load."""
+        external = self._external_backend(job.tool)
+        if job.backend == "native" and job.generator in NATIVE_EMITTERS:
+            return self._python_backend()
+        if not job.plugins or job.generator in external.tool.generators:
+            return external
+        is_plugin = external.tool.generators or job.generator in self.plugin_generators(job)
+        return self._python_backend() if is_plugin else external
 
     def runs_tool(self, job: Job) -> bool:
-        """Whether the job's flags are the tool's to judge."""
         return isinstance(self.of(job), TblgenBackend)
 
-    def generators(self, job: Job) -> list[str]:
-        """Every name that the job could give as its generator. Empty if the tool does not list its own."""
-        return self.tool(job.tool).generators
+    def plugin_generators(self, job: Job) -> list[str]:
+        return self._python_backend().plugin_generators(job) if job.plugins else []
 
     def tool(self, path: str) -> Tool:
         return self._external_backend(path).tool
@@ -42,3 +50,10 @@ class Backends:
         if path not in self._external:
             self._external[path] = TblgenBackend(identify(path, self._cache))
         return self._external[path]
+
+    def _python_backend(self) -> PythonBackend:
+        if self._python is None:
+            from odsbuild.backends.python.backend import PythonBackend
+
+            self._python = PythonBackend(self._cache, self._disk, self.tool)
+        return self._python

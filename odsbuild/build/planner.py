@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from odsbuild.backends.arguments import Arguments, NotUnderstoodError
 from odsbuild.backends.interface import Job
 from odsbuild.backends.mlir import Mlir, find_mlir
+from odsbuild.backends.native.registry import version_refusal
+from odsbuild.backends.python.backend import is_native
 from odsbuild.build.plan import OUTPUT_DIRECTORY, Plan
 from odsbuild.build.project import Output, Project, Target, resolve
 from odsbuild.build.view import View
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 
 # Starting Python costs as much as a small generator run, so a large project's targets share emit steps.
 _MOST_BATCHES = 8
+ENTRY_POINT_GROUP = "odsbuild.emitters"
 
 
 class Planner:
@@ -105,17 +109,45 @@ class Planner:
             backend=self._backend or target.backend,
             plugins=list(self._project.emitters),
         )
-        backends = self._view.backends
-        known = backends.generators(job)
-        if known and output.generator not in known:
-            hint = did_you_mean(output.generator, known) or f"`{mlir.tblgen} --help` lists the generators"
-            message = f"unknown generator '{output.generator}'"
-            raise self._project.text.error(message, target.number, output.anchor, output.generator, hint=hint)
-        arguments = self._arguments(target, output, backends.tool(job.tool) if backends.runs_tool(job) else None)
+        self._find_generator(job, target, output)
+        arguments = self._arguments(target, output, self._judge_of_flags(job, target))
         job.defines, job.options = arguments.defines, arguments.options
         job.include_dirs += [resolve(self._project.directory, directory) for directory in arguments.include_dirs]
         job.include_dirs += [*(mlir.include_dirs or self._mlir.include_dirs), rules_path("include")]
         return job
+
+    def _find_generator(self, job: Job, target: Target, output: Output) -> None:
+        """Among the tool's, the project's plug-ins, and then the installed ones, which are added to the job."""
+        backends, text = self._view.backends, self._project.text
+        built_in, own = backends.tool(job.tool).generators, backends.plugin_generators(job)
+        for name in set(built_in).intersection(own):
+            raise text.error(
+                f"the emitter '{name}' has the name of one of the tool's", None, "emitters", hint="rename it"
+            )
+        if job.generator in built_in or job.generator in own:
+            return
+        from importlib.metadata import entry_points
+
+        installed = {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
+        if job.generator in installed:
+            job.plugins = [installed[job.generator]]
+        elif built_in:
+            hint = did_you_mean(job.generator, [*built_in, *own, *installed])
+            hint = hint or f"`{job.tool} --help` lists the generators; name an emitter's file under `emitters`"
+            message = f"unknown generator '{job.generator}'"
+            raise text.error(message, target.number, output.anchor, output.generator, hint=hint)
+
+    def _judge_of_flags(self, job: Job, target: Target) -> Tool | None:
+        """A native emitter takes the tool's flags, and a plug-in any at all."""
+        tool = self._view.backends.tool(job.tool)
+        if not is_native(job):
+            return tool if self._view.backends.runs_tool(job) else None
+        refusal = version_refusal(tool.version, where=self._project.text.where(target.number, "input"))
+        if refusal is not None:
+            raise refusal
+        tool = copy(tool)
+        tool.options = tool.options and {**tool.options, "op-shard-index": True}
+        return tool
 
     def _arguments(self, target: Target, output: Output, tool: Tool | None) -> Arguments:
         def error(message: str, word: str, hint: str) -> UsageError:

@@ -227,7 +227,7 @@ class Database:
         self.classes: dict[str, Class] = {}
         self.defs: dict[str, Definition] = {}
         self.messages: list[str] = []  # warnings, and what `dump` printed
-        self.shows_anonymous_names = False  # the number of an anonymous record became part of a string
+        self.unused_arguments: set[str] = set()  # the messages that a flag turns off
         self._instances: dict[Hashable, Def] = {}
         self._records_made = 0
         self._anonymous_names = 0

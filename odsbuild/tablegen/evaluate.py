@@ -17,7 +17,7 @@ def load_records(
     path: str | os.PathLike[str], include_dirs: Iterable[str | os.PathLike[str]] = (), defines: Iterable[str] = ()
 ) -> Records:
     """Evaluate a file as `llvm-tblgen -I... -D...` does. Bad input raises a located `TableGenError`."""
-    return Records(evaluate(read_runs(os.fspath(path), list(map(os.fspath, include_dirs)), list(defines))))
+    return Records(evaluate(read_runs(os.fspath(path), [os.fspath(each) for each in include_dirs], list(defines))))
 
 
 def evaluate(runs: list[Run]) -> Database:

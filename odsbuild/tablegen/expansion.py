@@ -60,8 +60,6 @@ class Expander:
             raise EvaluationError(f"'{record.name}' would derive from itself")
         record.take_fields(cls)
         name = record.template.own_name if isinstance(record, Class) else record.name_value
-        if record.anonymous and any(cls.template.own_name.name in value.free for value in cls.values.values()):
-            self._database.shows_anonymous_names = True
         record.resolve(Bindings(self._database, record, {**arguments, cls.template.own_name.name: name}))
         record.add_parent(cls)
 

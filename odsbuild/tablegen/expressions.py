@@ -216,7 +216,6 @@ def _cast(operands: list[Value], target: Type, resolver: Resolver) -> Value | No
     value = operands[0]
     if target is STRING:
         if isinstance(value, Def):
-            resolver.database.shows_anonymous_names |= value.definition.anonymous
             return String(value.definition.name)
         number = value.as_int()
         if number is not None:

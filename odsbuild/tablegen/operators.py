@@ -231,7 +231,7 @@ def INSTANCES(operands: list[Value], asked: Type, resolver: Resolver) -> Value |
 
 def natural_order(name: str) -> list[tuple[str, int, str]]:
     """The key by which tblgen sorts records: `N9` comes before `N10`."""
-    order = []
+    order: list[tuple[str, int, str]] = []
     for index, part in enumerate(_DIGIT_RUN.split(name)):
         order += [("0", len(part), part)] if index % 2 else [(character, 0, "") for character in part]
     return order
@@ -336,7 +336,6 @@ def REPR(operands: list[Value], result: Type, resolver: Resolver) -> Value | Non
         return None
     text = record_text(value.definition) if isinstance(value, Def) else value.show()
     resolver.database.spend(value.size)
-    resolver.database.shows_anonymous_names |= "anonymous_" in text
     return _string(text, resolver)
 
 

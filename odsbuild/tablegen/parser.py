@@ -172,6 +172,7 @@ class Parser(ValueParser):
         for name, parameter in template.parameters.items():
             if name not in scope.used:
                 self.database.report("warning", f"unused template argument: {parameter.variable.name}", parameter.place)
+                self.database.unused_arguments.add(self.database.messages[-1])
 
     def _declaration(self) -> tuple[Type, str]:
         declared = self.type()
@@ -446,7 +447,6 @@ class Parser(ValueParser):
         self.at += 1
         name = self._object_name(self.place(self.at))
         if name is None:
-            self.database.shows_anonymous_names = True
             name = self._prefixed(self.database.anonymous_name())
         self.expect(":", "after the name of the defm")
         final = self._multiclass is None and not self._loops

@@ -15,6 +15,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from odsbuild.support.errors import OdsbuildError, did_you_mean
@@ -24,6 +25,7 @@ from odsbuild.tablegen.values import decode
 
 Value: TypeAlias = "int | str | list[Value] | Record | Dag | Unresolved | None"
 _T = TypeVar("_T")
+_definition_order = attrgetter("number")
 
 
 class Location(NamedTuple):
@@ -220,7 +222,7 @@ class Records:
         return len(self.database.defs)
 
     def __iter__(self) -> Iterator[Record]:
-        return map(self._record, self.database.defs.values())
+        return map(self._record, sorted(self.database.defs.values(), key=_definition_order))
 
     def __contains__(self, name: str) -> bool:
         return self.find(name) is not None
@@ -237,12 +239,13 @@ class Records:
 
     def find(self, name: str) -> Record | None:
         definition = self.database.defs.get(values.encode(name))
-        return definition and self._record(definition)
+        return None if definition is None else self._record(definition)
 
     def derived_from(self, class_name: str) -> list[Record]:
         """The records of a class. There are none if the class does not exist."""
         cls = self.database.classes.get(class_name)
-        return [self._record(each) for each in self.database.defs.values() if cls in each.ancestors]
+        found = [each for each in self.database.defs.values() if cls in each.ancestors]
+        return [self._record(each) for each in sorted(found, key=_definition_order)]
 
     def name_of(self, definition: Definition) -> str:
         return decode(definition.name)

@@ -40,7 +40,7 @@ class Scope:
         return None
 
     def names(self) -> list[str]:
-        names = []
+        names: list[str] = []
         scope: Scope | None = self
         while scope is not None:
             names += scope.variables

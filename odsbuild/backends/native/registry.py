@@ -1,7 +1,12 @@
 """The generators that the native backend implements. Any other generator goes to the tool."""
 
-from importlib import import_module
-from typing import Any
+from __future__ import annotations
+
+from odsbuild.support.errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.backends.python.context import Emitter
 
 # The MLIR release whose C++ API the emitters target.
 MLIR_MAJOR_VERSION = 22
@@ -19,7 +24,19 @@ EMITTERS = {
 }
 
 
-def load_emitter(generator: str) -> Any:
+def load_emitter(generator: str) -> Emitter:
     """The emitter of a generator in EMITTERS."""
+    from importlib import import_module
+
     module, name = EMITTERS[generator]
-    return getattr(import_module(f"{__package__}.{module}"), name)
+    emitter: Emitter = getattr(import_module(f"{__package__}.{module}"), name)
+    return emitter
+
+
+def version_refusal(version: int, *, where: str) -> UsageError | None:
+    """`version` is the major version of the project's tblgen, or 0 if it does not tell."""
+    if version == MLIR_MAJOR_VERSION:
+        return None
+    found = f"MLIR {version}" if version else "an MLIR whose version is unknown"
+    message = f"the native backend writes C++ for MLIR {MLIR_MAJOR_VERSION}, but the project uses {found}"
+    return UsageError(message, where=where, hint='use backend = "tblgen"')

@@ -92,7 +92,7 @@ def _contents(value: Any) -> list[Any]:
 def _function_contents(function: types.FunctionType) -> list[Any]:
     code = function.__code__
     # The positions tell apart two lambdas on one line.
-    contents = [function.__module__, code.co_qualname, repr(list(code.co_positions())[:8]), code.co_code]
+    contents: list[Any] = [function.__module__, code.co_qualname, repr(list(code.co_positions())[:8]), code.co_code]
     contents += [function.__defaults__, function.__kwdefaults__]
     for cell in function.__closure__ or ():
         try:

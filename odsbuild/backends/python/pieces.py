@@ -21,14 +21,12 @@ Read = tuple[str, str]
 
 
 class Pieces:
-    """The pieces of one run of an emitter. `source_key` is a hash of the emitter's source."""
+    """The pieces of one run of an emitter. `source_key` is a hash of the emitter's source, if one is known."""
 
-    def __init__(self, cache: Cache, source_key: str) -> None:
+    def __init__(self, cache: Cache, source_key: str | None) -> None:
         self._cache = cache
         self._source_key = source_key
         self._reads: list[dict[Read, None]] = []  # of each piece under way, the outermost first
-        self.emitted = 0
-        self.reused = 0
         self.failed_on: tuple[BaseException, Record] | None = None
 
     def note_read(self, kind: str, name: str) -> None:
@@ -43,7 +41,7 @@ class Pieces:
         observe: Callable[[str, str], str],
         context: object,
     ) -> list[Any]:
-        captured = fingerprint(function, view, context)
+        captured = self._source_key and fingerprint(function, view, context)
         answers: dict[Read, str] = {}
 
         def answer(read: Read) -> str:
@@ -52,14 +50,13 @@ class Pieces:
             return answers[read]
 
         results = []
-        fresh = {}
+        fresh: dict[str, dict[str, Any]] = {}
         for record in records:
-            key = digest_fields(FORMAT_VERSION, self._source_key, captured or "", view.digest(record.definition))
+            key = digest_fields(FORMAT_VERSION, self._source_key or "", captured or "", view.digest(record.definition))
             entry = self._cache.get(KIND, key) if captured else None
             if entry is not None and _is_current(entry, answer):
                 for kind, name, _ in entry["reads"]:
                     self.note_read(kind, name)
-                self.reused += 1
                 self._cache.count(REUSED_COUNTER)
             else:
                 text, reads = self._emit(record, function)
@@ -81,7 +78,6 @@ class Pieces:
             raise
         finally:
             reads = self._reads.pop()
-        self.emitted += 1
         self._cache.count(EMITTED_COUNTER)
         return text, list(reads)
 
