@@ -112,14 +112,14 @@ def add_derived_attributes(op: Op, cls: Class) -> None:
     )
 
 
-def non_materializable(op: Op) -> str | None:
+def _non_materializable(op: Op) -> str | None:
     """The complaint about derived attributes that cannot become real ones, if there are any."""
     getters = ", ".join(attribute.getter for attribute in op.derived_attributes if not attribute.from_storage)
     return f"op has non-materializable derived attributes '{getters}'" if getters else None
 
 
 def _materialize(op: Op) -> str:
-    if complaint := non_materializable(op):
+    if complaint := _non_materializable(op):
         return lines(f"emitOpError({quote(complaint)});", "return nullptr;")
     entries = []
     for attribute in op.derived_attributes:
