@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.errors import UsageError
 from odsbuild.support.process import find_program, run
 
 TBLGEN_VARIABLE = "ODSBUILD_TBLGEN"
@@ -28,7 +28,7 @@ class Mlir:
     library_dir: str | None
 
 
-class ToolNotFoundError(OdsbuildError):
+class ToolNotFoundError(UsageError):
     pass
 
 

@@ -6,7 +6,7 @@ import os
 
 from odsbuild.backends.interface import STANDARD_OUTPUT, Backend, Generated
 from odsbuild.graph.reads import TABLE
-from odsbuild.support.files import read_bytes
+from odsbuild.support.files import read_bytes, signature
 from odsbuild.support.hashing import digest_file
 from odsbuild.support.process import run
 
@@ -27,7 +27,7 @@ class TblgenBackend(Backend):
             "tool": self.tool.digest,
             "generator": job.generator,
             "flags": _spell(_flags(job.defines, job.options)),
-            "input name": os.path.basename(job.input),
+            "input name": _printed_name(job.input),
         }
         if self.reads(job) is None:
             header["output name"] = os.path.basename(job.output)
@@ -63,12 +63,14 @@ class TblgenBackend(Backend):
     def _generate_watching_for_side_files(self, job: Job) -> Generated:
         name = os.path.basename(job.output)
         scratch = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"odsbuild-{os.urandom(8).hex()}")
+        named_before = list(map(signature, self._named_files(job)))
         os.mkdir(scratch, 0o700)
         try:
             done = run([*command_line(job), "-o", os.path.join(scratch, name)], job.cwd)
             content = None if done.status else read_bytes(os.path.join(scratch, name))
             names_itself = os.fsencode(scratch) in (content or b"") + done.stdout + done.stderr
-            is_whole = not names_itself and (done.status != 0 or os.listdir(scratch) == [name])
+            wrote_more = os.listdir(scratch) != [name] or list(map(signature, self._named_files(job))) != named_before
+            is_whole = not names_itself and (done.status != 0 or not wrote_more)
         finally:
             for directory, _, files in os.walk(scratch, topdown=False):
                 for file in files:
@@ -91,6 +93,12 @@ def _command_line(job: Job, generator: str, options: list[str]) -> list[str]:
     flags = _flags(job.defines, [generator, *options] if generator else options)
     includes = [word for directory in job.include_dirs for word in ("-I", directory)]
     return [job.tool, *flags, *includes, job.input]
+
+
+def _printed_name(path: str) -> str:
+    """Generators print the input's last part. Documentation also links to an input inside LLVM's source tree."""
+    start = path.find(TABLE.docs_link_input_from)
+    return path[start:] if start >= 0 else os.path.basename(path)
 
 
 def _flags(defines: list[str], options: list[str]) -> list[str]:

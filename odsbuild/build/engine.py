@@ -81,10 +81,10 @@ class _Round:
     def _restore_by_text(self, task: Task) -> bool:
         for key in (task.keys.text(task.header, task.reads), task.keys.exact(task.header)):
             entry = self._cache.get(OUTPUT_ENTRY, key)
-            if entry is not None and self._restore(task, entry, key):
-                task.stdout += entry["stdout"].encode("latin-1")
-                task.stderr = entry["stderr"].encode("latin-1")
-                return True
+            if entry is not None:
+                task.stdout, task.stderr = entry["stdout"].encode("latin-1"), entry["stderr"].encode("latin-1")
+                if self._restore(task, entry, key):
+                    return True
         return False
 
     def _restore(self, task: Task, entry: dict[str, Any], key: str) -> bool:
@@ -117,9 +117,9 @@ class _Round:
             return
         for task, entry in matches:
             key = task.keys.exact(task.header) if warnings else task.keys.text(task.header, task.reads)
+            task.stdout, task.stderr = b"", warnings or b""
             if warnings is not None and self._restore(task, entry, key):
-                task.stderr = warnings
-                self._store(task, key, entry["record_key"], entry["content"], entry["seconds"], b"", warnings)
+                self._store(task, key, entry["record_key"], entry["content"], entry["seconds"])
             else:
                 self._generate(task)
 
@@ -154,8 +154,9 @@ class _Round:
             task.fail(error.exit_status, b"", _printed(error))
             return
         started = time.monotonic()
-        made = task.backend.generate(task.job)
-        if not made.is_whole:
+        was_not_whole = task.last and not task.last["key"] and task.last["inputs"]["header"] == task.header
+        made = None if was_not_whole and task.reads is None else task.backend.generate(task.job)
+        if made is None or not made.is_whole:
             made = task.backend.generate_in_place(task.job)
         seconds = time.monotonic() - started
         if not self._is_current(task):
@@ -168,10 +169,8 @@ class _Round:
         cause = task.cause(self._record_keys.get(task))
         content_digest = self._cache.put_blob(made.content)
         key, record_key = self._keys_for(task, made, made.content) if made.is_whole and not error else ("", None)
-        if key:
-            self._store(task, key, record_key, content_digest, seconds, made.stdout, made.stderr)
-        if record_key:
-            self._store(task, record_key, record_key, content_digest, seconds, b"", b"")
+        for each in filter(None, (key, record_key)):
+            self._store(task, each, record_key, content_digest, seconds)
         task.record(RAN, cause, key, record_key, content_digest, seconds, changed=changed)
 
     def _keys_for(self, task: Task, made: Generated, content: bytes) -> tuple[str, str | None]:
@@ -187,9 +186,9 @@ class _Round:
             record_key = None
         return (task.keys.exact(task.header) if made.stderr else task.keys.text(task.header, task.reads)), record_key
 
-    def _store(
-        self, task: Task, key: str, record_key: str | None, content: str, seconds: float, stdout: bytes, stderr: bytes
-    ) -> None:
+    def _store(self, task: Task, key: str, record_key: str | None, content: str, seconds: float) -> None:
+        # Under a record key, the warnings come from the check of the text at hand.
+        stdout, stderr = (b"", b"") if key == record_key else (task.stdout, task.stderr)
         unit = task.keys.unit
         if unit.snapshot_digest not in self._stored_snapshots:
             self._stored_snapshots.add(self._cache.put_blob(unit.snapshot_text))

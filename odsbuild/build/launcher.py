@@ -86,7 +86,7 @@ def _launch(tool: str, words: list[str], tree: str | None, cache: Cache) -> int:
             os.utime(job.output)
         if arguments.depfiles:
             write_depfile(arguments.depfiles[0], arguments.outputs[0], [*_dependencies(task, tree), *response_files])
-    sys.stdout.buffer.write(task.stdout)
+    sys.stdout.buffer.write(task.content + task.stdout)
     write_stderr(task.stderr)
     return task.status
 

@@ -53,7 +53,7 @@ class ProjectText:
         headings = [heading.start() for heading in _TARGET_HEADING.finditer(self.text)]
         offset = headings[target] if target is not None and target < len(headings) else 0
         for word in words:
-            pattern = re.compile(rf"^[ \t]*#.*|(?<![\w./])({re.escape(word)})(?![\w./-])", re.MULTILINE)
+            pattern = re.compile(rf"^[ \t]*#.*|(?<![\w./])({re.escape(word)})(?![\w/-])", re.MULTILINE)
             offset = next((match.start() for match in pattern.finditer(self.text, offset) if match[1]), offset)
         return offset
 

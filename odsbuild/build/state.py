@@ -34,6 +34,8 @@ if TYPE_CHECKING:
         content: str  # its digest
         signature: str  # of the output file, or empty if that must be read again
         changed: bool  # whether the event wrote the file
+        stdout: str  # what the generator printed, as Latin-1
+        stderr: str
         failure: str  # what a later attempt printed, if it failed
 
 

@@ -33,6 +33,7 @@ class Task:
         self.is_intact = self._check_output()
         self.outcome = ""
         self.status = 0
+        self.content = b""  # kept only for standard output
         self.stdout = b""
         self.stderr = b""
         self.is_whole = True
@@ -66,6 +67,7 @@ class Task:
         if self.is_unchanged():
             if last["failure"]:
                 self._journal.put(self.job.output, {**last, "failure": ""})
+            self.stdout, self.stderr = last["stdout"].encode("latin-1"), last["stderr"].encode("latin-1")
             return True
         if self.keys.unit.error or last["key"] != self.keys.text(self.header, self.reads):
             return False
@@ -78,7 +80,7 @@ class Task:
     def deliver(self, content: bytes) -> bool:
         """Returns whether the file had to be written."""
         if self.job.output == STANDARD_OUTPUT:
-            self.stdout = content
+            self.content = content
             return True
         return write_if_changed(self.job.output, content)
 
@@ -115,6 +117,8 @@ class Task:
                 "content": content_digest,
                 "signature": self.last["signature"] if self.last and self.holds(content_digest) else "",
                 "changed": changed,
+                "stdout": self.stdout.decode("latin-1"),
+                "stderr": self.stderr.decode("latin-1"),
                 "failure": "",
             },
         )
