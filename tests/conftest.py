@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
+from tests.harness import Project, Spy
 
 
 def pytest_addoption(parser):
@@ -70,3 +71,22 @@ def cache_dir(tmp_path_factory, monkeypatch):
     directory = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(directory))
     return directory
+
+
+@pytest.fixture
+def spy(tmp_path_factory, mlir):
+    return Spy(tmp_path_factory.mktemp("spy"), mlir.tblgen)
+
+
+@pytest.fixture
+def empty_project(tmp_path, mlir, spy, require):
+    require("ninja")
+    return Project(tmp_path / "project", mlir, spy)
+
+
+@pytest.fixture
+def built(empty_project):
+    """A small dialect, built once, with the spy's log emptied."""
+    empty_project.with_demo().build()
+    empty_project.spy.take()
+    return empty_project
