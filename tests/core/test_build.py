@@ -123,7 +123,8 @@ def test_an_include_that_another_target_generates(empty_project):
     maker = project.root / "maker"
     write(
         maker,
-        f'#!/bin/sh\n{project.mlir.tblgen} "$@" || exit\nfor last; do :; done\n[ ! -f "$last" ] || sed -i /^--/d "$last"\n',
+        f'#!/bin/sh\n{project.mlir.tblgen} "$@" || exit\n'
+        'for last; do :; done\n[ ! -f "$last" ] || sed -i /^--/d "$last"\n',
     )
     maker.chmod(0o755)
     project.declare({"User.txt": ["print-records"]}, "User.td", [])

@@ -183,7 +183,8 @@ def test_side_outputs_go_to_the_tool(project, require):
     project.write(
         "Target.td",
         'include "llvm/Target/Target.td"\nlet Namespace = "T" in def R0 : Register<"r0">;\n'
-        'def G : RegisterClass<"T", [i32], 32, (add R0)>;\ndef I : InstrInfo;\ndef T : Target { let InstructionSet = I; }\n',
+        'def G : RegisterClass<"T", [i32], 32, (add R0)>;\n'
+        "def I : InstrInfo;\ndef T : Target { let InstructionSet = I; }\n",
     )
     made = {}
     for command in ([tool], ["odsbuild-tblgen", tool], ["odsbuild-tblgen", tool]):

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -101,7 +102,7 @@ def records_of(mlir, folder, name):
 @pytest.mark.parametrize("text", TEXTS)
 def test_accepts_and_sees_what_the_tool_does(mlir, folder, text):
     tokens = tokens_of(folder, text)
-    ours = None if tokens is None else sorted(name.encode() for word, name in zip(tokens, tokens[1:]) if word == "def")
+    ours = None if tokens is None else sorted(name.encode() for word, name in pairwise(tokens) if word == "def")
     theirs = records_of(mlir, folder, "Main.td")
     assert ours == (None if theirs is None else sorted(theirs))
 
