@@ -85,7 +85,7 @@ def _launch(tool: str, words: list[str], tree: str | None, cache: Cache) -> int:
         if not arguments.write_if_changed:
             os.utime(job.output)
         if arguments.depfiles:
-            write_depfile(arguments.depfiles[0], arguments.outputs[0], [*_dependencies(task, tree), *response_files])
+            write_depfile(arguments.depfiles[0], arguments.outputs[0], [*depfile_paths(task, tree), *response_files])
     sys.stdout.buffer.write(task.content + task.stdout)
     write_stderr(task.stderr)
     return task.status
@@ -117,7 +117,7 @@ def _job(tool: str, arguments: Arguments) -> Job:
     )
 
 
-def _dependencies(task: Task, tree: str | None) -> list[str]:
+def depfile_paths(task: Task, tree: str | None) -> list[str]:
     job, snapshot = task.job, task.snapshot
     paths = [*snapshot["files"], *task.backend.dependencies(job)]
     for directory in shadow_directories(snapshot["absent"]):

@@ -55,7 +55,7 @@ def scan(plan: Plan, stage: int, cache: Cache) -> int:
         view = View(cache)
         tasks: list[Task] = []
         for batch in plan.stages[stage]["batches"]:
-            with _batch_lock(plan, batch):
+            with batch_lock(plan, batch):
                 journal = Journal(plan.tree, batch)
                 batch_tasks = [Task(job, view, journal) for job in plan.jobs(batch)]
                 unsettled = [task for task in batch_tasks if not task.settle()]
@@ -75,7 +75,7 @@ def scan(plan: Plan, stage: int, cache: Cache) -> int:
 def emit(plan: Plan, batch: str, cache: Cache) -> int:
     from odsbuild.build.engine import update
 
-    with _batch_lock(plan, batch):
+    with batch_lock(plan, batch):
         tasks = update(plan.jobs(batch), Journal(plan.tree, batch), cache)
     if not os.path.exists(key_path(plan.tree, batch)):
         _write_keys(plan, batch, [])
@@ -95,7 +95,7 @@ def report(tasks: list[Task]) -> bool:
     return not failed
 
 
-def _batch_lock(plan: Plan, batch: str) -> FileLock:
+def batch_lock(plan: Plan, batch: str) -> FileLock:
     return FileLock(state_path(plan.tree, "locks", batch))
 
 
