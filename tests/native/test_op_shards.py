@@ -1,0 +1,137 @@
+"""An edit to one op emits that op again, and changes only its own shard."""
+
+import re
+import subprocess
+
+import pytest
+
+from odsbuild.backends.python.pieces import EMITTED_COUNTER
+from odsbuild.cache.store import Cache
+from odsbuild.support.errors import UsageError
+from tests.native.generate import compile_errors, generate, tblgen
+
+SHARDS = 4
+HEAD = 'include "mlir/IR/OpBase.td"\ndef D : Dialect { let name = "d"; let cppNamespace = "::d"; }\n'
+PROJECT = f"""\
+[[target]]
+input = "Ops.td"
+backend = "native"
+shards = {SHARDS}
+outputs = {{ "Ops.h.inc" = "gen-op-decls", "Ops.cpp.inc" = "gen-op-defs" }}
+"""
+# Preprocessing stands in for compiling: it has the same depfile.
+MANIFEST = """\
+include odsbuild.ninja
+rule preprocess
+  command = {compiler} -E -DGET_OP_CLASSES $odsbuild_cxxflags -MD -MF $out.d $in -o $out
+  depfile = $out.d
+  deps = gcc
+"""
+
+
+def op(name, operand="I32", keyword="to"):
+    return (
+        f'def {name} : Op<D, "{name.lower()}"> {{ let arguments = (ins {operand}:$x); '
+        f'let assemblyFormat = "`{keyword}` $x attr-dict"; }}\n'
+    )
+
+
+class Project:
+    def __init__(self, root, compiler):
+        self.root = root
+        self.ops = {f"Op{number}": op(f"Op{number}") for number in range(12)}
+        (root / "odsbuild.toml").write_text(PROJECT)
+        (root / "Ops.td").write_text(HEAD)
+        subprocess.run(["odsbuild", "configure", "--fragment", "build/odsbuild.ninja"], cwd=root, check=True)
+        statements = []
+        for index in range(SHARDS):
+            (root / f"shard{index}.cpp").write_text(f'#include "Ops.shard{index}.cpp.inc"\n')
+            statements.append(f"build shard{index}.ii: preprocess ../shard{index}.cpp || odsbuild\n")
+        (root / "build/build.ninja").write_text(MANIFEST.format(compiler=compiler) + "".join(statements))
+        self.build()
+
+    def read(self, name):
+        return (self.root / "build/gen" / name).read_text()
+
+    def home_of(self, name):
+        (index,) = (index for index in range(SHARDS) if f" {name}::parse(" in self.read(f"Ops.shard{index}.cpp.inc"))
+        return {f"Ops.shard{index}.cpp.inc", f"shard{index}.ii"}
+
+    def build(self):
+        """The files that one run of Ninja touches, and the number of pieces that it emits."""
+        times, emitted = self._times(), Cache().ledger.counters().get(EMITTED_COUNTER, 0)
+        (self.root / "Ops.td").write_text(HEAD + "".join(self.ops.values()))
+        subprocess.run(["ninja", "-j1"], cwd=self.root / "build", check=True)
+        touched = {name for name, time in self._times().items() if times.get(name) != time}
+        return touched, Cache().ledger.counters().get(EMITTED_COUNTER, 0) - emitted
+
+    def _times(self):
+        paths = [*self.root.glob("build/gen/*"), *self.root.glob("build/*.ii")]
+        return {path.name: path.stat().st_mtime_ns for path in paths}
+
+
+def test_edits_reach_only_the_shard_of_their_op(mlir, require, tmp_path):
+    require("ninja")
+    project = Project(tmp_path, require("clang++"))
+    assert len({min(project.home_of(name)) for name in project.ops}) == SHARDS
+    assert "::parse(" not in project.read("Ops.cpp.inc")
+    assert re.findall(r"::d::(\w+)", project.read("Ops.cpp.inc")) == sorted(project.ops)
+
+    project.ops["Op5"] = op("Op5", keyword="from")
+    assert project.build() == (project.home_of("Op5"), 2)
+
+    # A constraint that no op had before needs a new helper, and must not rename the others.
+    project.ops["Op0"] = op("Op0", operand="I8")
+    assert project.build() == (project.home_of("Op0"), 2)
+
+    project.ops = {"Added": op("Added", operand="F32"), **project.ops}
+    assert project.build() == (project.home_of("Added") | {"Ops.h.inc", "Ops.cpp.inc"}, 2)
+
+    home = project.home_of("Op7")
+    del project.ops["Op7"]
+    assert project.build() == (home | {"Ops.h.inc", "Ops.cpp.inc"}, 0)
+
+
+@pytest.fixture
+def source(tmp_path):
+    path = tmp_path / "Ops.td"
+    path.write_text(HEAD + "".join(op(f"Op{number}") for number in range(4)))
+    return path
+
+
+def test_shards_that_share_helpers_compile_in_one_file(mlir, require, source, tmp_path):
+    shards = [generate(mlir, source, "gen-op-defs", "-op-shard-count=2", f"-op-shard-index={each}") for each in (0, 1)]
+    assert all("static ::llvm::LogicalResult odsVerifyTypes_" in shard for shard in shards)
+    unit = '#include "mlir/IR/Builders.h"\n#include "mlir/IR/OpImplementation.h"\n'
+    unit += "".join(f"#define GET_OP_CLASSES\n{text}" for text in (generate(mlir, source, "gen-op-decls"), *shards))
+    assert compile_errors(require("clang++"), mlir.include_dirs[0], tmp_path, unit) == set()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-op-include-regex=op[[:digit:]]$", "-op-exclude-regex=^d.op(1|3)"],
+        ["-op-include-regex=nothing"],
+        ["-op-exclude-regex=2"],
+    ],
+)
+def test_ops_are_selected_as_tblgen_selects_them(mlir, source, flags):
+    expected = tblgen(mlir, source, "-gen-op-defs", *flags).stdout.decode()
+    actual = generate(mlir, source, "gen-op-defs", *flags)
+    assert re.findall(r"TYPE_ID\(.*", actual) == re.findall(r"TYPE_ID\(.*", expected)
+
+
+@pytest.mark.parametrize(
+    ("generator", "flags", "complaint"),
+    [
+        ("gen-op-defs", ["-op-shard-count=0"], "must be a number from 1"),
+        ("gen-op-defs", ["-op-shard-count=many"], "not 'many'"),
+        ("gen-op-defs", ["-op-shard-count=2", "-op-shard-index=2"], "from 0 to 1"),
+        ("gen-op-defs", ["-op-shard-index=0"], "needs -op-shard-count"),
+        ("gen-op-decls", ["-op-shard-count=2"], "does not shard declarations"),
+        ("gen-op-defs", ["-op-include-regex=("], "invalid regular expression"),
+    ],
+)
+def test_wrong_options_are_refused(mlir, source, generator, flags, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        generate(mlir, source, generator, *flags)
