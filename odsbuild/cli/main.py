@@ -24,6 +24,7 @@ COMMANDS = {
     "verify": "checks:verify",
     "doctor": "checks:doctor",
     "init": "init:init",
+    "records": "records:records",
     "cmake-file": "build:cmake_file",
 }
 

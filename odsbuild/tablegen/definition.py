@@ -11,7 +11,7 @@ from odsbuild.tablegen.expressions import fit
 from odsbuild.tablegen.limits import EvaluationError, OverLimitError
 from odsbuild.tablegen.resolvers import Bindings, OwnFields, Resolver
 from odsbuild.tablegen.source import LimitError, Source, TableGenError, readable
-from odsbuild.tablegen.types import STRING, BitsType, RecordType, Type, record_type
+from odsbuild.tablegen.types import STRING, BitsType, RecordType, Type, bits_type, record_type
 from odsbuild.tablegen.values import UNSET, AnonymousName, Bits, Def, String, Value, Variable
 
 Place = tuple[Source, int]
@@ -146,7 +146,7 @@ class Definition:
         current = self.values[name]
         if not isinstance(current, Bits):
             raise EvaluationError(f"field '{name}' is a {self.fields[name].type}, so it has no bits to set")
-        given = fit(value, Bits([UNSET] * len(bits)).type)
+        given = fit(value, bits_type(len(bits)))
         if given is None:
             raise EvaluationError(f"{len(bits)} bits of '{name}' cannot hold {described(value)}")
         if len(set(bits)) < len(bits):

@@ -78,7 +78,7 @@ class Expander:
         database = self._database
         for entry in entries:
             if isinstance(entry, Loop):
-                self._unroll(entry, bound, into, final, origin)
+                self._unroll(entry, bound, into, final)
                 continue
             if isinstance(entry, Check):
                 database.spend(_STEPS_PER_ITERATION + entry.message.size + (entry.condition or entry.message).size)
@@ -95,9 +95,7 @@ class Expander:
             else:
                 self.complete(entry)
 
-    def _unroll(
-        self, loop: Loop, bound: dict[str, Value], into: list[Entry] | None, final: bool, origin: Place | None
-    ) -> None:
+    def _unroll(self, loop: Loop, bound: dict[str, Value], into: list[Entry] | None, final: bool) -> None:
         try:
             items = self._items(loop, bound, final)
             if isinstance(items, List):
@@ -112,7 +110,7 @@ class Expander:
             else:
                 kept = Loop(loop.place, loop.variable, items, [])
                 into.append(kept)
-                self.expand(loop.entries, bound, kept.entries, final, origin)
+                self.expand(loop.entries, bound, kept.entries, final)
         except EvaluationError as error:
             raise located(error, loop.place) from None
 

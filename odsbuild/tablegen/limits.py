@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from odsbuild.support.errors import OdsbuildError
+
 MAX_NESTING = 2_000  # of values and of statements, as written or as computed
 MAX_INSTANTIATION_DEPTH = 2_000
 MAX_ELEMENTS = 1_000_000  # in one value, nested ones included
@@ -21,13 +23,14 @@ CHARACTERS_PER_STEP = 16
 _PYTHON_FRAMES = 50_000
 
 
-class EvaluationError(Exception):
+class EvaluationError(OdsbuildError):
     """A failure that has no place yet. The record or statement under way gives it one."""
 
     def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.hint = hint
+        super().__init__(message, hint=hint)
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class OverLimitError(EvaluationError):

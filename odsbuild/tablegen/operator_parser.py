@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from odsbuild.tablegen import operators as ops
 from odsbuild.tablegen.definition import described
 from odsbuild.tablegen.expressions import CAST, Operator
+from odsbuild.tablegen.operators import dags, lists, lookups, numbers, strings
 from odsbuild.tablegen.scopes import Scope
 from odsbuild.tablegen.source import TableGenError
 from odsbuild.tablegen.types import ANY_RECORD, BIT, DAG, INT, STRING, ListType, RecordType, Type, common_type
@@ -139,8 +139,6 @@ def _exists(call: _Call) -> Value:
 def _instances(call: _Call) -> Value:
     parser = call.parser
     subject = parser.type_argument()
-    if not isinstance(subject, RecordType):
-        raise parser.error(f"!instances needs a class, not {subject}", call.start)
     if parser.tokens[parser.at + 1] == ")":
         call.separator()
         return call.finish([String(".*")], subject)
@@ -160,10 +158,10 @@ def _list_part(call: _Call) -> Value:
         if not items.items or items.items[0] is UNSET:
             raise call.mismatch("a list whose first element is set", items, call.parser.at)
         element = items.items[0].type
-    if call.operator is ops.LISTFLATTEN and not isinstance(element, ListType):
+    if call.operator is lists.LISTFLATTEN and not isinstance(element, ListType):
         call.close()
         return items
-    return call.finish([items], element.list if call.operator is ops.TAIL else element)
+    return call.finish([items], element.list if call.operator is lists.TAIL else element)
 
 
 def _uniform(operand_type: Type, result: Type) -> _Form:
@@ -188,7 +186,7 @@ def _alike(call: _Call, first: Value, shared: Type) -> tuple[list[Value], Type]:
 def _comparison(call: _Call) -> Value:
     call.check_result(BIT)
     first = call.typed_operand()
-    takes_records = call.operator in (ops.EQ, ops.NE)
+    takes_records = call.operator in (numbers.EQ, numbers.NE)
     if not (first.type is STRING or first.type.converts_to(INT) or (takes_records and first.type.is_a(ANY_RECORD))):
         raise call.mismatch("integers, strings or records" if takes_records else "integers or strings", first)
     return call.finish_chain(_alike(call, first, first.type)[0], BIT)
@@ -222,7 +220,7 @@ def _interleave(call: _Call) -> Value:
 def _range(call: _Call) -> Value:
     first = call.typed_operand()
     if isinstance(first.type, ListType):
-        bounds = [ops.SIZE.apply([first], INT, call.parser.resolver)]
+        bounds = [lists.SIZE.apply([first], INT, call.parser.resolver)]
     elif first.type is INT:
         bounds = [first]
         while call.has_more() and len(bounds) < 3:
@@ -279,7 +277,7 @@ def _cond(call: _Call) -> Value:
 def _foreach(call: _Call) -> Value:
     name = call.variable().name
     items = call.operand()
-    is_map = call.operator is ops.FOREACH
+    is_map = call.operator is lists.FOREACH
     if is_map and items.type is DAG:
         call.check_result(DAG)
         variable = Variable(name, DAG)
@@ -302,8 +300,6 @@ def _foldl(call: _Call) -> Value:
     start = call.typed_operand()
     items, element = call.list_operand()
     variables = [call.variable(start.type), call.variable(element)]
-    if variables[0].name == variables[1].name:
-        raise call.parser.error("the two variables of !foldl have the same name", call.operand_start)
     body = call.body(variables)
     if body.type is not start.type:
         raise call.mismatch(f"an expression of its start value's type, {start.type}", body, call.parser.at)
@@ -347,72 +343,72 @@ def _getdagarg(call: _Call) -> Value:
 
 def _set_in_dag(call: _Call) -> Value:
     operands = [call.operand(), call.operand_of(INT, STRING)]
-    operands.append(call.operand_of(STRING, may_be_unset=True) if call.operator is ops.SETDAGNAME else call.operand())
+    operands.append(call.operand_of(STRING, may_be_unset=True) if call.operator is dags.SETDAGNAME else call.operand())
     return call.finish(operands, DAG)
 
 
-_ASSOCIATIVE = frozenset((ops.ADD, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.STRCONCAT, ops.LISTCONCAT, ops.CON))
+_ASSOCIATIVE = frozenset(
+    (numbers.ADD, numbers.MUL, numbers.AND, numbers.OR, numbers.XOR, strings.STRCONCAT, lists.LISTCONCAT, dags.CON)
+)
 _INTEGERS = _uniform(INT, INT)
 
 OPERATORS: dict[str, tuple[Operator, _Form]] = {
-    "!add": (ops.ADD, _INTEGERS),
-    "!and": (ops.AND, _INTEGERS),
+    "!add": (numbers.ADD, _INTEGERS),
+    "!and": (numbers.AND, _INTEGERS),
     "!cast": (CAST, _about_type),
-    "!con": (ops.CON, _uniform(DAG, DAG)),
-    "!cond": (ops.COND, _cond),
-    "!dag": (ops.MAKE_DAG, _dag),
-    "!div": (ops.DIV, _INTEGERS),
-    "!empty": (ops.EMPTY, _measure),
-    "!eq": (ops.EQ, _comparison),
-    "!exists": (ops.EXISTS, _exists),
-    "!filter": (ops.FILTER, _foreach),
-    "!find": (ops.FIND, _substring(INT, STRING, 0)),
-    "!foldl": (ops.FOLDL, _foldl),
-    "!foreach": (ops.FOREACH, _foreach),
-    "!ge": (ops.GE, _comparison),
-    "!getdagarg": (ops.GETDAGARG, _getdagarg),
-    "!getdagname": (ops.GETDAGNAME, _dag_and(INT, STRING)),
-    "!getdagop": (ops.GETDAGOP, _getdagop),
-    "!getdagopname": (ops.GETDAGOPNAME, _unary(STRING)),
-    "!getop": (ops.GETDAGOP, _getdagop),
-    "!gt": (ops.GT, _comparison),
-    "!head": (ops.HEAD, _list_part),
-    "!if": (ops.IF, _if),
-    "!initialized": (ops.INITIALIZED, _unary(INT)),
-    "!instances": (ops.INSTANCES, _instances),
-    "!interleave": (ops.INTERLEAVE, _interleave),
-    "!isa": (ops.ISA, _about_type),
-    "!le": (ops.LE, _comparison),
-    "!listconcat": (ops.LISTCONCAT, _lists),
-    "!listflatten": (ops.LISTFLATTEN, _list_part),
-    "!listremove": (ops.LISTREMOVE, _lists),
-    "!listsplat": (ops.LISTSPLAT, _listsplat),
-    "!logtwo": (ops.LOGTWO, _unary(INT)),
-    "!lt": (ops.LT, _comparison),
-    "!match": (ops.MATCH, _uniform(STRING, BIT)),
-    "!mul": (ops.MUL, _INTEGERS),
-    "!ne": (ops.NE, _comparison),
-    "!not": (ops.NOT, _unary(INT)),
-    "!or": (ops.OR, _INTEGERS),
-    "!range": (ops.RANGE, _range),
-    "!repr": (ops.REPR, _unary(STRING)),
-    "!setdagarg": (ops.SETDAGARG, _set_in_dag),
-    "!setdagname": (ops.SETDAGNAME, _set_in_dag),
-    "!setdagop": (ops.SETDAGOP, _dag_and(ANY_RECORD, DAG)),
-    "!setdagopname": (ops.SETDAGOPNAME, _dag_and(STRING, DAG)),
-    "!setop": (ops.SETDAGOP, _dag_and(ANY_RECORD, DAG)),
-    "!shl": (ops.SHL, _INTEGERS),
-    "!size": (ops.SIZE, _measure),
-    "!sra": (ops.SRA, _INTEGERS),
-    "!srl": (ops.SRL, _INTEGERS),
-    "!strconcat": (ops.STRCONCAT, _uniform(STRING, STRING)),
-    "!sub": (ops.SUB, _INTEGERS),
-    "!subst": (ops.SUBST, _subst),
-    "!substr": (ops.SUBSTR, _substring(STRING, INT, (1 << INT_BITS - 1) - 1)),
-    "!tail": (ops.TAIL, _list_part),
-    "!tolower": (ops.TOLOWER, _unary(STRING)),
-    "!toupper": (ops.TOUPPER, _unary(STRING)),
-    "!xor": (ops.XOR, _INTEGERS),
+    "!con": (dags.CON, _uniform(DAG, DAG)),
+    "!cond": (numbers.COND, _cond),
+    "!dag": (dags.MAKE_DAG, _dag),
+    "!div": (numbers.DIV, _INTEGERS),
+    "!empty": (lists.EMPTY, _measure),
+    "!eq": (numbers.EQ, _comparison),
+    "!exists": (lookups.EXISTS, _exists),
+    "!filter": (lists.FILTER, _foreach),
+    "!find": (strings.FIND, _substring(INT, STRING, 0)),
+    "!foldl": (lists.FOLDL, _foldl),
+    "!foreach": (lists.FOREACH, _foreach),
+    "!ge": (numbers.GE, _comparison),
+    "!getdagarg": (dags.GETDAGARG, _getdagarg),
+    "!getdagname": (dags.GETDAGNAME, _dag_and(INT, STRING)),
+    "!getdagop": (dags.GETDAGOP, _getdagop),
+    "!getdagopname": (dags.GETDAGOPNAME, _unary(STRING)),
+    "!gt": (numbers.GT, _comparison),
+    "!head": (lists.HEAD, _list_part),
+    "!if": (numbers.IF, _if),
+    "!initialized": (numbers.INITIALIZED, _unary(INT)),
+    "!instances": (lookups.INSTANCES, _instances),
+    "!interleave": (strings.INTERLEAVE, _interleave),
+    "!isa": (lookups.ISA, _about_type),
+    "!le": (numbers.LE, _comparison),
+    "!listconcat": (lists.LISTCONCAT, _lists),
+    "!listflatten": (lists.LISTFLATTEN, _list_part),
+    "!listremove": (lists.LISTREMOVE, _lists),
+    "!listsplat": (lists.LISTSPLAT, _listsplat),
+    "!logtwo": (numbers.LOGTWO, _unary(INT)),
+    "!lt": (numbers.LT, _comparison),
+    "!match": (strings.MATCH, _uniform(STRING, BIT)),
+    "!mul": (numbers.MUL, _INTEGERS),
+    "!ne": (numbers.NE, _comparison),
+    "!not": (numbers.NOT, _unary(INT)),
+    "!or": (numbers.OR, _INTEGERS),
+    "!range": (lists.RANGE, _range),
+    "!repr": (strings.REPR, _unary(STRING)),
+    "!setdagarg": (dags.SETDAGARG, _set_in_dag),
+    "!setdagname": (dags.SETDAGNAME, _set_in_dag),
+    "!setdagop": (dags.SETDAGOP, _dag_and(ANY_RECORD, DAG)),
+    "!setdagopname": (dags.SETDAGOPNAME, _dag_and(STRING, DAG)),
+    "!shl": (numbers.SHL, _INTEGERS),
+    "!size": (lists.SIZE, _measure),
+    "!sra": (numbers.SRA, _INTEGERS),
+    "!srl": (numbers.SRL, _INTEGERS),
+    "!strconcat": (strings.STRCONCAT, _uniform(STRING, STRING)),
+    "!sub": (numbers.SUB, _INTEGERS),
+    "!subst": (strings.SUBST, _subst),
+    "!substr": (strings.SUBSTR, _substring(STRING, INT, (1 << INT_BITS - 1) - 1)),
+    "!tail": (lists.TAIL, _list_part),
+    "!tolower": (strings.TOLOWER, _unary(STRING)),
+    "!toupper": (strings.TOUPPER, _unary(STRING)),
+    "!xor": (numbers.XOR, _INTEGERS),
 }
 
 

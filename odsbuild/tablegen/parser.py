@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from odsbuild.support.errors import did_you_mean
-from odsbuild.tablegen import operators
 from odsbuild.tablegen.cursor import END, is_name
 from odsbuild.tablegen.definition import (
     Check,
@@ -25,6 +24,7 @@ from odsbuild.tablegen.expansion import Defset, Entry, Expander, Loop, Multiclas
 from odsbuild.tablegen.expressions import fit
 from odsbuild.tablegen.lexer import Run
 from odsbuild.tablegen.limits import EvaluationError, OverLimitError
+from odsbuild.tablegen.operators import numbers, strings
 from odsbuild.tablegen.scopes import Scope
 from odsbuild.tablegen.source import LimitError
 from odsbuild.tablegen.types import BIT, INT, STRING, BitsType, ListType, RecordType, Type, bits_type
@@ -69,9 +69,8 @@ class Parser(ValueParser):
             while self.peek() != END:
                 self._statement()
         except EvaluationError as error:
-            record = self.resolver.record
-            at_token = record is None or isinstance(error, OverLimitError)
-            raise located(error, self.place(self.at - 1) if at_token or not record else record.places[0]) from None
+            record = None if isinstance(error, OverLimitError) else self.resolver.record
+            raise located(error, record.places[0] if record else self.place(self.at - 1)) from None
         except RecursionError:
             message, hint = "evaluation nests too deeply", "look for a runaway recursion"
             raise LimitError(message, *self.place(self.at - 1), hint=hint) from None
@@ -204,7 +203,7 @@ class Parser(ValueParser):
     def _prefixed(self, name: Value) -> Value:
         if self._multiclass is None:
             return name
-        return operators.STRCONCAT.apply([self._multiclass.template.own_name, name], STRING, self.resolver)
+        return strings.STRCONCAT.apply([self._multiclass.template.own_name, name], STRING, self.resolver)
 
     def _record_body(self, record: Definition) -> None:
         with self._scoped(record):
@@ -299,7 +298,7 @@ class Parser(ValueParser):
             self.expect(",", "and a message after the condition")
         message = self.value()
         if is_dump and isinstance(message, Def):
-            message = operators.REPR.apply([message], STRING, self.resolver)
+            message = strings.REPR.apply([message], STRING, self.resolver)
         self.expect(";", "after the message")
         return Check(place, condition, message)
 
@@ -366,7 +365,7 @@ class Parser(ValueParser):
             if not self.accept(","):
                 break
         self.expect("in", "after the let")
-        with self._scoped():
+        with self._scoped() if self.peek() == "{" else nullcontext():
             self._block("let")
         del self._lets[outer_count:]
 
@@ -391,9 +390,9 @@ class Parser(ValueParser):
         condition = self.value()
         self.expect("then", "after the condition")
         once, never = List([BITS[1]], BIT), List([], BIT)
-        self._loop(Loop(place, None, operators.IF.apply([condition, once, never], BIT.list, self.resolver), []))
+        self._loop(Loop(place, None, numbers.IF.apply([condition, once, never], BIT.list, self.resolver), []))
         if self.accept("else"):
-            self._loop(Loop(place, None, operators.IF.apply([condition, never, once], BIT.list, self.resolver), []))
+            self._loop(Loop(place, None, numbers.IF.apply([condition, never, once], BIT.list, self.resolver), []))
 
     def _loop(self, loop: Loop, variable: Variable | None = None) -> None:
         self._loops.append(loop)

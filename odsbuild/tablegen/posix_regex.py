@@ -15,6 +15,7 @@ _Step = Callable[[set[int]], set[int]]
 
 _MAX_REPEAT = 255
 _ANY = frozenset(map(chr, range(256)))
+_DIGITS = frozenset(string.digits)
 _WORD = frozenset(string.ascii_letters + string.digits + "_")
 _GRAPH = string.ascii_letters + string.digits + string.punctuation
 _CLASSES = {
@@ -168,14 +169,21 @@ class Regex:
                 continue
             if self._peek() == "-" and self._peek(1) != "]":
                 raise self._invalid("a range is malformed")
-            low = high = self._take()
+            low = high = self._member()
             if self._peek() == "-" and self._peek(1) != "]":
                 self._take()
-                high = self._take()
+                high = self._member()
             if high < low:
                 raise self._invalid("a range runs backwards")
             members.update(map(chr, range(ord(low), ord(high) + 1)))
         return _ANY - members if negated else frozenset(members)
 
-
-_DIGITS = frozenset(string.digits)
+    def _member(self) -> str:
+        """A character, which `[.x.]` and `[=x=]` also spell."""
+        for mark in ".=":
+            if self._accept(f"[{mark}"):
+                member = self._take()
+                if not self._accept(f"{mark}]"):
+                    raise self._invalid("a collating element must be one character")
+                return member
+        return self._take()

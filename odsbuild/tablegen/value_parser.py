@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from odsbuild.tablegen import operators
 from odsbuild.tablegen.cursor import Cursor, is_binary, is_integer, is_name
 from odsbuild.tablegen.definition import Class, Database, Template, brief, described
 from odsbuild.tablegen.expressions import CAST, NameLookup, cast, field_of, field_type, instance
 from odsbuild.tablegen.lexer import Run, string_value
 from odsbuild.tablegen.limits import MAX_BITS, OverLimitError, check_elements
 from odsbuild.tablegen.operator_parser import parse_operator
+from odsbuild.tablegen.operators import lists, strings
 from odsbuild.tablegen.resolvers import Resolver
 from odsbuild.tablegen.scopes import Scope
 from odsbuild.tablegen.types import BIT, DAG, INT, STRING, BitsType, ListType, RecordType, Type, bits_type, common_type
@@ -34,7 +34,7 @@ _SIMPLE_TYPES = {"bit": BIT, "int": INT, "string": STRING, "code": STRING, "dag"
 _CONSTANTS = {"?": UNSET, "true": Int(1), "false": Int(0)}
 _SUFFIXES = frozenset("{[.#")
 BODY_STARTS = frozenset(":;{")
-_DAG_OPERATOR_STARTS = frozenset(("?", "[", "!cast", "!getdagop", "!getop"))
+_DAG_OPERATOR_STARTS = frozenset(("?", "[", "!cast", "!getdagop"))
 
 
 class ValueParser(Cursor):
@@ -281,10 +281,10 @@ class ValueParser(Cursor):
         if isinstance(left.type, ListType):
             if is_trailing:
                 return left
-            return operators.LISTCONCAT.apply([left, self.value(expected)], left.type, self.resolver)
+            return lists.LISTCONCAT.apply([left, self.value(expected)], left.type, self.resolver)
         left = self._pasted(left, start)
         right = EMPTY_STRING if is_trailing else self._pasted(self.value(None, as_name=True), start)
-        return operators.STRCONCAT.apply([left, right], STRING, self.resolver)
+        return strings.STRCONCAT.apply([left, right], STRING, self.resolver)
 
     def _pasted(self, value: Value, at: int) -> Value:
         if value is UNSET:
@@ -314,9 +314,9 @@ class ValueParser(Cursor):
                 break
             pieces.append(self._slice_piece())
         if is_single:
-            result = operators.ELEMENT.apply([items, pieces[0]], items.type.element, self.resolver)
+            result = lists.ELEMENT.apply([items, pieces[0]], items.type.element, self.resolver)
         else:
-            result = operators.SLICE.apply([items, self._indices(pieces)], items.type, self.resolver)
+            result = lists.SLICE.apply([items, self._indices(pieces)], items.type, self.resolver)
         self.expect("]", "after the indices")
         return result
 
@@ -332,7 +332,7 @@ class ValueParser(Cursor):
             singles = []
         indices = groups[0]
         for group in groups[1:]:
-            indices = operators.LISTCONCAT.apply([indices, group], INT.list, self.resolver)
+            indices = lists.LISTCONCAT.apply([indices, group], INT.list, self.resolver)
         return indices
 
     def _slice_piece(self) -> Value:
@@ -343,7 +343,7 @@ class ValueParser(Cursor):
             return first
         if last is None or first.type is not INT or last.type is not INT:
             raise self.error("an index must be an int, a range of them, or a list<int>", start)
-        return operators.SPAN.apply([first, last], INT.list, self.resolver)
+        return lists.SPAN.apply([first, last], INT.list, self.resolver)
 
     def _range_end(self) -> Value | None:
         if self.accept("...") or self.accept("-"):
@@ -360,7 +360,7 @@ class ValueParser(Cursor):
         """A constant, or a range of constants, of which the first is already parsed."""
         start = self._range_bound(first)
         last = self._range_end()
-        numbers = operators.closed_range(start, start if last is None else self._range_bound(last))
+        numbers = lists.closed_range(start, start if last is None else self._range_bound(last))
         self.database.spend(len(numbers))
         return numbers
 

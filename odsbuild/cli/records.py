@@ -1,0 +1,115 @@
+"""`odsbuild records`: the evaluated records of a .td file."""
+
+from __future__ import annotations
+
+import json
+import os
+from fnmatch import fnmatchcase
+
+import click
+
+from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
+from odsbuild.build.project import PROJECT_FILE, load_project
+from odsbuild.cli.options import json_option
+from odsbuild.cli.terminal import FAINT, NAME, Terminal, count, short
+from odsbuild.support.errors import UsageError, did_you_mean
+from odsbuild.support.resources import rules_path
+from odsbuild.tablegen.definition import printable
+from odsbuild.tablegen.evaluate import load_records
+from odsbuild.tablegen.limits import deep_recursion
+from odsbuild.tablegen.printing import field_text, json_document
+from odsbuild.tablegen.records import Location, Record, Records
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False))
+@click.argument("names", nargs=-1)
+@click.option("--class", "classes", multiple=True, metavar="CLASS", help="Only records that derive from this class.")
+@click.option("--fields", is_flag=True, help="Show the fields of every record, as for those given by name.")
+@click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="Search this directory for includes first.")
+@click.option("-D", "defines", multiple=True, metavar="MACRO", help="Define a macro.")
+@json_option
+def records(
+    file: str,
+    names: tuple[str, ...],
+    classes: tuple[str, ...],
+    fields: bool,
+    include_dirs: tuple[str, ...],
+    defines: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """List the evaluated records of FILE, or show those in NAMES with where each field was set.
+
+    A name may hold * and ?. The JSON is that of `llvm-tblgen --dump-json`.
+
+    \b
+    Examples:
+      odsbuild records include/Calc/CalcOps.td --class Op
+      odsbuild records include/Calc/CalcOps.td 'Calc_Add*'
+    """
+    loaded = load_records(file, [*include_dirs, *_usual_include_dirs(file)], defines)
+    for message in loaded.database.messages:
+        click.echo(message, err=True)
+    chosen = _chosen(loaded, names, classes)
+    with deep_recursion():
+        if as_json:
+            click.echo(json.dumps(json_document(loaded.database, [record.definition for record in chosen])))
+        elif names or fields:
+            _show(chosen)
+        else:
+            _list([record for record in chosen if classes or not record.is_anonymous])
+
+
+def _usual_include_dirs(file: str) -> list[str]:
+    """Those that a build would use: the project's, MLIR's and odsbuild's own."""
+    directories: list[str] = []
+    tblgen = None
+    if os.path.isfile(PROJECT_FILE):
+        project = load_project(PROJECT_FILE)
+        targets = [target for target in project.targets if os.path.realpath(target.input) == os.path.realpath(file)]
+        directories += targets[0].include_dirs if targets else project.include_dirs
+        tblgen = (targets and targets[0].tblgen) or project.tblgen
+    try:
+        directories += find_mlir(tblgen).include_dirs
+    except ToolNotFoundError:
+        pass  # plain TableGen needs no MLIR, and a missing include is reported where it stands
+    return [*directories, rules_path("include")]
+
+
+def _chosen(loaded: Records, names: tuple[str, ...], classes: tuple[str, ...]) -> list[Record]:
+    for name in classes:
+        if name not in loaded.classes:
+            raise UsageError(f"there is no class named '{name}'", hint=did_you_mean(name, loaded.classes))
+    candidates = [record for record in loaded if all(map(record.is_a, classes))]
+    chosen: dict[Record, None] = {}
+    for name in names:
+        matches = [record for record in candidates if record.name == name or fnmatchcase(record.name, name)]
+        if not matches:
+            hint = did_you_mean(name, [record.name for record in candidates])
+            hint = f"it is a class: use --class {name}" if name in loaded.classes else hint
+            raise UsageError(f"no record{' of that class' if classes else ''} matches '{name}'", hint=hint)
+        chosen.update(dict.fromkeys(matches))
+    return list(chosen) if names else candidates
+
+
+def _list(chosen: list[Record]) -> None:
+    terminal = Terminal()
+    for record in chosen:
+        bases = ", ".join(record.direct_superclasses)
+        terminal.line((record.name, NAME), f" : {bases}" if bases else "", (f"  // {_brief(record.location)}", FAINT))
+    terminal.line(count(len(chosen), "record"))
+
+
+def _show(chosen: list[Record]) -> None:
+    terminal = Terminal()
+    for record in chosen:
+        bases = f" : {', '.join(record.superclasses)}" if record.superclasses else ""
+        terminal.line("def ", (record.name, NAME), f"{bases} {{", (f"  // {_brief(record.location)}", FAINT))
+        for field in record.fields:
+            text = printable(field_text(record.definition, field))
+            terminal.line(f"  {text}", (f"  // {_brief(record.location_of(field))}", FAINT))
+        terminal.line("}")
+
+
+def _brief(location: Location) -> str:
+    return f"{short(location.path)}:{location.line}"
