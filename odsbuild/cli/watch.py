@@ -49,7 +49,8 @@ def watch(build_dir: str, command: str | None, poll: bool, as_json: bool) -> Non
                 printer.rebuild(rebuild, records)
                 if command and rebuild.result.succeeded:
                     started = time.monotonic()
-                    status = children.run(["sh", "-c", command], output=sys.stderr.fileno() if as_json else None)
+                    shell = children.start(["sh", "-c", command], output=sys.stderr.fileno() if as_json else None)
+                    status = children.finish(shell)
                     printer.then(command, status, time.monotonic() - started)
                 if number == 0:
                     printer.watching(rebuild.followed, is_polling=monitor.is_polling)

@@ -32,6 +32,7 @@ KINDS = {
     "statements": "a source's records",
     "piece": "what a Python emitter made of one record",
     "tool": "the identity of a tblgen",
+    "plugin": "the emitters and files of a plug-in",
     "toolchain": "the identity of a compiler",
     "header": "a generated header's declarations",
     "compile": "the latest compiles of one command",

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass, field
 
 from odsbuild.graph.closure import RecordGraph
+from odsbuild.graph.keys import UnitKeys
 
 OP, TYPE, ATTRIBUTE, DIALECT = "Op", "TypeDef", "AttrDef", "Dialect"
 _OWNED_BY_A_DIALECT = (OP, TYPE, ATTRIBUTE)
@@ -26,7 +28,7 @@ class Contents:
     """
 
     path: str
-    files: int
+    files: set[str]
     own: set[str] = field(default_factory=set)
     dialects: list[str] = field(default_factory=list)
     visible: dict[tuple[str, str], set[Spot]] = field(default_factory=dict)
@@ -35,8 +37,9 @@ class Contents:
         return self.visible.get((kind, dialect), set())
 
 
-def read_contents(path: str, graph: RecordGraph) -> Contents:
-    contents = Contents(path, len({source.path for source in graph.sources}))
+def read_contents(path: str, keys: UnitKeys) -> Contents:
+    graph, files = keys.graph, set(map(os.path.normpath, keys.unit.snapshot["files"]))
+    contents = Contents(path, files)
     dialects = {graph.statements[at].name: _dialect_name(graph, at) for at in _records(graph, (DIALECT,))}
     for kind, classes in _KINDS.items():
         for position in _records(graph, classes):
@@ -47,7 +50,7 @@ def read_contents(path: str, graph: RecordGraph) -> Contents:
                     contents.dialects.append(dialects[statement.name])
             if kind in _OWNED_BY_A_DIALECT:
                 dialect = _owner(graph, position, dialects)
-                contents.visible.setdefault((kind, dialect), set()).add((source.path, statement.line))
+                contents.visible.setdefault((kind, dialect), set()).add((os.path.normpath(source.path), statement.line))
     return contents
 
 

@@ -19,6 +19,8 @@ from odsbuild.tablegen.source import readable
 _HALVES = (("h", "decls"), ("cpp", "defs"))
 # What a file's name says of its content, and so what to replace when naming another kind of output after it.
 _ROLE = re.compile(r"(Ops|Attrs|AttrDefs|Attributes|Types|Enums|Interfaces|Dialect|Base)$")
+# Their generators pass over all that is not in the input itself.
+_INTERFACES = ("OpInterface", "TypeInterface", "AttrInterface", "DialectInterface")
 _GENERIC_FOLDERS = ("Transforms", "IR", "include")
 
 
@@ -73,7 +75,8 @@ class _Proposer:
         self._targets: dict[str, Target] = {}
         self._refusals: list[Refusal] = []
         self._names: set[str] = set()
-        self._verdicts: dict[str, bool] = {}
+        self._errors: dict[str, str] = {}  # empty for a file that the front end accepts
+        view.backends.tool(self._mlir.tblgen)  # once, before any threads ask for it
 
     def proposal(self) -> Proposal:
         files = []
@@ -82,13 +85,19 @@ class _Proposer:
             if keys.unit.error:
                 self._refusals.append(Refusal(path, "", f"{keys.unit.error.where}: error: {keys.unit.error.message}"))
             else:
-                files.append(read_contents(path, keys.graph))
+                files.append(read_contents(path, keys))
         self._view.index.save()
+        for_each([contents.path for contents in files if contents.own], self._check)
         self._add_dialects(files)
         for contents in files:
-            self._add_own_records(contents)
+            self._add_own_records(contents, files)
         self._drop_refused()
         targets = [target for _, target in sorted(self._targets.items()) if target.outputs]
+        inputs = {target.input for target in targets}
+        included = {path for contents in files if contents.path in inputs for path in contents.files}
+        # A part that cannot stand alone is no loss if an input includes it, unless it holds interfaces.
+        lost = [each.path for each in files if each.path not in included or each.own.intersection(_INTERFACES)]
+        self._refusals += [Refusal(path, "", self._errors[path]) for path in lost if self._errors.get(path)]
         return Proposal(self._root, self._layout.shared, targets, sorted(self._refusals, key=lambda each: each.input))
 
     def _add_dialects(self, files: list[Contents]) -> None:
@@ -109,8 +118,7 @@ class _Proposer:
                 self._add_pair(main, "dialect", [f"{_stem(main)}Dialect"], flag["dialect"])
                 if len(self._targets[main].outputs) == len(_HALVES) * 3:
                     self._targets[main].dialect = dialect
-            elif dialect in defined_in:
-                path = defined_in[dialect].path
+            elif dialect in defined_in and (path := self._host(defined_in[dialect], files)):
                 self._add_pair(path, "dialect", _stems(path, "Dialect"), flag["dialect"])
             for contents in self._cover(files, TYPE, dialect, types_done):
                 self._add_pair(contents.path, "typedef", _stems(contents.path, "Types"), flag["typedefs-dialect"])
@@ -128,7 +136,7 @@ class _Proposer:
             # The op generators cannot be told to leave out another dialect's ops.
             is_pure = kind != OP or all(owner == dialect for each, owner in contents.visible if each == OP)
             types = len(contents.of(TYPE, dialect)) if kind == OP else 0
-            return is_pure, len(contents.of(kind, dialect) & wanted), types, -contents.files
+            return is_pure, len(contents.of(kind, dialect) & wanted), types, -len(contents.files)
 
         chosen = []
         while candidates := [contents for contents in candidates if contents.of(kind, dialect) & wanted]:
@@ -139,26 +147,38 @@ class _Proposer:
                 wanted -= best.of(kind, dialect)
         return chosen
 
-    def _add_own_records(self, contents: Contents) -> None:
-        path, own = contents.path, contents.own
-        if "EnumInfo" in own:
+    def _add_own_records(self, contents: Contents, files: list[Contents]) -> None:
+        path = contents.own and self._host(contents, files)
+        if not path:
+            return
+        kinds = contents.own if path == contents.path else contents.own.difference(_INTERFACES)
+        if "EnumInfo" in kinds:
             self._add_pair(path, "enum", _stems(path, "Enums"), [])
         for kind in ("Op", "Type", "Attr"):
-            if f"{kind}Interface" in own:
-                stems = [*_stems(path, "Interfaces", "Interface"), *_stems(path, f"{kind}Interfaces")]
+            if f"{kind}Interface" in kinds:
+                stems = [*_stems(path, "Interfaces", "Interface")[:1], *_stems(path, f"{kind}Interfaces")]
                 self._add_pair(path, f"{kind.lower()}-interface", stems, [])
-        if "DialectInterface" in own:
+        if "DialectInterface" in kinds:
             self._add(path, [_stem(path), f"{_stem(path)}DialectInterface"], {"h": "gen-dialect-interface-decls"}, [])
-        if "PassBase" in own:
+        if "PassBase" in kinds:
             self._add(path, _stems(path, "Passes"), {"h": "gen-pass-decls"}, [f"name={_pass_group(path)}"])
-        if "Pattern" in own:
+        if "Pattern" in kinds:
             self._add(path, [_stem(path), f"{_stem(path)}Patterns"], {"cpp": "gen-rewriters"}, [])
+
+    def _host(self, part: Contents, files: list[Contents]) -> str | None:
+        """The file itself or, if it cannot stand alone, the smallest that includes it."""
+        includers = [contents for contents in files if part.path in contents.files]
+        includers.sort(key=lambda contents: (contents is not part, len(contents.files)))
+        return next((contents.path for contents in includers if self._is_accepted(contents.path)), None)
 
     def _add_pair(self, path: str, family: str, stems: list[str], options: list[str]) -> None:
         self._add(path, stems, {extension: f"gen-{family}-{half}" for extension, half in _HALVES}, options)
 
     def _add(self, path: str, stems: list[str], generators: dict[str, str], options: list[str]) -> None:
         """Under the first of the stems that is free, in the folder by which C++ would include it."""
+        target = self._targets.setdefault(path, Target(path, self._layout.own_directories(path)))
+        if any(output.generator in generators.values() and output.options == options for output in target.outputs):
+            return
         root = next((each for each in self._layout.shared if path.startswith(each + os.sep)), self._root)
         folder = os.path.dirname(os.path.relpath(path, root))
         numbered = [f"{stems[0]}{number}" for number in range(2, len(self._names) + 3)]
@@ -167,18 +187,17 @@ class _Proposer:
             if self._names.isdisjoint(names):
                 break
         self._names.update(names)
-        target = self._targets.setdefault(path, Target(path, self._layout.own_directories(path)))
         target.outputs += [Output(name, each, options) for name, each in zip(names, generators.values(), strict=True)]
 
     def _is_accepted(self, path: str) -> bool:
-        """A part of a larger file may not stand alone."""
-        if path not in self._verdicts:
-            job = self._job(path)
-            checked = self._view.backends.of(job).check(job)
-            self._verdicts[path] = not checked.status
-            if checked.status:
-                self._refusals.append(Refusal(path, "", _headline(checked.stderr, checked.status)))
-        return self._verdicts[path]
+        if path not in self._errors:
+            self._check(path)
+        return not self._errors[path]
+
+    def _check(self, path: str) -> None:
+        job = self._job(path)
+        checked = self._view.backends.of(job).check(job)
+        self._errors[path] = _headline(checked.stderr, checked.status) if checked.status else ""
 
     def _drop_refused(self) -> None:
         def try_out(target: Target) -> None:
@@ -187,13 +206,9 @@ class _Proposer:
                 made = self._view.backends.of(job).generate(job)
                 if made.status:
                     target.dialect = ""
-                    if not self._is_accepted(target.input):
-                        target.outputs.clear()
-                        return
                     target.outputs.remove(output)
                     self._refusals.append(Refusal(target.input, output.generator, _headline(made.stderr, made.status)))
 
-        self._view.backends.tool(self._mlir.tblgen)
         for_each(list(self._targets.values()), try_out)
 
     def _job(self, path: str, output: Output | None = None) -> Job:

@@ -6,13 +6,16 @@ import os
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import IO
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GRACE_SECONDS = 3.0
 _CHECK_SECONDS = 0.01
+
+Child = subprocess.Popen[bytes]
 
 
 class Stopped(BaseException):
@@ -28,6 +31,7 @@ class Children:
     def __init__(self) -> None:
         self._received: int | None = None
         self._is_holding = False
+        self._running: list[Child] = []
 
     def __enter__(self) -> Children:
         self._handlers = {number: signal.getsignal(number) for number in _ENDING_SIGNALS}
@@ -37,38 +41,48 @@ class Children:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._is_holding = True
+        while self._running:
+            _end_group(self._running.pop())
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
-    def run(
+    def start(
         self,
         command: list[str],
         *,
         cwd: str | None = None,
         env: dict[str, str] | None = None,
         output: IO[bytes] | int | None = None,
-    ) -> int:
-        """Returns the exit status. Whatever the command leaves in the background is ended with it."""
-        # A signal that is raised while the child starts or ends would leave it with no owner.
+    ) -> Child:
+        with self._signals_held():
+            child = subprocess.Popen(
+                command, cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
+            )
+            self._running.append(child)
+        return child
+
+    def finish(self, child: Child, request: bytes = b"") -> int:
+        """Give it its input, and return its exit status. Whatever it leaves in the background is ended with it."""
+        child.communicate(request)
+        self.end(child)
+        return child.returncode
+
+    def end(self, child: Child) -> None:
+        with self._signals_held():
+            self._running.remove(child)
+            _end_group(child)
+
+    @contextmanager
+    def _signals_held(self) -> Iterator[None]:
+        """`Stopped` must not come between a child's start and its being noted, or in the middle of its end."""
         self._is_holding = True
         try:
-            child = subprocess.Popen(
-                command,
-                cwd=cwd,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-            try:
-                self._release()
-                return child.wait()
-            finally:
-                self._is_holding = True
-                _end_group(child)
+            yield
         finally:
-            self._release()
+            self._is_holding = False
+            if self._received is not None:
+                raise Stopped(self._received)
 
     def _on_signal(self, number: int, _frame: FrameType | None) -> None:
         if self._received is None:
@@ -76,13 +90,8 @@ class Children:
             if not self._is_holding:
                 raise Stopped(number)
 
-    def _release(self) -> None:
-        self._is_holding = False
-        if self._received is not None:
-            raise Stopped(self._received)
 
-
-def _end_group(leader: subprocess.Popen[bytes]) -> None:
+def _end_group(leader: Child) -> None:
     """Gently first: Ninja passes SIGTERM on to its commands, which have groups of their own."""
     deadline = time.monotonic() + _GRACE_SECONDS
     with suppress(ProcessLookupError, PermissionError):
@@ -93,3 +102,6 @@ def _end_group(leader: subprocess.Popen[bytes]) -> None:
             os.killpg(leader.pid, 0)
         os.killpg(leader.pid, signal.SIGKILL)
     leader.wait()
+    if leader.stdin is not None:
+        with suppress(BrokenPipeError):
+            leader.stdin.close()

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from odsbuild.build.init.sources import find_td_files
 from odsbuild.build.state import state_path
@@ -13,9 +11,6 @@ from odsbuild.build.tree import Entry, Tree
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.support.errors import OdsbuildError
-
-if TYPE_CHECKING:
-    from odsbuild.graph.unit import Snapshot
 
 _CMAKE_LISTS = "CMakeLists.txt"
 
@@ -36,24 +31,29 @@ class Followed:
         return self.sources | self.vacancies | self.declarations
 
 
-def survey(tree: Tree, entries: list[Entry]) -> Followed:
+def survey(tree: Tree, entries: list[Entry], earlier: Followed) -> Followed:
     """The last build's snapshots serve where they still hold, so that only a failed input is scanned again."""
     view = View(Cache())
     files: set[str] = set()
     absent: set[str] = set()
     is_behind = False
-    units: dict[tuple[str, ...], Snapshot] = {}
+    units: set[tuple[str, ...]] = set()
+    generators: set[tuple[str, ...]] = set()
     for entry in entries:
         job, state = entry.job, entry.state
-        with suppress(OdsbuildError, OSError):  # A missing tool or a broken emitter: the build has said so.
-            files.update(view.backends.of(job).dependencies(job))
-        files.update((job.tool, *job.plugins))
+        if (generator := (job.tool, job.backend, job.generator, *job.options)) not in generators:
+            generators.add(generator)
+            try:
+                files.update(view.backends.of(job).dependencies(job))
+            except (OdsbuildError, OSError):
+                # A missing tool or a broken emitter, as the build has said. The cure lies in files that we knew.
+                files.update(earlier.sources, filter(os.path.isabs, (job.tool, *job.plugins)))
         if job.unit_id not in units:
             snapshot = state and entry.journal.snapshots[state["inputs"]["snapshot"]]
             if not snapshot or not view.disk.matches(snapshot) or (state and state["inputs"]["job"] != vars(job)):
                 is_behind = True
                 snapshot = view.keys(job).unit.snapshot
-            units[job.unit_id] = snapshot
+            units.add(job.unit_id)
             files.update(snapshot["files"])
             absent.update(snapshot["absent"])
     if tree.plan is not None:

@@ -12,9 +12,24 @@ _CHATTER = re.compile(
     r"|^.*: \S+ for .* failed(; the previous output is kept)?\n",
     re.MULTILINE,
 )
+_STATUS_LINE = re.compile(rf"^{STATUS_MARK}.*\n", re.MULTILINE)
+# tblgen prints the include chain before the headline, and odsbuild after the excerpt.
+_LOCATED = re.compile(
+    r"^(?:Included from .*\n)*(?P<fault>.+:\d+:\d+: (?:error|warning)): .*\n"
+    r"(?:.*\n[ \t]*\^~*\n)?(?:  (?:included from|hint:) .*\n)*"
+    r"(?:(?:Included from .*\n)*.+:\d+:\d+: note: .*\n(?:.*\n[ \t]*\^~*\n)?)*",
+    re.MULTILINE,
+)
 
 
 def diagnostics(printed: str) -> str:
-    """Steps that print the same are heard once."""
-    steps = re.split(rf"^{STATUS_MARK}.*\n", printed, flags=re.MULTILINE)
-    return "\n".join(dict.fromkeys(filter(None, (_CHATTER.sub("", step).strip("\n") for step in steps))))
+    """A fault in a shared file is met by many inputs, and told once."""
+    told = set()
+
+    def once(diagnostic: re.Match[str]) -> str:
+        is_new = diagnostic["fault"] not in told
+        told.add(diagnostic["fault"])
+        return diagnostic[0] if is_new else ""
+
+    steps = (_LOCATED.sub(once, _CHATTER.sub("", step)).strip("\n") for step in _STATUS_LINE.split(printed))
+    return "\n".join(dict.fromkeys(filter(None, steps)))

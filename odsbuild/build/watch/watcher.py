@@ -7,19 +7,25 @@ import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import IO
 
+from odsbuild.backends.python.backend import is_native
 from odsbuild.build.configure import reconfigure
 from odsbuild.build.driver import BuildResult, ninja_command, result_since, tree_lock
 from odsbuild.build.plan import load_plan, stamp_path
 from odsbuild.build.project import load_project
 from odsbuild.build.tree import Entry, Tree
 from odsbuild.build.watch import transcript
-from odsbuild.build.watch.children import Children
+from odsbuild.build.watch.children import Child, Children
 from odsbuild.build.watch.followed import Followed, survey
 from odsbuild.build.watch.monitor import Monitor
+from odsbuild.support import quickjson
 from odsbuild.support.errors import OdsbuildError, from_os_error
 from odsbuild.support.files import remove
 from odsbuild.support.startup import quick_command
+
+_Outcome = tuple[bool, str]  # whether it succeeded, and what it printed
+_Started = tuple[Child, IO[bytes]]  # with the file that takes what it prints
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Watcher:
         self._monitor = monitor
         self._followed = Followed()
         self._must_configure = False
+        self._standby: _Started | None = None
 
     def rebuilds(self) -> Iterator[Rebuild]:
         """Never ends. A rebuild that was made only to be sure, and that brought no news, is passed over."""
@@ -61,59 +68,97 @@ class Watcher:
         plan = self._tree.plan
         self._monitor.mark([plan.settings["project_file"]] if plan else [])
         self._must_configure |= not self._followed.declarations.isdisjoint(changed) or (is_first and plan is None)
+        self._drop_stale_worker(changed)
         started = time.time()
         try:
             with tree_lock(self._tree.path):
                 started = time.time()
-                succeeded, printed = self._build_with_launcher() if plan is None else self._build_with_plan()
+                if plan is None:
+                    succeeded, printed = self._build_with_launcher(changed)
+                else:
+                    succeeded, printed = self._build_with_plan(changed, is_first=is_first)
+                printed = transcript.diagnostics(printed)
                 result = result_since(self._tree.path, started, succeeded=succeeded)
         except (OdsbuildError, OSError) as error:
             printed = str(from_os_error(error) if isinstance(error, OSError) else error)
             result = BuildResult(False, time.time() - started)
+        self._standby = self._standby or self._start_worker()
         entries = self._tree.entries()
-        self._followed = survey(self._tree, entries)
+        self._followed = survey(self._tree, entries, self._followed)
         paths = self._followed.paths
         if self._must_configure:
             paths |= self._awaited_inputs()
         self._monitor.follow(paths, self._tree.source_directory())
         return Rebuild(self._tree, entries, started, changed, result, printed, len(self._followed.sources))
 
-    def _build_with_plan(self) -> tuple[bool, str]:
+    def _build_with_plan(self, changed: list[str], *, is_first: bool) -> _Outcome:
         assert self._tree.plan is not None
         # Another command may have configured the tree since, or it may have been deleted.
         plan = load_plan(self._tree.path)
+        needs_ninja = is_first
         if plan is None or self._must_configure or not os.path.exists(plan.manifest_path):
-            self._must_configure = True
+            needs_ninja = self._must_configure = True
             plan = reconfigure(plan or self._tree.plan)
             self._must_configure = False
         self._tree = Tree(self._tree.path, plan)
-        # Force the scans, since Ninja overlooks a file that was replaced by an older one.
+        # Force Ninja's next scans, since it overlooks a file that was replaced by an older one.
         for stage in range(len(plan.stages)):
             remove(stamp_path(plan.tree, stage))
-        return self._run(ninja_command(self._tree, []))
+        # Only Ninja can make the files that a stage waits for.
+        if not needs_ninja and not any(stage["depends"] for stage in plan.stages):
+            return self._run_worker(changed)
+        return self._run_ninja(ninja_command(self._tree, []))
 
-    def _build_with_launcher(self) -> tuple[bool, str]:
+    def _build_with_launcher(self, changed: list[str]) -> _Outcome:
         """Ninja is needed only to learn of new jobs."""
         printed = ""
         if self._must_configure or self._tree.unknown_outputs(self._tree.entries()):
             known = None
             # Running CMake again may declare outputs that the command did not ask for.
             while (command := ninja_command(self._tree, [])) != known:
-                succeeded, printed = self._run(known := command)
+                succeeded, printed = self._run_ninja(known := command)
                 if not succeeded and ninja_command(self._tree, []) == known:
                     return False, printed
             self._must_configure = False
-        succeeded, more = self._run([*quick_command("odsbuild.build.watch.catch_up"), self._tree.path])
-        return succeeded, "\n".join(filter(None, (printed, more)))
+        succeeded, more = self._run_worker(changed)
+        return succeeded, printed + more
 
-    def _run(self, command: list[str] | None) -> tuple[bool, str]:
+    def _run_ninja(self, command: list[str] | None) -> _Outcome:
         if command is None:
             return True, ""
-        with tempfile.TemporaryFile() as output:
-            env = {**os.environ, "NINJA_STATUS": transcript.STATUS_MARK}
-            status = self._children.run(command, cwd=self._tree.path, env=env, output=output)
+        env = {**os.environ, "NINJA_STATUS": transcript.STATUS_MARK}
+        return self._finish(self._start(command, cwd=self._tree.path, env=env), b"")
+
+    def _run_worker(self, changed: list[str]) -> _Outcome:
+        worker, self._standby = self._standby, None
+        return self._finish(worker or self._start_worker(), quickjson.dumps(changed))
+
+    def _start_worker(self) -> _Started:
+        jobs = self._tree.plan.all_jobs() if self._tree.plan else []
+        native = dict.fromkeys(job.generator for job in jobs if is_native(job))
+        return self._start([*quick_command("odsbuild.build.watch.worker"), self._tree.path, *native], cwd=os.sep)
+
+    def _drop_stale_worker(self, changed: list[str]) -> None:
+        """It must not run emitters that it loaded before they changed."""
+        if self._standby is None:
+            return
+        child, output = self._standby
+        if child.poll() is not None or any(path.endswith(".py") for path in changed):
+            self._standby = None
+            self._children.end(child)
+            output.close()
+
+    def _start(self, command: list[str], *, cwd: str, env: dict[str, str] | None = None) -> _Started:
+        output = tempfile.TemporaryFile()
+        return self._children.start(command, cwd=cwd, env=env, output=output), output
+
+    def _finish(self, started: _Started, request: bytes) -> _Outcome:
+        child, output = started
+        with output:
+            status = self._children.finish(child, request)
             output.seek(0)
-            return status == 0, transcript.diagnostics(output.read().decode("utf-8", "replace"))
+            killed = f"odsbuild: error: the build was killed by signal {-status}\n" if status < 0 else ""
+            return status == 0, output.read().decode("utf-8", "replace") + killed
 
     def _awaited_inputs(self) -> frozenset[str]:
         """While the project file is refused, making one of the files that it names may be the cure."""

@@ -1,0 +1,109 @@
+"""One rebuild without Ninja, in a process that was started beforehand: `worker TREE GENERATOR...`.
+
+It loads its code, the named native emitters included, and then waits for the changed paths on its standard input. So a
+save pays for no start-up and no scan, while the watcher itself holds on to nothing. It writes none of Ninja's logs: a
+hand-run Ninja finds the journals in order, and the outputs' time stamps tell it what to compile.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import ExitStack
+from importlib import import_module
+
+from odsbuild.backends.interface import Job
+from odsbuild.backends.native.registry import load_emitter
+from odsbuild.build.engine import update
+from odsbuild.build.launcher import depfile_paths
+from odsbuild.build.plan import load_plan, plan_path
+from odsbuild.build.state import Journal
+from odsbuild.build.steps import batch_lock, report
+from odsbuild.build.task import Task
+from odsbuild.build.view import View
+from odsbuild.cache.store import Cache
+from odsbuild.support import quickjson
+from odsbuild.support.depfile import write_depfile
+from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, from_os_error
+from odsbuild.support.process import exit_at_once, write_stderr
+from odsbuild.support.startup import load_site
+
+_NEEDED_AFTER_ANY_EDIT = ("tablegen.lexer", "tablegen.statements", "graph.closure")
+
+
+def main() -> None:
+    tree, *native_generators = sys.argv[1:]
+    _load_code(tree, native_generators)
+    request = sys.stdin.buffer.read()
+    if not request:
+        return  # The watcher is gone.
+    try:
+        os.chdir(tree)
+        with Cache() as cache, ExitStack() as locks:
+            tasks = _update(_claim(tree, locks), set(quickjson.loads(request)), View(cache))
+            # An output that needed nothing would repeat its old warnings at every save.
+            done = [task for task in tasks if task.outcome]
+            if not os.path.exists(plan_path(tree)):
+                _renew_depfiles(done, tree)
+            succeeded = report(done)
+    except (OdsbuildError, OSError) as error:
+        write_stderr(f"{from_os_error(error) if isinstance(error, OSError) else error}\n")
+        succeeded = False
+    exit_at_once(0 if succeeded else BUILD_FAILED)
+
+
+def _load_code(tree: str, native_generators: list[str]) -> None:
+    modules = list(_NEEDED_AFTER_ANY_EDIT)
+    if not os.path.exists(plan_path(tree)):
+        load_site()
+        modules.append("build.tree")
+    if native_generators:
+        modules.append("backends.python.runner")
+    for module in modules:
+        import_module(f"odsbuild.{module}")
+    for generator in native_generators:
+        load_emitter(generator)
+
+
+def _claim(tree: str, locks: ExitStack) -> list[tuple[Job, Journal]]:
+    """Every job. All locks are taken before any source is read, so no step can get ahead of what we saw."""
+    plan = load_plan(tree)
+    if plan is None:
+        load_site()
+        from odsbuild.build.tree import Tree
+
+        return [(entry.job, entry.journal) for entry in Tree(tree, None).entries()]
+    work = []
+    for batch in plan.batches:
+        locks.enter_context(batch_lock(plan, batch))
+        journal = Journal(tree, batch)
+        work += [(job, journal) for job in plan.jobs(batch)]
+    return work
+
+
+def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View) -> list[Task]:
+    """`changed` decides only the order. The jobs share one journal meanwhile, so that they can run side by side."""
+    joint = Journal()
+    for journal in dict.fromkeys(journal for _, journal in work):
+        joint.outputs.update(journal.outputs)
+        joint.snapshots.update(journal.snapshots)
+    touched = {name for name, snapshot in joint.snapshots.items() if not changed.isdisjoint(snapshot["files"])}
+    urgent = {output for output, state in joint.outputs.items() if state["inputs"]["snapshot"] in touched}
+    tasks = []
+    for is_urgent in (True, False):
+        part = [(job, journal) for job, journal in work if (job.output in urgent) == is_urgent]
+        tasks += update([job for job, _ in part], joint, view.cache, view)
+        for job, journal in part:
+            if (state := joint.outputs.get(job.output)) and state is not journal.outputs.get(job.output):
+                journal.snapshots = joint.snapshots
+                journal.put(job.output, state)
+        for _, journal in part:
+            journal.save()
+    return tasks
+
+
+def _renew_depfiles(tasks: list[Task], tree: str) -> None:
+    """Make will find these outputs fresh and not run the launcher, so it would never hear of a new include."""
+    for task in tasks:
+        if not task.status and os.path.exists(depfile := f"{task.job.output}.d"):
+            write_depfile(depfile, task.job.output, depfile_paths(task, tree))

@@ -1,0 +1,26 @@
+import pytest
+
+from tests.watch.driving import Watch
+
+
+@pytest.fixture
+def start():
+    started = []
+
+    def start(root, *words, **options):
+        started.append(Watch(root, *words, **options))
+        return started[-1]
+
+    yield start
+    for watch in started:
+        watch.stop()
+
+
+@pytest.fixture
+def project(empty_project):
+    return empty_project.with_demo(include_dirs=("override", "include"))
+
+
+@pytest.fixture
+def watch(project, start):
+    return start(project.root).ready()
