@@ -170,7 +170,7 @@ def main() -> None:
     mlir = find_mlir()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=200)
-    parser.add_argument("--shards", type=int, default=8)
+    parser.add_argument("--shards", type=int, default=16)
     parser.add_argument("--cxx", default=_default_compiler(mlir), help="the compiler (default: %(default)s)")
     options = parser.parse_args()
     if options.ops <= _EDITED_OP:

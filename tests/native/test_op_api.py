@@ -5,8 +5,6 @@ import re
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from odsbuild.support.errors import OdsbuildError
 from tests.native.generate import compile_errors, generate, tblgen
 
