@@ -8,6 +8,7 @@ import click
 
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
+from odsbuild.cli.completion import complete_subject
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Terminal, count, duration, short
 from odsbuild.reports.affected import Affected, affected_by, affected_since
@@ -20,7 +21,7 @@ _CHANGE_STYLES = {"added": GOOD, "removed": BAD}
 @build_dir_option
 @click.option("--since", "ref", metavar="GIT_REF", help="Compare the files as they are now with this commit.")
 @json_option
-@click.argument("subject", metavar="[FILE|RECORD]", required=False)
+@click.argument("subject", metavar="[FILE|RECORD]", required=False, shell_complete=complete_subject)
 def affected(build_dir: str, ref: str | None, as_json: bool, subject: str | None) -> None:
     """List the outputs that an edit to FILE or RECORD can reach, or that the edits since a commit do.
 

@@ -15,6 +15,7 @@ from odsbuild.build.tree import open_tree
 from odsbuild.cache import upkeep
 from odsbuild.cache.settings import parse_size
 from odsbuild.cache.store import Cache
+from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Piece, Terminal, ago, count, duration, short, size
 from odsbuild.reports import cache as reports
@@ -149,7 +150,7 @@ def list_entries(kind: str, limit: int | None, as_json: bool) -> None:
 @click.option("--all", "show_all", is_flag=True, help="List every file and record, and print all the content.")
 @click.option("--content", "only_content", is_flag=True, help="Print nothing but the content, byte for byte.")
 @json_option
-@click.argument("name", metavar="KEY|OUTPUT")
+@click.argument("name", metavar="KEY|OUTPUT", shell_complete=complete_output)
 def show(build_dir: str, show_all: bool, only_content: bool, as_json: bool, name: str) -> None:
     """Show the parts of an entry's key, and its content. The first digits of KEY are enough.
 

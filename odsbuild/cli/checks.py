@@ -8,6 +8,7 @@ from dataclasses import asdict
 import click
 from rich.text import Text
 
+from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, count, short
 from odsbuild.reports.doctor import ERROR, NOTE, OK, WARNING, examine
@@ -22,7 +23,7 @@ _STATUS_STYLES = {OK: GOOD, NOTE: FAINT, WARNING: BUSY, ERROR: BAD}
 @click.command()
 @build_dir_option
 @json_option
-@click.argument("outputs", nargs=-1)
+@click.argument("outputs", nargs=-1, shell_complete=complete_output)
 def verify(build_dir: str, as_json: bool, outputs: tuple[str, ...]) -> None:
     """Run the generator of OUTPUTS, or of every output, with no cache, and compare with the build tree.
 

@@ -11,6 +11,7 @@ from odsbuild.build.state import FAILED, RAN, RESTORED, SPARED
 from odsbuild.build.tree import open_tree
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
+from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import (
     BAD,
@@ -44,7 +45,7 @@ _SHORT_DIGEST = 12
 @build_dir_option
 @click.option("--all", "show_all", is_flag=True, help="Leave no output, record or file out of long lists.")
 @json_option
-@click.argument("output", required=False)
+@click.argument("output", required=False, shell_complete=complete_output)
 def explain(build_dir: str, show_all: bool, as_json: bool, output: str | None) -> None:
     """Say why OUTPUT last ran, was restored from the cache or was spared.
 

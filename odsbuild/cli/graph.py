@@ -11,6 +11,7 @@ from rich.tree import Tree
 
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
+from odsbuild.cli.completion import complete_subject
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import FAINT, GOOD, NAME, Terminal, count, some
 from odsbuild.reports.graph import Graph, Node, as_dot, dependency_graph
@@ -26,7 +27,7 @@ _DEEPEST = 12
 @click.option("--format", "form", type=click.Choice(["tree", "dot", "json"]), default="tree", show_default=True)
 @click.option("--all", "unfold", is_flag=True, help="Unfold MLIR's own files and records.")
 @json_option
-@click.argument("subject", metavar="[FILE|RECORD]", required=False)
+@click.argument("subject", metavar="[FILE|RECORD]", required=False, shell_complete=complete_subject)
 def graph(build_dir: str, form: str, unfold: bool, as_json: bool, subject: str | None) -> None:
     """Show what each input includes, what FILE includes, or what RECORD depends on.
 

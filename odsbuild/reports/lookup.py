@@ -146,6 +146,9 @@ class Sources:
         }
         return list(places) or self._find_by_evaluating(name)
 
+    def record_names(self) -> set[str]:
+        return {each.name for keys in self.units() for each in keys.graph.statements if _has_a_name(each)}
+
     def positions(self, graph: RecordGraph, places: list[Place]) -> list[int]:
         wanted = {(place.name, self.real(place.file), place.line) for place in places}
         lines = {place.line for place in places}
@@ -164,8 +167,7 @@ class Sources:
         if name.endswith(".td") or os.sep in name:
             hint = nearest(name, {path for keys in units for path in keys.unit.snapshot["files"]})
             return UsageError(f"no source file is named '{name}'", hint=hint or "`odsbuild graph` lists them")
-        known = {statement.name for keys in units for statement in keys.graph.statements if _has_a_name(statement)}
-        hint = nearest(name, known) or "give the name of a def or a class, or the path of a .td file"
+        hint = nearest(name, self.record_names()) or "give the name of a def or a class, or the path of a .td file"
         return UsageError(f"no record is named '{name}'", hint=hint)
 
     def _find_by_evaluating(self, name: str) -> list[Place]:

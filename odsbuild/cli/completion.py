@@ -1,0 +1,38 @@
+"""Shell completion of outputs and records. It writes nothing, and on any error offers nothing."""
+
+from __future__ import annotations
+
+import os
+
+import click
+from click.shell_completion import CompletionItem
+
+from odsbuild.build.tree import Tree, open_tree
+from odsbuild.build.view import View
+from odsbuild.cache.store import Cache
+from odsbuild.reports.lookup import Sources
+from odsbuild.support.errors import OdsbuildError
+
+
+def complete_output(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    try:
+        names = {os.path.basename(entry.job.output) for entry in _tree(context).entries()}
+    except (OdsbuildError, OSError):
+        return []
+    return sorted(name for name in names if name.startswith(start))
+
+
+def complete_subject(context: click.Context, _parameter: click.Parameter, start: str) -> list[CompletionItem]:
+    """Records, or else files."""
+    try:
+        names = Sources(_tree(context), View(Cache(mode="read-only"))).record_names() if start.isidentifier() else set()
+    except (OdsbuildError, OSError):
+        names = set()
+    records = [CompletionItem(name) for name in sorted(names) if name.startswith(start)]
+    return records or [CompletionItem(start, type="file")]
+
+
+def _tree(context: click.Context) -> Tree:
+    # While completing, click parses the options but calls no command, so -C has not taken effect.
+    directory = context.find_root().params.get("directory") or ""
+    return open_tree(os.path.join(directory, context.params.get("build_dir") or "build"))

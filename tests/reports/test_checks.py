@@ -1,0 +1,72 @@
+"""`verify` and `doctor`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from odsbuild.cache.store import Cache
+from odsbuild.cache.upkeep import stored_files
+from tests.harness import OUTPUTS, run
+
+
+def statuses(report):
+    return {Path(output["output"]).name: output["status"] for output in report["outputs"]}
+
+
+def test_verify_runs_every_generator_and_writes_nothing(built, ask):
+    before = built.mtimes(), Cache().ledger.counters(), len(stored_files(Cache()))
+    assert statuses(ask(built.root, "verify")) == dict.fromkeys(OUTPUTS, "identical")
+    assert built.spy.take() == sorted(words[0] for words in OUTPUTS.values())
+    assert statuses(ask(built.root, "verify", "Types.h.inc")) == {"Types.h.inc": "identical"}
+    assert before == (built.mtimes(), Cache().ledger.counters(), len(stored_files(Cache())))
+
+
+def test_verify_tells_the_causes_apart(built, ask, read, tmp_path):
+    def verify():
+        return statuses(ask(built.root, "verify", status=1))
+
+    built.spy.hook('[ "$1" = -gen-op-decls ] && echo "// unseen"; [ "$1" = -gen-op-defs ] && echo $$')
+    assert verify() == {"Ops.h.inc": "wrong", "Ops.cpp.inc": "unstable", "Types.h.inc": "identical"}
+    assert "+// unseen" in read(built.root, "verify", "Ops.h.inc", status=1)
+    built.spy.hook("")
+    built.edit("include/Ops.td", "pushes", "shoves")
+    built.output("Ops.cpp.inc").unlink()
+    built.write(built.output("Types.h.inc"), "by hand\n")
+    assert verify() == {"Ops.h.inc": "outdated", "Ops.cpp.inc": "missing", "Types.h.inc": "edited"}
+    built.append("include/Ops.td", "def Broken : Nothing;\n")
+    assert set(verify().values()) == {"failed"}
+
+
+def test_verify_does_not_believe_cached_pieces(empty_project, ask):
+    project = empty_project.with_demo(top='backend = "native"')
+    project.build()
+    cache = Cache()
+    for file in stored_files(cache):
+        if file.kind == "piece":
+            entry = cache.get(file.kind, file.key)
+            cache.put(file.kind, file.key, {**entry, "json": entry["json"].replace("pushes", "poisoned")})
+    assert set(statuses(ask(project.root, "verify")).values()) == {"identical"}
+    project.append("include/Ops.td", 'def Demo_PopOp : Demo_Op<"pop">;\n')
+    project.build()
+    assert statuses(ask(project.root, "verify", status=1))["Ops.h.inc"] == "wrong"
+
+
+def test_doctor_says_where_each_setting_came_from(built, ask, read, cache_dir):
+    found = {finding["name"]: finding for finding in ask(built.root, "doctor")["findings"]}
+    assert found["tblgen"]["value"].startswith(f"{built.spy.path} (LLVM ")
+    assert found["tblgen"]["origin"] == "the `tblgen` setting"
+    assert (found["cache directory"]["value"], found["cache directory"]["origin"]) == (
+        str(cache_dir),
+        "$ODSBUILD_CACHE_DIR",
+    )
+    assert found["cache size limit"]["origin"] == "the default"
+    assert "3 of 3 outputs built" in read(built.root, "doctor")
+
+
+def test_doctor_lists_every_fault_at_once(tmp_path):
+    (tmp_path / "odsbuild.toml").write_text("targte = 1\n")
+    settings = f"PATH={shlex.quote(str(tmp_path))} ODSBUILD_TBLGEN=none ODSBUILD_CACHE_MAX_SIZE=big"
+    program = shlex.quote(str(Path(sys.executable).with_name("odsbuild")))
+    text = run(["sh", "-c", f"{settings} {program} doctor"], tmp_path, status=1).text
+    for fault in ("unknown key 'targte'", "cannot find the program 'none'", "cannot find Ninja", "not a size"):
+        assert fault in text
