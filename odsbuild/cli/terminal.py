@@ -68,7 +68,11 @@ class Terminal:
 
 def short(path: str) -> str:
     """Relative to the working directory, if it lies there."""
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+    try:
+        directory = os.getcwd()
+    except FileNotFoundError:  # deleted under a watcher
+        return path
+    return path if directory == os.sep else path.removeprefix(directory + os.sep)
 
 
 def count(number: int, noun: str) -> str:

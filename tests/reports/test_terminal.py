@@ -27,7 +27,7 @@ def commands(group=odsbuild, words=()):
 def test_every_command_has_an_example_and_is_in_the_manual(read, tmp_path):
     manual = MANUAL.read_text()
     for words, command in commands():
-        assert re.search(rf"Example:\n(.*\n)*? +.*odsbuild .*{words[-1]}", read(tmp_path, *words, "--help")), words
+        assert re.search(rf"Examples?:\n(.*\n)*? +.*odsbuild .*{words[-1]}", read(tmp_path, *words, "--help")), words
         assert f"odsbuild {' '.join(words)}" in manual
         options = [
             option

@@ -142,6 +142,23 @@ def test_a_folder_that_is_deleted_and_made_again(project, watch):
     assert_still_following(project, watch)
 
 
+def test_the_whole_project_deleted_and_made_again(project, start):
+    watch = start(project.root, "--then", "touch ran", as_json=False)
+
+    def read_to(text):
+        while text not in watch.line():
+            pass
+
+    read_to("Watching")
+    shutil.rmtree(project.root)
+    read_to("odsbuild.toml: error: it does not exist")
+    assert not project.root.exists()
+    project.with_demo()
+    read_to("touch ran succeeded")
+    assert (project.root / "ran").exists()
+    project.assert_equals_clean()
+
+
 def test_a_deleted_build_tree(project, watch):
     shutil.rmtree(project.tree)
     project.edit("include/Ops.td", "pushes", "shoves")

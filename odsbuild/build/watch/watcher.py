@@ -44,6 +44,7 @@ class Watcher:
         self._tree = tree
         self._children = children
         self._monitor = monitor
+        self._home = os.getcwd()
         self._followed = Followed()
         self._must_configure = False
         self._standby: _Started | None = None
@@ -71,6 +72,7 @@ class Watcher:
         self._drop_stale_worker(changed)
         started = time.time()
         try:
+            self._return_home()
             with tree_lock(self._tree.path):
                 started = time.time()
                 if plan is None:
@@ -82,14 +84,22 @@ class Watcher:
         except (OdsbuildError, OSError) as error:
             printed = str(from_os_error(error) if isinstance(error, OSError) else error)
             result = BuildResult(False, time.time() - started)
-        self._standby = self._standby or self._start_worker()
         entries = self._tree.entries()
         self._followed = survey(self._tree, entries, self._followed)
         paths = self._followed.paths
         if self._must_configure:
             paths |= self._awaited_inputs()
         self._monitor.follow(paths, self._tree.source_directory())
+        self._standby = self._standby or self._start_worker()
         return Rebuild(self._tree, entries, started, changed, result, printed, len(self._followed.sources))
+
+    def _return_home(self) -> None:
+        """The working directory may have been deleted and made again. While the project is gone, make no folders."""
+        os.chdir(self._home if os.path.isdir(self._home) else os.sep)
+        plan = self._tree.plan
+        landmark = plan.settings["project_file"] if plan else self._tree.path
+        if not os.path.exists(landmark):
+            raise OdsbuildError("it does not exist", where=landmark, hint="the build goes on when it is back")
 
     def _build_with_plan(self, changed: list[str], *, is_first: bool) -> _Outcome:
         assert self._tree.plan is not None
