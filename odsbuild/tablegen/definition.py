@@ -94,6 +94,7 @@ class Definition:
         self.values: dict[str, Value] = {}
         self.fields: dict[str, Field] = {}
         self.checks: list[Check] = []
+        self.arguments: dict[int | str, Value] = {}  # of `Class<arguments>`
 
     @property
     def name(self) -> str:
@@ -261,6 +262,7 @@ class Database:
             raise OverLimitError("the depth of class instantiation", limits.MAX_INSTANTIATION_DEPTH, hint)
         self._depth += 1
         record = Definition(String(self.anonymous_name().text), (place,), self.next_number(), anonymous=True)
+        record.arguments = dict(zip(labels, arguments, strict=True))
         record.take_fields(cls)
         record.resolve(Bindings(self, record, cls.template.bind(labels, arguments)))
         record.add_parent(cls)

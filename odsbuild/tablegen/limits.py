@@ -49,10 +49,10 @@ def check_length(length: int) -> None:
 
 
 @contextmanager
-def deep_recursion() -> Iterator[None]:
+def deep_recursion(frames: int = _PYTHON_FRAMES) -> Iterator[None]:
     """Room for values that nest as deep as the limits allow. Calls from Python to Python take no C stack."""
     before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, _PYTHON_FRAMES))
+    sys.setrecursionlimit(max(before, frames))
     try:
         yield
     finally:

@@ -12,7 +12,7 @@ def deprecated_uses(database: Database) -> list[str]:
     """One for each field of a named record that leads to a deprecated one through anonymous records alone."""
     if not any(_reason(record) is not None for record in database.defs.values()):
         return []
-    # A record refers only to itself and to those that were complete before it, so one pass in order finds all.
+    # What a record uses is complete before it is, so one pass in order is enough.
     reached: dict[Definition, list[Definition]] = {}
     warnings = []
     for record in database.defs.values():

@@ -23,7 +23,8 @@ Read = tuple[str, str]
 class Pieces:
     """The pieces of one run of an emitter. `source_key` is a hash of the emitter's source, if one is known."""
 
-    def __init__(self, cache: Cache, source_key: str | None) -> None:
+    def __init__(self, cache: Cache, source_key: str | None, plugin_files: set[str]) -> None:
+        self._plugin_files = plugin_files
         self._cache = cache
         self._source_key = source_key
         self._reads: list[dict[Read, None]] = []  # of each piece under way, the outermost first
@@ -41,7 +42,7 @@ class Pieces:
         observe: Callable[[str, str], str],
         context: object,
     ) -> list[Any]:
-        captured = self._source_key and fingerprint(function, view, context)
+        captured = self._source_key and fingerprint(function, view, context, self._plugin_files)
         answers: dict[Read, str] = {}
 
         def answer(read: Read) -> str:
@@ -63,7 +64,7 @@ class Pieces:
                 entry = fresh[key] = {"json": text, "reads": [[*read, answer(read)] for read in reads]}
             results.append(json.loads(entry["json"]))
         # A function that changes what it captures has effects that a stored result would not have.
-        if fresh and captured and captured == fingerprint(function, view, context):
+        if fresh and captured and captured == fingerprint(function, view, context, self._plugin_files):
             for key, entry in fresh.items():
                 self._cache.put(KIND, key, entry)
         return results

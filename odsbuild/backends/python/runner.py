@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 EVALUATIONS_COUNTER = "generate.evaluations"
 # The outputs of an input come in a row, give or take the order of threads.
 _INPUTS_KEPT = 4
+# Enough to read the deepest value, and few enough that a runaway recursion through C cannot overflow the stack.
+_EMITTER_FRAMES = 5_000
 
 
 class _Input:
@@ -122,10 +124,10 @@ class Runner:
         own_files: set[str],
         guard: AbstractContextManager[None] | None = None,
     ) -> bytes:
-        pieces = Pieces(self._cache, source_key)
+        pieces = Pieces(self._cache, source_key, own_files if guard else set())
         context = Context(emitter, evaluated.views[emitter.locations], os.path.basename(job.input), job.options, pieces)
         try:
-            with deep_recursion(), guard or nullcontext():
+            with deep_recursion(_EMITTER_FRAMES), guard or nullcontext():
                 text = emitter.function(context)
             if not isinstance(text, str):
                 raise TypeError(f"it must return a str, not {type(text).__name__}")

@@ -98,6 +98,11 @@ class EmitterView(Records):
             text, targets = known.get(value) or self._text(value)
             parts += (name, fields[name].type.name, text)
             references += targets
+        # Instances with equal fields are still two records if their arguments were spelled differently.
+        for label, value in record.arguments.items():
+            text, targets = self._text(value)
+            parts += (str(label), text)
+            references += targets
         if self._locations:
             places = (record.places[0], *(field.place for field in fields.values()))
             parts += [source.where(offset) for source, offset in places]
@@ -111,9 +116,9 @@ class EmitterView(Records):
         if isinstance(value, values.Def):
             text, targets = "@", [value.definition]
         elif isinstance(value, values.String):
-            text = "s" + digest_fields(value.text)
+            text = ("code " if value.is_code else "string ") + digest_fields(value.text)
         elif isinstance(value, (values.List, values.Bits)):
-            text, inner = "[]", value.items
+            text, inner = value.type.name, value.items
         elif isinstance(value, values.Dag):
             text, inner = repr((value.name, value.names)), [value.operator, *value.arguments]
         else:

@@ -1,0 +1,190 @@
+"""Finding plug-ins, keying on their source, and reporting what goes wrong in them."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from odsbuild.api import OdsbuildError
+from tests.harness import run
+
+SAMPLE = Path(__file__).parents[2] / "sample_project"
+
+
+def returning(expression, top="", declared='reads=["Fruit"]'):
+    return f'{top}\n@emitter("gen-fruit", {declared})\ndef fruit(context):\n    return {expression}\n'
+
+
+def test_ninja_alone_follows_the_source_and_its_local_imports(orchard):
+    orchard.write("tools/words/__init__.py", "")
+    orchard.write("tools/words/first.py", "def word():\n    from late import WORD\n    return WORD\n")
+    orchard.write("tools/late.py", "WORD = 'one'\n")
+    orchard.plant(returning("word()", "from words.first import word")).build()
+    orchard.assert_idle()
+    orchard.edit("tools/late.py", "one", "two")
+    orchard.ninja()
+    assert orchard.output("fruit.txt").read_text() == "two"
+    orchard.edit("tools/fruit.py", "return word()", "return word() * 2")
+    orchard.ninja()
+    assert orchard.output("fruit.txt").read_text() == "twotwo"
+    orchard.assert_idle()
+    assert not list(orchard.root.rglob("__pycache__"))
+
+
+def test_a_second_checkout_shares_the_output(orchard, tmp_path):
+    orchard.plant(returning("'text'")).text()
+    twin = type(orchard)(tmp_path / "twin", orchard.mlir).plant(returning("'text'"))
+    assert twin.text() == "text"
+    assert (twin.work["generate.restored.new"], twin.work["generate.evaluations"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        returning("TEXT", "from pathlib import Path\nTEXT = Path(__file__).with_name('t.txt').read_text()"),
+        returning(
+            "Path(__file__).with_name('t.txt').read_text()", "from pathlib import Path", "reads=[], files=['t.txt']"
+        ),
+    ],
+    ids=["read on import", "declared"],
+)
+def test_data_files_are_in_the_key(orchard, source):
+    orchard.write("tools/t.txt", "one")
+    assert orchard.plant(source).text() == "one"
+    orchard.write("tools/t.txt", "two")
+    assert orchard.text() == "two"
+
+
+def test_an_entry_point_and_the_libraries_that_it_imports(orchard, tmp_path):
+    site = tmp_path / "site"
+    files = {
+        "pips-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: pips\nVersion: 1.0\n",
+        "pips-1.0.dist-info/entry_points.txt": "[odsbuild.emitters]\ngen-fruit = pips.table:fruit\n",
+        "pips/__init__.py": "COUNT = 1\n",
+        "pips/table.py": returning("peel.SKIN * COUNT", "from odsbuild.api import *\nfrom . import COUNT\nimport peel"),
+        "peel.py": "SKIN = 'thin'\n",
+    }
+    for name, text in files.items():
+        orchard.write(site / name, text)
+    orchard.plant("").declare({"fruit.txt": ["gen-fruit"]}, "include/Fruit.td")
+    environment = {**os.environ, "PYTHONPATH": str(site)}
+    orchard.odsbuild("build", env=environment)
+    assert orchard.output("fruit.txt").read_text() == "thin"
+    for name, old, new, expected in (
+        ("pips/__init__.py", "1", "2", "thinthin"),
+        ("peel.py", "thin", "waxed", "waxed" * 2),
+    ):
+        orchard.edit(site / name, old, new)
+        run(["ninja"], orchard.tree, env=environment)
+        assert orchard.output("fruit.txt").read_text() == expected
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("str(context.records('Tool'))", "it reads 'Tool', which it does not declare"),
+        ("str(context.find('Knife'))", 'add "Knife" to its `reads`'),
+        ("str(context.find('Absent'))", 'add "Absent" to its `reads`'),
+        ("str(context.find('Apple').location)", "locations=True"),
+        ("swallow(lambda: context.records('Tool'))", "it reads 'Tool'"),
+        ("open(__file__ + '.txt').read()", "add it to its `files`"),
+        ("open(__file__ + '.out', 'w').name", "it writes"),
+        ("str(os.listdir(os.path.dirname(__file__)))", "it lists a directory"),
+        ("str(os.system('true'))", "it runs a program"),
+        ("os.environ.get('FRUIT', '')", "it reads $FRUIT"),
+    ],
+)
+def test_an_undeclared_read_is_refused(orchard, expression, message):
+    top = "import os\ndef swallow(read):\n    try: return read()\n    except Exception: return ''"
+    printed = orchard.plant(returning(expression, top)).failure()
+    assert message in printed
+    assert "the emitter 'gen-fruit' failed" in printed
+
+
+def test_an_exception_names_the_emitter_and_the_record_and_keeps_the_output(orchard):
+    orchard.plant(
+        returning("str(context.each(context.records('Fruit'), lambda fruit: 600 // fruit['weight']))")
+    ).build()
+    before = orchard.mtimes()
+    orchard.edit("include/Fruit.td", "<60", "<0")
+    printed = orchard.ninja(status=1).text
+    assert "Fruit.td:5:5: error: the emitter 'gen-fruit' failed on record 'Lime': ZeroDivisionError" in printed
+    assert "tools/fruit.py:5, in <lambda>" in printed
+    assert (orchard.output("fruit.txt").read_text(), orchard.mtimes()) == ("[4, 10]", before)
+    orchard.ninja(status=1)
+    orchard.edit("include/Fruit.td", "<0", "<6")
+    orchard.ninja()
+    assert orchard.output("fruit.txt").read_text() == "[4, 100]"
+
+
+@pytest.mark.parametrize(
+    ("expression", "messages"),
+    [
+        ("str([1 / 0 for each in context.records('Fruit')])", ["failed on record 'Apple': ZeroDivisionError"]),
+        ("{}['key']", ["fruit.py:5: error: the emitter 'gen-fruit' failed: KeyError: 'key'"]),
+        ("context.find('Lime')['wieght']", ["Fruit.td:5:5: error: record 'Lime' has no field", "mean 'weight'"]),
+        ("context.find('Lime').string('weight')", ["is an integer, not a string", "in the emitter 'gen-fruit'"]),
+        ("reject(context.find('Lime'))", ["Fruit.td:5:5: error: too sour", "on record 'Lime'", "hint: add sugar"]),
+        ("None", ["must return a str, not NoneType"]),
+        ("context.each(context.records('Fruit'), lambda fruit: fruit)", ["record 'Apple'", "string or JSON data"]),
+        ("__import__('sys').exit(0)", ["SystemExit"]),
+        ("''.join(map(fruit.function, [context]))", ["RecursionError"]),
+    ],
+)
+def test_failures_are_explained(orchard, expression, messages):
+    top = "def reject(record): raise EmitterError('too sour', record, hint='add sugar')"
+    printed = orchard.plant(returning(expression, top)).failure()
+    for message in messages:
+        assert message in printed
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def broken(:\n", "fruit.py:2: error: cannot load the emitters"),
+        ("import no_such_module\n", "ModuleNotFoundError"),
+        ("", "defines no emitter"),
+        (returning("''", declared='reads="Fruit"'), "`reads` must be a list of strings"),
+        (returning("''", declared="reads=[], files=['absent.txt']"), "absent.txt, which cannot be read"),
+        (returning("''") + "other = emitter('gen-fruit', reads=[])(str)\n", "two emitters are named"),
+        (returning("''").replace("gen-fruit", "gen-fruits"), "did you mean 'gen-fruits'"),
+        (returning("''").replace("gen-fruit", "gen-op-decls"), "has the name of one of the tool's"),
+    ],
+)
+def test_a_plugin_that_cannot_be_used(orchard, source, message):
+    with pytest.raises(OdsbuildError) as failure:
+        orchard.plant(source).update()
+    assert message in str(failure.value)
+
+
+def test_warnings_are_replayed_from_the_cache(orchard):
+    orchard.plant(returning("'text'")).append("include/Fruit.td", 'dump "ripe";\n')
+    first = orchard.update()
+    shutil.rmtree(orchard.tree)
+    assert "Fruit.td:8:1: note: ripe" in first
+    assert (orchard.update(), orchard.work["generate.evaluations"]) == (first, 0)
+
+
+def test_a_build_with_only_the_tool_imports_no_evaluator(empty_project):
+    script = """if True:
+        import sys
+        from odsbuild.build import configure, steps
+        from odsbuild.cache.store import Cache
+        plan = configure.configure("odsbuild.toml", "build")
+        assert steps.scan(plan, 0, Cache()) == steps.emit(plan, "0", Cache()) == 0
+        print(*sys.modules)
+    """
+    modules = run([sys.executable, "-c", script], empty_project.with_demo().root).text.split()
+    assert "odsbuild.tablegen.lexer" in modules
+    assert "odsbuild.tablegen.values" not in modules
+    empty_project.assert_equals_clean()
+
+
+def test_the_sample_prints_its_op_table(tmp_path, mlir, require):
+    run(["odsbuild", "-C", SAMPLE, "build", "-B", tmp_path])
+    run([require("c++"), f"-I{tmp_path}/gen", SAMPLE / "src/calc-ops.cpp", "-o", tmp_path / "calc-ops"])
+    rows = [" ".join(line.split()) for line in run([tmp_path / "calc-ops"]).text.splitlines()]
+    assert rows[0] == "calc.add lhs, rhs Adds two numbers"
+    assert len(rows) == (SAMPLE / "include/Calc/CalcOps.td").read_text().count("\ndef ")
