@@ -31,6 +31,7 @@ from odsbuild.cli.terminal import (
 from odsbuild.cxx.reports import ObjectReport, explain_object, object_reports
 from odsbuild.reports.explain import NOT_BUILT, Explainer, Explanation
 from odsbuild.reports.lookup import find_entries, known_entries, matching_entries
+from odsbuild.support.files import is_within
 from odsbuild.support.hashing import is_digest
 
 # In the order in which they are worth reading.
@@ -71,7 +72,7 @@ def explain(build_dir: str, show_all: bool, as_json: bool, output: str | None) -
         return
     printer = _Printer(None if show_all else _MOST_LINES)
     for report in objects:
-        printer.object(report)
+        printer.object(report, tree.path)
     groups = [[each] for each in explanations] if output else _grouped(explanations)
     shown = groups if show_all or output else groups[:_MOST_GROUPS]
     for number, group in enumerate(shown):
@@ -151,7 +152,7 @@ class _Printer:
         if edited := list(dict.fromkeys(short(file) for each in group for file in each.edited_since)):
             line(("  edited since, and not built yet: ", BUSY), self._some(edited))
 
-    def object(self, report: ObjectReport) -> None:
+    def object(self, report: ObjectReport, tree: str) -> None:
         line = self.terminal.line
         outcome = {"failed": "failed", "passed": "was passed through"}.get(report.outcome, f"was {report.outcome}")
         line((report.object, "bold"), " ", (outcome, _OBJECT_STYLES.get(report.outcome, BUSY)))
@@ -160,10 +161,13 @@ class _Printer:
             line(f"  {reason}")
         if len(report.reasons) > len(reasons):
             line((f"  and {count(len(report.reasons) - len(reasons), 'more reason')} (--all)", FAINT))
+        # MLIR's own generated headers are many, and do not change.
         for header, names in report.declarations.items():
-            line(f"  from {short(header)} it uses ", (self._some(names) or "nothing", NAME))
+            if self._most is None or (names and is_within(header, tree)):
+                line(f"  from {os.path.basename(header)} it uses ", (self._some(names) or "nothing", NAME))
         for header, why in report.whole_headers.items():
-            line((f"  it uses all of {short(header)}: {why}", FAINT))
+            if self._most is None or is_within(header, tree):
+                line((f"  it uses all of {os.path.basename(header)}: {why}", FAINT))
         if report.seconds:
             line((f"  {'saved' if report.outcome == 'skipped' else 'took'} {duration(report.seconds)}", FAINT))
 

@@ -12,6 +12,7 @@ from odsbuild.build.project import resolve
 from odsbuild.build.task import Task
 from odsbuild.build.tree import Entry
 from odsbuild.cxx.reports import object_reports
+from odsbuild.graph.closure import RecordGraph
 from odsbuild.graph.keys import UnitKeys, holds_an_anonymous_name
 from odsbuild.reports.changes import Comparison, RecordChange, Routes, in_order
 from odsbuild.reports.explain import why_not_by_records
@@ -135,9 +136,7 @@ def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
                 return (*Routes(graph, reads).to(position), graph.statements[position].title), ""
         if not _is_keyed_on_records(sources, task):
             return _any_record_counts(task)
-        if reads.lines and any(
-            at < member and graph.sources[at] is graph.sources[member] for at in edited for member in members
-        ):
+        if reads.lines and any(_can_shift(graph, position, members) for position in edited):
             return (), "it prints the lines of records further down the file"
         found.bystanders.append(output_name(sources.tree, task.job))
         return None
@@ -177,6 +176,15 @@ def _collect(sources: Sources, found: Affected, judge: Callable[[Task], _Verdict
 
 def _seconds(entry: Entry) -> float | None:
     return None if entry.state is None else entry.state["seconds"]
+
+
+def _can_shift(graph: RecordGraph, position: int, parts: dict[int, str]) -> bool:
+    """Whether a statement whose line is part of the key comes later in the same file."""
+    source = graph.sources[position]
+    return any(
+        at > position and graph.sources[at] is source and f":{graph.statements[at].line} " in part
+        for at, part in parts.items()
+    )
 
 
 def _beyond_an_error(keys: UnitKeys) -> _Verdict:

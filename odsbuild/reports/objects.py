@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from odsbuild.backends.interface import Job
 from odsbuild.cxx.reports import declaration_of, object_reports, objects_using
 from odsbuild.graph.closure import RecordGraph
@@ -17,20 +15,18 @@ def objects_reached(sources: Sources, jobs: list[Job], edited: dict[UnitKeys, li
     """`jobs` make the outputs that the edit reaches, and `edited` has the record's statements in each unit."""
     tree = sources.tree.path
     reports = object_reports(tree)
-
-    def includers(job: Job, *, sliced: bool) -> set[str]:
-        return {
-            report.object
-            for report in reports
-            for header in (report.declarations if sliced else report.whole_headers)
-            if sources.real(os.path.join(tree, header)) == job.output
-        }
-
     objects: set[str] = set()
     users: dict[UnitKeys, set[str] | None] = {}
     for job in jobs:
-        objects |= includers(job, sliced=False)
-        if candidates := includers(job, sliced=True):
+        candidates = set()
+        for report in reports:
+            used = [names for header, names in report.declarations.items() if sources.real(header) == job.output]
+            is_whole = job.output in map(sources.real, report.whole_headers)
+            if is_whole or any(_is_a_section(name) for names in used for name in names):
+                objects.add(report.object)
+            elif used:
+                candidates.add(report.object)
+        if candidates:
             keys = sources.view.keys(job)
             if keys not in users:
                 names = _declarations(job, keys.graph, edited[keys])
@@ -38,6 +34,11 @@ def objects_reached(sources: Sources, jobs: list[Job], edited: dict[UnitKeys, li
             using = users[keys]
             objects |= candidates if using is None else candidates & using
     return sorted(objects)
+
+
+def _is_a_section(name: str) -> bool:
+    """The launcher keeps or drops definitions a section at a time, and calls a section by its macro."""
+    return name == "definitions" or name.startswith(("GET_", "GEN_"))
 
 
 def _declarations(job: Job, graph: RecordGraph, edited: list[int]) -> list[str] | None:

@@ -22,7 +22,9 @@ def test_the_sample_without_its_project_file(tmp_path, mlir, require):
     require("ninja")
     shutil.copytree(SAMPLE, root := tmp_path / "sample", ignore=shutil.ignore_patterns("build", "odsbuild.toml"))
     run(["sh", "-c", "odsbuild init && odsbuild build && odsbuild verify"], root)
-    assert declared(root) == declared(SAMPLE)
+    # All but the output of its own emitter, which no scan could think of.
+    known = run([mlir.tblgen, "--help"]).text
+    assert declared(root) == {name: how for name, how in declared(SAMPLE).items() if f"--{how[1]} " in known}
 
 
 def test_an_umbrella_file_and_its_parts(empty_project, ask):
@@ -31,6 +33,7 @@ def test_an_umbrella_file_and_its_parts(empty_project, ask):
     project.write("include/d/Stack.td", OPS.replace('include "Dialect.td"\n', ""))
     project.write("include/d/Sides.td", f'{ENUM}def Demo_PopOp : Demo_Op<"pop">;\n')
     project.write("include/d/Demo.td", 'include "d/Dialect.td"\ninclude "d/Stack.td"\ninclude "d/Sides.td"\n')
+    project.append("include/d/Sides.td", 'def Declared : DeclareOpInterfaceMethods<OpInterface<"Inline">>;\n')
     project.write("python/Wrapper.td", 'include "d/Demo.td"\n')
     project.write(
         "lib/Canon.td", 'include "d/Demo.td"\ninclude "Base.td"\ndef : Pat<(Demo_PushOp $x), (Demo_PushOp $x)>;\n'

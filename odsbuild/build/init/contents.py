@@ -16,6 +16,8 @@ _KINDS = {
     **{f"{kind}Interface": (f"{kind}Interface",) for kind in ("Op", "Type", "Attr", "Dialect")},
     "EnumInfo": ("EnumInfo", "EnumAttrInfo"),
 }
+# These derive from the interface classes, but define no interface.
+_DECLARES_METHODS = re.compile(r"Declare\w+InterfaceMethods")
 _DIALECT_NAME = re.compile(r'\blet\s+name\s*=\s*"([^"\n]*)"')
 
 Spot = tuple[str, int]  # a statement's file and line
@@ -59,9 +61,9 @@ def _records(graph: RecordGraph, classes: tuple[str, ...]) -> list[int]:
     family, found = set(classes), []
     for position in sorted(graph.makers_of(classes)):
         statement = graph.statements[position]
-        names_its_records = statement.kind in ("class", "def")
-        parents = statement.derives if names_its_records else f"{statement.derives} {statement.instantiates}"
-        if family.isdisjoint(parents.split()):
+        # Only patterns are commonly nameless. Any other nameless record is taken to be an inline one.
+        parents = f"{statement.derives} {statement.instantiates}" if "Pattern" in classes else statement.derives
+        if family.isdisjoint(parents.split()) or _DECLARES_METHODS.fullmatch(statement.name):
             continue
         if statement.kind in ("class", "multiclass"):
             family.add(statement.name)
