@@ -10,6 +10,7 @@ takes many seconds and is far from the others is timed only once.
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import os
 import resource
@@ -24,6 +25,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from odsbuild.backends.mlir import Mlir, find_mlir
+from odsbuild.support.resources import PACKAGE_DIR
 
 INCLUDE_COUNT = 1000
 DIALECT = """\
@@ -72,16 +74,17 @@ class Timing:
 class Project:
     def __init__(self, root: Path, compiler: str, mlir: Mlir) -> None:
         self.root = root
+        (root / "gen").mkdir()
         self.compiler = compiler
         self.mlir = mlir
-        self.include_flags = [f"-I{directory}" for directory in (root, *mlir.include_dirs)]
+        self.include_flags = [f"-I{directory}" for directory in (root, root / "gen", *mlir.include_dirs)]
         self.launchers = {"plain": [], "odsbuild": [str(Path(sys.executable).with_name("odsbuild-cxx"))]}
         if shutil.which("ccache"):
             self.launchers["ccache"] = ["ccache"]
 
     def generate(self, text: str) -> None:
         (self.root / "Toy.td").write_text(text)
-        command = [self.mlir.tblgen, "-gen-op-decls", *self.include_flags, "Toy.td", "-o", "Ops.h.inc"]
+        command = [self.mlir.tblgen, "-gen-op-decls", *self.include_flags, "Toy.td", "-o", "gen/Ops.h.inc"]
         subprocess.run(command, cwd=self.root, check=True)
 
     def write_source(self, text: str) -> None:
@@ -165,6 +168,8 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
+    # As in an installed copy. Otherwise, where Python may not write bytecode, each run would compile the launcher.
+    compileall.compile_dir(PACKAGE_DIR, quiet=1)
     with tempfile.TemporaryDirectory() as root:
         results = scenarios(Project(Path(root), options.compiler, find_mlir()), max(options.repeat, 1))
     if options.json:

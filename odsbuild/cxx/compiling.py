@@ -82,6 +82,7 @@ class Compilation:
                 return self._fall_back("input_changed")
             obstacle = "input_changed"
         job.deliver(record, result.outputs)
+        self._reasons += self._newly_used(record)
         job.cache.count("cxx.compiled.sliced" if flags else "cxx.compiled.whole")
         if obstacle:
             job.cache.count(f"cxx.not_stored.{obstacle}")
@@ -89,6 +90,19 @@ class Compilation:
         else:
             job.note("compiled", self._reasons, record, self._store(record, result, plan))
         return result.finished
+
+    def _newly_used(self, record: Record) -> list[Reason]:
+        """A changed list of ops or passes says little until one sees what it brought in."""
+        if not any(kind == "declaration_changed" for kind, _, _ in self._reasons):
+            return []
+        known = {subject for _, subject, _ in self._reasons}
+        known.update(*self._last.get("declarations", {}).values())
+        return [
+            ("declaration_now_used", subject, header.path)
+            for header in record.headers
+            for subject in header.declarations
+            if subject not in known
+        ]
 
     def _file_system_time(self) -> int:
         """The file system's clock lags the process's, and on a network it is another clock altogether."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 
 from odsbuild.cxx.masking import SPLICED
 
@@ -36,16 +35,16 @@ _IMPLICITLY_USED = {"begin", "end", "get", "main"}
 _LONGEST_HEAD = 100_000
 
 
-@dataclass
 class Declaration:
     """`name` is what it declares or defines, if that is known. With no triggers it is always needed."""
 
-    name: str = ""
-    triggers: list[str] = field(default_factory=list)
-    # The class or enum of this header that it belongs to.
-    owner: str = ""
-    is_specialisation: bool = False
-    is_template_prototype: bool = False
+    def __init__(self, name: str = "", triggers: list[str] | None = None, owner: str = "") -> None:
+        self.name = name
+        self.triggers = triggers or []
+        # The class or enum of this header that it belongs to.
+        self.owner = owner
+        self.is_specialisation = False
+        self.is_template_prototype = False
 
 
 class Classifier:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -52,6 +53,7 @@ def main() -> int:
     if sys.argv[1:] in (["--help"], ["-h"]):
         sys.stdout.write(USAGE)
         return 0
+    gc.disable()  # The process is short, and nearly all that it makes stays alive.
     try:
         return _launch(_Options(sys.argv[1:]))
     except OdsbuildError as error:

@@ -11,8 +11,8 @@ from odsbuild.cxx.record import SlicedHeader
 from odsbuild.cxx.slicing import Headers, Selector, Slice, Usage, active_sections, make_slice
 from odsbuild.support.hashing import digest
 
-# A declaration that expands to one of these does something even if nobody names it. "{" marks unbalanced braces.
-_ACTS_UNNAMED = {"{", "__COUNTER__", "_Pragma", "inline", "friend"} | {
+# A declaration that expands to one of these does something even if nobody names it.
+_ACTS_UNNAMED = {"__COUNTER__", "_Pragma", "inline", "friend"} | {
     spelling
     for attribute in ("used", "retain", "constructor", "destructor", "dllexport")
     for spelling in (attribute, f"__{attribute}__")
@@ -64,8 +64,8 @@ class Plan:
         self.slices: list[tuple[SlicedHeader, Slice]] = []
 
         unit = Preprocessed(output, self._is_candidate)
-        hazards = unit.macros_that_reach(_ACTS_UNNAMED) & unit.macros.keys()
-        self.usage = Usage(unit.names, set(unit.macros), hazards)
+        hazards = unit.macros_that_reach(_ACTS_UNNAMED | unit.unbalanced_macros()) & unit.macros
+        self.usage = Usage(unit.names, unit.macros, hazards)
         self._unmovable = unit.macros_that_reach(_TELLS_OF_INCLUSION | (_LOCATIONS if is_exact else set()))
         sliced = list(unit.inclusions.values())
         for inclusion in sliced:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable
 
-from odsbuild.cxx.header import words
+from odsbuild.cxx.header import words, words_by_line
 
 FLAGS = ["-E", "-dD", "-dI", "-w"]
 
@@ -57,8 +57,7 @@ class Preprocessed:
 
     def __init__(self, output: bytes, is_candidate: Callable[[str], bool]) -> None:
         self.inclusions: dict[str, Inclusion] = {}
-        # The words of each macro's definitions, with "{" if its braces do not balance.
-        self.macros: dict[str, set[str]] = {}
+        self._definitions: list[tuple[str, bytes]] = []
         self._is_candidate = is_candidate
         self._guards: set[str] = set()
         self._files: list[str] = []
@@ -68,16 +67,29 @@ class Preprocessed:
         # The names in all that is not a candidate.
         self.names = self._read(b"\n" + output)
         self._forget_pending()
+        self.macros = {name for name, _ in self._definitions}
+        self._bodies = words_by_line(b"\n".join(body for _, body in self._definitions))
         for inclusion in self.inclusions.values():
             if self._paths_by_spelling.get(inclusion.spelling) != {inclusion.path}:
                 inclusion.obstacle = inclusion.obstacle or "its name also stands for another file"
 
     def macros_that_reach(self, targets: set[str]) -> set[str]:
         """The targets, and every macro that may expand to one of them."""
-        reaching = set(targets)
-        while more := {name for name, body in self.macros.items() if not body.isdisjoint(reaching)} - reaching:
-            reaching |= more
+        reaching: set[str] = set()
+        while targets:
+            reaching |= targets
+            definitions = zip(self._definitions, self._bodies, strict=False)
+            targets = {name for (name, _), body in definitions if not targets.isdisjoint(body)} - reaching
         return reaching
+
+    def unbalanced_macros(self) -> set[str]:
+        """Those that may open or close a scope."""
+        with_braces = [(name, body) for name, body in self._definitions if b"{" in body or b"}" in body]
+        return {
+            name
+            for name, body in with_braces
+            if b"}" in body.partition(b"{")[0] or body.count(b"{") != body.count(b"}")
+        }
 
     def _read(self, output: bytes) -> set[str]:
         plain = []
@@ -113,10 +125,7 @@ class Preprocessed:
             return
         if name.startswith(_GUARD_PREFIXES):
             self._guards.add(name)
-        uses = self.macros.setdefault(name, set())
-        uses |= words(body)
-        if b"}" in body.partition(b"{")[0] or body.count(b"{") != body.count(b"}"):
-            uses.add("{")
+        self._definitions.append((name, body))
 
     def _forget_pending(self) -> None:
         """An #include that entered nothing met an include guard, so it was not for a generated header."""

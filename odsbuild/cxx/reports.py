@@ -23,6 +23,7 @@ _SENTENCES = {
     "file_appeared": "{subject} appeared where the preprocessor looks",
     "declaration_changed": "{subject} changed in {detail}",
     "declaration_added": "{subject} is new in {detail}, and this file uses that name",
+    "declaration_now_used": "{subject} in {detail} is now used too",
     "declaration_removed": "{subject} is gone from {detail}",
     "layout_changed": "the order or the namespaces of the declarations in {subject} changed",
     "unsliceable": "{subject} changed, and it is not sliced: {detail}",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from odsbuild.cxx.command import Command
 from odsbuild.cxx.disk import Disk, Lookups
@@ -12,13 +12,13 @@ from odsbuild.cxx.header import is_generated
 
 _NAME = rb'(?:"([^"\n]+)"|<([^>\n]+)>|([A-Za-z_]\w*))'
 _GAP = rb"(?:[ \t]|/\*[^\n]{0,200}?\*/)*+"
-_INCLUDE = re.compile(rb"#" + _GAP + rb"(?:include_next|include|import)\b" + _GAP + _NAME)
-_HAS_INCLUDE = re.compile(
-    rb"__has_include(?<!define __has_include)(?:_next(?<!define __has_include_next))?\s*\(\s*" + _NAME
+_INCLUDE = re.compile(rb"#" + _GAP + rb"(?:(?:include_next|include|import)\b" + _GAP + _NAME + rb"|(embed)\b)")
+_BUILT_IN = re.compile(
+    rb"__(?:has_include(?<!define __has_include)(?:_next(?<!define __has_include_next))?\s*\(\s*"
+    + _NAME
+    + rb"|(has_embed)|DATE__|TIME__|TIMESTAMP__)"
 )
 _SPLICE = re.compile(rb"\\[ \t\r]*\n")
-_TIME = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__")
-_EMBEDDED = re.compile(rb"#[ \t]*embed\b")
 _PRECOMPILED_SUFFIXES = (".gch", ".pch")
 _COARSE_CLOCK_NS = 2_000_000_000
 
@@ -27,25 +27,34 @@ class UnrepeatableError(Exception):
     """The object depends on something that cannot be watched. The argument names a counter."""
 
 
-def unrepeatable(text: bytes) -> str:
-    if _TIME.search(text):
-        return "time_macro"
-    return "embedded_file" if b".incbin" in text or b"__has_embed" in text or _EMBEDDED.search(text) else ""
-
-
 class _Includes:
-    """The files that one file asks for, in any branch of its conditionals."""
+    """The files that a text asks for, in any branch of its conditionals."""
 
     def __init__(self, content: bytes) -> None:
-        self.text = text = _SPLICE.sub(b"", content)
+        self._text = text = _SPLICE.sub(b"", content)
+        self._embeds = False
         self.quoted: list[str] = []
         self.angled: list[str] = []
         self.is_computed = False
         for found in _INCLUDE.finditer(text):
-            if found[3] is None:
-                (self.quoted if found[1] else self.angled).append(os.fsdecode(found[1] or found[2]))
+            quoted, angled, _, embed = found.groups()
+            if quoted or angled:
+                (self.quoted if quoted else self.angled).append(os.fsdecode(quoted or angled))
+            elif embed:
+                self._embeds = True
             elif not text[text.rfind(b"\n", 0, found.start()) + 1 : found.start()].strip():
                 self.is_computed = True
+
+    def tested(self) -> Iterator[tuple[str, bool]]:
+        """The names given to __has_include, and whether each is quoted. Raises UnrepeatableError."""
+        if self._embeds or b".incbin" in self._text:
+            raise UnrepeatableError("embedded_file")
+        for quoted, angled, computed, embed in _BUILT_IN.findall(self._text):
+            if not (quoted or angled):
+                raise UnrepeatableError(
+                    "computed_has_include" if computed else "embedded_file" if embed else "time_macro"
+                )
+            yield os.fsdecode(quoted or angled), bool(quoted)
 
 
 class Scanner:
@@ -63,8 +72,9 @@ class Scanner:
     def may_reach_generated_header(self) -> bool:
         """A guess, which spares the preprocessor run when there is nothing to slice. A wrong one only costs time."""
         command = self._command
-        queue = [command.source, *filter(None, (self._resolve(name, [""]) for name in command.forced_includes))]
+        queue = [command.source, *command.forced_includes, *filter(None, map(self._search, command.forced_includes))]
         seen = set(queue)
+        searched: set[str] = set()
         while queue:
             path = queue.pop()
             if is_generated(self._disk.read(path) or b""):
@@ -72,9 +82,9 @@ class Scanner:
             includes = self._includes(path)
             if includes.is_computed:
                 return True
-            beside = [os.path.dirname(path)]
-            found = [self._resolve(name, beside) for name in includes.quoted]
-            found += [self._resolve(name, []) for name in includes.angled]
+            found = [place for place in _in_directory_of(path, includes.quoted) if self._disk.identity(place)]
+            found += [self._search(name) for name in includes.quoted + includes.angled if name not in searched]
+            searched.update(includes.quoted, includes.angled)
             for included in found:
                 if included and (normal := os.path.normpath(included)) not in seen:
                     seen.add(normal)
@@ -83,28 +93,23 @@ class Scanner:
 
     def lookups(self, dependencies: list[str]) -> Lookups:
         """Raises UnrepeatableError."""
-        if problem := unrepeatable(os.fsencode(" ".join(self._command.arguments))):
-            raise UnrepeatableError(problem)
         first_names = [*self._command.forced_includes, *self._precompiled_names()]
         derived = self._possible_spellings(dependencies)
         searched = {*derived, *first_names}
         direct = {
             os.path.join(root, name) for name in first_names for root in ("", os.path.dirname(self._command.source))
         }
-        directories = {os.path.dirname(path) for path in dependencies}
+        tested = set(_Includes(os.fsencode(" ".join(self._command.arguments))).tested())
         for path in dependencies:
             includes = self._includes(path)
-            if problem := unrepeatable(includes.text):
-                raise UnrepeatableError(problem)
+            tested.update(includes.tested())
             searched.update(includes.quoted, includes.angled)
-            beside = os.path.dirname(path)
-            direct.update(os.path.join(beside, name) for name in (derived if includes.is_computed else includes.quoted))
-            for quoted, angled, computed in _HAS_INCLUDE.findall(includes.text):
-                if computed:
-                    raise UnrepeatableError("computed_has_include")
-                searched.add(os.fsdecode(quoted or angled))
-                if quoted:  # In a macro, it is relative to whichever file expands it.
-                    direct.update(os.path.join(directory, os.fsdecode(quoted)) for directory in directories)
+            if beside := derived if includes.is_computed else includes.quoted:
+                direct.update(_in_directory_of(path, beside))
+        searched.update(name for name, _ in tested)
+        # In a macro, a quoted name is relative to whichever file expands it.
+        if anywhere := [name for name, is_quoted in tested if is_quoted]:
+            direct.update(place for path in dependencies for place in _in_directory_of(path, anywhere))
         lookups = Lookups()
         lookups.search_directories = self._directories
         lookups.searched = _by_directory(searched)
@@ -122,18 +127,23 @@ class Scanner:
         names = [*self._command.forced_includes, *includes.quoted[:1], *includes.angled[:1]]
         return [name + suffix for name in names for suffix in _PRECOMPILED_SUFFIXES]
 
-    def _resolve(self, name: str, first: list[str]) -> str | None:
+    def _search(self, name: str) -> str:
         # The standard library is large, and of what is installed beside it only MLIR is likely to be generated.
         last = self._system_directories if name.startswith("mlir/") else []
-        paths = (os.path.join(root, name) for root in (*first, *self._command.include_directories, *last))
-        return next((path for path in paths if self._disk.identity(path)), None)
+        paths = (os.path.join(root, name) for root in (*self._command.include_directories, *last))
+        return next((path for path in paths if self._disk.identity(path)), "")
 
     def _possible_spellings(self, dependencies: list[str]) -> set[str]:
         """However an #include was written, its file lies under the search directory that it was found in."""
         here = os.getcwd()
         roots = [os.path.join(os.path.normpath(os.path.join(here, root)), "") for root in self._directories]
-        paths = [os.path.normpath(os.path.join(here, path)) for path in dependencies]
+        paths = [os.path.normpath(path if path.startswith("/") else f"{here}/{path}") for path in dependencies]
         return {path[len(root) :] for root in roots for path in paths if path.startswith(root)}
+
+
+def _in_directory_of(path: str, names: Iterable[str]) -> list[str]:
+    directory = path[: path.rfind("/") + 1]
+    return [name if name.startswith("/") else directory + name for name in names]
 
 
 def _by_directory(paths: Iterable[str]) -> dict[str, list[str]]:

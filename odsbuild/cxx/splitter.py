@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from odsbuild.cxx.declarations import TYPE_ID, Classifier, Declaration
 from odsbuild.cxx.header import Header, Piece, Section, words
@@ -80,7 +81,7 @@ class _Splitter:
         code = self.code
         sections = [Section([])]
         position = 0
-        while directive := _DIRECTIVE.search(code, position):
+        for directive in self._structural_directives():
             line_start = code.rfind("\n", 0, directive.start()) + 1
             if code[line_start : directive.start()].strip(" \t") or SPLICED in directive[0]:
                 raise NotUnderstoodError("it holds a stray '#' or a directive that ends in a backslash")
@@ -94,6 +95,23 @@ class _Splitter:
         self._name_subjects()
         self._share_prototypes()
         return [section for section in sections if section.guards or section.pieces or section.namespaces]
+
+    def _structural_directives(self) -> Iterator[re.Match[str]]:
+        """Definitions are copied as they stand, so their own conditionals and macros are just more text."""
+        depth = 0
+        for directive in _DIRECTIVE.finditer(self.code):
+            keyword = directive[1]
+            is_own = self.holds_definitions and not re.search(_GUARD, directive[2])
+            if is_own and keyword in ("if", "ifdef", "ifndef"):
+                depth += 1
+            elif depth and keyword == "endif":
+                depth -= 1
+            elif not (is_own and (keyword in ("define", "undef") or (depth and keyword in ("else", "elif")))):
+                if depth:
+                    raise NotUnderstoodError(f"it holds a nested #{keyword[:20]}")
+                yield directive
+        if depth:
+            raise NotUnderstoodError("an #if is not closed")
 
     def _add_directive(self, sections: list[Section], directive: re.Match[str]) -> None:
         keyword, operand = directive[1], directive[2].strip()

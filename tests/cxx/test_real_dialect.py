@@ -106,8 +106,8 @@ def test_edits_to_a_real_dialect(compilers, compiler, flags, mlir, tmp_path):
     assert compiled(text) == ["lister"]
     assert {
         ("declaration_changed", "toy::MulOp"),
-        ("declaration_added", "toy::AbsOp"),
-        ("declaration_added", "Clean"),
+        ("declaration_now_used", "toy::AbsOp"),
+        ("declaration_now_used", "Clean"),
     } <= set(bench.reasons("lister"))
     assert not any(name.startswith(("cxx.fallback", "cxx.not_stored")) for name in counters())
     if flags == RELEASE:

@@ -96,6 +96,7 @@ def test_each_record_of_either_backend_is_a_declaration_of_its_own(mlir, tmp_pat
     assert len(declared) == 9
     assert declared <= found
     assert [made.declarations for made in slices(project, set())] == [{}] * 7
+    assert split(project.output("Ops.cpp.inc").read_bytes()).sections[0].guards == ["GET_OP_LIST"]
 
     used = {"AddOp", "AddOpAdaptor", "BoxType", "TagAttr", "ToyDialect", "detail"}
     before = [made.text for made in slices(project, used)]

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.cxx.bench import DEBUG, RELEASE, counters
-from tests.cxx.headers import op, passes_header
+from tests.cxx.headers import op, op_definitions, passes_header
 
 USES_ADD = "int use() { return toy::AddOp::value(); }"
 LISTS_OPS = """\
@@ -46,6 +46,17 @@ def test_only_the_files_that_use_a_change_are_compiled(bench, flags):
     bench.write("build/gen/Passes.h.inc", passes_header(["Clean", "Fold"]))
     assert compiled() == ["passes"]
     assert not any(name.startswith("cxx.fallback") for name in counters())
+
+
+def test_a_file_that_only_lists_the_ops_ignores_their_definitions(gcc_bench):
+    bench = gcc_bench
+    bench.source(LISTS_OPS, "lists")
+    bench.source('#define GET_OP_CLASSES\n#include "Toy/Ops.cpp.inc"\nint twice = TWICE;', "defines")
+    for factor, compiles in ((2, [1, 1]), (3, [0, 1])):
+        value = f"\n#ifndef TWICE\n#define TWICE {factor}\n#else\n+\n#endif\nTWICE"
+        bench.write("build/gen/Toy/Ops.cpp.inc", op_definitions({"AddOp": op(value)}))
+        assert [bench.compiles("lists"), bench.compiles("defines")] == compiles
+        assert bench.report("defines").whole_headers == {}
 
 
 def test_a_skip_starts_no_program(bench):
