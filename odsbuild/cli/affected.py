@@ -17,7 +17,7 @@ from odsbuild.reports.lookup import Sources, current_tree
 _CHANGE_STYLES = {"added": GOOD, "removed": BAD}
 
 
-@click.command()
+@click.command(short_help="List the outputs that an edit can reach.")
 @build_dir_option
 @click.option("--since", "ref", metavar="GIT_REF", help="Compare the files as they are now with this commit.")
 @json_option

@@ -38,7 +38,7 @@ def cache() -> None:
     """
 
 
-@cache.command()
+@cache.command(short_help="Show hits, misses, time saved and size.")
 @click.option("--zero", is_flag=True, help="Print the counters, then set them to zero.")
 @json_option
 def stats(zero: bool, as_json: bool) -> None:
@@ -145,7 +145,7 @@ def list_entries(kind: str, limit: int | None, as_json: bool) -> None:
     terminal.table(rows, headings=["key", "kind", "size", "used", "what"], right=[2])
 
 
-@cache.command()
+@cache.command(short_help="Show an entry's key and content.")
 @build_dir_option
 @click.option("--all", "show_all", is_flag=True, help="List every file and record, and print all the content.")
 @click.option("--content", "only_content", is_flag=True, help="Print nothing but the content, byte for byte.")
@@ -205,7 +205,7 @@ def _print_entry(terminal: Terminal, shown: reports.Shown, most: int | None) -> 
         terminal.line(("\nIts content has been pruned.", BUSY))
 
 
-@cache.command()
+@cache.command(short_help="Check every file against its checksum.")
 @click.option("--repair", is_flag=True, help="Remove what is damaged. The next build makes it again.")
 @json_option
 def verify(repair: bool, as_json: bool) -> None:
@@ -230,7 +230,7 @@ def verify(repair: bool, as_json: bool) -> None:
         sys.exit(BUILD_FAILED)
 
 
-@cache.command()
+@cache.command(short_help="Remove old entries.")
 @click.option("--max-size", metavar="SIZE", help="Remove the least recently used, down to this size, such as 500M.")
 @click.option("--older-than", metavar="AGE", help="Remove what has not been used for this long, such as 12h or 30d.")
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
@@ -249,7 +249,7 @@ def prune(max_size: str | None, older_than: str | None, dry_run: bool, as_json: 
     _report_removal(store, removed, dry_run=dry_run, as_json=as_json)
 
 
-@cache.command()
+@cache.command(short_help="Remove every entry.")
 @json_option
 def clear(as_json: bool) -> None:
     """Remove every entry. Files that odsbuild did not write stay, and so do the counters.

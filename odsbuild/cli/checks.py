@@ -20,7 +20,7 @@ from odsbuild.support.errors import BUILD_FAILED
 _STATUS_STYLES = {OK: GOOD, NOTE: FAINT, WARNING: BUSY, ERROR: BAD}
 
 
-@click.command()
+@click.command(short_help="Compare the outputs with a fresh run.")
 @build_dir_option
 @json_option
 @click.argument("outputs", nargs=-1, shell_complete=complete_output)
@@ -63,7 +63,7 @@ def _print_verdicts(terminal: Terminal, verdicts: list[Verdict]) -> None:
     terminal.line((summary, GOOD if identical == len(verdicts) else "bold"))
 
 
-@click.command()
+@click.command(short_help="Show the tools and settings found.")
 @build_dir_option
 @json_option
 def doctor(build_dir: str, as_json: bool) -> None:

@@ -42,7 +42,7 @@ _MOST_GROUPS = 8
 _SHORT_DIGEST = 12
 
 
-@click.command()
+@click.command(short_help="Say why an output ran, was restored or was spared.")
 @build_dir_option
 @click.option("--all", "show_all", is_flag=True, help="Leave no output, record or file out of long lists.")
 @json_option

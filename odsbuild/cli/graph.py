@@ -22,7 +22,7 @@ _MOST_FOLDED_NAMES = 4
 _DEEPEST = 12
 
 
-@click.command()
+@click.command(short_help="Draw the includes, or a record's dependencies.")
 @build_dir_option
 @click.option("--format", "form", type=click.Choice(["tree", "dot", "json"]), default="tree", show_default=True)
 @click.option("--all", "unfold", is_flag=True, help="Unfold MLIR's own files and records.")

@@ -18,7 +18,7 @@ from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import write_atomically
 
 
-@click.command()
+@click.command(short_help="Write an odsbuild.toml for a tree of .td files.")
 @click.option(
     "-I",
     "include_dirs",

@@ -28,7 +28,7 @@ _MOST_PRINTED_LINES = 40
 _KILLED_BY_SIGNAL = 128
 
 
-@click.command()
+@click.command(short_help="Build again whenever a source changes.")
 @build_dir_option
 @click.option("--then", "command", metavar="CMD", help="A shell command to run after each successful build.")
 @click.option("--poll", is_flag=True, help="Look at the files four times a second: for network and container mounts.")

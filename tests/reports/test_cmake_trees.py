@@ -6,7 +6,7 @@ import pytest
 
 from tests.cmake.test_module import CMakeProject
 from tests.harness import DIALECT, run, write
-from tests.watch.driving import Watch, records
+from tests.watch.driving import Watch, records, save
 
 
 @pytest.fixture
@@ -56,16 +56,16 @@ def test_watch(project, tmp_path, require, generator):
     write(extra, 'def Demo_PopOp : Demo_Op<"pop">;\n')
     project.configure(generator=generator)
     if generator == "Ninja":
-        write(deep, f"{DIALECT}broken")  # so that no job is known at first
+        save(deep, f"{DIALECT}broken")  # so that no job is known at first
     else:
         require("make")
         project.build()
     watch = Watch(tmp_path, "-B", project.tree)
     try:
         assert watch.ready().first["succeeded"] == (generator != "Ninja")
-        write(deep, f"{DIALECT}// mended\n")
+        save(deep, f"{DIALECT}// mended\n")
         watch.build()
-        write(deep, f'{DIALECT}include "more/Extra.td"\n')
+        save(deep, f'{DIALECT}include "more/Extra.td"\n')
         assert records(watch.build()) == [("Demo_PopOp", "added")]
         project.assert_right()
         if generator == "Ninja":

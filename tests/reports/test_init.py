@@ -57,7 +57,9 @@ def test_what_the_tool_refuses_is_left_out(empty_project):
     project.write("a b/Dialect.td", DIALECT)
     project.write("a b/é.td", OPS.replace("  let summary", '  let assemblyFormat = "$nothing";\n  let summary'))
     project.write("Lost.td", 'include "Nowhere.td"\n')
+    project.write("a|b.td", DIALECT)
     text = project.odsbuild("init").text
+    assert "left out a|b.td" in text
     assert "left out gen-op-decls for a b/é.td" in text
     assert "cannot find the included file 'Nowhere.td'" in text
     assert {generator for _, generator, *_ in declared(project.root).values()} == {

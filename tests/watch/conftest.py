@@ -1,6 +1,12 @@
 import pytest
 
-from tests.watch.driving import Watch
+from tests.harness import Project
+from tests.watch.driving import Watch, save
+
+
+@pytest.fixture(autouse=True)
+def _saving_in_one_step(monkeypatch):
+    monkeypatch.setattr(Project, "write", lambda project, name, content: save(project.root / name, content))
 
 
 @pytest.fixture

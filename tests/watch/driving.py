@@ -7,6 +7,8 @@ import signal
 import subprocess
 import threading
 
+from tests.harness import write
+
 PATIENCE = 60
 
 
@@ -62,3 +64,9 @@ def names(paths):
 
 def records(event):
     return [(record["name"], record["change"]) for record in event["records"]]
+
+
+def save(path, content):
+    """In one step, so that it is one change to the watcher however busy the machine is."""
+    write(spare := path.with_name(f".{path.name}.new"), content)
+    spare.replace(path)

@@ -15,11 +15,11 @@ def says(project, text):
     return text in project.output("Ops.h.inc").read_text()
 
 
-def assert_still_following(project, watch):
-    """The next build is this edit's, so none came in between."""
+def assert_still_following(project, watch, *, at_once=False):
+    """With `at_once`, the next build must be this edit's, so none came in between."""
     project.append("include/Ops.td", 'def Demo_LastOp : Demo_Op<"last">;\n')
-    event = watch.build()
-    assert records(event) == [("Demo_LastOp", "added")]
+    while records(event := watch.build()) != [("Demo_LastOp", "added")]:
+        assert not at_once, event
     project.assert_equals_clean()
 
 
@@ -35,7 +35,7 @@ def test_a_save_rebuilds_only_what_depends_on_it(project, start, words):
     assert names(event["outcomes"]["spared"]) == ["Types.h.inc"]
     assert project.spy.take() == ["gen-op-decls", "gen-op-defs"]
     project.write("include/Unrelated.td", "class Unrelated;\n")
-    assert_still_following(project, watch)
+    assert_still_following(project, watch, at_once=True)
     project.spy.take()
     project.ninja()
     assert project.spy.take() == []
@@ -58,7 +58,7 @@ def test_each_way_of_saving(project, watch):
         os.utime(spare, (1, 1))
         spare.replace(source)
 
-    for save in (move_over, move_aside_and_write, move_an_old_file_over):
+    for save in (source.write_text, move_over, move_aside_and_write, move_an_old_file_over):
         save(OPS.replace("pushes", save.__name__))
         watch.until(lambda save=save: says(project, save.__name__))
     project.assert_equals_clean()
@@ -130,7 +130,7 @@ def test_a_checkout_of_hundreds_of_files_is_one_rebuild(project, start, require)
     git("checkout", "-q", "HEAD~")
     event = watch.build()
     assert len(event["files"]) == len(event["records"]) == len(parts)
-    assert_still_following(project, watch)
+    assert_still_following(project, watch, at_once=True)
 
 
 def test_a_folder_that_is_deleted_and_made_again(project, watch):
@@ -220,7 +220,7 @@ def test_a_generated_source(empty_project, start):
     project.odsbuild("configure", "--fragment", "build/odsbuild.ninja")
     watch = start(project.root).ready()
     assert says(project, "demo.made")
-    assert_still_following(project, watch)
+    assert_still_following(project, watch, at_once=True)
 
 
 def test_a_plug_in_and_the_native_backend(empty_project, start):

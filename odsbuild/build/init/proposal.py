@@ -82,7 +82,9 @@ class _Proposer:
         files = []
         for path in self._layout.files:
             keys = self._view.keys(self._job(path))
-            if keys.unit.error:
+            if not (name := os.path.relpath(path, self._root)).isprintable() or "|" in name:
+                self._refusals.append(Refusal(path, "", "its name cannot stand in a project file or a Ninja file"))
+            elif keys.unit.error:
                 self._refusals.append(Refusal(path, "", f"{keys.unit.error.where}: error: {keys.unit.error.message}"))
             else:
                 files.append(read_contents(path, keys))

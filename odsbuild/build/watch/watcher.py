@@ -137,7 +137,7 @@ class Watcher:
         if command is None:
             return True, ""
         env = {**os.environ, "NINJA_STATUS": transcript.STATUS_MARK}
-        return self._finish(self._start(command, cwd=self._tree.path, env=env), b"")
+        return self._finish(self._start(command, cwd=self._tree.ninja_dir, env=env), b"")
 
     def _run_worker(self, changed: list[str]) -> _Outcome:
         worker, self._standby = self._standby, None
