@@ -94,6 +94,8 @@ class Workspace:
         for directory, _, names in os.walk(os.path.join(self._base, self._slices)):
             for path in {os.path.join(directory, name) for name in names} - wanted.keys():
                 os.unlink(path)
+        # Even if it stays empty, for -Wmissing-include-dirs.
+        os.makedirs(os.path.join(self._base, "parts"), exist_ok=True)
         for path, content in wanted.items():
             write_if_changed(path, content)
         return {path: digest(content) for path, content in files.items()}

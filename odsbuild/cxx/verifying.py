@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.command import Command
+from odsbuild.cxx.elf import differ_only_in_order
 from odsbuild.cxx.job import Job
 from odsbuild.cxx.slicing import file_name
 from odsbuild.support.errors import OdsbuildError
@@ -33,8 +34,10 @@ def verify(job: Job) -> None:
         twin = Command([*command.program, *arguments, "-c", "-o", ours])
         Job(twin, job.tree, job.cache, keeps_times=False).run()
     finished = run([*command.bare_program, *arguments, "-c", "-o", plain])
-    if not finished.status and read_bytes(ours) == read_bytes(plain):
-        job.cache.count("cxx.verified")
+    objects = read_bytes(ours) or b"", read_bytes(plain) or b""
+    is_identical = objects[0] == objects[1]
+    if not finished.status and (is_identical or differ_only_in_order(*objects)):
+        job.cache.count("cxx.verified" if is_identical else "cxx.verified_reordered")
         remove(ours)
         remove(plain)
         return

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from odsbuild.cxx.command import Command, PassThroughError
-from tests.cxx.bench import DEBUG, RELEASE, counters
+from odsbuild.cxx.elf import differ_only_in_order
+from tests.cxx.bench import DEBUG, OPS_H, RELEASE, counters
 
 
 @pytest.mark.parametrize(
@@ -164,6 +165,32 @@ def test_verify_catches_a_difference(gcc_bench, flags):
     assert done.returncode == 1
     assert "main.cpp: error: the object differs from the plain compiler's" in done.stderr
     assert not (bench.build / "main.o").exists()
+
+
+TEMPLATES = """\
+int call(const char *);
+template <class T> [[gnu::noinline]] int left(T t) { return call("left") + t + LEFT; }
+template <class T> [[gnu::noinline]] int right(T t) { return call(RIGHT) - t; }
+template <class T> [[gnu::noinline]] int first(T t) { return left(t) + 1; }
+template <class T> [[gnu::noinline]] int second(T t) { return right(t) + 2; }
+"""
+
+
+def test_verify_accepts_templates_in_another_order_and_nothing_more(bench):
+    """The unused MulOp is the first to need `second`, which moves it up in the plain compiler's object."""
+    bench.chain = ["--odsbuild-verify"]
+    bench.write("include/Ops.h", TEMPLATES + OPS_H)
+    bench.ops["MulOp"]["value"] = "second(1)"
+    bench.generate()
+    bench.source("int use(int a) { return first(a) + second(a); }")
+    same = ["-DLEFT=5", '-DRIGHT="right"']
+    bench.flags = [*RELEASE, *same]
+    assert bench.launch().returncode == 0
+    assert counters()["cxx.verified_reordered"] == 1
+    for different in (["-DLEFT=6", same[1]], [same[0], '-DRIGHT="wrong"'], [*same, "-Dcall=other"]):
+        bench.flags = [*RELEASE, *different]
+        assert not differ_only_in_order(bench.object(), bench.plain().object)
+    assert not differ_only_in_order(bench.object(), bench.object()[:200])
 
 
 def test_verify_catches_an_error_in_an_unused_declaration(gcc_bench):

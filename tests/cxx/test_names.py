@@ -72,6 +72,7 @@ def test_a_new_namespace_that_hides_an_outer_name_reaches_its_users(gcc_bench):
 
 
 def test_a_namespace_outlives_its_members(bench):
+    bench.flags += ["-Wmissing-include-dirs", "-Werror"]
     bench.source("using namespace toy;\nusing namespace toy::detail;")
     assert bench.compiles() == 1
     assert bench.kept() == set()

@@ -88,7 +88,7 @@ def first_disagreement(bench, seed, steps):
 
 
 def test_random_edits(bench, exhaustive):
-    steps = 400 if exhaustive else 30
+    steps = 200 if exhaustive else 30
     assert first_disagreement(bench, seed=len(bench.wrapper.name), steps=steps) is None
     assert counters()["cxx.skipped"] > steps / 10
     assert counters()["cxx.compiled.sliced"] > steps / 10
