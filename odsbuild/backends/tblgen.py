@@ -6,6 +6,7 @@ import os
 
 from odsbuild.backends.interface import STANDARD_OUTPUT, Backend, Generated
 from odsbuild.graph.reads import TABLE
+from odsbuild.support.errors import UsageError
 from odsbuild.support.files import read_bytes, signature
 from odsbuild.support.hashing import digest_file
 from odsbuild.support.process import run
@@ -23,6 +24,9 @@ class TblgenBackend(Backend):
         self._is_in_table = tool.name == TABLE.tool and tool.version in TABLE.versions
 
     def header(self, job: Job) -> dict[str, str]:
+        if self.tool.adds_flags:
+            message = "this script passes a -I or -D of its own, so odsbuild cannot tell what the tool reads"
+            raise UsageError(message, where=self.tool.path, hint="move those to `include_dirs` or `flags`")
         header = {
             "tool": self.tool.digest,
             "generator": job.generator,

@@ -14,12 +14,13 @@ if TYPE_CHECKING:
 
     from odsbuild.cache.store import Cache
 
-_PROBE_VERSION = "1"
+_PROBE_VERSION = "2"
 
 
 class Tool:
     """name: what it calls itself. version: LLVM's major version, or 0. files: the program and its libraries.
     options: whether each takes a value. It and `generators` are empty if the program does not list them.
+    adds_flags: it is a script with a -I or -D of its own, so it reads other text than its command line says.
     """
 
     def __init__(self, path: str, facts: dict[str, Any]) -> None:
@@ -29,6 +30,7 @@ class Tool:
         self.version: int = facts["version"]
         self.generators: list[str] = facts["generators"]
         self.options: dict[str, bool] = facts["options"]
+        self.adds_flags: bool = facts["adds_flags"]
         self._signatures: dict[str, str] = facts["files"]
         self.files = list(self._signatures)
 

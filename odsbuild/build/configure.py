@@ -6,9 +6,9 @@ import os
 from typing import TYPE_CHECKING
 
 from odsbuild.backends.mlir import TBLGEN_VARIABLE, Mlir, find_mlir
-from odsbuild.build.manifest import is_ours, render
+from odsbuild.build.manifest import find_ninja_dir, is_ours, render
 from odsbuild.build.plan import OUTPUT_DIRECTORY, Plan, load_plan
-from odsbuild.build.planner import Planner
+from odsbuild.build.planner import Planner, is_generated
 from odsbuild.build.project import Project, load_project
 from odsbuild.build.state import Journal, journal_names, state_path
 from odsbuild.build.view import View
@@ -26,23 +26,31 @@ def configure(
     *,
     fragment: str | None = None,
     manifest: str | None = None,
+    ninja_dir: str | None = None,
     backend: str | None = None,
     tblgen: str | None = None,
 ) -> Plan:
-    """`manifest` is the Ninja file that takes in `fragment`. `tblgen` is used if nothing else names a tool."""
+    """`manifest` is the Ninja file that takes in `fragment`. `tblgen` takes the place of $ODSBUILD_TBLGEN."""
     # Steps know their tree as the working directory, which has no links in it.
     tree = os.path.realpath(tree)
     project = load_project(project_file)
-    mlir = find_project_mlir(project, tblgen)
+    if fragment:
+        fragment = os.path.join(os.path.realpath(os.path.dirname(fragment)), os.path.basename(fragment))
+        ninja_dir = os.path.realpath(ninja_dir or find_ninja_dir(tree, fragment, project.directory))
+    else:
+        ninja_dir = tree
+    is_made = project.tblgen and any(is_generated(project.tblgen, t.depends, ninja_dir) for t in project.targets)
+    mlir = find_mlir(tblgen) if is_made else find_project_mlir(project, tblgen)
     settings: Settings = {
         "project_file": project.text.path,
         "tblgen": mlir.tblgen if not project.tblgen and (tblgen or os.environ.get(TBLGEN_VARIABLE)) else None,
         "backend": backend,
-        "fragment": fragment and os.path.join(os.path.realpath(os.path.dirname(fragment)), os.path.basename(fragment)),
+        "fragment": fragment or None,
         "manifest": manifest,
+        "ninja_dir": ninja_dir,
     }
     with Cache() as cache:
-        plan = Planner(project, tree, View(cache), mlir, backend).plan(settings)
+        plan = Planner(project, tree, View(cache), mlir, settings).plan()
     path, text = plan.manifest_path, os.fsencode(render(plan, project, mlir))
     if not is_ours(read_bytes(path) or b""):
         hint = "choose another directory with -B, or use --fragment FILE and include that from your Ninja file"
@@ -65,12 +73,16 @@ def reconfigure(plan: Plan) -> Plan:
 def find_project_mlir(project: Project, tblgen: str | None = None) -> Mlir:
     if project.tblgen:
         return find_mlir(project.tblgen, where=project.text.where(None, "tblgen"))
-    return find_mlir(None if os.environ.get(TBLGEN_VARIABLE) else tblgen)
+    return find_mlir(tblgen)
 
 
 def _carry_over(plan: Plan) -> None:
     """Remove the outputs that are no longer declared, and move what is known of the others to their new batches."""
     before = load_plan(plan.tree)
+    if before and before.tree == plan.tree and before.manifest_path != plan.manifest_path:
+        # Ninja would try for ever to bring the old one up to date.
+        if is_ours(read_bytes(before.manifest_path) or b""):
+            remove(before.manifest_path)
     if before is not None and before.batches == plan.batches:
         return
     journals = {name: Journal(plan.tree, name) for name in journal_names(plan.tree) if name.isdigit()}

@@ -28,6 +28,19 @@ def shadow_directories(absent: Iterable[str]) -> list[str]:
     return list(found)
 
 
+def link_holders(paths: Iterable[str]) -> list[str]:
+    """The directories that change when a link on the way to one of these is pointed elsewhere or at a new file."""
+    holders = []
+    tried = set()
+    for path in paths:
+        while path and path not in tried:
+            tried.add(path)
+            if os.path.islink(path):
+                holders += [os.path.dirname(path), os.path.dirname(os.path.realpath(path))]
+            path = path.rpartition("/")[0]
+    return holders
+
+
 def speakable(path: str, tree: str) -> str:
     """The path itself, or a link to it inside the tree if Ninja would misread it."""
     if "/../" in path + "/" and os.path.realpath(path) != os.path.realpath(os.path.normpath(path)):

@@ -18,7 +18,7 @@ from odsbuild.build.task import Task
 from odsbuild.build.tree import Tree
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
-from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import FileLock, remove
 from odsbuild.support.process import find_program
 
@@ -42,18 +42,26 @@ def find_ninja() -> str:
 
 
 def ninja_command(tree: Tree, targets: list[str]) -> list[str] | None:
-    """To be run in the tree. None for a tree that Ninja does not build."""
+    """To be run in the tree's `ninja_dir`. None for a tree that Ninja does not build."""
     plan = tree.plan
     if plan is None:
         targets = targets or [os.path.relpath(output, tree.path) for output in cmake.declared_outputs(tree.path) or []]
         has_manifest = os.path.exists(os.path.join(tree.path, DEFAULT_MANIFEST))
         return [find_ninja(), "-k", "0", "--", *targets] if targets and has_manifest else None
-    outputs = {os.path.relpath(job.output, tree.path) for job in plan.all_jobs()} if targets else set()
-    targets = [name if (name := f"{OUTPUT_DIRECTORY}/{target}") in outputs else target for target in targets]
+    outputs = {job.output for job in plan.all_jobs()} if targets else set()
+
+    def spell(target: str) -> str:
+        """An output may be named from BUILD/gen, from BUILD or from here."""
+        paths = (
+            os.path.realpath(os.path.join(start, target))
+            for start in (f"{tree.path}/{OUTPUT_DIRECTORY}", tree.path, "")
+        )
+        return next((plan.spell(path) for path in paths if path in outputs), target)
+
+    targets = list(map(spell, targets))
     # The user's own Ninja file is preferred to our fragment, since it may make files that the targets include.
-    candidates = [*including_manifests(plan), plan.manifest_path]
-    manifest = next(name for name in candidates if os.path.exists(os.path.join(tree.path, name)))
-    manifest = manifest.removeprefix(os.path.join(tree.path, ""))
+    own = (name for name in including_manifests(plan) if os.path.exists(os.path.join(tree.ninja_dir, name)))
+    manifest = next(own, plan.spell(plan.manifest_path))
     return [find_ninja(), "-k", "0", "-f", manifest, "--", *(targets or [ALL_OUTPUTS])]
 
 
@@ -66,7 +74,11 @@ def audit(tree: Tree) -> None:
         for number, stage in enumerate(tree.plan.stages):
             journals = {batch: Journal(tree.path, batch) for batch in stage["batches"]}
             tasks = (Task(job, view, journal) for batch, journal in journals.items() for job in tree.plan.jobs(batch))
-            if not all(task.is_unchanged() for task in tasks):
+            try:
+                is_unchanged = all(task.is_unchanged() for task in tasks)
+            except OdsbuildError:  # Ninja may yet make the tool; if not, the scan says what is wrong.
+                is_unchanged = False
+            if not is_unchanged:
                 remove(stamp_path(tree.path, number))
 
 
@@ -85,10 +97,25 @@ def build(tree: Tree, targets: list[str], *, output: IO[str] | None = None) -> B
     with tree_lock(tree.path):
         started = time.time()
         audit(tree)
+        if tree.plan is None:
+            _prepare_cmake_tree(tree, output)
         command = ninja_command(tree, targets)
-        succeeded = not command or subprocess.run(command, cwd=tree.path, stdout=output, check=False).returncode == 0
+        succeeded = not command or subprocess.run(command, cwd=tree.ninja_dir, stdout=output).returncode == 0
         succeeded = succeeded and (bool(targets and command) or catch_up(tree))
         return result_since(tree.path, started, succeeded=succeeded)
+
+
+def _prepare_cmake_tree(tree: Tree, output: IO[str] | None) -> None:
+    """Let CMake run if it is due, since it may declare other outputs."""
+    if cmake.declared_outputs(tree.path) is None:
+        return
+    if not os.path.exists(os.path.join(tree.path, DEFAULT_MANIFEST)):
+        message = "Make cannot be asked to run the generators alone"
+        raise UsageError(message, where=tree.path, hint="run make there, or configure a tree with -GNinja")
+    done = subprocess.run([find_ninja(), DEFAULT_MANIFEST], cwd=tree.path, stdout=subprocess.PIPE)
+    if done.returncode:
+        print(os.fsdecode(done.stdout), end="", file=output)
+        raise OdsbuildError(f"CMake failed in {tree.path}")
 
 
 def tree_lock(tree: str) -> FileLock:

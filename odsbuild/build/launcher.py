@@ -72,6 +72,8 @@ def _launch(tool: str, words: list[str], tree: str | None, cache: Cache) -> int:
 
         words, response_files = expand(words)
     view = View(cache)
+    if view.backends.tool(tool).adds_flags:
+        raise NotUnderstoodError("script_adds_flags")
     arguments = Arguments(words, view.backends.tool(tool))
     job = _job(tool, arguments)
     error = view.keys(job).unit.error
@@ -86,7 +88,9 @@ def _launch(tool: str, words: list[str], tree: str | None, cache: Cache) -> int:
             os.utime(job.output)
         if arguments.depfiles:
             write_depfile(arguments.depfiles[0], arguments.outputs[0], [*depfile_paths(task, tree), *response_files])
-    sys.stdout.buffer.write(task.content + task.stdout)
+    if printed := task.content + task.stdout:
+        with open(1, "wb", closefd=False) as stdout:
+            stdout.write(printed)
     write_stderr(task.stderr)
     return task.status
 
@@ -137,7 +141,6 @@ def _become(tool: str, words: list[str]) -> None:
 
 
 def _exit_like_the_tool(status: int) -> None:
-    sys.stdout.flush()
     if status < 0:
         import signal
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import glob
 import io
+import json
 import os
 import re
 import shlex
+from typing import TYPE_CHECKING
 
 from ninja_syntax import Writer
 
@@ -14,11 +17,16 @@ from odsbuild.build.plan import DEFAULT_MANIFEST, OUTPUT_DIRECTORY, Plan, key_pa
 from odsbuild.build.project import Project
 from odsbuild.build.state import STATE_DIRECTORY
 from odsbuild.support.errors import UsageError
-from odsbuild.support.files import read_bytes
+from odsbuild.support.files import is_within, read_bytes
 from odsbuild.support.resources import rules_path
+from odsbuild.support.sealed import parse_document
 from odsbuild.support.startup import quick_command
 
+if TYPE_CHECKING:
+    from odsbuild.build.plan import Settings
+
 _BANNER = "# Written by odsbuild, manifest format 1. Edits are lost: change odsbuild.toml."
+_SETTINGS_MARK = "# Configured with: "
 ALL_OUTPUTS = "odsbuild"
 # The writer's wrapping would split a command at an escaped space.
 _NO_WRAPPING = 1 << 30
@@ -31,7 +39,7 @@ def is_ours(existing: bytes) -> bool:
 
 def render(plan: Plan, project: Project, mlir: Mlir) -> str:
     text = io.StringIO()
-    text.write(f"{_BANNER}\n\n")
+    text.write(f"{_BANNER}\n{_SETTINGS_MARK}{json.dumps({'tree': plan.tree, 'settings': plan.settings})}\n\n")
     writer = Writer(text, width=_NO_WRAPPING)
     is_fragment = plan.settings["fragment"] is not None
     if not is_fragment:
@@ -43,13 +51,14 @@ def render(plan: Plan, project: Project, mlir: Mlir) -> str:
         text.write(f"\n{rules.read()}\n")
 
     def spell(path: str) -> str:
-        return _escape(path.removeprefix(os.path.join(plan.tree, "")))
+        return _escape(plan.spell(path))
 
     manifest = spell(plan.manifest_path)
     writer.build(manifest, "odsbuild_configure", spell(project.text.path))
     for including in including_manifests(plan):
         # Ninja reloads only when its top-level file was out of date.
-        writer.build(_escape(including), "phony", manifest)
+        if plan.settings["manifest"] != "" and not _makes_itself(os.path.join(plan.settings["ninja_dir"], including)):
+            writer.build(_escape(including), "phony", manifest)
     every_output = []
     for number, stage in enumerate(plan.stages):
         stamp = spell(stamp_path(plan.tree, number))
@@ -75,7 +84,7 @@ def render(plan: Plan, project: Project, mlir: Mlir) -> str:
 def _write_variables(writer: Writer, plan: Plan, project: Project, mlir: Mlir) -> None:
     include_dirs = [
         # Spelt as in the build statements, or Ninja would not know an entry of a depfile for one of its outputs.
-        OUTPUT_DIRECTORY,
+        plan.spell(os.path.join(plan.tree, OUTPUT_DIRECTORY)),
         *dict.fromkeys(directory for target in project.targets for directory in target.include_dirs),
         rules_path("include"),
     ]
@@ -83,32 +92,62 @@ def _write_variables(writer: Writer, plan: Plan, project: Project, mlir: Mlir) -
     cxxflags += [word for path in mlir.include_dirs if path != "/usr/include" for word in ("-isystem", path)]
     ldflags = [f"-L{mlir.library_dir}", f"-Wl,-rpath,{mlir.library_dir}"] if mlir.library_dir else []
     commands = {
-        "odsbuild_step": quick_command("odsbuild.build.steps"),
         "odsbuild_cxx": [*quick_command("odsbuild.cxx.launcher"), f"--odsbuild-tree={plan.tree}"],
         "odsbuild_cxxflags": cxxflags,
         "odsbuild_ldflags": ldflags,
     }
+    enter = "" if plan.spell(plan.tree) == "." else f"cd {shlex.quote('./' + plan.spell(plan.tree))} && "
+    writer.variable("odsbuild_step", _escape(enter + shlex.join(quick_command("odsbuild.build.steps")), in_path=False))
     for name, words in commands.items():
         writer.variable(name, _escape(shlex.join(words), in_path=False))
     writer.variable("odsbuild_source_dir", _escape(project.directory))
 
 
 def including_manifests(plan: Plan) -> list[str]:
-    """The user's Ninja files that take in the fragment, as Ninja is told of them, unless they make themselves."""
-    if plan.settings["fragment"] is None:
+    """The user's Ninja files that may take in the fragment, as Ninja is told of them."""
+    settings = plan.settings
+    if settings["fragment"] is None:
         return []
-    if plan.settings["manifest"] is not None:
-        return list(filter(None, [plan.settings["manifest"]]))
-    beside_project = os.path.join(os.path.dirname(plan.settings["project_file"]), DEFAULT_MANIFEST)
+    if settings["manifest"]:
+        return [settings["manifest"]]
+    beside_project = os.path.join(os.path.dirname(settings["project_file"]), DEFAULT_MANIFEST)
     candidates = [DEFAULT_MANIFEST]
     if os.path.exists(beside_project):
-        candidates += [os.path.relpath(beside_project, plan.tree), beside_project]
+        candidates += [os.path.relpath(beside_project, settings["ninja_dir"]), beside_project]
     return [
         name
         for name in dict.fromkeys(candidates)
-        if (path := os.path.normpath(os.path.join(plan.tree, name))) != plan.settings["fragment"]
-        and not re.search(rb"^build [^:\n]*\bbuild\.ninja\b[^:\n]*:", read_bytes(path) or b"", re.MULTILINE)
+        if os.path.normpath(os.path.join(settings["ninja_dir"], name)) != settings["fragment"]
     ]
+
+
+def find_ninja_dir(tree: str, fragment: str, project_dir: str) -> str:
+    """Where the user will run Ninja, going by the Ninja files that are there."""
+    for directory in map(os.path.realpath, (tree, os.path.dirname(fragment), project_dir)):
+        included = re.findall(r"(?m)^(?:include|subninja) +(.*\S)", _ninja_text(f"{directory}/{DEFAULT_MANIFEST}"))
+        if any(os.path.realpath(os.path.join(directory, name.replace("$ ", " "))) == fragment for name in included):
+            return directory
+    return tree if is_within(fragment, tree) else os.path.dirname(fragment)
+
+
+def recorded_settings(tree: str) -> Settings | None:
+    """For a tree whose plan is lost: the settings in a Ninja file of its own, there or in the working directory."""
+    for path in sorted(glob.glob(f"{glob.escape(tree)}/*.ninja") + glob.glob("*.ninja")):
+        line = re.search(rf"(?m)^{_SETTINGS_MARK}(.*)", _ninja_text(path))
+        recorded = parse_document(os.fsencode(line[1])) if line else None
+        if recorded and recorded.get("tree") == tree and isinstance(recorded.get("settings"), dict):
+            settings: Settings = recorded["settings"]
+            return settings
+    return None
+
+
+def _ninja_text(path: str) -> str:
+    return re.sub(r"\$\r?\n *", "", os.fsdecode(read_bytes(path) or b""))
+
+
+def _makes_itself(path: str) -> bool:
+    name = re.escape(os.path.basename(path))
+    return bool(re.search(rf"(?m)^build [^:\n]*\b{name}\b[^:\n]*:", _ninja_text(path)))
 
 
 def _escape(text: str, *, in_path: bool = True) -> str:

@@ -7,7 +7,7 @@ import os
 from odsbuild.backends.interface import Job
 from odsbuild.build.state import state_path
 from odsbuild.support import quickjson
-from odsbuild.support.files import write_if_changed
+from odsbuild.support.files import is_within, write_if_changed
 from odsbuild.support.sealed import read_document, seal
 
 TYPE_CHECKING = False
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         backend: str | None
         fragment: str | None
         manifest: str | None
+        ninja_dir: str  # where Ninja runs: the tree, unless a fragment is included from elsewhere
 
     class Stage(TypedDict):
         """One scan, which waits for the generated files in `depends`, and the batches that it decides on."""
@@ -50,6 +51,11 @@ class Plan:
     def manifest_path(self) -> str:
         """The Ninja file that we write."""
         return self.settings["fragment"] or os.path.join(self.tree, DEFAULT_MANIFEST)
+
+    def spell(self, path: str) -> str:
+        """The name by which Ninja knows a file."""
+        ninja_dir = self.settings["ninja_dir"]
+        return os.path.relpath(path, ninja_dir) if is_within(path, self.tree) or path == self.manifest_path else path
 
     def jobs(self, batch: str) -> list[Job]:
         return [Job(**fields) for fields in self.batches[batch]]

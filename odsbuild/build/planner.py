@@ -28,22 +28,24 @@ ENTRY_POINT_GROUP = "odsbuild.emitters"
 
 
 class Planner:
-    def __init__(self, project: Project, tree: str, view: View, mlir: Mlir, backend: str | None) -> None:
+    def __init__(self, project: Project, tree: str, view: View, mlir: Mlir, settings: Settings) -> None:
         self._project = project
         self._tree = tree
         self._view = view
-        self._backend = backend
+        self._settings = settings
+        self._backend = settings["backend"]
         self._mlir = mlir
         self._output_dir = os.path.join(tree, OUTPUT_DIRECTORY)
         self._makes_sources = any(_generated_sources(target) for target in project.targets)
 
-    def plan(self, settings: Settings) -> Plan:
+    def plan(self) -> Plan:
         """A target that generates a .td file is a stage of its own, ahead of the targets that might include it."""
         staged: dict[tuple[str, ...], list[Target]] = {}
         made: list[str] = []
+        ninja_dir = self._settings["ninja_dir"]
         for target in sorted(self._project.targets, key=lambda target: not _generated_sources(target)):
             staged.setdefault((*made, *target.depends), []).append(target)
-            made += _generated_sources(target)
+            made += [os.path.relpath(f"{self._tree}/{path}", ninja_dir) for path in _generated_sources(target)]
         stages: list[Stage] = []
         batches: dict[str, list[dict[str, object]]] = {}
         for depends, targets in staged.items():
@@ -52,18 +54,23 @@ class Planner:
                 names.append(str(len(batches)))
                 batches[names[-1]] = [job.as_json() for target in group for job in self._jobs(target, depends)]
             stages.append({"depends": list(dict.fromkeys(depends)), "batches": names})
-        return Plan(self._tree, settings, stages, batches)
+        return Plan(self._tree, self._settings, stages, batches)
 
     def _jobs(self, target: Target, depends: tuple[str, ...]) -> list[Job]:
         text = self._project.text
-        generated = [os.path.normpath(os.path.join(self._tree, path)) for path in depends]
-        if not os.path.isfile(target.input) and target.input not in generated:
+        ninja_dir = self._settings["ninja_dir"]
+        if not os.path.isfile(target.input) and not is_generated(target.input, depends, ninja_dir):
             folder, name = os.path.split(target.input)
             hint = did_you_mean(name, os.listdir(folder) if os.path.isdir(folder) else [])
             hint = hint or "paths are relative to the project file; list a generated input under `depends`"
             raise text.error(f"the input {target.input} does not exist", target.number, "input", hint=hint)
-        mlir = find_mlir(target.tblgen, where=text.where(target.number, "tblgen")) if target.tblgen else self._mlir
-        return [self._job(target, output, mlir) for output in self._sharded(target)]
+        mlir, tool = self._mlir, target.tblgen or self._project.tblgen
+        is_made = tool is not None and is_generated(tool, depends, ninja_dir)
+        if tool and is_made:
+            mlir = replace(mlir, tblgen=tool)
+        elif target.tblgen:
+            mlir = find_mlir(target.tblgen, where=text.where(target.number, "tblgen"))
+        return [self._job(target, output, mlir, can_ask_tool=not is_made) for output in self._sharded(target)]
 
     def _sharded(self, target: Target) -> list[Output]:
         if target.shards is None:
@@ -95,7 +102,7 @@ class Planner:
                 outputs.append(replace(output, name=name, flags=(*flags, f"-op-shard-index={index}")))
         return outputs
 
-    def _job(self, target: Target, output: Output, mlir: Mlir) -> Job:
+    def _job(self, target: Target, output: Output, mlir: Mlir, *, can_ask_tool: bool) -> Job:
         generated_dirs = [self._output_dir] if self._makes_sources else []
         job = Job(
             tool=mlir.tblgen,
@@ -109,8 +116,9 @@ class Planner:
             backend=self._backend or target.backend,
             plugins=list(self._project.emitters),
         )
-        self._find_generator(job, target, output)
-        arguments = self._arguments(target, output, self._judge_of_flags(job, target))
+        if can_ask_tool:
+            self._find_generator(job, target, output)
+        arguments = self._arguments(target, output, self._judge_of_flags(job, target) if can_ask_tool else None)
         job.defines, job.options = arguments.defines, arguments.options
         job.include_dirs += [resolve(self._project.directory, directory) for directory in arguments.include_dirs]
         job.include_dirs += [*(mlir.include_dirs or self._mlir.include_dirs), rules_path("include")]
@@ -168,6 +176,10 @@ class Planner:
         for word in (*arguments.outputs, *arguments.depfiles):
             raise error("-o and -d are odsbuild's to set", word, "name the file under [target.outputs]")
         return arguments
+
+
+def is_generated(path: str, depends: tuple[str, ...], ninja_dir: str) -> bool:
+    return os.path.realpath(path) in (os.path.realpath(os.path.join(ninja_dir, name)) for name in depends)
 
 
 def _generated_sources(target: Target) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from odsbuild.build.dependencies import shadow_directories, speakable
+from odsbuild.build.dependencies import link_holders, shadow_directories, speakable
 from odsbuild.build.plan import OUTPUT_DIRECTORY, key_path, load_plan, stamp_path
 from odsbuild.build.state import FAILED, Journal, state_path
 from odsbuild.build.task import Task
@@ -65,7 +65,7 @@ def scan(plan: Plan, stage: int, cache: Cache) -> int:
             tasks += batch_tasks
         dependencies = _dependencies(plan, tasks)
         view.index.save()
-        write_depfile(f"{stamp}.d", os.path.relpath(stamp, plan.tree), dependencies)
+        write_depfile(f"{stamp}.d", plan.spell(stamp), dependencies)
         os.replace(begun, stamp)
     finally:
         remove(begun)
@@ -119,13 +119,14 @@ def _dependencies(plan: Plan, tasks: list[Task]) -> list[str]:
             absent.update(dict.fromkeys(snapshot["absent"]))
             is_complete &= task.is_unchanged() or task.keys.unit.error is None
     # A file's directory changes when another file is moved over it, however old that one is.
-    directories = [*shadow_directories(absent), *(os.path.dirname(path) for path in files if path.endswith(".td"))]
+    homes = {os.path.dirname(path): None for path in files if not path.endswith(".py")}
+    directories = [*shadow_directories(absent), *homes]
+    directories += link_holders([*directories, *(task.job.tool for task in tasks)])
     paths = [*files, *(directory for directory in dict.fromkeys(directories) if _is_quiet(plan, directory))]
     if not is_complete:
         # What lies beyond an error is unknown, so the scan stays dirty until it is mended.
         paths.append(state_path(plan.tree, "unscanned"))
-    inside = os.path.join(plan.tree, "")
-    return ["." if path == plan.tree else speakable(path, plan.tree).removeprefix(inside) for path in paths]
+    return [plan.spell(speakable(path, plan.tree)) for path in paths]
 
 
 def _is_quiet(plan: Plan, directory: str) -> bool:

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from odsbuild.backends.interface import Job
+from odsbuild.backends.mlir import TBLGEN_VARIABLE
 from odsbuild.build import cmake
 from odsbuild.build.configure import configure as configure_tree
+from odsbuild.build.manifest import recorded_settings
 from odsbuild.build.plan import Plan, load_plan
 from odsbuild.build.project import PROJECT_FILE
 from odsbuild.build.state import Journal, journal_names
@@ -16,6 +18,7 @@ from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import is_digest
 
 if TYPE_CHECKING:
+    from odsbuild.build.plan import Settings
     from odsbuild.build.state import OutputState
 
 
@@ -37,6 +40,10 @@ class Tree:
 
     path: str
     plan: Plan | None
+
+    @property
+    def ninja_dir(self) -> str:
+        return self.plan.settings["ninja_dir"] if self.plan else self.path
 
     def entries(self) -> list[Entry]:
         if self.plan is not None:
@@ -73,16 +80,25 @@ def open_tree(path: str, *, configure: bool = False, backend: str | None = None)
     if plan is None and os.path.exists(os.path.join(path, "CMakeCache.txt")):
         hint = 'run cmake again with -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)"'
         raise UsageError(f"the CMake build in {path} does not use odsbuild", hint=hint)
-    if plan is None:
-        if not configure:
-            raise UsageError(f"{path} is not a build tree", hint="run `odsbuild build` first, or name the tree with -B")
-        return Tree(path, configure_tree(PROJECT_FILE, path, backend=backend))
-    if configure or plan.tree != path:
-        settings = plan.settings
-        project_file = PROJECT_FILE if os.path.exists(PROJECT_FILE) else settings["project_file"]
-        fragment = settings["fragment"]
-        if fragment and plan.tree != path:
-            fragment = os.path.join(path, os.path.relpath(fragment, plan.tree))
-        backend = backend or settings["backend"]
-        plan = configure_tree(project_file, path, fragment=fragment, manifest=settings["manifest"], backend=backend)
+    if plan is None and not configure:
+        raise UsageError(f"{path} is not a build tree", hint="run `odsbuild build` first, or name the tree with -B")
+    if plan is None or configure or plan.tree != path:
+        settings = plan.settings if plan else recorded_settings(path)
+        if settings is None:
+            return Tree(path, configure_tree(PROJECT_FILE, path, backend=backend))
+        settings = _moved(settings, plan.tree, path) if plan and plan.tree != path else settings.copy()
+        if os.path.exists(PROJECT_FILE):
+            settings["project_file"] = PROJECT_FILE
+        if os.environ.get(TBLGEN_VARIABLE):
+            settings["tblgen"] = None
+        settings["backend"] = backend or settings["backend"]
+        plan = configure_tree(tree=path, **settings)
     return Tree(path, plan)
+
+
+def _moved(settings: Settings, old_tree: str, new_tree: str) -> Settings:
+    def follow(path: str) -> str:
+        return os.path.normpath(os.path.join(new_tree, os.path.relpath(path, old_tree)))
+
+    fragment = settings["fragment"]
+    return {**settings, "fragment": fragment and follow(fragment), "ninja_dir": follow(settings["ninja_dir"])}

@@ -30,21 +30,32 @@ _backend_option = click.option(
     metavar="NAME",
     help="Your Ninja file as `ninja -f` names it, if that is not build.ninja. Empty if it regenerates itself.",
 )
+@click.option("--ninja-dir", metavar="DIR", help="Where you run the Ninja file that includes the fragment.")
 @_backend_option
 @json_option
-def configure(build_dir: str, fragment: str | None, manifest: str | None, backend: str | None, as_json: bool) -> None:
+def configure(
+    build_dir: str,
+    fragment: str | None,
+    manifest: str | None,
+    ninja_dir: str | None,
+    backend: str | None,
+    as_json: bool,
+) -> None:
     """Write the Ninja file. From then on, plain `ninja` in BUILD is enough.
 
     \b
     Example:
       odsbuild configure --fragment build/odsbuild.ninja
     """
-    plan = configure_tree(PROJECT_FILE, build_dir, fragment=fragment, manifest=manifest, backend=backend)
+    plan = configure_tree(
+        PROJECT_FILE, build_dir, fragment=fragment, manifest=manifest, ninja_dir=ninja_dir, backend=backend
+    )
     outputs = [os.path.relpath(job.output, plan.tree) for job in plan.all_jobs()]
     if as_json:
         print_json({"manifest": plan.manifest_path, "outputs": outputs})
     else:
         click.echo(f"odsbuild: wrote {os.path.relpath(plan.manifest_path)} for {len(outputs)} outputs")
+        click.echo(f"odsbuild: run Ninja in {os.path.relpath(plan.settings['ninja_dir'])}/")
 
 
 @click.command()

@@ -9,7 +9,7 @@ from importlib import import_module
 import click
 
 from odsbuild import __version__
-from odsbuild.cache.settings import MODE_VARIABLE
+from odsbuild.cache.settings import DIRECTORY_VARIABLE, MODE_VARIABLE, cache_directory
 from odsbuild.support.errors import OdsbuildError, from_os_error
 
 # Command name: "module:attribute" under odsbuild.cli. A module is imported only when its command is used.
@@ -53,6 +53,9 @@ def odsbuild(directory: str | None, cache_mode: str | None) -> None:
     Example:
       odsbuild -C sample_project build
     """
+    # Steps run in the build tree, where a relative path would mean another place.
+    if os.environ.get(DIRECTORY_VARIABLE):
+        os.environ[DIRECTORY_VARIABLE] = cache_directory()
     if directory:
         os.chdir(directory)
     if cache_mode:

@@ -109,8 +109,10 @@ class RecordGraph:
             trusted = self.sources[position].name.startswith(TABLE.keeps_anonymous_names_whole)
             if statement.hazards & READS_RECORD_NAMES or (statement.hazards & CUTS_STRINGS and not trusted):
                 return f"{statement.title} may compute on the name of an anonymous record"
-        for numbered in set(reads.classes).intersection(TABLE.named_by_number):
-            makers = [self.statements[position] for position in self.makers_of([numbered])]
+        for numbered in TABLE.named_by_number:
+            makers = [
+                self.statements[position] for position in sorted(self.makers_of([numbered]).intersection(members))
+            ]
             family = {numbered, *(name for maker in makers for name in maker.classes.split())}
             for maker in makers:
                 if family.intersection(maker.instantiates.split()):

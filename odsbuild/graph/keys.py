@@ -92,7 +92,10 @@ class UnitKeys:
     def _printed_path(self, source: Source) -> str:
         """tblgen prints the last part of an absolute path, and a relative one as it was spelled."""
         inside = os.path.join(self.unit.cwd, "")
-        return source.path[len(inside) :] if source.path.startswith(inside) else os.path.basename(source.path)
+        if source.path.startswith(inside):
+            # The include's own spelling tells whether it was found there or through a -I.
+            return repr((source.path[len(inside) :], source.name if source.parent else ""))
+        return os.path.basename(source.path)
 
     def _relative_spellings(self) -> list[str]:
         spellings = ["/" if os.path.isabs(path) else path for path in self.unit.spellings]

@@ -72,6 +72,8 @@ def core_count() -> int:
 
 
 def write_stderr(data: bytes | str) -> None:
+    if not data or not sys.stderr:
+        return
     sys.stderr.flush()
     sys.stderr.buffer.write(data if isinstance(data, bytes) else data.encode("utf-8", "surrogateescape"))
     sys.stderr.buffer.flush()
@@ -79,6 +81,6 @@ def write_stderr(data: bytes | str) -> None:
 
 def exit_at_once(status: int) -> None:
     """Skip tearing the interpreter down, which costs a tenth of a cache hit."""
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
     os._exit(status)

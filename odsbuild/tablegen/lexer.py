@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _DIRECTIVE = r"\#(ifdef|ifndef|else|endif|define)(?=[ \t\r\n]|/[/*])"
 _TOKEN = re.compile(
     r"""
-    [ \t\r\n]*+ (?: (?: //[^\r\n]*+ | /\* (?:[^*/]++|\*(?!/)|/(?!\*))*+ \*/ ) [ \t\r\n]*+ )*+
+    [ \t\r\n]*+ (?: (?: //[^\r\n]*+ | /\* (?:[^*/\0]++|\*(?!/)|/(?!\*))*+ \*/ ) [ \t\r\n]*+ )*+
     (
         (?!include\b) [A-Za-z_]\w*+
       | [\]{}()<>:;,=?]
@@ -39,7 +39,7 @@ _TOKEN = re.compile(
 )
 _DIRECTIVE_WORD = re.compile(_DIRECTIVE)
 _MACRO_NAME = re.compile(r"[ \t]*+([A-Za-z_]\w*+)?", re.ASCII)
-_COMMENT_MARK = re.compile(r"/\*|\*/")
+_COMMENT_MARK = re.compile(r"/\*|\*/|\0")
 _BLANKS = re.compile(r"[ \t]*+")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
 _STRING_PREFIX = re.compile(r'"(?:[^"\\\r\n]++|\\[\\\'"tn])*+')
@@ -135,6 +135,8 @@ def skip_branch(source: Source, start: int) -> Stop:
 def _end_of_comment(source: Source, start: int) -> int:
     depth = 0
     for mark in _COMMENT_MARK.finditer(source.text, start):
+        if mark[0] == "\0":
+            raise TableGenError("a NUL byte in a block comment", source, mark.start(), hint="remove it")
         depth += 1 if mark[0] == "/*" else -1
         if depth == 0:
             return mark.end()

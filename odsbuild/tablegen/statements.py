@@ -139,7 +139,8 @@ class _Splitter:
         tokens, lines = self.tokens[start:end], self.lines[start:end]
         uses = {token for token in set(tokens) - _KEYWORDS if _is_name(token)}
         facts = _Facts(self, start, end)
-        if any(word.startswith("anonymous_") for word in uses):
+        is_string_alias = kind == "deftype" and tokens[3:4] in (["string"], ["code"])
+        if is_string_alias or any(word.startswith("anonymous_") for word in uses):
             facts.hazards |= READS_RECORD_NAMES
         token_digest = digest("\n".join(tokens).encode("latin-1"))
         if lets:

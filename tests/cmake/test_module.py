@@ -149,6 +149,11 @@ def test_odsbuild_build_drives_a_cmake_tree(tmp_path, mlir):
     os.utime(deep, (1, 1))
     run(["odsbuild", "build"], tmp_path)
     project.assert_right()
+    more = NESTED.replace("add_mlir_doc(Ops DemoOps", "add_mlir_doc(Ops Renamed").replace(
+        "DemoOpsDocGen", "RenamedDocGen"
+    )
+    write(tmp_path / "include/Demo/CMakeLists.txt", more)
+    assert json.loads(run(["odsbuild", "build", "--json"], tmp_path).stdout)["changed"] == ["include/Demo/Renamed.md"]
 
 
 OWN_TOOL = """\

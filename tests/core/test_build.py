@@ -9,6 +9,7 @@ import pytest
 from tests.harness import CHECK, DIALECT, OPS, OUTPUTS, Project, run, write
 
 ALL = ["gen-op-decls", "gen-op-defs", "gen-typedef-decls"]
+COPY_RULE = "rule copy\n  command = cp $in $out\n"
 DEPRECATED = (
     'def Old : TypeAlias<I32>, Deprecated<"gone">;\ndef Demo_PopOp : Demo_Op<"pop"> { let results = (outs Old); }\n'
 )
@@ -272,3 +273,85 @@ def test_a_project_file_with_a_bom_and_crlf(built):
     built.write("odsbuild.toml", b"\xef\xbb\xbf" + (built.root / "odsbuild.toml").read_bytes().replace(b"\n", b"\r\n"))
     run(["odsbuild", "-C", built.root, "build", "-B", "other"])
     assert (built.root / "other/gen/Ops.h.inc").read_bytes() == built.output("Ops.h.inc").read_bytes()
+
+
+@pytest.mark.parametrize("fragment", ["ods.ninja", "build/ods.ninja"])
+def test_a_fragment_for_ninja_run_at_the_projects_root(empty_project, fragment):
+    project = empty_project.with_demo(target='depends = ["include/Made.td"]')
+    project.append("include/Ops.td", 'include "Made.td"\n')
+    project.write("Made.in", "")
+    project.write("build.ninja", f"include {fragment}\n{COPY_RULE}build include/Made.td: copy Made.in\n")
+    assert "run Ninja in ./" in project.odsbuild("configure", "--fragment", fragment).text
+    run(["ninja", "build/gen/Ops.h.inc"], project.root)
+    project.declare({**OUTPUTS, "More.inc": ["gen-op-doc"]}, target='depends = ["include/Made.td"]')
+    run(["ninja"], project.root)
+    project.assert_equals_clean()
+    assert "no work to do" in run(["ninja"], project.root).text
+    project.write("Made.in", 'def Demo_MadeOp : Demo_Op<"made">;')
+    project.build("build/gen/More.inc")
+    assert "demo.made" in project.output("More.inc").read_text()
+
+
+def test_a_tool_and_a_ninja_file_that_the_users_rules_make(empty_project):
+    project, spy = empty_project, empty_project.spy
+    project.spy = None
+    project.with_demo(top='tblgen = "build/own-tblgen"\ndepends = ["own-tblgen"]')
+    own = "rule touch\n  command = touch $out\n  generator = 1\nbuild $\n  build.ninja: touch ods.ninja\n"
+    project.write("build/build.ninja", f"include ods.ninja\n{own}{COPY_RULE}build own-tblgen: copy {spy.path}\n")
+    project.odsbuild("configure", "--fragment", "build/ods.ninja")
+    project.build()
+    assert spy.take() == ALL
+    project.assert_equals_clean()
+
+
+def test_turning_to_a_fragment_and_losing_the_plan(built):
+    built.odsbuild("configure", "--fragment", "build/ods.ninja")
+    assert not (built.tree / "build.ninja").exists()
+    built.write("build/build.ninja", "include ods.ninja\n")
+    built.write("build/.odsbuild/plan", "")
+    built.edit("include/Ops.td", "I32", "I64")
+    built.build()
+    built.assert_equals_clean()
+
+
+def test_a_tool_from_the_environment_is_remembered(empty_project):
+    project, spy = empty_project, empty_project.spy
+    project.spy = None
+    environment = {**os.environ, "ODSBUILD_TBLGEN": os.path.relpath(spy.path, project.root)}
+    project.with_demo().odsbuild("configure", env=environment)
+    project.append("odsbuild.toml", "# note\n")
+    run(["ninja"], project.tree, env=environment)
+    project.edit("include/Ops.td", '"cup"', '"mug"')
+    project.build()
+    assert spy.take() == [*ALL, "gen-typedef-decls"]
+
+
+def test_a_wrapper_is_keyed_on_the_tool_beside_it(built):
+    real = built.spy.path.with_name("real-tblgen")
+    write(built.spy.path, '#!/bin/sh\nexec "$(dirname "$0")/real-tblgen" "$@"\n')
+    for mark in ("one", "two"):
+        replacement = real.with_name("next")
+        write(replacement, f'#!/bin/sh\ncase $1 in -gen*) echo // {mark};; esac\nexec {built.mlir.tblgen} "$@"\n')
+        replacement.chmod(0o755)
+        os.utime(replacement, (1, 1))
+        replacement.replace(real)
+        built.ninja()
+        assert built.output("Ops.h.inc").read_text().startswith(f"// {mark}")
+
+
+def test_a_wrapper_that_adds_a_macro_is_refused(built):
+    write(built.spy.path, f'#!/bin/sh\nexec {built.mlir.tblgen} -DEXTRA "$@"\n')
+    assert "move those to `include_dirs` or `flags`" in built.ninja(status=1).text
+
+
+def test_a_link_pointed_at_older_sources(empty_project):
+    project = empty_project.with_demo()
+    shutil.copytree(project.root / "include", project.root / "versions/old")
+    project.edit("versions/old/Ops.td", "I32", "I64")
+    (project.root / "include").rename(project.root / "versions/new")
+    (project.root / "include").symlink_to("versions/new")
+    project.build()
+    (project.root / "include").unlink()
+    (project.root / "include").symlink_to("versions/old")
+    project.ninja()
+    project.assert_equals_clean()

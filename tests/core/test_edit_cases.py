@@ -84,6 +84,20 @@ TRAPS = {
         "",
         SHIFT,
     ),
+    "record cast to an alias of string": (
+        "gen-op-decls",
+        f'@{NAMELESS}deftype Text = string;\ndef A : Demo_Op<!if(!lt(!cast<Text>(nameless), !cast<Text>(mark)), "a", "b")>;',
+        'defvar mark = CPred<"mark()">;\n',
+        'def Early { Pred check = CPred<"named()">; }\ndefvar mark = CPred<"mark()">;\n',
+    ),
+    "inline op in a pattern": (
+        "gen-rewriters",
+        'include "mlir/IR/PatternBase.td"\n'
+        "class Copy<string m> : Demo_Op<m> { let arguments = (ins I32:$x); let results = (outs I32); }\n"
+        '@def : Pat<(Copy<"a"> $x), (replaceWithValue $x)>;',
+        "",
+        SHIFT.strip(),
+    ),
     "nameless op": ("gen-op-decls", '@def : Demo_Op<"a">;', "", SHIFT),
     "inline op": ("gen-op-defs", '@def Holder { Op held = Demo_Op<"a">; }', "", SHIFT),
     "op class inside a defset": (
