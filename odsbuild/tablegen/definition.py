@@ -17,6 +17,10 @@ from odsbuild.tablegen.values import UNSET, AnonymousName, Bits, Def, String, Va
 Place = tuple[Source, int]
 
 _BRIEF_LENGTH = 200
+# Weights that keep steps in line with time and memory.
+_STEPS_PER_RECORD = 50
+_STEPS_PER_NAME_PART = 4
+_STEPS_PER_MESSAGE = 200
 
 
 def printable(text: str) -> str:
@@ -181,7 +185,7 @@ class Definition:
             names = [name for name, value in values.items() if value.free and not unaffected(value.free)]
         else:
             names = [name for name, value in values.items() if not value.concrete]
-        steps = len(values)
+        steps = len(values) + _STEPS_PER_NAME_PART * self.name_value.size
         try:
             self.name_value = self.name_value.resolve(resolver)
             for name in names:
@@ -193,6 +197,7 @@ class Definition:
                     fitted = fit(value, declared)
                     if fitted is None:
                         raise EvaluationError(f"field '{name}' of type {declared} cannot hold {described(value)}")
+                    steps += fitted.size
                     value = fitted
                 values[name] = value
             if self.checks:
@@ -241,6 +246,7 @@ class Database:
             raise OverLimitError("the number of evaluation steps", self._allowance, "look for a runaway loop")
 
     def next_number(self) -> int:
+        self.spend(_STEPS_PER_RECORD)
         self._records_made += 1
         if self._records_made > limits.MAX_RECORDS:
             raise OverLimitError("the number of records", limits.MAX_RECORDS, "look for a runaway loop")
@@ -297,7 +303,7 @@ class Database:
 
     def report(self, severity: str, text: str, place: Place) -> None:
         source, offset = place
-        self.spend(offset // 1024 + len(text))
+        self.spend(_STEPS_PER_MESSAGE + len(text))
         self.messages.append(f"{source.where(offset)}: {severity}: {printable(text)}\n{source.excerpt(offset)}")
 
     def refresh_ancestors(self) -> None:

@@ -13,7 +13,6 @@ from odsbuild.tablegen.types import Type
 from odsbuild.tablegen.values import AnonymousName, BitOf, Bits, List, String, Value, Variable
 
 _STEPS_PER_ITERATION = 5
-_STEPS_PER_RECORD = 50
 
 
 class Loop(NamedTuple):
@@ -84,7 +83,6 @@ class Expander:
                 database.spend(_STEPS_PER_ITERATION + entry.message.size + (entry.condition or entry.message).size)
                 entry = entry.resolve(Bindings(database, None, bound.copy()))
             else:
-                database.spend(_STEPS_PER_RECORD)
                 entry = entry.copy(database.next_number())
                 entry.places += (origin,) if origin else ()
                 entry.resolve(Bindings(database, entry, bound.copy()))

@@ -229,7 +229,9 @@ def _cast(operands: list[Value], target: Type, resolver: Resolver) -> Value | No
         if not found.type.is_a(target):
             raise EvaluationError(f"cannot cast '{value.text}' to {target}: its type is {found.type}")
         return found.reference
-    return value.convert(target)
+    converted = value.convert(target)
+    resolver.database.spend((converted or value).size)
+    return converted
 
 
 def find_record(name: str, resolver: Resolver) -> Definition | None:

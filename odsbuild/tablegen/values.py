@@ -253,12 +253,16 @@ def are_complete(parts: Sequence[Value]) -> bool:
 class Bits(Compound):
     """The lowest bit comes first."""
 
-    __slots__ = ("items",)
+    __slots__ = ("_number", "items")
 
     def __init__(self, items: list[Value]) -> None:
         self.items = items
         self.type = bits_type(len(items))
-        self._measure(items)
+        # Bits of one whole resolve it once, so it counts once.
+        self._measure(list({item.whole if isinstance(item, BitOf) else item for item in items}))
+        self.size += len(items)
+        self.concrete = all(item.concrete for item in items)
+        self._number: int | None = None
 
     def show(self) -> str:
         return f"{{ {show_all(self.items[::-1])} }}"
@@ -291,12 +295,14 @@ class Bits(Compound):
         return self if target is self.type else None
 
     def as_int(self) -> int | None:
-        number = 0
-        for index, item in enumerate(self.items):
-            if not isinstance(item, Bit):
-                return None
-            number |= item.number << index % INT_BITS
-        return wrap(number)
+        if self._number is None and self.concrete:
+            number = 0
+            for index, item in enumerate(self.items):
+                if not isinstance(item, Bit):
+                    return None
+                number |= item.number << index % INT_BITS
+            self._number = wrap(number)
+        return self._number
 
     def bit(self, index: int) -> Value:
         return self.items[index] if index < len(self.items) else UNSET
@@ -316,7 +322,6 @@ class BitOf(Compound):
         self.type = BIT
         self._measure((whole,))
         self.concrete = False
-        self.size = 1  # its neighbours share the whole
 
     def show(self) -> str:
         return f"{self.whole.show()}{{{self.index}}}"
