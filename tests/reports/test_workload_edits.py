@@ -22,8 +22,8 @@ def test_explain_names_the_record_and_affected_foresaw_the_outputs(tmp_path, mli
             assert {(output["outcome"], output["cause"]) for output in explained} == {("spared", "layout")}
             continue
         for output in explained:
-            (record,) = output["records"] if output["outcome"] == "ran" else output["unrelated"]
+            (record,) = output["unrelated"] if output["outcome"] == "spared" else output["records"]
             assert record["name"].startswith(edit.record), title
         foreseen = {output["output"] for output in ask(tmp_path, "affected", record["name"])["outputs"]}
-        assert set(result["changed"]) <= foreseen == set(result["outcomes"]["ran"]), title
+        assert set(result["changed"]) <= foreseen == met - set(result["outcomes"]["spared"]), title
         assert result["changed"] or edit.record == "Unused", title
