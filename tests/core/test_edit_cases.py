@@ -86,7 +86,8 @@ TRAPS = {
     ),
     "record cast to an alias of string": (
         "gen-op-decls",
-        f'@{NAMELESS}deftype Text = string;\ndef A : Demo_Op<!if(!lt(!cast<Text>(nameless), !cast<Text>(mark)), "a", "b")>;',
+        f"@{NAMELESS}deftype Text = string;\n"
+        'def A : Demo_Op<!if(!lt(!cast<Text>(nameless), !cast<Text>(mark)), "a", "b")>;',
         'defvar mark = CPred<"mark()">;\n',
         'def Early { Pred check = CPred<"named()">; }\ndefvar mark = CPred<"mark()">;\n',
     ),
