@@ -58,7 +58,7 @@ def survey(tree: Tree, entries: list[Entry], earlier: Followed) -> Followed:
             absent.update(snapshot["absent"])
     if tree.plan is not None:
         declarations = {tree.plan.settings["project_file"]}
-        files.update(os.path.join(tree.path, path) for stage in tree.plan.stages for path in stage["depends"])
+        files.update(os.path.join(tree.ninja_dir, path) for stage in tree.plan.stages for path in stage["depends"])
         # The build writes these itself, in the right order.
         files -= {entry.job.output for entry in entries}
     else:
