@@ -94,7 +94,7 @@ class _TextPrinter:
         for title, outcome in (("regenerated", RAN), ("restored", RESTORED)):
             if outputs := result.outcomes[outcome]:
                 same = len(set(outputs) - set(result.changed))
-                names = some(list(map(os.path.basename, outputs)), _MOST_NAMES)
+                names = some(sorted(map(os.path.basename, outputs)), _MOST_NAMES)
                 line(f"  {title:13}", (names, BUSY), (f" ({same} came out the same)" if same else "", FAINT))
         if spared := len(result.outcomes[SPARED]):
             why = "" if records or result.outcomes[RAN] or result.outcomes[RESTORED] else " (no record changed)"

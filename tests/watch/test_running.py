@@ -47,7 +47,7 @@ def test_the_printed_block(project, start):
     assert block == [
         "# built in #: include/Ops.td",
         "  records      Demo_PushOp (Ops.td:3, changed)",
-        "  regenerated  Ops.h.inc, Ops.cpp.inc (1 came out the same)",
+        "  regenerated  Ops.cpp.inc, Ops.h.inc (1 came out the same)",
         "  spared       1 output",
         "hello",
         "  then         echo hello; exit 3 failed with status 3 in #",
