@@ -104,17 +104,17 @@ def _write_ops(root: Path, count: int, keyword: str) -> None:
     (root / "Big.td").write_text(_HEAD + "".join(ops))
 
 
-def _compile_rules(cxx: str, launcher: str, sources: list[str], generated: str) -> list[str]:
+def _compile_rules(cxx: str, linker: str, launcher: str, sources: list[str], generated: str) -> list[str]:
     return [
         f"rule cxx\n  command = {launcher} {shlex.quote(cxx)} -std=c++17 $cxxflags -MD -MF $out.d -c $in -o $out",
         "  depfile = $out.d\n  deps = gcc\n  description = CXX $out",
-        f"rule link\n  command = {shlex.quote(cxx)} $in $ldflags -lMLIR -lLLVM -o $out",
+        f"rule link\n  command = {shlex.quote(cxx)} -fuse-ld={linker} $in $ldflags -lMLIR -lLLVM -o $out",
         *(f"build {name}.o: cxx ../{name}.cpp || {generated}" for name in sources),
         f"build big-opt: link {' '.join(f'{name}.o' for name in sources)}\ndefault big-opt\n",
     ]
 
 
-def _lay_out(root: Path, mlir: Mlir, cxx: str, shards: int) -> None:
+def _lay_out(root: Path, mlir: Mlir, cxx: str, linker: str, shards: int) -> None:
     """The baseline keeps its registration apart from its definitions, so that the two compile side by side."""
     files = {"Big.h": _HEADER, "main.cpp": _MAIN, "Dialect.cpp": _REGISTRATION}
     files["Ops.cpp"] = _DEFINITIONS.format("BigOps.cpp.inc")
@@ -127,14 +127,14 @@ def _lay_out(root: Path, mlir: Mlir, cxx: str, shards: int) -> None:
             f"rule generate\n  command = {shlex.quote(mlir.tblgen)} -$name {includes} $in --write-if-changed -o $out",
             "  restat = 1",
             *(f"build {output}: generate ../Big.td\n  name = {name}" for output, name in _OUTPUTS.items()),
-            *_compile_rules(cxx, "", ["Dialect", "Ops", "main"], " ".join(_OUTPUTS)),
+            *_compile_rules(cxx, linker, "", ["Dialect", "Ops", "main"], " ".join(_OUTPUTS)),
         ]
     )
     sources = ["Dialect", *(f"Shard{index}" for index in range(shards)), "main"]
     files["build/tool.ninja"] = "\n".join(
         [
             "include odsbuild.ninja\ncxxflags = $odsbuild_cxxflags\nldflags = $odsbuild_ldflags",
-            *_compile_rules(cxx, "$odsbuild_cxx", sources, "odsbuild"),
+            *_compile_rules(cxx, linker, "$odsbuild_cxx", sources, "odsbuild"),
         ]
     )
     outputs = "".join(f'"{output}" = "{name}"\n' for output, name in _OUTPUTS.items())
@@ -172,17 +172,19 @@ def main() -> None:
     parser.add_argument("--ops", type=int, default=200)
     parser.add_argument("--shards", type=int, default=16)
     parser.add_argument("--cxx", default=_default_compiler(mlir), help="the compiler (default: %(default)s)")
+    linker = next((name for name in ("mold", "lld", "gold") if shutil.which(f"ld.{name}")), "bfd")
+    parser.add_argument("--linker", default=linker, help="for both builds (default: the fastest here, %(default)s)")
     options = parser.parse_args()
     if options.ops <= _EDITED_OP:
         parser.error(f"--ops must be more than {_EDITED_OP}")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         os.environ["ODSBUILD_CACHE_DIR"] = str(root / "cache")
-        _lay_out(root, mlir, options.cxx, options.shards)
+        _lay_out(root, mlir, options.cxx, options.linker, options.shards)
         jobs = f"-j{os.cpu_count()}"
         ninja = ["ninja", jobs, "-f", "tool.ninja"]
         configure = [ODSBUILD, "-C", str(root), "configure", "--fragment", str(root / "build/odsbuild.ninja")]
-        print(f"{options.ops} ops, {options.shards} shards, {options.cxx} -O0, ninja {jobs}\n")
+        print(f"{options.ops} ops, {options.shards} shards, {options.cxx} -O0, {options.linker} linker, ninja {jobs}\n")
         print("| build | mlir-tblgen | native | pieces emitted | speed-up |\n| --- | --- | --- | --- | --- |")
         scenarios = (("clean", "before", [configure, ninja]), ("one op's format changed", "after", [ninja]))
         for name, keyword, commands in scenarios:

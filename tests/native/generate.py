@@ -18,7 +18,7 @@ _load = lru_cache(maxsize=1)(load_records)
 def generate(mlir, source, generator, *flags):
     emitter = load_emitter(generator)
     view = EmitterView(_load(source, mlir.include_dirs).database, locations=False)
-    return emitter.function(Context(emitter, view, Path(source).name, flags, Pieces(Cache(mode="off"), "")))
+    return emitter.function(Context(emitter, view, Path(source).name, flags, Pieces(Cache(mode="off"), None, set())))
 
 
 def tblgen(mlir, source, *flags):
