@@ -119,3 +119,9 @@ def test_builders_infer_result_types(answers):
 def test_the_adaptor_verifier_checks_once_natively_and_twice_with_tblgen(sample, answers):
     expected = {"nameless input verifies": "0", "its own invariants hold": "1" if sample.backend == "native" else "0"}
     assert_answers(answers, expected)
+
+
+def test_the_native_backend_runs_the_adaptor_before_even_the_counts(sample):
+    nameless_with_no_result = b'"calc.input"() : () -> ()'
+    error = subprocess.run([sample.tool], input=nameless_with_no_result, capture_output=True).stderr.decode()
+    assert ("requires attribute" if sample.backend == "native" else "requires one result") in error

@@ -15,7 +15,7 @@ from odsbuild.backends.native.ops.members import add_unique
 from odsbuild.backends.native.ops.model import INFER_TYPE_INTERFACE, OP_TRAIT, Op, Trait
 from odsbuild.backends.native.ops.properties import add_property_hooks
 from odsbuild.backends.native.ops.validation import validate
-from odsbuild.backends.native.ops.verifier import add_verifiers
+from odsbuild.backends.native.ops.verifier import ADAPTOR_VERIFIER, add_verifiers
 from odsbuild.backends.native.templates import substitute
 
 _ASM_INTERFACE = "::mlir::OpAsmOpInterface::Trait"
@@ -107,7 +107,7 @@ def _op_class(op: Op, helpers: Helpers) -> Class:
 
 
 def _base_traits(op: Op, *, names_results: bool) -> list[str]:
-    """In the order in which they are verified: the counts, the structure, the op's own invariants, the rest."""
+    """In the order in which they are verified: the adaptor, the counts, the structure, the op's own invariants, the rest."""
     counts = [
         _count_trait("Region", [region.variadic for region in op.regions]),
         _count_trait("Result", [result.variable_length for result in op.results]),
@@ -117,6 +117,7 @@ def _base_traits(op: Op, *, names_results: bool) -> list[str]:
     if counts[1] == "OneResult":
         counts.insert(2, f"OneTypedResult<{op.results[0].cpp_type}>::Impl")
     traits = [
+        *[ADAPTOR_VERIFIER] * op.has(ADAPTOR_VERIFIER),
         *(OP_TRAIT + count for count in counts),
         *(trait.cpp_name for trait in op.traits if trait.structural),
         OP_TRAIT + "OpInvariants",

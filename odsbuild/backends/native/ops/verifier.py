@@ -8,7 +8,7 @@ from odsbuild.backends.native.ops.members import add_unique
 from odsbuild.backends.native.ops.model import Arity, Attribute, Constraint, Op, Property, Region, Successor, Value
 from odsbuild.backends.native.templates import placeholders, streamed_message, substitute
 
-_ADAPTOR_VERIFIER = "::odsbuild::OpAdaptorVerifier"
+ADAPTOR_VERIFIER = "::odsbuild::OpAdaptorVerifier"
 _OPERATION = "::mlir::Operation *op"
 
 
@@ -59,7 +59,7 @@ def _op_checks(op: Op, helpers: Helpers) -> str:
         "_op": "(*this->getOperation())",
         "_ctxt": "this->getOperation()->getContext()",
     }
-    adaptor_ran = op.has(_ADAPTOR_VERIFIER)
+    adaptor_ran = op.has(ADAPTOR_VERIFIER)
     members = [member for member in op.stored if not (adaptor_ran and _adaptor_can_check(op, member.constraint))]
     predicates = [
         _unless(trait.check, names, "emitOpError()", "failed to verify that ") for trait in op.traits if trait.check
