@@ -124,6 +124,8 @@ want_test_tools() {
   has_llvm_tool FileCheck || want llvm-$LLVM-tools llvm-tools=$LLVM llvm@$LLVM
   has_llvm_tool clang++ || want clang-$LLVM clangxx=$LLVM llvm@$LLVM
   has g++ || want g++ cxx-compiler gcc
+  has dot || want graphviz graphviz graphviz
+  has ps || want procps procps-ng ''
   has redis-server || want redis-server redis-server redis
   for program in cmake ccache sccache gdb git; do
     has $program || want $program $program $program

@@ -54,6 +54,15 @@ class Job:
         return (self.cwd, self.input, *self.include_dirs, "", *self.defines)
 
 
+def flag_words(defines: list[str], options: list[str]) -> list[str]:
+    return [*(f"-{option}" for option in options), *(f"-D{name}" for name in defines)]
+
+
+def spell_flags(defines: list[str], options: list[str]) -> str:
+    """For a header: readable, and different for any two lists of flags."""
+    return " ".join(repr(flag) if " " in flag else flag for flag in flag_words(defines, options))
+
+
 class Generated:
     """`content` is None if the run failed. `status` is minus the signal's number if one ended it.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.backends.interface import STANDARD_OUTPUT, Backend, Generated
+from odsbuild.backends.interface import STANDARD_OUTPUT, Backend, Generated, flag_words, spell_flags
 from odsbuild.graph.reads import TABLE
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import read_bytes, signature
@@ -30,7 +30,7 @@ class TblgenBackend(Backend):
         header = {
             "tool": self.tool.digest,
             "generator": job.generator,
-            "flags": _spell(_flags(job.defines, job.options)),
+            "flags": spell_flags(job.defines, job.options),
             "input name": _printed_name(job.input),
         }
         if self.reads(job) is None:
@@ -39,7 +39,7 @@ class TblgenBackend(Backend):
         return header
 
     def front_end_header(self, job: Job) -> dict[str, str]:
-        return {"tool": self.tool.digest, "flags": _spell(_flags(job.defines, _front_end_options(job)))}
+        return {"tool": self.tool.digest, "flags": spell_flags(job.defines, _front_end_options(job))}
 
     def reads(self, job: Job) -> Reads | None:
         understood = all(_is_understood(option) for option in job.options)
@@ -94,7 +94,7 @@ def command_line(job: Job) -> list[str]:
 
 
 def _command_line(job: Job, generator: str, options: list[str]) -> list[str]:
-    flags = _flags(job.defines, [generator, *options] if generator else options)
+    flags = flag_words(job.defines, [generator, *options] if generator else options)
     includes = [word for directory in job.include_dirs for word in ("-I", directory)]
     return [job.tool, *flags, *includes, job.input]
 
@@ -103,14 +103,6 @@ def _printed_name(path: str) -> str:
     """Generators print the input's last part. Documentation also links to an input inside LLVM's source tree."""
     start = path.find(TABLE.docs_link_input_from)
     return path[start:] if start >= 0 else os.path.basename(path)
-
-
-def _flags(defines: list[str], options: list[str]) -> list[str]:
-    return [*(f"-{option}" for option in options), *(f"-D{name}" for name in defines)]
-
-
-def _spell(flags: list[str]) -> str:
-    return " ".join(repr(flag) if " " in flag else flag for flag in flags)
 
 
 def _is_understood(option: str) -> bool:

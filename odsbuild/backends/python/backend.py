@@ -6,7 +6,7 @@ import os
 import sys
 from _thread import RLock
 
-from odsbuild.backends.interface import Backend, Generated
+from odsbuild.backends.interface import Backend, Generated, spell_flags
 from odsbuild.backends.native.registry import EMITTERS
 from odsbuild.graph.reads import TABLE, Reads
 from odsbuild.support.errors import OdsbuildError, did_you_mean
@@ -69,7 +69,7 @@ class PythonBackend(Backend):
         header = {
             "emitter": self._source_key(job),
             "generator": job.generator,
-            "flags": repr([*job.options, *(f"D{name}" for name in job.defines)]),
+            "flags": spell_flags(job.defines, job.options),
             "input name": os.path.basename(job.input),
         }
         if is_native(job):
