@@ -11,7 +11,7 @@ class Source:
     `text` is the bytes as Latin-1, so an offset counts bytes and any encoding passes through.
     """
 
-    __slots__ = ("_text", "data", "include_offset", "name", "parent", "path")
+    __slots__ = ("_line_starts", "_text", "data", "include_offset", "name", "parent", "path")
 
     def __init__(
         self, path: str, data: bytes, name: str = "", parent: Source | None = None, include_offset: int = 0
@@ -22,6 +22,7 @@ class Source:
         self.parent = parent
         self.include_offset = include_offset
         self._text: str | None = None
+        self._line_starts: list[int] | None = None
 
     @property
     def text(self) -> str:
@@ -30,10 +31,16 @@ class Source:
         return self._text
 
     def line(self, offset: int) -> int:
-        return self.data.count(b"\n", 0, offset) + 1
+        from bisect import bisect_right
+        from itertools import accumulate
+
+        if self._line_starts is None:
+            self._line_starts = [0, *accumulate(len(line) + 1 for line in self.data.split(b"\n")[:-1])]
+        return bisect_right(self._line_starts, offset)
 
     def column(self, offset: int) -> int:
-        return offset - max(self.data.rfind(b"\n", 0, offset), self.data.rfind(b"\r", 0, offset))
+        line_feed = self.data.rfind(b"\n", 0, offset)
+        return offset - max(line_feed, self.data.rfind(b"\r", line_feed + 1, offset))
 
     def where(self, offset: int) -> str:
         return f"{self.path}:{self.line(offset)}:{self.column(offset)}"

@@ -10,5 +10,5 @@ def _read(name):
 
 VALID = {name: f"{text}\n" for name, text in _read("valid.cases").items()}
 INVALID = {name: f"{text}\n" for name, text in _read("invalid.cases").items()}
-# llvm-tblgen hangs, crashes or runs out of memory on most of these.
+# llvm-tblgen hangs, crashes, runs out of memory or makes a wrong record on most of these.
 RUNAWAY = {name: f"{text}\n" for name, text in _read("runaway.cases").items()}

@@ -9,6 +9,9 @@ from tests.tablegen.cases import INVALID, VALID
 from tests.tablegen.oracle import disagreement, ours, theirs
 from tests.tablegen.random_programs import expression_program
 
+# A stated difference: llvm-tblgen accepts these, and leaves the field unset or unevaluated.
+_ILL_TYPED_COND = re.compile(r'this !cond gives|cannot be resolved: !cond\((?:\d+: [^:]*, )?[\["(]')
+
 
 @pytest.fixture
 def both(tmp_path, require):
@@ -58,6 +61,8 @@ def test_random_expressions(both, batch, exhaustive):
         program = expression_program(seed)
         expected, found = both(program)
         accepted += expected.records is not None
+        if _ILL_TYPED_COND.search(found.printed) and expected.records:
+            continue
         # llvm-tblgen goes on after some errors, so its first may come from a later stage than ours.
         assert not disagreement(expected._replace(line=None), found), f"seed {seed}:\n{program}"
     assert count / 2 < accepted < count

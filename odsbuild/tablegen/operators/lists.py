@@ -41,21 +41,17 @@ def EMPTY(operands: list[Value], result: Type, resolver: Resolver) -> Value | No
     return None if length is None else Int(int(not length))
 
 
-def _filled(name: str, items: List) -> list[Value]:
-    if not items.items:
-        raise EvaluationError(f"!{name} of an empty list", "guard it with !if(!empty(...), ...)")
-    return items.items
-
-
 @bang("head")
 def HEAD(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
-    return _filled("head", operands[0])[0] if isinstance(operands[0], List) else None
+    """Of an empty list it stays open, which is no error in a case of !cond that is not taken."""
+    items = operands[0]
+    return items.items[0] if isinstance(items, List) and items.items else None
 
 
 @bang("tail")
 def TAIL(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
     items = operands[0]
-    return new_list(_filled("tail", items)[1:], items.element, resolver) if isinstance(items, List) else None
+    return new_list(items.items[1:], items.element, resolver) if isinstance(items, List) and items.items else None
 
 
 @bang("listconcat")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
+from odsbuild.tablegen.definition import described
 from odsbuild.tablegen.expressions import (
     Conditional,
     Operation,
     Operator,
     ShortCircuit,
     Ternary,
-    cast,
 )
 from odsbuild.tablegen.limits import EvaluationError
 from odsbuild.tablegen.operators.common import bang, compare
@@ -123,7 +123,11 @@ def COND(operands: list[Value], result: Type, resolver: Resolver) -> Value | Non
         if truth is None:
             return None
         if truth:
-            return operands[half + case].convert(result) or cast(operands[half + case], result)
+            value = operands[half + case].convert(result)
+            if value is None:
+                message = f"this !cond gives {result}, but its true case is {described(operands[half + case])}"
+                raise EvaluationError(message, "give all its cases one type, with !cast")
+            return value
     raise EvaluationError("no condition of this !cond is true", "end it with a case `true: ...`")
 
 
