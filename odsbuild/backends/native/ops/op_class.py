@@ -107,7 +107,7 @@ def _op_class(op: Op, helpers: Helpers) -> Class:
 
 
 def _base_traits(op: Op, *, names_results: bool) -> list[str]:
-    """In the order in which they are verified: the adaptor, the counts, the structure, the op's own invariants, the rest."""
+    """In the order of verification: the adaptor, the counts, the structure, the op's own invariants, the rest."""
     counts = [
         _count_trait("Region", [region.variadic for region in op.regions]),
         _count_trait("Result", [result.variable_length for result in op.results]),
