@@ -26,7 +26,12 @@ def evaluate(runs: list[Run]) -> Database:
     gc.disable()
     try:
         with deep_recursion():
-            return Parser(runs).parse()
+            database = Parser(runs).parse()
     finally:
         if was_collecting:
             gc.enable()
+    for run in runs:
+        if run.redefines:
+            _, macro, offset, _ = run.stop
+            database.report("warning", f"duplicate definition of macro: {macro}", (run.source, offset))
+    return database

@@ -52,13 +52,14 @@ _UTF8_BOM = "\xef\xbb\xbf"
 class Run:
     """The live tokens of one source between two directives, and the offset of each."""
 
-    __slots__ = ("offsets", "source", "stop", "tokens")
+    __slots__ = ("offsets", "redefines", "source", "stop", "tokens")
 
     def __init__(self, source: Source, tokens: list[str], offsets: list[int], stop: Stop) -> None:
         self.source = source
         self.tokens = tokens
         self.offsets = offsets
         self.stop = stop
+        self.redefines = False  # whether it ends at a #define of a macro that was defined already
 
 
 def string_value(token: str) -> str:
@@ -225,5 +226,9 @@ def read_runs(
 ) -> list[Run]:
     """Every live token of an input and of what it includes, in order. The last run ends the input itself."""
     collector = _RunCollector()
-    Preprocessor(disk or Disk(), cwd or os.getcwd(), include_dirs, defines).walk(path, collector)
+    preprocessor = Preprocessor(disk or Disk(), cwd or os.getcwd(), include_dirs, defines)
+    preprocessor.walk(path, collector)
+    redefinitions = set(preprocessor.redefinitions)
+    for run in collector.runs:
+        run.redefines = (run.source, run.stop[2]) in redefinitions
     return collector.runs

@@ -37,3 +37,10 @@ def test_deprecated_records_are_reported_as_by_the_tool(empty_project, action, s
     for done in (empty_project.build(status=None), empty_project.clean_run("Ops.h.inc")):
         assert (done.returncode, "use I8" in done.text) == (status, warns)
         assert bool(re.search(r"Ops.td:8:\d+: ", done.text)) == warns
+
+
+def test_a_repeated_define_is_reported_as_by_the_tool(empty_project):
+    empty_project.with_demo(outputs={"Ops.h.inc": ["gen-op-decls"]}, target=NATIVE)
+    empty_project.append("include/Ops.td", "#define TWICE\n#define TWICE\n")
+    for done in (empty_project.build(), empty_project.clean_run("Ops.h.inc")):
+        assert len(re.findall(r"Ops.td:8:\d+: warning: duplicate definition of macro: TWICE", done.text)) == 1
