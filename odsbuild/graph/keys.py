@@ -92,8 +92,8 @@ class UnitKeys:
     def _printed_path(self, source: Source) -> str:
         """tblgen prints the last part of an absolute path, and a relative one as it was spelled."""
         inside = os.path.join(self.unit.cwd, "")
-        if source.path.startswith(inside):
-            # The include's own spelling tells whether it was found there or through a -I.
+        if source.path == inside + source.name or (source.path.startswith(inside) and self._relative_spellings()):
+            # The include's own spelling tells whether it was found in the working directory or through a -I.
             return repr((source.path[len(inside) :], source.name if source.parent else ""))
         return os.path.basename(source.path)
 

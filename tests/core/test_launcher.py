@@ -144,6 +144,13 @@ def test_shares_entries_with_odsbuild_build(built):
     assert built.spy.take() == []
 
 
+def test_absolute_paths_share_entries_wherever_the_tool_runs(project):
+    words = spell(project, ["-print-records", f"-I{project.root}/include", "@MLIR", project.root / "include/Ops.td"])
+    for cwd, runs in ((project.root, ["print-records"]), (project.spy.path.parent, [])):
+        run(["odsbuild-tblgen", project.spy.path, *words], cwd)
+        assert project.spy.take() == runs
+
+
 def test_relative_spellings_reach_rewriters(project):
     project.append(
         "include/Ops.td",
