@@ -58,6 +58,32 @@ macro(_odsbuild_route variable)
   endif()
 endmacro()
 
+# Under that policy, CMake starts itself after each step to rewrite the depfile, which takes a third as long as a cache
+# hit. The launcher can write one that Ninja reads as it is, so the policy is off for the one custom command between
+# these two hooks. If tablegen() lacks these variables, or CMake the old behaviour, builds are only that much slower.
+macro(_odsbuild_before_command variable access)
+  if("${access}" STREQUAL "READ_ACCESS" AND _odsbuild_routed AND NOT _odsbuild_direct
+      AND ";${additional_cmdline};" MATCHES ";DEPFILE;")
+    set(_odsbuild_direct TRUE)
+    file(RELATIVE_PATH _odsbuild_target "${CMAKE_BINARY_DIR}" "${CMAKE_CURRENT_BINARY_DIR}/${ofn}")
+    set(additional_cmdline -o "${ofn}" -d "${ofn}.ninja.d" "--odsbuild-target=${_odsbuild_target}"
+      DEPFILE "${CMAKE_CURRENT_BINARY_DIR}/${ofn}.ninja.d")
+    set(CMAKE_WARN_DEPRECATED OFF)
+    cmake_policy(SET CMP0116 OLD)
+  endif()
+endmacro()
+
+macro(_odsbuild_after_command)
+  if(_odsbuild_direct)
+    cmake_policy(SET CMP0116 NEW)
+  endif()
+endmacro()
+
+if(CMAKE_VERSION VERSION_LESS 5)
+  variable_watch(additional_cmdline _odsbuild_before_command)
+  variable_watch(TABLEGEN_OUTPUT _odsbuild_after_command)
+endif()
+
 function(_odsbuild_wrap variable)
   set(command "${${variable}}")
   list(POP_FRONT command tool)

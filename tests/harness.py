@@ -131,4 +131,5 @@ class Project:
             assert self.output(name).read_bytes() == clean.stdout, name
 
     def assert_idle(self, *words):
-        assert "no work to do" in self.ninja(*words, "-d", "explain").text
+        printed = self.ninja(*words, "-d", "explain").text
+        assert "no work to do" in printed, printed

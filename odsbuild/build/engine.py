@@ -9,21 +9,25 @@ from __future__ import annotations
 import os
 import time
 
-from odsbuild.build.state import RAN, RESTORED, SPARED
+from odsbuild.build.state import FAILED, LEFT, RAN, RESTORED, SPARED
 from odsbuild.build.task import Task
 from odsbuild.build.view import View
 from odsbuild.graph.keys import holds_an_anonymous_name
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.parallel import for_each
+from odsbuild.support.parallel import Pool
 from odsbuild.tablegen.source import LimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from odsbuild.backends.interface import Generated, Job
     from odsbuild.build.state import Journal
     from odsbuild.cache.store import Cache
+
+    # Tasks that share one run of the front end, each with the entry that its records match.
+    _Matches = list[tuple[Task, dict[str, Any]]]
 
 OUTPUT_ENTRY = "output"
 _CHECK_ENTRY = "check"
@@ -31,26 +35,44 @@ _ATTEMPTS = 10
 
 
 def update(jobs: list[Job], journal: Journal, cache: Cache, view: View | None = None) -> list[Task]:
-    """Returns the ended tasks. If a source or the tool changes meanwhile, it goes round again."""
+    return update_all([(job, journal) for job in jobs], cache, view)
+
+
+def update_all(
+    work: list[tuple[Job, Journal]],
+    cache: Cache,
+    view: View | None = None,
+    *,
+    only: Callable[[Task], bool] | None = None,
+) -> list[Task]:
+    """Returns the ended tasks. If a source or the tool changes meanwhile, it goes round again.
+
+    A task that has work to do, but that `only` turns down, ends as LEFT.
+    """
     earlier: dict[str, Task] = {}
     for _ in range(_ATTEMPTS):
         view = view or View(cache)
-        tasks = [Task(job, view, journal) for job in jobs]
-        this_round = _Round(view)
+        this_round = _Round(view, only)
         try:
-            this_round.run(tasks)
+            tasks = this_round.run(work)
         finally:
             view.index.save()
-            journal.save()
+            for journal in dict.fromkeys(journal for _, journal in work):
+                journal.save()
+        for task in tasks:
+            if (before := earlier.get(task.job.output)) is not None:
+                task.outcome = task.outcome or before.outcome
+                task.changed = task.changed or before.changed
         if not this_round.is_outdated:
-            return [task if task.outcome else earlier.get(task.job.output, task) for task in tasks]
-        earlier.update({task.job.output: task for task in tasks if task.outcome and not task.status})
+            return tasks
+        earlier = {task.job.output: task for task in tasks if task.outcome not in (FAILED, LEFT)}
         view = None
     raise OdsbuildError(f"the inputs changed during each of {_ATTEMPTS} attempts", hint="build again once they rest")
 
 
 class _Round:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, only: Callable[[Task], bool] | None) -> None:
+        self._only = only
         self._view = view
         self._cache = view.cache
         self.is_outdated = False
@@ -59,24 +81,47 @@ class _Round:
         self._stored_snapshots: set[str] = set()
         self._record_keys: dict[Task, str | None] = {}
 
-    def run(self, tasks: list[Task]) -> None:
-        stale: list[Task] = []
-        matched: dict[str, list[tuple[Task, dict[str, Any]]]] = {}
+    def run(self, work: list[tuple[Job, Journal]]) -> list[Task]:
+        """The tool runs for one input while the keys of the next are worked out."""
+        pool = Pool()
+        tasks: list[Task] = []
+        later: list[_Matches] = []
+        start = 0
+        try:
+            for end, (job, journal) in enumerate(work, 1):
+                tasks.append(Task(job, self._view, journal))
+                if end == len(work) or work[end][0].unit_id != job.unit_id:
+                    later += self._begin(tasks[start:], pool)
+                    start = end
+            pool.wait()
+            for matches in later:
+                pool.add(self._confirm, matches)
+            pool.wait()
+        finally:
+            pool.cancel()
+        return tasks
+
+    def _begin(self, tasks: list[Task], pool: Pool) -> list[_Matches]:
+        """Returns the matches that wait for a generator: one that succeeds in silence has checked its input too."""
+        has_stale = False
+        matched: dict[str, _Matches] = {}
         for task in tasks:
             if task.settle():
                 continue
-            if task.keys.unit.error:
-                stale.append(task)
-            elif not self._restore_by_text(task):
-                entry = self._match_by_records(task)
-                if entry is None:
-                    stale.append(task)
-                else:
-                    matched.setdefault(self._check_keys(task)[1], []).append((task, entry))
-        self._view.index.save()
-        # Generators go first: one that succeeds in silence has checked its input too.
-        for_each(stale, self._generate)
-        for_each(list(matched.values()), self._confirm)
+            if self._only is not None and not self._only(task):
+                task.outcome = LEFT
+            elif not task.keys.unit.error and self._restore_by_text(task):
+                continue
+            elif not task.keys.unit.error and (entry := self._match_by_records(task)) is not None:
+                matched.setdefault(self._check_keys(task)[1], []).append((task, entry))
+            else:
+                has_stale = True
+                pool.add(self._generate, task)
+        if has_stale:
+            return list(matched.values())
+        for matches in matched.values():
+            pool.add(self._confirm, matches)
+        return []
 
     def _restore_by_text(self, task: Task) -> bool:
         for key in (task.keys.text(task.header, task.reads), task.keys.exact(task.header)):
@@ -110,8 +155,7 @@ class _Round:
             return {"record_key": key, "content": task.last["content"], "seconds": task.last["seconds"]}
         return self._cache.get(OUTPUT_ENTRY, key)
 
-    def _confirm(self, matches: list[tuple[Task, dict[str, Any]]]) -> None:
-        """All of these share one run of the front end."""
+    def _confirm(self, matches: _Matches) -> None:
         warnings = self._front_end_warnings(matches[0][0])
         if not self._is_current(matches[0][0]):
             return

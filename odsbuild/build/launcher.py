@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from odsbuild.build.task import Task
 
 _TREE_OPTION = "--odsbuild-tree="
+# As the last word: the name by which the depfile calls the output.
+_TARGET_OPTION = "--odsbuild-target="
 _USAGE = f"""usage: odsbuild-tblgen [{_TREE_OPTION}BUILD] TOOL ARGS...
 
 Runs a tblgen command line, or answers it from odsbuild's cache.
@@ -44,6 +46,7 @@ def main() -> None:
         asked = words[:1] in (["-h"], ["--help"])
         print(_USAGE, end="", file=sys.stdout if asked else sys.stderr)
         sys.exit(0 if asked else WRONG_USAGE)
+    target = words.pop().removeprefix(_TARGET_OPTION) if words[1:] and words[-1].startswith(_TARGET_OPTION) else None
     tool = find_program(words[0])
     if tool is None:
         write_stderr(f"{OdsbuildError(f'cannot find the program {words[0]!r}', hint='name a tblgen first')}\n")
@@ -51,7 +54,7 @@ def main() -> None:
     try:
         with Cache() as cache:
             try:
-                status = _launch(tool, words[1:], tree, cache)
+                status = _launch(tool, words[1:], tree, target, cache)
             except NotUnderstoodError as problem:
                 cache.count(f"generate.passed.{problem.reason}")
                 cache.flush()
@@ -65,7 +68,7 @@ def main() -> None:
     _exit_like_the_tool(status)
 
 
-def _launch(tool: str, words: list[str], tree: str | None, cache: Cache) -> int:
+def _launch(tool: str, words: list[str], tree: str | None, target: str | None, cache: Cache) -> int:
     response_files: list[str] = []
     if any(word.startswith("@") for word in words):
         from odsbuild.build.response_files import expand
@@ -87,7 +90,9 @@ def _launch(tool: str, words: list[str], tree: str | None, cache: Cache) -> int:
         if not arguments.write_if_changed:
             os.utime(job.output)
         if arguments.depfiles:
-            write_depfile(arguments.depfiles[0], arguments.outputs[0], [*depfile_paths(task, tree), *response_files])
+            write_depfile(
+                arguments.depfiles[0], target or arguments.outputs[0], [*depfile_paths(task, tree), *response_files]
+            )
     if printed := task.content + task.stdout:
         with open(1, "wb", closefd=False) as stdout:
             stdout.write(printed)

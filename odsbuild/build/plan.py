@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from odsbuild.backends.interface import Job
-from odsbuild.build.state import state_path
+from odsbuild.build.state import Journal, state_path
 from odsbuild.support import quickjson
-from odsbuild.support.files import is_within, write_if_changed
+from odsbuild.support.files import FileLock, is_within, write_if_changed
 from odsbuild.support.sealed import read_document, seal
 
 TYPE_CHECKING = False
@@ -65,6 +65,31 @@ class Plan:
 
     def save(self) -> None:
         write_if_changed(plan_path(self.tree), seal(_LABEL, quickjson.dumps(vars(self))))
+
+
+class Claim:
+    """Locks some batches, named in the plan's order, and gives their jobs with their journals."""
+
+    def __init__(self, plan: Plan, batches: list[str]) -> None:
+        self._plan = plan
+        self._batches = batches
+        self._held: list[FileLock] = []
+
+    def __enter__(self) -> list[tuple[Job, Journal]]:
+        work = []
+        try:
+            for batch in self._batches:
+                self._held.append(FileLock(state_path(self._plan.tree, "locks", batch)).__enter__())
+                journal = Journal(self._plan.tree, batch)
+                work += [(job, journal) for job in self._plan.jobs(batch)]
+        except BaseException:
+            self.__exit__()
+            raise
+        return work
+
+    def __exit__(self, *exception: object) -> None:
+        while self._held:
+            self._held.pop().__exit__()
 
 
 def plan_path(tree: str) -> str:

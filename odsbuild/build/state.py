@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 
 STATE_DIRECTORY = ".odsbuild"
-RAN, RESTORED, SPARED, FAILED = "ran", "restored", "spared", "failed"
+RAN, RESTORED, SPARED, FAILED, LEFT = "ran", "restored", "spared", "failed", "left"
 CAUSES = {
     "new": "it had not been built in this tree",
     "output": "the output file was missing or had been edited",

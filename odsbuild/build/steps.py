@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import sys
 
+from odsbuild.backends.tblgen import TblgenBackend
 from odsbuild.build.dependencies import link_holders, shadow_directories, speakable
-from odsbuild.build.plan import OUTPUT_DIRECTORY, key_path, load_plan, stamp_path
-from odsbuild.build.state import FAILED, Journal, state_path
+from odsbuild.build.engine import update_all
+from odsbuild.build.plan import OUTPUT_DIRECTORY, Claim, key_path, load_plan, stamp_path
+from odsbuild.build.state import FAILED, LEFT, state_path
 from odsbuild.build.task import Task
-from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, from_os_error
-from odsbuild.support.files import FileLock, is_within, remove, temporary_name, write_atomically
+from odsbuild.support.files import is_within, remove, temporary_name, write_atomically
 from odsbuild.support.process import exit_at_once, write_stderr
 from odsbuild.support.startup import load_site
 
@@ -46,25 +47,14 @@ def main() -> None:
 
 
 def scan(plan: Plan, stage: int, cache: Cache) -> int:
-    """Rewrite the key file of each batch that has work to do, and list all that was read in a depfile."""
+    """Rewrite the key file of each batch that Ninja must look at, and list all that was read in a depfile."""
     stamp = stamp_path(plan.tree, stage)
     # The stamp bears the time at which the scan began, so Ninja sees any edit that is made from here on.
     begun = temporary_name(stamp)
     write_atomically(begun, b"")
     try:
-        view = View(cache)
-        tasks: list[Task] = []
-        for batch in plan.stages[stage]["batches"]:
-            with batch_lock(plan, batch):
-                journal = Journal(plan.tree, batch)
-                batch_tasks = [Task(job, view, journal) for job in plan.jobs(batch)]
-                unsettled = [task for task in batch_tasks if not task.settle()]
-                journal.save()
-            if unsettled or not os.path.exists(key_path(plan.tree, batch)):
-                _write_keys(plan, batch, unsettled)
-            tasks += batch_tasks
+        tasks = _catch_up(plan, plan.stages[stage]["batches"], cache, os.stat(begun).st_mtime_ns)
         dependencies = _dependencies(plan, tasks)
-        view.index.save()
         write_depfile(f"{stamp}.d", plan.spell(stamp), dependencies)
         os.replace(begun, stamp)
     finally:
@@ -72,13 +62,34 @@ def scan(plan: Plan, stage: int, cache: Cache) -> int:
     return 0
 
 
-def emit(plan: Plan, batch: str, cache: Cache) -> int:
-    from odsbuild.build.engine import update
+def _catch_up(plan: Plan, batches: list[str], cache: Cache, begun: int) -> list[Task]:
+    """After an edit, a second start of Python would cost as much as the work, so do that work here."""
+    with Claim(plan, batches) as work:
+        tasks = update_all(work, cache, only=_is_routine)
+        remaining = iter(tasks)
+        for batch in batches:
+            own = [next(remaining) for _ in plan.batches[batch]]
+            # Failures and warnings belong to the emit step, so that they stop or follow only its own outputs.
+            if any(task.outcome in (LEFT, FAILED) or (task.outcome and task.stdout + task.stderr) for task in own):
+                _write_keys(plan, batch, "due")
+            elif any(task.changed for task in own) or not os.path.exists(key_path(plan.tree, batch)):
+                _write_keys(plan, batch, "done")
+                # Ninja wants no output older than its input.
+                os.utime(key_path(plan.tree, batch), ns=(begun, begun))
+        return tasks
 
-    with batch_lock(plan, batch):
-        tasks = update(plan.jobs(batch), Journal(plan.tree, batch), cache)
+
+def _is_routine(task: Task) -> bool:
+    """Not a first build, which `ninja OUTPUT` should keep small, nor Python's work, which needs its own process."""
+    last = task.last
+    return bool(last and last["key"] and not last["failure"]) and isinstance(task.backend, TblgenBackend)
+
+
+def emit(plan: Plan, batch: str, cache: Cache) -> int:
+    with Claim(plan, [batch]) as work:
+        tasks = update_all(work, cache)
     if not os.path.exists(key_path(plan.tree, batch)):
-        _write_keys(plan, batch, [])
+        _write_keys(plan, batch, "due")
     return 0 if report(tasks) else BUILD_FAILED
 
 
@@ -95,14 +106,10 @@ def report(tasks: list[Task]) -> bool:
     return not failed
 
 
-def batch_lock(plan: Plan, batch: str) -> FileLock:
-    return FileLock(state_path(plan.tree, "locks", batch))
-
-
-def _write_keys(plan: Plan, batch: str, tasks: list[Task]) -> None:
-    """Only its time matters to Ninja. The emit step works the keys out again, since the files may have moved on."""
-    lines = [f"{task.keys.text(task.header, task.reads)} {task.job.output}\n" for task in tasks]
-    write_atomically(key_path(plan.tree, batch), os.fsencode("".join(lines)))
+def _write_keys(plan: Plan, batch: str, state: str) -> None:
+    """Its time makes Ninja run the emit rule, and its text tells that rule whether to start Python."""
+    lines = [state, *(job["output"] for job in plan.batches[batch]), ""]
+    write_atomically(key_path(plan.tree, batch), os.fsencode("\n".join(lines)))
 
 
 def _dependencies(plan: Plan, tasks: list[Task]) -> list[str]:
@@ -111,7 +118,8 @@ def _dependencies(plan: Plan, tasks: list[Task]) -> list[str]:
     units = set()
     is_complete = True
     for task in tasks:
-        files.update(dict.fromkeys(task.backend.dependencies(task.job)))
+        for path in task.backend.dependencies(task.job):
+            files[path] = None
         if task.job.unit_id not in units:
             units.add(task.job.unit_id)
             snapshot = task.snapshot

@@ -32,6 +32,7 @@ class Task:
         self.last = journal.outputs.get(job.output)
         self.is_intact = self._check_output()
         self.outcome = ""
+        self.changed = False
         self.status = 0
         self.content = b""  # kept only for standard output
         self.stdout = b""
@@ -95,7 +96,7 @@ class Task:
         *,
         changed: bool = False,
     ) -> None:
-        self.outcome = outcome
+        self.outcome, self.changed = outcome, changed
         cache = self._view.cache
         cache.count(f"generate.{outcome}.{cause}")
         cache.count("generate.seconds_saved" if outcome in (RESTORED, SPARED) else "generate.seconds_spent", seconds)

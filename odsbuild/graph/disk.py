@@ -19,6 +19,7 @@ class LiveDisk(Disk):
         super().__init__()
         self._signatures: dict[str, tuple[str, bool]] = {}
         self._directories: dict[str, bool] = {}
+        self._last_match: tuple[Snapshot | None, bool] = (None, False)
         self._digests: dict[str, str] = {}
 
     def load(self, path: str) -> bytes | None:
@@ -40,8 +41,13 @@ class LiveDisk(Disk):
         return self._digests[path]
 
     def matches(self, snapshot: Snapshot) -> bool:
-        files = snapshot["files"]
-        return list(map(self.digest, files)) == list(files.values()) and not any(map(self.digest, snapshot["absent"]))
+        # The outputs of one input ask in a row.
+        match = self._last_match
+        if snapshot is not match[0]:
+            files = snapshot["files"]
+            are_same = list(map(self.digest, files)) == list(files.values())
+            match = self._last_match = (snapshot, are_same and not any(map(self.digest, snapshot["absent"])))
+        return match[1]
 
     def is_current(self, paths: list[str]) -> bool:
         """Whether these files are still as they were. An edit that was undone counts."""

@@ -218,16 +218,35 @@ class _Facts:
         """Whether it is a literal, or a name that this statement declares only with a type that is no record."""
         if len(expression) != 1:
             return False
-        name = expression[0]
-        tokens = self._splitter.tokens[self._start : self._end]
-        types = set()
-        for at in [index for index, token in enumerate(tokens) if token == name]:
-            before = tokens[at - 1]
-            if (_is_name(before) and before != "let") or before == ">":
-                types.add(before)
-            elif {"!foreach", "!filter"} & set(tokens[at - 2 : at - 1]) or "!foldl" in tokens:
-                types.add("a loop variable")
-        return not _is_name(name) or (bool(types) and types <= _SCALAR_TYPES)
+        types = _declared_types(self._splitter.tokens[self._start : self._end], expression[0])
+        return not _is_name(expression[0]) or (bool(types) and types <= _SCALAR_TYPES)
+
+
+def _declared_types(tokens: list[str], name: str) -> set[str]:
+    """The type of each declaration of `name`, or "?" where that is not evident."""
+    types = set()
+    for at in [index for index, token in enumerate(tokens) if token == name and index > 0]:
+        before, earlier = tokens[at - 1], tokens[max(at - 8, 0) : at]
+        if before == "foreach":
+            values = tokens[at + 2 : tokens.index("in", at)]
+            types.add("?" if any(map(_is_name, values)) else "int")
+        elif (_is_name(before) and before != "let") or before == ">":
+            types.add(before)
+        elif earlier[-2:-1] in (["!foreach"], ["!filter"]):
+            types.add(_element_type(tokens, tokens[at + 2]) if tokens[at + 3] == "," else "?")
+        elif earlier[:2] == ["!foldl", "("] and earlier[3::2] == [",", ",", ","]:
+            types.add(_element_type(tokens, earlier[4]))
+        elif before == "," and "!foldl" in tokens and tokens[at + 1] == ",":
+            types.add("?")
+    return types
+
+
+def _element_type(tokens: list[str], name: str) -> str:
+    """Of a list that the statement declares once and uses once."""
+    places = [index for index, token in enumerate(tokens) if token == name]
+    declaration = tokens[max(places[0] - 4, 0) : places[0]]
+    is_evident = len(places) == 2 and declaration[:2] == ["list", "<"] and declaration[3:] == [">"]
+    return declaration[2] if is_evident else "?"
 
 
 def _cannot_match_anonymous_name(arguments: list[str]) -> bool:

@@ -355,3 +355,18 @@ def test_a_link_pointed_at_older_sources(empty_project):
     (project.root / "include").symlink_to("versions/old")
     project.ninja()
     project.assert_equals_clean()
+
+
+def test_what_the_scan_updates_reaches_later_rules_and_a_lost_output_returns(empty_project):
+    project = empty_project.with_demo()
+    project.write("build/build.ninja", f"include ods.ninja\n{COPY_RULE}build copy.inc: copy gen/Ops.cpp.inc\n")
+    project.odsbuild("configure", "--fragment", "build/ods.ninja")
+    project.ninja()
+    for old, new, first in (("I32", "I64", "copy.inc"), ("I64", "I16", ".odsbuild/scans/0")):
+        project.edit("include/Ops.td", old, new)
+        project.ninja(first)
+        project.output("Types.h.inc").unlink()
+        project.ninja()
+        project.assert_equals_clean()
+        assert (project.tree / "copy.inc").read_bytes() == project.output("Ops.cpp.inc").read_bytes()
+        project.assert_idle()

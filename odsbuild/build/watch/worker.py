@@ -14,11 +14,11 @@ from importlib import import_module
 
 from odsbuild.backends.interface import Job
 from odsbuild.backends.native.registry import load_emitter
-from odsbuild.build.engine import update
+from odsbuild.build.engine import update_all
 from odsbuild.build.launcher import depfile_paths
-from odsbuild.build.plan import load_plan, plan_path
+from odsbuild.build.plan import Claim, load_plan, plan_path
 from odsbuild.build.state import Journal
-from odsbuild.build.steps import batch_lock, report
+from odsbuild.build.steps import report
 from odsbuild.build.task import Task
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
@@ -73,33 +73,18 @@ def _claim(tree: str, locks: ExitStack) -> list[tuple[Job, Journal]]:
         from odsbuild.build.tree import Tree
 
         return [(entry.job, entry.journal) for entry in Tree(tree, None).entries()]
-    work = []
-    for batch in plan.batches:
-        locks.enter_context(batch_lock(plan, batch))
-        journal = Journal(tree, batch)
-        work += [(job, journal) for job in plan.jobs(batch)]
-    return work
+    return locks.enter_context(Claim(plan, list(plan.batches)))
 
 
 def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View) -> list[Task]:
-    """`changed` decides only the order. The jobs share one journal meanwhile, so that they can run side by side."""
-    joint = Journal()
-    for journal in dict.fromkeys(journal for _, journal in work):
-        joint.outputs.update(journal.outputs)
-        joint.snapshots.update(journal.snapshots)
-    touched = {name for name, snapshot in joint.snapshots.items() if not changed.isdisjoint(snapshot["files"])}
-    urgent = {output for output, state in joint.outputs.items() if state["inputs"]["snapshot"] in touched}
-    tasks = []
-    for is_urgent in (True, False):
-        part = [(job, journal) for job, journal in work if (job.output in urgent) == is_urgent]
-        tasks += update([job for job, _ in part], joint, view.cache, view)
-        for job, journal in part:
-            if (state := joint.outputs.get(job.output)) and state is not journal.outputs.get(job.output):
-                journal.snapshots = joint.snapshots
-                journal.put(job.output, state)
-        for _, journal in part:
-            journal.save()
-    return tasks
+    """`changed` decides only the order."""
+
+    def is_untouched(item: tuple[Job, Journal]) -> bool:
+        job, journal = item
+        state = journal.outputs.get(job.output)
+        return state is None or changed.isdisjoint(journal.snapshots[state["inputs"]["snapshot"]]["files"])
+
+    return update_all(sorted(work, key=is_untouched), view.cache, view)
 
 
 def _renew_depfiles(tasks: list[Task], tree: str) -> None:
