@@ -11,6 +11,7 @@ from odsbuild.build.engine import update_all
 from odsbuild.build.plan import OUTPUT_DIRECTORY, Claim, key_path, load_plan, stamp_path
 from odsbuild.build.state import FAILED, LEFT, state_path
 from odsbuild.build.task import Task
+from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, from_os_error
@@ -53,8 +54,10 @@ def scan(plan: Plan, stage: int, cache: Cache) -> int:
     begun = temporary_name(stamp)
     write_atomically(begun, b"")
     try:
-        tasks = _catch_up(plan, plan.stages[stage]["batches"], cache, os.stat(begun).st_mtime_ns)
+        view = View(cache)
+        tasks = _catch_up(plan, plan.stages[stage]["batches"], view, os.stat(begun).st_mtime_ns)
         dependencies = _dependencies(plan, tasks)
+        view.index.save()
         write_depfile(f"{stamp}.d", plan.spell(stamp), dependencies)
         os.replace(begun, stamp)
     finally:
@@ -62,10 +65,10 @@ def scan(plan: Plan, stage: int, cache: Cache) -> int:
     return 0
 
 
-def _catch_up(plan: Plan, batches: list[str], cache: Cache, begun: int) -> list[Task]:
+def _catch_up(plan: Plan, batches: list[str], view: View, begun: int) -> list[Task]:
     """After an edit, a second start of Python would cost as much as the work, so do that work here."""
     with Claim(plan, batches) as work:
-        tasks = update_all(work, cache, only=_is_routine)
+        tasks = update_all(work, view.cache, view, only=_is_routine)
         remaining = iter(tasks)
         for batch in batches:
             own = [next(remaining) for _ in plan.batches[batch]]
