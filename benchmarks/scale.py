@@ -35,6 +35,7 @@ def _scenarios(original: Path, root: Path, copies: int) -> dict[str, Measurement
     for name, edit in EDITS.items():
         for folder in folders[:1] if name == "one op" else folders:
             edit.apply(folder)
+        os.sync()  # or the last scenario's writes would be timed with this one
         results[name] = measure(["ninja"], cwd=root / "build")
     shutil.rmtree(root / "build")
     results["new tree, warm cache"] = measure([ODSBUILD, "build"], cwd=root)
