@@ -13,7 +13,7 @@ from odsbuild.build.state import Journal
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.support.depfile import write_depfile
-from odsbuild.support.errors import WRONG_USAGE, OdsbuildError, from_os_error
+from odsbuild.support.errors import WRONG_USAGE, OdsbuildError, printable_error
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import digest
 from odsbuild.support.process import exit_at_once, find_program, write_stderr
@@ -60,7 +60,7 @@ def main() -> None:
                 cache.flush()
                 _become(tool, words)
     except (OdsbuildError, OSError) as error:
-        failure = from_os_error(error) if isinstance(error, OSError) else error
+        failure = printable_error(error)
         write_stderr(f"{failure}\n")
         status = failure.exit_status
     except KeyboardInterrupt:

@@ -14,7 +14,7 @@ from odsbuild.build.task import Task
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.support.depfile import write_depfile
-from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, from_os_error
+from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, printable_error
 from odsbuild.support.files import is_within, remove, temporary_name, write_atomically
 from odsbuild.support.process import exit_at_once, write_stderr
 from odsbuild.support.startup import load_site
@@ -41,7 +41,7 @@ def main() -> None:
         with Cache() as cache:
             status = scan(plan, int(arguments[0]), cache) if step == "scan" else emit(plan, arguments[0], cache)
     except (OdsbuildError, OSError) as error:
-        failure = from_os_error(error) if isinstance(error, OSError) else error
+        failure = printable_error(error)
         write_stderr(f"{failure}\n")
         status = failure.exit_status
     exit_at_once(status)

@@ -10,7 +10,7 @@ import click
 
 from odsbuild import __version__
 from odsbuild.cache.settings import DIRECTORY_VARIABLE, MODE_VARIABLE, cache_directory
-from odsbuild.support.errors import OdsbuildError, from_os_error
+from odsbuild.support.errors import OdsbuildError, printable_error
 
 # Command name: "module:attribute" under odsbuild.cli. A module is imported only when its command is used.
 COMMANDS = {
@@ -66,6 +66,6 @@ def main() -> None:
     try:
         odsbuild(prog_name="odsbuild")
     except (OdsbuildError, OSError) as error:
-        failure = from_os_error(error) if isinstance(error, OSError) else error
+        failure = printable_error(error)
         click.echo(str(failure), err=True)
         sys.exit(failure.exit_status)

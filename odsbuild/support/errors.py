@@ -29,7 +29,9 @@ class UsageError(OdsbuildError):
     exit_status = WRONG_USAGE
 
 
-def from_os_error(error: OSError) -> OdsbuildError:
+def printable_error(error: OdsbuildError | OSError) -> OdsbuildError:
+    if isinstance(error, OdsbuildError):
+        return error
     subject = error.filename2 or error.filename
     return OdsbuildError(f"{subject}: {error.strerror}" if subject else str(error))
 

@@ -20,7 +20,7 @@ from odsbuild.build.watch.children import Child, Children
 from odsbuild.build.watch.followed import Followed, survey
 from odsbuild.build.watch.monitor import Monitor
 from odsbuild.support import quickjson
-from odsbuild.support.errors import OdsbuildError, from_os_error
+from odsbuild.support.errors import OdsbuildError, printable_error
 from odsbuild.support.files import remove
 from odsbuild.support.startup import quick_command
 
@@ -82,7 +82,7 @@ class Watcher:
                 printed = transcript.diagnostics(printed)
                 result = result_since(self._tree.path, started, succeeded=succeeded)
         except (OdsbuildError, OSError) as error:
-            printed = str(from_os_error(error) if isinstance(error, OSError) else error)
+            printed = str(printable_error(error))
             result = BuildResult(False, time.time() - started)
         entries = self._tree.entries()
         self._followed = survey(self._tree, entries, self._followed)

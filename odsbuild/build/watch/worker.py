@@ -24,7 +24,7 @@ from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.support import quickjson
 from odsbuild.support.depfile import write_depfile
-from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, from_os_error
+from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, printable_error
 from odsbuild.support.process import exit_at_once, write_stderr
 from odsbuild.support.startup import load_site
 
@@ -47,7 +47,7 @@ def main() -> None:
                 _renew_depfiles(done, tree)
             succeeded = report(done)
     except (OdsbuildError, OSError) as error:
-        write_stderr(f"{from_os_error(error) if isinstance(error, OSError) else error}\n")
+        write_stderr(f"{printable_error(error)}\n")
         succeeded = False
     exit_at_once(0 if succeeded else BUILD_FAILED)
 
