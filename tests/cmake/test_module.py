@@ -107,6 +107,7 @@ def tool_runs():
     [("new", {}), ("with space", {"early": OLD}), ("old", {"late": OLD})],
     ids=["new", "early", "late"],
 )
+@pytest.mark.portable
 def test_right_after_each_edit_and_then_idle(tmp_path, mlir, folder, policy):
     project = CMakeProject(tmp_path / folder, mlir, **policy)
     assert project.configure().count("-- odsbuild: caching 8 tablegen outputs (MLIR)") == 1
@@ -130,6 +131,7 @@ def test_right_after_each_edit_and_then_idle(tmp_path, mlir, folder, policy):
     assert tool_runs() == before
 
 
+@pytest.mark.portable
 def test_makefiles_see_a_nested_edit(tmp_path, mlir, require):
     require("make")
     project = CMakeProject(tmp_path, mlir)
@@ -186,6 +188,7 @@ def test_tools_that_the_project_builds(tmp_path, mlir):
     assert tool_runs() == 10
 
 
+@pytest.mark.portable
 def test_the_compiler_launcher_goes_before_the_users(tmp_path, mlir):
     project = CMakeProject(
         tmp_path, mlir, late="set(CMAKE_CXX_COMPILER_LAUNCHER env)", end="add_library(user OBJECT user.cpp)"

@@ -42,6 +42,7 @@ def check_edit(project, apply_edit, expect):
 
 
 @pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
+@pytest.mark.portable
 def test_edit_equals_a_clean_run(empty_project, folder):
     project, case = empty_project, tomllib.loads((folder / "case.toml").read_text())
     shutil.copytree(folder / "before", project.root / "src")

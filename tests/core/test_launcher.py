@@ -55,6 +55,7 @@ def assert_like_the_tool(project, words):
         ["@args.rsp", "@MLIR"],
     ],
 )
+@pytest.mark.portable
 def test_answers_from_the_cache(project, words):
     project.write("args.rsp", "-gen-op-decls '-I' inc\\lude\n@more.rsp")
     project.write("more.rsp", '"include/Ops.td" -o out.inc')
@@ -77,6 +78,7 @@ def test_answers_from_the_cache(project, words):
         (["@missing.rsp"], "response_file"),
     ],
 )
+@pytest.mark.portable
 def test_hands_over_what_it_does_not_understand(project, words, reason):
     assert assert_like_the_tool(project, words) != []
     assert Cache().ledger.counters()[f"generate.passed.{reason}"] == 2
@@ -133,6 +135,7 @@ def test_a_file_that_an_unknown_option_writes_is_never_lost(project):
         (project.root / "side.inc").unlink()
 
 
+@pytest.mark.portable
 def test_dies_of_the_tools_signal(project):
     project.spy.hook("kill -SEGV $$")
     launch(project, *DECLS, status=-signal.SIGSEGV)
@@ -170,6 +173,7 @@ def test_the_output_is_touched_only_where_the_tool_would(project):
     assert out.stat().st_mtime > 1
 
 
+@pytest.mark.portable
 def test_the_depfile_is_escaped_and_written_on_hits(project):
     (project.root / "include").rename(project.root / "a b#$")
     (project.root / "early").mkdir()

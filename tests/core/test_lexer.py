@@ -103,6 +103,7 @@ def records_of(mlir, folder, name):
 
 
 @pytest.mark.parametrize("text", TEXTS)
+@pytest.mark.portable
 def test_accepts_and_sees_what_the_tool_does(mlir, folder, text):
     tokens = tokens_of(folder, text)
     ours = None if tokens is None else sorted(name.encode() for word, name in pairwise(tokens) if word == "def")
@@ -110,6 +111,7 @@ def test_accepts_and_sees_what_the_tool_does(mlir, folder, text):
     assert ours == (None if theirs is None else sorted(theirs))
 
 
+@pytest.mark.portable
 def test_random_directives_leave_the_tokens_that_the_tool_sees(mlir, folder, exhaustive):
     rng = random.Random(1)
     accepted = 0
@@ -123,6 +125,7 @@ def test_random_directives_leave_the_tokens_that_the_tool_sees(mlir, folder, exh
             assert records_of(mlir, folder, "Main.td") == records_of(mlir, folder, "Tokens.td"), text
 
 
+@pytest.mark.portable
 def test_mangled_sources_never_crash_the_scan(mlir, folder, exhaustive):
     rng = random.Random(2)
     with open(f"{mlir.include_dirs[0]}/mlir/IR/OpBase.td", "rb") as file:

@@ -77,6 +77,7 @@ def test_when_the_object_must_be_exact(flags, is_exact):
     assert Command(["g++", "-c", "a.cpp", *flags.split()]).is_exact == is_exact
 
 
+@pytest.mark.portable
 def test_a_passed_command_behaves_as_the_compiler_does_and_is_counted(gcc_bench):
     bench = gcc_bench
     bench.source("int main() { return toy::MulOp::value(); }")
@@ -124,6 +125,7 @@ def test_an_unknown_compiler_is_left_alone(gcc_bench):
         (["--help"], 0, "usage: odsbuild-cxx"),
     ],
 )
+@pytest.mark.portable
 def test_the_installed_command(gcc_bench, arguments, status, message):
     done = gcc_bench.launch(command=["odsbuild-cxx", *arguments])
     assert done.returncode == status

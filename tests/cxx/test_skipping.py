@@ -23,6 +23,7 @@ PASSES_H = 'void enrol(const char *);\n#define GEN_PASS_DECL\n#define GEN_PASS_R
 
 
 @pytest.mark.parametrize("flags", [RELEASE, DEBUG], ids=["release", "debug"])
+@pytest.mark.portable
 def test_only_the_files_that_use_a_change_are_compiled(bench, flags):
     bench.flags = flags
     bench.write("include/Passes.h", PASSES_H)
