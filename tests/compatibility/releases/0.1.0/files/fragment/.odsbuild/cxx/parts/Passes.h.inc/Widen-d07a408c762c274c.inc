@@ -1,0 +1,4 @@
+// A part of Passes.h.inc, copied by odsbuild-cxx. To change it, edit the .td file.
+struct WidenOptions {
+  int width = 11;
+};
