@@ -11,7 +11,7 @@ from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import Any, NotRequired, TypedDict
 
     from odsbuild.graph.unit import Snapshot
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         seconds: float  # that the generator took
         key: str  # the text key, or the exact one where the text key is not enough
         record_key: str | None
+        key_version: NotRequired[str]  # of the code that made the keys and the snapshot; absent for version 1
         content: str  # its digest
         signature: str  # of the output file, or empty if that must be read again
         changed: bool  # whether the event wrote the file
@@ -44,7 +45,7 @@ RAN, RESTORED, SPARED, FAILED, LEFT = "ran", "restored", "spared", "failed", "le
 CAUSES = {
     "new": "it had not been built in this tree",
     "output": "the output file was missing or had been edited",
-    "tool": "the tool or the emitter changed",
+    "tool": "the tool, the emitter or odsbuild itself changed",
     "flags": "the generator or its flags changed",
     "records": "records that it depends on changed",
     "text": "its files changed, and it could not be keyed on records",

@@ -7,6 +7,7 @@ import time
 
 from odsbuild.backends.interface import STANDARD_OUTPUT
 from odsbuild.build.state import FAILED, RESTORED, SPARED
+from odsbuild.graph.keys import KEY_VERSION
 from odsbuild.support.files import is_settled, read_bytes, signature, write_if_changed
 from odsbuild.support.hashing import digest
 
@@ -55,7 +56,8 @@ class Task:
             return False
         inputs = self.last["inputs"]
         return (
-            inputs["header"] == self.header
+            self.last.get("key_version") == KEY_VERSION
+            and inputs["header"] == self.header
             and inputs["job"] == vars(self.job)
             and self._view.disk.matches(self._journal.snapshots[inputs["snapshot"]])
         )
@@ -115,6 +117,7 @@ class Task:
                 "seconds": seconds,
                 "key": key,
                 "record_key": record_key,
+                "key_version": KEY_VERSION,
                 "content": content_digest,
                 "signature": self.last["signature"] if self.last and self.holds(content_digest) else "",
                 "changed": changed,
@@ -142,6 +145,8 @@ class Task:
             return "flags" if differing & {"flags", "generator", "input name"} else "tool"
         if not self.is_intact:
             return "output"
+        if self.last.get("key_version") != KEY_VERSION:
+            return "tool"
         return "records" if record_key and self.last["record_key"] not in (None, record_key) else "text"
 
     def _check_output(self) -> bool:

@@ -11,6 +11,7 @@ import click
 from odsbuild import __version__
 from odsbuild.cache.settings import DIRECTORY_VARIABLE, MODE_VARIABLE, cache_directory
 from odsbuild.support.errors import OdsbuildError, printable_error
+from odsbuild.support.startup import restore_environment
 
 # Command name: "module:attribute" under odsbuild.cli. A module is imported only when its command is used.
 COMMANDS = {
@@ -63,6 +64,7 @@ def odsbuild(directory: str | None, cache_mode: str | None) -> None:
 
 
 def main() -> None:
+    restore_environment()
     try:
         odsbuild(prog_name="odsbuild")
     except (OdsbuildError, OSError) as error:

@@ -12,6 +12,7 @@ from odsbuild.cxx.job import Job, report
 from odsbuild.cxx.tree import STATE_DIRECTORY, Tree
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.process import write_stderr
+from odsbuild.support.startup import restore_environment
 
 VERIFY_VARIABLE = "ODSBUILD_CXX_VERIFY"
 USAGE = f"""\
@@ -50,6 +51,7 @@ class _Options:
 
 
 def main() -> int:
+    restore_environment()
     if sys.argv[1:] in (["--help"], ["-h"]):
         sys.stdout.write(USAGE)
         return 0

@@ -11,7 +11,7 @@ from odsbuild.cxx.disk import Disk, Lookups
 from odsbuild.cxx.header import is_generated
 
 _NAME = rb'(?:"([^"\n]+)"|<([^>\n]+)>|([A-Za-z_]\w*))'
-_GAP = rb"(?:[ \t]|/\*[^\n]{0,200}?\*/)*+"
+_GAP = rb"(?>(?:[ \t]++|/\*[^\n]{0,200}?\*/)*)"
 _INCLUDE = re.compile(rb"#" + _GAP + rb"(?:(?:include_next|include|import)\b" + _GAP + _NAME + rb"|(embed)\b)")
 _BUILT_IN = re.compile(
     rb"__(?:has_include(?<!define __has_include)(?:_next(?<!define __has_include_next))?\s*\(\s*"

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.header import VERSION
 from odsbuild.cxx.slicing import Slice, file_name
 from odsbuild.support.files import FileLock, is_within, read_bytes, remove, write_if_changed
 from odsbuild.support.hashing import digest, digest_fields
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 STATE_DIRECTORY = os.path.join(".odsbuild", "cxx")
-_LABEL = f"object {VERSION}"
+_LABEL = "object 1"
 _LOCK_NAME = "lock"
 
 

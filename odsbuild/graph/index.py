@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from odsbuild.tablegen.source import Source
 
 # Raise this with any change to what the lexer or the statement splitter yields.
-_INDEX_VERSION = "3"
+_INDEX_VERSION = "4"
 
 
 class FileIndex:

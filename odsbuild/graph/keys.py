@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from odsbuild.graph.unit import Unit
     from odsbuild.tablegen.source import Source
 
-# Raise this with any change to what a key covers.
-_KEY_VERSION = "1"
+# Raise this with any change to what a key covers, or to what the lexer makes of a text.
+KEY_VERSION = "2"
 _FOLD_CASE_AND_DIGITS = bytes.maketrans(b"ANOYMUS0123456789", b"anoymus__________")
 
 
@@ -110,4 +110,4 @@ def holds_an_anonymous_name(content: bytes) -> bool:
 
 
 def _key(level: str, header: dict[str, str], *parts: str) -> str:
-    return digest_fields(_KEY_VERSION, level, *header, *header.values(), *parts)
+    return digest_fields(KEY_VERSION, level, *header, *header.values(), *parts)

@@ -5,6 +5,11 @@ from __future__ import annotations
 import os
 import sys
 
+# Some builds of Python lack these, such as conda-forge's.
+_CAN_SPAWN = sys.platform == "linux" and hasattr(os, "memfd_create") and hasattr(os, "posix_spawnp")
+# SIGPIPE and SIGXFSZ, by their numbers on Linux: importing `signal` imports `enum`.
+_IGNORED_BY_PYTHON = (13, 25)
+
 
 class Finished:
     """`status` is the exit status, or minus the number of the signal that ended the program."""
@@ -17,16 +22,6 @@ class Finished:
         self.stderr = stderr
 
 
-def _capture_file() -> int:
-    if sys.platform == "linux":
-        return os.memfd_create("odsbuild")
-    import tempfile
-
-    descriptor, path = tempfile.mkstemp()
-    os.unlink(path)
-    return descriptor
-
-
 def _captured(descriptor: int) -> bytes:
     os.lseek(descriptor, 0, os.SEEK_SET)
     with open(descriptor, "rb", buffering=0, closefd=False) as file:
@@ -35,19 +30,22 @@ def _captured(descriptor: int) -> bytes:
 
 def run(command: list[str], cwd: str | None = None) -> Finished:
     """Run to the end, with no standard input. Raises OSError if the program cannot be started."""
-    if cwd is not None and not os.path.samefile(cwd, "."):
+    if not _CAN_SPAWN or (cwd is not None and not os.path.samefile(cwd, ".")):
         import subprocess
 
-        done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        # Inherited descriptors stay open, since two of them may be a jobserver's.
+        done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, close_fds=False)
         return Finished(done.returncode, done.stdout, done.stderr)
-    stdout, stderr = _capture_file(), _capture_file()
+    stdout, stderr = os.memfd_create("stdout"), os.memfd_create("stderr")
     try:
         redirections = [
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
             (os.POSIX_SPAWN_DUP2, stdout, 1),
             (os.POSIX_SPAWN_DUP2, stderr, 2),
         ]
-        child = os.posix_spawnp(command[0], command, os.environ, file_actions=redirections)
+        child = os.posix_spawnp(
+            command[0], command, os.environ, file_actions=redirections, setsigdef=_IGNORED_BY_PYTHON
+        )
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return Finished(status, _captured(stdout), _captured(stderr))
     finally:
@@ -66,7 +64,7 @@ def find_program(name: str) -> str | None:
 
 
 def core_count() -> int:
-    if sys.platform == "linux":
+    if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 

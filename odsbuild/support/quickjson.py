@@ -1,13 +1,19 @@
-"""JSON through the standard library's C accelerator alone.
+"""JSON without the cost of importing `json`, which imports `re`.
 
-Importing `json` imports `re`, which costs half of what a cache hit may spend in all.
+It calls CPython's C accelerator directly. That is a private module, so `json` takes over wherever it is missing or
+does not answer as expected.
 """
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
+
+    _Codec = tuple[Callable[[object], str], Callable[[str, int], tuple[Any, int]]]
+
+_SAMPLE = '{"a":[1,0.5,null,"\\u00e9"]}'
 
 
 class _DecoderSettings:
@@ -21,15 +27,29 @@ def _refuse(value: object) -> None:
     raise TypeError(f"{type(value).__name__} is not JSON data")
 
 
-_accelerator: Any = __import__("_json")
-_scan = _accelerator.make_scanner(_DecoderSettings)
-_encode = _accelerator.make_encoder(
-    None, _refuse, _accelerator.encode_basestring_ascii, None, ":", ",", False, False, True
-)
+def _accelerated() -> _Codec:
+    module: Any = __import__("_json")
+    scan = module.make_scanner(_DecoderSettings)
+    chunks = module.make_encoder(None, _refuse, module.encode_basestring_ascii, None, ":", ",", False, False, True)
+    if "".join(chunks(scan(_SAMPLE, 0)[0], 0)) != _SAMPLE:
+        raise ValueError("the accelerator has changed")
+    return lambda value: "".join(chunks(value, 0)), scan
+
+
+def _standard() -> _Codec:
+    import json
+
+    return json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().raw_decode
+
+
+try:
+    _encode, _scan = _accelerated()
+except Exception:
+    _encode, _scan = _standard()
 
 
 def dumps(value: object) -> bytes:
-    return "".join(_encode(value, 0)).encode("ascii")
+    return _encode(value).encode("ascii")
 
 
 def loads(data: bytes) -> Any:

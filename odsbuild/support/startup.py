@@ -9,6 +9,7 @@ from odsbuild.support.resources import PACKAGE_DIR
 
 # Older kernels cut a `#!` line at 128 bytes.
 _LONGEST_INTERPRETER = 120
+_COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
 
 def quick_command(module: str) -> list[str]:
@@ -34,6 +35,25 @@ def quick_script(module: str, argument: str) -> str:
         "from odsbuild.boot import main\n"
         "main()\n"
     )
+
+
+def restore_environment() -> None:
+    """Undo Python's export of LC_CTYPE, which it makes at start-up if it finds the C locale (PEP 538)."""
+    if os.environ.get("LC_CTYPE") not in _COERCED_LOCALES:
+        return
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            settings = file.read().split(b"\0")
+        original = next((each.partition(b"=")[2] for each in settings if each.startswith(b"LC_CTYPE=")), None)
+    except OSError:
+        # The C locale also turns on the UTF-8 mode. What LC_CTYPE held is lost, and nearly always it was unset.
+        if not sys.flags.utf8_mode or os.environ.get("PYTHONUTF8"):
+            return
+        original = None
+    if original is None:
+        del os.environ["LC_CTYPE"]
+    else:
+        os.environ["LC_CTYPE"] = os.fsdecode(original)
 
 
 def load_site() -> None:

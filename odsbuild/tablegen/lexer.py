@@ -18,15 +18,16 @@ if TYPE_CHECKING:
     from odsbuild.tablegen.preprocessor import Stop
 
 _DIRECTIVE = r"\#(ifdef|ifndef|else|endif|define)(?=[ \t\r\n]|/[/*])"
+# A repeated group is made atomic with (?>...), never possessive: Python before 3.11.5 matches those wrongly.
 _TOKEN = re.compile(
     r"""
-    [ \t\r\n]*+ (?: (?: //[^\r\n]*+ | /\* (?:[^*/\0]++|\*(?!/)|/(?!\*))*+ \*/ ) [ \t\r\n]*+ )*+
+    [ \t\r\n]*+ (?> (?: (?: //[^\r\n]*+ | /\* (?>(?:[^*/\0]++|\*(?!/)|/(?!\*))*) \*/ ) [ \t\r\n]*+ )* )
     (
         (?!include\b) [A-Za-z_]\w*+
       | [\]{}()<>:;,=?]
-      | " (?:[^"\\\r\n]++|\\[\\'"tn])*+ "
+      | " (?>(?:[^"\\\r\n]++|\\[\\'"tn])*) "
       | \[ (?!\{)
-      | \[\{ (?:[^}]++|\}[^\]])*+ \}\]
+      | \[\{ (?>(?:[^}]++|\}[^\]])*) \}\]
       | \$[A-Za-z_]\w*+
       | ![A-Za-z]++
       | \# (?! (?:ifdef|ifndef|else|endif|define) (?:[ \t\r\n]|/[/*]) )
@@ -42,8 +43,8 @@ _MACRO_NAME = re.compile(r"[ \t]*+([A-Za-z_]\w*+)?", re.ASCII)
 _COMMENT_MARK = re.compile(r"/\*|\*/|\0")
 _BLANKS = re.compile(r"[ \t]*+")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
-_STRING_PREFIX = re.compile(r'"(?:[^"\\\r\n]++|\\[\\\'"tn])*+')
-_SKIPPED_LINES = re.compile(r"(?:[ \t\r\n]*+(?!\#|/\*)[^\n]++)*+[ \t\r\n]*+")
+_STRING_PREFIX = re.compile(r'"(?:[^"\\\r\n]++|\\[\\\'"tn])*')
+_SKIPPED_LINES = re.compile(r"(?:[ \t\r\n]*+(?!\#|/\*)[^\n]++)*[ \t\r\n]*+")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t"}
 _UTF8_BOM = "\xef\xbb\xbf"

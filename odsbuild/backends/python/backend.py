@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from _thread import RLock
+from threading import RLock
 
 from odsbuild.backends.interface import Backend, Generated, spell_flags
 from odsbuild.backends.native.registry import EMITTERS

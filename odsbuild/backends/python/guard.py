@@ -5,6 +5,7 @@ This is no sandbox. A plug-in is the project's own code, and runs with the user'
 
 from __future__ import annotations
 
+import inspect
 import os
 import sys
 import threading
@@ -48,6 +49,12 @@ def _install_hook() -> None:
     sys.addaudithook(_audit)
 
 
+def _caller() -> FrameType | None:
+    """The frame that called the function which calls this one."""
+    frame = inspect.currentframe()
+    return frame and frame.f_back and frame.f_back.f_back
+
+
 def _is_for_plugin(frame: FrameType | None) -> bool:
     """False for odsbuild's own work, and for a library that is being imported."""
     while frame is not None:
@@ -61,7 +68,7 @@ def _is_for_plugin(frame: FrameType | None) -> bool:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS or _watch.may_read is None or not _is_for_plugin(sys._getframe(1)):
+    if event not in _EVENTS or _watch.may_read is None or not _is_for_plugin(_caller()):
         return
     if event in _PROGRAM_EVENTS:
         raise UndeclaredReadError("it runs a program", "make that a build step, and list its result in `files`")
@@ -77,9 +84,9 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         raise UndeclaredReadError(f"it reads {path}", "add it to its `files`")
 
 
-class _WatchedEnvironment(os._Environ):  # type: ignore[type-arg]
+class _WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
     def __getitem__(self, key: str) -> Any:
-        caller: FrameType | None = sys._getframe(1)
+        caller = _caller()
         while caller is not None and caller.f_globals.get("__name__") in ("os", "collections.abc"):
             caller = caller.f_back
         if _watch.may_read is not None and caller is not None and caller.f_code.co_filename in _watch.own_files:

@@ -92,9 +92,9 @@ class Monitor:
         return sorted(changed)
 
     def _sweep(self) -> dict[str, str]:
-        started = time.thread_time()
+        started = time.process_time()
         signatures = {path: signature(path) for path in self._seen}
-        self._sweep_seconds = time.thread_time() - started
+        self._sweep_seconds = time.process_time() - started
         return signatures
 
     def _arm(self) -> None:
