@@ -32,9 +32,18 @@ option(ODSBUILD_CXX "Recompile only the C++ that uses the generated declarations
 set(ODSBUILD_TABLEGEN_PROJECTS "" CACHE STRING "First arguments of tablegen() to route through odsbuild, beside MLIR")
 
 # The program that this file came with: in a wheel, then in a checkout, then wherever PATH has one.
-find_program(ODSBUILD_EXECUTABLE odsbuild
-  HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../bin" "${CMAKE_CURRENT_LIST_DIR}/../.venv/bin"
-  NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH NO_CMAKE_FIND_ROOT_PATH)
+# It is looked for afresh each time, since the installation may have moved. One that the user named stays.
+get_property(_odsbuild_help CACHE ODSBUILD_EXECUTABLE PROPERTY HELPSTRING)
+if(DEFINED _ODSBUILD_FOUND AND "${ODSBUILD_EXECUTABLE}" STREQUAL "${_ODSBUILD_FOUND}"
+    OR "${_odsbuild_help}" STREQUAL "Path to a program." AND NOT EXISTS "${ODSBUILD_EXECUTABLE}")
+  unset(ODSBUILD_EXECUTABLE CACHE)
+endif()
+if(NOT ODSBUILD_EXECUTABLE)
+  find_program(ODSBUILD_EXECUTABLE odsbuild DOC "The odsbuild program"
+    HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../bin" "${CMAKE_CURRENT_LIST_DIR}/../.venv/bin"
+    NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  set(_ODSBUILD_FOUND "${ODSBUILD_EXECUTABLE}" CACHE INTERNAL "The odsbuild program that the module last found")
+endif()
 execute_process(COMMAND "${ODSBUILD_EXECUTABLE}" cmake-file --prepare "${CMAKE_BINARY_DIR}"
   RESULT_VARIABLE _odsbuild_status OUTPUT_QUIET ERROR_VARIABLE _odsbuild_error)
 if(NOT _odsbuild_status EQUAL 0)
@@ -79,7 +88,8 @@ macro(_odsbuild_after_command)
   endif()
 endmacro()
 
-if(CMAKE_VERSION VERSION_LESS 5)
+# From CMake 4.4 on, the old behaviour cannot be had without a warning.
+if(CMAKE_VERSION VERSION_LESS 4.4)
   variable_watch(additional_cmdline _odsbuild_before_command)
   variable_watch(TABLEGEN_OUTPUT _odsbuild_after_command)
 endif()

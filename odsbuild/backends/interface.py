@@ -98,6 +98,10 @@ class Backend:
         """The files behind the header."""
         raise NotImplementedError
 
+    def why_never_reused(self, job: Job) -> str:
+        """Why the header cannot vouch for the generator, which must then run in every build. Empty if it can."""
+        return ""
+
     def generate(self, job: Job) -> Generated:
         """Make the content, and leave the output file alone."""
         raise NotImplementedError

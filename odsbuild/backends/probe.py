@@ -7,6 +7,7 @@ import re
 
 from odsbuild.support.files import read_bytes, signature
 from odsbuild.support.hashing import digest_fields, digest_file
+from odsbuild.support.libraries import UnlistedError, shared_libraries
 from odsbuild.support.process import find_program, run
 
 TYPE_CHECKING = False
@@ -17,11 +18,15 @@ _OPTION_LINE = re.compile(r"^( +)--?([A-Za-z][\w-]*)(=?<|=| <)?", re.MULTILINE)
 # --help indents the choices of one option further than the options.
 _OPTION_INDENT = 2
 _OWN_SEARCH_FLAG = re.compile(r"""[\s"'=(]-[ID][ "']*[\w$/.]""")
-_SYSTEM_DIRECTORIES = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 
 
 def probe(path: str) -> dict[str, Any]:
-    files = {file: signature(file) for file in _parts(path)}
+    parts, unknown_parts = _programs(path), ""
+    try:
+        parts += [library for program in parts if not _script(program) for library in shared_libraries(program)]
+    except UnlistedError as error:
+        unknown_parts = f"its shared libraries cannot be listed: {error}"
+    files = {file: signature(file) for file in parts}
     contents = list(map(digest_file, files))
     usage, about = run([path, "--help-hidden"]), run([path, "--version"])
     listing = usage.stdout.decode("latin-1")
@@ -29,7 +34,8 @@ def probe(path: str) -> dict[str, Any]:
     version = re.search(rb"LLVM version (\d+)[\d.]*", about.stdout)
     lines = _OPTION_LINE.findall(listing)
     return {
-        "digest": digest_fields(*contents, version[0].decode() if version else ""),
+        "digest": digest_fields(*contents, version[0].decode() if version else "", unknown_parts),
+        "unknown_parts": unknown_parts,
         "files": files,
         "name": name[1] if name else "",
         "version": int(version[1]) if version else 0,
@@ -47,11 +53,11 @@ def _script(path: str) -> str:
     return re.sub(r"(?m)^\s*#.*", "", os.fsdecode(read_bytes(path) or b""))
 
 
-def _parts(path: str) -> list[str]:
-    """The program with the libraries that hold its logic; for a script, with the tblgens that it names."""
+def _programs(path: str) -> list[str]:
+    """The program and, for a script, the tblgens that it names."""
     script = _script(path)
     if not script:
-        return [path, *_libraries(path)]
+        return [path]
     # A name may follow a variable or `$(dirname $0)`, so it is also tried beside the script.
     names = [
         name
@@ -59,16 +65,4 @@ def _parts(path: str) -> list[str]:
         for name in (word, *(f"{os.path.dirname(own)}/{word}" for own in (path, os.path.realpath(path))))
     ]
     wrapped = [program for program in dict.fromkeys(map(find_program, names)) if program and program != path]
-    return [path, *(part for program in wrapped for part in (program, *_libraries(program)))]
-
-
-def _libraries(path: str) -> list[str]:
-    try:
-        listing = os.fsdecode(run(["ldd", os.path.realpath(path)]).stdout)
-    except OSError:
-        return []
-    return [
-        library
-        for library in re.findall(r"=> (/.*) \(0x", listing)
-        if re.search("LLVM|MLIR", os.path.basename(library)) or not library.startswith(_SYSTEM_DIRECTORIES)
-    ]
+    return [path, *wrapped]

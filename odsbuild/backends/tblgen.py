@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class TblgenBackend(Backend):
     def __init__(self, tool: Tool) -> None:
         self.tool = tool
-        self._is_in_table = tool.name == TABLE.tool and tool.version in TABLE.versions
+        self._is_in_table = tool.name == TABLE.tool and tool.version in TABLE.versions and not tool.unknown_parts
 
     def header(self, job: Job) -> dict[str, str]:
         if self.tool.adds_flags:
@@ -48,6 +48,9 @@ class TblgenBackend(Backend):
     def dependencies(self, job: Job) -> list[str]:
         return [*self.tool.files, *self._named_files(job)]
 
+    def why_never_reused(self, job: Job) -> str:
+        return self.tool.unknown_parts
+
     def generate(self, job: Job) -> Generated:
         if job.output == STANDARD_OUTPUT or self.reads(job) is not None:
             done = run(command_line(job), job.cwd)
@@ -55,6 +58,10 @@ class TblgenBackend(Backend):
         return self._generate_watching_for_side_files(job)
 
     def generate_in_place(self, job: Job) -> Generated:
+        if job.output == STANDARD_OUTPUT:
+            made = self.generate(job)
+            made.is_whole = False
+            return made
         os.makedirs(os.path.dirname(job.output), exist_ok=True)
         done = run([*command_line(job), "--write-if-changed", "-o", job.output], job.cwd)
         content = None if done.status else read_bytes(job.output)

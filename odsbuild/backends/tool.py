@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 
     from odsbuild.cache.store import Cache
 
-_PROBE_VERSION = "2"
+_PROBE_VERSION = "3"
 
 
 class Tool:
     """name: what it calls itself. version: LLVM's major version, or 0. files: the program and its libraries.
     options: whether each takes a value. It and `generators` are empty if the program does not list them.
     adds_flags: it is a script with a -I or -D of its own, so it reads other text than its command line says.
+    unknown_parts: why `files` may be incomplete, if so.
     """
 
     def __init__(self, path: str, facts: dict[str, Any]) -> None:
@@ -31,6 +32,7 @@ class Tool:
         self.generators: list[str] = facts["generators"]
         self.options: dict[str, bool] = facts["options"]
         self.adds_flags: bool = facts["adds_flags"]
+        self.unknown_parts: str = facts["unknown_parts"]
         self._signatures: dict[str, str] = facts["files"]
         self.files = list(self._signatures)
 
@@ -51,6 +53,6 @@ def identify(path: str, cache: Cache) -> Tool:
     except OSError as error:
         hint = "build or install it, or name another with `tblgen` in odsbuild.toml and run `odsbuild configure`"
         raise OdsbuildError(f"cannot run {path}: {error.strerror}", hint=hint) from None
-    if settled and facts.pop("answered"):
+    if settled and facts.pop("answered") and not facts["unknown_parts"]:
         cache.put("tool", key, facts)
     return Tool(path, facts)

@@ -28,5 +28,15 @@ def declared_outputs(tree: str) -> list[str] | None:
 
 
 def source_directory(tree: str) -> str | None:
+    return _cached(tree, "CMAKE_HOME_DIRECTORY")
+
+
+def ninja_program(tree: str) -> str | None:
+    """The Ninja that CMake builds this tree with. Another version would discard or misread its log."""
+    return _cached(tree, "CMAKE_MAKE_PROGRAM") if "Ninja" in (_cached(tree, "CMAKE_GENERATOR") or "") else None
+
+
+def _cached(tree: str, variable: str) -> str | None:
+    """A value in the tree's CMakeCache.txt."""
     cache = os.fsdecode(read_bytes(os.path.join(tree, "CMakeCache.txt")) or b"")
-    return cache.partition("\nCMAKE_HOME_DIRECTORY:INTERNAL=")[2].partition("\n")[0] or None
+    return cache.partition(f"\n{variable}:")[2].partition("\n")[0].partition("=")[2] or None

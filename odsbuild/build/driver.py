@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import IO
 
 from odsbuild.build import cmake
-from odsbuild.build.engine import update
+from odsbuild.build.engine import update_all
 from odsbuild.build.manifest import ALL_OUTPUTS, including_manifests
 from odsbuild.build.plan import DEFAULT_MANIFEST, OUTPUT_DIRECTORY, stamp_path
 from odsbuild.build.state import RAN, RESTORED, SPARED, Journal, journal_names, state_path
@@ -18,9 +20,11 @@ from odsbuild.build.task import Task
 from odsbuild.build.tree import Tree
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
+from odsbuild.support import jobserver
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import FileLock, remove
-from odsbuild.support.process import find_program
+from odsbuild.support.parallel import command_limit
+from odsbuild.support.process import core_count, find_program
 
 
 @dataclass
@@ -33,7 +37,13 @@ class BuildResult:
     changed: list[str] = field(default_factory=list)
 
 
-def find_ninja() -> str:
+def find_ninja(tree: Tree | None = None) -> str:
+    if tree and tree.plan is None and (chosen := cmake.ninja_program(tree.path)):
+        ninja = find_program(chosen)
+        if ninja is None:
+            hint = "run cmake again with -DCMAKE_MAKE_PROGRAM=PATH_TO_NINJA"
+            raise OdsbuildError(f"cannot find {chosen}, the Ninja of this tree", where=tree.path, hint=hint)
+        return ninja
     ninja = find_program("ninja") or find_program("ninja-build")
     if ninja is None:
         hint = "run `sudo apt-get install ninja-build`, `conda install -c conda-forge ninja` or `brew install ninja`"
@@ -47,7 +57,7 @@ def ninja_command(tree: Tree, targets: list[str]) -> list[str] | None:
     if plan is None:
         targets = targets or [os.path.relpath(output, tree.path) for output in cmake.declared_outputs(tree.path) or []]
         has_manifest = os.path.exists(os.path.join(tree.path, DEFAULT_MANIFEST))
-        return [find_ninja(), "-k", "0", "--", *targets] if targets and has_manifest else None
+        return [find_ninja(tree), "-k", "0", "--", *targets] if targets and has_manifest else None
     outputs = {job.output for job in plan.all_jobs()} if targets else set()
 
     def spell(target: str) -> str:
@@ -63,6 +73,20 @@ def ninja_command(tree: Tree, targets: list[str]) -> list[str] | None:
     own = (name for name in including_manifests(plan) if os.path.exists(os.path.join(tree.ninja_dir, name)))
     manifest = next(own, plan.spell(plan.manifest_path))
     return [find_ninja(), "-k", "0", "-f", manifest, "--", *(targets or [ALL_OUTPUTS])]
+
+
+@contextmanager
+def within_limit(command: list[str], jobs: int | None) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """A Ninja command with the user's job limit, and its environment.
+
+    Few versions of Ninja can use a jobserver, so the free tokens are taken for it and held while it runs.
+    """
+    with closing(jobserver.Jobserver()) as tokens:
+        if not jobs and jobserver.is_announced():
+            jobs = 1
+            while jobs <= core_count() and tokens.take():
+                jobs += 1
+        yield [command[0], *([f"-j{jobs}"] if jobs else []), *command[1:]], jobserver.without_jobserver()
 
 
 def audit(tree: Tree) -> None:
@@ -82,17 +106,18 @@ def audit(tree: Tree) -> None:
                 remove(stamp_path(tree.path, number))
 
 
-def catch_up(tree: Tree) -> bool:
+def catch_up(tree: Tree, jobs: int | None) -> bool:
     """In a launcher's tree there is no scan to force, so redo here what the build tool overlooked."""
     if tree.plan is not None:
         return True
     with Cache() as cache:
         view = View(cache)
         behind = [entry for entry in tree.entries() if not Task(entry.job, view, entry.journal).is_unchanged()]
-        return report([task for entry in behind for task in update([entry.job], entry.journal, cache, view)])
+        work = [(entry.job, entry.journal) for entry in behind]
+        return report(update_all(work, cache, view, limit=command_limit(jobs)))
 
 
-def build(tree: Tree, targets: list[str], *, output: IO[str] | None = None) -> BuildResult:
+def build(tree: Tree, targets: list[str], *, jobs: int | None = None, output: IO[str] | None = None) -> BuildResult:
     """`output` takes what Ninja prints, in place of our standard output."""
     with tree_lock(tree.path):
         started = time.time()
@@ -100,8 +125,11 @@ def build(tree: Tree, targets: list[str], *, output: IO[str] | None = None) -> B
         if tree.plan is None:
             _prepare_cmake_tree(tree, output)
         command = ninja_command(tree, targets)
-        succeeded = not command or subprocess.run(command, cwd=tree.ninja_dir, stdout=output).returncode == 0
-        succeeded = succeeded and (bool(targets and command) or catch_up(tree))
+        succeeded = True
+        if command:
+            with within_limit(command, jobs) as (limited, environment):
+                succeeded = subprocess.run(limited, cwd=tree.ninja_dir, env=environment, stdout=output).returncode == 0
+        succeeded = succeeded and (bool(targets and command) or catch_up(tree, jobs))
         return result_since(tree.path, started, succeeded=succeeded)
 
 
@@ -112,7 +140,7 @@ def _prepare_cmake_tree(tree: Tree, output: IO[str] | None) -> None:
     if not os.path.exists(os.path.join(tree.path, DEFAULT_MANIFEST)):
         message = "Make cannot be asked to run the generators alone"
         raise UsageError(message, where=tree.path, hint="run make there, or configure a tree with -GNinja")
-    done = subprocess.run([find_ninja(), DEFAULT_MANIFEST], cwd=tree.path, stdout=subprocess.PIPE)
+    done = subprocess.run([find_ninja(tree), DEFAULT_MANIFEST], cwd=tree.path, stdout=subprocess.PIPE)
     if done.returncode:
         print(os.fsdecode(done.stdout), end="", file=output)
         raise OdsbuildError(f"CMake failed in {tree.path}")

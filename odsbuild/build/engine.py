@@ -14,7 +14,7 @@ from odsbuild.build.task import Task
 from odsbuild.build.view import View
 from odsbuild.graph.keys import holds_an_anonymous_name
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.parallel import Pool
+from odsbuild.support.parallel import STEP_LIMIT, JobLimit, Pool
 from odsbuild.tablegen.source import LimitError
 
 TYPE_CHECKING = False
@@ -44,6 +44,7 @@ def update_all(
     view: View | None = None,
     *,
     only: Callable[[Task], bool] | None = None,
+    limit: JobLimit = STEP_LIMIT,
 ) -> list[Task]:
     """Returns the ended tasks. If a source or the tool changes meanwhile, it goes round again.
 
@@ -54,7 +55,7 @@ def update_all(
         view = view or View(cache)
         this_round = _Round(view, only)
         try:
-            tasks = this_round.run(work)
+            tasks = this_round.run(work, Pool(limit))
         finally:
             view.index.save()
             for journal in dict.fromkeys(journal for _, journal in work):
@@ -81,9 +82,8 @@ class _Round:
         self._stored_snapshots: set[str] = set()
         self._record_keys: dict[Task, str | None] = {}
 
-    def run(self, work: list[tuple[Job, Journal]]) -> list[Task]:
+    def run(self, work: list[tuple[Job, Journal]], pool: Pool) -> list[Task]:
         """The tool runs for one input while the keys of the next are worked out."""
-        pool = Pool()
         tasks: list[Task] = []
         later: list[_Matches] = []
         start = 0
@@ -93,12 +93,14 @@ class _Round:
                 if end == len(work) or work[end][0].unit_id != job.unit_id:
                     later += self._begin(tasks[start:], pool)
                     start = end
+                    if end < len(work):
+                        pool.start()
             pool.wait()
             for matches in later:
                 pool.add(self._confirm, matches)
             pool.wait()
         finally:
-            pool.cancel()
+            pool.close()
         return tasks
 
     def _begin(self, tasks: list[Task], pool: Pool) -> list[_Matches]:
@@ -199,7 +201,8 @@ class _Round:
             return
         started = time.monotonic()
         was_not_whole = task.last and not task.last["key"] and task.last["inputs"]["header"] == task.header
-        made = None if was_not_whole and task.reads is None else task.backend.generate(task.job)
+        is_direct = (was_not_whole and task.reads is None) or task.backend.why_never_reused(task.job)
+        made = None if is_direct else task.backend.generate(task.job)
         if made is None or not made.is_whole:
             made = task.backend.generate_in_place(task.job)
         seconds = time.monotonic() - started

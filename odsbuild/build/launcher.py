@@ -9,7 +9,7 @@ from odsbuild.backends.arguments import Arguments, NotUnderstoodError
 from odsbuild.backends.interface import STANDARD_OUTPUT, Job
 from odsbuild.build.dependencies import shadow_directories, speakable
 from odsbuild.build.engine import update
-from odsbuild.build.state import Journal
+from odsbuild.build.state import Journal, state_path
 from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.support.depfile import write_depfile
@@ -17,6 +17,7 @@ from odsbuild.support.errors import WRONG_USAGE, OdsbuildError, printable_error
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import digest
 from odsbuild.support.process import exit_at_once, find_program, write_stderr
+from odsbuild.support.startup import restore_environment
 from odsbuild.tablegen.source import LimitError
 
 TYPE_CHECKING = False
@@ -40,6 +41,7 @@ _COMMAND_NOT_FOUND = 127
 
 
 def main() -> None:
+    restore_environment()
     words = sys.argv[1:]
     tree = os.path.realpath(words.pop(0).removeprefix(_TREE_OPTION)) if words and _TREE_OPTION in words[0] else None
     if not words or words[0].startswith("-"):
@@ -85,7 +87,7 @@ def _launch(tool: str, words: list[str], tree: str | None, target: str | None, c
     is_file = job.output != STANDARD_OUTPUT
     (task,) = update([job], Journal(tree if is_file else None, digest(os.fsencode(job.output))), cache, view)
     if not task.is_whole:
-        cache.count("generate.passed.side_outputs")
+        cache.count(f"generate.passed.{'unknown_parts' if task.backend.why_never_reused(job) else 'side_outputs'}")
     if not task.status and is_file:
         if not arguments.write_if_changed:
             os.utime(job.output)
@@ -134,6 +136,8 @@ def depfile_paths(task: Task, tree: str | None) -> list[str]:
         # A directory that the build writes to would make the next build dirty.
         if real not in (job.cwd, os.path.dirname(job.output)) and not (tree and is_within(real, tree)):
             paths.append(directory)
+    if task.backend.why_never_reused(job):
+        paths.append(state_path(tree or job.cwd, "unscanned"))  # A missing file keeps the step dirty.
     return [speakable(path, tree) for path in paths] if tree else paths
 
 

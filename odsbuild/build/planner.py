@@ -16,6 +16,7 @@ from odsbuild.build.plan import OUTPUT_DIRECTORY, Plan
 from odsbuild.build.project import Output, Project, Target, resolve
 from odsbuild.build.view import View
 from odsbuild.support.errors import UsageError, did_you_mean
+from odsbuild.support.process import core_count
 from odsbuild.support.resources import rules_path
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
     from odsbuild.build.plan import Settings, Stage
 
 # Starting Python costs as much as a small generator run, so a large project's targets share emit steps.
-_MOST_BATCHES = 8
+# Each step runs one generator at a time, so a machine with more cores gets more of them.
+_BATCHES_PER_CORE = 2
+_FEWEST_SHARED_BATCHES = 8
 ENTRY_POINT_GROUP = "odsbuild.emitters"
 
 
@@ -188,5 +191,5 @@ def _generated_sources(target: Target) -> list[str]:
 
 def _grouped(targets: list[Target]) -> list[list[Target]]:
     """Neighbours go together: they tend to include the same files."""
-    count = min(len(targets), _MOST_BATCHES)
+    count = min(len(targets), max(_FEWEST_SHARED_BATCHES, _BATCHES_PER_CORE * core_count()))
     return [targets[len(targets) * index // count : len(targets) * (index + 1) // count] for index in range(count)]

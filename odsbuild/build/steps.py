@@ -17,14 +17,18 @@ from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, printable_error
 from odsbuild.support.files import is_within, remove, temporary_name, write_atomically
 from odsbuild.support.process import exit_at_once, write_stderr
-from odsbuild.support.startup import load_site
+from odsbuild.support.startup import load_site, restore_environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.build.plan import Plan
 
+# The scan is one job. More work than this is left to the emit steps, which Ninja runs side by side.
+_MOST_INPUTS_IN_A_SCAN = 3
+
 
 def main() -> None:
+    restore_environment()
     step, *arguments = sys.argv[1:]
     try:
         tree = os.getcwd()
@@ -66,9 +70,13 @@ def scan(plan: Plan, stage: int, cache: Cache) -> int:
 
 
 def _catch_up(plan: Plan, batches: list[str], view: View, begun: int) -> list[Task]:
-    """After an edit, a second start of Python would cost as much as the work, so do that work here."""
+    """After a small edit, a second start of Python would cost as much as the work, so do that work here."""
     with Claim(plan, batches) as work:
-        tasks = update_all(work, view.cache, view, only=_is_routine)
+        tasks = update_all(work, view.cache, view, only=lambda _: False)
+        routine = [at for at, task in enumerate(tasks) if task.outcome == LEFT and _is_routine(task)]
+        if 0 < len({tasks[at].job.unit_id for at in routine}) <= _MOST_INPUTS_IN_A_SCAN:
+            for at, task in zip(routine, update_all([work[at] for at in routine], view.cache, view), strict=True):
+                tasks[at] = task
         remaining = iter(tasks)
         for batch in batches:
             own = [next(remaining) for _ in plan.batches[batch]]
@@ -101,6 +109,9 @@ def report(tasks: list[Task]) -> bool:
     # The outputs of one input mostly share their warnings and errors.
     for printed in dict.fromkeys(task.stdout + task.stderr for task in tasks):
         write_stderr(printed)
+    for task in {task.job.tool: task for task in tasks if not task.is_whole}.values():
+        if reason := task.backend.why_never_reused(task.job):
+            write_stderr(f"{task.job.tool}: warning: odsbuild runs this tool in every build, as {reason}\n")
     failed = [task for task in tasks if task.outcome == FAILED]
     for task in failed:
         how = f"was killed by signal {-task.status}" if task.status < 0 else "failed"
@@ -123,6 +134,7 @@ def _dependencies(plan: Plan, tasks: list[Task]) -> list[str]:
     for task in tasks:
         for path in task.backend.dependencies(task.job):
             files[path] = None
+        is_complete &= not task.backend.why_never_reused(task.job)
         if task.job.unit_id not in units:
             units.add(task.job.unit_id)
             snapshot = task.snapshot
@@ -135,7 +147,7 @@ def _dependencies(plan: Plan, tasks: list[Task]) -> list[str]:
     directories += link_holders([*directories, *(task.job.tool for task in tasks)])
     paths = [*files, *(directory for directory in dict.fromkeys(directories) if _is_quiet(plan, directory))]
     if not is_complete:
-        # What lies beyond an error is unknown, so the scan stays dirty until it is mended.
+        # What lies beyond an error, or inside the tool, is unknown. A missing file keeps the scan dirty.
         paths.append(state_path(plan.tree, "unscanned"))
     return [plan.spell(speakable(path, plan.tree)) for path in paths]
 

@@ -13,7 +13,7 @@ from odsbuild.build.configure import configure as configure_tree
 from odsbuild.build.project import BACKENDS, PROJECT_FILE
 from odsbuild.build.state import RAN, RESTORED, SPARED
 from odsbuild.build.tree import open_tree
-from odsbuild.cli.options import build_dir_option, json_option, print_json
+from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.resources import rules_path
 
@@ -61,9 +61,10 @@ def configure(
 @click.command()
 @build_dir_option
 @_backend_option
+@jobs_option
 @json_option
 @click.argument("outputs", nargs=-1)
-def build(build_dir: str, backend: str | None, as_json: bool, outputs: tuple[str, ...]) -> None:
+def build(build_dir: str, backend: str | None, jobs: int | None, as_json: bool, outputs: tuple[str, ...]) -> None:
     """Configure if needed, then bring OUTPUTS, or every output, up to date in BUILD/gen/.
 
     In a CMake build tree, this runs the generators alone.
@@ -73,7 +74,7 @@ def build(build_dir: str, backend: str | None, as_json: bool, outputs: tuple[str
       odsbuild -C sample_project build
     """
     tree = open_tree(build_dir, configure=True, backend=backend)
-    result = driver.build(tree, list(outputs), output=sys.stderr if as_json else None)
+    result = driver.build(tree, list(outputs), jobs=jobs, output=sys.stderr if as_json else None)
     if as_json:
         print_json(asdict(result))
     elif any(result.outcomes.values()):

@@ -9,7 +9,7 @@ import click
 from rich.text import Text
 
 from odsbuild.cli.completion import complete_output
-from odsbuild.cli.options import build_dir_option, json_option, print_json
+from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, count, short
 from odsbuild.reports.doctor import ERROR, NOTE, OK, WARNING, examine
 from odsbuild.reports.lookup import current_tree, find_entries, known_entries
@@ -22,9 +22,10 @@ _STATUS_STYLES = {OK: GOOD, NOTE: FAINT, WARNING: BUSY, ERROR: BAD}
 
 @click.command(short_help="Compare the outputs with a fresh run.")
 @build_dir_option
+@jobs_option
 @json_option
 @click.argument("outputs", nargs=-1, shell_complete=complete_output)
-def verify(build_dir: str, as_json: bool, outputs: tuple[str, ...]) -> None:
+def verify(build_dir: str, jobs: int | None, as_json: bool, outputs: tuple[str, ...]) -> None:
     """Run the generator of OUTPUTS, or of every output, with no cache, and compare with the build tree.
 
     It changes no output. The exit status is 1 if any differs.
@@ -36,7 +37,7 @@ def verify(build_dir: str, as_json: bool, outputs: tuple[str, ...]) -> None:
     tree = current_tree(build_dir)
     entries = known_entries(tree)
     named = {entry.job.output: entry for name in outputs for entry in find_entries(tree, entries, name)}
-    verdicts = verify_outputs(tree, list(named.values()) or entries, all_declared=not outputs)
+    verdicts = verify_outputs(tree, list(named.values()) or entries, all_declared=not outputs, jobs=jobs)
     succeeded = all(verdict.is_good for verdict in verdicts)
     if as_json:
         print_json({"succeeded": succeeded, "outputs": list(map(asdict, verdicts))})

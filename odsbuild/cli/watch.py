@@ -18,7 +18,7 @@ from odsbuild.build.watch.children import Children, Stopped
 from odsbuild.build.watch.monitor import Monitor
 from odsbuild.build.watch.watcher import Rebuild, Watcher
 from odsbuild.cache.store import Cache
-from odsbuild.cli.options import build_dir_option
+from odsbuild.cli.options import build_dir_option, jobs_option
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, changed_records, count, duration, short, some
 from odsbuild.reports.changes import RecordChange
 from odsbuild.reports.explain import Explainer
@@ -32,8 +32,9 @@ _KILLED_BY_SIGNAL = 128
 @build_dir_option
 @click.option("--then", "command", metavar="CMD", help="A shell command to run after each successful build.")
 @click.option("--poll", is_flag=True, help="Look at the files four times a second: for network and container mounts.")
+@jobs_option
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each event.")
-def watch(build_dir: str, command: str | None, poll: bool, as_json: bool) -> None:
+def watch(build_dir: str, command: str | None, poll: bool, jobs: int | None, as_json: bool) -> None:
     """Build, then build again whenever a source or the project file changes. Ctrl-C ends it.
 
     \b
@@ -43,7 +44,7 @@ def watch(build_dir: str, command: str | None, poll: bool, as_json: bool) -> Non
     printer = _JsonPrinter() if as_json else _TextPrinter()
     try:
         with Children() as children, closing(Monitor(poll=poll, warn=_warn)) as monitor:
-            watcher = Watcher(open_tree(build_dir, configure=True), children, monitor)
+            watcher = Watcher(open_tree(build_dir, configure=True), children, monitor, jobs)
             for number, rebuild in enumerate(watcher.rebuilds()):
                 records = Explainer(rebuild.tree, View(Cache())).records_changed(rebuild.entries, rebuild.started)
                 printer.rebuild(rebuild, records)

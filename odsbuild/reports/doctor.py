@@ -12,6 +12,7 @@ from odsbuild import __version__
 from odsbuild.backends.mlir import INSTALL_HINT, find_mlir
 from odsbuild.backends.native.registry import MLIR_MAJOR_VERSION
 from odsbuild.backends.tool import identify
+from odsbuild.build import cmake
 from odsbuild.build.configure import find_project_mlir
 from odsbuild.build.driver import find_ninja
 from odsbuild.build.project import PROJECT_FILE, Project, load_project
@@ -63,7 +64,7 @@ def examine(build_dir: str) -> list[Finding]:
             findings.append(Finding("project file", OK, project.text.path, f"{len(project.targets)} targets"))
     elif tree is None:
         findings.append(Finding("project file", NOTE, "none here", advice="`odsbuild init` writes one"))
-    return [*findings, tree_finding, *_mlir(project, tree), *_programs(), *_cache()]
+    return [*findings, tree_finding, *_mlir(project, tree), *_programs(tree), *_cache()]
 
 
 def _from_error(name: str, error: OdsbuildError, status: str = ERROR) -> Finding:
@@ -107,7 +108,11 @@ def _tool(path: str, origin: str, project: Project | None) -> Finding:
     except OdsbuildError as error:
         return _from_error("tblgen", error)
     advice = ""
-    if project and tool.version != MLIR_MAJOR_VERSION and any(target.backend == "native" for target in project.targets):
+    if tool.unknown_parts:
+        advice = f"it runs in every build, as {tool.unknown_parts}"
+    elif (
+        project and tool.version != MLIR_MAJOR_VERSION and any(target.backend == "native" for target in project.targets)
+    ):
         advice = f"the native backend writes C++ for MLIR {MLIR_MAJOR_VERSION}"
     elif tool.name != TABLE.tool or tool.version not in TABLE.versions:
         known = f"{TABLE.tool} {', '.join(map(str, TABLE.versions))}"
@@ -115,9 +120,11 @@ def _tool(path: str, origin: str, project: Project | None) -> Finding:
     return Finding("tblgen", WARNING if advice else OK, f"{path} (LLVM {tool.version or 'unknown'})", origin, advice)
 
 
-def _programs() -> Iterator[Finding]:
+def _programs(tree: Tree | None) -> Iterator[Finding]:
     try:
-        yield _program("ninja", find_ninja(), "PATH", _OLDEST_NINJA, ERROR)
+        ninja = find_ninja(tree)
+        origin = "CMAKE_MAKE_PROGRAM" if tree and ninja == cmake.ninja_program(tree.path) else "PATH"
+        yield _program("ninja", ninja, origin, _OLDEST_NINJA, ERROR)
     except OdsbuildError as error:
         yield _from_error("ninja", error)
     compiler = (os.environ.get("CXX") or "").split()

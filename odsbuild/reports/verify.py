@@ -14,7 +14,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.reports.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
-from odsbuild.support.parallel import for_each
+from odsbuild.support.parallel import command_limit, for_each
 from odsbuild.tablegen.source import LimitError, readable
 
 IDENTICAL, UNCHECKED = "identical", "unchecked"
@@ -45,7 +45,7 @@ class Verdict:
         return self.status in (IDENTICAL, UNCHECKED, "unknown")
 
 
-def verify(tree: Tree, entries: list[Entry], *, all_declared: bool) -> list[Verdict]:
+def verify(tree: Tree, entries: list[Entry], *, all_declared: bool, jobs: int | None = None) -> list[Verdict]:
     """Writes nothing, to the tree or to the cache. With `all_declared`, outputs that have no entry are listed too."""
     uncached = View(Cache(mode="off"))
     # Only for refusing input that the tool would never finish with: lexing it all again would prove nothing.
@@ -57,7 +57,7 @@ def verify(tree: Tree, entries: list[Entry], *, all_declared: bool) -> list[Verd
     def check(task: Task) -> None:
         verdicts[task] = Verdict(output_name(tree, task.job), *_compare(task, errors[task]))
 
-    for_each(tasks, check)
+    for_each(tasks, check, command_limit(jobs))
     unknown = [Verdict(os.path.relpath(path, tree.path), "unknown") for path in tree.unknown_outputs(entries)]
     return [*(verdicts[task] for task in tasks), *(unknown if all_declared else [])]
 

@@ -1,15 +1,16 @@
-"""Threads for work that waits on other processes. Importing `threading` would add a fifth to a step's start-up."""
+"""Threads for work that waits on other processes, within the user's job limit."""
 
 from __future__ import annotations
 
-import _thread
 import sys
 
+from odsbuild.support import jobserver
 from odsbuild.support.process import core_count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
+    from threading import Lock, Thread
     from typing import Any, TypeVar
 
     Item = TypeVar("Item")
@@ -18,55 +19,108 @@ if TYPE_CHECKING:
 _SWITCH_SECONDS = 0.0002
 
 
-class Pool:
-    """Runs calls in order, a core each, while the caller goes on adding more. The first exception stops the rest."""
+class JobLimit:
+    """How many programs a process may run at once: `slots`, and with `takes_tokens` one more for each free token."""
 
-    def __init__(self) -> None:
+    __slots__ = ("slots", "takes_tokens")
+
+    def __init__(self, slots: int, *, takes_tokens: bool) -> None:
+        self.slots = slots
+        self.takes_tokens = takes_tokens
+
+
+# The build tool counts a step as one job.
+STEP_LIMIT = JobLimit(1, takes_tokens=True)
+
+
+def command_limit(jobs: int | None = None) -> JobLimit:
+    """The limit of a command that the user runs: its -j, else a jobserver's, else one job for each core."""
+    if jobs:
+        return JobLimit(jobs, takes_tokens=False)
+    return STEP_LIMIT if jobserver.is_announced() else JobLimit(core_count(), takes_tokens=False)
+
+
+class Pool:
+    """A queue of calls that threads run in order while the caller adds more. The first exception stops the rest.
+
+    `concurrent.futures` has a fixed number of workers, and this number follows the jobserver.
+    """
+
+    def __init__(self, limit: JobLimit) -> None:
+        self._limit = limit
         self._pending: list[tuple[Callable[[Any], None], object]] = []
         self._failures: list[BaseException] = []
-        self._lock = _thread.allocate_lock()
+        self._threads: list[Thread] = []
         self._running = 0
-        self._finished: list[_thread.LockType] = []
+        self._lock: Lock | None = None
+        self._jobserver: jobserver.Jobserver | None = None
 
     def add(self, work: Callable[[Any], None], argument: object) -> None:
+        """Queue a call. It begins at the next `start` or `wait`."""
+        self._pending.append((work, argument))
+
+    def start(self) -> None:
+        """Set threads to the queued calls, as far as the limit allows."""
+        if not self._pending:
+            return
+        from threading import Lock, Thread
+
+        if self._lock is None:
+            self._lock = Lock()
+            self._jobserver = jobserver.Jobserver() if self._limit.takes_tokens else None
+            sys.setswitchinterval(_SWITCH_SECONDS)
         with self._lock:
-            self._pending.append((work, argument))
-            if self._running >= core_count():
-                return
-            self._running += 1
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        self._finished.append(_thread.allocate_lock())
-        self._finished[-1].acquire()
-        _thread.start_new_thread(self._drain, (self._finished[-1],))
+            for _ in range(len(self._pending)):
+                if self._running >= self._limit.slots and not (self._jobserver and self._jobserver.take()):
+                    break
+                thread = Thread(target=self._drain, args=(self._lock,), daemon=True)
+                thread.start()
+                self._running += 1
+                self._threads.append(thread)
 
     def wait(self) -> None:
-        while self._finished:
-            self._finished.pop().acquire()
+        if len(self._pending) == 1 and not self._threads:
+            work, argument = self._pending.pop()
+            work(argument)
+        self.start()
+        while self._threads:
+            self._threads[0].join()
+            del self._threads[0]
         if self._failures:
             raise self._failures[0]
 
-    def cancel(self) -> None:
+    def close(self) -> None:
         """Drop what has not begun, and wait for what has."""
-        with self._lock:
-            self._pending.clear()
-        self.wait()
+        try:
+            if self._lock is not None:
+                with self._lock:
+                    self._pending.clear()
+                self.wait()
+        finally:
+            if self._jobserver is not None:
+                self._jobserver.close()
 
-    def _drain(self, finished: _thread.LockType) -> None:
+    def _drain(self, lock: Lock) -> None:
         while True:
-            with self._lock:
+            with lock:
                 if self._failures or not self._pending:
                     self._running -= 1
-                    break
+                    if self._jobserver and self._running >= self._limit.slots:
+                        self._jobserver.give_back()
+                    return
                 work, argument = self._pending.pop(0)
             try:
                 work(argument)
+                self.start()  # A token may have come free.
             except BaseException as failure:
                 self._failures.append(failure)
-        finished.release()
 
 
-def for_each(items: Iterable[Item], work: Callable[[Item], None]) -> None:
-    pool = Pool()
-    for item in items:
-        pool.add(work, item)
-    pool.wait()
+def for_each(items: Iterable[Item], work: Callable[[Item], None], limit: JobLimit | None = None) -> None:
+    pool = Pool(limit or command_limit())
+    try:
+        for item in items:
+            pool.add(work, item)
+        pool.wait()
+    finally:
+        pool.close()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -156,6 +157,41 @@ def test_odsbuild_build_drives_a_cmake_tree(tmp_path, mlir):
     )
     write(tmp_path / "include/Demo/CMakeLists.txt", more)
     assert json.loads(run(["odsbuild", "build", "--json"], tmp_path).stdout)["changed"] == ["include/Demo/Renamed.md"]
+
+
+def test_it_adds_no_warning(tmp_path, mlir):
+    printed = CMakeProject(tmp_path, mlir).configure("-Werror=dev", "-Werror=deprecated")
+    assert "odsbuild: caching" in printed
+    assert "odsbuild.cmake" not in printed
+
+
+def test_odsbuild_build_uses_the_trees_own_ninja(tmp_path, mlir):
+    project, own = CMakeProject(tmp_path, mlir), tmp_path / "own/ninja"
+    write(own, f'#!/bin/sh\nexec {shutil.which("ninja")} "$@"\n')
+    write(other := tmp_path / "other/ninja", "#!/bin/sh\nexit 1\n")
+    for script in (own, other):
+        script.chmod(0o755)
+    project.configure(f"-DCMAKE_MAKE_PROGRAM={own}")
+    run(["odsbuild", "build"], tmp_path, env={**os.environ, "PATH": f"{other.parent}:{os.environ['PATH']}"})
+    project.assert_right()
+    own.unlink()
+    assert "-DCMAKE_MAKE_PROGRAM" in run(["odsbuild", "build"], tmp_path, status=1).text
+
+
+@pytest.mark.parametrize("first_release", [False, True])
+def test_configuring_again_finds_a_moved_installation(tmp_path, mlir, first_release):
+    project, old, new = CMakeProject(tmp_path / "project", mlir), tmp_path / "old", tmp_path / "new"
+    shutil.copytree(Path(run(["odsbuild", "cmake-file"]).text.strip()).parent, old / "rules")
+    (old / ".venv/bin").mkdir(parents=True)
+    (old / ".venv/bin/odsbuild").symlink_to(shutil.which("odsbuild"))
+    project.configure(f"-DCMAKE_PROJECT_INCLUDE={old}/rules/odsbuild.cmake")
+    if first_release:
+        cache = project.tree / "CMakeCache.txt"
+        text = cache.read_text().replace("//The odsbuild program\n", "//Path to a program.\n")
+        cache.write_text(text.replace("_ODSBUILD_FOUND", "_UNUSED"))
+    old.rename(new)
+    assert "odsbuild: caching" in project.configure(f"-DCMAKE_PROJECT_INCLUDE={new}/rules/odsbuild.cmake")
+    assert f"ODSBUILD_EXECUTABLE:FILEPATH={new}/" in (project.tree / "CMakeCache.txt").read_text()
 
 
 OWN_TOOL = """\

@@ -57,7 +57,14 @@ class Children:
     ) -> Child:
         with self._signals_held():
             child = subprocess.Popen(
-                command, cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
+                command,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                close_fds=False,  # Two of them may be a jobserver's.
             )
             self._running.append(child)
         return child

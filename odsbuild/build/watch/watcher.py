@@ -11,7 +11,7 @@ from typing import IO
 
 from odsbuild.backends.python.backend import is_native
 from odsbuild.build.configure import reconfigure
-from odsbuild.build.driver import BuildResult, ninja_command, result_since, tree_lock
+from odsbuild.build.driver import BuildResult, ninja_command, result_since, tree_lock, within_limit
 from odsbuild.build.plan import load_plan, stamp_path
 from odsbuild.build.project import load_project
 from odsbuild.build.tree import Entry, Tree
@@ -40,7 +40,8 @@ class Rebuild:
 
 
 class Watcher:
-    def __init__(self, tree: Tree, children: Children, monitor: Monitor) -> None:
+    def __init__(self, tree: Tree, children: Children, monitor: Monitor, jobs: int | None) -> None:
+        self._jobs = jobs
         self._tree = tree
         self._children = children
         self._monitor = monitor
@@ -136,8 +137,9 @@ class Watcher:
     def _run_ninja(self, command: list[str] | None) -> _Outcome:
         if command is None:
             return True, ""
-        env = {**os.environ, "NINJA_STATUS": transcript.STATUS_MARK}
-        return self._finish(self._start(command, cwd=self._tree.ninja_dir, env=env), b"")
+        with within_limit(command, self._jobs) as (limited, environment):
+            env = {**environment, "NINJA_STATUS": transcript.STATUS_MARK}
+            return self._finish(self._start(limited, cwd=self._tree.ninja_dir, env=env), b"")
 
     def _run_worker(self, changed: list[str]) -> _Outcome:
         worker, self._standby = self._standby, None
@@ -146,7 +148,8 @@ class Watcher:
     def _start_worker(self) -> _Started:
         jobs = self._tree.plan.all_jobs() if self._tree.plan else []
         native = dict.fromkeys(job.generator for job in jobs if is_native(job))
-        return self._start([*quick_command("odsbuild.build.watch.worker"), self._tree.path, *native], cwd=os.sep)
+        arguments = [self._tree.path, str(self._jobs or 0), *native]
+        return self._start([*quick_command("odsbuild.build.watch.worker"), *arguments], cwd=os.sep)
 
     def _drop_stale_worker(self, changed: list[str]) -> None:
         """It must not run emitters that it loaded before they changed."""

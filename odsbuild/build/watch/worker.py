@@ -1,4 +1,4 @@
-"""One rebuild without Ninja, in a process that was started beforehand: `worker TREE GENERATOR...`.
+"""One rebuild without Ninja, in a process that was started beforehand: `worker TREE JOBS GENERATOR...`.
 
 It loads its code, the named native emitters included, and then waits for the changed paths on its standard input. So a
 save pays for no start-up and no scan, while the watcher itself holds on to nothing. It writes none of Ninja's logs: a
@@ -25,14 +25,16 @@ from odsbuild.cache.store import Cache
 from odsbuild.support import quickjson
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, printable_error
+from odsbuild.support.parallel import JobLimit, command_limit
 from odsbuild.support.process import exit_at_once, write_stderr
-from odsbuild.support.startup import load_site
+from odsbuild.support.startup import load_site, restore_environment
 
 _NEEDED_AFTER_ANY_EDIT = ("tablegen.lexer", "tablegen.statements", "graph.closure")
 
 
 def main() -> None:
-    tree, *native_generators = sys.argv[1:]
+    restore_environment()
+    tree, jobs, *native_generators = sys.argv[1:]
     _load_code(tree, native_generators)
     request = sys.stdin.buffer.read()
     if not request:
@@ -40,7 +42,7 @@ def main() -> None:
     try:
         os.chdir(tree)
         with Cache() as cache, ExitStack() as locks:
-            tasks = _update(_claim(tree, locks), set(quickjson.loads(request)), View(cache))
+            tasks = _update(_claim(tree, locks), set(quickjson.loads(request)), View(cache), command_limit(int(jobs)))
             # An output that needed nothing would repeat its old warnings at every save.
             done = [task for task in tasks if task.outcome]
             if not os.path.exists(plan_path(tree)):
@@ -53,6 +55,7 @@ def main() -> None:
 
 
 def _load_code(tree: str, native_generators: list[str]) -> None:
+    import_module("threading")
     modules = list(_NEEDED_AFTER_ANY_EDIT)
     if not os.path.exists(plan_path(tree)):
         load_site()
@@ -76,7 +79,7 @@ def _claim(tree: str, locks: ExitStack) -> list[tuple[Job, Journal]]:
     return locks.enter_context(Claim(plan, list(plan.batches)))
 
 
-def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View) -> list[Task]:
+def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View, limit: JobLimit) -> list[Task]:
     """`changed` decides only the order."""
 
     def is_untouched(item: tuple[Job, Journal]) -> bool:
@@ -84,7 +87,7 @@ def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View) -> l
         state = journal.outputs.get(job.output)
         return state is None or changed.isdisjoint(journal.snapshots[state["inputs"]["snapshot"]]["files"])
 
-    return update_all(sorted(work, key=is_untouched), view.cache, view)
+    return update_all(sorted(work, key=is_untouched), view.cache, view, limit=limit)
 
 
 def _renew_depfiles(tasks: list[Task], tree: str) -> None:
