@@ -1,4 +1,5 @@
 # `make demo` and `make test` each work on a fresh machine: they install what is missing first.
+# `PYTHON=/path/to/python3 make` chooses the interpreter.
 
 BIN = .venv/bin
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)

@@ -1,16 +1,20 @@
 #!/bin/sh
 # Installs whatever is missing, and nothing else.
 #
-#   setup.sh python   the virtual environment in .venv
-#   setup.sh demo     also Ninja, a C++ compiler and MLIR
-#   setup.sh test     also the tools that the tests run
+#   setup.sh python     the virtual environment in .venv
+#   setup.sh demo       also Ninja, a C++ compiler and MLIR
+#   setup.sh test       also the tools that the tests run
+#   setup.sh venv DIR   only an empty virtual environment, in place of DIR
+#
+# $PYTHON chooses the interpreter. A .venv that was made with another is made again.
 set -eu
 cd "$(dirname "$0")/.."
 
 LEVEL=${1:-}
+PYTHON=${PYTHON:-}
 LLVM=22
-case $LEVEL in python | demo | test) ;; *)
-  echo "usage: $0 python|demo|test" >&2
+case $LEVEL/$# in python/1 | demo/1 | test/1 | venv/2) ;; *)
+  echo "usage: $0 python|demo|test|venv DIR" >&2
   exit 2
   ;;
 esac
@@ -59,28 +63,49 @@ install_wanted() {
   apt_packages='' conda_packages='' brew_packages=''
 }
 
+is_usable() { "$1" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+
+# Sets $python to an interpreter that can make a virtual environment.
 find_python() {
-  for python in python3 python3.14 python3.13 python3.12 python3.11; do
-    if "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-      return 0
-    fi
+  if [ -n "$PYTHON" ]; then set -- "$PYTHON"; else set -- python3 python3.14 python3.13 python3.12 python3.11; fi
+  for python; do
+    if is_usable "$python"; then return 0; fi
   done
   return 1
 }
 
-set_up_venv() {
-  if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
-    if ! find_python; then
+# create_venv DIR
+create_venv() {
+  if ! find_python; then
+    # Debian's packages help only Debian's own Python, which comes without ensurepip.
+    case $(command -v "$PYTHON" || echo "$PYTHON") in '' | /usr/bin/python3 | /bin/python3)
       want "python3 python3-venv" "'python>=3.11'" python
       install_wanted
-      find_python || {
-        echo "setup: error: odsbuild needs Python 3.11 or later, and this system's is older" >&2
-        exit 1
-      }
-    fi
-    echo "setup: creating .venv"
-    "$python" -m venv .venv
+      ;;
+    esac
+    find_python || {
+      echo "setup: error: ${PYTHON:-python3} is not Python 3.11 or later with the venv and ensurepip modules" >&2
+      echo "  hint: name another, as in PYTHON=/path/to/python3 make" >&2
+      exit 1
+    }
   fi
+  if [ -e "$1" ] && [ ! -e "$1/pyvenv.cfg" ]; then
+    echo "setup: error: $1 is in the way, and is not a virtual environment" >&2
+    exit 1
+  fi
+  echo "setup: creating $1 with $(command -v "$python")"
+  "$python" -m venv --clear "$1"
+}
+
+installation_of() { "$1" -c 'import os, sys; print(os.path.realpath(sys.base_prefix), sys.version)' 2>/dev/null; }
+
+venv_is_ready() {
+  .venv/bin/python -m pip --version >/dev/null 2>&1 &&
+    { [ -z "$PYTHON" ] || [ "$(installation_of "$PYTHON")" = "$(installation_of .venv/bin/python)" ]; }
+}
+
+set_up_venv() {
+  venv_is_ready || create_venv .venv
   # The copy records which dependencies were installed.
   if ! cmp -s pyproject.toml .venv/installed.toml; then
     echo "setup: installing odsbuild and its Python dependencies into .venv"
@@ -141,6 +166,10 @@ want_test_tools() {
   esac
 }
 
+if [ "$LEVEL" = venv ]; then
+  create_venv "$2"
+  exit
+fi
 set_up_venv
 [ "$LEVEL" != python ] || exit 0
 want_demo_tools

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -10,6 +11,20 @@ from tests.harness import Project, Spy
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="run the whole of each sweep, not a spread of it")
+
+
+def pytest_report_header():
+    """Names the programs that the tests will run, since .ci/run repeats some of them with other versions."""
+    lines = []
+    for program in ("python", "cmake", "ninja"):
+        if path := shutil.which(program, path=_search_path()):
+            version = subprocess.run([path, "--version"], capture_output=True, text=True).stdout.partition("\n")[0]
+            lines.append(f"{program}: {version} ({path})")
+    return lines
+
+
+def _search_path():
+    return os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 
 def _missing(reason):
@@ -58,7 +73,7 @@ def require():
 def _session_environment(tmp_path_factory):
     """Our own commands come first on PATH, and the user's settings and cache are out of reach."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+        patch.setenv("PATH", _search_path())
         patch.setenv("ODSBUILD_CACHE_DIR", str(tmp_path_factory.mktemp("session-cache")))
         for name in ("ODSBUILD_CACHE", "ODSBUILD_CACHE_MAX_SIZE", "NINJA_STATUS", "MAKEFLAGS"):
             patch.delenv(name, raising=False)
