@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,10 @@ using namespace mlir;
 """
 
 
+@cache
 def installed_headers():
+    """Name -> (include root, header, kind), for each generated header of types, attributes or a dialect."""
+    found = {}
     try:
         roots = [Path(directory) for directory in find_mlir().include_dirs]
     except ToolNotFoundError:
@@ -41,14 +45,27 @@ def installed_headers():
                 start = file.read(2000)
             for title, kind in TITLES.items():
                 if title in start and re.search(r"^(///|class (?!Asm))", start, re.MULTILINE):
-                    yield root, header, kind
+                    found[header.name.removesuffix(".h.inc")] = root, header, kind
+    return found
 
 
 def pytest_generate_tests(metafunc):
     wanted = COMPILED if "compile" in metafunc.function.__name__ else COMPARED
-    cases = {found[1].name.removesuffix(".h.inc"): found for found in installed_headers()}
-    names = [name for name in cases if name in wanted or metafunc.config.getoption("--exhaustive")]
-    metafunc.parametrize("installed", [cases[name] for name in names], ids=names)
+    names = installed_headers() if metafunc.config.getoption("--exhaustive") else ()
+    metafunc.parametrize("installed", dict.fromkeys([*wanted, *names]), indirect=True)
+
+
+@pytest.fixture
+def installed(request, mlir):
+    """The include root, the header and the kind of one case. The MLIR that tests use has all the named ones."""
+    assert request.param in installed_headers(), f"{request.param}.h.inc is not under {mlir.include_dirs}"
+    return installed_headers()[request.param]
+
+
+def pass_over(header, reason):
+    """Only the exhaustive sweep may leave a header out. A named one has to be tested."""
+    assert header.name.removesuffix(".h.inc") not in (*COMPARED, *COMPILED), reason
+    pytest.skip(reason)
 
 
 def origin(mlir, header, kind):
@@ -59,7 +76,7 @@ def origin(mlir, header, kind):
     for source in sorted(header.parent.glob("*.td"), key=lambda path: not header.name.startswith(path.stem)):
         if tblgen(mlir, source, f"-gen-{kind}-decls", flag).stdout == text:
             return source, flag
-    pytest.skip("its .td file is not installed")
+    return pass_over(header, "its .td file is not installed")
 
 
 def members(header):
@@ -110,7 +127,7 @@ def test_the_definitions_compile_where_tblgens_do(mlir, require, installed, tmp_
     by_hand = {path.relative_to(root): path.read_text() for path in sorted(header.parent.glob("*.h"))}
     users = [path for path, text in by_hand.items() if f'"{included}"' in text]
     if not users:
-        pytest.skip("no installed header includes it")
+        pass_over(header, "no installed header includes it")
     dialects = [path for path, text in by_hand.items() if 'Dialect.h.inc"' in text]
     includes = "".join(f'#include "{path}"\n' for path in (*dialects[:1], users[0]))
     unit = f'{includes}{PRELUDE}#include "definitions.inc"\n'
