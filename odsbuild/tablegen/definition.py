@@ -33,7 +33,11 @@ def brief(value: Value) -> str:
 
 
 def described(value: Value) -> str:
-    return "?" if value is UNSET else f"{brief(value)} of type {value.type}"
+    return "?" if value is UNSET else f"{brief(value)} ({value.type})"
+
+
+def _misfit(field: str, declared: Type, value: Value) -> str:
+    return f"{declared} field '{field}' cannot hold {described(value)}"
 
 
 def located(error: EvaluationError, *places: Place) -> TableGenError:
@@ -143,7 +147,7 @@ class Definition:
             raise EvaluationError(f"field '{name}' is set to itself")
         fitted = fit(value, field.type)
         if fitted is None:
-            raise EvaluationError(f"field '{name}' of type {field.type} cannot hold {described(value)}")
+            raise EvaluationError(_misfit(name, field.type, value))
         self.values[name] = fitted
         self.fields[name] = Field(field.type, place, field.may_stay_open)
 
@@ -196,7 +200,7 @@ class Definition:
                 if value.type is not declared or isinstance(declared, BitsType):
                     fitted = fit(value, declared)
                     if fitted is None:
-                        raise EvaluationError(f"field '{name}' of type {declared} cannot hold {described(value)}")
+                        raise EvaluationError(_misfit(name, declared, value))
                     steps += fitted.size
                     value = fitted
                 values[name] = value
@@ -283,7 +287,9 @@ class Database:
         first = self.defs.setdefault(record.name, record)
         if first is not record:
             source, offset = first.places[-1]
-            error = located(EvaluationError(f"'{record.name}' is already defined"), *record.places)
+            error = located(
+                EvaluationError(f"a second record called '{record.name}'", "rename one of them"), *record.places
+            )
             error.details += f"\n{source.where(offset)}: note: the first definition"
             raise error
 
@@ -299,7 +305,7 @@ class Database:
                 raise located(EvaluationError(f"assert needs an integer or bit, not {described(condition)}"), *places)
             elif not condition.as_int():
                 text = message.text if isinstance(message, String) else brief(message)
-                raise located(EvaluationError(f"assertion failed: {text}"), *places)
+                raise located(EvaluationError(f"this assert does not hold: {text}"), *places)
 
     def report(self, severity: str, text: str, place: Place) -> None:
         source, offset = place

@@ -33,5 +33,7 @@ def evaluate(runs: list[Run]) -> Database:
     for run in runs:
         if run.redefines:
             _, macro, offset, _ = run.stop
-            database.report("warning", f"duplicate definition of macro: {macro}", (run.source, offset))
+            database.report(
+                "warning", f"{macro} was defined earlier, so this #define does nothing", (run.source, offset)
+            )
     return database

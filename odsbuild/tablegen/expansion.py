@@ -141,7 +141,7 @@ class Expander:
         database.run_checks(record.checks, record)
         for defset in self.defsets:
             if not record.type.is_a(defset.element):
-                message = f"'{record.name}' is not of type {defset.element}, which its defset holds"
+                message = f"'{record.name}' is inside a defset of {defset.element}, but does not derive from that"
                 raise located(EvaluationError(message), *record.places)
             defset.members.append(record.reference)
         database.add(record)

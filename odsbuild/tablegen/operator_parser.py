@@ -52,13 +52,13 @@ class _Call:
         value = self.typed_operand(wanted)
         shared = common_type(wanted, value.type)
         if shared is None:
-            raise self.mismatch(f"a value of type {wanted}", value)
+            raise self.mismatch(str(wanted), value)
         return value, shared
 
     def operand_of(self, *allowed: Type, may_be_unset: bool = False) -> Value:
         value = self.operand()
         if value.type not in allowed and not (may_be_unset and value is UNSET):
-            raise self.mismatch(f"a value of type {' or '.join(map(str, allowed))}", value)
+            raise self.mismatch(" or ".join(map(str, allowed)), value)
         return value
 
     def list_operand(self) -> tuple[Value, Type]:
@@ -92,9 +92,7 @@ class _Call:
 
     def check_result(self, result: Type) -> None:
         if self.expected is not None and not result.converts_to(self.expected):
-            raise self.parser.error(
-                f"expected a value of type {self.expected}, but {self.name} gives {result}", self.start
-            )
+            raise self.parser.error(f"{self.name} gives {result} where {self.expected} is needed", self.start)
 
     def close(self) -> None:
         if self.has_more():
@@ -148,7 +146,7 @@ def _instances(call: _Call) -> Value:
 def _measure(call: _Call) -> Value:
     value = call.operand()
     if value.type not in (STRING, DAG) and not isinstance(value.type, ListType):
-        raise call.mismatch("a string, list or dag", value, call.parser.at)
+        raise call.mismatch("something with a length: a list, a dag or a string", value, call.parser.at)
     return call.finish([value], INT)
 
 

@@ -131,7 +131,9 @@ class Parser(ValueParser):
             cls = self.database.classes[name] = Class(name, place)
         elif cls.fields or cls.parents or cls.template.parameters:
             source, offset = cls.places[0]
-            raise self.error(f"class '{name}' is already defined", self.at - 1, f"see {source.where(offset)}")
+            raise self.error(
+                f"a second definition of the class '{name}'", self.at - 1, f"the first is at {source.where(offset)}"
+            )
         if name in self.aliases:
             raise self.error(f"'{name}' is already a type alias", self.at - 1)
         cls.places = (place,)
@@ -158,7 +160,7 @@ class Parser(ValueParser):
                 default = self.value(declared)
             fitted = fit(default, declared)
             if fitted is None:
-                raise self.error(f"argument '{name}' of type {declared} cannot take {described(default)}", value_at)
+                raise self.error(f"{declared} argument '{name}' cannot take {described(default)}", value_at)
             if name in template.parameters:
                 raise self.error(f"there is already a template argument '{name}'", start)
             template.parameters[name] = Parameter(Variable(template.prefix + name, declared), fitted, place)
@@ -170,7 +172,7 @@ class Parser(ValueParser):
     def _warn_of_unused(self, template: Template, scope: Scope) -> None:
         for name, parameter in template.parameters.items():
             if name not in scope.used:
-                self.database.report("warning", f"unused template argument: {parameter.variable.name}", parameter.place)
+                self.database.report("warning", f"'{template.name}' never uses its argument '{name}'", parameter.place)
                 self.database.unused_arguments.add(self.database.messages[-1])
 
     def _declaration(self) -> tuple[Type, str]:
@@ -408,7 +410,7 @@ class Parser(ValueParser):
         self.at += 1
         name = self.name("the name of the multiclass")
         if name in self._multiclasses:
-            raise self.error(f"multiclass '{name}' is already defined", self.at - 1)
+            raise self.error(f"a second multiclass called '{name}'", self.at - 1, "rename one of them")
         multiclass = self._multiclass = self._multiclasses[name] = Multiclass(Template(name, "::"), [])
         self.in_multiclass = True
         with self._scoped(template=multiclass.template) as scope:

@@ -165,7 +165,7 @@ class ValueParser(Cursor):
         if self.accept("<") and not self.accept(">"):
             while True:
                 if len(labels) >= len(parameters):
-                    raise self.error(f"too many template arguments: '{template.name}' takes {len(parameters)}")
+                    raise self.error(f"'{template.name}' has no use for this argument: it takes {len(parameters)}")
                 at = self.at
                 by_name = bool(labels) and isinstance(labels[-1], str)
                 parameter = parameters[len(labels)]
@@ -185,7 +185,7 @@ class ValueParser(Cursor):
                     labels.append(len(labels))
                 fitted = cast(value, parameter.variable.type)
                 if fitted is None:
-                    wanted = f"argument '{parameter.variable.name}' of type {parameter.variable.type}"
+                    wanted = f"{parameter.variable.type} argument '{parameter.variable.name}'"
                     raise self.error(f"{wanted} cannot take {described(value)}", at)
                 values.append(fitted)
                 given.append(parameter)
@@ -212,7 +212,7 @@ class ValueParser(Cursor):
 
     def _list(self, expected: Type | None) -> Value:
         if expected is not None and not isinstance(expected, ListType):
-            raise self.error(f"expected a value of type {expected}, but found a list", self.at + 1)
+            raise self.error(f"a list stands where {expected} is needed", self.at + 1)
         wanted = expected and expected.element
         items = self._values(wanted, "]")
         stated = self.type_argument() if self.peek() == "<" else None
@@ -233,7 +233,7 @@ class ValueParser(Cursor):
             if value is not UNSET:
                 merged = value.type if shared is None else common_type(shared, value.type)
                 if merged is None:
-                    raise self.error(f"{what} have the incompatible types {shared} and {value.type}")
+                    raise self.error(f"{what} mix {shared} with {value.type}, and no type covers both")
                 shared = merged
         return shared
 
@@ -353,7 +353,7 @@ class ValueParser(Cursor):
         # The lexer reads 1-5 as 1 and -5.
         last = -self.integer()
         if last < 0:
-            raise self.error("a range cannot be negative", self.at - 1)
+            raise self.error("a bound of this range is below 0", self.at - 1)
         return Int(last)
 
     def range_piece(self, first: Value) -> range:
@@ -368,7 +368,7 @@ class ValueParser(Cursor):
         if not isinstance(bound, Int) or bound.type is not INT:
             raise self.error(f"a range needs constant integers, not {described(bound)}")
         if bound.number < 0:
-            raise self.error("a range cannot be negative")
+            raise self.error("a bound of this range is below 0")
         return bound.number
 
     def ranges(self, closing: str) -> list[int]:

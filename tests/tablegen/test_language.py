@@ -8,9 +8,11 @@ from odsbuild.tablegen.operator_parser import OPERATORS
 from tests.tablegen.cases import INVALID, VALID
 from tests.tablegen.oracle import disagreement, ours, theirs
 from tests.tablegen.random_programs import expression_program
+from tests.wording import shared_phrases
 
 # A stated difference: llvm-tblgen accepts these, and leaves the field unset or unevaluated.
 _ILL_TYPED_COND = re.compile(r'this !cond gives|cannot be resolved: !cond\((?:\d+: [^:]*, )?[\["(]')
+_KEYWORDS = "assert cast def defm defvar dump foreach let"
 
 
 @pytest.fixture
@@ -42,15 +44,21 @@ def test_invalid_input(both, heading):
     assert expected.records is None and not expected.crashed
     assert not disagreement(expected, found)
     assert heading.partition(": ")[2] in found.printed
+    assert not shared_phrases(found.printed, expected.printed, f"{INVALID[heading]} {_KEYWORDS}")
 
 
-def test_notes_and_warnings_are_those_of_llvm_tblgen(both):
+def test_notes_and_warnings_are_where_llvm_tblgen_has_them(both):
     def headlines(verdict):
-        return re.findall(r"^\S+: (?:note|warning): .*", verdict.printed, re.MULTILINE)
+        """A note is the text of a `dump`, so it is the same. A warning is in each tool's own words."""
+        return re.findall(r"^\S+: (?:note: .*|warning)", verdict.printed, re.MULTILINE)
 
     expected, found = both(VALID["assert and dump"] + "class Idle<int unused>;\nmulticlass M<int spare> { def a; }\n")
     assert len(headlines(expected)) == 7
     assert headlines(found) == headlines(expected)
+    assert re.findall("warning: (.*)", found.printed) == [
+        "'Idle' never uses its argument 'unused'",
+        "'M' never uses its argument 'spare'",
+    ]
 
 
 @pytest.mark.parametrize("batch", range(4))

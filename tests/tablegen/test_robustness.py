@@ -87,7 +87,7 @@ def test_an_error_shows_the_line_a_caret_and_the_include_chain(tmp_path):
 
 def test_an_error_in_a_multiclass_names_the_defm(evaluate):
     printed = evaluate("multiclass M<int n> {\n  def a { int x = !div(1, n); }\n}\ndefm A : M<0>;\n").printed
-    assert "case.td:2:7: error: division by zero" in printed
+    assert "case.td:2:7: error: !div cannot divide" in printed
     assert "case.td:4:10: note: instantiated from here" in printed
 
 

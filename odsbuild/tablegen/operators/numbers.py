@@ -38,7 +38,7 @@ def _arithmetic(name: str, compute: Callable[[int, int], int], node: type[Operat
 
 def _divide(left: int, right: int) -> int:
     if right == 0:
-        raise EvaluationError("division by zero")
+        raise EvaluationError(f"!div cannot divide {left} by 0")
     quotient = abs(left) // abs(right) * (-1 if (left < 0) != (right < 0) else 1)
     if quotient != wrap(quotient):
         raise EvaluationError(f"{left} / {right} does not fit in {INT_BITS} bits")
