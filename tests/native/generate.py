@@ -15,6 +15,11 @@ from odsbuild.tablegen.evaluate import load_records
 _load = lru_cache(maxsize=1)(load_records)
 
 
+def cases(text):
+    """Input -> expected message, from lines of input. An indented line is the message for the input above it."""
+    return dict(re.findall(r"^(\S.*)\n(?: +(.*)\n)?", text, re.MULTILINE))
+
+
 def generate(mlir, source, generator, *flags):
     emitter = load_emitter(generator)
     view = EmitterView(_load(source, mlir.include_dirs).database, locations=False)

@@ -6,88 +6,157 @@ import subprocess
 
 import pytest
 
-from odsbuild.backends.native.defs.format import MAX_NESTING, parse_format
+from odsbuild.backends.native.defs.format import parse_format
 from odsbuild.backends.native.defs.parameters import Param
 from odsbuild.backends.native.defs.printer import printer_body
+from odsbuild.backends.native.format_grammar import MAX_NESTING
 from odsbuild.backends.native.format_lexer import FormatError
+from tests.native.generate import cases
+from tests.wording import format_caret, shared_phrases
 
-# $a and $b are required; $o, $p and $q are optional.
-FORMATS = r"""
+# $a and $b are required; $o, $p and $q are optional. Under a format that is refused is part of our message.
+FORMATS = cases(r"""
 $a
+    never parses $b
 $a $b
 $a $a $b
+    would parse $a twice
 $a $b $z
+    T declares nothing called $z
 $a $b $1
+    no name follows this $
 $a $b #
+    '#' means nothing in a format
 $a $b `x
+    this backtick is never closed
 $a $b "x
+    this quote is never closed
 $a $b "x"
+    text in double quotes is C++
 $a $b `@`
+    `@` is neither a keyword nor punctuation
 $a $b `x y`
+    `x y` is not one keyword, because of its ' '
 $a $b `..`
+    `..` is neither a keyword nor punctuation
 $a $b ^
+    '^' cannot start an element
 $a , $b
+    ',' cannot start an element
 $a params
+    'params' would parse $a a second time
 params $a
+    would parse $a twice
 params `,`
 other
+    no directive called 'other'
 attr-dict
+    'attr-dict' belongs in the formats of ops
 type($a)
+    'type' belongs in the formats of ops
 struct $a
+    a '(' is missing before $a
 struct()
+    ')' cannot start an element
 struct($a
+    a ')' is missing before the end of the format
 struct($a $b)
+    a ')' is missing before $b
 struct(`x`)
+    `x` cannot stand inside struct(...)
 struct(params, $a)
+    a ')' is missing before ','
 struct(struct($a))
+    'struct' cannot stand inside struct(...)
 struct(ref($a))
+    ref(...) hands an earlier value
 struct($a, $b) `,`
 struct($a, $b, $o) `,`
+    would take the comma for its own
 struct($a, $b, $o) ` ` `,`
 struct($a, custom<X>($b))
 struct(custom<X>($a, $b))
+    no key for custom<X>
 struct(custom<X>("x"))
+    no key for custom<X>
 struct((`x` $o^)?)
+    a group in parentheses cannot stand inside struct(...)
 custom X
+    a '<' is missing before 'X'
 custom<>($a)
+    '>' cannot name a hand-written parser
 custom<type>($a)
+    'type' cannot name a hand-written parser
 custom<X($a)
+    a '>' is missing before '('
 custom<X>
+    a '(' is missing before the end of the format
 custom<X>()
+    ')' cannot start an element
 custom<X>($a $b)
+    a ')' is missing before $b
 custom<X>(params)
+    'params' cannot stand inside custom
 custom<X>(`x`)
+    `x` cannot stand inside custom
 custom<X>(custom<Y>($a))
+    'custom' cannot stand inside custom
 custom<X>(qualified($a), $b, "x")
 custom<X>(ref($a)) $a $b
+    ref($a) comes before anything has parsed $a
 $a $b ref($a)
+    ref(...) hands an earlier value
 $a $b custom<X>(ref($a))
 $a $b custom<X>(ref $a)
+    a '(' is missing before $a
 $a $b custom<X>(ref($a, $b))
+    a ')' is missing before ','
 $a $b custom<X>(ref(ref($a)))
+    ref(...) hands an earlier value
 qualified $a
+    a '(' is missing before $a
 qualified($a
+    a ')' is missing before the end of the format
 qualified(params)
+    qualified(...) applies to one parameter
 qualified(`x`)
+    qualified(...) applies to one parameter
 $b (`x` $a^)?
+    $a would have no value
 $b (`x` $o^):($a)?
+    $a would have no value
 (`x` params^)?
+    $a would have no value
 (`x` struct(params)^)?
+    $a would have no value
 $b (`x` custom<X>($a, $o)^)?
+    $a would have no value
 $a $b (`x` $o)?
+    nothing says when this group is printed
 $a $b (`x` $o^ $p^)?
+    the group's second ^
 $a $b (`x` $o^):($p^)?
+    the group's second ^
 $a $b (`x`^ $o)?
+    the ^ is on an element that parses no parameter
 $a $b (`x` $o^)
+    a '?' is missing
 $a $b (`x` $o^
+    the format ends inside parentheses
 $a $b ()?
+    ')' cannot start an element
 $a $b (`x` $o^):$p?
+    a '(' is missing before $p
 $a $b (struct($o)^ `x`)?
+    cannot tell from the start of this group
 $a $b ((`x` $o^)? $p^)?
+    cannot tell from the start of this group
 $a $b (`x` (`y` $o^)?^)?
+    the ^ is on an element that parses no parameter
 $a $b (`x` custom<X>(ref($a))^)?
+    the ^ is on an element that parses no parameter
 $a $b (`x` $o^ (`y` $p^)?):(`z`)?
-""".strip().splitlines()
+""")
 
 PARAMS = [Param(name, "int", "int", "int", default="int()" if name > "b" else "") for name in "abopq"]
 DIALECT = """
@@ -109,14 +178,23 @@ def tblgen(mlir, types):
 
 
 @pytest.mark.parametrize("text", FORMATS)
-def test_the_verdict_is_tblgens(mlir, text):
-    expected = re.search(r"error: (.*)", tblgen(mlir, [("T", text)]).stderr)
-    try:
-        parse_format(text, "T", PARAMS)
-    except FormatError as error:
-        assert expected and error.message == expected[1]
+def test_a_format_is_refused_where_tblgen_refuses_it_and_in_our_own_words(mlir, text):
+    tool = tblgen(mlir, [("T", text)])
+    assert tool.returncode == bool(FORMATS[text])
+    padded = f"{text} "  # as the tool gets it
+    if not FORMATS[text]:
+        assert parse_format(padded, "T", PARAMS)
+        return
+    with pytest.raises(FormatError) as caught:
+        parse_format(padded, "T", PARAMS)
+    error = caught.value
+    if "never closed" in FORMATS[text]:  # mlir-tblgen marks the end of the format, and we the opening mark
+        assert (format_caret(tool.stderr), text[error.offset :][1:]) == ((padded, len(padded)), "x")
     else:
-        assert not expected
+        assert format_caret(tool.stderr) == (padded, error.offset)
+    assert FORMATS[text] in error.message
+    assert error.hint
+    assert not shared_phrases(f"error: {error.message}\nhint: {error.hint}", tool.stderr)
 
 
 def test_deep_nesting_is_refused():

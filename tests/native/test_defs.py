@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from odsbuild.support.errors import OdsbuildError
-from tests.native.generate import generate
+from tests.native.generate import cases, generate, tblgen
+from tests.wording import format_caret, shared_phrases
 
 PRELUDE = """\
 include "mlir/IR/AttrTypeBase.td"
@@ -70,38 +71,58 @@ def test_a_predicate_trait_has_no_self(mlir, write):
     assert "$a" in caught.value.hint
 
 
-INVALID = [
-    'let mnemonic = "t";',
-    'let assemblyFormat = "$a";',
-    'let mnemonic = "t"; let assemblyFormat = "$a"; let hasCustomAssemblyFormat = 1;',
-    'let mnemonic = "t"; let assemblyFormat = "$a"; let genAccessors = 0;',
-    'let mnemonic = "t"; let assemblyFormat = "$a $b";',
-    'let parameters = (ins "int");',
-    "let parameters = (ins I32Attr:$a);",
-    'let builders = [TypeBuilder<(ins "int":$same)>];',
-    'let builders = [TypeBuilder<(ins "float")>];',
-    "let builders = [TypeBuilder<(outs)>];",
-    "let builders = [TypeBuilder<(ins I32:$a)>];",
-    'let builders = [TypeBuilder<(ins CArg<"int", "1">:$a, "int":$b)>];',
-]
+# Under each input is the text that tells our message for it from the others.
+INVALID = cases("""
+let mnemonic = "t";
+    nothing says how its parameters are written
+let assemblyFormat = "$a";
+    no mnemonic by which a parser could choose it
+let mnemonic = "t"; let assemblyFormat = "$a"; let hasCustomAssemblyFormat = 1;
+    a generated parser and for a hand-written one
+let mnemonic = "t"; let assemblyFormat = "$a"; let genAccessors = 0;
+    genAccessors turns them off
+let mnemonic = "t"; let assemblyFormat = "$a $b";
+    T declares nothing called $b
+let parameters = (ins "int");
+    has no name for its accessor
+let parameters = (ins I32Attr:$a);
+    $a is declared with I32Attr
+let builders = [TypeBuilder<(ins "int":$same)>];
+    two builders take the same arguments
+let builders = [TypeBuilder<(ins "float")>];
+    a builder has a parameter with no name
+let builders = [TypeBuilder<(outs)>];
+    do not open with 'ins'
+let builders = [TypeBuilder<(ins I32:$a)>];
+    $a is not given a C++ type
+let builders = [TypeBuilder<(ins CArg<"int", "1">:$a, "int":$b)>];
+    $b has no default
+""")
 
 
 @pytest.mark.parametrize("fields", INVALID)
-def test_invalid_definitions_are_rejected_as_tblgen_rejects_them(mlir, write, fields):
+def test_a_definition_is_refused_where_tblgen_refuses_it_and_in_our_own_words(mlir, write, fields):
     source = write(type_with(fields))
-    command = [mlir.tblgen, "-gen-typedef-decls", *(f"-I{path}" for path in mlir.include_dirs), source]
-    expected = re.search(r"error: (.*)", subprocess.run(command, capture_output=True, text=True).stderr)[1]
+    tool = tblgen(mlir, source, "-gen-typedef-decls")
+    printed = tool.stderr.decode()
+    assert tool.returncode == 1
     with pytest.raises(OdsbuildError) as caught:
         generate(mlir, source, "gen-typedef-decls")
-    assert caught.value.message.startswith(expected.rstrip(". "))
-    assert caught.value.where.startswith(f"{source}:{LINE}:")
+    error = caught.value
+    assert error.where.startswith(f"{source}:{LINE}:")
+    if "I32Attr" not in fields:  # there mlir-tblgen points at the constraint, in MLIR's own files
+        assert set(re.findall(r"^(\S+:\d+):\d+: error", printed, re.MULTILINE)) <= {f"{source}:{LINE}"}
+    assert format_caret(str(error)) == format_caret(printed)
+    assert INVALID[fields] in error.message
+    assert error.hint
+    assert not shared_phrases(str(error), printed)
 
 
 def test_a_format_error_points_into_the_format(mlir, write):
     source = write(type_with('let mnemonic = "t"; let assemblyFormat = "`<` $b `>`";'))
     with pytest.raises(OdsbuildError) as caught:
         generate(mlir, source, "gen-typedef-defs")
-    assert str(caught.value).endswith("`<` $b `>`\n    ^")
+    assert caught.value.details.endswith("`<` $b `>`\n    ^")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +133,7 @@ def test_one_dialect_is_selected(mlir, write, generator, flag):
         f'{type_with("")} def E : Dialect {{ let name = "e"; }} def U : TypeDef<E, "U"> {{ let mnemonic = "u"; }}'
     )
     assert re.findall(r"^namespace ([de]) ", generate(mlir, source, generator, f"-{flag}=e"), re.MULTILINE) == ["e"]
-    with pytest.raises(OdsbuildError, match="more than one dialect") as caught:
+    with pytest.raises(OdsbuildError, match="the input has 2 dialects") as caught:
         generate(mlir, source, generator)
     assert f"-{flag}=NAME" in caught.value.hint
 
@@ -120,7 +141,7 @@ def test_one_dialect_is_selected(mlir, write, generator, flag):
 def test_an_unknown_dialect_has_no_types_and_no_class(mlir, write):
     source = write(type_with(""))
     assert "TType" not in generate(mlir, source, "gen-typedef-decls", "-typedefs-dialect=other")
-    with pytest.raises(OdsbuildError, match="does not exist"):
+    with pytest.raises(OdsbuildError, match="names none of the input's dialects"):
         generate(mlir, source, "gen-dialect-decls", "-dialect=other")
 
 

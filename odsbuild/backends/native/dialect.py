@@ -80,10 +80,14 @@ def choose_dialect(dialects: list[Record], flag: str, wanted: str | None) -> Rec
         if len(dialects) == 1:
             return dialects[0]
         hint = f"add -{flag}=NAME to the output's flags, with one of: {', '.join(names)}"
-        raise EmitterError("more than one dialect is present, and none is selected", dialects[1], hint=hint)
+        raise EmitterError(
+            f"the input has {len(dialects)} dialects, and no flag says which one this output is for",
+            dialects[1],
+            hint=hint,
+        )
     if wanted not in names:
         hint = did_you_mean(wanted, names) or f"choose one of: {', '.join(names)}"
-        raise OdsbuildError(f"-{flag}={wanted} selects a dialect that does not exist", hint=hint)
+        raise OdsbuildError(f"-{flag}={wanted} names none of the input's dialects", hint=hint)
     return dialects[names.index(wanted)]
 
 
@@ -112,7 +116,9 @@ def _discardable_attributes(dialect: Record) -> dict[str, str]:
     attributes = {}
     for value, name in dialect.dag("discardableAttrs").arguments:
         if not name:
-            raise EmitterError("discardable attributes must be named", dialect, hint='write "CppClass":$name')
+            raise EmitterError(
+                "an entry of discardableAttrs has no name to be stored under", dialect, hint='write "CppClass":$name'
+            )
         attributes[name] = value.name if isinstance(value, Record) else str(value)
     return attributes
 

@@ -4,8 +4,13 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
+from odsbuild.backends.python.context import EmitterError
+from odsbuild.tablegen.records import Record
+
 
 class Kind(Enum):
+    """The kinds of token in a format."""
+
     WORD = "word"  # a directive or a name: attr-dict, custom, MyDirective
     VARIABLE = "variable"  # $name
     LITERAL = "literal"  # `text`
@@ -16,24 +21,37 @@ class Kind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Token:
+    """One word, variable, literal, string or punctuation mark of a format."""
+
     kind: Kind
     text: str  # without the dollar, backticks or quotes; a string has its escapes resolved
     offset: int  # where the token starts in the format
 
+    @property
+    def shown(self) -> str:
+        """The token as a message names it."""
+        forms = {Kind.VARIABLE: "${}", Kind.LITERAL: "`{}`", Kind.STRING: '"{}"', Kind.END: "the end of the format"}
+        return forms.get(self.kind, "'{}'").format(self.text)
+
 
 class FormatError(Exception):
-    """A fault at an offset in a format. Whoever knows the record turns it into a located error."""
+    """A fault at an offset in a format, and how to mend it. A fault of the format as a whole is at offset 0."""
 
-    def __init__(self, message: str, offset: int) -> None:
+    def __init__(self, message: str, offset: int, hint: str) -> None:
         super().__init__(message)
         self.message = message
         self.offset = offset
+        self.hint = hint
 
-    def excerpt(self, text: str) -> str:
-        """The offending line of the format `text`, with a caret under the fault."""
-        start = text.rfind("\n", 0, self.offset) + 1
+    def located(self, record: Record) -> EmitterError:
+        """The error for the user: at `record`, with the line of its format and a caret under the fault."""
+        text = record.string("assemblyFormat")
+        offset = _skip_space(text, self.offset)
+        start = text.rfind("\n", 0, offset) + 1
         line = text[start:].partition("\n")[0].expandtabs(1)
-        return f"{line}\n{' ' * (self.offset - start)}^"
+        error = EmitterError(self.message, record, hint=self.hint)
+        error.details += f"\nin its assemblyFormat:\n{line}\n{' ' * (offset - start)}^"
+        return error
 
 
 # Literals that only lay the output out: glue, a space, a new line.
@@ -70,10 +88,11 @@ _TOKEN = re.compile(
 )
 _SPACE = re.compile(r"[ \t\r\n]*")
 _KEYWORD = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
+# The message and the hint for a token that starts with this character and is not completed.
 _UNFINISHED = {
-    "`": "unexpected end of file in literal",
-    '"': "unexpected end of file in string",
-    "$": "expected variable name",
+    "`": ("this backtick is never closed", "add a ` after the keyword or punctuation"),
+    '"': ("this quote is never closed", 'add a " after the C++'),
+    "$": ("no name follows this $", "write $name, with a letter or _ right after the $"),
 }
 
 
@@ -84,7 +103,9 @@ def tokenize(text: str) -> list[Token]:
     while offset < len(text):
         match = _TOKEN.match(text, offset)
         if match is None or match.lastgroup is None:
-            raise FormatError(_UNFINISHED.get(text[offset], "unexpected character"), offset)
+            stray = f"{text[offset]!r} means nothing in a format", "remove it; text to print goes in backticks"
+            message, hint = _UNFINISHED.get(text[offset], stray)
+            raise FormatError(message, offset, hint)
         kind, spelling = Kind(match.lastgroup), match[match.lastgroup]
         if kind is Kind.STRING:
             spelling = re.sub(r'\\(["\\])', r"\1", spelling)
@@ -125,9 +146,11 @@ class TokenStream:
             self.advance()
         return found
 
-    def expect(self, punctuation: str, message: str) -> None:
+    def expect(self, punctuation: str, form: str) -> None:
+        """Step over `punctuation`, which has to be next. `form` shows how the construct under way is written."""
         if not self.accept(punctuation):
-            raise FormatError(message, self.current.offset)
+            message = f"a '{punctuation}' is missing before {self.current.shown}"
+            raise FormatError(message, self.current.offset, f"the form is {form}")
 
 
 def is_keyword(literal: str) -> bool:
@@ -139,13 +162,14 @@ def check_literal(token: Token) -> None:
     text = token.text
     if text in WHITESPACE_LITERALS or text in PUNCTUATION_NAMES or is_keyword(text):
         return
-    if len(text) == 1:
-        reason = "single character literal must be a letter or one of '_:,=<>()[]{}?+-*'"
-    elif is_keyword(text[0]):
-        reason = "keywords should contain only alphanum, '_', '$', or '.' characters"
+    if is_keyword(text[0]):
+        stray = next(character for character in text if not is_keyword(f"a{character}"))
+        message = f"{token.shown} is not one keyword, because of its {stray!r}"
+        hint = "give each word or mark its own backticks"
     else:
-        reason = "valid keyword starts with a letter or '_'"
-    raise FormatError(f"expected valid literal but got '{text}': {reason}", token.offset)
+        message = f"{token.shown} is neither a keyword nor punctuation that MLIR can parse"
+        hint = f"use a word such as `to`, or one of {' '.join(PUNCTUATION_NAMES)}"
+    raise FormatError(message, token.offset, hint)
 
 
 def wants_space_before(literal: str, after_punctuation: bool) -> bool:

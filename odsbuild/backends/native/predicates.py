@@ -13,7 +13,8 @@ def condition(predicate: Record, depth: int = 0) -> str:
     if predicate.is_a("CPred"):
         return predicate.string("predExpr")
     if not predicate.is_a("CombinedPred"):
-        raise EmitterError("unsupported predicate kind", predicate)
+        hint = 'derive it from CPred<"...">, or combine others with And, Or, Neg, Concat or SubstLeaves'
+        raise EmitterError("this predicate holds no C++ condition", predicate, hint=hint)
     if depth > MAX_DEPTH:
         message = f"the native backend takes predicates nested up to {MAX_DEPTH} deep"
         raise EmitterError(message, predicate, hint='flatten it, or set backend = "tblgen" for this target')
@@ -32,4 +33,5 @@ def condition(predicate: Record, depth: int = 0) -> str:
             return predicate.string("prefix") + child + predicate.string("suffix")
         case "SubstLeaves", [child]:
             return child.replace(predicate.string("pattern"), predicate.string("replacement"))
-    raise EmitterError(f"unsupported predicate kind: {kind} of {len(children)} predicates", predicate)
+    hint = "And and Or take any number of predicates; Neg, Concat and SubstLeaves take one"
+    raise EmitterError(f"PredCombiner{kind} cannot combine {len(children)} predicates", predicate, hint=hint)

@@ -9,25 +9,31 @@ def builder_parameters(builder: Record, owner: Record) -> tuple[Parameter, ...]:
     """A builder's `dagParams`. A parameter with no name has an empty one."""
     dag = builder.dag("dagParams")
     if not isinstance(dag.operator, Record) or dag.operator.name != "ins":
-        raise EmitterError("expected 'ins' in builders", builder)
+        raise EmitterError(
+            "this builder's parameters do not open with 'ins'", builder, hint='write (ins "CppType":$name, ...)'
+        )
     parameters: list[Parameter] = []
-    for value, name in dag.arguments:
+    for number, (value, name) in enumerate(dag.arguments, 1):
+        subject = f"the builder parameter ${name}" if name else f"parameter {number} of a builder"
         if isinstance(value, str):
             parameter = Parameter(value, name or "")
         elif isinstance(value, Record) and value.is_a("CArg"):
             parameter = Parameter(value.string("type"), name or "", value.optional_string("defaultValue") or None)
         else:
-            raise EmitterError("Builder DAG arguments must be either strings or defs which inherit from CArg", owner)
+            hint = 'write "CppType":$name, or CArg<"CppType", "default">:$name'
+            raise EmitterError(f"{subject} is not given a C++ type", owner, hint=hint)
         if parameters and parameters[-1].default and not parameter.default:
-            message = "expected an argument with default value after other arguments with default values"
-            raise EmitterError(message, owner)
+            message = f"{subject} has no default, but the one before it has, which C++ forbids"
+            raise EmitterError(message, owner, hint="move it ahead of those with defaults, or give it one with CArg")
         parameters.append(parameter)
     return tuple(parameters)
 
 
 def interface_methods(interface: Record, *, const: bool) -> tuple[list[Method], list[str]]:
-    """For a `Declare...InterfaceMethods`: the methods that its user defines, and the names of those left to their
-    defaults. For any other trait there are none."""
+    """The interface methods that the user of a trait defines, and the names of those left to their defaults.
+
+    Only a `Declare...InterfaceMethods` has any.
+    """
     declared: list[Method] = []
     inherited: list[str] = []
     if not interface.is_a("DeclareInterfaceMethods"):

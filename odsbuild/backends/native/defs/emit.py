@@ -98,7 +98,7 @@ def _class_of(flavor: Flavor, record: Record) -> tuple[Definition, Class]:
     try:
         return definition, build_class(definition)
     except BuilderConflictError as conflict:
-        message = f"builder `get` conflicts with an existing builder: {conflict}"
+        message = f"two builders take the same arguments, so this one could never be called: {conflict}"
         raise EmitterError(message, record, hint="remove one of the two, or set skipDefaultBuilders") from None
 
 

@@ -3,20 +3,10 @@
 from collections.abc import Sequence
 
 from odsbuild.backends.native.cpp import block, lines, quote
-from odsbuild.backends.native.defs.format import (
-    Custom,
-    Element,
-    Group,
-    Literal,
-    Params,
-    Ref,
-    Snippet,
-    Struct,
-    Variable,
-    bound_params,
-)
+from odsbuild.backends.native.defs.format import Custom, Element, Group, Params, Ref, Struct, Variable, bound_params
 from odsbuild.backends.native.defs.model import ATTRIBUTE, Definition
 from odsbuild.backends.native.defs.parameters import Param
+from odsbuild.backends.native.format_grammar import CppString, Literal
 from odsbuild.backends.native.format_lexer import PUNCTUATION_NAMES
 from odsbuild.backends.native.templates import substitute
 
@@ -179,13 +169,13 @@ class _Parser:
             f"auto odsCustomResult = parse{custom.name}({arguments});",
         )
 
-    def _custom_argument(self, argument: Variable | Ref | Snippet) -> str:
+    def _custom_argument(self, argument: Variable | Ref | CppString) -> str:
         match argument:
             case Variable(param):
                 return f"::mlir::detail::unwrapForCustomParse({_slot(param)})"
             case Ref(param):
                 return f"*{_slot(param)}"
-            case Snippet(code):
+            case CppString(code):
                 return substitute(code, self._names)
 
     def _custom(self, custom: Custom) -> str:

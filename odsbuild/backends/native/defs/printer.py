@@ -3,20 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from odsbuild.backends.native.cpp import block, lines, quote
-from odsbuild.backends.native.defs.format import (
-    Custom,
-    Element,
-    Group,
-    Literal,
-    Params,
-    Ref,
-    Snippet,
-    Struct,
-    Variable,
-    Whitespace,
-    bound_params,
-)
+from odsbuild.backends.native.defs.format import Custom, Element, Group, Params, Ref, Struct, Variable, bound_params
 from odsbuild.backends.native.defs.parameters import Param
+from odsbuild.backends.native.format_grammar import CppString, Literal, Whitespace
 from odsbuild.backends.native.format_lexer import is_keyword, wants_space_before
 from odsbuild.backends.native.templates import substitute
 
@@ -42,7 +31,7 @@ def _unless_default(params: Sequence[Param], *code: str) -> str:
 def _value(element: Variable | Custom) -> str:
     if isinstance(element, Custom):
         arguments = (
-            substitute(argument.code, _NAMES) if isinstance(argument, Snippet) else f"{argument.param.getter}()"
+            substitute(argument.code, _NAMES) if isinstance(argument, CppString) else f"{argument.param.getter}()"
             for argument in element.arguments
         )
         return f"print{element.name}(odsPrinter, {', '.join(arguments)});"

@@ -57,17 +57,16 @@ def read_definition(flavor: Flavor, record: Record) -> Definition:
 def _param(argument: Argument, owner: Record) -> Param:
     value, name = argument
     if not name:
-        raise EmitterError("all parameters must have a name", owner, hint='write "CppType":$name')
+        raise EmitterError("an entry of `parameters` has no name for its accessor", owner, hint='write "CppType":$name')
     if isinstance(value, str):
         return Param(name, value, value, value)
     if not isinstance(value, Record):
-        raise EmitterError(
-            f"parameter '{name}' must be a string or a def that inherits from AttrOrTypeParameter", owner
-        )
+        hint = f'write "CppType":${name}, or use a TypeParameter or an AttrParameter'
+        raise EmitterError(f"the parameter ${name} is not given a C++ type", owner, hint=hint)
     cpp_type = value.optional_string("cppType")
     if cpp_type is None:
-        message = f"Missing `cppType` field in Attribute/Type parameter: {value.name}"
-        raise EmitterError(message, owner, hint=f"give '{name}' its C++ type as a string")
+        message = f"the parameter ${name} is declared with {value.name}, which does not say what C++ type to store"
+        raise EmitterError(message, owner, hint=f'write "CppType":${name}, or use a record that sets cppType')
     dialect = value.get("dialect")
     return Param(
         name=name,
@@ -95,7 +94,7 @@ def _constraint_check(constraint: Record, name: str) -> Check:
 def _builder(builder: Record, owner: Record) -> Builder:
     parameters = builder_parameters(builder, owner)
     if not all(parameter.name for parameter in parameters):
-        raise EmitterError("builder parameters must have a name", owner)
+        raise EmitterError("a builder has a parameter with no name", owner, hint='write "CppType":$name')
     body, returns = builder.optional_string("body") or "", builder.optional_string("returnType") or ""
     return Builder(parameters, body, returns, builder.bit("hasInferredContextParam"))
 
@@ -105,15 +104,18 @@ def _check_syntax_switches(record: Record, params: tuple[Param, ...]) -> None:
     is_custom = record.bit("hasCustomAssemblyFormat")
     if record.optional_string("mnemonic") is None:
         if is_declarative or is_custom:
-            message = "'assemblyFormat' or 'hasCustomAssemblyFormat' can only be used when 'mnemonic' is set"
-            raise EmitterError(message, record)
+            message = f"{record.name} has a syntax, but no mnemonic by which a parser could choose it"
+            raise EmitterError(message, record, hint='add let mnemonic = "..."')
     elif is_declarative and is_custom:
-        raise EmitterError("cannot specify both 'assemblyFormat' and 'hasCustomAssemblyFormat'", record)
+        message = f"{record.name} asks for a generated parser and for a hand-written one"
+        raise EmitterError(message, record, hint="remove assemblyFormat, or else hasCustomAssemblyFormat")
     elif params and not is_declarative and not is_custom:
-        message = "must specify either 'assemblyFormat' or 'hasCustomAssemblyFormat' when 'mnemonic' is set"
-        raise EmitterError(message, record)
+        message = f"{record.name} has a mnemonic, but nothing says how its parameters are written after it"
+        hint = "add an assemblyFormat, or set hasCustomAssemblyFormat and define parse and print"
+        raise EmitterError(message, record, hint=hint)
     if is_declarative and not record.bit("genAccessors"):
-        raise EmitterError("'assemblyFormat' requires 'genAccessors' to be true", record)
+        message = "the generated printer calls the parameters' accessors, and genAccessors turns them off"
+        raise EmitterError(message, record, hint="remove `let genAccessors = 0`, or write the printer by hand")
 
 
 def _format(record: Record, params: tuple[Param, ...]) -> tuple[Element, ...] | None:
@@ -123,6 +125,4 @@ def _format(record: Record, params: tuple[Param, ...]) -> tuple[Element, ...] | 
     try:
         return parse_format(text, record.name, params)
     except FormatError as fault:
-        error = EmitterError(fault.message, record)
-        error.details += f"\nin its assemblyFormat:\n{fault.excerpt(text)}"
-        raise error from None
+        raise fault.located(record) from None

@@ -55,7 +55,10 @@ def value_getter(attribute: Attribute, builder: str) -> Method:
     fallback = None
     if attribute.optional and attribute.default:
         if not attribute.constant_builder:
-            raise InvalidOpError(f"DefaultValuedAttr of type {attribute.definition} must have a constBuilder")
+            message = (
+                f"the default of ${attribute.name} cannot be built: {attribute.definition} has no constBuilderCall"
+            )
+            raise InvalidOpError(message, "set constBuilderCall on that constraint, or drop the default")
         default = substitute(attribute.from_storage, {"_self": attribute.build_default(builder), "_builder": builder})
         fallback = f"if (!attr)\n  return {default};"
     value = substitute(attribute.from_storage, {"_self": "attr", "_builder": builder})

@@ -101,9 +101,6 @@ def _code_of(record: Record, can_infer_types: bool) -> OpCode:
     try:
         return OpCode(read_op(record, can_infer_types=can_infer_types))
     except InvalidOpError as error:
-        raise EmitterError(str(error), record) from None
+        raise EmitterError(error.message, record, hint=error.hint) from None
     except FormatError as error:
-        located = EmitterError(error.message, record)
-        excerpt = error.excerpt(record.string("assemblyFormat"))
-        located.details = lines(located.details, "in its assemblyFormat:", excerpt)
-        raise located from None
+        raise error.located(record) from None

@@ -94,7 +94,8 @@ def _compute(step: Inferred) -> str:
     names = {"_builder": "odsBuilder", "_ctxt": "context"}
     fetch = None
     if isinstance(source, Property):
-        raise InvalidOpError("Properties cannot be used for type inference")
+        message = f"a trait takes the type of ${step.result.name} from ${source.name}, but a property has no MLIR type"
+        raise InvalidOpError(message, "tie the result to an operand or to a typed attribute")
     if isinstance(source, Attribute):
         variable = f"odsTypedAttr{step.result.index}"
         by_name = f"::llvm::dyn_cast_or_null<::mlir::TypedAttr>(attributes.get({quote(source.name)}))"

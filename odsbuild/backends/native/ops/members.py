@@ -10,7 +10,10 @@ def add_unique(cls: Class, *methods: Method) -> None:
     """Add methods that no other member may stand in for."""
     for method in methods:
         if not cls.add(method):
-            raise InvalidOpError(f"Unexpected overlap when generating `{method.name}`: {cls.name} already has one")
+            message = f"{cls.name} would get two methods called {method.name} that take the same arguments"
+            if method.name == "build":
+                raise InvalidOpError(message, "remove one of the builders, or change its parameter types")
+            raise InvalidOpError(message, "rename one of the two: a_b and aB, for example, both give getAB")
 
 
 def inline(returns: str, name: str, body: str) -> Method:

@@ -15,7 +15,12 @@ INFER_TYPE_INTERFACE = "::mlir::InferTypeOpInterface::Trait"
 
 
 class InvalidOpError(Exception):
-    """The op's definition is wrong. Whoever knows the record turns this into a located error."""
+    """A fault in an op's definition, and how to mend it. Whoever knows the record turns it into a located error."""
+
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
 
 
 @dataclass(frozen=True)

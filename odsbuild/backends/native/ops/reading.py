@@ -103,19 +103,27 @@ def _constraint(record: Record) -> Constraint:
 
 def _entries(record: Record, kind: str) -> list[tuple[str, Record]]:
     """The names and the constraints in the dag of regions, or of successors."""
-    return _dag(record, f"{kind}s", kind, f"undefined kind for {kind}")
+    return _dag(record, f"{kind}s", kind, f"Any{kind.title()}")
 
 
-def _dag(record: Record, field: str, operator: str | None, complaint: str) -> list[tuple[str, Record]]:
+def _dag(record: Record, field: str, operator: str | None, example: str) -> list[tuple[str, Record]]:
+    """The names and the records in the dag `field`. `example` is a constraint that it could hold, for hints."""
     dag = record.dag(field)
     if operator and not (isinstance(dag.operator, Record) and dag.operator.name == operator):
-        raise InvalidOpError(f"'{field}' must have '{operator}' directive")
+        message = f"the dag of {field} does not open with '{operator}'"
+        raise InvalidOpError(message, f"write let {field} = ({operator} {example}:$name, ...)")
     entries = []
     for index, (value, name) in enumerate(dag.arguments):
         if not isinstance(value, Record):
-            raise InvalidOpError(f"{complaint} #{index}")
+            message = f"{_entry(field, index, name)} is not given a constraint"
+            raise InvalidOpError(message, f"write one before the name, as in {example}:${name or 'name'}")
         entries.append((name or "", value))
     return entries
+
+
+def _entry(field: str, index: int, name: str | None) -> str:
+    """What a message calls an entry of the dag `field`."""
+    return f"${name}" if name else f"the entry at index {index} of {field}"
 
 
 def _undecorated(record: Record) -> tuple[Record, tuple[Effect, ...]]:
@@ -140,35 +148,40 @@ def _effect(record: Record) -> Effect:
 def _arguments(record: Record) -> tuple[Argument, ...]:
     arguments: list[Argument] = []
     operand_count = 0
-    for name, entry in _dag(record, "arguments", None, "undefined type for argument"):
+    for index, (name, entry) in enumerate(_dag(record, "arguments", None, "AnyType")):
+        subject = _entry("arguments", index, name)
         kind, effects = _undecorated(entry)
         if kind.is_a("TypeConstraint"):
             arguments.append(_value(name, kind, "operand", operand_count, effects))
             operand_count += 1
         elif kind.is_a("Attr"):
             if not name:
-                raise InvalidOpError("attributes must be named")
+                raise InvalidOpError(f"{subject} is an attribute with no name to be stored under", "add :$name to it")
             if kind.is_a("DerivedAttr"):
-                raise InvalidOpError("derived attributes not allowed in argument list")
+                message = f"{subject} is a DerivedAttr, which the op computes and nobody passes to it"
+                raise InvalidOpError(message, f"make it a field of the op: DerivedAttr {name} = ...;")
             arguments.append(_attribute(name, kind, effects))
         elif kind.is_a("Property"):
             if not name:
-                raise InvalidOpError("properties must be named")
+                raise InvalidOpError(f"{subject} is a property with no name to be stored under", "add :$name to it")
             arguments.append(_property(name, kind))
         else:
-            message = "unexpected def type; only defs deriving from TypeConstraint or Attr or Property are allowed"
-            raise InvalidOpError(message)
+            message = f"{subject} is constrained by {kind.name}, so it is no operand, attribute or property"
+            raise InvalidOpError(message, "use a type (I32), an attribute (I32Attr) or a property (I32Prop)")
     return tuple(arguments)
 
 
 def _results(record: Record) -> tuple[Value, ...]:
     results = []
-    for index, (name, entry) in enumerate(_dag(record, "results", "outs", "undefined type for result")):
+    for index, (name, entry) in enumerate(_dag(record, "results", "outs", "AnyType")):
+        subject = _entry("results", index, name)
         kind, effects = _undecorated(entry)
         if not kind.is_a("TypeConstraint"):
-            raise InvalidOpError(f"undefined type for result #{index}: {kind.name} is not a type constraint")
+            message = f"{subject} is a result, but {kind.name} does not describe a type"
+            raise InvalidOpError(message, "use a type constraint, such as I32 or AnyType")
         if kind.is_a("VariadicOfVariadic"):
-            raise InvalidOpError("'VariadicOfVariadic' results are currently not supported")
+            message = f"{subject} is a result, and only operands can be lists of lists"
+            raise InvalidOpError(message, "replace VariadicOfVariadic with Variadic")
         results.append(_value(name, kind, "result", index, effects))
     return tuple(results)
 
@@ -238,13 +251,14 @@ def _enum(record: Record) -> EnumInfo:
 
 
 def _derived_attributes(record: Record) -> tuple[Attribute, ...]:
-    """These are not arguments: they are the fields of the op that hold a DerivedAttr."""
+    """The fields of the op that hold a DerivedAttr. They are not among its arguments."""
     derived = []
     for field in record.fields:
         value = record[field]
         if isinstance(value, Record) and value.is_a("Attr"):
             if not value.is_a("DerivedAttr"):
-                raise InvalidOpError("unexpected Attr where only DerivedAttr is allowed")
+                message = f"the field '{field}' holds a stored attribute, which has no effect outside the arguments"
+                raise InvalidOpError(message, f"move it into `arguments` as ${field}, or make it a DerivedAttr")
             derived.append(_attribute(field, value))
     return tuple(derived)
 
@@ -276,9 +290,9 @@ def _traits(record: Record) -> tuple[Trait, ...]:
     for position, trait in enumerate(traits):
         for needed in flatten_traits(trait.optional_records("dependentTraits") or ()):
             if needed not in traits[:position]:
-                raise InvalidOpError(
-                    f"{_trait_name(trait)} requires {_trait_name(needed)} to precede it in traits list"
-                )
+                dependent, first = _trait_name(trait), _trait_name(needed)
+                message = f"the trait {dependent} builds on {first}, which is not listed ahead of it"
+                raise InvalidOpError(message, f"put {first} before {dependent}")
     return tuple(map(_trait, traits))
 
 

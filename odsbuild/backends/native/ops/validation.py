@@ -1,4 +1,4 @@
-"""What makes the definition of an op invalid, whatever is generated from it."""
+"""The checks of an op's definition that apply whatever is generated from it."""
 
 from __future__ import annotations
 
@@ -13,12 +13,16 @@ def validate(op: Op) -> None:
     for kind in ("operand", "result"):
         _check_sizes(op, kind)
     for kind, entries in (("region", op.regions), ("successor", op.successors)):
-        if any(entry.variadic for entry in entries[:-1]):
-            raise InvalidOpError(f"only the last {kind} can be variadic")
+        if early := next((entry for entry in entries[:-1] if entry.variadic), None):
+            message = (
+                f"another {kind} follows the variadic one at index {early.index}, so nothing tells where that ends"
+            )
+            raise InvalidOpError(message, f"keep a single variadic {kind}, at the end of the list")
     if op.regions and op.regions[-1].variadic and not op.regions[-1].name:
-        raise InvalidOpError("variadic regions must be named")
+        raise InvalidOpError("the variadic region has no name for its accessor", "write VariadicRegion<...>:$name")
     if op.hooks.skip_default_builders and not op.builders:
-        raise InvalidOpError("default builders are skipped and no custom builders provided")
+        message = "nothing could create this op: it sets skipDefaultBuilders, and its list of builders is empty"
+        raise InvalidOpError(message, "add an OpBuilder to `builders`, or remove skipDefaultBuilders")
 
 
 def _check_names(op: Op) -> None:
@@ -28,19 +32,17 @@ def _check_names(op: Op) -> None:
         for entry in entries:
             if not entry.name:
                 continue
-            if owners.get(entry.name) == kind:
-                raise InvalidOpError(f"op has a conflict with two {kind} having the same name '{entry.name}'")
-            if entry.name in owners:
-                both = f"{owners[entry.name]} and {kind}"
-                raise InvalidOpError(f"op has a conflict with {both} both having an entry with the name '{entry.name}'")
+            if owner := owners.get(entry.name):
+                among = f"two {kind}" if owner == kind else f"one of the {owner} and one of the {kind}"
+                raise InvalidOpError(f"${entry.name} names {among}", "rename one of them")
             owners[entry.name] = kind
             if _hides_default_accessor(op, entry):
-                message = f"generated accessor for `{entry.name}` overlaps with a default one"
-                raise InvalidOpError(f"{message}; please rename to avoid overlap")
+                message = f"${entry.name} would get the accessor {entry.getter}(), which every op has already"
+                raise InvalidOpError(message, "choose another name")
 
 
 def _hides_default_accessor(op: Op, entry: Named) -> bool:
-    """A name is allowed where its accessor could only mean what the default one does."""
+    """Whether the entry's getter has the name of one that every op has, and could mean something else."""
     if entry.getter == "getOperands":
         return not (len(op.operands) == 1 and op.operands[0].variable_length)
     if entry.getter == "getRegions":
@@ -55,8 +57,11 @@ def _check_sizes(op: Op, kind: str) -> None:
     stored, equal = f"AttrSized{kind.title()}Segments", f"SameVariadic{kind.title()}Size"
     is_stored, is_equal = op.has(OP_TRAIT + stored), op.has(OP_TRAIT + equal)
     if flexible > 1 and not (is_stored or is_equal):
-        raise InvalidOpError(f"op has multiple variadic {kind}s but no specification over their sizes")
+        message = f"{flexible} {kind}s are optional or variadic, and nothing tells how many values each one has"
+        raise InvalidOpError(message, f"add the trait {stored}, or {equal} if they always have equally many")
     if flexible < 2 and is_stored:
-        raise InvalidOpError(f"op must have at least two variadic {kind}s to use '{stored}' trait")
+        message = f"{stored} has nothing to record: with {flexible} optional or variadic, the {kind} count tells all"
+        raise InvalidOpError(message, "remove the trait")
     if is_stored and is_equal:
-        raise InvalidOpError(f"op cannot have both '{stored}' and '{equal}' traits")
+        message = f"{stored} stores each {kind}'s size, while {equal} says that they are all equal"
+        raise InvalidOpError(message, "remove one of the two traits")

@@ -1,37 +1,30 @@
-"""Formats whose printed form could be read in two ways."""
+"""The checks that refuse a format whose printed form could be read in two ways."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from odsbuild.backends.native.format_grammar import Literal, Whitespace
 from odsbuild.backends.native.format_lexer import FormatError
-from odsbuild.backends.native.ops.format.elements import (
-    AttrDict,
-    Element,
-    Format,
-    Group,
-    Literal,
-    OIList,
-    Variable,
-    Whitespace,
-)
+from odsbuild.backends.native.ops.format.elements import AttrDict, Element, Format, Group, OIList, Variable
 from odsbuild.backends.native.ops.model import Attribute, Property, Region, Successor, Value
 
 
 def check_ambiguity(format: Format) -> None:
+    """Refuse a format in which one element's parser could take the start of the next element."""
     for element, following in _adjacent(format.elements, lambda: iter(())):
         match element, following:
             case Variable(Attribute() as attribute), Literal(":") if _may_print_type(attribute):
                 raise FormatError(
-                    f"format ambiguity caused by `:` literal found after attribute `{attribute.name}` "
-                    "which does not have a buildable type",
+                    f"a `:` can come right after ${attribute.name}, whose parser would take it for the start of a type",
                     0,
+                    f"separate them with a keyword, or give ${attribute.name} a constraint that fixes its type",
                 )
             case AttrDict(with_keyword=False), Variable(Region() as region):
                 raise FormatError(
-                    f"format ambiguity caused by `attr-dict` directive followed by region `{region.name}`; "
-                    "try using `attr-dict-with-keyword` instead",
+                    f"${region.name} can come right after attr-dict, and a parser cannot tell whose '{{' it sees",
                     0,
+                    "write attr-dict-with-keyword, or put the region first",
                 )
 
 
@@ -83,16 +76,19 @@ def _may_print_nothing(element: Element) -> bool:
 
 
 def check_oilists(format: Format) -> None:
-    """A keyword that an oilist would take must not also start whatever comes next."""
+    """Refuse a format in which a keyword of an oilist also starts whatever comes next."""
     keywords: list[str] = []
     for element in format.elements:
         if isinstance(element, OIList):
             own = [clause.keyword.text for clause in element.clauses]
             if shared := next((keyword for keyword in own if keyword in keywords), None):
-                raise FormatError(f"format ambiguity because {shared} is used in two adjacent oilist elements.", 0)
+                message = (
+                    f"`{shared}` starts a clause in each of two neighbouring oilists, and the first would take both"
+                )
+                raise FormatError(message, 0, "rename one of the clauses, or put a keyword between the oilists")
             keywords += own
         elif isinstance(element, Literal) and element.text in keywords:
-            reason = f"{element.text} is used both in oilist element and the adjacent literal."
-            raise FormatError(f"format ambiguity because {reason}", 0)
+            message = f"the `{element.text}` after the oilist would be read as the start of one of its clauses"
+            raise FormatError(message, 0, "change that keyword, or rename the clause")
         else:
             keywords.clear()

@@ -6,24 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from odsbuild.backends.native.format_grammar import CppString, Literal, Whitespace
 from odsbuild.backends.native.ops.model import Attribute, Named, Property, Value
-
-
-@dataclass(frozen=True, eq=False)
-class Literal:
-    text: str
-
-
-@dataclass(frozen=True, eq=False)
-class Whitespace:
-    text: str  # one of format_lexer.WHITESPACE_LITERALS
-
-
-@dataclass(frozen=True, eq=False)
-class CppString:
-    """C++ that a custom directive takes as an argument."""
-
-    code: str
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,286 +1,224 @@
-"""From the text of an op's assembly format to its elements, rejecting what is out of place or bound twice."""
+"""The grammar of an op's assembly format: text in, elements out. It refuses what is out of place or bound twice."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from enum import Enum, auto
 
-from odsbuild.backends.native.format_lexer import (
-    WHITESPACE_LITERALS,
-    FormatError,
-    Kind,
-    Token,
-    TokenStream,
-    check_literal,
+from odsbuild.backends.native.format_grammar import (
+    OP_DIRECTIVES,
+    CppString,
+    Enclosure,
+    FormatGrammar,
+    Literal,
+    repeated,
+    require,
+    require_in_custom,
+    require_outermost,
+    unbound_reference,
+    unknown_directive,
+    unknown_variable,
 )
+from odsbuild.backends.native.format_lexer import FormatError, Kind, Token
 from odsbuild.backends.native.ops.format.elements import (
     AttrDict,
     Clause,
-    CppString,
     Custom,
     Element,
     Every,
     Format,
     FunctionalType,
     Group,
-    Literal,
     OIList,
     PropDict,
     Ref,
     TypeOf,
     Variable,
-    Whitespace,
 )
-from odsbuild.backends.native.ops.format.optional import clause_fault, group_fault
-from odsbuild.backends.native.ops.model import Attribute, Named, Op, Property, Region, Successor, Value
+from odsbuild.backends.native.ops.format.optional import check_clause, check_group
+from odsbuild.backends.native.ops.model import Attribute, Named, Op, Value
 
-MAX_NESTING = 50
-
-
-class Place(Enum):
-    TOP = auto()
-    CUSTOM = auto()  # an argument of `custom`
-    REF = auto()
-    TYPE = auto()
+_OILIST_FORM = "oilist(`keyword` elements | `keyword` elements)"
+_TYPE_HINT = "its argument is the $name of an operand or a result, or the word operands or results"
 
 
 def read_format(op: Op, text: str) -> Format:
-    return _Reader(op, text).read()
+    """The format that `text` spells for `op`. Raises FormatError."""
+    return _OpGrammar(op, text).read()
 
 
 def _noun(target: Named) -> str:
     return target.kind if isinstance(target, Value) else type(target).__name__.lower()
 
 
-class _Reader:
+class _OpGrammar(FormatGrammar[Element]):
+    """A parser of one op's format, which notes in a `Format` what each element binds."""
+
     def __init__(self, op: Op, text: str) -> None:
+        super().__init__(text)
         self._op = op
-        self._tokens = TokenStream(text)
         self._format = Format()
-        self._depth = 0
 
     def read(self) -> Format:
         elements = []
         while self._tokens.current.kind is not Kind.END:
-            elements.append(self._element(Place.TOP))
-        message = "'attr-dict' directive not found in custom assembly format"
-        _require(self._format.has_attr_dict, message, self._tokens.current)
+            elements.append(self._element(Enclosure.NONE))
+        if not self._format.has_attr_dict:
+            message = "the format has no place for the attributes that it does not name"
+            raise FormatError(message, 0, "add attr-dict or attr-dict-with-keyword")
         self._format.elements = tuple(elements)
         return self._format
 
-    def _element(self, place: Place) -> Element:
-        token = self._tokens.advance()
-        self._depth += 1
-        if self._depth > MAX_NESTING:
-            raise FormatError(f"the format is nested more than {MAX_NESTING} deep", token.offset)
-        element = self._element_at(token, place)
-        self._depth -= 1
-        return element
-
-    def _element_at(self, token: Token, place: Place) -> Element:
-        if token.kind is Kind.LITERAL:
-            _require(place is Place.TOP, "literals may only be used in the top-level section of the format", token)
-            check_literal(token)
-            return Whitespace(token.text) if token.text in WHITESPACE_LITERALS else Literal(token.text)
-        if token.kind is Kind.STRING:
-            _require(place is Place.CUSTOM, "strings may only be used as 'custom' directive arguments", token)
-            return CppString(token.text)
-        if token.kind is Kind.VARIABLE:
-            return self._variable(token, place)
-        if token.kind is Kind.WORD:
-            return self._directive(token, place)
-        _require(token.text == "(", "expected literal, variable, directive, or optional group", token)
-        _require(place is Place.TOP, "optional groups can only be used as top-level elements", token)
-        return self._group(token)
-
-    def _variable(self, token: Token, place: Place) -> Variable:
-        target = self._op.find(token.text)
+    def _variable(self, token: Token, enclosure: Enclosure) -> Variable:
+        op = self._op
+        target = op.find(token.text)
         if target is None:
-            raise FormatError("expected variable to refer to an argument, region, result, or successor", token.offset)
+            entries = (*op.arguments, *op.results, *op.regions, *op.successors)
+            raise unknown_variable(token, op.name, [entry.name for entry in entries])
         noun = _noun(target)
-        if place is Place.TYPE:
-            plural = "properties" if isinstance(target, Property) else f"{noun}s"
-            stored = isinstance(target, Attribute | Property)
-            _require(not stored, f"{plural} cannot be used as children to a `type` directive", token)
-            message = f"{plural} can only be used at the top level or in a ref directive"
-            _require(not isinstance(target, Region | Successor), message, token)
+        if enclosure is Enclosure.TYPE:
+            require(isinstance(target, Value), token, f"the {noun} {token.shown} has no SSA type to print", _TYPE_HINT)
         elif noun == "result":
-            raise FormatError("result variables can only be used as a child to a 'type' directive", token.offset)
-        elif place is Place.REF:
-            _require(
-                target in self._format.bound, f"{noun} '{target.name}' must be bound before it is referenced", token
-            )
+            message = f"{token.shown} is a result, and a format prints only a result's type"
+            raise FormatError(message, token.offset, f"write type({token.shown})")
+        elif enclosure is Enclosure.REF:
+            if target not in self._format.bound:
+                raise unbound_reference(token, token.shown)
+        elif target in self._format.bound:
+            raise repeated(token, token.shown)
         else:
-            is_free = target not in self._format.bound and noun not in self._format.every
-            _require(is_free, f"{noun} '{target.name}' is already bound", token)
+            message = f"the earlier '{noun}s' parses {token.shown} already"
+            require(noun not in self._format.every, token, message, f"name each {noun}, or keep '{noun}s' alone")
             self._format.bound.append(target)
         return Variable(target)
 
-    def _directive(self, token: Token, place: Place) -> Element:
+    def _directive(self, token: Token, enclosure: Enclosure) -> Element:
         match token.text:
             case "attr-dict" | "attr-dict-with-keyword":
-                self._dictionary(token, place, "attr-dict", seen=self._format.has_attr_dict)
+                _check_dictionary(token, enclosure, "attr-dict", seen=self._format.has_attr_dict)
                 self._format.has_attr_dict = True
                 return AttrDict(with_keyword=token.text != "attr-dict")
             case "prop-dict":
-                self._dictionary(token, place, "prop-dict", seen=self._format.has_prop_dict)
+                _check_dictionary(token, enclosure, "prop-dict", seen=self._format.has_prop_dict)
                 self._format.has_prop_dict = True
                 return PropDict()
             case "operands" | "results" | "regions" | "successors":
-                return self._every(token, place)
+                return self._every(token, enclosure)
             case "type":
-                _require(place is not Place.TYPE, "'type' cannot be used as a child of another `type`", token)
-                self._open()
-                target = self._typed(referenced=place is Place.REF)
-                self._close()
+                require(enclosure is not Enclosure.TYPE, token, "this asks for the type of a type", _TYPE_HINT)
+                self._tokens.expect("(", "type($name)")
+                target = self._typed(token, referenced=enclosure is Enclosure.REF)
+                self._tokens.expect(")", "type($name)")
                 return TypeOf(target)
             case "functional-type":
-                _require(place is Place.TOP, "'functional-type' is only valid as a top-level directive", token)
-                self._open()
-                inputs = self._typed(referenced=False)
-                self._tokens.expect(",", "expected ',' after inputs argument")
-                results = self._typed(referenced=False)
-                self._close()
+                require_outermost(token, enclosure)
+                form = "functional-type(inputs, outputs)"
+                self._tokens.expect("(", form)
+                inputs = self._typed(token, referenced=False)
+                self._tokens.expect(",", form)
+                results = self._typed(token, referenced=False)
+                self._tokens.expect(")", form)
                 return FunctionalType(inputs, results)
             case "ref":
-                _require(place is Place.CUSTOM, "'ref' is only valid within a `custom` directive", token)
-                return Ref(self._parenthesized(Place.REF))
+                require_in_custom(token, enclosure)
+                return Ref(self._sole_argument(token, Enclosure.REF))
             case "qualified":
-                inner = self._parenthesized(place)
+                inner = self._sole_argument(token, enclosure)
                 if isinstance(inner, TypeOf) or (isinstance(inner, Variable) and isinstance(inner.target, Attribute)):
                     return replace(inner, qualified=True)
-                raise FormatError("'qualified' directive expects an attribute or a `type` directive", token.offset)
+                message = "qualified(...) prints a dialect prefix, and this argument has none"
+                raise FormatError(message, token.offset, "write qualified($attribute) or qualified(type($name))")
             case "custom":
-                return self._custom(token, place)
+                return self._custom(token, enclosure)
             case "oilist":
-                return self._oilist()
-            case "params" | "struct":
-                raise FormatError("unsupported directive kind", token.offset)
-        raise FormatError("expected literal, variable, directive, or optional group", token.offset)
+                return self._oilist(token)
+        raise unknown_directive(token, OP_DIRECTIVES)
 
-    def _open(self) -> None:
-        self._tokens.expect("(", "expected '(' before argument list")
-
-    def _close(self) -> None:
-        self._tokens.expect(")", "expected ')' after argument list")
-
-    def _parenthesized(self, place: Place) -> Element:
-        self._open()
-        inner = self._element(place)
-        self._close()
-        return inner
-
-    def _dictionary(self, token: Token, place: Place, name: str, *, seen: bool) -> None:
-        _require(place is not Place.TYPE, f"'{name}' directive can only be used as a top-level directive", token)
-        if place is not Place.REF:
-            _require(not seen, f"'{name}' directive has already been seen", token)
-        elif name == "attr-dict":
-            _require(seen, f"'ref' of '{name}' is not bound by a prior '{name}' directive", token)
-
-    def _every(self, token: Token, place: Place) -> Every:
+    def _every(self, token: Token, enclosure: Enclosure) -> Every:
         word, kind = token.text, token.text.removesuffix("s")
-        if place is Place.TYPE:
-            _require(kind in ("operand", "result"), f"'{word}' is only valid as a top-level directive", token)
+        if enclosure is Enclosure.TYPE:
+            require(kind in ("operand", "result"), token, f"{word} have no SSA type to print", _TYPE_HINT)
         elif kind == "result":
-            raise FormatError("'results' directive can only be used as a child to a 'type' directive", token.offset)
-        elif place is Place.REF:
-            _require(kind in self._format.every, f"'ref' of '{word}' is not bound by a prior '{word}' directive", token)
+            raise FormatError("a format prints only the types of results", token.offset, "write type(results)")
+        elif enclosure is Enclosure.REF:
+            if kind not in self._format.every:
+                raise unbound_reference(token, word)
         else:
-            overlaps = kind in self._format.every or any(_noun(each) == kind for each in self._format.bound)
-            _require(not overlaps, f"'{word}' directive creates overlap in format", token)
+            hint = f"name each {kind}, or keep one '{word}' alone"
+            require(kind not in self._format.every, token, f"the format would parse all {word} twice", hint)
+            if named := next((each for each in self._format.bound if _noun(each) == kind), None):
+                raise FormatError(f"'{word}' would parse ${named.name} a second time", token.offset, hint)
             self._format.every.add(kind)
         return Every(kind)
 
-    def _typed(self, *, referenced: bool) -> Value | Every:
-        """The argument of `type` or of `functional-type`."""
+    def _typed(self, directive: Token, *, referenced: bool) -> Value | Every:
+        """The argument of `type` or of `functional-type`, whose type is bound from here on."""
         token = self._tokens.current
-        element = self._element(Place.TYPE)
+        element = self._element(Enclosure.TYPE)
         typed, every_type = self._format.typed, self._format.every_type
         if isinstance(element, Variable) and isinstance(element.target, Value):
             value = element.target
             seen = value in typed or value.kind in every_type
-            if referenced:
-                message = f"'ref' of 'type(${value.name})' is not bound by a prior 'type' directive"
-                _require(seen, message, token)
-            else:
-                _require(not seen, f"'type' of '{value.name}' is already bound", token)
+            if referenced and not seen:
+                raise unbound_reference(directive, f"type(${value.name})")
+            if seen and not referenced:
+                raise repeated(directive, f"type(${value.name})")
             typed.add(value)
             return value
         if not isinstance(element, Every):
-            raise FormatError("invalid argument to 'type' directive", token.offset)
-        if referenced:
-            message = f"'ref' of 'type({element.kind}s)' is not bound by a prior 'type' directive"
-            _require(element.kind in every_type, message, token)
-        else:
-            seen = element.kind in every_type or any(value.kind == element.kind for value in typed)
-            _require(not seen, f"'{element.kind}s' 'type' is already bound", token)
-        every_type.add(element.kind)
+            raise FormatError(f"{token.shown} has no SSA type to print", token.offset, _TYPE_HINT)
+        kind = element.kind
+        if not referenced:
+            seen = kind in every_type or any(value.kind == kind for value in typed)
+            message = f"type({kind}s) repeats a type that the format has parsed by now"
+            require(not seen, directive, message, f"give each {kind}'s type, or keep one type({kind}s) alone")
+        elif kind not in every_type:
+            raise unbound_reference(directive, f"type({kind}s)")
+        every_type.add(kind)
         return element
 
-    def _custom(self, token: Token, place: Place) -> Custom:
-        _require(place is Place.TOP, "`custom` can only be used at the top-level context", token)
-        self._tokens.expect("<", "expected '<' before custom directive name")
-        name = self._tokens.advance()
-        _require(name.kind is Kind.WORD, "expected custom directive name identifier", name)
-        self._tokens.expect(">", "expected '>' after custom directive name")
-        self._tokens.expect("(", "expected '(' before custom directive parameters")
-        arguments = [self._element(Place.CUSTOM)]
-        while self._tokens.accept(","):
-            arguments.append(self._element(Place.CUSTOM))
-        self._tokens.expect(")", "expected ')' after custom directive parameters")
-        for argument in arguments:
+    def _custom(self, token: Token, enclosure: Enclosure) -> Custom:
+        require_outermost(token, enclosure)
+        name, arguments = self._custom_call()
+        for number, argument in enumerate(arguments, 1):
+            message = f"custom<{name}> cannot hand argument {number} to its parser"
             allowed = isinstance(argument, CppString | Ref | TypeOf | AttrDict | PropDict | Variable)
-            _require(allowed, "only variables and types may be used as parameters to a custom directive", token)
+            require(allowed, token, message, 'pass $name, type($name), ref(...), attr-dict, prop-dict or "C++"')
             of_every = isinstance(argument, TypeOf) and isinstance(argument.target, Every)
-            _require(not of_every, "type directives within a custom directive may only refer to variables", token)
-        return Custom(name.text, tuple(arguments))
+            require(not of_every, token, message, "pass the types one by one, each as type($name)")
+        return Custom(name, arguments)
 
-    def _oilist(self) -> OIList:
-        self._tokens.expect("(", "expected '(' before oilist argument list")
-        clauses = [self._clause()]
+    def _oilist(self, directive: Token) -> OIList:
+        self._tokens.expect("(", _OILIST_FORM)
+        clauses = [self._clause(directive)]
         while self._tokens.accept("|"):
-            clauses.append(self._clause())
-        self._tokens.expect(")", "expected ')' after oilist argument list")
+            clauses.append(self._clause(directive))
+        self._tokens.expect(")", _OILIST_FORM)
         return OIList(tuple(clauses))
 
-    def _clause(self) -> Clause:
+    def _clause(self, oilist: Token) -> Clause:
         token = self._tokens.current
-        keyword = self._element(Place.TOP) if token.kind is Kind.LITERAL else None
+        keyword = self._element(Enclosure.NONE) if token.kind is Kind.LITERAL else None
         if not isinstance(keyword, Literal):
-            raise FormatError(f"expected literal, but got '{token.text}'", token.offset)
+            message = f"this clause starts with {token.shown}, so it has no keyword to be known by"
+            raise FormatError(message, token.offset, f"the form is {_OILIST_FORM}")
         elements = []
         while not (self._tokens.at("|") or self._tokens.at(")")):
-            elements.append(self._element(Place.TOP))
+            elements.append(self._element(Enclosure.NONE))
         clause = Clause(keyword, tuple(elements))
-        if fault := clause_fault(clause):
-            raise FormatError(fault, token.offset)
+        check_clause(clause, oilist.offset)
         return clause
 
-    def _group(self, token: Token) -> Group:
-        anchors: list[Element] = []
-        then = self._branch(anchors)
-        otherwise: tuple[Element, ...] = ()
-        if self._tokens.accept(":"):
-            self._tokens.expect("(", "expected '(' to start else branch of optional group")
-            otherwise = self._branch(anchors)
-        self._tokens.expect("?", "expected '?' after optional group")
-        _require(bool(anchors), "optional group has no anchor element", token)
-        group = Group(then, otherwise, anchors[0])
-        if fault := group_fault(group):
-            raise FormatError(fault, token.offset)
+    def _group(self, start: Token) -> Group:
+        group = Group(*self._branches(start))
+        check_group(group, start.offset)
         return group
 
-    def _branch(self, anchors: list[Element]) -> tuple[Element, ...]:
-        elements: list[Element] = []
-        while not (elements and self._tokens.accept(")")):
-            elements.append(self._element(Place.TOP))
-            if self._tokens.at("^"):
-                message = "only one element can be marked as the anchor of an optional group"
-                _require(not anchors, message, self._tokens.advance())
-                anchors.append(elements[-1])
-        return tuple(elements)
 
-
-def _require(holds: bool, message: str, token: Token) -> None:
-    if not holds:
-        raise FormatError(message, token.offset)
+def _check_dictionary(token: Token, enclosure: Enclosure, name: str, *, seen: bool) -> None:
+    """Refuse a misplaced or repeated `attr-dict` or `prop-dict`. `seen` is whether the format has had one."""
+    require(enclosure is not Enclosure.TYPE, token, f"{token.shown} has no SSA type to print", _TYPE_HINT)
+    if enclosure is not Enclosure.REF:
+        if seen:
+            raise repeated(token, name)
+    elif name == "attr-dict" and not seen:
+        raise unbound_reference(token, name)

@@ -1,78 +1,102 @@
-"""What may stand in the parts of a format that can be absent: optional groups and the clauses of an oilist."""
+"""The rules for the parts of a format that can be absent: optional groups and the clauses of an oilist."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
+from odsbuild.backends.native.format_grammar import Literal, Whitespace, bad_group_start
+from odsbuild.backends.native.format_lexer import FormatError
 from odsbuild.backends.native.ops.format.elements import (
+    AttrDict,
     Clause,
     Custom,
     Element,
+    Every,
     FunctionalType,
     Group,
-    Literal,
+    OIList,
+    PropDict,
     Ref,
     TypeOf,
     Variable,
-    Whitespace,
     first_parsed,
 )
 from odsbuild.backends.native.ops.model import Attribute, Property, Region, Successor, Value
 
+_ANCHOR_HINT = "put the ^ after something that can be absent"
 
-def group_fault(group: Group) -> str | None:
-    faults = [_group_element_fault(element, anchor=element is group.anchor) for element in group.then]
-    faults += [_group_element_fault(element, anchor=False) for element in group.otherwise]
+
+def check_group(group: Group, offset: int) -> None:
+    """Refuse an optional group, which starts at `offset`, unless a printer can leave it out and a parser can tell."""
+    for element in group.then:
+        _check_member(element, offset, anchor=element is group.anchor)
+    for element in group.otherwise:
+        _check_member(element, offset, anchor=False)
     if not isinstance(first_parsed(group.then), Literal | Variable | Custom):
-        faults.append("first parsable element of an optional group must be a literal, variable, or custom directive")
-    return _first(faults)
+        raise bad_group_start(offset)
 
 
-def _first(faults: Iterable[str | None]) -> str | None:
-    return next(filter(None, faults), None)
-
-
-def _group_element_fault(element: Element | Value, *, anchor: bool) -> str | None:
+def _check_member(element: Element | Value, offset: int, *, anchor: bool) -> None:
     match element:
         case Variable(Attribute() as attribute):
             if anchor and attribute.required:
-                return "only optional or default-valued attributes can be used to anchor an optional group"
+                message = f"the anchor ${attribute.name} is a required attribute, so its group would never be left out"
+                raise FormatError(message, offset, f"wrap it in OptionalAttr or DefaultValuedAttr, or {_ANCHOR_HINT}")
         case Variable(Property() as prop):
             if anchor and not (prop.default and prop.optional_parser):
-                return (
-                    "only properties with default values that can be optionally parsed (have the "
-                    "`let optionalParser = ...` field defined) can be used to anchor an optional group"
-                )
+                lacking = "optionalParser" if prop.default else "defaultValue"
+                message = f"the anchor ${prop.name} has no {lacking}, so its group could not be left out"
+                raise FormatError(message, offset, "give the property both a defaultValue and an optionalParser")
         case Variable(Value() as value) | (Value() as value):
             if not value.variable_length:
-                return f"only variable length {value.kind}s can be used within an optional group"
+                raise _always_present(value, "this group", offset)
         case Variable(Region()):
             pass
         case TypeOf(target):
-            return _group_element_fault(target, anchor=False)
+            _check_member(target, offset, anchor=False)
         case FunctionalType(inputs, results):
-            return _first(_group_element_fault(side, anchor=False) for side in (inputs, results))
+            for side in (inputs, results):
+                _check_member(side, offset, anchor=False)
         case Custom(_, arguments):
-            if anchor:
-                bound = (argument for argument in arguments if not isinstance(argument, Ref))
-                return _first(_group_element_fault(argument, anchor=True) for argument in bound)
+            for argument in arguments:
+                if anchor and not isinstance(argument, Ref):
+                    _check_member(argument, offset, anchor=True)
         case Literal() | Whitespace() | Group():
             if anchor:
-                return "only variables and types can be used to anchor an optional group"
+                what = "an inner group" if isinstance(element, Group) else f"`{element.text}`"
+                raise FormatError(f"the ^ is on {what}, which has no value to test", offset, _ANCHOR_HINT)
         case _:
-            return "only literals, types, and variables can be used within an optional group"
-    return None
+            message = f"{_spelling(element)} cannot be left out together with this group"
+            raise FormatError(message, offset, "move it out of the group")
 
 
-def clause_fault(clause: Clause) -> str | None:
+def _spelling(element: Element) -> str:
+    """What a message calls an element that no optional group may hold."""
+    match element:
+        case Variable(target):
+            return f"the successor ${target.name}"
+        case Every(kind):
+            return f"'{kind}s'"
+    words = {AttrDict: "attr-dict", PropDict: "prop-dict", OIList: "oilist(...)"}
+    return words.get(type(element), "a C++ argument of the anchor")
+
+
+def _always_present(value: Value, part: str, offset: int) -> FormatError:
+    message = f"the op always has the {value.kind} ${value.name}, but {part} can be left out"
+    return FormatError(message, offset, f"declare it as Optional<...> or Variadic<...>, or move it out of {part}")
+
+
+def check_clause(clause: Clause, offset: int) -> None:
+    """Refuse a clause of the oilist at `offset` if it holds something that the op cannot do without."""
+    part = f"the clause `{clause.keyword.text}`"
     for target in clause.variables:
         match target:
             case Attribute(required=True):
-                return "only optional attributes can be used in an oilist parsing group"
+                message = f"the op requires the attribute ${target.name}, but {part} can be left out"
+                raise FormatError(message, offset, "wrap it in OptionalAttr, or move it out of the oilist")
             case Property(default=""):
-                return "only default-valued or optional properties can be used in an oilist parsing group"
-            case Value(variable_length=False, kind=kind):
-                return f"only variable length {kind}s can be used within an oilist parsing group"
+                message = f"the property ${target.name} would have no value when {part} is left out"
+                raise FormatError(message, offset, "give it a defaultValue, or move it out of the oilist")
+            case Value(variable_length=False):
+                raise _always_present(target, part, offset)
             case Successor():
-                return "only literals, types, and variables can be used within an oilist group"
-    return None
+                message = f"the successor ${target.name} cannot be left out together with {part}"
+                raise FormatError(message, offset, "move it out of the oilist")

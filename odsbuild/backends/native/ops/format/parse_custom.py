@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from odsbuild.backends.native.cpp import block, lines
+from odsbuild.backends.native.format_grammar import CppString
 from odsbuild.backends.native.ops.format.elements import (
     AttrDict,
-    CppString,
     Custom,
     Element,
     Every,
@@ -87,7 +87,10 @@ def _pass(element: Element) -> _Passed:
             return _pass_type(value)
         case TypeOf(Every() as every):
             return _Passed(types_of(every))
-    raise InvalidOpError("a custom directive cannot take a `ref` of `operands`, `regions` or `successors`")
+    raise InvalidOpError(
+        "a hand-written parser cannot be handed ref(operands), ref(regions) or ref(successors)",
+        "name them in the format, and pass each as ref($name)",
+    )
 
 
 def _pass_operand(operand: Value) -> _Passed:

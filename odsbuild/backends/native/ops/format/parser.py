@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from odsbuild.backends.native.cpp import block, lines, quote
+from odsbuild.backends.native.format_grammar import Literal
 from odsbuild.backends.native.format_lexer import PUNCTUATION_NAMES, FormatError
 from odsbuild.backends.native.ops.format import parse_variables as variables
 from odsbuild.backends.native.ops.format.assembling import assemble
@@ -16,7 +17,6 @@ from odsbuild.backends.native.ops.format.elements import (
     Format,
     FunctionalType,
     Group,
-    Literal,
     OIList,
     PropDict,
     TypeOf,
@@ -153,7 +153,8 @@ class _ElementParser:
             case Custom():
                 call = optional_custom_call(first)
             case _:
-                raise FormatError("a property that starts an optional group needs an optionalParser", 0)
+                message = "a group starts with a property whose parser cannot report that it found nothing"
+                raise FormatError(message, 0, "give the property an optionalParser, or open the group with a `keyword`")
         return f"::mlir::OptionalParseResult odsFirst = {call};", "odsFirst.has_value()", check("*odsFirst")
 
     def _oilist(self, oilist: OIList) -> str:

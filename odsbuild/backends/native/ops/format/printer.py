@@ -5,24 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from odsbuild.backends.native.cpp import block, lines, quote, verbatim
+from odsbuild.backends.native.format_grammar import CppString, Literal, Whitespace
 from odsbuild.backends.native.format_lexer import FormatError, is_keyword, wants_space_before
 from odsbuild.backends.native.ops.format.assembling import counted_segments
 from odsbuild.backends.native.ops.format.elements import (
     AttrDict,
-    CppString,
     Custom,
     Element,
     Every,
     Format,
     FunctionalType,
     Group,
-    Literal,
     OIList,
     PropDict,
     Ref,
     TypeOf,
     Variable,
-    Whitespace,
 )
 from odsbuild.backends.native.ops.format.parse_variables import formatted_enum, is_symbol_name
 from odsbuild.backends.native.ops.model import Arity, Attribute, EnumInfo, Op, Property, Region, Successor, Value
@@ -80,7 +78,8 @@ class _ElementPrinter:
     def _group(self, group: Group) -> str:
         present = _is_present(group.anchor)
         if not present:
-            raise FormatError("the anchor of an optional group must bind a variable or a type", 0)
+            message = "a group's ^ is on a custom directive that parses no value, so there is nothing to test"
+            raise FormatError(message, 0, "pass it a $name or a type($name) that can be absent, outside ref(...)")
         then, otherwise = (
             self.print_all(element for element in branch if element is not group.flag or element is branch[0])
             for branch in (group.then, group.otherwise)

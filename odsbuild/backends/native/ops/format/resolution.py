@@ -55,7 +55,12 @@ def resolve(op: Op, format: Format, *, types_are_known: bool) -> Resolution:
 
 def _require_bound(format: Format, kind: str, index: int, name: str, is_bound: bool) -> None:
     if not is_bound and kind not in format.every:
-        raise FormatError(f"{kind} #{index}, named '{name}', not found; add '${name}' to the format", 0)
+        hint = f"add ${name} to it" if name else f"give the {kind} a $name and use that, or write '{kind}s'"
+        raise FormatError(f"the format never parses {_called(kind, index, name)}", 0, hint)
+
+
+def _called(kind: str, index: int, name: str) -> str:
+    return f"the {kind} ${name}" if name else f"the unnamed {kind} at index {index}"
 
 
 def _source(value: Value, related: dict[str, TypeSource], *, buildable: bool) -> TypeSource:
@@ -63,11 +68,10 @@ def _source(value: Value, related: dict[str, TypeSource], *, buildable: bool) ->
         return related[value.name]
     if buildable and value.type_builder:
         return TypeSource(None, value.type_builder)
-    raise FormatError(
-        f"type of {value.kind} #{value.index}, named '{value.name}', is not buildable and a buildable type cannot be "
-        f"inferred; add a type constraint to the operation, or 'type(${value.name})' to the format",
-        0,
-    )
+    message = f"a parser has no way to know the type of {_called(value.kind, value.index, value.name)}"
+    spelled = f"type(${value.name})" if value.name else f"type({value.kind}s)"
+    hint = f"add {spelled} to the format, or tie it to a type that is there with a trait such as AllTypesMatch"
+    raise FormatError(message, 0, hint)
 
 
 def _related_types(op: Op, format: Format) -> dict[str, TypeSource]:
