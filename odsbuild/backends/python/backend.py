@@ -11,6 +11,7 @@ from odsbuild.backends.native.registry import EMITTERS
 from odsbuild.graph.reads import TABLE, Reads
 from odsbuild.support.errors import OdsbuildError, did_you_mean
 from odsbuild.support.hashing import digest, digest_fields, digest_file
+from odsbuild.support.resources import PACKAGE_DIR
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from odsbuild.tablegen.preprocessor import Disk
 
 _PLUGIN_ENTRY = "plugin"
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _RUNTIME = ("tablegen", "backends/python")
 _NATIVE = ("backends/native",)
 # Evaluating and emitting change the interpreter's state, and threads would gain nothing.
@@ -45,6 +45,15 @@ def python_files(directory: str) -> list[str]:
         folders[:] = sorted(name for name in folders if name.isidentifier() and name != "__pycache__")
         found += [os.path.join(folder, name) for name in sorted(files) if name.endswith((".py", ".so"))]
     return found
+
+
+def _own_files(folder: str) -> list[str]:
+    """The source of a folder or module of odsbuild's. One that dropped out in silence would leave outputs stale."""
+    path = os.path.join(PACKAGE_DIR, folder)
+    files = [path] if os.path.isfile(path) else python_files(path)
+    if not files:
+        raise OdsbuildError("a part of odsbuild is missing", where=path, hint="install odsbuild again")
+    return files
 
 
 def is_native(job: Job) -> bool:
@@ -130,7 +139,7 @@ class PythonBackend(Backend):
 
     def _own_code(self, folders: tuple[str, ...]) -> Code:
         if folders not in self._own:
-            files = [path for folder in folders for path in python_files(os.path.join(_PACKAGE, folder))]
+            files = [path for folder in folders for path in _own_files(folder)]
             self._own[folders] = Code({path: digest_file(path) for path in files})
         return self._own[folders]
 
