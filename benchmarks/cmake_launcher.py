@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.workload import measure
-from odsbuild.build.cmake import declared_outputs
+from odsbuild.trees.cmake import declared_outputs
 
 
 def main() -> None:

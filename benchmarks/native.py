@@ -15,8 +15,8 @@ from pathlib import Path
 
 from benchmarks.workload import ODSBUILD, measure
 from odsbuild.backends.mlir import Mlir, find_mlir
-from odsbuild.backends.python.pieces import EMITTED_COUNTER
 from odsbuild.cache.store import Cache
+from odsbuild.emitters.pieces import EMITTED_COUNTER
 
 _HEAD = """\
 include "mlir/Interfaces/InferTypeOpInterface.td"

@@ -1,10 +1,10 @@
 """The public API: load records, and write emitters. docs/emitters.md is its manual. All other modules are internal."""
 
-from odsbuild.backends.python.context import Context, Emitter, EmitterError, emitter
+from odsbuild.emitters.context import Context, Emitter, EmitterError, emitter
+from odsbuild.evaluator.evaluate import load_records
+from odsbuild.evaluator.records import Argument, Dag, Location, Record, RecordError, Records, Unresolved, Value
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.tablegen.evaluate import load_records
-from odsbuild.tablegen.records import Argument, Dag, Location, Record, RecordError, Records, Unresolved, Value
-from odsbuild.tablegen.source import TableGenError
+from odsbuild.syntax.source import TableGenError
 
 __all__ = [
     "Argument",

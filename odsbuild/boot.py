@@ -8,13 +8,19 @@ LIBRARY_DIR holds xxhash, the one package that the steps always need.
 import gc
 import sys
 
+# Build trees hold these names in their Ninja files and launcher scripts, so the names outlive the modules.
+STEPS = "odsbuild.build.steps"
+TBLGEN_LAUNCHER = "odsbuild.build.launcher"
+CXX_LAUNCHER = "odsbuild.cxx.launcher"
+_MODULES = {STEPS: "odsbuild.trees.steps", TBLGEN_LAUNCHER: "odsbuild.trees.launcher"}
+
 
 def main() -> None:
     # A step makes many small objects and few cycles. At its usual pace the collector takes a sixth of the time.
     gc.set_threshold(200_000)
     del sys.argv[0]
     sys.path += [__file__.rsplit("/", 2)[0], sys.argv.pop(0)]
-    module = sys.argv[0]
+    module = _MODULES.get(sys.argv[0], sys.argv[0])
     try:
         __import__(module)
         sys.exit(sys.modules[module].main())

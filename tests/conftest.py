@@ -1,12 +1,16 @@
+import contextlib
+import json
 import os
 import shutil
 import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
-from tests.harness import Project, Spy
+from odsbuild.cli.main import odsbuild
+from tests.helpers.projects import Project, Spy, run
 
 
 def pytest_addoption(parser):
@@ -69,6 +73,13 @@ def require():
     return find
 
 
+@pytest.fixture(scope="session")
+def compiler(mlir, require):
+    """All that it takes to build a tool against libMLIR."""
+    require("ninja")
+    return require("c++")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _session_environment(tmp_path_factory):
     """Our own commands come first on PATH, and the user's settings and cache are out of reach."""
@@ -105,3 +116,35 @@ def built(empty_project):
     empty_project.with_demo().build()
     empty_project.spy.take()
     return empty_project
+
+
+def invoke(root, words):
+    """In this process, which is several times cheaper. Tests of errors and exit statuses start the real program."""
+    with contextlib.chdir(root):
+        return CliRunner().invoke(odsbuild, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def ask():
+    """`ask(root, "explain")` is the report's JSON."""
+
+    def ask(root, *words, status=0):
+        if words[0] == "build":  # Ninja needs a real standard error to write to.
+            return json.loads(run(["odsbuild", *words, "--json"], root, status).stdout)
+        done = invoke(root, [*words, "--json"])
+        assert done.exit_code == status, done.output
+        return json.loads(done.stdout)
+
+    return ask
+
+
+@pytest.fixture
+def read():
+    """`read(root, "explain")` is the report as a pipe gets it."""
+
+    def read(root, *words, status=0):
+        done = invoke(root, words)
+        assert done.exit_code == status, done.output
+        return done.stdout
+
+    return read

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from odsbuild.graph.reads import Reads
+    from odsbuild.keys.reads import Reads
 
 STANDARD_OUTPUT = "-"
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from odsbuild.backends.native.registry import EMITTERS as NATIVE_EMITTERS
 from odsbuild.backends.tblgen import TblgenBackend
 from odsbuild.backends.tool import identify
+from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.backends.interface import Backend, Job
-    from odsbuild.backends.python.backend import PythonBackend
+    from odsbuild.backends.python import PythonBackend
     from odsbuild.backends.tool import Tool
     from odsbuild.cache.store import Cache
-    from odsbuild.tablegen.preprocessor import Disk
+    from odsbuild.syntax.preprocessor import Disk
 
 
 class Backends:
@@ -53,7 +53,7 @@ class Backends:
 
     def _python_backend(self) -> PythonBackend:
         if self._python is None:
-            from odsbuild.backends.python.backend import PythonBackend
+            from odsbuild.backends.python import PythonBackend
 
             self._python = PythonBackend(self._cache, self._disk, self.tool)
         return self._python

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.backends.interface import STANDARD_OUTPUT, Backend, Generated, flag_words, spell_flags
-from odsbuild.graph.reads import TABLE
+from odsbuild.keys.reads import TABLE
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import read_bytes, signature
 from odsbuild.support.hashing import digest_file
@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.backends.interface import Job
     from odsbuild.backends.tool import Tool
-    from odsbuild.graph.reads import Reads
+    from odsbuild.keys.reads import Reads
 
 
 class TblgenBackend(Backend):

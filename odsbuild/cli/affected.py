@@ -6,11 +6,11 @@ from dataclasses import asdict
 
 import click
 
-from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.cli.completion import complete_subject
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Terminal, count, duration, short
+from odsbuild.engine.view import View
 from odsbuild.reports.affected import Affected, affected_by, affected_since
 from odsbuild.reports.lookup import Sources, current_tree
 

@@ -8,14 +8,14 @@ from dataclasses import asdict
 
 import click
 
-from odsbuild.build import cmake, driver
-from odsbuild.build.configure import configure as configure_tree
-from odsbuild.build.project import BACKENDS, PROJECT_FILE
-from odsbuild.build.state import RAN, RESTORED, SPARED
-from odsbuild.build.tree import open_tree
 from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
+from odsbuild.engine.journal import RAN, RESTORED, SPARED
+from odsbuild.project.file import BACKENDS, PROJECT_FILE
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.resources import rules_path
+from odsbuild.trees import cmake, driver
+from odsbuild.trees.configure import configure as configure_tree
+from odsbuild.trees.tree import open_tree
 
 _backend_option = click.option(
     "--backend", type=click.Choice(BACKENDS), help="Use this backend for every target, whatever the project file says."

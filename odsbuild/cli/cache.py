@@ -10,17 +10,17 @@ from dataclasses import asdict
 
 import click
 
-from odsbuild.build.state import CAUSES, RESTORED
-from odsbuild.build.tree import open_tree
 from odsbuild.cache import upkeep
 from odsbuild.cache.settings import parse_size
 from odsbuild.cache.store import Cache
 from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Piece, Terminal, ago, count, duration, short, size
+from odsbuild.engine.journal import CAUSES, RESTORED
 from odsbuild.reports import cache as reports
 from odsbuild.reports.lookup import find_entries, known_entries
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, UsageError, did_you_mean
+from odsbuild.trees.tree import open_tree
 
 _SHORT_KEY = 12
 _MOST_CONTENT_LINES = 20

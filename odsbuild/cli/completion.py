@@ -7,11 +7,11 @@ import os
 import click
 from click.shell_completion import CompletionItem
 
-from odsbuild.build.tree import Tree, open_tree
-from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
+from odsbuild.engine.view import View
 from odsbuild.reports.lookup import Sources
 from odsbuild.support.errors import OdsbuildError
+from odsbuild.trees.tree import Tree, open_tree
 
 
 def complete_output(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:

@@ -7,9 +7,6 @@ from dataclasses import asdict
 
 import click
 
-from odsbuild.build.state import FAILED, RAN, RESTORED, SPARED
-from odsbuild.build.tree import open_tree
-from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, json_option, print_json
@@ -28,11 +25,14 @@ from odsbuild.cli.terminal import (
     short,
     some,
 )
-from odsbuild.cxx.reports import ObjectReport, explain_object, object_reports
+from odsbuild.engine.journal import FAILED, RAN, RESTORED, SPARED
+from odsbuild.engine.view import View
+from odsbuild.reports.compiles import ObjectReport, explain_object, object_reports
 from odsbuild.reports.explain import NOT_BUILT, Explainer, Explanation
 from odsbuild.reports.lookup import find_entries, known_entries, matching_entries
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import is_digest
+from odsbuild.trees.tree import open_tree
 
 # In the order in which they are worth reading.
 _STYLES = {FAILED: BAD, NOT_BUILT: BUSY, RAN: BUSY, RESTORED: GOOD, SPARED: GOOD}

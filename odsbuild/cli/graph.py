@@ -9,11 +9,11 @@ import click
 from rich.text import Text
 from rich.tree import Tree
 
-from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.cli.completion import complete_subject
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import FAINT, GOOD, NAME, Terminal, count, some
+from odsbuild.engine.view import View
 from odsbuild.reports.graph import Graph, Node, as_dot, dependency_graph
 from odsbuild.reports.lookup import Sources, current_tree
 

@@ -7,13 +7,13 @@ from dataclasses import asdict
 
 import click
 
-from odsbuild.build.init.proposal import propose
-from odsbuild.build.init.writing import project_text
-from odsbuild.build.project import PROJECT_FILE
-from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
 from odsbuild.cli.options import json_option, print_json
 from odsbuild.cli.terminal import FAINT, Terminal, count, short
+from odsbuild.engine.view import View
+from odsbuild.project.file import PROJECT_FILE
+from odsbuild.project.init.proposal import propose
+from odsbuild.project.init.writing import project_text
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import write_atomically
 

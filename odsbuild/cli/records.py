@@ -9,16 +9,16 @@ from fnmatch import fnmatchcase
 import click
 
 from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
-from odsbuild.build.project import PROJECT_FILE, load_project
 from odsbuild.cli.options import json_option
 from odsbuild.cli.terminal import FAINT, NAME, Terminal, count, short
+from odsbuild.evaluator.definition import printable
+from odsbuild.evaluator.evaluate import load_records
+from odsbuild.evaluator.limits import deep_recursion
+from odsbuild.evaluator.printing import field_text, json_document
+from odsbuild.evaluator.records import Location, Record, Records
+from odsbuild.project.file import PROJECT_FILE, load_project
 from odsbuild.support.errors import UsageError, did_you_mean
 from odsbuild.support.resources import rules_path
-from odsbuild.tablegen.definition import printable
-from odsbuild.tablegen.evaluate import load_records
-from odsbuild.tablegen.limits import deep_recursion
-from odsbuild.tablegen.printing import field_text, json_document
-from odsbuild.tablegen.records import Location, Record, Records
 
 
 @click.command()

@@ -11,17 +11,17 @@ from dataclasses import asdict
 
 import click
 
-from odsbuild.build.state import RAN, RESTORED, SPARED
-from odsbuild.build.tree import open_tree
-from odsbuild.build.view import View
-from odsbuild.build.watch.children import Children, Stopped
-from odsbuild.build.watch.monitor import Monitor
-from odsbuild.build.watch.watcher import Rebuild, Watcher
 from odsbuild.cache.store import Cache
 from odsbuild.cli.options import build_dir_option, jobs_option
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, changed_records, count, duration, short, some
+from odsbuild.engine.journal import RAN, RESTORED, SPARED
+from odsbuild.engine.view import View
 from odsbuild.reports.changes import RecordChange
 from odsbuild.reports.explain import Explainer
+from odsbuild.trees.tree import open_tree
+from odsbuild.watch.children import Children, Stopped
+from odsbuild.watch.monitor import Monitor
+from odsbuild.watch.watcher import Rebuild, Watcher
 
 _MOST_NAMES = 4
 _MOST_PRINTED_LINES = 40

@@ -7,18 +7,18 @@ import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from odsbuild.build.engine import OUTPUT_ENTRY
-from odsbuild.build.project import resolve
-from odsbuild.build.task import Task
-from odsbuild.build.tree import Entry
-from odsbuild.cxx.reports import object_reports
-from odsbuild.graph.closure import RecordGraph
-from odsbuild.graph.keys import UnitKeys, holds_an_anonymous_name
+from odsbuild.engine.task import Task
+from odsbuild.engine.update import OUTPUT_ENTRY
+from odsbuild.keys.builder import UnitKeys, holds_an_anonymous_name
+from odsbuild.keys.closure import RecordGraph
+from odsbuild.project.file import resolve
 from odsbuild.reports.changes import Comparison, RecordChange, Routes, in_order
+from odsbuild.reports.compiles import object_reports
 from odsbuild.reports.explain import why_not_by_records
 from odsbuild.reports.git_disk import GitDisk
 from odsbuild.reports.lookup import Place, Sources, output_name
 from odsbuild.reports.objects import objects_reached
+from odsbuild.trees.tree import Entry
 
 
 @dataclass(frozen=True)

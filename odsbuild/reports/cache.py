@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from odsbuild.backends.interface import Job
-from odsbuild.build.engine import OUTPUT_ENTRY
-from odsbuild.build.state import RAN, RESTORED, SPARED
-from odsbuild.build.tree import Entry
-from odsbuild.build.view import View
 from odsbuild.cache.store import BLOB, Cache
 from odsbuild.cache.upkeep import StoredFile, is_intact, prune, stored_files
-from odsbuild.cxx.reports import Savings, savings
-from odsbuild.graph.disk import PastDisk
-from odsbuild.graph.reads import TABLE, Reads
+from odsbuild.engine.journal import RAN, RESTORED, SPARED
+from odsbuild.engine.update import OUTPUT_ENTRY
+from odsbuild.engine.view import View
+from odsbuild.keys.disk import PastDisk
+from odsbuild.keys.reads import TABLE, Reads
+from odsbuild.reports.compiles import Savings, savings
 from odsbuild.reports.lookup import Place, place_of
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import remove
 from odsbuild.support.sealed import parse_document
-from odsbuild.tablegen.source import readable
+from odsbuild.syntax.source import readable
+from odsbuild.trees.tree import Entry
 
 DAMAGED = "damaged"
 _SHORTEST_KEY = 4

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from odsbuild.graph.closure import RecordGraph
-from odsbuild.graph.keys import UnitKeys
-from odsbuild.graph.reads import Reads
+from odsbuild.keys.builder import UnitKeys
+from odsbuild.keys.closure import RecordGraph
+from odsbuild.keys.reads import Reads
 from odsbuild.reports.lookup import Place, place_of
 
 CHANGED, ADDED, REMOVED, MOVED = "changed", "added", "removed", "moved"

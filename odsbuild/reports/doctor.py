@@ -10,19 +10,19 @@ from dataclasses import dataclass
 
 from odsbuild import __version__
 from odsbuild.backends.mlir import INSTALL_HINT, find_mlir
-from odsbuild.backends.native.registry import MLIR_MAJOR_VERSION
 from odsbuild.backends.tool import identify
-from odsbuild.build import cmake
-from odsbuild.build.configure import find_project_mlir
-from odsbuild.build.driver import find_ninja
-from odsbuild.build.project import PROJECT_FILE, Project, load_project
-from odsbuild.build.tree import Tree, open_tree
 from odsbuild.cache import settings
 from odsbuild.cache.store import Cache
-from odsbuild.graph.reads import TABLE
+from odsbuild.keys.reads import TABLE
+from odsbuild.native.registry import MLIR_MAJOR_VERSION
+from odsbuild.project.file import PROJECT_FILE, Project, load_project
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.process import find_program, run
 from odsbuild.support.resources import PACKAGE_DIR, rules_path
+from odsbuild.trees import cmake
+from odsbuild.trees.configure import find_project_mlir
+from odsbuild.trees.driver import find_ninja
+from odsbuild.trees.tree import Tree, open_tree
 
 OK, NOTE, WARNING, ERROR = "ok", "note", "warning", "error"
 _OLDEST_NINJA = (1, 10)

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from odsbuild.backends.interface import Job
-from odsbuild.build.state import CAUSES, FAILED
-from odsbuild.build.tree import Entry, Tree
-from odsbuild.build.view import View
-from odsbuild.graph.disk import PastDisk
-from odsbuild.graph.keys import UnitKeys
-from odsbuild.graph.reads import Reads
+from odsbuild.engine.journal import CAUSES, FAILED
+from odsbuild.engine.view import View
+from odsbuild.keys.builder import UnitKeys
+from odsbuild.keys.disk import PastDisk
+from odsbuild.keys.reads import Reads
 from odsbuild.reports.changes import ADDED, CHANGED, REMOVED, Comparison, RecordChange, in_order
 from odsbuild.reports.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
+from odsbuild.trees.tree import Entry, Tree
 
 if TYPE_CHECKING:
-    from odsbuild.build.state import Inputs
-    from odsbuild.graph.unit import Snapshot
+    from odsbuild.engine.journal import Inputs
+    from odsbuild.keys.unit import Snapshot
 
 NOT_BUILT = "not built"
 

@@ -7,7 +7,7 @@ import os
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import is_within
 from odsbuild.support.process import find_program, run
-from odsbuild.tablegen.preprocessor import Disk
+from odsbuild.syntax.preprocessor import Disk
 
 _ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"
 _MOST_LINKS = 40

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
-from odsbuild.graph.closure import RecordGraph
+from odsbuild.keys.closure import RecordGraph
 from odsbuild.reports.lookup import Place, Sources, output_name, place_of
 
 _LANDMARK = "mlir/IR/OpBase.td"

@@ -7,18 +7,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from odsbuild.backends.interface import Job
-from odsbuild.build.configure import reconfigure
-from odsbuild.build.plan import load_plan
-from odsbuild.build.project import PROJECT_FILE
-from odsbuild.build.tree import Entry, Tree, open_tree
-from odsbuild.build.view import View
-from odsbuild.graph.closure import RecordGraph
-from odsbuild.graph.keys import UnitKeys
+from odsbuild.engine.view import View
+from odsbuild.evaluator.evaluate import load_records
+from odsbuild.evaluator.records import Records
+from odsbuild.keys.builder import UnitKeys
+from odsbuild.keys.closure import RecordGraph
+from odsbuild.project.file import PROJECT_FILE
 from odsbuild.support.errors import OdsbuildError, UsageError, did_you_mean
 from odsbuild.support.files import is_within
-from odsbuild.tablegen.evaluate import load_records
-from odsbuild.tablegen.records import Records
-from odsbuild.tablegen.statement import PLAIN_KINDS, Statement
+from odsbuild.syntax.statement import PLAIN_KINDS, Statement
+from odsbuild.trees.configure import reconfigure
+from odsbuild.trees.plan import load_plan
+from odsbuild.trees.tree import Entry, Tree, open_tree
 
 _MOST_SUGGESTIONS = 5
 

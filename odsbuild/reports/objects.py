@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from odsbuild.backends.interface import Job
-from odsbuild.cxx.reports import declaration_of, object_reports, objects_using
-from odsbuild.graph.closure import RecordGraph
-from odsbuild.graph.keys import UnitKeys
+from odsbuild.keys.builder import UnitKeys
+from odsbuild.keys.closure import RecordGraph
+from odsbuild.reports.compiles import declaration_of, object_reports, objects_using
 from odsbuild.reports.lookup import Sources, evaluate
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.tablegen.statement import PLAIN_KINDS
+from odsbuild.syntax.statement import PLAIN_KINDS
 
 
 def objects_reached(sources: Sources, jobs: list[Job], edited: dict[UnitKeys, list[int]]) -> list[str]:

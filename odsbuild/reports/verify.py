@@ -7,15 +7,15 @@ import os
 from dataclasses import dataclass
 from itertools import takewhile
 
-from odsbuild.build.task import Task
-from odsbuild.build.tree import Entry, Tree
-from odsbuild.build.view import View
 from odsbuild.cache.store import Cache
+from odsbuild.engine.task import Task
+from odsbuild.engine.view import View
 from odsbuild.reports.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
 from odsbuild.support.parallel import command_limit, for_each
-from odsbuild.tablegen.source import LimitError, readable
+from odsbuild.syntax.source import LimitError, readable
+from odsbuild.trees.tree import Entry, Tree
 
 IDENTICAL, UNCHECKED = "identical", "unchecked"
 STATUSES = {

@@ -117,3 +117,12 @@ class FileLock:
 
     def __exit__(self, *exception: object) -> None:
         os.close(self.descriptor)
+
+
+def python_files(directory: str) -> list[str]:
+    """Every module that could be imported from under a directory, in a fixed order."""
+    found = []
+    for folder, folders, files in os.walk(directory):
+        folders[:] = sorted(name for name in folders if name.isidentifier() and name != "__pycache__")
+        found += [os.path.join(folder, name) for name in sorted(files) if name.endswith((".py", ".so"))]
+    return found

@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.compatibility.storage import opened
-from tests.harness import run
+from tests.helpers.projects import run
 
 # Other keys are data: paths, digests, and the names of records and of a tool's options.
 FIELD = re.compile(r"(?![0-9a-f]{32}$)!?[a-z][a-z_]*([ .][a-z_]+)*")

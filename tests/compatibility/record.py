@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 from tests.compatibility.scenario import HERE, Scenario
 from tests.compatibility.storage import installed_python, pack, places
-from tests.harness import run, write
+from tests.helpers.projects import run, write
 
 # Ninja's logs hold hashes of commands, and so of paths. The rest is CMake's own, or is built again.
 LEFT_OUT = re.compile(r"\.ninja_|__pycache__|every-key|^cmake/(?!\.odsbuild/|.*\.ninja$|[^/]*\.(inc|md)$)|main(\.o)?$")

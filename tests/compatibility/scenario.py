@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.compatibility import facts
 from tests.compatibility.storage import installed_python
-from tests.harness import run, write
+from tests.helpers.projects import run, write
 
 HERE = Path(__file__).parent
 PACKAGED_EMITTER = 'from odsbuild.api import emitter\nmain = emitter("gen-packaged", reads=[])(lambda context: "hi")\n'

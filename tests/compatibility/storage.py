@@ -7,7 +7,7 @@ from pathlib import Path
 
 import xxhash
 
-from tests.harness import run
+from tests.helpers.projects import run
 
 SEALED = re.compile(rb"odsbuild ([^\n]+)\n(?:[0-9a-f]{32}|@CHECKSUM@)\n(.*)", re.DOTALL)
 BLOB = re.compile(r"cache \d+ blob (\w+)")

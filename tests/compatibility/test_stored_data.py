@@ -7,7 +7,7 @@ import pytest
 
 from tests.compatibility.scenario import HERE, edit
 from tests.compatibility.storage import BLOB, opened, places, replaced, save, unpack
-from tests.harness import run, write
+from tests.helpers.projects import run, write
 
 RELEASES = sorted((HERE / "releases").iterdir())
 HEADERS = {"plain": "gen/Passes.h.inc", "fragment": "gen/Passes.h.inc", "cmake": "Passes.h.inc"}

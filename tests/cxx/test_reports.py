@@ -5,12 +5,12 @@ import json
 import pytest
 
 from odsbuild.cxx.header import words
-from odsbuild.cxx.reports import declaration_of
 from odsbuild.cxx.slicing import Usage, make_slice
 from odsbuild.cxx.splitter import split
-from odsbuild.tablegen.evaluate import load_records
+from odsbuild.evaluator.evaluate import load_records
+from odsbuild.reports.compiles import declaration_of
 from tests.cxx.test_real_dialect import OUTPUTS, TOY_TD
-from tests.harness import Project
+from tests.helpers.projects import Project
 
 # Pass declarations are the real generated code that is quickest to compile.
 PASSES = """\

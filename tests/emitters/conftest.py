@@ -4,11 +4,11 @@ from textwrap import dedent
 
 import pytest
 
-from odsbuild.build.configure import configure
-from odsbuild.build.engine import update
-from odsbuild.build.state import Journal
 from odsbuild.cache.store import Cache
-from tests.harness import Project
+from odsbuild.engine.journal import Journal
+from odsbuild.engine.update import update
+from odsbuild.trees.configure import configure
+from tests.helpers.projects import Project
 
 FRUIT = """\
 class Colour<string hex> { string rgb = hex; }

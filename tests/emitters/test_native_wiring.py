@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.harness import OUTPUTS
+from tests.helpers.projects import OUTPUTS
 
 NATIVE = 'backend = "native"'
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from odsbuild.api import OdsbuildError
-from tests.harness import run
+from tests.helpers.projects import run
 
 SAMPLE = Path(__file__).parents[2] / "sample_project"
 
@@ -170,15 +170,15 @@ def test_warnings_are_replayed_from_the_cache(orchard):
 def test_a_build_with_only_the_tool_imports_no_evaluator(empty_project):
     script = """if True:
         import sys
-        from odsbuild.build import configure, steps
+        from odsbuild.trees import configure, steps
         from odsbuild.cache.store import Cache
         plan = configure.configure("odsbuild.toml", "build")
         assert steps.scan(plan, 0, Cache()) == steps.emit(plan, "0", Cache()) == 0
         print(*sys.modules)
     """
     modules = run([sys.executable, "-c", script], empty_project.with_demo().root).text.split()
-    assert "odsbuild.tablegen.lexer" in modules
-    assert "odsbuild.tablegen.values" not in modules
+    assert "odsbuild.syntax.lexer" in modules
+    assert "odsbuild.evaluator.values" not in modules
     empty_project.assert_equals_clean()
 
 

@@ -5,12 +5,12 @@ import subprocess
 from functools import lru_cache
 from pathlib import Path
 
-from odsbuild.backends.native.registry import load_emitter
-from odsbuild.backends.python.context import Context
-from odsbuild.backends.python.pieces import Pieces
-from odsbuild.backends.python.view import EmitterView
 from odsbuild.cache.store import Cache
-from odsbuild.tablegen.evaluate import load_records
+from odsbuild.emitters.context import Context
+from odsbuild.emitters.pieces import Pieces
+from odsbuild.emitters.visible_records import EmitterView
+from odsbuild.evaluator.evaluate import load_records
+from odsbuild.native.registry import load_emitter
 
 _load = lru_cache(maxsize=1)(load_records)
 

@@ -6,13 +6,13 @@ import subprocess
 
 import pytest
 
-from odsbuild.backends.native.defs.format import parse_format
-from odsbuild.backends.native.defs.parameters import Param
-from odsbuild.backends.native.defs.printer import printer_body
-from odsbuild.backends.native.format_grammar import MAX_NESTING
-from odsbuild.backends.native.format_lexer import FormatError
+from odsbuild.native.defs.format import parse_format
+from odsbuild.native.defs.parameters import Param
+from odsbuild.native.defs.printer import printer_body
+from odsbuild.native.format_grammar import MAX_NESTING
+from odsbuild.native.format_lexer import FormatError
+from tests.helpers.wording import format_caret, shared_phrases
 from tests.native.generate import cases
-from tests.wording import format_caret, shared_phrases
 
 # $a and $b are required; $o, $p and $q are optional. Under a format that is refused is part of our message.
 FORMATS = cases(r"""

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from odsbuild.support.errors import OdsbuildError
+from tests.helpers.wording import format_caret, shared_phrases
 from tests.native.generate import cases, generate, tblgen
-from tests.wording import format_caret, shared_phrases
 
 PRELUDE = """\
 include "mlir/IR/AttrTypeBase.td"

@@ -9,7 +9,7 @@ import pytest
 
 from tests.native.generate import generate, tblgen
 
-ZOO = Path(__file__).parent / "zoo"
+ZOO = Path(__file__).parent / "op_features"
 CASES = (ZOO / "cases.mlir").read_text().splitlines()
 WRAPPER = (
     '"test.body"() ({{ ^entry(%a: i32, %b: i32, %f: f32, %t: tensor<2xf32>): {} {} '

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from odsbuild.backends.native.format_grammar import MAX_NESTING
+from odsbuild.native.format_grammar import MAX_NESTING
 from odsbuild.support.errors import OdsbuildError
+from tests.helpers.wording import format_caret, shared_phrases
 from tests.native.generate import cases, generate, tblgen
-from tests.wording import format_caret, shared_phrases
 
 HEAD = """\
 include "mlir/Interfaces/InferTypeOpInterface.td"

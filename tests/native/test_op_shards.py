@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from odsbuild.backends.python.pieces import EMITTED_COUNTER
 from odsbuild.cache.store import Cache
+from odsbuild.emitters.pieces import EMITTED_COUNTER
 from odsbuild.support.errors import UsageError
 from tests.native.generate import compile_errors, generate, tblgen
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.harness import DIALECT, OPS, OUTPUTS, run
+from tests.helpers.projects import DIALECT, OPS, OUTPUTS, run
 
 OP_OUTPUTS = ["Ops.cpp.inc", "Ops.h.inc"]
 PATTERNS = """\

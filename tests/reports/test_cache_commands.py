@@ -4,7 +4,7 @@ from pathlib import Path
 
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import stored_files
-from tests.harness import OPS, OUTPUTS
+from tests.helpers.projects import OPS, OUTPUTS
 
 
 def test_stats(built, ask, read):

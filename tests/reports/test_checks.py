@@ -6,7 +6,7 @@ from pathlib import Path
 
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import stored_files
-from tests.harness import OUTPUTS, run
+from tests.helpers.projects import OUTPUTS, run
 
 
 def statuses(report):

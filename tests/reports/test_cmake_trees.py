@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from tests.cmake.test_module import CMakeProject
-from tests.harness import DIALECT, run, write
-from tests.watch.driving import Watch, records, save
+from tests.helpers.projects import DIALECT, run, write
+from tests.helpers.watching import Watch, records, save
+from tests.trees.test_cmake_module import CMakeProject
 
 
 @pytest.fixture

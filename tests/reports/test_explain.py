@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.harness import DIALECT, OPS, OUTPUTS
+from tests.helpers.projects import DIALECT, OPS, OUTPUTS
 
 TRAITS = 'include "Dialect.td"\n\ndef Foldable : NativeOpTrait<"Foldable">;\ndef Spare : NativeOpTrait<"Spare">;\n'
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import run
+from tests.helpers.projects import run
 
 SAMPLE = Path(__file__).parents[2] / "sample_project"
 

@@ -2,7 +2,7 @@
 
 import shlex
 
-from tests.harness import run
+from tests.helpers.projects import run
 
 ENUMS = """\
 include "mlir/IR/EnumAttr.td"

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.harness import Project
-from tests.watch.driving import Watch, save
+from tests.helpers.projects import Project
+from tests.helpers.watching import Watch, save
 
 
 @pytest.fixture(autouse=True)

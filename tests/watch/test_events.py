@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from odsbuild.build.watch.events import Alarm
-from odsbuild.build.watch.monitor import Monitor
-from odsbuild.build.watch.transcript import STATUS_MARK, diagnostics
-from tests.harness import write
-from tests.watch.driving import PATIENCE
+from odsbuild.watch.events import Alarm
+from odsbuild.watch.monitor import Monitor
+from odsbuild.watch.transcript import STATUS_MARK, diagnostics
+from tests.helpers.projects import write
+from tests.helpers.watching import PATIENCE
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import DIALECT, OPS, OUTPUTS, run, write
-from tests.watch.driving import names, records
+from tests.helpers.projects import DIALECT, OPS, OUTPUTS, run, write
+from tests.helpers.watching import names, records
 
 
 def says(project, text):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import OPS, run, wait_for
-from tests.watch.driving import PATIENCE
+from tests.helpers.projects import OPS, run, wait_for
+from tests.helpers.watching import PATIENCE
 
 
 def is_running(pid):

@@ -1,1 +1,0 @@
-"""Emitters written in Python: the native ODS generators, and users' plug-ins."""

@@ -1,1 +1,0 @@
-"""The project file, the Ninja writer, the steps that Ninja calls, and watch mode."""

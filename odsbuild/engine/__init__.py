@@ -1,0 +1,1 @@
+"""Brings outputs up to date: from the journal, from the cache, or by running a backend."""

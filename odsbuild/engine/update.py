@@ -1,0 +1,266 @@
+"""Brings outputs up to date by the cheapest sound way. `odsbuild build` and the launcher both come here.
+
+In order: the tree's own record of the output, the cache by text, the cache by records, the generator. A match by
+records is believed only once the real front end has accepted the text, since an error anywhere fails a clean run.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from odsbuild.engine.journal import FAILED, LEFT, RAN, RESTORED, SPARED
+from odsbuild.engine.task import Task
+from odsbuild.engine.view import View
+from odsbuild.keys.builder import holds_an_anonymous_name
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.parallel import STEP_LIMIT, JobLimit, Pool
+from odsbuild.syntax.source import LimitError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from odsbuild.backends.interface import Generated, Job
+    from odsbuild.cache.store import Cache
+    from odsbuild.engine.journal import Journal
+
+    # Tasks that share one run of the front end, each with the entry that its records match.
+    _Matches = list[tuple[Task, dict[str, Any]]]
+
+OUTPUT_ENTRY = "output"
+_CHECK_ENTRY = "check"
+_ATTEMPTS = 10
+
+
+def update(jobs: list[Job], journal: Journal, cache: Cache, view: View | None = None) -> list[Task]:
+    return update_all([(job, journal) for job in jobs], cache, view)
+
+
+def update_all(
+    work: list[tuple[Job, Journal]],
+    cache: Cache,
+    view: View | None = None,
+    *,
+    only: Callable[[Task], bool] | None = None,
+    limit: JobLimit = STEP_LIMIT,
+) -> list[Task]:
+    """Returns the ended tasks. If a source or the tool changes meanwhile, it goes round again.
+
+    A task that has work to do, but that `only` turns down, ends as LEFT.
+    """
+    earlier: dict[str, Task] = {}
+    for _ in range(_ATTEMPTS):
+        view = view or View(cache)
+        this_round = _Round(view, only)
+        try:
+            tasks = this_round.run(work, Pool(limit))
+        finally:
+            view.index.save()
+            for journal in dict.fromkeys(journal for _, journal in work):
+                journal.save()
+        for task in tasks:
+            if (before := earlier.get(task.job.output)) is not None:
+                task.outcome = task.outcome or before.outcome
+                task.changed = task.changed or before.changed
+        if not this_round.is_outdated:
+            return tasks
+        earlier = {task.job.output: task for task in tasks if task.outcome not in (FAILED, LEFT)}
+        view = None
+    raise OdsbuildError(f"the inputs changed during each of {_ATTEMPTS} attempts", hint="build again once they rest")
+
+
+class _Round:
+    def __init__(self, view: View, only: Callable[[Task], bool] | None) -> None:
+        self._only = only
+        self._view = view
+        self._cache = view.cache
+        self.is_outdated = False
+        # What the front end printed for a text that it accepted, or None where it failed.
+        self._verdicts: dict[str, bytes | None] = {}
+        self._stored_snapshots: set[str] = set()
+        self._record_keys: dict[Task, str | None] = {}
+
+    def run(self, work: list[tuple[Job, Journal]], pool: Pool) -> list[Task]:
+        """The tool runs for one input while the keys of the next are worked out."""
+        tasks: list[Task] = []
+        later: list[_Matches] = []
+        start = 0
+        try:
+            for end, (job, journal) in enumerate(work, 1):
+                tasks.append(Task(job, self._view, journal))
+                if end == len(work) or work[end][0].unit_id != job.unit_id:
+                    later += self._begin(tasks[start:], pool)
+                    start = end
+                    if end < len(work):
+                        pool.start()
+            pool.wait()
+            for matches in later:
+                pool.add(self._confirm, matches)
+            pool.wait()
+        finally:
+            pool.close()
+        return tasks
+
+    def _begin(self, tasks: list[Task], pool: Pool) -> list[_Matches]:
+        """Returns the matches that wait for a generator: one that succeeds in silence has checked its input too."""
+        has_stale = False
+        matched: dict[str, _Matches] = {}
+        for task in tasks:
+            if task.settle():
+                continue
+            if self._only is not None and not self._only(task):
+                task.outcome = LEFT
+            elif not task.keys.unit.error and self._restore_by_text(task):
+                continue
+            elif not task.keys.unit.error and (entry := self._match_by_records(task)) is not None:
+                matched.setdefault(self._check_keys(task)[1], []).append((task, entry))
+            else:
+                has_stale = True
+                pool.add(self._generate, task)
+        if has_stale:
+            return list(matched.values())
+        for matches in matched.values():
+            pool.add(self._confirm, matches)
+        return []
+
+    def _restore_by_text(self, task: Task) -> bool:
+        for key in (task.keys.text(task.header, task.reads), task.keys.exact(task.header)):
+            entry = self._cache.get(OUTPUT_ENTRY, key)
+            if entry is not None:
+                task.stdout, task.stderr = entry["stdout"].encode("latin-1"), entry["stderr"].encode("latin-1")
+                if self._restore(task, entry, key):
+                    return True
+        return False
+
+    def _restore(self, task: Task, entry: dict[str, Any], key: str) -> bool:
+        record_key, content_digest = entry["record_key"], entry["content"]
+        changed = False
+        if not task.holds(content_digest):
+            content = self._cache.get_blob(content_digest)
+            if content is None:
+                return False
+            changed = task.deliver(content)
+        if task.last and task.holds(content_digest) and record_key and record_key == task.last["record_key"]:
+            outcome, cause = SPARED, "unrelated"
+        else:
+            outcome, cause = RESTORED, task.cause(record_key)
+        task.record(outcome, cause, key, record_key, content_digest, entry["seconds"], changed=changed)
+        return True
+
+    def _match_by_records(self, task: Task) -> dict[str, Any] | None:
+        key = self._record_keys[task] = task.keys.records(task.header, task.reads)
+        if key is None:
+            return None
+        if task.last and task.is_intact and task.last["record_key"] == key:
+            return {"record_key": key, "content": task.last["content"], "seconds": task.last["seconds"]}
+        return self._cache.get(OUTPUT_ENTRY, key)
+
+    def _confirm(self, matches: _Matches) -> None:
+        warnings = self._front_end_warnings(matches[0][0])
+        if not self._is_current(matches[0][0]):
+            return
+        for task, entry in matches:
+            key = task.keys.exact(task.header) if warnings else task.keys.text(task.header, task.reads)
+            task.stdout, task.stderr = b"", warnings or b""
+            if warnings is not None and self._restore(task, entry, key):
+                self._store(task, key, entry["record_key"], entry["content"], entry["seconds"])
+            else:
+                self._generate(task)
+
+    def _check_keys(self, task: Task) -> tuple[str, str]:
+        """Silence holds for the tokens. Warnings quote lines and paths, so they hold only for the exact files."""
+        header = task.backend.front_end_header(task.job)
+        return task.keys.tokens(header), task.keys.exact(header)
+
+    def _front_end_warnings(self, task: Task) -> bytes | None:
+        for key in self._check_keys(task):
+            if key in self._verdicts:
+                return self._verdicts[key]
+            if (entry := self._cache.get(_CHECK_ENTRY, key)) is not None:
+                return str(entry["stderr"]).encode("latin-1")
+        checked = task.backend.check(task.job)
+        self._cache.count("generate.checks")
+        warnings = None if checked.status else checked.stderr
+        if self._is_current(task):
+            self._store_verdict(task, warnings)
+        return warnings
+
+    def _store_verdict(self, task: Task, warnings: bytes | None) -> None:
+        key = self._check_keys(task)[warnings != b""]
+        if key not in self._verdicts:
+            self._verdicts[key] = warnings
+            if warnings is not None:
+                self._cache.put(_CHECK_ENTRY, key, {"stderr": warnings.decode("latin-1")})
+
+    def _generate(self, task: Task) -> None:
+        error = task.keys.unit.error
+        if isinstance(error, LimitError):
+            task.fail(error.exit_status, b"", _printed(error))
+            return
+        started = time.monotonic()
+        was_not_whole = task.last and not task.last["key"] and task.last["inputs"]["header"] == task.header
+        is_direct = (was_not_whole and task.reads is None) or task.backend.why_never_reused(task.job)
+        made = None if is_direct else task.backend.generate(task.job)
+        if made is None or not made.is_whole:
+            made = task.backend.generate_in_place(task.job)
+        seconds = time.monotonic() - started
+        if not self._is_current(task):
+            return
+        if made.status or made.content is None:
+            task.fail(made.status or 1, made.stdout, _printed(error) if error else made.stderr)
+            return
+        task.stdout, task.stderr, task.is_whole = made.stdout, made.stderr, made.is_whole
+        changed = task.deliver(made.content)
+        cause = task.cause(self._record_keys.get(task))
+        content_digest = self._cache.put_blob(made.content)
+        key, record_key = self._keys_for(task, made, made.content) if made.is_whole and not error else ("", None)
+        for each in filter(None, (key, record_key)):
+            self._store(task, each, record_key, content_digest, seconds)
+        task.record(RAN, cause, key, record_key, content_digest, seconds, changed=changed)
+
+    def _keys_for(self, task: Task, made: Generated, content: bytes) -> tuple[str, str | None]:
+        """The widest keys that what the run printed and made allows."""
+        if task.reads is not None and not made.stderr:
+            self._store_verdict(task, b"")
+        if made.stdout or task.keys.holds_a_path(content):
+            return task.keys.exact(task.header), None
+        record_key = self._record_keys[task]
+        if record_key and (
+            holds_an_anonymous_name(content) or (made.stderr and made.stderr != self._front_end_warnings(task))
+        ):
+            record_key = None
+        return (task.keys.exact(task.header) if made.stderr else task.keys.text(task.header, task.reads)), record_key
+
+    def _store(self, task: Task, key: str, record_key: str | None, content: str, seconds: float) -> None:
+        # Under a record key, the warnings come from the check of the text at hand.
+        stdout, stderr = (b"", b"") if key == record_key else (task.stdout, task.stderr)
+        unit = task.keys.unit
+        if unit.snapshot_digest not in self._stored_snapshots:
+            self._stored_snapshots.add(self._cache.put_blob(unit.snapshot_text))
+        entry = {
+            "content": content,
+            "record_key": record_key,
+            "stdout": stdout.decode("latin-1"),
+            "stderr": stderr.decode("latin-1"),
+            "seconds": seconds,
+            # The rest is for `cache list` and `cache show`.
+            "header": task.header,
+            "job": task.job.as_json(),
+            "snapshot": unit.snapshot_digest,
+        }
+        self._cache.put(OUTPUT_ENTRY, key, entry)
+
+    def _is_current(self, task: Task) -> bool:
+        """If not, the tool may have read other text than we hashed. Nothing of that run is kept."""
+        snapshot = task.keys.unit.snapshot
+        paths = [*snapshot["files"], *snapshot["absent"]]
+        is_current = self._view.disk.is_current(paths) and self._view.backends.are_current()
+        if not is_current:
+            self.is_outdated = True
+        return is_current
+
+
+def _printed(error: OdsbuildError) -> bytes:
+    return os.fsencode(f"{error}\n")

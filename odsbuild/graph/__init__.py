@@ -1,1 +1,0 @@
-"""Includes, record hashes and the key of each output."""

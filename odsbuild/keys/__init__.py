@@ -1,0 +1,1 @@
+"""Include graphs, record hashes, and the key of each output."""

@@ -1,0 +1,122 @@
+"""Which statements an output can depend on. docs/architecture.md argues each rule."""
+
+from __future__ import annotations
+
+from odsbuild.keys.reads import TABLE
+from odsbuild.syntax.statement import CUTS_STRINGS, PLAIN_KINDS, READS_RECORD_NAMES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from odsbuild.keys.reads import Reads
+    from odsbuild.keys.unit import Unit
+
+
+class Closure:
+    """Statements by their position in the unit.
+
+    roots: those that the generator reads, or that can make or name a record unseen. members: all that they reach.
+    doubt: why the members are not enough to key on, if they are not.
+    """
+
+    __slots__ = ("doubt", "members", "roots")
+
+    def __init__(self, roots: set[int], members: list[int], doubt: str) -> None:
+        self.roots = roots
+        self.members = members
+        self.doubt = doubt
+
+
+class RecordGraph:
+    """The statements of one unit, linked by name."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.statements, self.sources = unit.statements()
+        self._spans_files = unit.spans_files
+        self.definitions: dict[str, list[int]] = {}
+        self._makers: dict[str, list[int]] = {}  # class: the statements that derive from it or instantiate it
+        self._opaque: list[int] = []
+        self._closures: dict[str, Closure] = {}
+        definitions, makers = self.definitions, self._makers
+        for position, statement in enumerate(self.statements):
+            if statement.kind not in PLAIN_KINDS:
+                self._opaque.append(position)
+            elif statement.name in definitions:
+                definitions[statement.name].append(position)
+            else:
+                definitions[statement.name] = [position]
+            for made in f"{statement.derives} {statement.instantiates}".split():
+                if made in makers:
+                    makers[made].append(position)
+                else:
+                    makers[made] = [position]
+
+    def used_by(self, position: int) -> set[int]:
+        """The statements that this one names or can look up."""
+        statement = self.statements[position]
+        found = self._defining(statement.uses.split()) | self.makers_of(statement.looks_up.split())
+        return found - {position}
+
+    def makers_of(self, classes: Iterable[str]) -> set[int]:
+        """Every statement that can bring a record of these classes into being, even by just being parsed."""
+        makers: set[int] = set()
+        pending = list(classes)
+        seen = set(pending)
+        while pending:
+            for position in self._makers.get(pending.pop(), ()):
+                makers.add(position)
+                for name in self.statements[position].classes.split():
+                    if name not in seen:
+                        seen.add(name)
+                        pending.append(name)
+        return makers
+
+    def closure(self, reads: Reads) -> Closure:
+        name = repr(reads)
+        if name not in self._closures:
+            roots = self.makers_of(reads.classes) | self._defining((*reads.classes, *reads.names))
+            roots.update(self._opaque)
+            members = sorted(self._reach(roots))
+            self._closures[name] = Closure(roots, members, self._doubt(reads, members))
+        return self._closures[name]
+
+    def _defining(self, names: Iterable[str]) -> set[int]:
+        definitions = self.definitions
+        return {position for name in definitions.keys() & names for position in definitions[name]}
+
+    def _reach(self, roots: set[int]) -> set[int]:
+        """The fixed point of `used_by`, taken a whole frontier at a time for speed."""
+        members, frontier = set(roots), roots
+        names_seen: set[str] = set()
+        classes_seen: set[str] = set()
+        while frontier:
+            statements = [self.statements[position] for position in frontier]
+            names = set(" ".join([statement.uses for statement in statements]).split()) - names_seen
+            classes = set(" ".join([statement.looks_up for statement in statements]).split()) - classes_seen
+            names_seen |= names
+            classes_seen |= classes
+            frontier = (self._defining(names) | self.makers_of(classes)) - members
+            members |= frontier
+        return members
+
+    def _doubt(self, reads: Reads, members: list[int]) -> str:
+        """Any statement at all can move the numbers of anonymous records, so look for ways that they get out."""
+        for position in members:
+            statement = self.statements[position]
+            if not statement.hazards:
+                continue
+            trusted = self.sources[position].name.startswith(TABLE.keeps_anonymous_names_whole)
+            if statement.hazards & READS_RECORD_NAMES or (statement.hazards & CUTS_STRINGS and not trusted):
+                return f"{statement.title} may compute on the name of an anonymous record"
+        for numbered in TABLE.named_by_number:
+            makers = [
+                self.statements[position] for position in sorted(self.makers_of([numbered]).intersection(members))
+            ]
+            family = {numbered, *(name for maker in makers for name in maker.classes.split())}
+            for maker in makers:
+                if family.intersection(maker.instantiates.split()):
+                    return f"{maker.title} may make a nameless {numbered}, which is printed by its number"
+        if reads.lines and self._spans_files:
+            return "a statement spans a directive, and the generator prints lines"
+        return ""

@@ -1,0 +1,92 @@
+"""What the emitters need to know of a TypeDef or an AttrDef."""
+
+from dataclasses import dataclass, field
+
+from odsbuild.native.cpp import Method, Parameter
+from odsbuild.native.defs.format import Element
+from odsbuild.native.defs.parameters import Check, Param
+
+
+@dataclass(frozen=True, slots=True)
+class Flavor:
+    """All that differs between types and attributes."""
+
+    short: str  # as in TypeDef and AttrDef
+    long: str  # as in mlir::Type and mlir::Attribute
+
+    @property
+    def value_class(self) -> str:
+        return f"::mlir::{self.long}"
+
+
+TYPE = Flavor("Type", "Type")
+ATTRIBUTE = Flavor("Attr", "Attribute")
+
+
+@dataclass(frozen=True, slots=True)
+class Builder:
+    parameters: tuple[Parameter, ...]
+    body: str
+    returns: str
+    infers_context: bool
+
+
+@dataclass(slots=True)
+class Traits:
+    """What a trait list adds to a class. Every list is in trait order."""
+
+    bases: list[str] = field(default_factory=list)
+    declarations: list[str] = field(default_factory=list)
+    definitions: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    methods: list[Method] = field(default_factory=list)  # interface methods that the user defines
+    inherited: list[tuple[str, str]] = field(default_factory=list)  # (trait, method) left to its default
+
+
+@dataclass(frozen=True, slots=True)
+class Storage:
+    name: str
+    namespace: str
+    is_generated: bool
+    has_custom_constructor: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    flavor: Flavor
+    record_name: str
+    class_name: str
+    namespace: str
+    base_class: str
+    unique_name: str
+    dialect_name: str
+    mnemonic: str | None
+    params: tuple[Param, ...]
+    storage: Storage
+    traits: Traits
+    builders: tuple[Builder, ...]
+    format: tuple[Element, ...] | None
+    has_custom_format: bool
+    has_default_builders: bool
+    has_accessors: bool
+    has_own_verifier: bool
+    has_alias: bool
+    extra_declarations: str
+    extra_definitions: str
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.namespace}::{self.class_name}"
+
+    @property
+    def checks(self) -> list[Check]:
+        return [param.check for param in self.params if param.check] + self.traits.checks
+
+    @property
+    def is_verified(self) -> bool:
+        return self.has_own_verifier or bool(self.checks)
+
+    @property
+    def has_syntax(self) -> bool:
+        """Whether anything follows the mnemonic."""
+        return self.has_custom_format or self.format is not None

@@ -1,0 +1,121 @@
+"""The body of `print`, from an assembly format."""
+
+from collections.abc import Iterable, Sequence
+
+from odsbuild.native.cpp import block, lines, quote
+from odsbuild.native.defs.format import Custom, Element, Group, Params, Ref, Struct, Variable, bound_params
+from odsbuild.native.defs.parameters import Param
+from odsbuild.native.format_grammar import CppString, Literal, Whitespace
+from odsbuild.native.format_lexer import is_keyword, wants_space_before
+from odsbuild.native.templates import substitute
+
+_NAMES = {"_printer": "odsPrinter", "_ctxt": "getContext()", "_builder": "odsBuilder"}
+_SPACE = "odsPrinter << ' ';"
+
+
+def printer_body(elements: Sequence[Element]) -> str:
+    return lines("::mlir::Builder odsBuilder(getContext());", _Printer().sequence(elements))
+
+
+def _any_present(params: Iterable[Param]) -> str:
+    return " || ".join(param.differs_from_default(f"{param.getter}()", _NAMES) for param in params)
+
+
+def _unless_default(params: Sequence[Param], *code: str) -> str:
+    """`code`, which is skipped if all of `params` are optional and have their defaults."""
+    if params and all(param.is_optional for param in params) and any(code):
+        return block(f"if ({_any_present(params)})", code)
+    return lines(code)
+
+
+def _value(element: Variable | Custom) -> str:
+    if isinstance(element, Custom):
+        arguments = (
+            substitute(argument.code, _NAMES) if isinstance(argument, CppString) else f"{argument.param.getter}()"
+            for argument in element.arguments
+        )
+        return f"print{element.name}(odsPrinter, {', '.join(arguments)});"
+    value = f"{element.param.getter}()"
+    if element.qualified:
+        return f"odsPrinter << {value};"
+    if element.param.printer:
+        return substitute(element.param.printer, {**_NAMES, "_self": value}) + ";"
+    return f"odsPrinter.printStrippedAttrOrType({value});"
+
+
+def _anchor_params(anchor: Element) -> list[Param]:
+    if not isinstance(anchor, Custom):
+        return bound_params(anchor)
+    named = (argument.param for argument in anchor.arguments if isinstance(argument, Variable | Ref))
+    return [param for param in named if param.is_optional]
+
+
+class _Printer:
+    """Spacing is settled here, not at run time, from what the format says came last."""
+
+    def __init__(self) -> None:
+        self._wants_space = True
+        self._after_punctuation = False
+
+    def sequence(self, elements: Sequence[Element]) -> str:
+        return lines(map(self._element, elements))
+
+    def _element(self, element: Element) -> str:
+        match element:
+            case Literal(text):
+                return self._literal(text)
+            case Whitespace(text):
+                return self._whitespace(text)
+            case Variable(param):
+                return _unless_default([param], self._space_before_value(), _value(element))
+            case Custom():
+                return lines(self._space_before_value(), _value(element))
+            case Params() | Struct():
+                return self._comma_separated(element)
+            case Group():
+                return self._group(element)
+        return ""
+
+    def _literal(self, text: str) -> str:
+        space = self._wants_space and wants_space_before(text, self._after_punctuation)
+        self._wants_space = text not in ("<", "(", "{", "[")
+        self._after_punctuation = not is_keyword(text)
+        return f"odsPrinter << {quote(' ' * space + text)};"
+
+    def _whitespace(self, text: str) -> str:
+        self._wants_space = False
+        if not text:
+            self._after_punctuation = True
+            return ""
+        return _SPACE if text == " " else "odsPrinter.printNewline();"
+
+    def _space_before_value(self) -> str:
+        space = self._wants_space or not self._after_punctuation
+        self._wants_space, self._after_punctuation = True, False
+        return _SPACE if space else ""
+
+    def _comma_separated(self, element: Params | Struct) -> str:
+        params = bound_params(element)
+        if not params:
+            return ""
+        entries = (
+            _unless_default(
+                [param],
+                'odsPrinter << std::exchange(odsSeparator, ", ");',
+                f"odsPrinter << {quote(f'{param.name} = ')};" if isinstance(element, Struct) else "",
+                _value(member),
+            )
+            for member, param in zip(element.members, params, strict=True)
+        )
+        space = _unless_default(params, self._space_before_value())
+        return lines(space, block("", 'const char *odsSeparator = "";', entries))
+
+    def _group(self, group: Group) -> str:
+        condition = _any_present(_anchor_params(group.anchor))
+        if group.anchor_is_in_otherwise:
+            condition = f"!({condition})"
+        spacing = self._wants_space, self._after_punctuation
+        choice = block(f"if ({condition})", self.sequence(group.then))
+        # What follows the group is spaced as if the second branch had run, even an empty one.
+        self._wants_space, self._after_punctuation = spacing
+        return choice + block(" else", self.sequence(group.otherwise)) if group.otherwise else choice

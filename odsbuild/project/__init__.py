@@ -1,0 +1,1 @@
+"""The project file, odsbuild.toml: reading it, and proposing one."""

@@ -1,0 +1,208 @@
+"""Reads odsbuild.toml and checks its shape. docs/project-file.md is the reference."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from dataclasses import dataclass
+from typing import Any
+
+from odsbuild.project.text import ProjectText
+from odsbuild.support.errors import did_you_mean
+
+PROJECT_FILE = "odsbuild.toml"
+FORMAT_VERSION = 1
+BACKENDS = ("tblgen", "native")
+MAX_SHARDS = 1024
+
+_TOP_KEYS = {
+    "version": int,
+    "include_dirs": list,
+    "tblgen": str,
+    "backend": str,
+    "flags": list,
+    "depends": list,
+    "emitters": list,
+    "target": list,
+}
+_TARGET_KEYS = {
+    "input": str,
+    "dialect": str,
+    "outputs": dict,
+    "include_dirs": list,
+    "tblgen": str,
+    "backend": str,
+    "flags": list,
+    "depends": list,
+    "shards": int,
+}
+_TYPE_NAMES = {int: "a whole number", str: "a string", list: "a list of strings", dict: "a table"}
+
+
+@dataclass(frozen=True)
+class Output:
+    """`name` is relative to BUILD/gen. `anchor` is the text that declares it, for errors."""
+
+    name: str
+    generator: str
+    flags: tuple[str, ...]
+    anchor: str
+
+
+@dataclass(frozen=True)
+class Target:
+    """With the project's defaults applied. Paths are absolute, but for `depends`, which are as Ninja spells them."""
+
+    number: int
+    input: str
+    include_dirs: tuple[str, ...]
+    tblgen: str | None
+    backend: str
+    flags: tuple[str, ...]
+    depends: tuple[str, ...]
+    shards: int | None
+    outputs: tuple[Output, ...]
+
+
+@dataclass(frozen=True)
+class Project:
+    text: ProjectText
+    directory: str
+    include_dirs: tuple[str, ...]
+    tblgen: str | None
+    flags: tuple[str, ...]
+    emitters: tuple[str, ...]
+    targets: tuple[Target, ...]
+
+
+def load_project(path: str) -> Project:
+    return _Reader(ProjectText(os.path.abspath(path))).project()
+
+
+class _Reader:
+    def __init__(self, text: ProjectText) -> None:
+        self._text = text
+        self._directory = os.path.dirname(text.path)
+        self._top = text.parse()
+
+    def project(self) -> Project:
+        top = self._top
+        version = top.get("version", FORMAT_VERSION)
+        if version != FORMAT_VERSION:
+            hint = f"this odsbuild reads version {FORMAT_VERSION}; upgrade it"
+            raise self._text.error(f"unknown project file version {version!r}", None, "version", hint=hint)
+        self._check_keys(top, _TOP_KEYS, None)
+        targets = tuple(self._target(number, table) for number, table in enumerate(top.get("target", [])))
+        if not targets:
+            raise self._text.error("the project has no target", None, hint="add a [[target]], or run `odsbuild init`")
+        self._check_outputs_differ(targets)
+        include_dirs, emitters = self._paths(top.get("include_dirs", [])), self._paths(top.get("emitters", []))
+        flags = tuple(top.get("flags", []))
+        return Project(self._text, self._directory, include_dirs, self._program(top), flags, emitters, targets)
+
+    def _check_keys(self, table: dict[str, Any], known: dict[str, type], target: int | None) -> None:
+        for key, value in table.items():
+            if key not in known:
+                hint = did_you_mean(key, list(known)) or f"the keys here are {', '.join(known)}"
+                if key in _TOP_KEYS:
+                    hint = "move it above the first [[target]]"
+                raise self._text.error(f"unknown key '{key}'", target, key, hint=hint)
+            if key == "target":
+                if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+                    raise self._text.error("'target' must be a list of tables", None, key, hint="write [[target]]")
+            elif type(value) is not known[key] or (isinstance(value, list) and not all(map(_is_text, value))):
+                raise self._text.error(f"'{key}' must be {_TYPE_NAMES[known[key]]}", target, key)
+            elif isinstance(value, str) and not _is_text(value):
+                raise self._text.error(f"'{key}' must be one line of text, and not empty", target, key)
+        if table.get("backend", BACKENDS[0]) not in BACKENDS:
+            hint = did_you_mean(table["backend"], list(BACKENDS)) or f"use {' or '.join(map(repr, BACKENDS))}"
+            raise self._text.error(f"unknown backend '{table['backend']}'", target, "backend", hint=hint)
+
+    def _target(self, number: int, table: dict[str, Any]) -> Target:
+        self._check_keys(table, _TARGET_KEYS, number)
+        if "input" not in table:
+            raise self._text.error("this target has no input", number, hint='add input = "path/to/Ops.td"')
+        top = self._top
+        (source,) = self._paths([table["input"]])
+        include_dirs = self._paths([*table.get("include_dirs", []), *top.get("include_dirs", [])])
+        roots = (*include_dirs, self._directory)
+        outputs = dialect_outputs(table["dialect"], source, roots) if "dialect" in table else []
+        outputs += [self._output(number, name, value) for name, value in table.get("outputs", {}).items()]
+        if not outputs:
+            hint = 'add dialect = "name" for the usual six, or list them under [target.outputs]'
+            raise self._text.error("this target has no outputs", number, hint=hint)
+        if not 1 <= table.get("shards", 1) <= MAX_SHARDS:
+            raise self._text.error(f"'shards' must be from 1 to {MAX_SHARDS}", number, "shards")
+        return Target(
+            number=number,
+            input=source,
+            include_dirs=include_dirs,
+            tblgen=self._program(table),
+            backend=table.get("backend", top.get("backend", BACKENDS[0])),
+            flags=(*top.get("flags", []), *table.get("flags", [])),
+            depends=(*top.get("depends", []), *table.get("depends", [])),
+            shards=table.get("shards"),
+            outputs=tuple(outputs),
+        )
+
+    def _output(self, number: int, name: str, value: object) -> Output:
+        words = [value] if isinstance(value, str) else value
+        if not isinstance(words, list) or not words or not all(map(_is_text, words)):
+            hint = 'write "Ops.h.inc" = "gen-op-decls", with the name in quotes, or a list: the generator, then flags'
+            raise self._text.error(f"the output '{name}' needs a generator", number, "outputs", name, hint=hint)
+        normal = posixpath.normpath(name)
+        if posixpath.isabs(normal) or normal.partition("/")[0] in (".", ".."):
+            hint = "write a relative path without '..': outputs land in BUILD/gen/"
+            raise self._text.error(f"the output '{name}' leaves the build directory", number, name, hint=hint)
+        if not _is_text(name) or "|" in name or name.endswith("/"):
+            hint = "name a file, without '|' or a line break"
+            raise self._text.error(f"Ninja cannot build a file named {name!r}", number, name, hint=hint)
+        return Output(normal, words[0].lstrip("-"), tuple(words[1:]), name)
+
+    def _check_outputs_differ(self, targets: tuple[Target, ...]) -> None:
+        owners: dict[str, tuple[Target, Output]] = {}
+        for target in targets:
+            for output in target.outputs:
+                if output.name in owners:
+                    first, its_output = owners[output.name]
+                    other = self._text.where(first.number, its_output.anchor)
+                    hint = f"it is also declared at {other}; rename one of them"
+                    message = f"the output '{output.name}' is declared twice"
+                    raise self._text.error(message, target.number, output.anchor, hint=hint)
+                owners[output.name] = (target, output)
+        for name, (target, output) in owners.items():
+            folder = name
+            while folder := posixpath.dirname(folder):
+                if folder in owners:
+                    message = f"the output '{name}' lies inside the output '{folder}'"
+                    raise self._text.error(message, target.number, output.anchor, hint="rename one of them")
+
+    def _paths(self, paths: list[str]) -> tuple[str, ...]:
+        return tuple(resolve(self._directory, path) for path in paths)
+
+    def _program(self, table: dict[str, Any]) -> str | None:
+        name: str | None = table.get("tblgen")
+        return resolve(self._directory, name) if name and "/" in name else name
+
+
+def dialect_outputs(dialect: str, source: str, roots: tuple[str, ...]) -> list[Output]:
+    """Named as `add_mlir_dialect` names them, where C++ would look: from the first of `roots` that holds the source."""
+    root = next((root for root in roots if source.startswith(os.path.join(root, ""))), os.path.dirname(source))
+    stem = os.path.splitext(os.path.relpath(source, root))[0]
+    families = (("", "op", ()), ("Types", "typedef", (f"-typedefs-dialect={dialect}",)))
+    return [
+        Output(f"{stem}{suffix}.{extension}.inc", f"gen-{family}-{part}", flags, "dialect")
+        for suffix, family, flags in (*families, ("Dialect", "dialect", (f"-dialect={dialect}",)))
+        for extension, part in (("h", "decls"), ("cpp", "defs"))
+    ]
+
+
+def resolve(directory: str, path: str) -> str:
+    """A tidy absolute path, unless tidying `..` away would lead past a symbolic link to another file."""
+    joined = os.path.join(directory, path)
+    tidy = os.path.normpath(joined)
+    return tidy if ".." not in path or os.path.realpath(tidy) == os.path.realpath(joined) else joined
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and value != "" and not {"\0", "\n", "\r"}.intersection(value)

@@ -1,0 +1,155 @@
+"""What the compiler launcher did in a build tree, and why: the data behind `explain`, `affected` and `cache stats`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from odsbuild.cxx.header import words
+from odsbuild.cxx.tree import Tree
+from odsbuild.evaluator.records import Record
+from odsbuild.support.files import read_bytes
+
+_SENTENCES = {
+    "first_compile": "it had not been compiled in this tree",
+    "command_changed": "the command line changed",
+    "compiler_changed": "the compiler changed",
+    "environment_changed": "an environment variable that the compiler reads changed",
+    "directory_changed": "the working directory changed",
+    "file_changed": "{subject} changed",
+    "file_appeared": "{subject} appeared where the preprocessor looks",
+    "declaration_changed": "{subject} changed in {detail}",
+    "declaration_added": "{subject} is new in {detail}, and this file uses that name",
+    "declaration_now_used": "{subject} in {detail} is now used too",
+    "declaration_removed": "{subject} is gone from {detail}",
+    "layout_changed": "the order or the namespaces of the declarations in {subject} changed",
+    "unsliceable": "{subject} changed, and it is not sliced: {detail}",
+    "not_in_cache": "the cache did not hold the earlier object",
+    "unused_change": "{subject} changed, but not in any declaration that this file uses",
+    "fallback": "it was compiled again with whole headers: {subject}",
+    "not_stored": "the object cannot be used again: {subject}",
+    "passed": "the command went straight to the compiler: {subject} {detail}",
+}
+# Their subject is the last word of a counter's name.
+_COUNTED_KINDS = ("fallback", "not_stored", "passed")
+# For each ODS class, the field that holds the name of its C++ class or enum. Ops and passes go by their def's name.
+_CLASS_NAME_FIELDS = {
+    "AttrOrTypeDef": "cppClassName",
+    "Interface": "cppInterfaceName",
+    "EnumInfo": "className",
+    "EnumAttrInfo": "className",
+}
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`subject` is a declaration or a path. `detail` is the declaration's header, or a note."""
+
+    kind: str
+    subject: str
+    detail: str
+
+    def __str__(self) -> str:
+        subject = self.subject.replace("_", " ") if self.kind in _COUNTED_KINDS else self.subject
+        return _SENTENCES[self.kind].format(subject=subject, detail=self.detail).rstrip()
+
+
+@dataclass(frozen=True)
+class ObjectReport:
+    """The last time that the launcher was asked for an object."""
+
+    object: str  # relative to the build tree
+    source: str  # empty if the command was passed through
+    outcome: str  # "compiled", "skipped", "failed" or "passed"
+    reasons: tuple[Reason, ...]
+    seconds: float  # what the compile took, or for a skip what it saved
+    declarations: dict[str, list[str]]  # those that it uses, by generated header
+    whole_headers: dict[str, str]  # why each of these generated headers was not sliced
+
+
+@dataclass(frozen=True)
+class Savings:
+    compiles_avoided: int
+    seconds_saved: float
+    compiled_with_slices: int
+    compiled_whole: int
+    # Each by reason.
+    passed_through: dict[str, int]
+    fallbacks: dict[str, int]
+    not_stored: dict[str, int]
+
+
+def explain_object(build_dir: str, path: str) -> ObjectReport | None:
+    """`path` is relative to the working directory or to the build tree. None if the launcher never made it."""
+    tree = Tree(build_dir)
+    state = tree.read_state(path) or tree.read_state(os.path.join(tree.root, path))
+    return _report(state) if state else None
+
+
+def object_reports(build_dir: str) -> list[ObjectReport]:
+    return sorted(map(_report, Tree(build_dir).states()), key=lambda report: report.object)
+
+
+def objects_using(build_dir: str, declarations: Iterable[str]) -> list[ObjectReport]:
+    """The objects that an edit to one of these C++ declarations would recompile. A name may leave out namespaces."""
+    endings = tuple("::" + name.removeprefix("::") for name in declarations)
+    unqualified = {ending.rpartition("::")[2] for ending in endings}
+
+    @cache
+    def mentions_one(header: str) -> bool:
+        return not unqualified.isdisjoint(words(read_bytes(header) or b""))
+
+    return [
+        report
+        for report in object_reports(build_dir)
+        if any(f"::{name}".endswith(endings) for names in report.declarations.values() for name in names)
+        or any(map(mentions_one, report.whole_headers))
+    ]
+
+
+def declaration_of(record: Record) -> str | None:
+    """The C++ name of what mlir-tblgen declares for an op, type, attribute, enum, interface, dialect or pass."""
+    if record.is_a("PassBase"):
+        return record.name
+    if record.is_a("Op"):
+        name = record.name if record.name.startswith("_") else record.name.partition("_")[2] or record.name
+    elif record.is_a("Dialect"):
+        name = record.name.replace("_", "")
+    elif field := next((field for base, field in _CLASS_NAME_FIELDS.items() if record.is_a(base)), None):
+        name = record.string(field)
+    else:
+        return None
+    owner = record.record("dialect") if record.is_a("AttrOrTypeDef") else record
+    return f"{(owner.optional_string('cppNamespace') or '').replace(' ', '')}::{name}".lstrip(":")
+
+
+def savings(counters: Mapping[str, float]) -> Savings:
+    """From the cache's counters."""
+
+    def by_reason(prefix: str) -> dict[str, int]:
+        return {name[len(prefix) :]: int(count) for name, count in sorted(counters.items()) if name.startswith(prefix)}
+
+    return Savings(
+        compiles_avoided=int(counters.get("cxx.skipped", 0)),
+        seconds_saved=round(counters.get("cxx.seconds_saved", 0), 3),
+        compiled_with_slices=int(counters.get("cxx.compiled.sliced", 0)),
+        compiled_whole=int(counters.get("cxx.compiled.whole", 0)),
+        passed_through=by_reason("cxx.passed."),
+        fallbacks=by_reason("cxx.fallback."),
+        not_stored=by_reason("cxx.not_stored."),
+    )
+
+
+def _report(state: dict[str, Any]) -> ObjectReport:
+    return ObjectReport(
+        object=state["object"],
+        source=state.get("source", ""),
+        outcome=state["outcome"],
+        reasons=tuple(Reason(*fields) for fields in state["reasons"]),
+        seconds=state.get("seconds", 0.0),
+        declarations=state.get("declarations", {}),
+        whole_headers=state.get("whole", {}),
+    )

@@ -1,0 +1,256 @@
+"""Splits tokens into top-level statements, and finds the names that each defines and uses.
+
+This is not the parser: it matches brackets and keywords, and errs towards more dependencies.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from itertools import accumulate, repeat
+
+from odsbuild.support.hashing import digest, digest_fields
+from odsbuild.syntax.statement import CUTS_STRINGS, READS_RECORD_NAMES, Statement
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.syntax.lexer import Run
+
+_DEPTH_CHANGE = {"(": 1, "[": 1, "{": 1, "<": 1, ")": -1, "]": -1, "}": -1, ">": -1}
+_RECORD_KEYWORDS = frozenset(("class", "def", "defm", "multiclass"))
+_WITH_BODY = frozenset(("class", "def", "multiclass", "defset"))
+_WITH_SEMICOLON = frozenset(("defm", "defvar", "deftype", "assert", "dump"))
+_HEAD_ENDS = {"let": "in", "foreach": "in", "if": "then"}
+_SCALAR_TYPES = frozenset(("bit", "int", "string", "code"))
+_KEYWORDS = frozenset(
+    {*_WITH_BODY, *_WITH_SEMICOLON, *_HEAD_ENDS, *_SCALAR_TYPES}
+    | {"in", "then", "else", "field", "bits", "list", "dag", "true", "false"}
+)
+_LOOK_UPS = frozenset(("!cast", "!exists", "!instances"))
+_CUTTERS = frozenset(("!substr", "!find", "!match"))
+_MEASURES = frozenset(("!size", "!lt", "!le", "!gt", "!ge"))
+_NOTABLE = frozenset({"<", "!subst", "!repr", *_RECORD_KEYWORDS, *_LOOK_UPS, *_CUTTERS, *_MEASURES})
+_MAX_NESTING = 100
+_LONGEST_TITLE = 8
+
+
+class _IncompleteError(Exception):
+    """The tokens do not start and end with a statement."""
+
+
+def token_lines(run: Run) -> list[int]:
+    if not run.tokens:
+        return []
+    first, last = run.offsets[0], run.offsets[-1]
+    line_starts = list(accumulate((len(line) + 1 for line in run.source.text[first:last].split("\n")), initial=first))
+    before = run.source.line(first) - 1
+    return [before + bisect_right(line_starts, offset) for offset in run.offsets]
+
+
+def split_statements(tokens: list[str], lines: list[int]) -> list[tuple[Statement, int, int]] | None:
+    """Each statement with the range of its tokens, or None if the tokens are not a whole number of statements."""
+    splitter = _Splitter(tokens, lines)
+    try:
+        at = 0
+        while at < len(tokens):
+            at = splitter.take(at, [])
+    except (_IncompleteError, IndexError, ValueError):
+        return None
+    return splitter.found
+
+
+def _is_name(token: str) -> bool:
+    return (token[0].isalnum() or token[0] == "_") and not token.isdigit()
+
+
+class _Splitter:
+    def __init__(self, tokens: list[str], lines: list[int]) -> None:
+        self.tokens = tokens
+        self.lines = lines
+        # The number of brackets that are open after each token.
+        self.depths = list(accumulate(map(_DEPTH_CHANGE.get, tokens, repeat(0))))
+        self.found: list[tuple[Statement, int, int]] = []
+
+    def take(self, start: int, lets: list[Statement]) -> int:
+        """Record the statement at `start`, and return its end. A `let` is opened up unless it scopes a variable."""
+        end = self._end(start, len(lets))
+        body = self.find(start, ("in",)) + 1 if self.tokens[start] == "let" else None
+        if body is None or self._scopes_a_name(body, end):
+            self._record(start, end, lets, *self._identify(start, end))
+            return end
+        lets = [*lets, self._record(start, body, lets, "let", "")]
+        at, last = (body + 1, end - 1) if self.tokens[body] == "{" else (body, end)
+        while at < last:
+            at = self.take(at, lets)
+        if at != last:
+            raise _IncompleteError
+        return end
+
+    def _scopes_a_name(self, body: int, end: int) -> bool:
+        """Whether the body of a `let` has a `defvar` of its own, which nothing outside it sees."""
+        at, last = (body + 1, end - 1) if self.tokens[body] == "{" else (body, end)
+        while at < last and self.tokens[at] != "defvar":
+            at = self._end(at, 0)
+        return at < last
+
+    def close(self, opening: int) -> int:
+        return self.depths.index(self.depths[opening] - 1, opening)
+
+    def find(self, at: int, wanted: tuple[str, ...]) -> int:
+        """The next of `wanted` outside brackets."""
+        while (token := self.tokens[at]) not in wanted:
+            change = _DEPTH_CHANGE.get(token, 0)
+            if change < 0:
+                raise _IncompleteError
+            at = self.close(at) + 1 if change else at + 1
+        return at
+
+    def _end(self, start: int, nesting: int) -> int:
+        keyword = self.tokens[start]
+        if keyword in _WITH_BODY:
+            at = self.find(start, (";", "{"))
+            return (at if self.tokens[at] == ";" else self.close(at)) + 1
+        if keyword in _WITH_SEMICOLON:
+            return self.find(start, (";",)) + 1
+        if keyword not in _HEAD_ENDS or nesting > _MAX_NESTING:
+            raise _IncompleteError
+        end = self._end_of_body(self.find(start, (_HEAD_ENDS[keyword],)) + 1, nesting)
+        if keyword == "if" and self.tokens[end : end + 1] == ["else"]:
+            return self._end_of_body(end + 1, nesting)
+        return end
+
+    def _end_of_body(self, start: int, nesting: int) -> int:
+        return self.close(start) + 1 if self.tokens[start] == "{" else self._end(start, nesting + 1)
+
+    def _identify(self, start: int, end: int) -> tuple[str, str]:
+        keyword, name = self.tokens[start : start + 2]
+        if keyword in ("class", "multiclass", "defvar", "deftype"):
+            return keyword, name
+        if keyword == "def" and _is_name(name) and self.tokens[start + 2] in (":", "{", ";"):
+            return keyword, name
+        words = self.tokens[start + 1 : min(end, start + _LONGEST_TITLE)]
+        if name == ":":
+            title = f": {words[1]}"
+        else:
+            stops = [index for index, word in enumerate(words) if word in (":", "=", "{", ";", ",", "then")]
+            title = (" " if keyword == "defset" else "").join(words[: min(stops, default=len(words))])[:60]
+        return (f"{keyword}*" if keyword in ("def", "let") else keyword), title
+
+    def _record(self, start: int, end: int, lets: list[Statement], kind: str, name: str) -> Statement:
+        tokens, lines = self.tokens[start:end], self.lines[start:end]
+        uses = {token for token in set(tokens) - _KEYWORDS if _is_name(token)}
+        facts = _Facts(self, start, end)
+        is_string_alias = kind == "deftype" and tokens[3:4] in (["string"], ["code"])
+        if is_string_alias or any(word.startswith("anonymous_") for word in uses):
+            facts.hazards |= READS_RECORD_NAMES
+        token_digest = digest("\n".join(tokens).encode("latin-1"))
+        if lets:
+            # A `let` is part of each record under it.
+            head = lets[-1]
+            token_digest = digest_fields(head.digest, token_digest)
+            uses.update(head.uses.split())
+            facts.instantiates.update(head.instantiates.split())
+            facts.looks_up.update(head.looks_up.split())
+            facts.hazards |= head.hazards
+        layout = digest(str([line - lines[0] for line in lines]).encode())[:16]
+        groups = (facts.classes, uses, facts.derives, facts.instantiates, facts.looks_up)
+        classes, used, derives, instantiates, looks_up = (" ".join(sorted(group)) for group in groups)
+        statement = Statement(
+            kind, name, lines[0], token_digest, layout, classes, used, derives, instantiates, looks_up, facts.hazards
+        )
+        self.found.append((statement, start, end))
+        return statement
+
+
+class _Facts:
+    """What one statement makes and looks up."""
+
+    def __init__(self, splitter: _Splitter, start: int, end: int) -> None:
+        self._splitter = splitter
+        self._start, self._end = start, end
+        self.classes: set[str] = set()
+        self.derives: set[str] = set()
+        self.instantiates: set[str] = set()
+        self.looks_up: set[str] = set()
+        self.hazards = 0
+        tokens = splitter.tokens
+        declared: set[int] = set()  # names before a `<` that is not an inline record
+        for at in [index for index in range(start, end) if tokens[index] in _NOTABLE]:
+            token = tokens[at]
+            if token == "<":
+                if at - 1 not in declared and _is_name(tokens[at - 1]) and tokens[at - 1] not in _KEYWORDS:
+                    self.instantiates.add(tokens[at - 1])
+            elif token in _RECORD_KEYWORDS:
+                if token.endswith("class"):
+                    self.classes.add(tokens[at + 1])
+                parents = self._parents(at)
+                declared.update((at + 1, *parents))
+                nameless = tokens[at + 1] in (":", "?")
+                (self.instantiates if nameless else self.derives).update(tokens[index] for index in parents)
+            else:
+                self._note_operator(at)
+
+    def _parents(self, keyword: int) -> list[int]:
+        splitter = self._splitter
+        parents = []
+        at = splitter.find(keyword, (":", ";", "{"))
+        while splitter.tokens[at] in (":", ","):
+            parents.append(at + 1)
+            at = splitter.find(at + 1, (",", ";", "{"))
+        return parents
+
+    def _bracketed(self, opening: int) -> list[str]:
+        splitter = self._splitter
+        return splitter.tokens[opening + 1 : splitter.close(opening)] if splitter.tokens[opening] in "(<" else []
+
+    def _note_operator(self, at: int) -> None:
+        operator, inside = self._splitter.tokens[at], self._bracketed(at + 1)
+        if operator in _LOOK_UPS:
+            self.looks_up.update(word for word in inside if _is_name(word) and word not in _KEYWORDS)
+            if inside in (["string"], ["code"]) and not self._is_scalar(self._bracketed(at + 4)):
+                self.hazards |= READS_RECORD_NAMES
+        elif operator in _MEASURES:
+            if "NAME" in inside or "#" in inside:
+                self.hazards |= READS_RECORD_NAMES
+        elif operator != "!subst" or not _cannot_match_anonymous_name(inside[:2]):
+            self.hazards |= READS_RECORD_NAMES if operator == "!repr" else CUTS_STRINGS
+
+    def _is_scalar(self, expression: list[str]) -> bool:
+        """Whether it is a literal, or a name that this statement declares only with a type that is no record."""
+        if len(expression) != 1:
+            return False
+        types = _declared_types(self._splitter.tokens[self._start : self._end], expression[0])
+        return not _is_name(expression[0]) or (bool(types) and types <= _SCALAR_TYPES)
+
+
+def _declared_types(tokens: list[str], name: str) -> set[str]:
+    """The type of each declaration of `name`, or "?" where that is not evident."""
+    types = set()
+    for at in [index for index, token in enumerate(tokens) if token == name and index > 0]:
+        before, earlier = tokens[at - 1], tokens[max(at - 8, 0) : at]
+        if before == "foreach":
+            values = tokens[at + 2 : tokens.index("in", at)]
+            types.add("?" if any(map(_is_name, values)) else "int")
+        elif (_is_name(before) and before != "let") or before == ">":
+            types.add(before)
+        elif earlier[-2:-1] in (["!foreach"], ["!filter"]):
+            types.add(_element_type(tokens, tokens[at + 2]) if tokens[at + 3] == "," else "?")
+        elif earlier[:2] == ["!foldl", "("] and earlier[3::2] == [",", ",", ","]:
+            types.add(_element_type(tokens, earlier[4]))
+        elif before == "," and "!foldl" in tokens and tokens[at + 1] == ",":
+            types.add("?")
+    return types
+
+
+def _element_type(tokens: list[str], name: str) -> str:
+    """Of a list that the statement declares once and uses once."""
+    places = [index for index, token in enumerate(tokens) if token == name]
+    declaration = tokens[max(places[0] - 4, 0) : places[0]]
+    is_evident = len(places) == 2 and declaration[:2] == ["list", "<"] and declaration[3:] == [">"]
+    return declaration[2] if is_evident else "?"
+
+
+def _cannot_match_anonymous_name(arguments: list[str]) -> bool:
+    """Whether a `!subst` starts with a literal pattern that leaves every `anonymous_N` whole."""
+    if arguments[1:] != [","] or not arguments[0].startswith('"'):
+        return False
+    return bool(set(arguments[0][1:-1]) - set("anonymous_0123456789"))

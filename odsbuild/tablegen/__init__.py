@@ -1,1 +1,0 @@
-"""TableGen text to tokens, statements and evaluated records. Knows nothing of builds."""

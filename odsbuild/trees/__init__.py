@@ -1,0 +1,1 @@
+"""Build trees of both kinds, our own and CMake's, and the programs that their Ninja files run."""

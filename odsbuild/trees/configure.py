@@ -1,0 +1,108 @@
+"""Makes a build tree from a project file, and keeps it in step with that file."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from odsbuild.backends.mlir import TBLGEN_VARIABLE, Mlir, find_mlir
+from odsbuild.cache.store import Cache
+from odsbuild.engine.journal import Journal, journal_names, state_path
+from odsbuild.engine.view import View
+from odsbuild.project.file import Project, load_project
+from odsbuild.support.errors import UsageError
+from odsbuild.support.files import FileLock, is_within, read_bytes, remove, write_if_changed
+from odsbuild.trees.batching import Planner, is_generated
+from odsbuild.trees.manifest import find_ninja_dir, is_ours, render
+from odsbuild.trees.plan import OUTPUT_DIRECTORY, Plan, load_plan
+
+if TYPE_CHECKING:
+    from odsbuild.trees.plan import Settings
+
+
+def configure(
+    project_file: str,
+    tree: str,
+    *,
+    fragment: str | None = None,
+    manifest: str | None = None,
+    ninja_dir: str | None = None,
+    backend: str | None = None,
+    tblgen: str | None = None,
+) -> Plan:
+    """`manifest` is the Ninja file that takes in `fragment`. `tblgen` takes the place of $ODSBUILD_TBLGEN."""
+    # Steps know their tree as the working directory, which has no links in it.
+    tree = os.path.realpath(tree)
+    project = load_project(project_file)
+    if fragment:
+        fragment = os.path.join(os.path.realpath(os.path.dirname(fragment)), os.path.basename(fragment))
+        ninja_dir = os.path.realpath(ninja_dir or find_ninja_dir(tree, fragment, project.directory))
+    else:
+        ninja_dir = tree
+    is_made = project.tblgen and any(is_generated(project.tblgen, t.depends, ninja_dir) for t in project.targets)
+    mlir = find_mlir(tblgen) if is_made else find_project_mlir(project, tblgen)
+    settings: Settings = {
+        "project_file": project.text.path,
+        "tblgen": mlir.tblgen if not project.tblgen and (tblgen or os.environ.get(TBLGEN_VARIABLE)) else None,
+        "backend": backend,
+        "fragment": fragment or None,
+        "manifest": manifest,
+        "ninja_dir": ninja_dir,
+    }
+    with Cache() as cache:
+        plan = Planner(project, tree, View(cache), mlir, settings).plan()
+    path, text = plan.manifest_path, os.fsencode(render(plan, project, mlir))
+    if not is_ours(read_bytes(path) or b""):
+        hint = "choose another directory with -B, or use --fragment FILE and include that from your Ninja file"
+        raise UsageError("odsbuild did not write this file, and will not replace it", where=path, hint=hint)
+    os.makedirs(os.path.join(tree, OUTPUT_DIRECTORY), exist_ok=True)
+    with FileLock(state_path(tree, "locks", "configure")):
+        _carry_over(plan)
+        plan.save()
+        write_if_changed(path, text)
+    return plan
+
+
+def reconfigure(plan: Plan) -> Plan:
+    """Configure again as before. The manifest comes out newer than the project file, as Ninja expects."""
+    plan = configure(tree=plan.tree, **plan.settings)
+    os.utime(plan.manifest_path)
+    return plan
+
+
+def find_project_mlir(project: Project, tblgen: str | None = None) -> Mlir:
+    if project.tblgen:
+        return find_mlir(project.tblgen, where=project.text.where(None, "tblgen"))
+    return find_mlir(tblgen)
+
+
+def _carry_over(plan: Plan) -> None:
+    """Remove the outputs that are no longer declared, and move what is known of the others to their new batches."""
+    before = load_plan(plan.tree)
+    if before and before.tree == plan.tree and before.manifest_path != plan.manifest_path:
+        # Ninja would try for ever to bring the old one up to date.
+        if is_ours(read_bytes(before.manifest_path) or b""):
+            remove(before.manifest_path)
+    if before is not None and before.batches == plan.batches:
+        return
+    journals = {name: Journal(plan.tree, name) for name in journal_names(plan.tree) if name.isdigit()}
+    known = {output: journal for journal in journals.values() for output in journal.outputs}
+    declared = {job.output for job in plan.all_jobs()}
+    output_dir = os.path.join(plan.tree, OUTPUT_DIRECTORY)
+    for output in {*known, *(job.output for job in (before.all_jobs() if before else []))} - declared:
+        if is_within(os.path.normpath(output), output_dir) and remove(output):
+            _remove_empty_parents(output, output_dir)
+    for name in journals:
+        remove(state_path(plan.tree, "journals", name))
+    for batch in plan.batches:
+        journal = Journal(plan.tree, batch)
+        for job in plan.jobs(batch):
+            if job.output in known:
+                journal.snapshots.update(known[job.output].snapshots)
+                journal.put(job.output, known[job.output].outputs[job.output])
+        journal.save()
+
+
+def _remove_empty_parents(path: str, limit: str) -> None:
+    while (path := os.path.dirname(path)) != limit and not os.listdir(path):
+        os.rmdir(path)

@@ -1,0 +1,110 @@
+"""The configured work of a build tree, as the steps read it: they start too often to parse the project file."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.backends.interface import Job
+from odsbuild.engine.journal import Journal, state_path
+from odsbuild.support import quickjson
+from odsbuild.support.files import FileLock, is_within, write_if_changed
+from odsbuild.support.sealed import read_document, seal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypedDict
+
+    class Settings(TypedDict):
+        """What `configure` was told, so that it can run again unasked."""
+
+        project_file: str
+        tblgen: str | None  # from the environment
+        backend: str | None
+        fragment: str | None
+        manifest: str | None
+        ninja_dir: str  # where Ninja runs: the tree, unless a fragment is included from elsewhere
+
+    class Stage(TypedDict):
+        """One scan, which waits for the generated files in `depends`, and the batches that it decides on."""
+
+        depends: list[str]
+        batches: list[str]
+
+
+OUTPUT_DIRECTORY = "gen"
+DEFAULT_MANIFEST = "build.ninja"
+_LABEL = "plan 1"
+
+
+class Plan:
+    """A batch is the work of one emit step."""
+
+    def __init__(
+        self, tree: str, settings: Settings, stages: list[Stage], batches: dict[str, list[dict[str, Any]]]
+    ) -> None:
+        self.tree = tree
+        self.settings = settings
+        self.stages = stages
+        self.batches = batches
+
+    @property
+    def manifest_path(self) -> str:
+        """The Ninja file that we write."""
+        return self.settings["fragment"] or os.path.join(self.tree, DEFAULT_MANIFEST)
+
+    def spell(self, path: str) -> str:
+        """The name by which Ninja knows a file."""
+        ninja_dir = self.settings["ninja_dir"]
+        return os.path.relpath(path, ninja_dir) if is_within(path, self.tree) or path == self.manifest_path else path
+
+    def jobs(self, batch: str) -> list[Job]:
+        return [Job(**fields) for fields in self.batches[batch]]
+
+    def all_jobs(self) -> list[Job]:
+        return [job for batch in self.batches for job in self.jobs(batch)]
+
+    def save(self) -> None:
+        write_if_changed(plan_path(self.tree), seal(_LABEL, quickjson.dumps(vars(self))))
+
+
+class Claim:
+    """Locks some batches, named in the plan's order, and gives their jobs with their journals."""
+
+    def __init__(self, plan: Plan, batches: list[str]) -> None:
+        self._plan = plan
+        self._batches = batches
+        self._held: list[FileLock] = []
+
+    def __enter__(self) -> list[tuple[Job, Journal]]:
+        work = []
+        try:
+            for batch in self._batches:
+                self._held.append(FileLock(state_path(self._plan.tree, "locks", batch)).__enter__())
+                journal = Journal(self._plan.tree, batch)
+                work += [(job, journal) for job in self._plan.jobs(batch)]
+        except BaseException:
+            self.__exit__()
+            raise
+        return work
+
+    def __exit__(self, *exception: object) -> None:
+        while self._held:
+            self._held.pop().__exit__()
+
+
+def plan_path(tree: str) -> str:
+    return state_path(tree, "plan")
+
+
+def stamp_path(tree: str, stage: int) -> str:
+    return state_path(tree, "scans", str(stage))
+
+
+def key_path(tree: str, batch: str) -> str:
+    return state_path(tree, "keys", batch)
+
+
+def load_plan(tree: str) -> Plan | None:
+    """None if there is none, or it is damaged."""
+    document = read_document(plan_path(tree), _LABEL)
+    return None if document is None else Plan(**document)

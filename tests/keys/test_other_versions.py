@@ -1,0 +1,52 @@
+"""The tblgen backend with the other MLIR versions that $ODSBUILD_TEST_TBLGENS lists, separated like PATH."""
+
+import os
+import shutil
+import tomllib
+
+import pytest
+
+from odsbuild.backends.mlir import find_mlir
+from tests.helpers.projects import Project, Spy, run, write
+from tests.keys.test_edit_cases import CASES, files_of
+
+TOOLS = [tool for tool in os.environ.get("ODSBUILD_TEST_TBLGENS", "").split(os.pathsep) if tool]
+pytestmark = pytest.mark.parametrize("tool", TOOLS or [pytest.param("", marks=pytest.mark.skip(reason=__doc__))])
+
+
+def test_every_edit_case_equals_a_clean_run(tmp_path, tool, require):
+    require("ninja")
+    other = find_mlir(tool)
+    succeeded = 0
+    for folder in CASES:
+        case = tomllib.loads((folder / "case.toml").read_text())
+        project = Project(tmp_path / folder.name, other)
+        include_dirs = [f"src/{directory}" for directory in case["include_dirs"]]
+        outputs = {"out.inc": [case["generator"], *case["flags"]]}
+        project.declare(outputs, f"src/{case['input']}", include_dirs, top=f'tblgen = "{tool}"')
+        for state in ("before", "after"):
+            shutil.rmtree(project.root / "src", ignore_errors=True)
+            for name, content in files_of(folder / state).items():
+                write(project.root / "src" / name, content)
+            built = project.ninja(status=None) if project.tree.exists() else project.build(status=None)
+            assert (built.returncode == 0) == (project.clean_run("out.inc").returncode == 0), built.text
+            if built.returncode == 0:
+                succeeded += 1
+                project.assert_equals_clean()
+                project.assert_idle()
+    assert succeeded > len(CASES)
+
+
+def test_the_cache_serves_a_second_checkout_and_the_launcher(tmp_path, tool, require):
+    require("ninja")
+    other = find_mlir(tool)
+    spy = Spy(tmp_path / "spy", other.tblgen)
+    for name, runs in (("first", 3), ("second", 0)):
+        project = Project(tmp_path / name, other, spy)
+        project.with_demo(include_dirs=["include", *other.include_dirs]).build()
+        project.assert_equals_clean()
+        assert len(spy.take()) == runs
+    words = ["-gen-op-decls", f"-I{project.root}/include", f"-I{other.include_dirs[0]}", project.root / project.source]
+    run(["odsbuild-tblgen", spy.path, *words, "-o", tmp_path / "Ops.h.inc"])
+    assert spy.take() == []
+    assert (tmp_path / "Ops.h.inc").read_bytes() == project.output("Ops.h.inc").read_bytes()

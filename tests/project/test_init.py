@@ -1,0 +1,102 @@
+import shutil
+import tomllib
+from pathlib import Path
+
+from odsbuild.project.file import load_project
+from tests.helpers.projects import DIALECT, OPS, run
+
+SAMPLE = Path(__file__).parents[2] / "sample_project"
+ENUM = 'include "mlir/IR/EnumAttr.td"\ndef Side : I32EnumAttr<"Side", "side", [I32EnumAttrCase<"Left", 0>]>;\n'
+
+
+def declared(root):
+    """Output: its input's name, generator and flags."""
+    return {
+        output.name: (Path(target.input).name, output.generator, *output.flags)
+        for target in load_project(str(root / "odsbuild.toml")).targets
+        for output in target.outputs
+    }
+
+
+def test_the_sample_without_its_project_file(tmp_path, mlir, require):
+    require("ninja")
+    shutil.copytree(SAMPLE, root := tmp_path / "sample", ignore=shutil.ignore_patterns("build", "odsbuild.toml"))
+    run(["sh", "-c", "odsbuild init && odsbuild build && odsbuild verify"], root)
+    # All but the output of its own emitter, which no scan could think of.
+    known = run([mlir.tblgen, "--help"]).text
+    assert declared(root) == {name: how for name, how in declared(SAMPLE).items() if f"--{how[1]} " in known}
+
+
+def test_an_umbrella_file_and_its_parts(empty_project, ask):
+    project = empty_project
+    project.write("include/d/Dialect.td", DIALECT)
+    project.write("include/d/Stack.td", OPS.replace('include "Dialect.td"\n', ""))
+    project.write("include/d/Sides.td", f'{ENUM}def Demo_PopOp : Demo_Op<"pop">;\n')
+    project.write("include/d/Demo.td", 'include "d/Dialect.td"\ninclude "d/Stack.td"\ninclude "d/Sides.td"\n')
+    project.append("include/d/Sides.td", 'def Declared : DeclareOpInterfaceMethods<OpInterface<"Inline">>;\n')
+    project.write("python/Wrapper.td", 'include "d/Demo.td"\n')
+    project.write(
+        "lib/Canon.td", 'include "d/Demo.td"\ninclude "Base.td"\ndef : Pat<(Demo_PushOp $x), (Demo_PushOp $x)>;\n'
+    )
+    project.write("lib/Base.td", 'include "mlir/IR/PatternBase.td"\n')
+    project.write("test/lit.td", f"// RUN: mlir-tblgen %s\n{DIALECT}")
+    project.write("out/CMakeCache.txt", "")
+    project.write("out/Copy.td", DIALECT)
+    assert ask(project.root, "init")["refusals"] == []
+    outputs = declared(project.root)
+    assert {name: source for name, (source, *_) in outputs.items() if not name.endswith(".cpp.inc")} == {
+        f"d/Demo{role}.h.inc": "Demo.td" for role in ("", "Types", "Dialect", "Enums")
+    }
+    assert outputs["lib/Canon.cpp.inc"] == ("Canon.td", "gen-rewriters")
+    project.build()
+    assert "class PopOp" in project.output("d/Demo.h.inc").read_text()
+
+
+def test_what_the_tool_refuses_is_left_out(empty_project):
+    project = empty_project
+    project.write("a b/Dialect.td", DIALECT)
+    project.write("a b/é.td", OPS.replace("  let summary", '  let assemblyFormat = "$nothing";\n  let summary'))
+    project.write("Lost.td", 'include "Nowhere.td"\n')
+    project.write("a|b.td", DIALECT)
+    text = project.odsbuild("init").text
+    assert "left out a|b.td" in text
+    assert "left out gen-op-decls for a b/é.td" in text
+    assert "cannot find the included file 'Nowhere.td'" in text
+    assert {generator for _, generator, *_ in declared(project.root).values()} == {
+        f"gen-{family}-{half}" for family in ("typedef", "dialect") for half in ("decls", "defs")
+    }
+    project.build()
+
+
+def test_mlirs_own_dialects(tmp_path, mlir, ask, require, exhaustive):
+    require("ninja")
+    installed = Path(mlir.include_dirs[0])
+    for source in installed.glob("mlir/**/*.td" if exhaustive else "mlir/Dialect/Arith/**/*.td"):
+        (copy := tmp_path / "include" / source.relative_to(installed)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    ask(tmp_path, "init")
+    ask(tmp_path, "build")
+    for name in (
+        "IR/ArithOps.h.inc",
+        "IR/ArithOpsDialect.cpp.inc",
+        "IR/ArithOpsInterfaces.h.inc",
+        "Transforms/Passes.h.inc",
+    ):
+        path = f"mlir/Dialect/Arith/{name}"
+        assert (tmp_path / "build/gen" / path).read_bytes() == (installed / path).read_bytes(), name
+
+
+def test_an_existing_file_is_kept(empty_project, read, tmp_path):
+    project = empty_project
+    assert "there is no .td file" in project.odsbuild("init", status=2).text
+    project.write(tmp_path / "elsewhere/Dialect.td", DIALECT)
+    project.write("Ops.td", OPS)
+    assert "anything to do" in project.odsbuild("init", status=1).text
+    project.write("odsbuild.toml", "# mine\n")
+    assert "already exists" in project.odsbuild("init", status=2).text
+    printed = read(project.root, "init", "-I", "../elsewhere", "--dry-run")
+    assert tomllib.loads(printed)["include_dirs"] == ["../elsewhere"]
+    assert (project.root / "odsbuild.toml").read_text() == "# mine\n"
+    read(project.root, "init", "-I", "../elsewhere", "--force")
+    assert (project.root / "odsbuild.toml").read_text() == printed
+    project.build()
