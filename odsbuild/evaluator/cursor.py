@@ -23,7 +23,7 @@ _SHOWN_LENGTH = 40
 
 
 def is_integer(token: str) -> bool:
-    """Decimal or hexadecimal. A binary literal is a value of type bits."""
+    """Whether the token is a decimal or hexadecimal number. A binary literal is a value of type bits."""
     if token.startswith("0x"):
         return len(token) > 2 and not token[2:].strip(_HEX_DIGITS)
     return (token[1:] if token[0] in "+-" else token).isdigit()
@@ -40,6 +40,8 @@ def is_name(token: str) -> bool:
 
 
 class Cursor:
+    """A position in the tokens of one input, which runs on across included files."""
+
     def __init__(self, runs: list[Run]) -> None:
         self._runs = [run for run in runs if run.tokens]
         self._starts = []
@@ -61,7 +63,7 @@ class Cursor:
         return run.source, run.offsets[at - self._starts[index]]
 
     def error(self, message: str, at: int | None = None, hint: str = "") -> TableGenError:
-        """At a token: the next one, unless another is given."""
+        """An error at a token: the next one, unless another is given."""
         return located(EvaluationError(message, hint), self.place(self.at if at is None else at))
 
     def unexpected(self, wanted: str) -> TableGenError:

@@ -24,15 +24,18 @@ _STEPS_PER_MESSAGE = 200
 
 
 def printable(text: str) -> str:
+    """Text that is held one character per byte, decoded for a message."""
     return readable(text.encode("latin-1"))
 
 
 def brief(value: Value) -> str:
+    """A value as a message shows it, cut short if it is long."""
     text = value.show()
     return text if len(text) <= _BRIEF_LENGTH else text[:_BRIEF_LENGTH] + "..."
 
 
 def described(value: Value) -> str:
+    """A value and its type, as a message shows them."""
     return "?" if value is UNSET else f"{brief(value)} ({value.type})"
 
 
@@ -41,7 +44,7 @@ def _misfit(field: str, declared: Type, value: Value) -> str:
 
 
 def located(error: EvaluationError, *places: Place) -> TableGenError:
-    """At the first place, with a note for each of the others."""
+    """The error for the user: at the first place, with a note for each of the others."""
     kind = LimitError if isinstance(error, OverLimitError) else TableGenError
     result = kind(printable(error.message), *places[0], hint=printable(error.hint))
     for source, offset in places[1:]:
@@ -50,12 +53,16 @@ def located(error: EvaluationError, *places: Place) -> TableGenError:
 
 
 class Field(NamedTuple):
+    """The declaration of a field: all but its value."""
+
     type: Type
     place: Place  # where it was last set
     may_stay_open: bool = False  # declared with `field`
 
 
 class Parameter(NamedTuple):
+    """A template argument of a class or a multiclass, as it is declared."""
+
     variable: Variable
     default: Value
     place: Place
@@ -118,7 +125,7 @@ class Definition:
         return Def(self)
 
     def lineage(self) -> list[Class]:
-        """Each base after its own bases, as often as it is inherited."""
+        """All the superclasses: each after its own bases, as often as it is inherited."""
         return [cls for parent in self.parents for cls in (*parent.lineage(), parent)]
 
     def copy(self, number: int) -> Definition:
@@ -131,7 +138,7 @@ class Definition:
         return twin
 
     def declare(self, name: str, field: Field, value: Value) -> None:
-        """A field that is declared again keeps its first type."""
+        """Add a field. One that is declared again keeps its first type."""
         first = self.fields.get(name, field)
         fitted = fit(value, first.type)
         if fitted is None:
@@ -213,6 +220,8 @@ class Definition:
 
 
 class Class(Definition):
+    """A `class`: a definition with template arguments, from which records and other classes derive."""
+
     def __init__(self, name: str, place: Place) -> None:
         super().__init__(String(name), (place,), 0)
         self.template = Template(name, ":")
@@ -231,7 +240,7 @@ class Class(Definition):
 
 
 class Database:
-    """All that one input defines."""
+    """The classes and records that one input defines, and the messages that evaluating it gave."""
 
     def __init__(self, token_count: int) -> None:
         self.classes: dict[str, Class] = {}
@@ -263,7 +272,7 @@ class Database:
     def instantiate(
         self, key: Hashable, cls: Class, labels: tuple[int | str, ...], arguments: list[Value], place: Place
     ) -> Def:
-        """Equal instantiations share one record."""
+        """The anonymous record for `Class<arguments>`. Equal instantiations share one record."""
         known = self._instances.get(key)
         if known is not None:
             return known
@@ -313,7 +322,7 @@ class Database:
         self.messages.append(f"{source.where(offset)}: {severity}: {printable(text)}\n{source.excerpt(offset)}")
 
     def refresh_ancestors(self) -> None:
-        """A class that was only declared has got bases, and so has all that derives from it."""
+        """Work out every definition's superclasses again, after a class that was only declared has got bases."""
         for each in (*self.classes.values(), *self.defs.values()):
             each.ancestors = dict.fromkeys(each.lineage())
             self.spend(len(each.ancestors))

@@ -1,4 +1,4 @@
-"""From a .td file to its records."""
+"""The evaluator's entry point: it takes a .td file and gives its records."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ def load_records(
 
 
 def evaluate(runs: list[Run]) -> Database:
+    """The database that these runs of tokens define."""
     # Nearly all that is made here stays alive, so collecting would only walk it again and again.
     was_collecting = gc.isenabled()
     gc.disable()

@@ -1,4 +1,4 @@
-"""Turns loops and multiclasses into records, and completes each record."""
+"""Expansion: the step that turns loops and multiclasses into records, and completes each record."""
 
 from __future__ import annotations
 
@@ -28,11 +28,15 @@ Entry = Definition | Loop | Check
 
 
 class Multiclass(NamedTuple):
+    """A `multiclass`: a template for several records, which each `defm` expands."""
+
     template: Template
     entries: list[Entry]
 
 
 class Defset(NamedTuple):
+    """An open `defset`, and the records that it has collected so far."""
+
     element: Type
     members: list[Value]
 
@@ -48,6 +52,8 @@ def records_in(entries: list[Entry]) -> Iterator[Definition]:
 
 
 class Expander:
+    """The part of the evaluator that applies superclasses, expands templates and completes records."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self.defsets: list[Defset] = []
@@ -148,7 +154,10 @@ class Expander:
 
 
 def _names_own_bits(value: Value, record: Definition) -> bool:
-    """An instruction encoding may name bits of fields that are never set."""
+    """Whether a value is bits, each either known or a reference to a field.
+
+    An instruction encoding may name bits of fields that are never set.
+    """
     return isinstance(value, Bits) and all(
         bit.concrete
         or isinstance(bit, Variable)

@@ -28,7 +28,7 @@ Fold = Callable[[list[Value], Type, Resolver], Value | None]
 
 
 class Operator:
-    """`spelling` is a format of {operands}, {type}, and each operand by number."""
+    """A bang operator, such as `!add`. `spelling` is a format of {operands}, {type}, and each operand by number."""
 
     __slots__ = ("fold", "node", "spelling")
 
@@ -42,7 +42,10 @@ class Operator:
 
 
 class Operation(Compound):
-    """An operator that could not be folded yet. `subject` is its type, or else the type that it asks about."""
+    """A call of an operator that could not be folded yet.
+
+    `subject` is its type, or else the type that it asks about.
+    """
 
     __slots__ = ("operands", "operator", "subject")
 
@@ -68,6 +71,8 @@ class Operation(Compound):
 
 
 class Ternary(Operation):
+    """A call of an operator with three operands or more. It is complete only if they all are."""
+
     __slots__ = ()
 
     def is_complete(self) -> bool:
@@ -75,7 +80,7 @@ class Ternary(Operation):
 
 
 class NameLookup(Operation):
-    """Looks at the records by name, so the final pass gives it another try."""
+    """A call that looks records up by name. The final pass gives it another try."""
 
     __slots__ = ()
 
@@ -87,7 +92,7 @@ class NameLookup(Operation):
 
 
 class Conditional(Ternary):
-    """`!if` resolves only the branch that it takes, which is what ends a recursion."""
+    """A call of `!if`. It resolves only the branch that it takes, which is what ends a recursion."""
 
     __slots__ = ()
 
@@ -102,7 +107,7 @@ class Conditional(Ternary):
 
 
 class ShortCircuit(Operation):
-    """`!and` of 0 and `!or` of -1 leave their second operand alone."""
+    """A call of `!and` or `!or`. A first operand of 0, or for `!or` of -1, leaves the second unevaluated."""
 
     __slots__ = ()
     decisive = 0
@@ -115,7 +120,7 @@ class ShortCircuit(Operation):
 
 
 class Binder(Ternary):
-    """The operands are the inputs, the variables that it binds, and last a body that uses them."""
+    """A call that binds variables, such as `!foreach`. The operands are the inputs, those variables, and the body."""
 
     __slots__ = ("_bound",)
     inputs = 1
@@ -133,6 +138,8 @@ class Binder(Ternary):
 
 
 class FieldOf(Compound):
+    """`record.field`, while the record or the field's value is not known yet."""
+
     __slots__ = ("field", "record")
 
     def __init__(self, record: Value, field: str, declared: Type) -> None:
@@ -235,7 +242,10 @@ def _cast(operands: list[Value], target: Type, resolver: Resolver) -> Value | No
 
 
 def find_record(name: str, resolver: Resolver) -> Definition | None:
-    """A record finds itself only in the final pass, when its type is known."""
+    """The record of this name, if there is one.
+
+    A record finds itself only in the final pass, when its type is known.
+    """
     found = resolver.database.defs.get(name)
     if found is None and resolver.final and resolver.record is not None and resolver.record.name == name:
         return resolver.record
@@ -256,7 +266,7 @@ def cast(value: Value, target: Type) -> Value | None:
 
 
 def fit(value: Value, declared: Type) -> Value | None:
-    """As a field holds it: a field of bits always holds its bits one by one."""
+    """The value as a field of this type holds it, or None if it cannot. A field of bits holds its bits one by one."""
     fitted = cast(value, declared)
     if fitted is not None and isinstance(declared, BitsType) and not isinstance(fitted, Bits):
         return Bits([fitted.bit(index) for index in range(declared.width)])

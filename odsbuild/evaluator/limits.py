@@ -34,6 +34,8 @@ class EvaluationError(OdsbuildError):
 
 
 class OverLimitError(EvaluationError):
+    """An input that needs more than one of the limits allows."""
+
     def __init__(self, what: str, limit: int, hint: str = "") -> None:
         super().__init__(f"{what} is over the limit of {limit:,}", hint)
 
@@ -50,7 +52,10 @@ def check_length(length: int) -> None:
 
 @contextmanager
 def deep_recursion(frames: int = _PYTHON_FRAMES) -> Iterator[None]:
-    """Room for values that nest as deep as the limits allow. Calls from Python to Python take no C stack."""
+    """A context with enough recursion depth for values that nest as deep as the limits allow.
+
+    Calls from Python to Python take no C stack.
+    """
     before = sys.getrecursionlimit()
     sys.setrecursionlimit(max(before, frames))
     try:

@@ -1,4 +1,4 @@
-"""Parses the bang operators, and checks the types of their operands."""
+"""The parser of the bang operators, which also checks the types of their operands."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ class _Call:
         return self.apply(operands, result)
 
     def finish_chain(self, operands: list[Value], result: Type) -> Value:
-        """Two operands, or more if the operator is associative. They nest to the right."""
+        """Close a call that takes two operands, or more if the operator is associative. They nest to the right."""
         self.close()
         if len(operands) < 2 or (len(operands) > 2 and self.operator not in _ASSOCIATIVE):
             raise self.parser.error(f"{self.name} needs two operands, not {len(operands)}", self.start)

@@ -1,4 +1,4 @@
-"""Parses statements, and carries each out as it is read: in TableGen, what a name means depends on what came before."""
+"""The parser of statements. It carries each out as it is read, since what a name means depends on what came before."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ _IN_MULTICLASS = ("assert", "def", "defm", "defvar", "dump", "foreach", "if", "l
 
 
 class _Let(NamedTuple):
+    """One assignment of an enclosing `let ... in`, which applies to every record inside."""
+
     name: str
     bits: list[int]
     value: Value
@@ -42,6 +44,8 @@ class _Let(NamedTuple):
 
 
 class Parser(ValueParser):
+    """The parser of a whole input, which fills the database statement by statement."""
+
     def __init__(self, runs: list[Run]) -> None:
         super().__init__(runs)
         self._expander = Expander(self.database)
@@ -85,7 +89,7 @@ class Parser(ValueParser):
         self.ascend()
 
     def _block(self, what: str) -> None:
-        """One statement, or several in braces."""
+        """Parse one statement, or several in braces."""
         if self.accept("{"):
             while self.peek() in self._statements:
                 self._statement()

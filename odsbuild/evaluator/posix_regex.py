@@ -35,6 +35,8 @@ _CLASSES = {
 
 
 class Regex:
+    """A parsed regular expression. Parsing and matching report their work to `spend`, which may stop them."""
+
     def __init__(self, pattern: str, spend: Callable[[int], None]) -> None:
         self._pattern = pattern
         self._spend = spend

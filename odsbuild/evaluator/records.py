@@ -29,6 +29,8 @@ _definition_order = attrgetter("number")
 
 
 class Location(NamedTuple):
+    """A place in a source file. Lines and columns count from 1."""
+
     path: str
     line: int
     column: int
@@ -38,14 +40,14 @@ class Location(NamedTuple):
 
 
 class Argument(NamedTuple):
-    """`value:$name` in a dag. The name is without its `$`."""
+    """One argument of a dag, `value:$name`. The name is without its `$`."""
 
     value: Value
     name: str | None
 
 
 class Dag(NamedTuple):
-    """`(operator:$name arguments...)`."""
+    """A dag value, `(operator:$name arguments...)`."""
 
     operator: Value
     arguments: tuple[Argument, ...]
@@ -53,13 +55,13 @@ class Dag(NamedTuple):
 
 
 class Unresolved(NamedTuple):
-    """An expression that TableGen allows to stay open."""
+    """An expression that TableGen allows to stay unevaluated, as its text."""
 
     text: str
 
 
 class RecordError(OdsbuildError):
-    """Something is wrong with `record`. The message points at its definition."""
+    """An error in `record`. The message points at its definition."""
 
     def __init__(self, message: str, record: Record, *, hint: str = "") -> None:
         source, offset = record.definition.places[0]

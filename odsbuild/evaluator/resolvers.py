@@ -1,4 +1,4 @@
-"""Resolvers say what variables stand for, and which record is under way."""
+"""Resolvers: the objects that say what variables stand for, and which record is under way."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 class Resolver:
-    """Knows no variables. In the *final* pass over a record, a name that is still undefined stays so."""
+    """The base resolver, which knows no variables.
+
+    In the *final* pass over a record, a name that is still undefined stays so.
+    """
 
     __slots__ = ("database", "final", "record")
     keeps_unset_bits = False
@@ -26,7 +29,7 @@ class Resolver:
 
 
 class Bindings(Resolver):
-    """Template arguments or loop variables. One may refer to another, as a default does."""
+    """A resolver for template arguments or loop variables. One may refer to another, as a default does."""
 
     __slots__ = ("_settled", "values")
 
@@ -49,7 +52,7 @@ class Bindings(Resolver):
 
 
 class OwnFields(Resolver):
-    """The final pass, in which a record's fields see each other. This is what makes `let` bind late."""
+    """The resolver of the final pass, in which a record's fields see each other. It makes `let` bind late."""
 
     __slots__ = ("_known", "_values")
     keeps_unset_bits = True

@@ -7,7 +7,7 @@ from odsbuild.evaluator.values import Value, Variable
 
 
 class Scope:
-    """Holds `defvar`s and loop variables. A record's scope adds its fields, and a template's its arguments."""
+    """One level of names: `defvar`s and loop variables, a record's fields, or a template's arguments."""
 
     __slots__ = ("loop_variable", "parent", "record", "template", "used", "variables")
 

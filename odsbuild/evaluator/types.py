@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Type:
+    """A TableGen type. `bit`, `int`, `string` and `dag` are plain instances."""
+
     __slots__ = ("_list", "name")
 
     def __init__(self, name: str) -> None:
@@ -40,6 +42,8 @@ class Type:
 
 
 class BitsType(Type):
+    """The type `bits<width>`."""
+
     __slots__ = ("width",)
 
     def __init__(self, width: int) -> None:
@@ -51,6 +55,8 @@ class BitsType(Type):
 
 
 class ListType(Type):
+    """The type `list<element>`."""
+
     __slots__ = ("element",)
 
     def __init__(self, element: Type) -> None:
@@ -65,7 +71,7 @@ class ListType(Type):
 
 
 class RecordType(Type):
-    """The records that derive from all of `classes`."""
+    """The type of the records that derive from all of `classes`."""
 
     __slots__ = ("classes",)
 

@@ -1,4 +1,4 @@
-"""Parses types and values. A value is evaluated as far as it can be while it is read."""
+"""The parser of types and values. A value is evaluated as far as it can be while it is read."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ _DAG_OPERATOR_STARTS = frozenset(("?", "[", "!cast", "!getdagop"))
 
 
 class ValueParser(Cursor):
+    """A cursor that parses types and values, with the names that are in scope."""
+
     def __init__(self, runs: list[Run]) -> None:
         super().__init__(runs)
         self.database = Database(len(self.tokens))
@@ -81,7 +83,10 @@ class ValueParser(Cursor):
         return cls
 
     def value(self, expected: Type | None = None, as_name: bool = False) -> Value:
-        """`as_name` is for a record's name and the right of a paste, where an unknown word stands for itself."""
+        """Parse one value.
+
+        `as_name` is for a record's name and the right of a paste, where an unknown word stands for itself.
+        """
         start = self.at
         self.descend()
         value = self._primary(expected, as_name)
@@ -227,7 +232,7 @@ class ValueParser(Cursor):
         return List(items, element)
 
     def common_type_of(self, values: list[Value], what: str) -> Type | None:
-        """None if all are `?`."""
+        """The type that all the values can take. None if all are `?`."""
         shared = None
         for value in values:
             if value is not UNSET:
@@ -372,7 +377,7 @@ class ValueParser(Cursor):
         return bound.number
 
     def ranges(self, closing: str) -> list[int]:
-        """From the opening bracket to the closing one."""
+        """The numbers in a list of ranges, parsed from its opening bracket to its closing one."""
         self.at += 1
         numbers = list(self.range_piece(self.value()))
         while self.accept(","):

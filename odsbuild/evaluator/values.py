@@ -30,7 +30,7 @@ def encode(text: str) -> str:
 
 
 def wrap(number: int) -> int:
-    """As a signed 64-bit integer."""
+    """The number, wrapped around to a signed 64-bit integer."""
     return ((number + (1 << INT_BITS - 1)) & ((1 << INT_BITS) - 1)) - (1 << INT_BITS - 1)
 
 
@@ -40,6 +40,8 @@ def joined(parts: list[str], separator: str = ", ") -> str:
 
 
 class Value:
+    """An immutable TableGen value, or an expression that will give one. `records.Value` is its form in plain Python."""
+
     __slots__ = ()
     type: Type = UNTYPED
     concrete = True
@@ -48,19 +50,22 @@ class Value:
     depth = 1
 
     def show(self) -> str:
-        """As TableGen prints it."""
+        """The value as TableGen prints it."""
         raise NotImplementedError
 
     def key(self) -> Hashable:
-        """Equal for equal values."""
+        """A hashable form that is equal for equal values."""
         return self.show()
 
     def resolve(self, resolver: Resolver) -> Value:
-        """With the resolver's variables put in and all folded that can be. The same object if nothing changed."""
+        """The value with the resolver's variables put in, and folded as far as it can be.
+
+        The same object if unchanged.
+        """
         return self
 
     def convert(self, target: Type) -> Value | None:
-        """As a value of another type, if that can be done now."""
+        """The value as one of another type, if that can be done now."""
         if self.type.is_a(target):
             return self
         return Bits([self]) if self.type is BIT and target is bits_type(1) else None
@@ -77,6 +82,8 @@ class Value:
 
 
 class Unset(Value):
+    """The value `?`."""
+
     __slots__ = ()
 
     def show(self) -> str:
@@ -96,6 +103,8 @@ class Unset(Value):
 
 
 class Int(Value):
+    """An integer."""
+
     __slots__ = ("number",)
     type = INT
 
@@ -129,6 +138,8 @@ class Int(Value):
 
 
 class Bit(Int):
+    """A single bit, 0 or 1."""
+
     __slots__ = ()
     type = BIT
 
@@ -140,6 +151,8 @@ class Bit(Int):
 
 
 class String(Value):
+    """A string or a block of code. Its text holds one character for each byte."""
+
     __slots__ = ("is_code", "text")
     type = STRING
 
@@ -195,7 +208,7 @@ class Compound(Value):
 
 
 def resolve_all(parts: list[Value], resolver: Resolver) -> list[Value]:
-    """The same list if nothing changed."""
+    """The parts, each resolved. It is the same list if nothing changed."""
     resolved = [part if part.concrete else part.resolve(resolver) for part in parts]
     return parts if resolved == parts else resolved
 
@@ -211,6 +224,8 @@ def show_all(parts: Sequence[Value]) -> str:
 
 
 class List(Compound):
+    """A list whose elements have one type."""
+
     __slots__ = ("element", "items")
 
     def __init__(self, items: list[Value], element: Type) -> None:
@@ -251,7 +266,7 @@ def are_complete(parts: Sequence[Value]) -> bool:
 
 
 class Bits(Compound):
-    """The lowest bit comes first."""
+    """A value of type `bits<n>`. The lowest bit comes first."""
 
     __slots__ = ("_number", "items")
 
@@ -332,6 +347,8 @@ class BitOf(Compound):
 
 
 class Dag(Compound):
+    """A dag, `(operator:$name argument:$name, ...)`. `records.Dag` is its form in plain Python."""
+
     __slots__ = ("arguments", "name", "names", "operator")
 
     def __init__(self, operator: Value, name: str | None, arguments: list[Value], names: list[str | None]) -> None:
@@ -368,7 +385,7 @@ def _label(name: str | None) -> str:
 
 
 class Variable(Value):
-    """A field, a loop variable, or a template argument, which is named `Class:argument`."""
+    """A use of a field, a loop variable, or a template argument, which is named `Class:argument`."""
 
     __slots__ = ("free", "name", "type")
     concrete = False
@@ -386,7 +403,10 @@ class Variable(Value):
 
 
 class AnonymousName(Variable):
-    """It stays open until its record is complete: a record that a loop makes twice needs a second name."""
+    """The name of an anonymous record.
+
+    It stays unresolved until the record is complete, since a record that a loop makes twice needs a second name.
+    """
 
     __slots__ = ("text",)
 

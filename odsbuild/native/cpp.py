@@ -101,6 +101,8 @@ def declarator(cpp_type: str, name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
+    """A parameter of a C++ function."""
+
     type: str
     name: str
     default: str | None = None

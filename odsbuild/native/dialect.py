@@ -112,7 +112,7 @@ def _base_class(dialect: Record) -> str:
 
 
 def _discardable_attributes(dialect: Record) -> dict[str, str]:
-    """Name -> C++ class."""
+    """The C++ class of each of the dialect's discardable attributes, by name."""
     attributes = {}
     for value, name in dialect.dag("discardableAttrs").arguments:
         if not name:

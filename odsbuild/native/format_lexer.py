@@ -154,6 +154,7 @@ class TokenStream:
 
 
 def is_keyword(literal: str) -> bool:
+    """Whether MLIR's parser reads this literal as one bare identifier."""
     return _KEYWORD.fullmatch(literal) is not None
 
 

@@ -34,7 +34,10 @@ def load_emitter(generator: str) -> Emitter:
 
 
 def version_refusal(version: int, *, where: str) -> UsageError | None:
-    """`version` is the major version of the project's tblgen, or 0 if it does not tell."""
+    """The error for a project whose MLIR the native backend cannot serve, or None.
+
+    `version` is the major version of the project's tblgen, or 0 if it does not tell.
+    """
     if version == MLIR_MAJOR_VERSION:
         return None
     found = f"MLIR {version}" if version else "an MLIR whose version is unknown"

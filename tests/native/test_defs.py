@@ -118,6 +118,17 @@ def test_a_definition_is_refused_where_tblgen_refuses_it_and_in_our_own_words(ml
     assert not shared_phrases(str(error), printed)
 
 
+def test_the_self_type_has_no_place_in_a_format(mlir, write):
+    source = write("""def A : AttrDef<D, "A"> {
+      let mnemonic = "a"; let parameters = (ins AttributeSelfTypeParameter<"">:$type); let assemblyFormat = "$type";
+    }""")
+    with pytest.raises(OdsbuildError, match=r"\$type is the attribute's own type") as caught:
+        generate(mlir, source, "gen-attrdef-defs")
+    printed = tblgen(mlir, source, "-gen-attrdef-defs").stderr.decode()
+    assert format_caret(str(caught.value)) == format_caret(printed) == ("$type", 0)
+    assert not shared_phrases(str(caught.value), printed)
+
+
 def test_a_format_error_points_into_the_format(mlir, write):
     source = write(type_with('let mnemonic = "t"; let assemblyFormat = "`<` $b `>`";'))
     with pytest.raises(OdsbuildError) as caught:

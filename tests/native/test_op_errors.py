@@ -307,6 +307,30 @@ def test_a_fault_in_a_format_is_pointed_at(mlir, tmp_path):
     assert str(refusal(mlir, source, "gen-op-defs")).endswith("  `to` $anny\n       ^\n  hint: did you mean '$any'?")
 
 
+UNUSABLE = cases("""
+Format<"ALL (`a` custom<C>(ref($x))^)?">;
+    a custom directive that parses no value
+Format<"ALL ($p $a^)?">;
+    a property whose parser cannot report that it found nothing
+Format<"operands type(operands) $g $s attr-dict custom<C>(ref(operands))">;
+    cannot be handed ref(operands)
+O { let arguments = (ins Type<Pred<>>:$a); }
+    this predicate holds no C++ condition
+O { let arguments = (ins Type<CombinedPred<PredCombinerNot, []>>:$a); }
+    PredCombinerNot cannot combine 0 predicates
+""")
+
+
+@pytest.mark.parametrize("definition", UNUSABLE)
+def test_an_op_for_which_there_is_no_sound_code_is_refused(mlir, tmp_path, definition):
+    source = tmp_path / "Ops.td"
+    source.write_text(f"{HEAD}def A : {definition}\n")
+    error = refusal(mlir, source, "gen-op-defs")
+    assert UNUSABLE[definition] in error.message
+    assert error.hint
+    assert error.where.startswith(f"{source}:{HEAD.count(chr(10)) + 1}:")
+
+
 def test_a_format_nested_without_end_meets_a_limit(mlir, tmp_path):
     source = tmp_path / "Ops.td"
     source.write_text(HEAD + f'def A : Format<"{"(" * 5000}">;\n')

@@ -37,12 +37,12 @@ def new_list(items: list[Value], element: Type, resolver: Resolver) -> List:
 
 
 def plain_int(value: Value) -> int | None:
-    """Of an int proper: positions and counts do not convert from bits."""
+    """The number in a value whose type is int, or None. Positions and counts do not convert from bits."""
     return value.number if isinstance(value, Int) and value.type is INT else None
 
 
 def compare(left: Value, right: Value) -> int | None:
-    """Negative, zero or positive; None if they cannot be compared yet."""
+    """The order of two values, as a negative number, zero or a positive one. None if they cannot be compared yet."""
     if isinstance(left, String) and isinstance(right, String):
         return (left.text > right.text) - (left.text < right.text)
     if isinstance(left, Def) and isinstance(right, Def):

@@ -43,7 +43,10 @@ def EMPTY(operands: list[Value], result: Type, resolver: Resolver) -> Value | No
 
 @bang("head")
 def HEAD(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
-    """Of an empty list it stays open, which is no error in a case of !cond that is not taken."""
+    """The first element.
+
+    Of an empty list it stays unresolved, which is no error in a case of !cond that is not taken.
+    """
     items = operands[0]
     return items.items[0] if isinstance(items, List) and items.items else None
 
@@ -188,6 +191,8 @@ def FILTER(operands: list[Value], result: Type, resolver: Resolver) -> Value | N
 
 
 class _Reduction(Binder):
+    """A call of `!foldl`, whose inputs are the start value and the list."""
+
     __slots__ = ()
     inputs = 2
 

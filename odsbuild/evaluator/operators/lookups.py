@@ -25,7 +25,7 @@ _DIGIT_RUN = re.compile(r"([0-9]+)")
 
 
 class _Question(NameLookup):
-    """Its subject is a type that it asks about, and not its own."""
+    """A call of an operator that asks about a type. Its subject is that type, and not its own."""
 
     __slots__ = ()
 

@@ -52,6 +52,8 @@ def _distance(count: int) -> int:
 
 
 class _Or(ShortCircuit):
+    """A call of `!or`, which a first operand of -1 decides."""
+
     __slots__ = ()
     decisive = -1
 
@@ -105,7 +107,7 @@ def IF(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
 
 
 class _Cases(Ternary):
-    """The operands are the conditions, then as many values."""
+    """A call of `!cond`. The operands are the conditions, then as many values."""
 
     __slots__ = ()
 

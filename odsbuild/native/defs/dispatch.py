@@ -1,4 +1,4 @@
-"""Choosing a type or an attribute by its mnemonic, and the dialect's default hooks that do so."""
+"""The C++ that chooses a type or an attribute by its mnemonic, and the dialect's default hooks that call it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,6 +13,8 @@ _UNKNOWN = {TYPE: "unknown  type", ATTRIBUTE: "unknown attribute"}
 
 
 class Case(NamedTuple):
+    """One class's branch in the generated parser, and its branch in the generated printer."""
+
     parse: str
     print: str
 

@@ -32,17 +32,23 @@ _STRUCT_FORM = "struct($a, $b, ...) or struct(params)"
 
 @dataclass(frozen=True, slots=True)
 class Variable:
+    """`$name`: one parameter, parsed and printed here."""
+
     param: Param
     qualified: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Ref:
+    """`ref($name)`: a parameter that was parsed earlier, handed to a custom directive."""
+
     param: Param
 
 
 @dataclass(frozen=True, slots=True)
 class Custom:
+    """`custom<Name>(arguments)`: a call of the hand-written `parseName` and `printName`."""
+
     name: str
     arguments: tuple[Variable | Ref | CppString, ...]
 
@@ -63,7 +69,7 @@ class Struct:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """`(then):(otherwise)?`"""
+    """An optional group, `(then)?` or `(then):(otherwise)?`. The anchor's value decides which branch is printed."""
 
     then: tuple[Element, ...]
     otherwise: tuple[Element, ...]

@@ -1,4 +1,4 @@
-"""What the emitters need to know of a TypeDef or an AttrDef."""
+"""The model of a TypeDef or an AttrDef: all that the emitters need to know of it."""
 
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ from odsbuild.native.defs.parameters import Check, Param
 
 @dataclass(frozen=True, slots=True)
 class Flavor:
-    """All that differs between types and attributes."""
+    """Type or attribute: the names that differ between the C++ of the two."""
 
     short: str  # as in TypeDef and AttrDef
     long: str  # as in mlir::Type and mlir::Attribute
@@ -25,6 +25,8 @@ ATTRIBUTE = Flavor("Attr", "Attribute")
 
 @dataclass(frozen=True, slots=True)
 class Builder:
+    """A `get` method that the record lists in `builders`."""
+
     parameters: tuple[Parameter, ...]
     body: str
     returns: str
@@ -45,6 +47,8 @@ class Traits:
 
 @dataclass(frozen=True, slots=True)
 class Storage:
+    """The C++ class that holds the parameters, and how much of it is generated."""
+
     name: str
     namespace: str
     is_generated: bool
@@ -53,6 +57,8 @@ class Storage:
 
 @dataclass(frozen=True, slots=True)
 class Definition:
+    """A TypeDef or an AttrDef, read from its record."""
+
     flavor: Flavor
     record_name: str
     class_name: str

@@ -17,6 +17,8 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Param:
+    """One entry in the `parameters` of a type or an attribute, with the C++ snippets that handle it."""
+
     name: str
     cpp_type: str
     accessor_type: str

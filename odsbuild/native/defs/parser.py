@@ -40,6 +40,8 @@ def _literal(text: str) -> str:
 
 
 class _Parser:
+    """A writer of the C++ that parses each element of one type's or attribute's format."""
+
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
         self._names = {"_parser": "odsParser", "_ctxt": "odsParser.getContext()", "_builder": "odsBuilder"}
@@ -150,7 +152,7 @@ class _Parser:
         return block("", "::llvm::StringRef odsKey;", f"bool odsSeen[{len(params)}] = {{}};", loop)
 
     def _struct_value(self, struct: Struct) -> str:
-        """What follows the key in `odsKey`."""
+        """C++ that parses one member of a `struct`, whose key is in `odsKey`."""
         cases = [
             block(
                 f"if (odsKey == {quote(param.name)} && !odsSeen[{index}])",

@@ -51,7 +51,10 @@ def _anchor_params(anchor: Element) -> list[Param]:
 
 
 class _Printer:
-    """Spacing is settled here, not at run time, from what the format says came last."""
+    """A writer of the C++ that prints each element of one type's or attribute's format.
+
+    Spacing is settled here, not at run time, from what the format says came last.
+    """
 
     def __init__(self) -> None:
         self._wants_space = True

@@ -1,4 +1,4 @@
-"""From a TypeDef or an AttrDef record to its Definition, rejecting what mlir-tblgen rejects."""
+"""The reader of TypeDef and AttrDef records: it builds their model, and refuses what mlir-tblgen refuses."""
 
 from odsbuild.emitters.context import EmitterError
 from odsbuild.evaluator.records import Argument, Record

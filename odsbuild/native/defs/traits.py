@@ -31,12 +31,15 @@ def read_traits(owner: Record, params: Sequence[Param]) -> Traits:
 
 
 def _base_class(trait: Record) -> str:
-    """Empty for a trait with no C++ side: a plain internal or predicate one."""
+    """The C++ base class that a trait adds. It is empty for a plain internal or predicate trait."""
     return in_cpp_namespace(trait, trait.string("trait")) if "trait" in trait and "cppNamespace" in trait else ""
 
 
 def _check(trait: Record, owner: Record, params: Sequence[Param]) -> Check:
-    """The verifier runs before the value exists, so a predicate sees the parameters and no `$_self`."""
+    """The verifier's check for a predicate trait.
+
+    The verifier runs before the value exists, so a predicate sees the parameters and no `$_self`.
+    """
     names = {param.name: param.name for param in params}
     test, summary = condition(trait.record("predicate")), trait.string("summary")
     if unknown := sorted(placeholders(test) - set(names)):

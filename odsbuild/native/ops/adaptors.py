@@ -19,7 +19,7 @@ _REGIONS = Parameter("::mlir::RegionRange", "regions", "{}")
 
 
 def adaptor_base(op: Op) -> Class:
-    """The part that does not depend on the type of the operands. It lives in the namespace `detail`."""
+    """The adaptors' base class, in the namespace `detail`: all that does not depend on the type of the operands."""
     cls = Class(f"{op.class_name}GenericAdaptorBase")
     cls.declare(properties_struct(op))
     fields = lines(

@@ -116,7 +116,7 @@ def add_derived_attributes(op: Op, cls: Class) -> None:
 
 
 def _non_materializable(op: Op) -> str | None:
-    """The complaint about derived attributes that cannot become real ones, if there are any."""
+    """The run-time message that names the derived attributes which cannot become stored ones, if there are any."""
     getters = ", ".join(attribute.getter for attribute in op.derived_attributes if not attribute.from_storage)
     return f"op has non-materializable derived attributes '{getters}'" if getters else None
 

@@ -48,7 +48,10 @@ if (!attributes.empty()) {
 
 
 def add_builders(op: Op, cls: Class) -> None:
-    """The op's own builders come first: a generated one that they make redundant is left out."""
+    """Add all the op's `build` and `create` methods.
+
+    The op's own builders come first: a generated one that they make redundant is left out.
+    """
     for builder in op.builders:
         names = {"_builder": "odsBuilder", "_state": "odsState"}
         body = builder.body and verbatim(substitute(builder.body, names))
@@ -136,13 +139,13 @@ def _result_parameter(result: Value) -> Parameter:
 
 
 def _passed_arguments(op: Op) -> list[Argument]:
-    """All but the attributes that hold the sizes of nested operands, which the builder works out."""
+    """The arguments that a builder takes. It works out the attributes that hold sizes of nested operands."""
     computed = {operand.segment_attribute for operand in op.operands}
     return [each for each in op.arguments if not (isinstance(each, Attribute) and each.name in computed)]
 
 
 def _first_defaulted(op: Op, *, raw: bool) -> int:
-    """Where in the arguments the parameters start to have defaults."""
+    """The index of the first argument from which a builder's parameters have defaults."""
     start = len(op.arguments)
     if op.successors or any(region.variadic for region in op.regions):
         return start

@@ -1,4 +1,4 @@
-"""Reading and writing an op's properties as bytecode. The order of the entries is the file format."""
+"""The methods that read and write an op's properties as bytecode. The order of the entries is the file format."""
 
 from __future__ import annotations
 
@@ -29,7 +29,10 @@ def add_bytecode_hooks(op: Op, cls: Class) -> None:
 
 
 def _entries(op: Op, entry: Callable[[Attribute | Property], str], legacy_sizes: Callable[[str], str]) -> list[str]:
-    """Old bytecode has segment sizes as an attribute, sorted among all the others under its old name."""
+    """C++ for each attribute and property, in the order of the bytecode.
+
+    Old bytecode has segment sizes as an attribute, sorted among all the others under its old name.
+    """
     names = [attribute.name for attribute in (*op.attributes, *op.derived_attributes)]
     positions = {kind: sum(name < legacy_segment_name(kind) for name in names) for kind in op.segmented}
     members: list[Attribute | Property] = [*op.sorted_attributes, *stored_properties(op)]

@@ -31,7 +31,7 @@ def op_decls(context: Context) -> str:
 
 @emitter("gen-op-defs", reads=_READS)
 def op_defs(context: Context) -> str:
-    """Everything; or, with a count of shards, only the op list; or, with an index too, only that shard's ops."""
+    """The definitions of ops. With a count of shards, only the op list; with an index too, only that shard's ops."""
     records = _selected(context)
     count = _number(context, "op-shard-count", range(1, 1 << 16))
     index = _number(context, "op-shard-index", range(count or 0))

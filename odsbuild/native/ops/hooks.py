@@ -51,7 +51,7 @@ def variable_effects(op: Op) -> list[tuple[Effect, Value | Attribute]]:
 
 
 def add_side_effects(op: Op, cls: Class) -> None:
-    """One `getEffects` for each kind of effect."""
+    """Add one `getEffects` for each kind of effect."""
     statements: dict[str, list[str]] = {}
     for trait in op.traits:
         if trait.effect_base:

@@ -33,7 +33,7 @@ class Inferred:
 
 
 def infer_result_types(op: Op) -> list[Inferred] | None:
-    """A way to every result's type, with sources ahead of their uses. None unless all are known."""
+    """The steps that compute every result's type, with sources ahead of their uses. None unless all are known."""
     if not op.can_infer_types or not op.results or any(result.variable_length for result in op.results):
         return None
     if op.has(SAME_OPERANDS_AND_RESULT_TYPE):

@@ -1,4 +1,4 @@
-"""Adding generated members to the classes of an op."""
+"""Two shorthands for giving methods to the classes of an op."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""An op as the emitters see it. `reading.py` builds this from records; nothing else reads a record."""
+"""The model of an op: all that the emitters need to know of it. `reading.py` builds it from the op's record."""
 
 from __future__ import annotations
 
@@ -25,12 +25,16 @@ class InvalidOpError(Exception):
 
 @dataclass(frozen=True)
 class Constraint:
+    """A condition on a type, attribute, property, region or successor, and its description for diagnostics."""
+
     condition: str | None  # C++ with its placeholders; None if there is no predicate
     summary: str
 
 
 @dataclass(frozen=True)
 class Effect:
+    """A side effect that an op declares, such as a read of memory."""
+
     interface: str  # the C++ trait of the side-effect interface
     base: str  # the C++ class of all that interface's effects
     name: str
@@ -40,6 +44,8 @@ class Effect:
 
 
 class Arity(Enum):
+    """How many SSA values an operand or a result stands for."""
+
     ONE = "one"
     OPTIONAL = "optional"
     VARIADIC = "variadic"
@@ -90,6 +96,8 @@ class Value(Named):
 
 @dataclass(frozen=True)
 class EnumCase:
+    """One case of an enum: its C++ name, its spelling in the IR and its number."""
+
     symbol: str
     spelling: str
     value: int
@@ -97,6 +105,8 @@ class EnumCase:
 
 @dataclass(frozen=True)
 class EnumInfo:
+    """The C++ enum behind an enum attribute, and the functions that convert it to and from text."""
+
     namespace: str
     name: str
     from_string: str
@@ -107,6 +117,8 @@ class EnumInfo:
 
 @dataclass(frozen=True, eq=False)
 class Attribute(Named):
+    """An attribute of an op: one of its arguments, or a derived one that it computes."""
+
     definition: str  # the record's name or, if it has none, that of the attribute which it wraps
     storage_type: str
     return_type: str
@@ -174,12 +186,16 @@ class Property(Named):
 
 @dataclass(frozen=True, eq=False)
 class Region(Named):
+    """An entry in an op's `regions`."""
+
     index: int
     variadic: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Successor(Named):
+    """An entry in an op's `successors`: a block, or a list of blocks, that it may branch to."""
+
     index: int
     variadic: bool
 
@@ -189,14 +205,14 @@ Argument: TypeAlias = Value | Attribute | Property
 
 @dataclass(frozen=True)
 class SameTypes:
-    """The values and attributes of these names have one type."""
+    """A trait's promise that the values and attributes of these names have one type."""
 
     names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class DerivedType:
-    """The type of `target` is `transform` applied to the type of `source`, as `$_self`."""
+    """A trait's promise that the type of `target` is `transform` applied to that of `source`, as `$_self`."""
 
     source: str
     target: str
@@ -206,6 +222,8 @@ class DerivedType:
 
 @dataclass(frozen=True)
 class Trait:
+    """One of an op's traits, and what it adds to the op's class and verifier."""
+
     definition: str
     cpp_name: str = ""  # empty for a predicate
     is_base_class: bool = False  # false for the traits that only steer code generation
@@ -223,6 +241,8 @@ class Trait:
 
 @dataclass(frozen=True)
 class Builder:
+    """A `build` method that the op lists in `builders`. With no body, it is defined by hand."""
+
     parameters: tuple[Parameter, ...]
     body: str | None
     deprecated: str | None
@@ -244,6 +264,8 @@ class Hooks:
 
 @dataclass(frozen=True)
 class Op:
+    """An operation's definition, read from its record."""
+
     name: str  # as in the IR: dialect.mnemonic
     class_name: str
     namespace: str

@@ -31,7 +31,10 @@ using Properties = FoldAdaptor::Properties;"""
 
 
 class OpCode:
-    """Both halves are always built, so that an invalid op fails either generator."""
+    """The C++ declarations and definitions of one op.
+
+    Both are always built, so an invalid op fails either generator.
+    """
 
     def __init__(self, op: Op) -> None:
         validate(op)
@@ -107,7 +110,10 @@ def _op_class(op: Op, helpers: Helpers) -> Class:
 
 
 def _base_traits(op: Op, *, names_results: bool) -> list[str]:
-    """In the order of verification: the adaptor, the counts, the structure, the op's own invariants, the rest."""
+    """The traits in the op's list of base classes.
+
+    They are in the order of verification: the adaptor, the counts, the structure, the op's own invariants, the rest.
+    """
     counts = [
         _count_trait("Region", [region.variadic for region in op.regions]),
         _count_trait("Result", [result.variable_length for result in op.results]),

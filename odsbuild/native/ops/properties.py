@@ -147,7 +147,7 @@ def _from_dictionary(op: Op, helpers: Helpers) -> str:
 
 
 def from_parsed_dictionary(op: Op, parsed_elsewhere: Collection[Named], helpers: Helpers) -> Method:
-    """Reads a `prop-dict`, which holds exactly what the rest of the format does not."""
+    """The method that reads a `prop-dict`, which holds exactly what the rest of the format does not."""
     body = [_EXPECT_DICTIONARY]
     known = []
     for member in op.stored:

@@ -1,4 +1,4 @@
-"""From the record of an op to its model."""
+"""The reader of op records: it builds an op's model, and refuses entries of the wrong kind."""
 
 from __future__ import annotations
 

@@ -112,7 +112,7 @@ def add_region_and_successor_accessors(op: Op, cls: Class) -> None:
 
 
 def result_names_method(op: Op) -> Method:
-    """Has the printer call the results by their names in the definition."""
+    """`getAsmResultNames`, which has the printer call the results by their names in the definition."""
     body = lines(
         f"if (auto group = {result.group}; !group.empty())\n  setNameFn(*group.begin(), {quote(result.name)});"
         for result in op.results

@@ -76,7 +76,7 @@ def _op_checks(op: Op, helpers: Helpers) -> str:
 
 
 def _unless(constraint: Constraint, names: dict[str, str], error: str, prefix: str, *, guard: str = "") -> str:
-    """Return the diagnostic `error`, continued with `prefix` and the summary, unless the constraint holds."""
+    """C++ that returns the diagnostic `error`, continued with `prefix` and the summary, unless the constraint holds."""
     if constraint.condition is None:
         return ""
     message = streamed_message(prefix + constraint.summary, names)
@@ -86,7 +86,7 @@ def _unless(constraint: Constraint, names: dict[str, str], error: str, prefix: s
 def _storage_checks(
     op: Op, members: list[Property | Attribute], names: dict[str, str], error: str, helpers: Helpers, *, presence: bool
 ) -> str:
-    """Properties, then the presence of the required attributes, then the attributes' constraints."""
+    """The checks of properties, then of the presence of required attributes, then of attributes' constraints."""
     code = [_property_check(member, names, error) for member in members if isinstance(member, Property)]
     for attribute in op.sorted_attributes:
         if presence and attribute.required:

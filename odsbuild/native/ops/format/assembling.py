@@ -62,7 +62,10 @@ def _store_sizes(op: Op, format: Format) -> str:
 
 
 def _check_transformed_types(op: Op, resolution: Resolution) -> str:
-    """A transform may cast its input, so the input's constraint cannot wait for the verifier."""
+    """C++ that checks each type from which a trait computes another.
+
+    A transform may cast its input, so the input's constraint cannot wait for the verifier.
+    """
     sources = (resolution.sources.get(value) for value in (*op.results, *op.operands))
     origins = (source.origin for source in sources if source and source.transform)
     code = []

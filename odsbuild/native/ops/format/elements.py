@@ -12,53 +12,68 @@ from odsbuild.native.ops.model import Attribute, Named, Property, Value
 
 @dataclass(frozen=True, eq=False)
 class Variable:
+    """`$name`: an operand, attribute, property, region or successor. Inside `type(...)` it may be a result."""
+
     target: Named
     qualified: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Every:
-    """The directives `operands`, `results`, `regions` and `successors`."""
+    """One of the directives `operands`, `results`, `regions` and `successors`, which stand for all of their kind."""
 
     kind: str  # in the singular
 
 
 @dataclass(frozen=True, eq=False)
 class AttrDict:
+    """`attr-dict` or `attr-dict-with-keyword`: the attributes that the format does not name."""
+
     with_keyword: bool
 
 
 @dataclass(frozen=True, eq=False)
 class PropDict:
-    pass
+    """`prop-dict`: the properties that the format does not name."""
 
 
 @dataclass(frozen=True, eq=False)
 class TypeOf:
+    """`type(...)`: the types of one operand or result, or of all."""
+
     target: Value | Every
     qualified: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class FunctionalType:
+    """`functional-type(inputs, results)`: two lists of types, written as `(inputs) -> results`."""
+
     inputs: Value | Every
     results: Value | Every
 
 
 @dataclass(frozen=True, eq=False)
 class Ref:
+    """`ref(...)`: something that was parsed earlier, handed to a custom directive."""
+
     inner: Element
 
 
 @dataclass(frozen=True, eq=False)
 class Custom:
+    """`custom<Name>(arguments)`: a call of the hand-written `parseName` and `printName`."""
+
     name: str
     arguments: tuple[Element, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """`(then)?` or `(then):(otherwise)?`. The branch with the anchor is printed when the anchor is present."""
+    """An optional group, `(then)?` or `(then):(otherwise)?`.
+
+    The anchor's branch is printed if the anchor is present.
+    """
 
     then: tuple[Element, ...]
     otherwise: tuple[Element, ...]
@@ -66,18 +81,23 @@ class Group:
 
     @property
     def flag(self) -> Variable | None:
-        """An anchor that is only a flag. Unless it leads its branch, the branch says all, and it is left unwritten."""
+        """The anchor, if it is a unit attribute or property.
+
+        Unless it leads its branch it is not printed, since the branch shows that it is set.
+        """
         return self.anchor if isinstance(self.anchor, Variable) and is_unit(self.anchor) else None
 
 
 @dataclass(frozen=True, eq=False)
 class Clause:
+    """One alternative of an oilist: a keyword, and the elements that follow it."""
+
     keyword: Literal
     elements: tuple[Element, ...]
 
     @property
     def variables(self) -> Iterator[Named]:
-        """The clause is printed if any of these is present."""
+        """What the clause binds. It is printed if any of these is present."""
         for element in walk(self.elements):
             if isinstance(element, Variable):
                 yield element.target
@@ -86,6 +106,7 @@ class Clause:
 
     @property
     def implied_unit(self) -> Variable | None:
+        """The unit attribute or property that is all the clause holds. The keyword alone sets it."""
         match self.elements:
             case (Variable() as only,) if is_unit(only):
                 return only
@@ -94,6 +115,8 @@ class Clause:
 
 @dataclass(frozen=True, eq=False)
 class OIList:
+    """`oilist(...)`: an order-independent list of clauses, each of which may be left out."""
+
     clauses: tuple[Clause, ...]
 
 
@@ -116,7 +139,7 @@ Element: TypeAlias = (
 
 @dataclass
 class Format:
-    """A format, and what it binds."""
+    """An op's parsed assembly format: its elements, and what they bind."""
 
     elements: tuple[Element, ...] = ()
     bound: list[Named] = field(default_factory=list)  # in the order of the format
@@ -132,6 +155,7 @@ def is_unit(variable: Variable) -> bool:
 
 
 def first_parsed(elements: Iterable[Element]) -> Element | None:
+    """The first element that is not whitespace, if there is one."""
     return next((element for element in elements if not isinstance(element, Whitespace)), None)
 
 

@@ -121,7 +121,7 @@ def _pass_type(value: Value) -> _Passed:
 
 
 def _pass_reference(element: Element) -> _Passed:
-    """What an earlier element has parsed, in the form in which it would be passed to be filled in."""
+    """The argument for a `ref`: what an earlier element has parsed, in the form in which that was passed."""
     match element:
         case Variable(Value(arity=Arity.OPTIONAL, name=name)):
             copy = f"{name}OperandCopy"

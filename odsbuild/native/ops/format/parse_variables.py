@@ -16,7 +16,7 @@ _PARSER = "::mlir::OpAsmParser &parser"
 
 
 def if_present(call: str, *then: str) -> str:
-    """Use what a `parseOptional...` call finds. Finding nothing is fine, and finding something broken is not."""
+    """C++ that uses what a `parseOptional...` call finds. Finding nothing is fine; finding something broken is not."""
     head = f"if (::mlir::OptionalParseResult odsFound = {call}; odsFound.has_value())"
     return block(head, check("*odsFound"), then)
 
@@ -55,7 +55,7 @@ def parse_attribute(attribute: Attribute, *, optional: bool, qualified: bool) ->
 
 
 def _parse_enum(attribute: Attribute, enum: EnumInfo, *, optional: bool) -> str:
-    """A case is a keyword or, as it must be if it does not look like one, a string."""
+    """C++ that parses an enum's case: a keyword, or a string, as it must be if it does not look like a keyword."""
     name = attribute.name
     keywords = ", ".join(quote(case.spelling) for case in enum.cases if is_keyword(case.spelling))
     cases = ", ".join(case.spelling for case in enum.cases)
@@ -176,7 +176,7 @@ def parse_regions(op: Op, variable: str, helpers: Helpers) -> str:
 
 
 def complete_region(op: Op, pointer: str) -> str:
-    """Add the block or the terminator that the op's traits let the text leave out."""
+    """C++ that adds the block or the terminator that the op's traits let the text leave out."""
     if any(trait.implicit_terminator for trait in op.traits):
         return f"ensureTerminator(*{pointer}, {BUILDER}, result.location);"
     if op.has(OP_TRAIT + "SingleBlock"):

@@ -46,6 +46,8 @@ def _set_unit(variable: Variable) -> str:
 
 
 class _ElementParser:
+    """A writer of the C++ that parses each element of one op's format."""
+
     def __init__(self, op: Op, helpers: Helpers) -> None:
         self._op = op
         self._helpers = helpers
@@ -54,7 +56,7 @@ class _ElementParser:
         return lines(self._parse(element, in_group=in_group) for element in elements)
 
     def _parse(self, element: Element, *, in_group: bool) -> str:
-        """Within an optional group, even an optional attribute has to be there."""
+        """C++ that parses one element. Within an optional group, even an optional attribute has to be there."""
         op, helpers = self._op, self._helpers
         match element:
             case Literal():

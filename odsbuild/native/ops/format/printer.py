@@ -35,7 +35,10 @@ def printer_body(op: Op, format: Format) -> str:
 
 
 class _ElementPrinter:
-    """Spacing is decided here and not at run time: it follows from what comes before in the format."""
+    """A writer of the C++ that prints each element of one op's format.
+
+    Spacing is decided here and not at run time: it follows from what comes before in the format.
+    """
 
     def __init__(self, op: Op, format: Format) -> None:
         self._op = op
@@ -98,7 +101,10 @@ class _ElementPrinter:
         return lines(code)
 
     def _dictionary(self, element: AttrDict | PropDict) -> str:
-        """Leaves out what the format prints elsewhere, what the parser counts, and what has its default value."""
+        """C++ that prints `attr-dict` or `prop-dict`.
+
+        It leaves out what the format prints elsewhere, what the parser counts, and what has its default value.
+        """
         op, format = self._op, self._format
         is_properties = isinstance(element, PropDict)
         stored = (Attribute, Property) if is_properties else Attribute
@@ -180,7 +186,7 @@ class _ElementPrinter:
 
 
 def _is_present(element: Element | Value) -> str:
-    """C++ for whether an element has anything to say. Empty if it never has."""
+    """A C++ condition for whether an element has anything to print. Empty if it never has."""
     match element:
         case Variable(Attribute() as attribute):
             stored = f"{attribute.getter}Attr()"
@@ -215,7 +221,10 @@ def _attribute(attribute: Attribute, *, qualified: bool) -> str:
 
 
 def _enum_case(attribute: Attribute, enum: EnumInfo) -> str:
-    """A keyword where the parser takes one, and else a string. Of a bit enum, only single bits are keywords."""
+    """C++ that prints an enum's case: as a keyword where the parser takes one, and else as a string.
+
+    Of a bit enum, only single bits are keywords.
+    """
     bare = [
         case
         for case in enum.cases

@@ -1,4 +1,7 @@
-"""Where the parser gets the type of each operand and result, and whether the format leaves anything out."""
+"""Type resolution: where a parser gets the types that the format does not spell.
+
+It also refuses a format that omits an entry.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ from odsbuild.native.ops.model import (
 
 @dataclass(frozen=True)
 class TypeSource:
-    """`transform` applied to the type of `origin`. With no origin, `transform` builds the type from nothing."""
+    """Where one type comes from: `transform` applied to the type of `origin`, or with no origin to nothing."""
 
     origin: Value | Attribute | None
     transform: str | None = None
@@ -28,11 +31,14 @@ class TypeSource:
 
 @dataclass(frozen=True)
 class Resolution:
+    """How a generated parser finds all the types that the format does not spell."""
+
     sources: dict[Value, TypeSource]  # of the values whose types the format does not spell
     infers_results: bool  # by calling inferReturnTypes
 
 
 def resolve(op: Op, format: Format, *, types_are_known: bool) -> Resolution:
+    """The source of each type that the format does not spell. Raises FormatError if it leaves too much out."""
     related = _related_types(op, format)
     sources = {}
     names_results = "result" in format.every_type or any(value.kind == "result" for value in format.typed)
