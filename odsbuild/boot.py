@@ -13,19 +13,37 @@ STEPS = "odsbuild.build.steps"
 TBLGEN_LAUNCHER = "odsbuild.build.launcher"
 CXX_LAUNCHER = "odsbuild.cxx.launcher"
 _MODULES = {STEPS: "odsbuild.trees.steps", TBLGEN_LAUNCHER: "odsbuild.trees.launcher"}
+INTERRUPTED = 130
 
 
 def main() -> None:
-    # A step makes many small objects and few cycles. At its usual pace the collector takes a sixth of the time.
-    gc.set_threshold(200_000)
     del sys.argv[0]
     sys.path += [__file__.rsplit("/", 2)[0], sys.argv.pop(0)]
-    module = _MODULES.get(sys.argv[0], sys.argv[0])
+    _start(sys.argv[0])
+
+
+def command_line() -> None:
+    _start("odsbuild.cli.main")
+
+
+def tblgen_launcher() -> None:
+    _start(TBLGEN_LAUNCHER)
+
+
+def cxx_launcher() -> None:
+    _start(CXX_LAUNCHER)
+
+
+def _start(name: str) -> None:
+    """Import a module and run its `main`. Every command starts here, so that Ctrl-C is quiet during imports too."""
+    # A step makes many small objects and few cycles. At its usual pace the collector takes a sixth of the time.
+    gc.set_threshold(200_000)
+    module = _MODULES.get(name, name)
     try:
         __import__(module)
         sys.exit(sys.modules[module].main())
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
 
 
 if __name__ == "__main__":

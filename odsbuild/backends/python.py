@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from odsbuild.backends.python_runner import Runner
     from odsbuild.backends.tool import Tool
     from odsbuild.cache.store import Cache
-    from odsbuild.syntax.preprocessor import Disk
+    from odsbuild.support.disk import Disk
 
 _PLUGIN_ENTRY = "plugin"
 _RUNTIME = ("syntax", "evaluator", "emitters", "backends/python.py", "backends/python_runner.py")

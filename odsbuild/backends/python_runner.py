@@ -17,10 +17,10 @@ from odsbuild.evaluator.definition import Database
 from odsbuild.evaluator.evaluate import evaluate
 from odsbuild.evaluator.limits import deep_recursion
 from odsbuild.native import registry
+from odsbuild.support.disk import Disk
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError
 from odsbuild.support.files import python_files
 from odsbuild.syntax.lexer import read_runs
-from odsbuild.syntax.preprocessor import Disk
 
 if TYPE_CHECKING:
     from odsbuild.backends.tool import Tool

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from odsbuild.backends.python import PythonBackend
     from odsbuild.backends.tool import Tool
     from odsbuild.cache.store import Cache
-    from odsbuild.syntax.preprocessor import Disk
+    from odsbuild.support.disk import Disk
 
 
 class Backends:

@@ -7,11 +7,11 @@ import re
 import time
 
 from odsbuild.cxx.command import PassThroughError
-from odsbuild.cxx.disk import Disk
 from odsbuild.cxx.header import is_generated
 from odsbuild.cxx.record import Record
 from odsbuild.cxx.scanning import Scanner, UnrepeatableError, changed_since
 from odsbuild.cxx.tree import STATE_DIRECTORY
+from odsbuild.support.disk import Disk
 from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.process import Finished, run
 

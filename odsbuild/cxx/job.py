@@ -7,12 +7,12 @@ import sys
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.command import Command
-from odsbuild.cxx.disk import Disk
 from odsbuild.cxx.header import VERSION
 from odsbuild.cxx.record import History, Record
 from odsbuild.cxx.slicing import Headers, Slice
 from odsbuild.cxx.toolchain import environment, identify
 from odsbuild.cxx.tree import Tree, Workspace
+from odsbuild.support.disk import Disk
 from odsbuild.support.files import write_atomically, write_if_changed
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.process import Finished, write_stderr

@@ -10,9 +10,8 @@ from odsbuild.cache.store import Cache
 from odsbuild.cxx.command import Command, PassThroughError, output_named_in
 from odsbuild.cxx.job import Job, report
 from odsbuild.cxx.tree import STATE_DIRECTORY, Tree
-from odsbuild.support.errors import OdsbuildError, UsageError
-from odsbuild.support.process import write_stderr
-from odsbuild.support.startup import restore_environment
+from odsbuild.support.errors import UsageError
+from odsbuild.support.launching import TREE_OPTION, become, run_and_exit
 
 VERIFY_VARIABLE = "ODSBUILD_CXX_VERIFY"
 USAGE = f"""\
@@ -26,8 +25,6 @@ the compile if those and all else are as they were for an earlier object.
   --odsbuild-verify    also compile without slices, and fail if the objects
                        differ (or set {VERIFY_VARIABLE}=1)
 """
-_INTERRUPTED = 130
-_CANNOT_RUN = 127
 
 
 class _Options:
@@ -38,7 +35,7 @@ class _Options:
         self.argv = list(argv)
         while self.argv and self.argv[0].startswith("-"):
             option = self.argv.pop(0)
-            if option.startswith("--odsbuild-tree="):
+            if option.startswith(TREE_OPTION):
                 self.tree = option.partition("=")[2]
             elif option == "--odsbuild-restat":
                 self.keeps_times = True
@@ -50,19 +47,16 @@ class _Options:
             raise UsageError("no compiler was given", where="odsbuild-cxx", details=USAGE.rstrip())
 
 
-def main() -> int:
-    restore_environment()
-    if sys.argv[1:] in (["--help"], ["-h"]):
+def main() -> None:
+    gc.disable()  # The process is short, and nearly all that it makes stays alive.
+    run_and_exit(lambda: _answer(sys.argv[1:]))
+
+
+def _answer(words: list[str]) -> int:
+    if words in (["--help"], ["-h"]):
         sys.stdout.write(USAGE)
         return 0
-    gc.disable()  # The process is short, and nearly all that it makes stays alive.
-    try:
-        return _launch(_Options(sys.argv[1:]))
-    except OdsbuildError as error:
-        write_stderr(f"{error}\n")
-        return error.exit_status
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+    return _launch(_Options(words))
 
 
 def _launch(options: _Options) -> int:
@@ -74,7 +68,7 @@ def _launch(options: _Options) -> int:
         except OSError as error:
             # The launcher's own files are out of reach, which need not stop the compiler.
             _note_pass_through(options, cache, "file_error", str(error))
-    return _become(options.argv)
+    return become(options.argv, "odsbuild-cxx")
 
 
 def _compile(options: _Options, cache: Cache) -> int:
@@ -100,16 +94,3 @@ def _note_pass_through(options: _Options, cache: Cache, reason: str, detail: str
             Tree(options.tree).write_state(output, {"outcome": "passed", "reasons": [("passed", reason, detail)]})
         except OSError:
             pass
-
-
-def _become(argv: list[str]) -> int:
-    import signal
-
-    # Python ignores these, and a program that it becomes would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    try:
-        os.execvp(argv[0], argv)
-    except OSError as error:
-        write_stderr(f"odsbuild-cxx: error: cannot run '{argv[0]}': {error.strerror}\n")
-        return _CANNOT_RUN

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.disk import Disk, Lookups
+from odsbuild.cxx.lookups import Lookups
 from odsbuild.cxx.slicing import Headers, Slice, Usage, make_slice
 from odsbuild.support import quickjson
+from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest
 
 TYPE_CHECKING = False

@@ -7,8 +7,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from odsbuild.cxx.command import Command
-from odsbuild.cxx.disk import Disk, Lookups
 from odsbuild.cxx.header import is_generated
+from odsbuild.cxx.lookups import Lookups
+from odsbuild.support.disk import Disk
+from odsbuild.support.links import LinkWalk
 
 _NAME = rb'(?:"([^"\n]+)"|<([^>\n]+)>|([A-Za-z_]\w*))'
 _GAP = rb"(?>(?:[ \t]++|/\*[^\n]{0,200}?\*/)*)"
@@ -156,13 +158,10 @@ def _by_directory(paths: Iterable[str]) -> dict[str, list[str]]:
 
 def changed_since(start_ns: int, paths: list[str]) -> bool:
     """Whether any of the files, or a symbolic link on the way to one, was written or replaced since then."""
-    ancestors: set[str] = set()
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and path not in ancestors:
-            ancestors.add(path)
+    walk = LinkWalk()
     try:
-        times = [os.stat(path).st_ctime_ns for path in paths]
-        times += [os.lstat(path).st_ctime_ns for path in (*paths, *ancestors) if os.path.islink(path)]
+        times = [os.stat(walk.resolve(path)).st_ctime_ns for path in paths]
+        times += [os.lstat(link).st_ctime_ns for link in walk.links]
     except OSError:
         return True
     # A time in whole seconds comes from a file system that rounds down.

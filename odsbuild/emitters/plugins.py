@@ -15,10 +15,10 @@ from types import ModuleType
 from odsbuild.emitters.context import Emitter
 from odsbuild.emitters.failures import load_failure
 from odsbuild.emitters.guard import guarded
+from odsbuild.support.disk import Disk
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import python_files
 from odsbuild.support.startup import load_site
-from odsbuild.syntax.preprocessor import Disk
 
 _MAIN_MODULE = "odsbuild_plugin"
 _PACKAGE_FILE = "__init__.py"

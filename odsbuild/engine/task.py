@@ -59,7 +59,7 @@ class Task:
             self.last.get("key_version") == KEY_VERSION
             and inputs["header"] == self.header
             and inputs["job"] == vars(self.job)
-            and self._view.disk.matches(self._journal.snapshots[inputs["snapshot"]])
+            and self._view.matches(self._journal.snapshots[inputs["snapshot"]])
         )
 
     def settle(self) -> bool:

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from odsbuild.keys.index import Index
-    from odsbuild.syntax.preprocessor import Disk, Stop
+    from odsbuild.support.disk import Disk
+    from odsbuild.syntax.preprocessor import Stop
     from odsbuild.syntax.source import Source
 
     class Snapshot(TypedDict):

@@ -13,9 +13,9 @@ from odsbuild.keys.builder import UnitKeys, holds_an_anonymous_name
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.project.file import resolve
 from odsbuild.reports.changes import Comparison, RecordChange, Routes, in_order
+from odsbuild.reports.commit import Commit
 from odsbuild.reports.compiles import object_reports
 from odsbuild.reports.explain import why_not_by_records
-from odsbuild.reports.git_disk import GitDisk
 from odsbuild.reports.lookup import Place, Sources, output_name
 from odsbuild.reports.objects import objects_reached
 from odsbuild.trees.tree import Entry
@@ -68,20 +68,20 @@ def affected_by(sources: Sources, name: str) -> Affected:
 def affected_since(sources: Sources, ref: str) -> Affected:
     """Compares the files as they are now, committed or not, with those of the commit."""
     view = sources.view
-    disk = GitDisk(sources.tree.source_directory(), ref, sources.tree.path)
-    earlier = {job.unit_id: view.keys_on(disk, job) for job in sources.jobs}
+    commit = Commit(sources.tree.source_directory(), ref, sources.tree.path)
+    earlier = {job.unit_id: view.keys_on(commit.disk, job) for job in sources.jobs}
     comparisons = {
         job.unit_id: Comparison(earlier[job.unit_id], view.keys(job))
         for job in sources.jobs
         if earlier[job.unit_id].unit.snapshot != view.keys(job).unit.snapshot
     }
-    is_redeclared = _redeclared(sources, disk)
+    is_redeclared = _redeclared(sources, commit)
 
     def judge(task: Task) -> _Verdict:
         if is_redeclared(task.job.input):
             return (), "its declaration in the project file changed"
         for path in task.backend.dependencies(task.job):
-            if disk.differs(path):
+            if commit.differs(path):
                 return (), f"{os.path.basename(path)} changed"
         old, comparison = earlier[task.job.unit_id], comparisons.get(task.job.unit_id)
         if comparison is None:
@@ -210,13 +210,14 @@ def _is_keyed_on_records(sources: Sources, task: Task) -> bool:
     return not holds_an_anonymous_name(made.content) and not task.keys.holds_a_path(made.content)
 
 
-def _redeclared(sources: Sources, disk: GitDisk) -> Callable[[str], bool]:
+def _redeclared(sources: Sources, commit: Commit) -> Callable[[str], bool]:
     """Tells whether the project file said something else of an input at the commit."""
     plan = sources.tree.plan
-    if plan is None or not disk.differs(path := plan.settings["project_file"]):
+    if plan is None or not commit.differs(path := plan.settings["project_file"]):
         return lambda _: False
     try:
-        old, new = (tomllib.loads((each.read(path) or b"").decode("utf-8-sig")) for each in (disk, sources.view.disk))
+        disks = (commit.disk, sources.view.disk)
+        old, new = (tomllib.loads((disk.read(path) or b"").decode("utf-8-sig")) for disk in disks)
     except ValueError:
         return lambda _: True
     old_targets, new_targets = old.pop("target", []), new.pop("target", [])

@@ -12,7 +12,6 @@ from odsbuild.cache.upkeep import StoredFile, is_intact, prune, stored_files
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.engine.update import OUTPUT_ENTRY
 from odsbuild.engine.view import View
-from odsbuild.keys.disk import PastDisk
 from odsbuild.keys.reads import TABLE, Reads
 from odsbuild.reports.compiles import Savings, savings
 from odsbuild.reports.lookup import Place, place_of
@@ -204,7 +203,7 @@ def _show(reader: Cache, kind: str, key: str, reads: Reads | None = None) -> Sho
         reads = reads or TABLE.generators.get(job.generator)
         if reads and shown.keyed_on == "records":
             view = View(reader)
-            keys = view.keys_on(PastDisk(snapshot, reader, view.disk), job)
+            keys = view.keys_on(view.past_disk(snapshot), job)
             if keys.records(entry["header"], reads) == key:
                 shown.records = [place_of(keys.graph, position) for position in keys.record_parts(reads)]
     return shown

@@ -10,7 +10,6 @@ from odsbuild.backends.interface import Job
 from odsbuild.engine.journal import CAUSES, FAILED
 from odsbuild.engine.view import View
 from odsbuild.keys.builder import UnitKeys
-from odsbuild.keys.disk import PastDisk
 from odsbuild.keys.reads import Reads
 from odsbuild.reports.changes import ADDED, CHANGED, REMOVED, Comparison, RecordChange, in_order
 from odsbuild.reports.lookup import output_name
@@ -155,7 +154,7 @@ class Explainer:
         name = (inputs["snapshot"], *job.unit_id)
         if name not in self._scans:
             snapshot = entry.journal.snapshots[inputs["snapshot"]]
-            keys = self._view.keys_on(PastDisk(snapshot, self._view.cache, self._view.disk), job)
+            keys = self._view.keys_on(self._view.past_disk(snapshot), job)
             self._scans[name] = keys if keys.unit.snapshot["files"] == snapshot["files"] else None
         return self._scans[name]
 

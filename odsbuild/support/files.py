@@ -75,17 +75,20 @@ def remove(path: str) -> bool:
 def signature(path: str) -> str:
     """A string that changes whenever the file does, even if size and mtime are put back; empty if it is absent."""
     try:
-        status = os.stat(path)
+        return signature_of(os.stat(path))
     except (OSError, ValueError):
         return ""
+
+
+def signature_of(status: os.stat_result) -> str:
     return f"{status.st_ctime_ns}:{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
 
 
-def is_settled(file_signature: str) -> bool:
+def is_settled(file_signature: str, now_ns: int | None = None) -> bool:
     """Whether the signature is old enough to stand for the content that is read from now on."""
     changed = int(file_signature.partition(":")[0] or 0)
     whole_seconds = changed % 1_000_000_000 == 0
-    return time.time_ns() - changed > (_SETTLED_COARSE_NS if whole_seconds else _SETTLED_NS)
+    return (now_ns or time.time_ns()) - changed > (_SETTLED_COARSE_NS if whole_seconds else _SETTLED_NS)
 
 
 def is_within(path: str, directory: str) -> bool:

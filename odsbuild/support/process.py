@@ -5,6 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
 # Some builds of Python lack these, such as conda-forge's.
 _CAN_SPAWN = sys.platform == "linux" and hasattr(os, "memfd_create") and hasattr(os, "posix_spawnp")
 # SIGPIPE and SIGXFSZ, by their numbers on Linux: importing `signal` imports `enum`.
@@ -77,7 +81,7 @@ def write_stderr(data: bytes | str) -> None:
     sys.stderr.buffer.flush()
 
 
-def exit_at_once(status: int) -> None:
+def exit_at_once(status: int) -> NoReturn:
     """Skip tearing the interpreter down, which costs a tenth of a cache hit."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()

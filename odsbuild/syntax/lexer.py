@@ -10,7 +10,8 @@ from __future__ import annotations
 import os
 import re
 
-from odsbuild.syntax.preprocessor import Disk, Preprocessor
+from odsbuild.support.disk import Disk
+from odsbuild.syntax.preprocessor import Preprocessor, source_disk
 from odsbuild.syntax.source import Source, TableGenError
 
 TYPE_CHECKING = False
@@ -227,7 +228,7 @@ def read_runs(
 ) -> list[Run]:
     """Every live token of an input and of what it includes, in order. The last run ends the input itself."""
     collector = _RunCollector()
-    preprocessor = Preprocessor(disk or Disk(), cwd or os.getcwd(), include_dirs, defines)
+    preprocessor = Preprocessor(disk or source_disk(), cwd or os.getcwd(), include_dirs, defines)
     preprocessor.walk(path, collector)
     redefinitions = set(preprocessor.redefinitions)
     for run in collector.runs:

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 
+from odsbuild.support.disk import Disk
 from odsbuild.support.errors import OdsbuildError, did_you_mean
-from odsbuild.support.files import read_bytes
 from odsbuild.syntax.source import LimitError, Source, TableGenError
 
 TYPE_CHECKING = False
@@ -33,19 +33,9 @@ MAX_INCLUDE_DEPTH = 200
 MAX_INCLUSIONS = 100_000
 
 
-class Disk:
-    """A frozen view of the files: each is read once, so what is hashed is what was lexed."""
-
-    def __init__(self) -> None:
-        self._contents: dict[str, bytes | None] = {}
-
-    def read(self, path: str) -> bytes | None:
-        if path not in self._contents:
-            self._contents[path] = self.load(path)
-        return self._contents[path]
-
-    def load(self, path: str) -> bytes | None:
-        return read_bytes(path, MAX_FILE_SIZE + 1)
+def source_disk() -> Disk:
+    """The present files, each read only as far as it takes to tell that it is too large."""
+    return Disk(size_limit=MAX_FILE_SIZE + 1)
 
 
 class Preprocessor:

@@ -7,6 +7,7 @@ import os
 from odsbuild.boot import CXX_LAUNCHER, TBLGEN_LAUNCHER
 from odsbuild.engine.journal import state_path
 from odsbuild.support.files import read_bytes, write_if_changed
+from odsbuild.support.launching import TREE_OPTION
 from odsbuild.support.startup import quick_script
 
 _LAUNCHERS = {"odsbuild-tblgen": TBLGEN_LAUNCHER, "odsbuild-cxx": CXX_LAUNCHER}
@@ -18,7 +19,7 @@ def write_launchers(tree: str) -> None:
     tree = os.path.realpath(tree)
     for name, module in _LAUNCHERS.items():
         path = state_path(tree, "bin", name)
-        write_if_changed(path, os.fsencode(quick_script(module, f"--odsbuild-tree={tree}")))
+        write_if_changed(path, os.fsencode(quick_script(module, f"{TREE_OPTION}{tree}")))
         os.chmod(path, 0o755)
 
 

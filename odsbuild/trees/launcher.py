@@ -13,61 +13,52 @@ from odsbuild.engine.update import update
 from odsbuild.engine.view import View
 from odsbuild.engine.watched import shadow_directories, speakable
 from odsbuild.support.depfile import write_depfile
-from odsbuild.support.errors import WRONG_USAGE, OdsbuildError, printable_error
+from odsbuild.support.errors import WRONG_USAGE
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import digest
-from odsbuild.support.process import exit_at_once, find_program, write_stderr
-from odsbuild.support.startup import restore_environment
+from odsbuild.support.launching import TREE_OPTION, CannotRunError, become, run_and_exit
+from odsbuild.support.process import find_program, write_stderr
 from odsbuild.syntax.source import LimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.engine.task import Task
 
-_TREE_OPTION = "--odsbuild-tree="
 # As the last word: the name by which the depfile calls the output.
 _TARGET_OPTION = "--odsbuild-target="
-_USAGE = f"""usage: odsbuild-tblgen [{_TREE_OPTION}BUILD] TOOL ARGS...
+_USAGE = f"""usage: odsbuild-tblgen [{TREE_OPTION}BUILD] TOOL ARGS...
 
 Runs a tblgen command line, or answers it from odsbuild's cache.
-With {_TREE_OPTION}BUILD, `odsbuild explain -B BUILD` can tell of the run.
+With {TREE_OPTION}BUILD, `odsbuild explain -B BUILD` can tell of the run.
 
 Example:
   odsbuild-tblgen mlir-tblgen -gen-op-decls -I include Ops.td -o Ops.h.inc -d Ops.h.inc.d
 """
 # These ask for something other than an output, or make what the tool prints vary.
 _NEVER_CACHED = ("help", "version", "time-", "stats", "debug", "print-options", "print-all-options", "track-memory")
-_COMMAND_NOT_FOUND = 127
 
 
 def main() -> None:
-    restore_environment()
-    words = sys.argv[1:]
-    tree = os.path.realpath(words.pop(0).removeprefix(_TREE_OPTION)) if words and _TREE_OPTION in words[0] else None
+    run_and_exit(lambda: _answer(sys.argv[1:]))
+
+
+def _answer(words: list[str]) -> int:
+    has_tree = words and words[0].startswith(TREE_OPTION)
+    tree = os.path.realpath(words.pop(0).removeprefix(TREE_OPTION)) if has_tree else None
     if not words or words[0].startswith("-"):
         asked = words[:1] in (["-h"], ["--help"])
         print(_USAGE, end="", file=sys.stdout if asked else sys.stderr)
-        sys.exit(0 if asked else WRONG_USAGE)
+        return 0 if asked else WRONG_USAGE
     target = words.pop().removeprefix(_TARGET_OPTION) if words[1:] and words[-1].startswith(_TARGET_OPTION) else None
     tool = find_program(words[0])
     if tool is None:
-        write_stderr(f"{OdsbuildError(f'cannot find the program {words[0]!r}', hint='name a tblgen first')}\n")
-        sys.exit(_COMMAND_NOT_FOUND)
-    try:
-        with Cache() as cache:
-            try:
-                status = _launch(tool, words[1:], tree, target, cache)
-            except NotUnderstoodError as problem:
-                cache.count(f"generate.passed.{problem.reason}")
-                cache.flush()
-                _become(tool, words)
-    except (OdsbuildError, OSError) as error:
-        failure = printable_error(error)
-        write_stderr(f"{failure}\n")
-        status = failure.exit_status
-    except KeyboardInterrupt:
-        status = 130
-    _exit_like_the_tool(status)
+        raise CannotRunError(f"cannot find the program {words[0]!r}", hint="name a tblgen first")
+    with Cache() as cache:
+        try:
+            return _launch(tool, words[1:], tree, target, cache)
+        except NotUnderstoodError as problem:
+            cache.count(f"generate.passed.{problem.reason}")
+    return become(words, "odsbuild-tblgen")
 
 
 def _launch(tool: str, words: list[str], tree: str | None, target: str | None, cache: Cache) -> int:
@@ -139,21 +130,3 @@ def depfile_paths(task: Task, tree: str | None) -> list[str]:
     if task.backend.why_never_reused(job):
         paths.append(state_path(tree or job.cwd, "unscanned"))  # A missing file keeps the step dirty.
     return [speakable(path, tree) for path in paths] if tree else paths
-
-
-def _become(tool: str, words: list[str]) -> None:
-    import signal
-
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execv(tool, words)
-
-
-def _exit_like_the_tool(status: int) -> None:
-    if status < 0:
-        import signal
-
-        if -status != signal.SIGKILL:
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
-    exit_at_once(status)

@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 from ninja_syntax import Writer
 
 from odsbuild.backends.mlir import Mlir
-from odsbuild.boot import STEPS
+from odsbuild.boot import CXX_LAUNCHER, STEPS
 from odsbuild.engine.journal import STATE_DIRECTORY
 from odsbuild.project.file import Project
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import is_within, read_bytes
+from odsbuild.support.launching import TREE_OPTION
 from odsbuild.support.resources import rules_path
 from odsbuild.support.sealed import parse_document
 from odsbuild.support.startup import quick_command
@@ -93,7 +94,7 @@ def _write_variables(writer: Writer, plan: Plan, project: Project, mlir: Mlir) -
     cxxflags += [word for path in mlir.include_dirs if path != "/usr/include" for word in ("-isystem", path)]
     ldflags = [f"-L{mlir.library_dir}", f"-Wl,-rpath,{mlir.library_dir}"] if mlir.library_dir else []
     commands = {
-        "odsbuild_cxx": [*quick_command("odsbuild.cxx.launcher"), f"--odsbuild-tree={plan.tree}"],
+        "odsbuild_cxx": [*quick_command(CXX_LAUNCHER), f"{TREE_OPTION}{plan.tree}"],
         "odsbuild_cxxflags": cxxflags,
         "odsbuild_ldflags": ldflags,
     }

@@ -13,10 +13,11 @@ from odsbuild.engine.update import update_all
 from odsbuild.engine.view import View
 from odsbuild.engine.watched import link_holders, shadow_directories, speakable
 from odsbuild.support.depfile import write_depfile
-from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, printable_error
+from odsbuild.support.errors import BUILD_FAILED, OdsbuildError
 from odsbuild.support.files import is_within, remove, temporary_name, write_atomically
-from odsbuild.support.process import exit_at_once, write_stderr
-from odsbuild.support.startup import load_site, restore_environment
+from odsbuild.support.launching import run_and_exit
+from odsbuild.support.process import write_stderr
+from odsbuild.support.startup import load_site
 from odsbuild.trees.plan import OUTPUT_DIRECTORY, Claim, key_path, load_plan, stamp_path
 
 TYPE_CHECKING = False
@@ -28,27 +29,23 @@ _MOST_INPUTS_IN_A_SCAN = 3
 
 
 def main() -> None:
-    restore_environment()
-    step, *arguments = sys.argv[1:]
-    try:
-        tree = os.getcwd()
-        plan = load_plan(tree)
-        if plan is None or not os.path.isdir(plan.tree) or not os.path.samefile(plan.tree, tree):
-            message = f"{tree} is not a configured build tree, or it was moved or damaged"
-            raise OdsbuildError(message, hint="run `odsbuild build`, or run Ninja in the directory that was configured")
-        if step == "configure":
-            load_site()
-            from odsbuild.trees.configure import reconfigure
+    run_and_exit(lambda: _run_step(*sys.argv[1:]))
 
-            reconfigure(plan)
-            return
-        with Cache() as cache:
-            status = scan(plan, int(arguments[0]), cache) if step == "scan" else emit(plan, arguments[0], cache)
-    except (OdsbuildError, OSError) as error:
-        failure = printable_error(error)
-        write_stderr(f"{failure}\n")
-        status = failure.exit_status
-    exit_at_once(status)
+
+def _run_step(step: str, argument: str = "") -> int:
+    tree = os.getcwd()
+    plan = load_plan(tree)
+    if plan is None or not os.path.isdir(plan.tree) or not os.path.samefile(plan.tree, tree):
+        message = f"{tree} is not a configured build tree, or it was moved or damaged"
+        raise OdsbuildError(message, hint="run `odsbuild build`, or run Ninja in the directory that was configured")
+    if step == "configure":
+        load_site()
+        from odsbuild.trees.configure import reconfigure
+
+        reconfigure(plan)
+        return 0
+    with Cache() as cache:
+        return scan(plan, int(argument), cache) if step == "scan" else emit(plan, argument, cache)
 
 
 def scan(plan: Plan, stage: int, cache: Cache) -> int:

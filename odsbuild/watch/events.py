@@ -6,11 +6,12 @@ import os
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
+
+from odsbuild.support.links import LinkWalk
 
 # Not those for opening and closing, which every build would raise by reading its sources.
 _WANTED: list[type[events.FileSystemEvent]] = [
@@ -24,7 +25,6 @@ _WANTED: list[type[events.FileSystemEvent]] = [
     events.DirMovedEvent,
     events.EventsLostEvent,
 ]
-_MOST_LINKS = 40
 
 
 class Alarm(events.FileSystemEventHandler):
@@ -80,21 +80,5 @@ class Alarm(events.FileSystemEventHandler):
 
 def _real_names(paths: Iterable[str]) -> frozenset[str]:
     """The directory entries that the paths lead through: each link on the way, and the last."""
-    names: set[str] = set()
-
-    @cache
-    def resolve(path: str, links: int) -> str:
-        parent, name = os.path.split(path)
-        if parent == path:
-            return path
-        real = os.path.normpath(os.path.join(resolve(parent, links), name))
-        try:
-            target = os.readlink(real)
-        except OSError:
-            return real
-        names.add(real)
-        return resolve(os.path.join(os.path.dirname(real), target), links + 1) if links < _MOST_LINKS else real
-
-    ends = [resolve(path, 0) for path in paths]
-    resolve.cache_clear()
-    return frozenset(names.union(ends))
+    walk = LinkWalk()
+    return frozenset([*map(walk.resolve, paths), *walk.links])

@@ -50,7 +50,7 @@ def survey(tree: Tree, entries: list[Entry], earlier: Followed) -> Followed:
                 files.update(earlier.sources, filter(os.path.isabs, (job.tool, *job.plugins)))
         if job.unit_id not in units:
             snapshot = state and entry.journal.snapshots[state["inputs"]["snapshot"]]
-            if not snapshot or not view.disk.matches(snapshot) or (state and state["inputs"]["job"] != vars(job)):
+            if not snapshot or not view.matches(snapshot) or (state and state["inputs"]["job"] != vars(job)):
                 is_behind = True
                 snapshot = view.keys(job).unit.snapshot
             units.add(job.unit_id)

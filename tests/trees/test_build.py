@@ -176,7 +176,7 @@ def test_warnings_are_those_of_a_clean_run(built, tmp_path):
 
 def test_a_repeated_define_warns_though_no_token_changed(built):
     built.append("include/Ops.td", "#define TWICE\n#define TWICE\n")
-    assert "so this #define does nothing" in built.ninja().text
+    assert "Ops.td:8:9: warning" in built.ninja().text
 
 
 def test_fatal_deprecation_in_an_unused_def_fails(empty_project):

@@ -1,23 +1,23 @@
-"""The disk as it was at a git commit. What git does not track, such as an installed MLIR, is read as it is now."""
+"""The files as they were at a git commit. What git does not track, such as an installed MLIR, is read as it is now."""
 
 from __future__ import annotations
 
 import os
 
+from odsbuild.support.disk import Disk
 from odsbuild.support.errors import UsageError
-from odsbuild.support.files import is_within
+from odsbuild.support.files import is_within, read_bytes
+from odsbuild.support.links import LinkWalk, link_target
 from odsbuild.support.process import find_program, run
-from odsbuild.syntax.preprocessor import Disk
+from odsbuild.syntax.preprocessor import MAX_FILE_SIZE
 
 _ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"
-_MOST_LINKS = 40
 
 
-class GitDisk(Disk):
-    """`build_tree` is read as it is now, even if git was not told to ignore it."""
+class Commit:
+    """The files of one commit. `build_tree` is read as it is now, even if git was not told to ignore it."""
 
     def __init__(self, directory: str, ref: str, build_tree: str) -> None:
-        super().__init__()
         if find_program("git") is None:
             raise UsageError("cannot find git", hint="install it, or name a file or a record in place of --since")
         top = _git(directory, "rev-parse", "--show-toplevel")
@@ -26,23 +26,25 @@ class GitDisk(Disk):
         self._build_tree = build_tree
         # Each path that differs now: its mode and object at the commit, and the repository that holds the object.
         self._then: dict[str, tuple[str, str, str]] = {}
-        self.commit = self._compare(os.path.realpath(os.fsdecode(top).removesuffix("\n")), ref)
+        self._walk = LinkWalk(self._link_target)
+        self.disk = Disk(self._load)
+        self._compare(os.path.realpath(os.fsdecode(top).removesuffix("\n")), ref)
 
     def differs(self, path: str) -> bool:
-        resolved = self._resolve(path)
+        resolved = self._walk.resolve(path)
         return resolved in self._then or resolved != os.path.realpath(path)
 
-    def load(self, path: str) -> bytes | None:
-        resolved = self._resolve(path)
+    def _load(self, path: str) -> bytes | None:
+        resolved = self._walk.resolve(path)
         if resolved not in self._then:
-            return super().load(resolved)
+            return read_bytes(resolved, MAX_FILE_SIZE + 1)
         mode, name, repository = self._then[resolved]
         if mode in (_ABSENT, _SUBMODULE):
             return None
         # With the filters, line endings come out as a checkout would write them.
         return _git(repository, "cat-file", "--filters", f"--path={os.path.relpath(resolved, repository)}", name)
 
-    def _compare(self, repository: str, ref: str) -> str:
+    def _compare(self, repository: str, ref: str) -> None:
         found = _git(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         commit = (found or b"").decode().strip()
         listing = commit and _git(repository, "diff", "--raw", "-z", "--no-renames", "--no-abbrev", commit, "--")
@@ -60,25 +62,10 @@ class GitDisk(Disk):
             self._then[path] = (mode, old_object, repository)
             if mode == _SUBMODULE and os.path.exists(os.path.join(path, ".git")):
                 self._compare(path, old_object)
-        return commit
-
-    def _resolve(self, path: str) -> str:
-        """Follows symbolic links as they were."""
-        resolved, pending, links = os.sep, path.split(os.sep)[::-1], 0
-        while pending:
-            step = os.path.normpath(os.path.join(resolved, pending.pop()))
-            target = self._link_target(step) if links < _MOST_LINKS else None
-            if target is None:
-                resolved = step
-            else:
-                links += 1
-                resolved = os.sep if os.path.isabs(target) else resolved
-                pending += target.split(os.sep)[::-1]
-        return resolved
 
     def _link_target(self, path: str) -> str | None:
         if path not in self._then:
-            return os.readlink(path) if os.path.islink(path) else None
+            return link_target(path)
         mode, name, repository = self._then[path]
         return os.fsdecode(_git(repository, "cat-file", "blob", name) or b"") if mode == _LINK else None
 

@@ -1,0 +1,37 @@
+"""The files that a compile only looks for. One that appears there may change what it reads."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.support.disk import Disk
+
+
+class Lookups:
+    """Every place where the preprocessor may have looked for a file.
+
+    Each name is tried in all the search directories, not only up to the first match. That needs no model of their
+    order or of #include_next, and at worst costs a compile when a file appears further down the path.
+    """
+
+    def __init__(self) -> None:
+        self.search_directories: list[str] = []
+        # File names, by the directory part of their spelling.
+        self.searched: dict[str, list[str]] = {}
+        # File names, by the one directory that they were looked for in.
+        self.direct: dict[str, list[str]] = {}
+
+    def find(self, disk: Disk, dependencies: list[str]) -> dict[str, str]:
+        """The files in those places, other than the dependencies; each with the dependency that it is, if any.
+
+        GCC reports some headers by their real path, and then only this ties a symbolic link to what was read.
+        """
+        paths = []
+        for directory, names in self.direct.items():
+            paths += disk.existing(directory, names)
+        for root in self.search_directories:
+            for directory, names in self.searched.items():
+                paths += disk.existing(os.path.join(root, directory) if directory else root, names)
+        by_identity = {disk.identity(path): path for path in dependencies}
+        known = set(dependencies)
+        return {path: by_identity.get(disk.identity(path), "") for path in paths if path not in known}

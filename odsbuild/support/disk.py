@@ -1,0 +1,98 @@
+"""A frozen view of the files: each is read once, so that what is hashed is what was parsed."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import time
+
+from odsbuild.support.files import is_settled, read_bytes, signature, signature_of
+from odsbuild.support.hashing import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+
+class Disk:
+    """The files as they are now, cut at `size_limit`. With `load`, the files as that gives them, such as at a commit.
+
+    Time stamps never stand in for content here. They only tell that the view went out of date.
+    """
+
+    def __init__(self, load: Callable[[str], bytes | None] | None = None, *, size_limit: int = sys.maxsize) -> None:
+        self._load = load or self._load_present
+        self._size_limit = size_limit
+        self._contents: dict[str, bytes | None] = {}
+        self._digests: dict[str, str] = {}
+        # What `stat` said of a path before it was read, and when.
+        self._statuses: dict[str, tuple[os.stat_result | None, int]] = {}
+        self._directories: dict[str, bool] = {}
+        self._listings: dict[str, set[str] | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        """The content of a regular file, or None if there is none to read."""
+        if path not in self._contents:
+            self._contents[path] = self._load(path)
+        return self._contents[path]
+
+    def digest(self, path: str) -> str:
+        """The digest of a file's content, or nothing if there is no such file."""
+        if path not in self._digests:
+            content = self.read(path)
+            self._digests[path] = "" if content is None else digest(content)
+        return self._digests[path]
+
+    def identity(self, path: str) -> tuple[int, int] | None:
+        """The device and inode of a regular file."""
+        status = self._status(path)
+        return (status.st_dev, status.st_ino) if status and stat.S_ISREG(status.st_mode) else None
+
+    def existing(self, directory: str, names: list[str]) -> list[str]:
+        """The paths of those of the names that are files in the directory. One listing spares most of the looking."""
+        if directory not in self._listings:
+            try:
+                # In lower case, for the file systems that ignore it.
+                self._listings[directory] = set(map(str.lower, os.listdir(directory or ".")))
+            except PermissionError:
+                self._listings[directory] = None
+            except (OSError, ValueError):
+                self._listings[directory] = set()
+        listing = self._listings[directory]
+        if listing is not None:
+            names = [name for name in names if name.lower() in listing] if listing else []
+        prefix = os.path.join(directory, "")
+        return [prefix + name for name in names if self.identity(prefix + name)]
+
+    def is_current(self, paths: Iterable[str]) -> bool:
+        """Whether these files are still as they were read. An edit that was undone counts as a change."""
+        for path in paths:
+            content = self.read(path)
+            status, when = self._statuses[path]
+            before = signature_of(status) if status else ""
+            if signature(path) != before:
+                if content is not None or read_bytes(path, 1) is not None:
+                    return False
+            elif not is_settled(before, when) and read_bytes(path, self._size_limit) != content:
+                return False
+        return True
+
+    def _load_present(self, path: str) -> bytes | None:
+        return read_bytes(path, self._size_limit) if self._status(path) else None
+
+    def _status(self, path: str) -> os.stat_result | None:
+        if path not in self._statuses:
+            when = time.time_ns()
+            try:
+                status = os.stat(path) if self._is_directory(path.rpartition("/")[0]) else None
+            except (OSError, ValueError):
+                status = None
+            self._statuses[path] = (status, when)
+        return self._statuses[path][0]
+
+    def _is_directory(self, path: str) -> bool:
+        """Whether a directory exists. Most look-ups fail, in a few directories that do not."""
+        if path not in self._directories:
+            self._directories[path] = not path or os.path.isdir(path)
+        return self._directories[path]
