@@ -11,8 +11,8 @@ from odsbuild.backends.interface import Generated, Job
 from odsbuild.cache.store import Cache
 from odsbuild.emitters.context import Context, Emitter
 from odsbuild.emitters.deprecation import deprecated_uses
-from odsbuild.emitters.pieces import Pieces
-from odsbuild.emitters.visible_records import EmitterView
+from odsbuild.emitters.pieces import PieceCache
+from odsbuild.emitters.visible_records import VisibleRecords
 from odsbuild.evaluator.definition import Database
 from odsbuild.evaluator.evaluate import evaluate
 from odsbuild.evaluator.limits import deep_recursion
@@ -36,7 +36,7 @@ _EMITTER_FRAMES = 5_000
 class _Input:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.views = {located: EmitterView(database, locations=located) for located in (False, True)}
+        self.views = {located: VisibleRecords(database, locations=located) for located in (False, True)}
         self.deprecations = deprecated_uses(database)
 
     def messages(self, job: Job) -> str:
@@ -124,7 +124,7 @@ class Runner:
         own_files: set[str],
         guard: AbstractContextManager[None] | None = None,
     ) -> bytes:
-        pieces = Pieces(self._cache, source_key, own_files if guard else set())
+        pieces = PieceCache(self._cache, source_key, own_files if guard else set())
         context = Context(emitter, evaluated.views[emitter.locations], os.path.basename(job.input), job.options, pieces)
         try:
             with deep_recursion(_EMITTER_FRAMES), guard or nullcontext():

@@ -13,7 +13,7 @@ import types
 from itertools import islice
 from typing import Any
 
-from odsbuild.emitters.visible_records import EmitterView
+from odsbuild.emitters.visible_records import VisibleRecords
 from odsbuild.evaluator.records import Record
 from odsbuild.support.hashing import digest_fields
 
@@ -37,12 +37,12 @@ class _OpaqueError(Exception):
     """An object whose state cannot be seen."""
 
 
-def fingerprint(function: object, view: EmitterView, context: object, own_files: set[str]) -> str | None:
+def fingerprint(function: object, view: VisibleRecords, context: object, own_files: set[str]) -> str | None:
     """None if the function holds something that cannot be hashed. Reads through `context` are tracked elsewhere.
 
     Global and class variables are followed in `own_files`, where an emitter could keep something of other records.
     """
-    walk = _Walk(view, context, own_files)
+    walk = _CaptureWalk(view, context, own_files)
     try:
         walk.visit(function)
     except (_OpaqueError, RecursionError):
@@ -50,8 +50,10 @@ def fingerprint(function: object, view: EmitterView, context: object, own_files:
     return digest_fields(*walk.parts)
 
 
-class _Walk:
-    def __init__(self, view: EmitterView, context: object, own_files: set[str]) -> None:
+class _CaptureWalk:
+    """A walk over all that a function holds, which collects the parts of its hash."""
+
+    def __init__(self, view: VisibleRecords, context: object, own_files: set[str]) -> None:
         self._view = view
         self._own_files = own_files
         self._seen: dict[int, tuple[int, object]] = {id(context): (0, context)}  # holds each, so no id is used twice

@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from odsbuild.emitters.pieces import Pieces
-from odsbuild.emitters.visible_records import EmitterView, UndeclaredReadError
+from odsbuild.emitters.pieces import PieceCache
+from odsbuild.emitters.visible_records import UndeclaredReadError, VisibleRecords
 from odsbuild.evaluator.records import Record, RecordError
 
-_Piece = TypeVar("_Piece")
+_Result = TypeVar("_Result")
 
 
 class EmitterError(RecordError):
@@ -22,6 +22,8 @@ class EmitterError(RecordError):
 
 
 class Emitter(NamedTuple):
+    """A generator written in Python, and what it declares that it reads. `@emitter` makes one."""
+
     name: str
     function: Callable[[Context], str]
     reads: tuple[str, ...]
@@ -55,7 +57,7 @@ class Context:
     """One run of one emitter."""
 
     def __init__(
-        self, running: Emitter, view: EmitterView, input_name: str, flags: Sequence[str], pieces: Pieces
+        self, running: Emitter, view: VisibleRecords, input_name: str, flags: Sequence[str], pieces: PieceCache
     ) -> None:
         self._emitter = running
         self._view = view
@@ -88,7 +90,7 @@ class Context:
         self._pieces.note_read("record", name)
         return record
 
-    def each(self, records: Iterable[Record], function: Callable[[Record], _Piece]) -> list[_Piece]:
+    def each(self, records: Iterable[Record], function: Callable[[Record], _Result]) -> list[_Result]:
         """`[function(record) for record in records]`, with each result cached.
 
         A result is a string or JSON data (tuples come back as lists). It is used again while these stay the same: the

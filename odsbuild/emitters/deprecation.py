@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from odsbuild.evaluator.definition import Database, Definition, printable
-from odsbuild.evaluator.values import Dag, Def, List, String, Value
+from odsbuild.evaluator.values import DagTerm, Def, List, String, Term
 
 _REASON_FIELD = "odsDeprecated"
 
@@ -31,8 +31,8 @@ def _reason(record: Definition) -> str | None:
     return printable(reason.text) if isinstance(reason, String) else None
 
 
-def _deprecated_in(value: Value, reached: dict[Definition, list[Definition]]) -> list[Definition]:
+def _deprecated_in(value: Term, reached: dict[Definition, list[Definition]]) -> list[Definition]:
     if isinstance(value, Def):
         return reached.get(value.definition, [])
-    parts = value.items if isinstance(value, List) else value.arguments if isinstance(value, Dag) else ()
+    parts = value.items if isinstance(value, List) else value.arguments if isinstance(value, DagTerm) else ()
     return [used for part in parts for used in _deprecated_in(part, reached)]

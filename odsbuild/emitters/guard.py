@@ -22,12 +22,14 @@ _LISTING_EVENTS = frozenset(("os.listdir", "os.scandir"))
 _EVENTS = frozenset(("open", *_PROGRAM_EVENTS, *_LISTING_EVENTS))
 
 
-class _Watch(threading.local):
+class _GuardState(threading.local):
+    """Whose code is guarded on this thread, and which files it may read."""
+
     own_files: set[str] = set()
     may_read: Callable[[str], bool] | None = None
 
 
-_watch = _Watch()
+_guard = _GuardState()
 
 
 @contextmanager
@@ -35,12 +37,12 @@ def guarded(own_files: set[str], may_read: Callable[[str], bool]) -> Iterator[No
     """Watches this thread, for what the code in `own_files` does itself or asks a library to do."""
     _install_hook()
     environment_class = type(os.environ)
-    os.environ.__class__ = _WatchedEnvironment
-    _watch.own_files, _watch.may_read = own_files, may_read
+    os.environ.__class__ = _GuardedEnvironment
+    _guard.own_files, _guard.may_read = own_files, may_read
     try:
         yield
     finally:
-        _watch.may_read = None
+        _guard.may_read = None
         os.environ.__class__ = environment_class
 
 
@@ -58,7 +60,7 @@ def _caller() -> FrameType | None:
 def _is_for_plugin(frame: FrameType | None) -> bool:
     """False for odsbuild's own work, and for a library that is being imported."""
     while frame is not None:
-        if frame.f_code.co_filename in _watch.own_files:
+        if frame.f_code.co_filename in _guard.own_files:
             return True
         module = frame.f_globals.get("__name__", "")
         if module.startswith(("odsbuild.", "importlib._bootstrap", "_frozen_importlib", "linecache")):
@@ -68,7 +70,7 @@ def _is_for_plugin(frame: FrameType | None) -> bool:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS or _watch.may_read is None or not _is_for_plugin(_caller()):
+    if event not in _EVENTS or _guard.may_read is None or not _is_for_plugin(_caller()):
         return
     if event in _PROGRAM_EVENTS:
         raise UndeclaredReadError("it runs a program", "make that a build step, and list its result in `files`")
@@ -80,15 +82,15 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     path = os.path.abspath(os.fsdecode(target))
     if flags & (os.O_WRONLY | os.O_RDWR):
         raise UndeclaredReadError(f"it writes {path}", "return the text; each output needs an emitter run of its own")
-    if not _watch.may_read(path):
+    if not _guard.may_read(path):
         raise UndeclaredReadError(f"it reads {path}", "add it to its `files`")
 
 
-class _WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
+class _GuardedEnvironment(type(os.environ)):  # type: ignore[misc]
     def __getitem__(self, key: str) -> Any:
         caller = _caller()
         while caller is not None and caller.f_globals.get("__name__") in ("os", "collections.abc"):
             caller = caller.f_back
-        if _watch.may_read is not None and caller is not None and caller.f_code.co_filename in _watch.own_files:
+        if _guard.may_read is not None and caller is not None and caller.f_code.co_filename in _guard.own_files:
             raise UndeclaredReadError(f"it reads ${key}", "pass the value as a flag, and use `context.option`")
         return super().__getitem__(key)

@@ -1,14 +1,14 @@
-"""The cache of what an emitter makes of each record."""
+"""The cache of pieces. A *piece* is what the function given to `Context.each` makes of one record."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from odsbuild.cache.store import Cache
 from odsbuild.emitters.captures import fingerprint
-from odsbuild.emitters.visible_records import EmitterView
+from odsbuild.emitters.visible_records import VisibleRecords
 from odsbuild.evaluator.records import Record
 from odsbuild.support.hashing import digest_fields
 
@@ -17,10 +17,17 @@ FORMAT_VERSION = "1"
 EMITTED_COUNTER = "pieces.emitted"
 REUSED_COUNTER = "pieces.reused"
 
-Read = tuple[str, str]
+Read = tuple[str, str]  # what a piece asked of the context: (kind, name)
 
 
-class Pieces:
+class StoredPiece(TypedDict):
+    """A piece's entry in the cache."""
+
+    json: str  # the piece itself
+    reads: list[tuple[str, str, str]]  # each `Read`, and the answer that it got
+
+
+class PieceCache:
     """The pieces of one run of an emitter. `source_key` is a hash of the emitter's source, if one is known."""
 
     def __init__(self, cache: Cache, source_key: str | None, plugin_files: set[str]) -> None:
@@ -38,7 +45,7 @@ class Pieces:
         self,
         records: list[Record],
         function: Callable[[Record], Any],
-        view: EmitterView,
+        view: VisibleRecords,
         observe: Callable[[str, str], str],
         context: object,
     ) -> list[Any]:
@@ -51,22 +58,22 @@ class Pieces:
             return answers[read]
 
         results = []
-        fresh: dict[str, dict[str, Any]] = {}
+        fresh: dict[str, StoredPiece] = {}
         for record in records:
             key = digest_fields(FORMAT_VERSION, self._source_key or "", captured or "", view.digest(record.definition))
-            entry = self._cache.get(KIND, key) if captured else None
+            entry = cast("StoredPiece | None", self._cache.get(KIND, key)) if captured else None
             if entry is not None and _is_current(entry, answer):
                 for kind, name, _ in entry["reads"]:
                     self.note_read(kind, name)
                 self._cache.count(REUSED_COUNTER)
             else:
                 text, reads = self._emit(record, function)
-                entry = fresh[key] = {"json": text, "reads": [[*read, answer(read)] for read in reads]}
+                entry = fresh[key] = {"json": text, "reads": [(*read, answer(read)) for read in reads]}
             results.append(json.loads(entry["json"]))
         # A function that changes what it captures has effects that a stored result would not have.
         if fresh and captured and captured == fingerprint(function, view, context, self._plugin_files):
             for key, entry in fresh.items():
-                self._cache.put(KIND, key, entry)
+                self._cache.put(KIND, key, dict(entry))
         return results
 
     def _emit(self, record: Record, function: Callable[[Record], Any]) -> tuple[str, list[Read]]:
@@ -83,7 +90,7 @@ class Pieces:
         return text, list(reads)
 
 
-def _is_current(entry: dict[str, Any], answer: Callable[[Read], str]) -> bool:
+def _is_current(entry: StoredPiece, answer: Callable[[Read], str]) -> bool:
     try:
         json.loads(entry["json"])
         return all(answer((kind, name)) == then for kind, name, then in entry["reads"])

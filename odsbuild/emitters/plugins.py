@@ -25,7 +25,9 @@ _PACKAGE_FILE = "__init__.py"
 
 
 class Plugin:
-    """`spec` is the path of a file, or the `module:name` of an entry point.
+    """The loaded emitters of one Python file or entry point.
+
+    `spec` is the path of a file, or the `module:name` of an entry point.
 
     files: all that decides what it does, with the files whose absence does. watched: those for Ninja to watch.
     Its own modules are in `sys.modules` only while it is active, so a later load sees later edits.

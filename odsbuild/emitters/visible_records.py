@@ -18,12 +18,14 @@ class UndeclaredReadError(BaseException):
         self.hint = hint
 
 
-class EmitterView(Records):
+class VisibleRecords(Records):
+    """The records of one input as an emitter sees them, and a digest of each."""
+
     def __init__(self, database: Database, *, locations: bool) -> None:
         super().__init__(database)
         self._locations = locations
         self._digests: dict[Definition, str] = {}
-        self._texts: dict[values.Value, tuple[str, list[Definition]]] = {}
+        self._texts: dict[values.Term, tuple[str, list[Definition]]] = {}
 
     def name_of(self, definition: Definition) -> str:
         """An anonymous record is named by its content: its number would change with unrelated edits."""
@@ -108,10 +110,10 @@ class EmitterView(Records):
             parts += [source.where(offset) for source, offset in places]
         return digest_fields(" ".join(parts)), references
 
-    def _text(self, value: values.Value) -> tuple[str, list[Definition]]:
+    def _text(self, value: values.Term) -> tuple[str, list[Definition]]:
         if value in self._texts:
             return self._texts[value]
-        inner: list[values.Value] = []
+        inner: list[values.Term] = []
         targets = []
         if isinstance(value, values.Def):
             text, targets = "@", [value.definition]
@@ -119,7 +121,7 @@ class EmitterView(Records):
             text = ("code " if value.is_code else "string ") + digest_fields(value.text)
         elif isinstance(value, (values.List, values.Bits)):
             text, inner = value.type.name, value.items
-        elif isinstance(value, values.Dag):
+        elif isinstance(value, values.DagTerm):
             text, inner = repr((value.name, value.names)), [value.operator, *value.arguments]
         else:
             text = repr(value.show())

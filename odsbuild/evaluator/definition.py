@@ -11,7 +11,7 @@ from odsbuild.evaluator.expressions import fit
 from odsbuild.evaluator.limits import EvaluationError, OverLimitError
 from odsbuild.evaluator.resolvers import Bindings, OwnFields, Resolver
 from odsbuild.evaluator.types import STRING, BitsType, RecordType, Type, bits_type, record_type
-from odsbuild.evaluator.values import UNSET, AnonymousName, Bits, Def, String, Value, Variable
+from odsbuild.evaluator.values import UNSET, AnonymousName, Bits, Def, String, Term, Variable
 from odsbuild.syntax.source import LimitError, Source, TableGenError, readable
 
 Place = tuple[Source, int]
@@ -28,18 +28,18 @@ def printable(text: str) -> str:
     return readable(text.encode("latin-1"))
 
 
-def brief(value: Value) -> str:
+def brief(value: Term) -> str:
     """A value as a message shows it, cut short if it is long."""
     text = value.show()
     return text if len(text) <= _BRIEF_LENGTH else text[:_BRIEF_LENGTH] + "..."
 
 
-def described(value: Value) -> str:
+def described(value: Term) -> str:
     """A value and its type, as a message shows them."""
     return "?" if value is UNSET else f"{brief(value)} ({value.type})"
 
 
-def _misfit(field: str, declared: Type, value: Value) -> str:
+def _misfit(field: str, declared: Type, value: Term) -> str:
     return f"{declared} field '{field}' cannot hold {described(value)}"
 
 
@@ -60,11 +60,11 @@ class Field(NamedTuple):
     may_stay_open: bool = False  # declared with `field`
 
 
-class Parameter(NamedTuple):
+class TemplateParameter(NamedTuple):
     """A template argument of a class or a multiclass, as it is declared."""
 
     variable: Variable
-    default: Value
+    default: Term
     place: Place
 
 
@@ -72,8 +72,8 @@ class Check(NamedTuple):
     """An `assert`, or with no condition a `dump`."""
 
     place: Place
-    condition: Value | None
-    message: Value
+    condition: Term | None
+    message: Term
 
     def resolve(self, resolver: Resolver) -> Check:
         return Check(self.place, self.condition and self.condition.resolve(resolver), self.message.resolve(resolver))
@@ -85,11 +85,11 @@ class Template:
     def __init__(self, name: str, separator: str) -> None:
         self.name = name
         self.prefix = name + separator
-        self.parameters: dict[str, Parameter] = {}  # by unqualified name
+        self.parameters: dict[str, TemplateParameter] = {}  # by unqualified name
         self.own_name = Variable(self.prefix + "NAME", STRING)
-        self.ordered: list[Parameter] = []
+        self.ordered: list[TemplateParameter] = []
 
-    def bind(self, labels: tuple[int | str, ...], arguments: list[Value]) -> dict[str, Value]:
+    def bind(self, labels: tuple[int | str, ...], arguments: list[Term]) -> dict[str, Term]:
         values = {parameter.variable.name: parameter.default for parameter in self.ordered}
         for label, argument in zip(labels, arguments, strict=True):
             values[self.ordered[label].variable.name if isinstance(label, int) else label] = argument
@@ -99,17 +99,17 @@ class Template:
 class Definition:
     """A record, or a class. `values` and `fields` have the same keys, and share their entries with the bases."""
 
-    def __init__(self, name: Value, places: tuple[Place, ...], number: int, anonymous: bool = False) -> None:
+    def __init__(self, name: Term, places: tuple[Place, ...], number: int, anonymous: bool = False) -> None:
         self.name_value = name
         self.places = places  # its own, then each defm that it came through
         self.number = number
         self.anonymous = anonymous
         self.parents: list[Class] = []
         self.ancestors: dict[Definition, None] = {}
-        self.values: dict[str, Value] = {}
+        self.values: dict[str, Term] = {}
         self.fields: dict[str, Field] = {}
         self.checks: list[Check] = []
-        self.arguments: dict[int | str, Value] = {}  # of `Class<arguments>`
+        self.arguments: dict[int | str, Term] = {}  # of `Class<arguments>`
 
     @property
     def name(self) -> str:
@@ -137,7 +137,7 @@ class Definition:
         twin.checks = self.checks
         return twin
 
-    def declare(self, name: str, field: Field, value: Value) -> None:
+    def declare(self, name: str, field: Field, value: Term) -> None:
         """Add a field. One that is declared again keeps its first type."""
         first = self.fields.get(name, field)
         fitted = fit(value, first.type)
@@ -146,7 +146,7 @@ class Definition:
         self.values[name] = fitted
         self.fields[name] = first if first is field else Field(first.type, field.place, first.may_stay_open)
 
-    def assign(self, name: str, bits: list[int], value: Value, place: Place) -> None:
+    def assign(self, name: str, bits: list[int], value: Term, place: Place) -> None:
         field = self.fields[name]
         if bits:
             value = self._with_bits(name, bits, value)
@@ -158,7 +158,7 @@ class Definition:
         self.values[name] = fitted
         self.fields[name] = Field(field.type, place, field.may_stay_open)
 
-    def _with_bits(self, name: str, bits: list[int], value: Value) -> Value:
+    def _with_bits(self, name: str, bits: list[int], value: Term) -> Term:
         current = self.values[name]
         if not isinstance(current, Bits):
             raise EvaluationError(f"field '{name}' is a {self.fields[name].type}, so it has no bits to set")
@@ -270,7 +270,7 @@ class Database:
         return AnonymousName(self._anonymous_names - 1)
 
     def instantiate(
-        self, key: Hashable, cls: Class, labels: tuple[int | str, ...], arguments: list[Value], place: Place
+        self, key: Hashable, cls: Class, labels: tuple[int | str, ...], arguments: list[Term], place: Place
     ) -> Def:
         """The anonymous record for `Class<arguments>`. Equal instantiations share one record."""
         known = self._instances.get(key)

@@ -10,7 +10,7 @@ from odsbuild.evaluator.expressions import Conditional
 from odsbuild.evaluator.limits import EvaluationError
 from odsbuild.evaluator.resolvers import Bindings, OwnFields
 from odsbuild.evaluator.types import Type
-from odsbuild.evaluator.values import AnonymousName, BitOf, Bits, List, String, Value, Variable
+from odsbuild.evaluator.values import AnonymousName, BitOf, Bits, List, String, Term, Variable
 
 _STEPS_PER_ITERATION = 5
 
@@ -20,7 +20,7 @@ class Loop(NamedTuple):
 
     place: Place
     variable: str | None
-    items: Value
+    items: Term
     entries: list[Entry]
 
 
@@ -38,7 +38,7 @@ class Defset(NamedTuple):
     """An open `defset`, and the records that it has collected so far."""
 
     element: Type
-    members: list[Value]
+    members: list[Term]
 
 
 def records_in(entries: list[Entry]) -> Iterator[Definition]:
@@ -58,7 +58,7 @@ class Expander:
         self._database = database
         self.defsets: list[Defset] = []
 
-    def inherit(self, record: Definition, cls: Class, arguments: dict[str, Value]) -> None:
+    def inherit(self, record: Definition, cls: Class, arguments: dict[str, Term]) -> None:
         if cls in record.ancestors:
             raise EvaluationError(f"'{record.name}' already derives from '{cls.name}'")
         if record in cls.with_ancestors:
@@ -71,7 +71,7 @@ class Expander:
     def expand(
         self,
         entries: list[Entry],
-        bound: dict[str, Value],
+        bound: dict[str, Term],
         into: list[Entry] | None,
         final: bool,
         origin: Place | None = None,
@@ -99,7 +99,7 @@ class Expander:
             else:
                 self.complete(entry)
 
-    def _unroll(self, loop: Loop, bound: dict[str, Value], into: list[Entry] | None, final: bool) -> None:
+    def _unroll(self, loop: Loop, bound: dict[str, Term], into: list[Entry] | None, final: bool) -> None:
         try:
             items = self._items(loop, bound, final)
             if isinstance(items, List):
@@ -118,7 +118,7 @@ class Expander:
         except EvaluationError as error:
             raise located(error, loop.place) from None
 
-    def _items(self, loop: Loop, bound: dict[str, Value], final: bool) -> Value:
+    def _items(self, loop: Loop, bound: dict[str, Term], final: bool) -> Term:
         resolver = Bindings(self._database, None, bound.copy())
         items = loop.items if loop.items.concrete else loop.items.resolve(resolver)
         if final and isinstance(items, Conditional):
@@ -130,7 +130,7 @@ class Expander:
 
     def complete(self, record: Definition) -> None:
         database = self._database
-        renamed: dict[str, Value | None] = {}
+        renamed: dict[str, Term | None] = {}
         if record.name in database.defs:
             if isinstance(record.name_value, AnonymousName) and record.anonymous:
                 renamed[record.name_value.name] = String(database.anonymous_name().text)
@@ -153,7 +153,7 @@ class Expander:
         database.add(record)
 
 
-def _names_own_bits(value: Value, record: Definition) -> bool:
+def _names_own_bits(value: Term, record: Definition) -> bool:
     """Whether a value is bits, each either known or a reference to a field.
 
     An instruction encoding may name bits of fields that are never set.

@@ -14,7 +14,7 @@ from odsbuild.evaluator.values import (
     Def,
     Int,
     String,
-    Value,
+    Term,
     are_complete,
     resolve_all,
     show_all,
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from odsbuild.evaluator.definition import Class, Definition, Place
 
 # From the operands and the operator's type, the result; None while it cannot be computed.
-Fold = Callable[[list[Value], Type, Resolver], Value | None]
+Fold = Callable[[list[Term], Type, Resolver], Term | None]
 
 
 class Operator:
@@ -37,7 +37,7 @@ class Operator:
         self.fold = fold
         self.node = node or Operation
 
-    def apply(self, operands: list[Value], subject: Type, resolver: Resolver) -> Value:
+    def apply(self, operands: list[Term], subject: Type, resolver: Resolver) -> Term:
         return self.fold(operands, subject, resolver) or self.node(self, operands, subject)
 
 
@@ -49,7 +49,7 @@ class Operation(Compound):
 
     __slots__ = ("operands", "operator", "subject")
 
-    def __init__(self, operator: Operator, operands: list[Value], subject: Type) -> None:
+    def __init__(self, operator: Operator, operands: list[Term], subject: Type) -> None:
         self.operator = operator
         self.operands = operands
         self.subject = self.type = subject
@@ -62,11 +62,11 @@ class Operation(Compound):
             return spelling.format(operands=show_all(self.operands), type=self.subject)
         return spelling.format(*[operand.show() for operand in self.operands])
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         operands = [operand if operand.concrete else operand.resolve(resolver) for operand in self.operands]
         return self if operands == self.operands else self.operator.apply(operands, self.subject, resolver)
 
-    def _with(self, operands: list[Value], resolver: Resolver) -> Value:
+    def _with(self, operands: list[Term], resolver: Resolver) -> Term:
         return self if operands == self.operands else self.operator.apply(operands, self.subject, resolver)
 
 
@@ -84,7 +84,7 @@ class NameLookup(Operation):
 
     __slots__ = ()
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         operands = resolve_all(self.operands, resolver)
         if operands is not self.operands:
             return self.operator.apply(operands, self.subject, resolver)
@@ -96,7 +96,7 @@ class Conditional(Ternary):
 
     __slots__ = ()
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         condition, then, otherwise = self.operands
         condition = condition.resolve(resolver)
         truth = condition.as_int()
@@ -112,7 +112,7 @@ class ShortCircuit(Operation):
     __slots__ = ()
     decisive = 0
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         first = self.operands[0].resolve(resolver)
         if first.as_int() == self.decisive:
             return Int(self.decisive)
@@ -125,12 +125,12 @@ class Binder(Ternary):
     __slots__ = ("_bound",)
     inputs = 1
 
-    def __init__(self, operator: Operator, operands: list[Value], subject: Type) -> None:
+    def __init__(self, operator: Operator, operands: list[Term], subject: Type) -> None:
         super().__init__(operator, operands, subject)
         self._bound = tuple([name for variable in operands[self.inputs : -1] for name in variable.free])
         self.free = operands[-1].free.difference(self._bound).union(*[each.free for each in operands[: self.inputs]])
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         operands = self.operands
         inputs = resolve_all(operands[: self.inputs], resolver)
         body = operands[-1].resolve(Shadowed(resolver, self._bound, resolver.final))
@@ -142,7 +142,7 @@ class FieldOf(Compound):
 
     __slots__ = ("field", "record")
 
-    def __init__(self, record: Value, field: str, declared: Type) -> None:
+    def __init__(self, record: Term, field: str, declared: Type) -> None:
         self.record = record
         self.field = field
         self.type = declared
@@ -152,12 +152,12 @@ class FieldOf(Compound):
     def show(self) -> str:
         return f"{self.record.show()}.{self.field}"
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         record = self.record.resolve(resolver)
         return self if record is self.record else field_of(record, self.field, self.type, resolver)
 
 
-def field_of(record: Value, field: str, declared: Type, resolver: Resolver) -> Value:
+def field_of(record: Term, field: str, declared: Type, resolver: Resolver) -> Term:
     if isinstance(record, Def):
         if record.definition is resolver.record:
             raise EvaluationError(f"'{record.show()}' reads its own field '{field}' by name", f"write just {field}")
@@ -169,7 +169,7 @@ def field_of(record: Value, field: str, declared: Type, resolver: Resolver) -> V
     return FieldOf(record, field, field_type(record, field) or declared)
 
 
-def field_type(record: Value, field: str) -> Type | None:
+def field_type(record: Term, field: str) -> Type | None:
     if isinstance(record, Def):
         owners: tuple[Definition, ...] = (record.definition,)
     else:
@@ -185,7 +185,7 @@ class Instance(Compound):
 
     __slots__ = ("arguments", "cls", "labels", "place")
 
-    def __init__(self, cls: Class, labels: tuple[int | str, ...], arguments: list[Value], place: Place) -> None:
+    def __init__(self, cls: Class, labels: tuple[int | str, ...], arguments: list[Term], place: Place) -> None:
         self.cls = cls
         self.labels = labels  # each argument's position, or its name
         self.arguments = arguments
@@ -199,14 +199,14 @@ class Instance(Compound):
         arguments = [f"{label}: {argument.show()}" for label, argument in zip(labels, self.arguments, strict=True)]
         return f"{self.cls.name}<{', '.join(arguments)}>"
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         arguments = resolve_all(self.arguments, Shadowed(resolver, (), False) if resolver.final else resolver)
         return self if arguments is self.arguments else instance(self.cls, self.labels, arguments, self.place, resolver)
 
 
 def instance(
-    cls: Class, labels: tuple[int | str, ...], arguments: list[Value], place: Place, resolver: Resolver
-) -> Value:
+    cls: Class, labels: tuple[int | str, ...], arguments: list[Term], place: Place, resolver: Resolver
+) -> Term:
     key: list[Hashable] = [cls, labels]
     for argument in arguments:
         if argument.free:
@@ -219,7 +219,7 @@ def instance(
     return resolver.database.instantiate(tuple(key), cls, labels, arguments, place)
 
 
-def _cast(operands: list[Value], target: Type, resolver: Resolver) -> Value | None:
+def _cast(operands: list[Term], target: Type, resolver: Resolver) -> Term | None:
     value = operands[0]
     if target is STRING:
         if isinstance(value, Def):
@@ -255,7 +255,7 @@ def find_record(name: str, resolver: Resolver) -> Definition | None:
 CAST = Operator("!cast<{type}>({operands})", _cast, NameLookup)
 
 
-def cast(value: Value, target: Type) -> Value | None:
+def cast(value: Term, target: Type) -> Term | None:
     """The implicit conversion of an initialiser or argument. What cannot be checked yet is checked when it resolves."""
     if value.type is target or value.type.is_a(target):
         return value
@@ -265,7 +265,7 @@ def cast(value: Value, target: Type) -> Value | None:
     return converted
 
 
-def fit(value: Value, declared: Type) -> Value | None:
+def fit(value: Term, declared: Type) -> Term | None:
     """The value as a field of this type holds it, or None if it cannot. A field of bits holds its bits one by one."""
     fitted = cast(value, declared)
     if fitted is not None and isinstance(declared, BitsType) and not isinstance(fitted, Bits):

@@ -10,7 +10,7 @@ from odsbuild.evaluator.expressions import CAST, Operator
 from odsbuild.evaluator.operators import dags, lists, lookups, numbers, strings
 from odsbuild.evaluator.scopes import Scope
 from odsbuild.evaluator.types import ANY_RECORD, BIT, DAG, INT, STRING, ListType, RecordType, Type, common_type
-from odsbuild.evaluator.values import INT_BITS, UNSET, Int, List, String, Value, Variable
+from odsbuild.evaluator.values import INT_BITS, UNSET, Int, List, String, Term, Variable
 from odsbuild.syntax.source import TableGenError
 
 if TYPE_CHECKING:
@@ -37,17 +37,17 @@ class _Call:
     def has_more(self) -> bool:
         return self.parser.peek() == ","
 
-    def operand(self, expected: Type | None = None) -> Value:
+    def operand(self, expected: Type | None = None) -> Term:
         self.separator()
         return self.parser.value(expected)
 
-    def typed_operand(self, expected: Type | None = None) -> Value:
+    def typed_operand(self, expected: Type | None = None) -> Term:
         value = self.operand(expected)
         if value is UNSET:
             raise self.parser.error(f"{self.name} cannot take ?", self.start)
         return value
 
-    def operand_like(self, wanted: Type) -> tuple[Value, Type]:
+    def operand_like(self, wanted: Type) -> tuple[Term, Type]:
         """An operand, and the type that it has in common with `wanted`."""
         value = self.typed_operand(wanted)
         shared = common_type(wanted, value.type)
@@ -55,13 +55,13 @@ class _Call:
             raise self.mismatch(str(wanted), value)
         return value, shared
 
-    def operand_of(self, *allowed: Type, may_be_unset: bool = False) -> Value:
+    def operand_of(self, *allowed: Type, may_be_unset: bool = False) -> Term:
         value = self.operand()
         if value.type not in allowed and not (may_be_unset and value is UNSET):
             raise self.mismatch(" or ".join(map(str, allowed)), value)
         return value
 
-    def list_operand(self) -> tuple[Value, Type]:
+    def list_operand(self) -> tuple[Term, Type]:
         """An operand, and the type of its elements."""
         value = self.operand()
         if not isinstance(value.type, ListType):
@@ -77,7 +77,7 @@ class _Call:
             raise parser.error(f"'{name}' is already a field or a variable here", hint="choose another name")
         return Variable(name, declared or INT)
 
-    def body(self, variables: list[Variable], expected: Type | None = None) -> Value:
+    def body(self, variables: list[Variable], expected: Type | None = None) -> Term:
         parser = self.parser
         parser.scope = Scope(parser.scope)
         parser.scope.variables = {variable.name: variable for variable in variables}
@@ -87,7 +87,7 @@ class _Call:
         parser.scope = parser.scope.parent or parser.scope
         return value
 
-    def mismatch(self, wanted: str, value: Value, at: int | None = None) -> TableGenError:
+    def mismatch(self, wanted: str, value: Term, at: int | None = None) -> TableGenError:
         return self.parser.error(f"{self.name} needs {wanted}, not {described(value)}", at or self.operand_start)
 
     def check_result(self, result: Type) -> None:
@@ -99,14 +99,14 @@ class _Call:
             raise self.parser.error(f"{self.name} has too many operands", self.start)
         self.parser.expect(")", f"to close {self.name}")
 
-    def apply(self, operands: list[Value], result: Type) -> Value:
+    def apply(self, operands: list[Term], result: Type) -> Term:
         return self.operator.apply(operands, result, self.parser.resolver)
 
-    def finish(self, operands: list[Value], result: Type) -> Value:
+    def finish(self, operands: list[Term], result: Type) -> Term:
         self.close()
         return self.apply(operands, result)
 
-    def finish_chain(self, operands: list[Value], result: Type) -> Value:
+    def finish_chain(self, operands: list[Term], result: Type) -> Term:
         """Close a call that takes two operands, or more if the operator is associative. They nest to the right."""
         self.close()
         if len(operands) < 2 or (len(operands) > 2 and self.operator not in _ASSOCIATIVE):
@@ -117,24 +117,24 @@ class _Call:
         return value
 
 
-_Form = Callable[[_Call], Value]
+_Form = Callable[[_Call], Term]
 
 
 def _unary(result: Type) -> _Form:
     return lambda call: call.finish([call.operand()], result)
 
 
-def _about_type(call: _Call) -> Value:
+def _about_type(call: _Call) -> Term:
     subject = call.parser.type_argument()
     return call.finish([call.operand()], subject)
 
 
-def _exists(call: _Call) -> Value:
+def _exists(call: _Call) -> Term:
     subject = call.parser.type_argument()
     return call.finish([call.operand_of(STRING)], subject)
 
 
-def _instances(call: _Call) -> Value:
+def _instances(call: _Call) -> Term:
     parser = call.parser
     subject = parser.type_argument()
     if parser.tokens[parser.at + 1] == ")":
@@ -143,14 +143,14 @@ def _instances(call: _Call) -> Value:
     return call.finish([call.operand_of(STRING)], subject)
 
 
-def _measure(call: _Call) -> Value:
+def _measure(call: _Call) -> Term:
     value = call.operand()
     if value.type not in (STRING, DAG) and not isinstance(value.type, ListType):
         raise call.mismatch("something with a length: a list, a dag or a string", value, call.parser.at)
     return call.finish([value], INT)
 
 
-def _list_part(call: _Call) -> Value:
+def _list_part(call: _Call) -> Term:
     items, element = call.list_operand()
     if isinstance(items, List):
         if not items.items or items.items[0] is UNSET:
@@ -163,7 +163,7 @@ def _list_part(call: _Call) -> Value:
 
 
 def _uniform(operand_type: Type, result: Type) -> _Form:
-    def parse(call: _Call) -> Value:
+    def parse(call: _Call) -> Term:
         call.check_result(result)
         operands = [call.operand_like(operand_type)[0]]
         while call.has_more():
@@ -173,7 +173,7 @@ def _uniform(operand_type: Type, result: Type) -> _Form:
     return parse
 
 
-def _alike(call: _Call, first: Value, shared: Type) -> tuple[list[Value], Type]:
+def _alike(call: _Call, first: Term, shared: Type) -> tuple[list[Term], Type]:
     operands = [first]
     while call.has_more():
         operand, shared = call.operand_like(shared)
@@ -181,7 +181,7 @@ def _alike(call: _Call, first: Value, shared: Type) -> tuple[list[Value], Type]:
     return operands, shared
 
 
-def _comparison(call: _Call) -> Value:
+def _comparison(call: _Call) -> Term:
     call.check_result(BIT)
     first = call.typed_operand()
     takes_records = call.operator in (numbers.EQ, numbers.NE)
@@ -190,7 +190,7 @@ def _comparison(call: _Call) -> Value:
     return call.finish_chain(_alike(call, first, first.type)[0], BIT)
 
 
-def _lists(call: _Call) -> Value:
+def _lists(call: _Call) -> Term:
     if call.expected is not None:
         first, shared = call.operand_like(call.expected)
     else:
@@ -201,13 +201,13 @@ def _lists(call: _Call) -> Value:
     return call.finish_chain(*_alike(call, first, shared))
 
 
-def _listsplat(call: _Call) -> Value:
+def _listsplat(call: _Call) -> Term:
     item = call.typed_operand()
     call.check_result(item.type.list)
     return call.finish([item, call.operand_of(INT)], item.type.list)
 
 
-def _interleave(call: _Call) -> Value:
+def _interleave(call: _Call) -> Term:
     call.check_result(STRING)
     items = call.typed_operand()
     if items.type is not STRING.list and not items.type.converts_to(INT.list):
@@ -215,7 +215,7 @@ def _interleave(call: _Call) -> Value:
     return call.finish([items, call.operand_of(STRING)], STRING)
 
 
-def _range(call: _Call) -> Value:
+def _range(call: _Call) -> Term:
     first = call.typed_operand()
     if isinstance(first.type, ListType):
         bounds = [lists.SIZE.apply([first], INT, call.parser.resolver)]
@@ -231,7 +231,7 @@ def _range(call: _Call) -> Value:
 
 
 def _substring(result: Type, second: Type, default: int) -> _Form:
-    def parse(call: _Call) -> Value:
+    def parse(call: _Call) -> Term:
         call.check_result(result)
         operands = [call.operand_of(STRING, may_be_unset=True), call.operand_of(second, may_be_unset=True)]
         operands.append(call.operand_of(INT, may_be_unset=True) if call.has_more() else Int(default))
@@ -240,14 +240,14 @@ def _substring(result: Type, second: Type, default: int) -> _Form:
     return parse
 
 
-def _subst(call: _Call) -> Value:
+def _subst(call: _Call) -> Term:
     operands = [call.operand(), call.operand(call.expected), call.operand(call.expected)]
     if operands[2] is UNSET:
         raise call.mismatch("a value to change", UNSET)
     return call.finish(operands, operands[2].type)
 
 
-def _choose(call: _Call, conditions: list[Value], values: list[Value]) -> Value:
+def _choose(call: _Call, conditions: list[Term], values: list[Term]) -> Term:
     call.close()
     result = call.parser.common_type_of(values, f"the values of {call.name}")
     if result is None:
@@ -255,11 +255,11 @@ def _choose(call: _Call, conditions: list[Value], values: list[Value]) -> Value:
     return call.apply([*conditions, *values], result)
 
 
-def _if(call: _Call) -> Value:
+def _if(call: _Call) -> Term:
     return _choose(call, [call.operand()], [call.operand(call.expected), call.operand(call.expected)])
 
 
-def _cond(call: _Call) -> Value:
+def _cond(call: _Call) -> Term:
     parser = call.parser
     conditions, values = [], []
     while True:
@@ -272,7 +272,7 @@ def _cond(call: _Call) -> Value:
             return _choose(call, conditions, values)
 
 
-def _foreach(call: _Call) -> Value:
+def _foreach(call: _Call) -> Term:
     name = call.variable().name
     items = call.operand()
     is_map = call.operator is lists.FOREACH
@@ -294,7 +294,7 @@ def _foreach(call: _Call) -> Value:
     return call.finish([items, variable, body], body.type.list if is_map else items.type)
 
 
-def _foldl(call: _Call) -> Value:
+def _foldl(call: _Call) -> Term:
     start = call.typed_operand()
     items, element = call.list_operand()
     variables = [call.variable(start.type), call.variable(element)]
@@ -304,7 +304,7 @@ def _foldl(call: _Call) -> Value:
     return call.finish([start, items, *variables, body], start.type)
 
 
-def _dag(call: _Call) -> Value:
+def _dag(call: _Call) -> Term:
     head, arguments = call.operand(), call.operand()
     arguments_start = call.operand_start
     if arguments is not UNSET and not isinstance(arguments.type, ListType):
@@ -315,7 +315,7 @@ def _dag(call: _Call) -> Value:
     return call.finish([head, arguments, names], DAG)
 
 
-def _getdagop(call: _Call) -> Value:
+def _getdagop(call: _Call) -> Term:
     result = call.parser.type_argument() if call.parser.peek() == "<" else ANY_RECORD
     if not isinstance(result, RecordType):
         raise call.parser.error(f"the type of {call.name} must be a class, not {result}")
@@ -323,14 +323,14 @@ def _getdagop(call: _Call) -> Value:
 
 
 def _dag_and(second: Type, result: Type) -> _Form:
-    def parse(call: _Call) -> Value:
+    def parse(call: _Call) -> Term:
         call.check_result(result)
         return call.finish([call.operand_like(DAG)[0], call.operand_like(second)[0]], result)
 
     return parse
 
 
-def _getdagarg(call: _Call) -> Value:
+def _getdagarg(call: _Call) -> Term:
     result = call.parser.type_argument()
     call.check_result(result)
     dag, key = call.operand_like(DAG)[0], call.typed_operand()
@@ -339,7 +339,7 @@ def _getdagarg(call: _Call) -> Value:
     return call.finish([dag, key], result)
 
 
-def _set_in_dag(call: _Call) -> Value:
+def _set_in_dag(call: _Call) -> Term:
     operands = [call.operand(), call.operand_of(INT, STRING)]
     operands.append(call.operand_of(STRING, may_be_unset=True) if call.operator is dags.SETDAGNAME else call.operand())
     return call.finish(operands, DAG)
@@ -410,7 +410,7 @@ OPERATORS: dict[str, tuple[Operator, _Form]] = {
 }
 
 
-def parse_operator(parser: ValueParser, expected: Type | None) -> Value:
+def parse_operator(parser: ValueParser, expected: Type | None) -> Term:
     if parser.peek() not in OPERATORS:
         raise parser.unknown("operator", parser.at, list(OPERATORS))
     operator, form = OPERATORS[parser.peek()]

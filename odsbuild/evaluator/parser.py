@@ -13,9 +13,9 @@ from odsbuild.evaluator.definition import (
     Database,
     Definition,
     Field,
-    Parameter,
     Place,
     Template,
+    TemplateParameter,
     described,
     located,
 )
@@ -26,7 +26,7 @@ from odsbuild.evaluator.operators import numbers, strings
 from odsbuild.evaluator.scopes import Scope
 from odsbuild.evaluator.types import BIT, INT, STRING, BitsType, ListType, RecordType, Type, bits_type
 from odsbuild.evaluator.value_parser import BODY_STARTS, ValueParser
-from odsbuild.evaluator.values import BITS, UNSET, Def, Int, List, Value, Variable
+from odsbuild.evaluator.values import BITS, UNSET, Def, Int, List, Term, Variable
 from odsbuild.support.errors import did_you_mean
 from odsbuild.syntax.lexer import Run
 from odsbuild.syntax.source import LimitError
@@ -39,7 +39,7 @@ class _Let(NamedTuple):
 
     name: str
     bits: list[int]
-    value: Value
+    value: Term
     place: Place
 
 
@@ -158,7 +158,7 @@ class Parser(ValueParser):
             self.accept("field")
             declared, name = self._declaration()
             place = self.place(self.at - 1)
-            default: Value = UNSET
+            default: Term = UNSET
             value_at = self.at + 1
             if self.accept("="):
                 default = self.value(declared)
@@ -167,7 +167,7 @@ class Parser(ValueParser):
                 raise self.error(f"{declared} argument '{name}' cannot take {described(default)}", value_at)
             if name in template.parameters:
                 raise self.error(f"there is already a template argument '{name}'", start)
-            template.parameters[name] = Parameter(Variable(template.prefix + name, declared), fitted, place)
+            template.parameters[name] = TemplateParameter(Variable(template.prefix + name, declared), fitted, place)
             template.ordered.append(template.parameters[name])
             if not self.accept(","):
                 break
@@ -196,7 +196,7 @@ class Parser(ValueParser):
         self.resolver.record = None
         self._add(record)
 
-    def _object_name(self, place: Place) -> Value | None:
+    def _object_name(self, place: Place) -> Term | None:
         if self.peek() in BODY_STARTS:
             return None
         name = self.value(STRING, as_name=True)
@@ -206,7 +206,7 @@ class Parser(ValueParser):
             raise located(EvaluationError(f"a name must be a string, not {described(name)}"), place)
         return None if name is UNSET else name
 
-    def _prefixed(self, name: Value) -> Value:
+    def _prefixed(self, name: Term) -> Term:
         if self._multiclass is None:
             return name
         return strings.STRCONCAT.apply([self._multiclass.template.own_name, name], STRING, self.resolver)
@@ -381,7 +381,7 @@ class Parser(ValueParser):
         name = self.name("the name of the loop variable")
         self.expect("=", "after the loop variable")
         start = self.at
-        items: Value = List([Int(number) for number in self.ranges("}")], INT) if self.peek() == "{" else self.value()
+        items: Term = List([Int(number) for number in self.ranges("}")], INT) if self.peek() == "{" else self.value()
         if items is UNSET:
             raise self.error("foreach needs a list or a range, not ?", start)
         if not isinstance(items.type, ListType):
@@ -440,7 +440,7 @@ class Parser(ValueParser):
             self._statement()
         self._refuse_semicolon()
 
-    def _multiclass_reference(self, name: Value) -> tuple[list[Entry], dict[str, Value]]:
+    def _multiclass_reference(self, name: Term) -> tuple[list[Entry], dict[str, Term]]:
         start = self.at
         multiclass = self._multiclasses.get(self.name("the name of a multiclass"))
         if multiclass is None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from odsbuild.evaluator.definition import Database, Definition, printable
-from odsbuild.evaluator.values import UNSET, BitOf, Bits, Dag, Def, Int, List, String, Value, Variable, joined
+from odsbuild.evaluator.values import UNSET, BitOf, Bits, DagTerm, Def, Int, List, String, Term, Variable, joined
 
 JSON_VERSION = 1
 
@@ -29,7 +29,7 @@ def record_text(record: Definition) -> str:
 def json_document(database: Database, records: Iterable[Definition]) -> dict[str, Any]:
     instances: dict[str, list[str]] = {name: [] for name in sorted(database.classes)}
     document: dict[str, Any] = {"!instanceof": instances, "!tablegen_json_version": JSON_VERSION}
-    known: dict[Value, Any] = {}
+    known: dict[Term, Any] = {}
     for record in sorted(records, key=lambda record: record.name):
         name = _text(record.name)
         bases = [cls.name for cls in record.lineage()]
@@ -50,7 +50,7 @@ def _text(text: str) -> str:
     return text if text.isascii() else printable(text)
 
 
-def _json_value(value: Value, known: dict[Value, Any]) -> Any:
+def _json_value(value: Term, known: dict[Term, Any]) -> Any:
     if isinstance(value, String):
         return _text(value.text)
     if isinstance(value, Int):
@@ -65,14 +65,14 @@ def _json_value(value: Value, known: dict[Value, Any]) -> Any:
     return known[value]
 
 
-def _json_parts(value: Value, known: dict[Value, Any]) -> dict[str, Any]:
+def _json_parts(value: Term, known: dict[Term, Any]) -> dict[str, Any]:
     if isinstance(value, Def):
         return {"def": _text(value.definition.name), "kind": "def"}
     if type(value) is Variable:
         return {"kind": "var", "var": value.name}
     if isinstance(value, BitOf) and isinstance(value.whole, Variable):
         return {"index": value.index, "kind": "varbit", "var": value.whole.name}
-    if not isinstance(value, Dag):
+    if not isinstance(value, DagTerm):
         return {"kind": "complex"}
     arguments = [
         [_json_value(argument, known), name and _text(name)]

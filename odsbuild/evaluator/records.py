@@ -182,7 +182,7 @@ class Record:
     def _is_set(self, field: str) -> bool:
         return self.definition.values.get(field, values.UNSET) is not values.UNSET
 
-    def _value(self, field: str) -> values.Value:
+    def _value(self, field: str) -> values.Term:
         value = self.definition.values.get(field)
         if value is None:
             message = f"record '{decode(self.definition.name)}' has no field '{field}'"
@@ -256,7 +256,7 @@ class Records:
         source, offset = place
         return Location(source.path, source.line(offset), source.column(offset))
 
-    def plain(self, value: values.Value) -> Value:
+    def plain(self, value: values.Term) -> Value:
         if isinstance(value, values.String):
             return decode(value.text)
         if isinstance(value, values.Def):
@@ -265,7 +265,7 @@ class Records:
             return value.number
         if isinstance(value, (values.List, values.Bits)):
             return [self.plain(item) for item in value.items]
-        if isinstance(value, values.Dag):
+        if isinstance(value, values.DagTerm):
             arguments = [
                 Argument(self.plain(argument), None if name is None else decode(name))
                 for argument, name in zip(value.arguments, value.names, strict=True)

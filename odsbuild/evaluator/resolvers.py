@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from odsbuild.evaluator.values import UNSET, Value
+from odsbuild.evaluator.values import UNSET, Term
 
 if TYPE_CHECKING:
     from odsbuild.evaluator.definition import Database, Definition
@@ -24,7 +24,7 @@ class Resolver:
         self.record = record
         self.final = False
 
-    def lookup(self, name: str) -> Value | None:
+    def lookup(self, name: str) -> Term | None:
         return None
 
 
@@ -33,14 +33,14 @@ class Bindings(Resolver):
 
     __slots__ = ("_settled", "values")
 
-    def __init__(self, database: Database, record: Definition | None, values: dict[str, Value]) -> None:
+    def __init__(self, database: Database, record: Definition | None, values: dict[str, Term]) -> None:
         self.database = database
         self.record = record
         self.final = False
         self.values = values
         self._settled: tuple[str, ...] = ()
 
-    def lookup(self, name: str) -> Value | None:
+    def lookup(self, name: str) -> Term | None:
         values = self.values
         value = values.get(name)
         if value is None or not value.free or name in self._settled or values.keys().isdisjoint(value.free):
@@ -57,14 +57,14 @@ class OwnFields(Resolver):
     __slots__ = ("_known", "_values")
     keeps_unset_bits = True
 
-    def __init__(self, database: Database, record: Definition, known: dict[str, Value | None]) -> None:
+    def __init__(self, database: Database, record: Definition, known: dict[str, Term | None]) -> None:
         self.database = database
         self.record = record
         self.final = True
         self._values = record.values
         self._known = known
 
-    def lookup(self, name: str) -> Value | None:
+    def lookup(self, name: str) -> Term | None:
         known = self._known
         if name in known:
             return known[name]
@@ -88,5 +88,5 @@ class Shadowed(Resolver):
         self._outer = outer
         self._hidden = hidden
 
-    def lookup(self, name: str) -> Value | None:
+    def lookup(self, name: str) -> Term | None:
         return None if name in self._hidden else self._outer.lookup(name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from odsbuild.evaluator.definition import Definition, Template
-from odsbuild.evaluator.values import Value, Variable
+from odsbuild.evaluator.values import Term, Variable
 
 
 class Scope:
@@ -17,11 +17,11 @@ class Scope:
         self.parent = parent
         self.record = record
         self.template = template
-        self.variables: dict[str, Value] = {}
+        self.variables: dict[str, Term] = {}
         self.loop_variable: Variable | None = None
         self.used: set[str] = set()  # of the template's arguments
 
-    def find(self, name: str) -> Value | None:
+    def find(self, name: str) -> Term | None:
         scope: Scope | None = self
         while scope is not None:
             if name in scope.variables:

@@ -17,12 +17,12 @@ from odsbuild.evaluator.values import (
     INT_BITS,
     UNSET,
     Bits,
-    Dag,
+    DagTerm,
     Def,
     Int,
     List,
     String,
-    Value,
+    Term,
     Variable,
     joined,
 )
@@ -46,7 +46,7 @@ class ValueParser(Cursor):
         self.resolver = Resolver(self.database, None)  # its record is the one being parsed
         self.scope = Scope(None)
         self.bound: list[str] = []  # the variables of the enclosing !foreach, !filter and !foldl
-        self.globals: dict[str, Value] = {}
+        self.globals: dict[str, Term] = {}
         self.aliases: dict[str, Type] = {}
         self.in_multiclass = False
 
@@ -82,7 +82,7 @@ class ValueParser(Cursor):
             raise self.unknown("class", self.at - 1, list(self.database.classes))
         return cls
 
-    def value(self, expected: Type | None = None, as_name: bool = False) -> Value:
+    def value(self, expected: Type | None = None, as_name: bool = False) -> Term:
         """Parse one value.
 
         `as_name` is for a record's name and the right of a paste, where an unknown word stands for itself.
@@ -104,7 +104,7 @@ class ValueParser(Cursor):
         self.ascend()
         return value
 
-    def _primary(self, expected: Type | None, as_name: bool) -> Value:
+    def _primary(self, expected: Type | None, as_name: bool) -> Term:
         token = self.tokens[self.at]
         if is_name(token):
             return self._named(token, as_name)
@@ -124,7 +124,7 @@ class ValueParser(Cursor):
         if is_integer(token):
             return Int(self.integer())
         if token[0] == "[":
-            literal: Value = String(string_value(token), is_code=True)
+            literal: Term = String(string_value(token), is_code=True)
         elif is_binary(token):
             if int(token, 2) >> INT_BITS:
                 raise self.error(f"this number does not fit in {INT_BITS} bits")
@@ -137,7 +137,7 @@ class ValueParser(Cursor):
         self.at += 1
         return literal
 
-    def _named(self, name: str, as_name: bool) -> Value:
+    def _named(self, name: str, as_name: bool) -> Term:
         start = self.at
         following = self.tokens[start + 1]
         if following == "<":
@@ -157,15 +157,15 @@ class ValueParser(Cursor):
             raise self.error(f"'{name}' is a class, not a value", start, f"write {name}<> to make a record of it")
         raise self.unknown("name", start, [*self.scope.names(), *self.database.defs, *self.globals])
 
-    def find_global(self, name: str) -> Value | None:
+    def find_global(self, name: str) -> Term | None:
         record = self.database.defs.get(name)
         return self.globals.get(name) if record is None else record.reference
 
-    def arguments(self, template: Template, start: int) -> tuple[Labels, list[Value]]:
+    def arguments(self, template: Template, start: int) -> tuple[Labels, list[Term]]:
         """The optional `<...>` after the name of a class or multiclass, which is at `start`."""
         parameters = template.ordered
         labels: list[int | str] = []
-        values: list[Value] = []
+        values: list[Term] = []
         given = []
         if self.accept("<") and not self.accept(">"):
             while True:
@@ -205,7 +205,7 @@ class ValueParser(Cursor):
                 raise self.error(f"argument '{parameter.variable.name}' needs a value", start)
         return tuple(labels), values
 
-    def _values(self, expected: Type | None, closing: str) -> list[Value]:
+    def _values(self, expected: Type | None, closing: str) -> list[Term]:
         self.at += 1
         values = []
         if self.peek() != closing:
@@ -215,7 +215,7 @@ class ValueParser(Cursor):
         self.expect(closing, "or ','")
         return values
 
-    def _list(self, expected: Type | None) -> Value:
+    def _list(self, expected: Type | None) -> Term:
         if expected is not None and not isinstance(expected, ListType):
             raise self.error(f"a list stands where {expected} is needed", self.at + 1)
         wanted = expected and expected.element
@@ -231,7 +231,7 @@ class ValueParser(Cursor):
             raise self.error(f"expected a {expected}, but the elements are of type {element}")
         return List(items, element)
 
-    def common_type_of(self, values: list[Value], what: str) -> Type | None:
+    def common_type_of(self, values: list[Term], what: str) -> Type | None:
         """The type that all the values can take. None if all are `?`."""
         shared = None
         for value in values:
@@ -242,9 +242,9 @@ class ValueParser(Cursor):
                 shared = merged
         return shared
 
-    def _bits(self) -> Value:
+    def _bits(self) -> Term:
         start = self.at
-        bits: list[Value] = []
+        bits: list[Term] = []
         for value in self._values(None, "}"):
             if isinstance(value.type, BitsType) and isinstance(value, (Bits, Variable)):
                 bits += [value.bit(index) for index in reversed(range(value.type.width))]
@@ -256,13 +256,13 @@ class ValueParser(Cursor):
             _check_width(len(bits))
         return Bits(bits[::-1])
 
-    def _dag(self) -> Value:
+    def _dag(self) -> Term:
         self.at += 1
         if not is_name(self.peek()) and self.peek() not in _DAG_OPERATOR_STARTS:
             raise self.unexpected("the operator of a dag")
         operator = self.value()
         name = self._label() if self.accept(":") else None
-        arguments: list[Value] = []
+        arguments: list[Term] = []
         names: list[str | None] = []
         more = self.peek() != ")"
         while more:
@@ -271,7 +271,7 @@ class ValueParser(Cursor):
             names.append(self._label() if bare or self.accept(":") else None)
             more = self.accept(",")
         self.expect(")", "or ',' in this dag")
-        return Dag(operator, name, arguments, names)
+        return DagTerm(operator, name, arguments, names)
 
     def _label(self) -> str:
         if self.peek()[0] != "$":
@@ -279,7 +279,7 @@ class ValueParser(Cursor):
         self.at += 1
         return self.tokens[self.at - 1][1:]
 
-    def _paste(self, left: Value, expected: Type | None) -> Value:
+    def _paste(self, left: Term, expected: Type | None) -> Term:
         start = self.at
         self.at += 1
         is_trailing = self.peek() in BODY_STARTS
@@ -291,12 +291,12 @@ class ValueParser(Cursor):
         right = EMPTY_STRING if is_trailing else self._pasted(self.value(None, as_name=True), start)
         return strings.STRCONCAT.apply([left, right], STRING, self.resolver)
 
-    def _pasted(self, value: Value, at: int) -> Value:
+    def _pasted(self, value: Term, at: int) -> Term:
         if value is UNSET:
             raise self.error("cannot paste ?", at)
         return value if value.type is STRING else CAST.apply([value], STRING, self.resolver)
 
-    def _field(self, record: Value) -> Value:
+    def _field(self, record: Term) -> Term:
         self.at += 1
         name = self.name("the name of a field")
         declared = field_type(record, name)
@@ -307,7 +307,7 @@ class ValueParser(Cursor):
         owners = [record.definition] if isinstance(record, Def) else record.type.classes
         raise self.unknown("field", self.at - 1, [field for owner in owners for field in owner.fields])
 
-    def _slice(self, items: Value, start: int) -> Value:
+    def _slice(self, items: Term, start: int) -> Term:
         if not isinstance(items.type, ListType):
             raise self.error(f"{described(items)} is not a list, so it cannot be indexed", start)
         self.at += 1
@@ -325,9 +325,9 @@ class ValueParser(Cursor):
         self.expect("]", "after the indices")
         return result
 
-    def _indices(self, pieces: list[Value]) -> Value:
-        groups: list[Value] = []
-        singles: list[Value] = []
+    def _indices(self, pieces: list[Term]) -> Term:
+        groups: list[Term] = []
+        singles: list[Term] = []
         for piece in (*pieces, None):
             if piece is not None and piece.type is INT:
                 singles.append(piece)
@@ -340,7 +340,7 @@ class ValueParser(Cursor):
             indices = lists.LISTCONCAT.apply([indices, group], INT.list, self.resolver)
         return indices
 
-    def _slice_piece(self) -> Value:
+    def _slice_piece(self) -> Term:
         start = self.at
         first = self.value()
         last = self._range_end()
@@ -350,7 +350,7 @@ class ValueParser(Cursor):
             raise self.error("an index must be an int, a range of them, or a list<int>", start)
         return lists.SPAN.apply([first, last], INT.list, self.resolver)
 
-    def _range_end(self) -> Value | None:
+    def _range_end(self) -> Term | None:
         if self.accept("...") or self.accept("-"):
             return self.value()
         if not is_integer(self.peek()):
@@ -361,7 +361,7 @@ class ValueParser(Cursor):
             raise self.error("a bound of this range is below 0", self.at - 1)
         return Int(last)
 
-    def range_piece(self, first: Value) -> range:
+    def range_piece(self, first: Term) -> range:
         """A constant, or a range of constants, of which the first is already parsed."""
         start = self._range_bound(first)
         last = self._range_end()
@@ -369,7 +369,7 @@ class ValueParser(Cursor):
         self.database.spend(len(numbers))
         return numbers
 
-    def _range_bound(self, bound: Value) -> int:
+    def _range_bound(self, bound: Term) -> int:
         if not isinstance(bound, Int) or bound.type is not INT:
             raise self.error(f"a range needs constant integers, not {described(bound)}")
         if bound.number < 0:
@@ -386,7 +386,7 @@ class ValueParser(Cursor):
         self.expect(closing, "after the ranges")
         return numbers
 
-    def _bits_of(self, value: Value) -> Value:
+    def _bits_of(self, value: Term) -> Term:
         start = self.at
         indices = self.ranges("}")
         _check_width(len(indices))

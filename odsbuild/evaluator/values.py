@@ -39,7 +39,7 @@ def joined(parts: list[str], separator: str = ", ") -> str:
     return separator.join(parts)
 
 
-class Value:
+class Term:
     """An immutable TableGen value, or an expression that will give one. `records.Value` is its form in plain Python."""
 
     __slots__ = ()
@@ -57,14 +57,14 @@ class Value:
         """A hashable form that is equal for equal values."""
         return self.show()
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         """The value with the resolver's variables put in, and folded as far as it can be.
 
         The same object if unchanged.
         """
         return self
 
-    def convert(self, target: Type) -> Value | None:
+    def convert(self, target: Type) -> Term | None:
         """The value as one of another type, if that can be done now."""
         if self.type.is_a(target):
             return self
@@ -73,7 +73,7 @@ class Value:
     def as_int(self) -> int | None:
         return None
 
-    def bit(self, index: int) -> Value:
+    def bit(self, index: int) -> Term:
         return self if self.type is BIT else BitOf(self, index)
 
     def is_complete(self) -> bool:
@@ -81,7 +81,7 @@ class Value:
         return True
 
 
-class Unset(Value):
+class Unset(Term):
     """The value `?`."""
 
     __slots__ = ()
@@ -92,17 +92,17 @@ class Unset(Value):
     def key(self) -> Hashable:
         return None
 
-    def convert(self, target: Type) -> Value:
+    def convert(self, target: Type) -> Term:
         return self
 
-    def bit(self, index: int) -> Value:
+    def bit(self, index: int) -> Term:
         return self
 
     def is_complete(self) -> bool:
         return False
 
 
-class Int(Value):
+class Int(Term):
     """An integer."""
 
     __slots__ = ("number",)
@@ -117,7 +117,7 @@ class Int(Value):
     def key(self) -> Hashable:
         return self.number
 
-    def convert(self, target: Type) -> Value | None:
+    def convert(self, target: Type) -> Term | None:
         number = self.number
         if target is INT:
             return self if self.type is INT else Int(number)
@@ -133,7 +133,7 @@ class Int(Value):
     def as_int(self) -> int:
         return self.number
 
-    def bit(self, index: int) -> Value:
+    def bit(self, index: int) -> Term:
         return BITS[self.number >> index & 1 if index < INT_BITS else 0]
 
 
@@ -146,11 +146,11 @@ class Bit(Int):
     def key(self) -> Hashable:
         return self
 
-    def bit(self, index: int) -> Value:
+    def bit(self, index: int) -> Term:
         return self
 
 
-class String(Value):
+class String(Term):
     """A string or a block of code. Its text holds one character for each byte."""
 
     __slots__ = ("is_code", "text")
@@ -167,7 +167,7 @@ class String(Value):
         return (self.text,) if self.is_code else self.text
 
 
-class Def(Value):
+class Def(Term):
     """A reference to a record."""
 
     __slots__ = ("definition", "type")
@@ -183,12 +183,12 @@ class Def(Value):
         return self.definition
 
 
-class Compound(Value):
+class Compound(Term):
     """A value that is made of others."""
 
     __slots__ = ("concrete", "depth", "free", "size", "type")
 
-    def _measure(self, parts: Sequence[Value]) -> None:
+    def _measure(self, parts: Sequence[Term]) -> None:
         concrete, free, size, depth = True, NO_VARIABLES, 1, 0
         for part in parts:
             size += part.size
@@ -207,13 +207,13 @@ class Compound(Value):
         self.depth = depth + 1
 
 
-def resolve_all(parts: list[Value], resolver: Resolver) -> list[Value]:
+def resolve_all(parts: list[Term], resolver: Resolver) -> list[Term]:
     """The parts, each resolved. It is the same list if nothing changed."""
     resolved = [part if part.concrete else part.resolve(resolver) for part in parts]
     return parts if resolved == parts else resolved
 
 
-def show_all(parts: Sequence[Value]) -> str:
+def show_all(parts: Sequence[Term]) -> str:
     shown = []
     length = 0
     for part in parts:
@@ -228,7 +228,7 @@ class List(Compound):
 
     __slots__ = ("element", "items")
 
-    def __init__(self, items: list[Value], element: Type) -> None:
+    def __init__(self, items: list[Term], element: Type) -> None:
         self.items = items
         self.element = element
         self.type = element.list
@@ -240,11 +240,11 @@ class List(Compound):
     def key(self) -> Hashable:
         return (self.type, *[item.key() for item in self.items])
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         items = resolve_all(self.items, resolver)
         return self if items is self.items else List(items, self.element)
 
-    def convert(self, target: Type) -> Value | None:
+    def convert(self, target: Type) -> Term | None:
         if target is self.type:
             return self
         if not isinstance(target, ListType):
@@ -261,7 +261,7 @@ class List(Compound):
         return are_complete(self.items)
 
 
-def are_complete(parts: Sequence[Value]) -> bool:
+def are_complete(parts: Sequence[Term]) -> bool:
     return False not in [part.is_complete() for part in parts]
 
 
@@ -270,7 +270,7 @@ class Bits(Compound):
 
     __slots__ = ("_number", "items")
 
-    def __init__(self, items: list[Value]) -> None:
+    def __init__(self, items: list[Term]) -> None:
         self.items = items
         self.type = bits_type(len(items))
         # Bits of one whole resolve it once, so it counts once.
@@ -285,8 +285,8 @@ class Bits(Compound):
     def key(self) -> Hashable:
         return (self.type, *[item.key() for item in self.items])
 
-    def resolve(self, resolver: Resolver) -> Value:
-        wholes: dict[Value, Value] = {}
+    def resolve(self, resolver: Resolver) -> Term:
+        wholes: dict[Term, Term] = {}
         items = []
         for item in self.items:
             if item.concrete:
@@ -301,7 +301,7 @@ class Bits(Compound):
             items.append(item if resolved is UNSET and resolver.keeps_unset_bits else resolved)
         return self if items == self.items else Bits(items)
 
-    def convert(self, target: Type) -> Value | None:
+    def convert(self, target: Type) -> Term | None:
         if target is BIT:
             return self.items[0] if len(self.items) == 1 else None
         if target is INT:
@@ -319,7 +319,7 @@ class Bits(Compound):
             self._number = wrap(number)
         return self._number
 
-    def bit(self, index: int) -> Value:
+    def bit(self, index: int) -> Term:
         return self.items[index] if index < len(self.items) else UNSET
 
     def is_complete(self) -> bool:
@@ -331,7 +331,7 @@ class BitOf(Compound):
 
     __slots__ = ("index", "whole")
 
-    def __init__(self, whole: Value, index: int) -> None:
+    def __init__(self, whole: Term, index: int) -> None:
         self.whole = whole
         self.index = index
         self.type = BIT
@@ -341,17 +341,17 @@ class BitOf(Compound):
     def show(self) -> str:
         return f"{self.whole.show()}{{{self.index}}}"
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         whole = self.whole.resolve(resolver)
         return self if whole is self.whole else whole.bit(self.index)
 
 
-class Dag(Compound):
+class DagTerm(Compound):
     """A dag, `(operator:$name argument:$name, ...)`. `records.Dag` is its form in plain Python."""
 
     __slots__ = ("arguments", "name", "names", "operator")
 
-    def __init__(self, operator: Value, name: str | None, arguments: list[Value], names: list[str | None]) -> None:
+    def __init__(self, operator: Term, name: str | None, arguments: list[Term], names: list[str | None]) -> None:
         self.operator = operator
         self.name = name
         self.arguments = arguments
@@ -372,19 +372,19 @@ class Dag(Compound):
     def key(self) -> Hashable:
         return (DAG, self.operator.key(), self.name, *self.names, *[argument.key() for argument in self.arguments])
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         arguments = resolve_all(self.arguments, resolver)
         operator = self.operator.resolve(resolver)
         if arguments is self.arguments and operator is self.operator:
             return self
-        return Dag(operator, self.name, arguments, self.names)
+        return DagTerm(operator, self.name, arguments, self.names)
 
 
 def _label(name: str | None) -> str:
     return "" if name is None else f":${name}"
 
 
-class Variable(Value):
+class Variable(Term):
     """A use of a field, a loop variable, or a template argument, which is named `Class:argument`."""
 
     __slots__ = ("free", "name", "type")
@@ -398,7 +398,7 @@ class Variable(Value):
     def show(self) -> str:
         return self.name
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         return resolver.lookup(self.name) or self
 
 
@@ -417,7 +417,7 @@ class AnonymousName(Variable):
     def show(self) -> str:
         return self.text
 
-    def resolve(self, resolver: Resolver) -> Value:
+    def resolve(self, resolver: Resolver) -> Term:
         return resolver.lookup(self.name) or (String(self.text) if resolver.final else self)
 
 

@@ -12,11 +12,10 @@ from odsbuild.syntax.statement import Statement
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from odsbuild.cache.store import Cache
     from odsbuild.syntax.preprocessor import Stop
     from odsbuild.syntax.source import Source
+    from odsbuild.syntax.statement import StatementRow
 
 # Raise this with any change to what the lexer or the statement splitter yields.
 _INDEX_VERSION = "4"
@@ -33,7 +32,7 @@ class FileIndex:
         outline = cache.get("outline", self._key) or {"runs": [], "skips": []}
         self._runs: dict[int, tuple[Stop, str]] = {row[0]: (row[1], row[2]) for row in outline["runs"]}
         self._skips: dict[int, Stop] = dict(outline["skips"])
-        self._rows: dict[int, list[list[Any]] | None] | None = None
+        self._rows: dict[int, list[StatementRow] | None] | None = None
         self._statements: dict[int, list[Statement] | None] = {}
         self._grown = False
 
@@ -71,7 +70,7 @@ class FileIndex:
             self._cache.put("statements", self._key, {"runs": list(self._rows.items())})
         self._cache.put_blob(self._data)
 
-    def _stored_rows(self) -> dict[int, list[list[Any]] | None]:
+    def _stored_rows(self) -> dict[int, list[StatementRow] | None]:
         if self._rows is None:
             stored = self._cache.get("statements", self._key)
             self._cache.touch(BLOB, self.digest)

@@ -166,7 +166,7 @@ class Method:
 
 
 @dataclass(slots=True)
-class Class:
+class CppClass:
     """A class whose members come out in the order they were added."""
 
     name: str

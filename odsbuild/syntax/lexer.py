@@ -212,6 +212,8 @@ def _stray_text(source: Source, at: int) -> TableGenError:
 
 
 class _RunCollector:
+    """A `RunReader` that lexes each run and keeps it."""
+
     def __init__(self) -> None:
         self.runs: list[Run] = []
 

@@ -1,7 +1,7 @@
 """Follows `include` and `#ifdef` as tblgen does.
 
 The text between two directives is a *run*. What a run holds, and where skipped text ends, depend only on a file's
-bytes and an offset. So the walk asks a `Scanner` for both, and a scanner may answer from a cache without lexing.
+bytes and an offset. So the walk asks a `RunReader` for both, and a reader may answer from a cache without lexing.
 """
 
 from __future__ import annotations
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     # The kinds are "include", "define", "ifdef", "ifndef", "else", "endif" and "end".
     Stop = tuple[str, str, int, int]
 
-    class Scanner(Protocol):
+    class RunReader(Protocol):
+        """What the preprocessor hands each stretch of a file to, live or skipped."""
+
         def run(self, source: Source, offset: int) -> Stop:
             """Take in the live tokens from `offset` on."""
 
@@ -51,15 +53,15 @@ class Preprocessor:
         self.absent: dict[str, None] = {}  # looked for and not found, in order
         self.redefinitions: list[tuple[Source, int]] = []  # tblgen warns of each
 
-    def walk(self, path: str, scanner: Scanner) -> None:
+    def walk(self, path: str, reader: RunReader) -> None:
         path = os.path.join(self._cwd, path)
         data = self._disk.read(path)
         if data is None:
             self.absent[path] = None
             raise OdsbuildError("cannot read this input file", where=path, hint="check its path and permissions")
-        self._walk(Source(path, data), scanner)
+        self._walk(Source(path, data), reader)
 
-    def _walk(self, source: Source, scanner: Scanner) -> None:
+    def _walk(self, source: Source, reader: RunReader) -> None:
         self.sources.append(source)
         if len(source.data) > MAX_FILE_SIZE:
             raise LimitError(f"the file is over the limit of {MAX_FILE_SIZE >> 20} MiB", source, 0, hint="split it")
@@ -70,11 +72,11 @@ class Preprocessor:
         conditionals: list[tuple[str, int]] = []
         offset, live = 0, True
         while True:
-            kind, name, at, offset = scanner.run(source, offset) if live else scanner.skip(source, offset)
+            kind, name, at, offset = reader.run(source, offset) if live else reader.skip(source, offset)
             if kind == "end":
                 break
             if kind == "include":
-                self._walk(self._resolve(name, source, at), scanner)
+                self._walk(self._resolve(name, source, at), reader)
             elif kind == "define":
                 if name in self._macros:
                     self.redefinitions.append((source, at))

@@ -48,7 +48,7 @@ def token_lines(run: Run) -> list[int]:
 
 def split_statements(tokens: list[str], lines: list[int]) -> list[tuple[Statement, int, int]] | None:
     """Each statement with the range of its tokens, or None if the tokens are not a whole number of statements."""
-    splitter = _Splitter(tokens, lines)
+    splitter = _StatementSplitter(tokens, lines)
     try:
         at = 0
         while at < len(tokens):
@@ -62,7 +62,9 @@ def _is_name(token: str) -> bool:
     return (token[0].isalnum() or token[0] == "_") and not token.isdigit()
 
 
-class _Splitter:
+class _StatementSplitter:
+    """The tokens of one run, and the statements found in them so far."""
+
     def __init__(self, tokens: list[str], lines: list[int]) -> None:
         self.tokens = tokens
         self.lines = lines
@@ -138,7 +140,7 @@ class _Splitter:
     def _record(self, start: int, end: int, lets: list[Statement], kind: str, name: str) -> Statement:
         tokens, lines = self.tokens[start:end], self.lines[start:end]
         uses = {token for token in set(tokens) - _KEYWORDS if _is_name(token)}
-        facts = _Facts(self, start, end)
+        facts = _StatementFacts(self, start, end)
         is_string_alias = kind == "deftype" and tokens[3:4] in (["string"], ["code"])
         if is_string_alias or any(word.startswith("anonymous_") for word in uses):
             facts.hazards |= READS_RECORD_NAMES
@@ -161,10 +163,10 @@ class _Splitter:
         return statement
 
 
-class _Facts:
+class _StatementFacts:
     """What one statement makes and looks up."""
 
-    def __init__(self, splitter: _Splitter, start: int, end: int) -> None:
+    def __init__(self, splitter: _StatementSplitter, start: int, end: int) -> None:
         self._splitter = splitter
         self._start, self._end = start, end
         self.classes: set[str] = set()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    StatementRow = tuple[str, str, int, str, str, str, str, str, str, str, int]
 
 # How a statement could turn an anonymous record's number into something that no longer looks like one.
 CUTS_STRINGS = 1
@@ -15,7 +15,9 @@ PLAIN_KINDS = frozenset(("class", "def", "multiclass", "defvar", "deftype", "let
 
 
 class Statement:
-    """The lists of names are joined by spaces: most are never split, and they are stored as they stand.
+    """A top-level statement: its digest, and the names that it defines and uses.
+
+    The lists of names are joined by spaces: most are never split, and they are stored as they stand.
 
     kind: a keyword. "def" is a plainly named one, "def*" any other, and "let" only the head of a `let ... in`.
     digest: of its tokens, and those of every `let` around it.
@@ -25,6 +27,7 @@ class Statement:
     derives: the classes and multiclasses that its named records derive from.
     instantiates: those that its nameless records derive from, inline ones included.
     looks_up: the classes whose records it can reach by a computed name.
+    hazards: how it could let the number of an anonymous record out, as a sum of the flags above.
     """
 
     def __init__(
@@ -53,9 +56,21 @@ class Statement:
         self.looks_up = looks_up
         self.hazards = hazards
 
-    def as_row(self) -> list[Any]:
-        """The constructor's arguments."""
-        return list(vars(self).values())
+    def as_row(self) -> StatementRow:
+        """The stored form, from which `Statement(*row)` makes it again. A change needs a new version of the index."""
+        return (
+            self.kind,
+            self.name,
+            self.line,
+            self.digest,
+            self.layout,
+            self.classes,
+            self.uses,
+            self.derives,
+            self.instantiates,
+            self.looks_up,
+            self.hazards,
+        )
 
     @property
     def title(self) -> str:

@@ -22,10 +22,10 @@ def Knife : Tool;
 HEADING = "from odsbuild.api import *\n"
 
 
-class Orchard(Project):
+class EmitterProject(Project):
     """A project with one emitter, gen-fruit. `update` does what Ninja's steps do, but in this process."""
 
-    def plant(self, source, flags=()):
+    def with_emitter(self, source, flags=()):
         self.write("include/Fruit.td", FRUIT)
         self.write("tools/fruit.py", HEADING + dedent(source))
         return self.declare(
@@ -64,6 +64,6 @@ class Orchard(Project):
 
 
 @pytest.fixture
-def orchard(tmp_path, mlir, require):
+def project(tmp_path, mlir, require):
     require("ninja")
-    return Orchard(tmp_path / "my orchard", mlir)
+    return EmitterProject(tmp_path / "my project", mlir)

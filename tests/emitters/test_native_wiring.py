@@ -43,4 +43,4 @@ def test_a_repeated_define_is_reported_as_by_the_tool(empty_project):
     empty_project.with_demo(outputs={"Ops.h.inc": ["gen-op-decls"]}, target=NATIVE)
     empty_project.append("include/Ops.td", "#define TWICE\n#define TWICE\n")
     for done in (empty_project.build(), empty_project.clean_run("Ops.h.inc")):
-        assert len(re.findall(r"Ops.td:8:\d+: warning: TWICE was defined earlier", done.text)) == 1
+        assert len(re.findall(r"Ops.td:8:\d+: warning: .*TWICE", done.text)) == 1

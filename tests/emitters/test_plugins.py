@@ -17,25 +17,25 @@ def returning(expression, top="", declared='reads=["Fruit"]'):
     return f'{top}\n@emitter("gen-fruit", {declared})\ndef fruit(context):\n    return {expression}\n'
 
 
-def test_ninja_alone_follows_the_source_and_its_local_imports(orchard):
-    orchard.write("tools/words/__init__.py", "")
-    orchard.write("tools/words/first.py", "def word():\n    from late import WORD\n    return WORD\n")
-    orchard.write("tools/late.py", "WORD = 'one'\n")
-    orchard.plant(returning("word()", "from words.first import word")).build()
-    orchard.assert_idle()
-    orchard.edit("tools/late.py", "one", "two")
-    orchard.ninja()
-    assert orchard.output("fruit.txt").read_text() == "two"
-    orchard.edit("tools/fruit.py", "return word()", "return word() * 2")
-    orchard.ninja()
-    assert orchard.output("fruit.txt").read_text() == "twotwo"
-    orchard.assert_idle()
-    assert not list(orchard.root.rglob("__pycache__"))
+def test_ninja_alone_follows_the_source_and_its_local_imports(project):
+    project.write("tools/words/__init__.py", "")
+    project.write("tools/words/first.py", "def word():\n    from late import WORD\n    return WORD\n")
+    project.write("tools/late.py", "WORD = 'one'\n")
+    project.with_emitter(returning("word()", "from words.first import word")).build()
+    project.assert_idle()
+    project.edit("tools/late.py", "one", "two")
+    project.ninja()
+    assert project.output("fruit.txt").read_text() == "two"
+    project.edit("tools/fruit.py", "return word()", "return word() * 2")
+    project.ninja()
+    assert project.output("fruit.txt").read_text() == "twotwo"
+    project.assert_idle()
+    assert not list(project.root.rglob("__pycache__"))
 
 
-def test_a_second_checkout_shares_the_output(orchard, tmp_path):
-    orchard.plant(returning("'text'")).text()
-    twin = type(orchard)(tmp_path / "twin", orchard.mlir).plant(returning("'text'"))
+def test_a_second_checkout_shares_the_output(project, tmp_path):
+    project.with_emitter(returning("'text'")).text()
+    twin = type(project)(tmp_path / "twin", project.mlir).with_emitter(returning("'text'"))
     assert twin.text() == "text"
     assert (twin.work["generate.restored.new"], twin.work["generate.evaluations"]) == (1, 0)
 
@@ -50,14 +50,14 @@ def test_a_second_checkout_shares_the_output(orchard, tmp_path):
     ],
     ids=["read on import", "declared"],
 )
-def test_data_files_are_in_the_key(orchard, source):
-    orchard.write("tools/t.txt", "one")
-    assert orchard.plant(source).text() == "one"
-    orchard.write("tools/t.txt", "two")
-    assert orchard.text() == "two"
+def test_data_files_are_in_the_key(project, source):
+    project.write("tools/t.txt", "one")
+    assert project.with_emitter(source).text() == "one"
+    project.write("tools/t.txt", "two")
+    assert project.text() == "two"
 
 
-def test_an_entry_point_and_the_libraries_that_it_imports(orchard, tmp_path):
+def test_an_entry_point_and_the_libraries_that_it_imports(project, tmp_path):
     site = tmp_path / "site"
     files = {
         "pips-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: pips\nVersion: 1.0\n",
@@ -67,18 +67,18 @@ def test_an_entry_point_and_the_libraries_that_it_imports(orchard, tmp_path):
         "peel.py": "SKIN = 'thin'\n",
     }
     for name, text in files.items():
-        orchard.write(site / name, text)
-    orchard.plant("").declare({"fruit.txt": ["gen-fruit"]}, "include/Fruit.td")
+        project.write(site / name, text)
+    project.with_emitter("").declare({"fruit.txt": ["gen-fruit"]}, "include/Fruit.td")
     environment = {**os.environ, "PYTHONPATH": str(site)}
-    orchard.odsbuild("build", env=environment)
-    assert orchard.output("fruit.txt").read_text() == "thin"
+    project.odsbuild("build", env=environment)
+    assert project.output("fruit.txt").read_text() == "thin"
     for name, old, new, expected in (
         ("pips/__init__.py", "1", "2", "thinthin"),
         ("peel.py", "thin", "waxed", "waxed" * 2),
     ):
-        orchard.edit(site / name, old, new)
-        run(["ninja"], orchard.tree, env=environment)
-        assert orchard.output("fruit.txt").read_text() == expected
+        project.edit(site / name, old, new)
+        run(["ninja"], project.tree, env=environment)
+        assert project.output("fruit.txt").read_text() == expected
 
 
 @pytest.mark.parametrize(
@@ -96,27 +96,27 @@ def test_an_entry_point_and_the_libraries_that_it_imports(orchard, tmp_path):
         ("os.environ.get('FRUIT', '')", "it reads $FRUIT"),
     ],
 )
-def test_an_undeclared_read_is_refused(orchard, expression, message):
+def test_an_undeclared_read_is_refused(project, expression, message):
     top = "import os\ndef swallow(read):\n    try: return read()\n    except Exception: return ''"
-    printed = orchard.plant(returning(expression, top)).failure()
+    printed = project.with_emitter(returning(expression, top)).failure()
     assert message in printed
     assert "the emitter 'gen-fruit' failed" in printed
 
 
-def test_an_exception_names_the_emitter_and_the_record_and_keeps_the_output(orchard):
-    orchard.plant(
+def test_an_exception_names_the_emitter_and_the_record_and_keeps_the_output(project):
+    project.with_emitter(
         returning("str(context.each(context.records('Fruit'), lambda fruit: 600 // fruit['weight']))")
     ).build()
-    before = orchard.mtimes()
-    orchard.edit("include/Fruit.td", "<60", "<0")
-    printed = orchard.ninja(status=1).text
+    before = project.mtimes()
+    project.edit("include/Fruit.td", "<60", "<0")
+    printed = project.ninja(status=1).text
     assert "Fruit.td:5:5: error: the emitter 'gen-fruit' failed on record 'Lime': ZeroDivisionError" in printed
     assert "tools/fruit.py:5, in <lambda>" in printed
-    assert (orchard.output("fruit.txt").read_text(), orchard.mtimes()) == ("[4, 10]", before)
-    orchard.ninja(status=1)
-    orchard.edit("include/Fruit.td", "<0", "<6")
-    orchard.ninja()
-    assert orchard.output("fruit.txt").read_text() == "[4, 100]"
+    assert (project.output("fruit.txt").read_text(), project.mtimes()) == ("[4, 10]", before)
+    project.ninja(status=1)
+    project.edit("include/Fruit.td", "<0", "<6")
+    project.ninja()
+    assert project.output("fruit.txt").read_text() == "[4, 100]"
 
 
 @pytest.mark.parametrize(
@@ -133,9 +133,9 @@ def test_an_exception_names_the_emitter_and_the_record_and_keeps_the_output(orch
         ("''.join(map(fruit.function, [context]))", ["RecursionError"]),
     ],
 )
-def test_failures_are_explained(orchard, expression, messages):
+def test_failures_are_explained(project, expression, messages):
     top = "def reject(record): raise EmitterError('too sour', record, hint='add sugar')"
-    printed = orchard.plant(returning(expression, top)).failure()
+    printed = project.with_emitter(returning(expression, top)).failure()
     for message in messages:
         assert message in printed
 
@@ -153,18 +153,18 @@ def test_failures_are_explained(orchard, expression, messages):
         (returning("''").replace("gen-fruit", "gen-op-decls"), "has the name of one of the tool's"),
     ],
 )
-def test_a_plugin_that_cannot_be_used(orchard, source, message):
+def test_a_plugin_that_cannot_be_used(project, source, message):
     with pytest.raises(OdsbuildError) as failure:
-        orchard.plant(source).update()
+        project.with_emitter(source).update()
     assert message in str(failure.value)
 
 
-def test_warnings_are_replayed_from_the_cache(orchard):
-    orchard.plant(returning("'text'")).append("include/Fruit.td", 'dump "ripe";\n')
-    first = orchard.update()
-    shutil.rmtree(orchard.tree)
+def test_warnings_are_replayed_from_the_cache(project):
+    project.with_emitter(returning("'text'")).append("include/Fruit.td", 'dump "ripe";\n')
+    first = project.update()
+    shutil.rmtree(project.tree)
     assert "Fruit.td:8:1: note: ripe" in first
-    assert (orchard.update(), orchard.work["generate.evaluations"]) == (first, 0)
+    assert (project.update(), project.work["generate.evaluations"]) == (first, 0)
 
 
 def test_a_build_with_only_the_tool_imports_no_evaluator(empty_project):

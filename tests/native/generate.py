@@ -7,8 +7,8 @@ from pathlib import Path
 
 from odsbuild.cache.store import Cache
 from odsbuild.emitters.context import Context
-from odsbuild.emitters.pieces import Pieces
-from odsbuild.emitters.visible_records import EmitterView
+from odsbuild.emitters.pieces import PieceCache
+from odsbuild.emitters.visible_records import VisibleRecords
 from odsbuild.evaluator.evaluate import load_records
 from odsbuild.native.registry import load_emitter
 
@@ -22,8 +22,10 @@ def cases(text):
 
 def generate(mlir, source, generator, *flags):
     emitter = load_emitter(generator)
-    view = EmitterView(_load(source, mlir.include_dirs).database, locations=False)
-    return emitter.function(Context(emitter, view, Path(source).name, flags, Pieces(Cache(mode="off"), None, set())))
+    view = VisibleRecords(_load(source, mlir.include_dirs).database, locations=False)
+    return emitter.function(
+        Context(emitter, view, Path(source).name, flags, PieceCache(Cache(mode="off"), None, set()))
+    )
 
 
 def tblgen(mlir, source, *flags):

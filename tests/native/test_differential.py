@@ -12,10 +12,10 @@ import pytest
 
 from tests.helpers.sample import build_copy
 
-pytestmark = pytest.mark.xdist_group("stretch")
+pytestmark = pytest.mark.xdist_group("formats")
 
-STRETCH = Path(__file__).parent / "differential"
-VALID = [line for line in (STRETCH / "valid.txt").read_text().splitlines() if not line.startswith("//")]
+FORMATS = Path(__file__).parent / "all_formats"
+VALID = [line for line in (FORMATS / "valid.txt").read_text().splitlines() if not line.startswith("//")]
 VALUES = "%i, %j, %f, %x, %b, %box, %t = unrealized_conversion_cast to i32, i32, f32, index, i1, !s.box<i8>, !s.token"
 MARKER = "// -----\n"
 TOKEN = re.compile(r'"[^"]*"|[%@^!#]?[\w.]+|->|\S')
@@ -35,7 +35,7 @@ def tools(compiler, require, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CXX", require("clang++"))
         return [
-            build_copy(STRETCH, tmp_path_factory.mktemp(name), name, "stretch-opt") for name in ("tblgen", "native")
+            build_copy(FORMATS, tmp_path_factory.mktemp(name), name, "formats-opt") for name in ("tblgen", "native")
         ]
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from tests.native.generate import generate, tblgen
 
-ZOO = Path(__file__).parent / "op_features"
-CASES = (ZOO / "cases.mlir").read_text().splitlines()
+FEATURES = Path(__file__).parent / "op_features"
+CASES = (FEATURES / "cases.mlir").read_text().splitlines()
 WRAPPER = (
     '"test.body"() ({{ ^entry(%a: i32, %b: i32, %f: f32, %t: tensor<2xf32>): {} {} '
     '^one: "test.end"() : () -> () ^two: "test.end"() : () -> () }}) : () -> ()'
@@ -33,11 +33,11 @@ def check(*command, **options):
 @pytest.fixture(scope="module")
 def tools(mlir, require, tmp_path_factory):
     """The driver, linked with each backend's ops."""
-    root = tmp_path_factory.mktemp("zoo")
-    source = ZOO / "Zoo.td"
+    root = tmp_path_factory.mktemp("features")
+    source = FEATURES / "Features.td"
     compiler = [require("clang++"), "-std=c++17", *(f"-isystem{path}" for path in mlir.include_dirs), f"-I{root}"]
     libraries = [f"-L{mlir.library_dir}", f"-Wl,-rpath,{mlir.library_dir}", "-lMLIR", "-lLLVM"]
-    check(*compiler, "-c", ZOO / "driver.cpp", cwd=root)
+    check(*compiler, "-c", FEATURES / "driver.cpp", cwd=root)
     parts = {"h": "decls", "cpp": "defs"}
     for extension, part in parts.items():
         (root / f"Enums.{extension}.inc").write_bytes(tblgen(mlir, source, f"-gen-enum-{part}").stdout)
@@ -50,12 +50,22 @@ def tools(mlir, require, tmp_path_factory):
                 text = tblgen(mlir, source, f"-gen-op-{part}").stdout.decode()
             (root / backend / f"Ops.{extension}.inc").write_text(text)
         strict = ["-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror"] if backend == "native" else []
-        check(*compiler, *strict, "-I.", ZOO / "zoo.cpp", "../driver.o", *libraries, "-o", "zoo", cwd=root / backend)
-    return root / "tblgen/zoo", root / "native/zoo"
+        check(
+            *compiler,
+            *strict,
+            "-I.",
+            FEATURES / "features.cpp",
+            "../driver.o",
+            *libraries,
+            "-o",
+            "features",
+            cwd=root / backend,
+        )
+    return root / "tblgen/features", root / "native/features"
 
 
 def wrap(case):
-    return WRAPPER.format(case, "" if "zoo.branch" in case else '"test.end"() : () -> ()')
+    return WRAPPER.format(case, "" if "features.branch" in case else '"test.end"() : () -> ()')
 
 
 def reports(tools, inputs):
@@ -117,5 +127,5 @@ def test_broken_generic_ir_gets_the_same_diagnostics(tools, exhaustive):
 def test_builders_and_accessors_do_the_same(tools):
     expected, actual = (check(tool, "builders") for tool in tools)
     assert actual == expected
-    assert "'zoo.attributes' op requires attribute 'number'" in actual
-    assert actual.count('"zoo.') == 15
+    assert "'features.attributes' op requires attribute 'number'" in actual
+    assert actual.count('"features.') == 15

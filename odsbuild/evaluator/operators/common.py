@@ -17,7 +17,7 @@ from odsbuild.evaluator.values import (
     Int,
     List,
     String,
-    Value,
+    Term,
 )
 
 
@@ -31,17 +31,17 @@ def new_string(text: str, resolver: Resolver, is_code: bool = False) -> String:
     return String(text, is_code)
 
 
-def new_list(items: list[Value], element: Type, resolver: Resolver) -> List:
+def new_list(items: list[Term], element: Type, resolver: Resolver) -> List:
     resolver.database.spend(len(items))
     return List(items, element)
 
 
-def plain_int(value: Value) -> int | None:
+def plain_int(value: Term) -> int | None:
     """The number in a value whose type is int, or None. Positions and counts do not convert from bits."""
     return value.number if isinstance(value, Int) and value.type is INT else None
 
 
-def compare(left: Value, right: Value) -> int | None:
+def compare(left: Term, right: Term) -> int | None:
     """The order of two values, as a negative number, zero or a positive one. None if they cannot be compared yet."""
     if isinstance(left, String) and isinstance(right, String):
         return (left.text > right.text) - (left.text < right.text)

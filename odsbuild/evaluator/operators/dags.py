@@ -12,20 +12,20 @@ from odsbuild.evaluator.resolvers import Resolver
 from odsbuild.evaluator.types import Type
 from odsbuild.evaluator.values import (
     UNSET,
-    Dag,
+    DagTerm,
     Def,
     List,
     String,
-    Value,
+    Term,
 )
 
 
-def _dag(head: Value, name: str | None, arguments: list[Value], names: list[str | None], resolver: Resolver) -> Dag:
+def _dag(head: Term, name: str | None, arguments: list[Term], names: list[str | None], resolver: Resolver) -> DagTerm:
     resolver.database.spend(len(arguments))
-    return Dag(head, name, arguments, names)
+    return DagTerm(head, name, arguments, names)
 
 
-def _position(dag: Dag, key: Value) -> int | None:
+def _position(dag: DagTerm, key: Term) -> int | None:
     if isinstance(key, String):
         if key.text not in dag.names:
             raise EvaluationError(f"{brief(dag)} has no argument named '{key.text}'")
@@ -37,9 +37,9 @@ def _position(dag: Dag, key: Value) -> int | None:
 
 
 @bang("con")
-def CON(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def CON(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     left, right = operands
-    if not isinstance(left, Dag) or not isinstance(right, Dag):
+    if not isinstance(left, DagTerm) or not isinstance(right, DagTerm):
         return None
     heads = [head for head in (left.operator, right.operator) if head is not UNSET]
     if not all(isinstance(head, Def) for head in heads):
@@ -53,12 +53,12 @@ def CON(operands: list[Value], result: Type, resolver: Resolver) -> Value | None
 
 
 @bang("dag", Ternary)
-def MAKE_DAG(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def MAKE_DAG(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     head, arguments, names = operands
     lengths = {len(each.items) if isinstance(each, List) else -1 for each in (arguments, names) if each is not UNSET}
     if len(lengths) != 1 or -1 in lengths:
         return None
-    unset: list[Value] = [UNSET] * lengths.pop()
+    unset: list[Term] = [UNSET] * lengths.pop()
     labels = names.items if isinstance(names, List) else unset
     if not all(label is UNSET or isinstance(label, String) for label in labels):
         return None
@@ -67,9 +67,9 @@ def MAKE_DAG(operands: list[Value], result: Type, resolver: Resolver) -> Value |
 
 
 @bang("getdagop")
-def GETDAGOP(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def GETDAGOP(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     dag = operands[0]
-    if not isinstance(dag, Dag):
+    if not isinstance(dag, DagTerm):
         return None
     if not dag.operator.type.is_a(result):
         raise EvaluationError(f"the operator of {brief(dag)} is not of type {result}")
@@ -77,50 +77,50 @@ def GETDAGOP(operands: list[Value], result: Type, resolver: Resolver) -> Value |
 
 
 @bang("setdagop")
-def SETDAGOP(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SETDAGOP(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     dag, head = operands
-    if isinstance(dag, Dag) and isinstance(head, Def):
+    if isinstance(dag, DagTerm) and isinstance(head, Def):
         return _dag(head, None, dag.arguments, dag.names, resolver)
     return None
 
 
-def _name_value(name: str | None) -> Value:
+def _name_value(name: str | None) -> Term:
     return UNSET if name is None else String(name)
 
 
 @bang("getdagopname")
-def GETDAGOPNAME(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
-    return _name_value(operands[0].name) if isinstance(operands[0], Dag) else None
+def GETDAGOPNAME(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
+    return _name_value(operands[0].name) if isinstance(operands[0], DagTerm) else None
 
 
 @bang("setdagopname")
-def SETDAGOPNAME(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SETDAGOPNAME(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     dag, name = operands
-    if isinstance(dag, Dag) and isinstance(name, String):
+    if isinstance(dag, DagTerm) and isinstance(name, String):
         return _dag(dag.operator, name.text, dag.arguments, dag.names, resolver)
     return None
 
 
 @bang("!getdagarg<{type}>({operands})")
-def GETDAGARG(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def GETDAGARG(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     dag, key = operands
-    if not isinstance(dag, Dag) or (index := _position(dag, key)) is None:
+    if not isinstance(dag, DagTerm) or (index := _position(dag, key)) is None:
         return None
     return dag.arguments[index] if dag.arguments[index].type.converts_to(result) else UNSET
 
 
 @bang("getdagname")
-def GETDAGNAME(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def GETDAGNAME(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     dag, key = operands
-    if not isinstance(dag, Dag) or (index := _position(dag, key)) is None:
+    if not isinstance(dag, DagTerm) or (index := _position(dag, key)) is None:
         return None
     return _name_value(dag.names[index])
 
 
 @bang("setdagarg", Ternary)
-def SETDAGARG(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SETDAGARG(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     dag, key, argument = operands
-    if not isinstance(dag, Dag) or (index := _position(dag, key)) is None:
+    if not isinstance(dag, DagTerm) or (index := _position(dag, key)) is None:
         return None
     arguments = dag.arguments.copy()
     arguments[index] = argument
@@ -128,9 +128,9 @@ def SETDAGARG(operands: list[Value], result: Type, resolver: Resolver) -> Value 
 
 
 @bang("setdagname", Ternary)
-def SETDAGNAME(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SETDAGNAME(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     dag, key, name = operands
-    if not isinstance(dag, Dag) or (index := _position(dag, key)) is None:
+    if not isinstance(dag, DagTerm) or (index := _position(dag, key)) is None:
         return None
     names = dag.names.copy()
     names[index] = name.text if isinstance(name, String) else None

@@ -12,37 +12,37 @@ from odsbuild.evaluator.resolvers import Bindings, Resolver
 from odsbuild.evaluator.types import INT, ListType, Type
 from odsbuild.evaluator.values import (
     UNSET,
-    Dag,
+    DagTerm,
     Int,
     List,
     String,
-    Value,
+    Term,
     Variable,
 )
 
 
-def _length(value: Value) -> int | None:
+def _length(value: Term) -> int | None:
     if isinstance(value, List):
         return len(value.items)
-    if isinstance(value, Dag):
+    if isinstance(value, DagTerm):
         return len(value.arguments)
     return len(value.text) if isinstance(value, String) else None
 
 
 @bang("size")
-def SIZE(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SIZE(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     length = _length(operands[0])
     return None if length is None else Int(length)
 
 
 @bang("empty")
-def EMPTY(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def EMPTY(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     length = _length(operands[0])
     return None if length is None else Int(int(not length))
 
 
 @bang("head")
-def HEAD(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def HEAD(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     """The first element.
 
     Of an empty list it stays unresolved, which is no error in a case of !cond that is not taken.
@@ -52,13 +52,13 @@ def HEAD(operands: list[Value], result: Type, resolver: Resolver) -> Value | Non
 
 
 @bang("tail")
-def TAIL(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def TAIL(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     items = operands[0]
     return new_list(items.items[1:], items.element, resolver) if isinstance(items, List) and items.items else None
 
 
 @bang("listconcat")
-def LISTCONCAT(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def LISTCONCAT(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     left, right = operands
     if isinstance(left, List) and isinstance(right, List):
         return new_list(left.items + right.items, left.element, resolver)
@@ -66,7 +66,7 @@ def LISTCONCAT(operands: list[Value], result: Type, resolver: Resolver) -> Value
 
 
 @bang("listsplat")
-def LISTSPLAT(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def LISTSPLAT(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     item, count = operands[0], plain_int(operands[1])
     if item is UNSET or count is None:
         return None
@@ -77,7 +77,7 @@ def LISTSPLAT(operands: list[Value], result: Type, resolver: Resolver) -> Value 
 
 
 @bang("listremove")
-def LISTREMOVE(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def LISTREMOVE(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     items, unwanted = operands
     if not isinstance(items, List) or not isinstance(unwanted, List):
         return None
@@ -88,7 +88,7 @@ def LISTREMOVE(operands: list[Value], result: Type, resolver: Resolver) -> Value
 
 
 @bang("listflatten")
-def LISTFLATTEN(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def LISTFLATTEN(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     outer = operands[0]
     if not isinstance(outer, List):
         return None
@@ -103,7 +103,7 @@ def LISTFLATTEN(operands: list[Value], result: Type, resolver: Resolver) -> Valu
 
 
 @bang("{0}[{1}]")
-def ELEMENT(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def ELEMENT(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     items, index = operands[0], plain_int(operands[1])
     if isinstance(items, List) and index is not None and 0 <= index < len(items.items):
         return items.items[index]
@@ -111,7 +111,7 @@ def ELEMENT(operands: list[Value], result: Type, resolver: Resolver) -> Value | 
 
 
 @bang("{0}[{1}]")
-def SLICE(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SLICE(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     items, indices = operands
     if not isinstance(items, List) or not isinstance(indices, List):
         return None
@@ -130,7 +130,7 @@ def closed_range(first: int, last: int) -> range:
 
 
 @bang("{0}...{1}")
-def SPAN(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SPAN(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     first, last = plain_int(operands[0]), plain_int(operands[1])
     if first is None or last is None:
         return None
@@ -138,7 +138,7 @@ def SPAN(operands: list[Value], result: Type, resolver: Resolver) -> Value | Non
 
 
 @bang("range", Ternary)
-def RANGE(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def RANGE(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     start, stop, step = map(plain_int, operands)
     if start is None or stop is None or step is None:
         return None
@@ -148,27 +148,27 @@ def RANGE(operands: list[Value], result: Type, resolver: Resolver) -> Value | No
     return new_list([Int(number) for number in range(start, stop, step)], INT, resolver)
 
 
-def _substitute(body: Value, variable: Value, item: Value, resolver: Resolver) -> Value:
+def _substitute(body: Term, variable: Term, item: Term, resolver: Resolver) -> Term:
     assert isinstance(variable, Variable)
     resolver.database.spend(body.size)
     return body.resolve(Bindings(resolver.database, resolver.record, {variable.name: item}))
 
 
-def _map_dag(dag: Dag, variable: Value, body: Value, resolver: Resolver) -> Dag:
+def _map_dag(dag: DagTerm, variable: Term, body: Term, resolver: Resolver) -> DagTerm:
     head = _substitute(body, variable, dag.operator, resolver)
     arguments = [
         _map_dag(each, variable, body, resolver)
-        if isinstance(each, Dag)
+        if isinstance(each, DagTerm)
         else _substitute(body, variable, each, resolver)
         for each in dag.arguments
     ]
-    return Dag(head, dag.name, arguments, dag.names)
+    return DagTerm(head, dag.name, arguments, dag.names)
 
 
 @bang("!foreach({1}, {0}, {2})", Binder)
-def FOREACH(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def FOREACH(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     items, variable, body = operands
-    if isinstance(items, Dag):
+    if isinstance(items, DagTerm):
         return _map_dag(items, variable, body, resolver)
     if isinstance(items, List) and isinstance(result, ListType):
         return List([_substitute(body, variable, item, resolver) for item in items.items], result.element)
@@ -176,7 +176,7 @@ def FOREACH(operands: list[Value], result: Type, resolver: Resolver) -> Value | 
 
 
 @bang("!filter({1}, {0}, {2})", Binder)
-def FILTER(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def FILTER(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     items, variable, body = operands
     if not isinstance(items, List) or not isinstance(result, ListType):
         return None
@@ -201,7 +201,7 @@ class _Reduction(Binder):
 
 
 @bang("foldl", _Reduction)
-def FOLDL(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def FOLDL(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     total, items, total_variable, item_variable, body = operands
     if not isinstance(items, List):
         return None

@@ -18,7 +18,7 @@ from odsbuild.evaluator.values import (
     Int,
     List,
     String,
-    Value,
+    Term,
 )
 
 _DIGIT_RUN = re.compile(r"([0-9]+)")
@@ -29,7 +29,7 @@ class _Question(NameLookup):
 
     __slots__ = ()
 
-    def __init__(self, operator: Operator, operands: list[Value], subject: Type) -> None:
+    def __init__(self, operator: Operator, operands: list[Term], subject: Type) -> None:
         super().__init__(operator, operands, subject)
         self.type = subject.list if operator is INSTANCES else INT
 
@@ -38,7 +38,7 @@ class _Question(NameLookup):
 
 
 @bang("!isa<{type}>({operands})", _Question)
-def ISA(operands: list[Value], asked: Type, resolver: Resolver) -> Value | None:
+def ISA(operands: list[Term], asked: Type, resolver: Resolver) -> Term | None:
     value = operands[0]
     if value is UNSET:
         return None
@@ -48,7 +48,7 @@ def ISA(operands: list[Value], asked: Type, resolver: Resolver) -> Value | None:
 
 
 @bang("!exists<{type}>({operands})", _Question)
-def EXISTS(operands: list[Value], asked: Type, resolver: Resolver) -> Value | None:
+def EXISTS(operands: list[Term], asked: Type, resolver: Resolver) -> Term | None:
     if not isinstance(operands[0], String):
         return None
     found = find_record(operands[0].text, resolver)
@@ -58,7 +58,7 @@ def EXISTS(operands: list[Value], asked: Type, resolver: Resolver) -> Value | No
 
 
 @bang("!instances<{type}>({operands})", _Question)
-def INSTANCES(operands: list[Value], asked: Type, resolver: Resolver) -> Value | None:
+def INSTANCES(operands: list[Term], asked: Type, resolver: Resolver) -> Term | None:
     if not isinstance(operands[0], String) or (resolver.record is not None and not resolver.final):
         return None
     database = resolver.database

@@ -22,14 +22,14 @@ from odsbuild.evaluator.values import (
     INT_BITS,
     UNSET,
     Int,
-    Value,
+    Term,
     joined,
     wrap,
 )
 
 
 def _arithmetic(name: str, compute: Callable[[int, int], int], node: type[Operation] = Operation) -> Operator:
-    def fold(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+    def fold(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
         left, right = operands[0].as_int(), operands[1].as_int()
         return None if left is None or right is None else Int(wrap(compute(left, right)))
 
@@ -71,13 +71,13 @@ SRL = _arithmetic("srl", lambda left, right: left % (1 << INT_BITS) >> _distance
 
 
 @bang("not")
-def NOT(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def NOT(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     number = operands[0].as_int()
     return None if number is None else Int(int(not number))
 
 
 @bang("logtwo")
-def LOGTWO(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def LOGTWO(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     number = operands[0].as_int()
     if number is not None and number <= 0:
         raise EvaluationError(f"!logtwo needs a positive number, not {number}")
@@ -85,7 +85,7 @@ def LOGTWO(operands: list[Value], result: Type, resolver: Resolver) -> Value | N
 
 
 def _comparison(name: str, holds: Callable[[int, int], bool]) -> Operator:
-    def fold(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+    def fold(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
         order = compare(operands[0], operands[1])
         return None if order is None else BITS[holds(order, 0)]
 
@@ -101,7 +101,7 @@ GE = _comparison("ge", operator.ge)
 
 
 @bang("if", Conditional)
-def IF(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def IF(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     truth = operands[0].as_int()
     return None if truth is None else operands[1 if truth else 2]
 
@@ -118,7 +118,7 @@ class _Cases(Ternary):
 
 
 @bang("cond", _Cases)
-def COND(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def COND(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     half = len(operands) // 2
     for case in range(half):
         truth = operands[case].as_int()
@@ -134,5 +134,5 @@ def COND(operands: list[Value], result: Type, resolver: Resolver) -> Value | Non
 
 
 @bang("initialized")
-def INITIALIZED(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def INITIALIZED(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     return Int(int(operands[0] is not UNSET)) if operands[0].concrete else None

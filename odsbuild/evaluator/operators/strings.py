@@ -20,14 +20,14 @@ from odsbuild.evaluator.values import (
     Int,
     List,
     String,
-    Value,
+    Term,
     Variable,
     joined,
 )
 
 
 @bang("strconcat")
-def STRCONCAT(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def STRCONCAT(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     left, right = operands
     if isinstance(left, String) and isinstance(right, String):
         return new_string(left.text + right.text, resolver, left.is_code or right.is_code)
@@ -35,7 +35,7 @@ def STRCONCAT(operands: list[Value], result: Type, resolver: Resolver) -> Value 
 
 
 @bang("interleave")
-def INTERLEAVE(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def INTERLEAVE(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     items, separator = operands
     if not isinstance(items, List) or not isinstance(separator, String):
         return None
@@ -54,7 +54,7 @@ def INTERLEAVE(operands: list[Value], result: Type, resolver: Resolver) -> Value
 
 
 def _recased(name: str, change: Callable[[bytes], bytes]) -> Operator:
-    def fold(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+    def fold(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
         if not isinstance(operands[0], String):
             return None
         return new_string(change(operands[0].text.encode("latin-1")).decode("latin-1"), resolver)
@@ -72,7 +72,7 @@ def _check_start(name: str, start: int, text: str) -> None:
 
 
 @bang("substr", Ternary)
-def SUBSTR(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SUBSTR(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     whole, start, length = operands[0], plain_int(operands[1]), plain_int(operands[2])
     if not isinstance(whole, String) or start is None or length is None:
         return None
@@ -83,7 +83,7 @@ def SUBSTR(operands: list[Value], result: Type, resolver: Resolver) -> Value | N
 
 
 @bang("find", Ternary)
-def FIND(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def FIND(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     whole, part, start = operands[0], operands[1], plain_int(operands[2])
     if not isinstance(whole, String) or not isinstance(part, String) or start is None:
         return None
@@ -93,7 +93,7 @@ def FIND(operands: list[Value], result: Type, resolver: Resolver) -> Value | Non
 
 
 @bang("subst", Ternary)
-def SUBST(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def SUBST(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     old, new, whole = operands
     if isinstance(old, String) and isinstance(new, String) and isinstance(whole, String):
         if not old.text:
@@ -108,7 +108,7 @@ def SUBST(operands: list[Value], result: Type, resolver: Resolver) -> Value | No
 
 
 @bang("match")
-def MATCH(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def MATCH(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     text, pattern = operands
     if not isinstance(text, String) or not isinstance(pattern, String):
         return None
@@ -116,7 +116,7 @@ def MATCH(operands: list[Value], result: Type, resolver: Resolver) -> Value | No
 
 
 @bang("repr")
-def REPR(operands: list[Value], result: Type, resolver: Resolver) -> Value | None:
+def REPR(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
     value = operands[0]
     if not value.concrete:
         return None

@@ -5,24 +5,24 @@ from typing import NamedTuple
 
 from odsbuild.evaluator.records import Record
 from odsbuild.native.cpp import block, lines, namespace
-from odsbuild.native.defs.model import ATTRIBUTE, TYPE, Definition, Flavor
+from odsbuild.native.defs.model import ATTRIBUTE, TYPE, AttrOrTypeDef, Flavor
 from odsbuild.native.dialect import class_name
 
 # The second space in "unknown  type" is MLIR's, and tests of diagnostics match it.
 _UNKNOWN = {TYPE: "unknown  type", ATTRIBUTE: "unknown attribute"}
 
 
-class Case(NamedTuple):
+class DispatchCase(NamedTuple):
     """One class's branch in the generated parser, and its branch in the generated printer."""
 
     parse: str
     print: str
 
 
-def dispatch_case(definition: Definition) -> Case:
+def dispatch_case(definition: AttrOrTypeDef) -> DispatchCase:
     """One class's share of the two functions of `dispatchers`."""
     if definition.mnemonic is None:
-        return Case("", "")
+        return DispatchCase("", "")
     name = definition.qualified_name
     arguments = "parser, type" if definition.flavor is ATTRIBUTE else "parser"
     value = f"{name}::parse({arguments})" if definition.has_syntax else f"{name}::get(parser.getContext())"
@@ -38,10 +38,10 @@ def dispatch_case(definition: Definition) -> Case:
         f"::llvm::cast<{name}>(value).print(printer);" if definition.has_syntax else None,
         "return ::mlir::success();",
     )
-    return Case(parse, print_)
+    return DispatchCase(parse, print_)
 
 
-def dispatchers(flavor: Flavor, cases: Sequence[Case]) -> str:
+def dispatchers(flavor: Flavor, cases: Sequence[DispatchCase]) -> str:
     """generatedTypeParser and generatedTypePrinter, or those of attributes. Hand-written hooks call them too."""
     self_type = "::mlir::Type type, " if flavor is ATTRIBUTE else ""
     parser = block(

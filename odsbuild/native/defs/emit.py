@@ -4,10 +4,10 @@ from functools import partial
 
 from odsbuild.emitters.context import Context, EmitterError, emitter
 from odsbuild.evaluator.records import Record
-from odsbuild.native.cpp import Class, banner, doc_comment, guarded, lines, namespace
-from odsbuild.native.defs.dispatch import Case, dialect_hooks, dispatch_case, dispatchers
+from odsbuild.native.cpp import CppClass, banner, doc_comment, guarded, lines, namespace
+from odsbuild.native.defs.dispatch import DispatchCase, dialect_hooks, dispatch_case, dispatchers
 from odsbuild.native.defs.members import BuilderConflictError, build_class, extra_definitions
-from odsbuild.native.defs.model import ATTRIBUTE, TYPE, Definition, Flavor
+from odsbuild.native.defs.model import ATTRIBUTE, TYPE, AttrOrTypeDef, Flavor
 from odsbuild.native.defs.reading import read_definition
 from odsbuild.native.defs.storage import storage_declaration, storage_definition
 from odsbuild.native.dialect import choose_dialect
@@ -64,7 +64,7 @@ def _source(context: Context, flavor: Flavor) -> str:
         names, cases, bodies = zip(*context.each(records, partial(_source_piece, flavor)), strict=True)
         hooks = dialect_hooks(flavor, records[0].record("dialect"))
         is_needed = hooks or any(map(any, cases))
-        dispatch = dispatchers(flavor, [Case(*case) for case in cases]) if is_needed else ""
+        dispatch = dispatchers(flavor, [DispatchCase(*case) for case in cases]) if is_needed else ""
         sections = [
             guarded(_guard(flavor, "LIST"), ",\n".join(names)),
             guarded(_guard(flavor, "CLASSES"), dispatch, bodies, hooks),
@@ -82,7 +82,7 @@ def _header_piece(flavor: Flavor, record: Record) -> tuple[str, str, str]:
     )
 
 
-def _source_piece(flavor: Flavor, record: Record) -> tuple[str, Case, str]:
+def _source_piece(flavor: Flavor, record: Record) -> tuple[str, DispatchCase, str]:
     definition, cls = _class_of(flavor, record)
     body = lines(
         namespace(
@@ -93,7 +93,7 @@ def _source_piece(flavor: Flavor, record: Record) -> tuple[str, Case, str]:
     return definition.qualified_name, dispatch_case(definition), body
 
 
-def _class_of(flavor: Flavor, record: Record) -> tuple[Definition, Class]:
+def _class_of(flavor: Flavor, record: Record) -> tuple[AttrOrTypeDef, CppClass]:
     definition = read_definition(flavor, record)
     try:
         return definition, build_class(definition)
@@ -102,5 +102,5 @@ def _class_of(flavor: Flavor, record: Record) -> tuple[Definition, Class]:
         raise EmitterError(message, record, hint="remove one of the two, or set skipDefaultBuilders") from None
 
 
-def _type_id(macro: str, definition: Definition) -> str:
+def _type_id(macro: str, definition: AttrOrTypeDef) -> str:
     return f"{macro}({definition.qualified_name})" if definition.namespace else ""

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from odsbuild.native.cpp import Class, Method, Parameter, block, lines, quote, verbatim
-from odsbuild.native.defs.model import ATTRIBUTE, Builder, Definition
+from odsbuild.native.cpp import CppClass, Method, Parameter, block, lines, quote, verbatim
+from odsbuild.native.defs.model import ATTRIBUTE, AttrOrTypeBuilder, AttrOrTypeDef
 from odsbuild.native.defs.parser import parser_body
 from odsbuild.native.defs.printer import printer_body
 from odsbuild.native.defs.storage import storage_type
@@ -18,10 +18,10 @@ class BuilderConflictError(Exception):
     """A custom builder that could never be called, because an earlier one takes the same arguments."""
 
 
-def build_class(definition: Definition) -> Class:
+def build_class(definition: AttrOrTypeDef) -> CppClass:
     flavor, name = definition.flavor, definition.class_name
     arguments = ", ".join([name, definition.base_class, storage_type(definition), *definition.traits.bases])
-    cls = Class(name, [f"{flavor.value_class}::{flavor.short}Base<{arguments}>"])
+    cls = CppClass(name, [f"{flavor.value_class}::{flavor.short}Base<{arguments}>"])
     cls.declare("using Base::Base;")
     cls.declare(lines(map(verbatim, [*definition.traits.declarations, definition.extra_declarations])))
     cls.declare(f"static constexpr ::llvm::StringLiteral name = {quote(definition.unique_name)};")
@@ -34,20 +34,20 @@ def build_class(definition: Definition) -> Class:
     return cls
 
 
-def extra_definitions(definition: Definition) -> str:
+def extra_definitions(definition: AttrOrTypeDef) -> str:
     snippets = [*definition.traits.definitions, definition.extra_definitions]
     return lines(substitute(verbatim(snippet), {"cppClass": definition.class_name}) for snippet in snippets)
 
 
-def _parameters(definition: Definition) -> tuple[Parameter, ...]:
+def _parameters(definition: AttrOrTypeDef) -> tuple[Parameter, ...]:
     return tuple(Parameter(param.cpp_type, param.name) for param in definition.params)
 
 
-def _add_builders(cls: Class, definition: Definition) -> None:
+def _add_builders(cls: CppClass, definition: AttrOrTypeDef) -> None:
     builders = list(definition.builders)
     if definition.has_default_builders:
         arguments = ", ".join(f"std::move({param.name})" for param in definition.params)
-        builders.insert(0, Builder(_parameters(definition), f"return $_get($_ctxt, {arguments});", "", False))
+        builders.insert(0, AttrOrTypeBuilder(_parameters(definition), f"return $_get($_ctxt, {arguments});", "", False))
     if definition.is_verified:
         cls.declare("using Base::getChecked;")
     for builder in builders:
@@ -56,7 +56,7 @@ def _add_builders(cls: Class, definition: Definition) -> None:
                 raise BuilderConflictError(method.declaration())
 
 
-def _builder_methods(definition: Definition, builder: Builder) -> Iterator[Method]:
+def _builder_methods(definition: AttrOrTypeDef, builder: AttrOrTypeBuilder) -> Iterator[Method]:
     parameters = builder.parameters if builder.infers_context else (_CONTEXT, *builder.parameters)
     names = {} if builder.infers_context else {"_ctxt": "context"}
     returns = builder.returns or definition.class_name
@@ -70,7 +70,7 @@ def _builder_methods(definition: Definition, builder: Builder) -> Iterator[Metho
         yield method("getChecked", (_EMIT_ERROR, *parameters), "Base::getChecked(emitError, ")
 
 
-def _verifiers(definition: Definition) -> Iterator[Method]:
+def _verifiers(definition: AttrOrTypeDef) -> Iterator[Method]:
     parameters = (_EMIT_ERROR, *_parameters(definition))
     stages = []
     if definition.checks:
@@ -89,7 +89,7 @@ def _verifiers(definition: Definition) -> Iterator[Method]:
         yield Method(_RESULT, "verifyInvariants", parameters, f"return ::mlir::success({passed});", static=True)
 
 
-def _syntax(definition: Definition) -> Iterator[Method]:
+def _syntax(definition: AttrOrTypeDef) -> Iterator[Method]:
     if definition.mnemonic is None:
         return
     mnemonic = quote(definition.mnemonic)
@@ -110,7 +110,7 @@ def _syntax(definition: Definition) -> Iterator[Method]:
         )
 
 
-def _accessors(definition: Definition) -> Iterator[Method]:
+def _accessors(definition: AttrOrTypeDef) -> Iterator[Method]:
     if definition.has_accessors:
         for param in definition.params:
             # Only the author of a hand-written storage class knows its fields.

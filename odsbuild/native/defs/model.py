@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from odsbuild.native.cpp import Method, Parameter
-from odsbuild.native.defs.format import Element
-from odsbuild.native.defs.parameters import Check, Param
+from odsbuild.native.defs.format import ParamElement
+from odsbuild.native.defs.parameters import Param, ParamCheck
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ ATTRIBUTE = Flavor("Attr", "Attribute")
 
 
 @dataclass(frozen=True, slots=True)
-class Builder:
+class AttrOrTypeBuilder:
     """A `get` method that the record lists in `builders`."""
 
     parameters: tuple[Parameter, ...]
@@ -40,7 +40,7 @@ class Traits:
     bases: list[str] = field(default_factory=list)
     declarations: list[str] = field(default_factory=list)
     definitions: list[str] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
+    checks: list[ParamCheck] = field(default_factory=list)
     methods: list[Method] = field(default_factory=list)  # interface methods that the user defines
     inherited: list[tuple[str, str]] = field(default_factory=list)  # (trait, method) left to its default
 
@@ -56,7 +56,7 @@ class Storage:
 
 
 @dataclass(frozen=True, slots=True)
-class Definition:
+class AttrOrTypeDef:
     """A TypeDef or an AttrDef, read from its record."""
 
     flavor: Flavor
@@ -70,8 +70,8 @@ class Definition:
     params: tuple[Param, ...]
     storage: Storage
     traits: Traits
-    builders: tuple[Builder, ...]
-    format: tuple[Element, ...] | None
+    builders: tuple[AttrOrTypeBuilder, ...]
+    format: tuple[ParamElement, ...] | None
     has_custom_format: bool
     has_default_builders: bool
     has_accessors: bool
@@ -85,7 +85,7 @@ class Definition:
         return f"{self.namespace}::{self.class_name}"
 
     @property
-    def checks(self) -> list[Check]:
+    def checks(self) -> list[ParamCheck]:
         return [param.check for param in self.params if param.check] + self.traits.checks
 
     @property

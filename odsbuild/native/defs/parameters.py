@@ -8,7 +8,7 @@ from odsbuild.native.templates import substitute
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class ParamCheck:
     """A condition on the parameters, and what to report if it fails."""
 
     condition: str
@@ -31,7 +31,7 @@ class Param:
     default: str = ""
     is_self_type: bool = False
     dialect_class: str = ""  # of a parameter that is itself a dialect's type or attribute
-    check: Check | None = None
+    check: ParamCheck | None = None
 
     @property
     def is_optional(self) -> bool:

@@ -3,8 +3,17 @@
 from collections.abc import Sequence
 
 from odsbuild.native.cpp import block, lines, quote
-from odsbuild.native.defs.format import Custom, Element, Group, Params, Ref, Struct, Variable, bound_params
-from odsbuild.native.defs.model import ATTRIBUTE, Definition
+from odsbuild.native.defs.format import (
+    ParamCustom,
+    ParamElement,
+    ParamGroup,
+    ParamRef,
+    Params,
+    ParamVariable,
+    Struct,
+    bound_params,
+)
+from odsbuild.native.defs.model import ATTRIBUTE, AttrOrTypeDef
 from odsbuild.native.defs.parameters import Param
 from odsbuild.native.format_grammar import CppString, Literal
 from odsbuild.native.format_lexer import PUNCTUATION_NAMES
@@ -13,8 +22,8 @@ from odsbuild.native.templates import substitute
 _HERE = "odsParser.getCurrentLocation()"
 
 
-def parser_body(definition: Definition, elements: Sequence[Element]) -> str:
-    return _Parser(definition).body(elements)
+def parser_body(definition: AttrOrTypeDef, elements: Sequence[ParamElement]) -> str:
+    return _ParamParser(definition).body(elements)
 
 
 def _slot(param: Param) -> str:
@@ -39,16 +48,16 @@ def _literal(text: str) -> str:
     return f"if ({_literal_call(text)}) return {{}};"
 
 
-class _Parser:
+class _ParamParser:
     """A writer of the C++ that parses each element of one type's or attribute's format."""
 
-    def __init__(self, definition: Definition) -> None:
+    def __init__(self, definition: AttrOrTypeDef) -> None:
         self._definition = definition
         self._names = {"_parser": "odsParser", "_ctxt": "odsParser.getContext()", "_builder": "odsBuilder"}
         if definition.flavor is ATTRIBUTE:
             self._names["_type"] = "odsType"
 
-    def body(self, elements: Sequence[Element]) -> str:
+    def body(self, elements: Sequence[ParamElement]) -> str:
         params = self._definition.params
         return lines(
             "::mlir::Builder odsBuilder(odsParser.getContext());",
@@ -80,22 +89,22 @@ class _Parser:
         stored = f"({_slot(param)}.value_or({default}))" if param.is_optional else f"(*{_slot(param)})"
         return f"{param.cpp_type}({substitute(param.from_storage, {**self._names, '_self': stored})})"
 
-    def _sequence(self, elements: Sequence[Element]) -> str:
+    def _sequence(self, elements: Sequence[ParamElement]) -> str:
         return lines(map(self._element, elements))
 
-    def _element(self, element: Element) -> str:
+    def _element(self, element: ParamElement) -> str:
         match element:
             case Literal(text):
                 return _literal(text)
-            case Variable(param):
+            case ParamVariable(param):
                 return self._variable(param)
-            case Custom():
+            case ParamCustom():
                 return block("", self._custom(element))
             case Params():
                 return self._params(bound_params(element))
             case Struct():
                 return self._struct(element)
-            case Group():
+            case ParamGroup():
                 return self._group(element)
         return ""
 
@@ -164,23 +173,23 @@ class _Parser:
         unknown = block("", _fail("duplicate or unknown struct parameter name: ", suffix=" << odsKey"))
         return lines(_literal("="), " else ".join([*cases, unknown]))
 
-    def _custom_call(self, custom: Custom) -> str:
+    def _custom_call(self, custom: ParamCustom) -> str:
         arguments = ", ".join(["odsParser", *map(self._custom_argument, custom.arguments)])
         return lines(
             f"[[maybe_unused]] ::llvm::SMLoc odsCustomLoc = {_HERE};",
             f"auto odsCustomResult = parse{custom.name}({arguments});",
         )
 
-    def _custom_argument(self, argument: Variable | Ref | CppString) -> str:
+    def _custom_argument(self, argument: ParamVariable | ParamRef | CppString) -> str:
         match argument:
-            case Variable(param):
+            case ParamVariable(param):
                 return f"::mlir::detail::unwrapForCustomParse({_slot(param)})"
-            case Ref(param):
+            case ParamRef(param):
                 return f"*{_slot(param)}"
             case CppString(code):
                 return substitute(code, self._names)
 
-    def _custom(self, custom: Custom) -> str:
+    def _custom(self, custom: ParamCustom) -> str:
         return lines(
             self._custom_call(custom),
             "if (::mlir::failed(odsCustomResult)) return {};",
@@ -195,15 +204,15 @@ class _Parser:
             ),
         )
 
-    def _group(self, group: Group) -> str:
+    def _group(self, group: ParamGroup) -> str:
         guard = group.then[group.guard_index]
         match guard:
             case Literal(text):
                 attempt, condition = "", f"::mlir::succeeded({_literal_call(text, optional=True)})"
-            case Variable(param):
+            case ParamVariable(param):
                 attempt, condition = self._variable(param), f"*{_slot(param)}"
             case _:
-                assert isinstance(guard, Custom)
+                assert isinstance(guard, ParamCustom)
                 failed = "if (odsCustomResult.has_value() && ::mlir::failed(*odsCustomResult)) return {};"
                 # It reads backwards, but MLIR 22 takes the first branch when the custom parser finds nothing.
                 attempt, condition = lines(self._custom_call(guard), failed), "!odsCustomResult.has_value()"

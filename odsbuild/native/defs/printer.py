@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Sequence
 
 from odsbuild.native.cpp import block, lines, quote
-from odsbuild.native.defs.format import Custom, Element, Group, Params, Ref, Struct, Variable, bound_params
+from odsbuild.native.defs.format import (
+    ParamCustom,
+    ParamElement,
+    ParamGroup,
+    ParamRef,
+    Params,
+    ParamVariable,
+    Struct,
+    bound_params,
+)
 from odsbuild.native.defs.parameters import Param
 from odsbuild.native.format_grammar import CppString, Literal, Whitespace
 from odsbuild.native.format_lexer import is_keyword, wants_space_before
@@ -13,8 +22,8 @@ _NAMES = {"_printer": "odsPrinter", "_ctxt": "getContext()", "_builder": "odsBui
 _SPACE = "odsPrinter << ' ';"
 
 
-def printer_body(elements: Sequence[Element]) -> str:
-    return lines("::mlir::Builder odsBuilder(getContext());", _Printer().sequence(elements))
+def printer_body(elements: Sequence[ParamElement]) -> str:
+    return lines("::mlir::Builder odsBuilder(getContext());", _ParamPrinter().sequence(elements))
 
 
 def _any_present(params: Iterable[Param]) -> str:
@@ -28,8 +37,8 @@ def _unless_default(params: Sequence[Param], *code: str) -> str:
     return lines(code)
 
 
-def _value(element: Variable | Custom) -> str:
-    if isinstance(element, Custom):
+def _value(element: ParamVariable | ParamCustom) -> str:
+    if isinstance(element, ParamCustom):
         arguments = (
             substitute(argument.code, _NAMES) if isinstance(argument, CppString) else f"{argument.param.getter}()"
             for argument in element.arguments
@@ -43,14 +52,14 @@ def _value(element: Variable | Custom) -> str:
     return f"odsPrinter.printStrippedAttrOrType({value});"
 
 
-def _anchor_params(anchor: Element) -> list[Param]:
-    if not isinstance(anchor, Custom):
+def _anchor_params(anchor: ParamElement) -> list[Param]:
+    if not isinstance(anchor, ParamCustom):
         return bound_params(anchor)
-    named = (argument.param for argument in anchor.arguments if isinstance(argument, Variable | Ref))
+    named = (argument.param for argument in anchor.arguments if isinstance(argument, ParamVariable | ParamRef))
     return [param for param in named if param.is_optional]
 
 
-class _Printer:
+class _ParamPrinter:
     """A writer of the C++ that prints each element of one type's or attribute's format.
 
     Spacing is settled here, not at run time, from what the format says came last.
@@ -60,22 +69,22 @@ class _Printer:
         self._wants_space = True
         self._after_punctuation = False
 
-    def sequence(self, elements: Sequence[Element]) -> str:
+    def sequence(self, elements: Sequence[ParamElement]) -> str:
         return lines(map(self._element, elements))
 
-    def _element(self, element: Element) -> str:
+    def _element(self, element: ParamElement) -> str:
         match element:
             case Literal(text):
                 return self._literal(text)
             case Whitespace(text):
                 return self._whitespace(text)
-            case Variable(param):
+            case ParamVariable(param):
                 return _unless_default([param], self._space_before_value(), _value(element))
-            case Custom():
+            case ParamCustom():
                 return lines(self._space_before_value(), _value(element))
             case Params() | Struct():
                 return self._comma_separated(element)
-            case Group():
+            case ParamGroup():
                 return self._group(element)
         return ""
 
@@ -113,7 +122,7 @@ class _Printer:
         space = _unless_default(params, self._space_before_value())
         return lines(space, block("", 'const char *odsSeparator = "";', entries))
 
-    def _group(self, group: Group) -> str:
+    def _group(self, group: ParamGroup) -> str:
         condition = _any_present(_anchor_params(group.anchor))
         if group.anchor_is_in_otherwise:
             condition = f"!({condition})"

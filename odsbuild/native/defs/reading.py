@@ -2,9 +2,9 @@
 
 from odsbuild.emitters.context import EmitterError
 from odsbuild.evaluator.records import Argument, Record
-from odsbuild.native.defs.format import Element, parse_format
-from odsbuild.native.defs.model import Builder, Definition, Flavor, Storage
-from odsbuild.native.defs.parameters import Check, Param
+from odsbuild.native.defs.format import ParamElement, parse_format
+from odsbuild.native.defs.model import AttrOrTypeBuilder, AttrOrTypeDef, Flavor, Storage
+from odsbuild.native.defs.parameters import Param, ParamCheck
 from odsbuild.native.defs.traits import read_traits
 from odsbuild.native.dialect import qualified_class_name
 from odsbuild.native.format_lexer import FormatError
@@ -13,7 +13,7 @@ from odsbuild.native.signatures import builder_parameters
 from odsbuild.native.templates import substitute
 
 
-def read_definition(flavor: Flavor, record: Record) -> Definition:
+def read_definition(flavor: Flavor, record: Record) -> AttrOrTypeDef:
     dialect = record.record("dialect")
     params = tuple(_param(argument, record) for argument in record.dag("parameters").arguments)
     mnemonic = record.optional_string("mnemonic")
@@ -25,7 +25,7 @@ def read_definition(flavor: Flavor, record: Record) -> Definition:
     if record.bit("genMnemonicAlias") and alias_interface not in traits.bases:
         traits.bases.append(alias_interface)
 
-    return Definition(
+    return AttrOrTypeDef(
         flavor=flavor,
         record_name=record.name,
         class_name=record.string("cppClassName"),
@@ -85,18 +85,18 @@ def _param(argument: Argument, owner: Record) -> Param:
     )
 
 
-def _constraint_check(constraint: Record, name: str) -> Check:
+def _constraint_check(constraint: Record, name: str) -> ParamCheck:
     predicate, summary = constraint.optional_record("predicate"), constraint.optional_string("summary")
     test = substitute(condition(predicate), {"_self": name}) if predicate else "true"
-    return Check(test, f"failed to verify '{name}': {constraint.name if summary is None else summary}")
+    return ParamCheck(test, f"failed to verify '{name}': {constraint.name if summary is None else summary}")
 
 
-def _builder(builder: Record, owner: Record) -> Builder:
+def _builder(builder: Record, owner: Record) -> AttrOrTypeBuilder:
     parameters = builder_parameters(builder, owner)
     if not all(parameter.name for parameter in parameters):
         raise EmitterError("a builder has a parameter with no name", owner, hint='write "CppType":$name')
     body, returns = builder.optional_string("body") or "", builder.optional_string("returnType") or ""
-    return Builder(parameters, body, returns, builder.bit("hasInferredContextParam"))
+    return AttrOrTypeBuilder(parameters, body, returns, builder.bit("hasInferredContextParam"))
 
 
 def _check_syntax_switches(record: Record, params: tuple[Param, ...]) -> None:
@@ -118,7 +118,7 @@ def _check_syntax_switches(record: Record, params: tuple[Param, ...]) -> None:
         raise EmitterError(message, record, hint="remove `let genAccessors = 0`, or write the printer by hand")
 
 
-def _format(record: Record, params: tuple[Param, ...]) -> tuple[Element, ...] | None:
+def _format(record: Record, params: tuple[Param, ...]) -> tuple[ParamElement, ...] | None:
     text = record.optional_string("assemblyFormat")
     if text is None:
         return None

@@ -1,23 +1,23 @@
 """The storage class, through which the context makes each value of a type or an attribute unique."""
 
-from odsbuild.native.cpp import Class, Method, Parameter, declarator, lines, namespace
-from odsbuild.native.defs.model import Definition
+from odsbuild.native.cpp import CppClass, Method, Parameter, declarator, lines, namespace
+from odsbuild.native.defs.model import AttrOrTypeDef
 from odsbuild.native.templates import substitute
 
 
-def storage_type(definition: Definition) -> str:
+def storage_type(definition: AttrOrTypeDef) -> str:
     if not definition.params:
         return f"{definition.flavor.value_class}Storage"
     return f"{definition.storage.namespace}::{definition.storage.name}"
 
 
-def storage_declaration(definition: Definition) -> str:
+def storage_declaration(definition: AttrOrTypeDef) -> str:
     if not definition.params or not definition.storage.is_generated:
         return ""
     return namespace(definition.storage.namespace, f"struct {definition.storage.name};")
 
 
-def storage_definition(definition: Definition) -> str:
+def storage_definition(definition: AttrOrTypeDef) -> str:
     params, storage = definition.params, definition.storage
     if not params or not storage.is_generated:
         return ""
@@ -25,7 +25,7 @@ def storage_definition(definition: Definition) -> str:
     key_fields = [f"std::get<{index}>(odsKey)" for index in range(len(params))]
     comparisons = (f"({param.equals(param.name, field, {})})" for param, field in zip(params, key_fields, strict=True))
 
-    struct = Class(storage.name, [f"{definition.flavor.value_class}Storage"], keyword="struct")
+    struct = CppClass(storage.name, [f"{definition.flavor.value_class}Storage"], keyword="struct")
     struct.declare(f"using KeyTy = std::tuple<{', '.join(param.cpp_type for param in params)}>;")
     fields = [Parameter(param.cpp_type, param.name) for param in params]
     initializers = [f"{param.name}(std::move({param.name}))" for param in params]
@@ -40,7 +40,7 @@ def storage_definition(definition: Definition) -> str:
     return namespace(storage.namespace, struct.declaration())
 
 
-def _construct(definition: Definition, key_fields: list[str]) -> Method:
+def _construct(definition: AttrOrTypeDef, key_fields: list[str]) -> Method:
     name, params = definition.storage.name, definition.params
     body = lines(
         (f"auto {param.name} = std::move({field});" for param, field in zip(params, key_fields, strict=True)),

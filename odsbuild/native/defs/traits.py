@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from odsbuild.emitters.context import EmitterError
 from odsbuild.evaluator.records import Record
 from odsbuild.native.defs.model import Traits
-from odsbuild.native.defs.parameters import Check, Param
+from odsbuild.native.defs.parameters import Param, ParamCheck
 from odsbuild.native.predicates import condition
 from odsbuild.native.signatures import interface_methods
 from odsbuild.native.templates import placeholders, substitute
@@ -35,7 +35,7 @@ def _base_class(trait: Record) -> str:
     return in_cpp_namespace(trait, trait.string("trait")) if "trait" in trait and "cppNamespace" in trait else ""
 
 
-def _check(trait: Record, owner: Record, params: Sequence[Param]) -> Check:
+def _check(trait: Record, owner: Record, params: Sequence[Param]) -> ParamCheck:
     """The verifier's check for a predicate trait.
 
     The verifier runs before the value exists, so a predicate sees the parameters and no `$_self`.
@@ -46,4 +46,4 @@ def _check(trait: Record, owner: Record, params: Sequence[Param]) -> Check:
         known = ", ".join(f"${name}" for name in names) or "it has none"
         message = f"the predicate trait '{summary}' uses ${unknown[0]}, which is no parameter of {owner.name}"
         raise EmitterError(message, owner, hint=f"write the predicate in terms of the parameters ({known})")
-    return Check(substitute(test, names), f"failed to verify that {summary}")
+    return ParamCheck(substitute(test, names), f"failed to verify that {summary}")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from odsbuild.native.cpp import Class, Method, Parameter, block, camel_case, lines, quote
+from odsbuild.native.cpp import CppClass, Method, Parameter, block, camel_case, lines, quote
 from odsbuild.native.ops.attributes import property_getter, stored_value, value_getter
 from odsbuild.native.ops.helpers import LOGICAL_RESULT, Helpers
 from odsbuild.native.ops.members import add_unique, inline
-from odsbuild.native.ops.model import Arity, Attribute, Op, Value
+from odsbuild.native.ops.model import Arity, Attribute, Op, ValueGroup
 from odsbuild.native.ops.properties import properties_struct
 from odsbuild.native.ops.values import INDEX, START_AND_LENGTH, locate_group, operand_indices, slice_group
 from odsbuild.native.ops.verifier import adaptor_checks
@@ -18,9 +18,9 @@ _PROPERTIES = Parameter("const Properties &", "properties")
 _REGIONS = Parameter("::mlir::RegionRange", "regions", "{}")
 
 
-def adaptor_base(op: Op) -> Class:
+def adaptor_base(op: Op) -> CppClass:
     """The adaptors' base class, in the namespace `detail`: all that does not depend on the type of the operands."""
-    cls = Class(f"{op.class_name}GenericAdaptorBase")
+    cls = CppClass(f"{op.class_name}GenericAdaptorBase")
     cls.declare(properties_struct(op))
     fields = lines(
         "::mlir::DictionaryAttr odsAttrs;",
@@ -73,9 +73,9 @@ def _attribute_getter(attribute: Attribute) -> Method:
     return Method(attribute.storage_type, attribute.getter + "Attr", body=body)
 
 
-def generic_adaptor(op: Op) -> Class:
+def generic_adaptor(op: Op) -> CppClass:
     name = f"{op.class_name}GenericAdaptor"
-    cls = Class(name, [f"detail::{name}Base"], template="typename RangeT")
+    cls = CppClass(name, [f"detail::{name}Base"], template="typename RangeT")
     aliases = lines("using ValueT = ::llvm::detail::ValueOfRange<RangeT>;", f"using Base = detail::{name}Base;")
     cls.declare(lines(aliases, operand_indices(op), "RangeT odsOperands;"), "private")
 
@@ -107,7 +107,7 @@ def generic_adaptor(op: Op) -> Class:
     return cls
 
 
-def _operand_getter(operand: Value) -> Method:
+def _operand_getter(operand: ValueGroup) -> Method:
     if operand.arity is Arity.ONE:
         return inline("ValueT", operand.getter, f"return *{operand.group}.begin();")
     if operand.arity is Arity.VARIADIC:
@@ -128,9 +128,9 @@ def _operand_getter(operand: Value) -> Method:
     return inline("::llvm::SmallVector<RangeT>", operand.getter, body)
 
 
-def value_adaptor(op: Op, helpers: Helpers) -> Class:
+def value_adaptor(op: Op, helpers: Helpers) -> CppClass:
     generic = f"{op.class_name}GenericAdaptor"
-    cls = Class(f"{op.class_name}Adaptor", [f"{generic}<::mlir::ValueRange>"])
+    cls = CppClass(f"{op.class_name}Adaptor", [f"{generic}<::mlir::ValueRange>"])
     cls.declare(f"using {generic}::{generic};")
     add_unique(
         cls,

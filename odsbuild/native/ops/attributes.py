@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from odsbuild.native.cpp import Class, Method, Parameter, block, camel_case, lines, quote
+from odsbuild.native.cpp import CppClass, Method, Parameter, block, camel_case, lines, quote
 from odsbuild.native.ops.members import add_unique, inline
 from odsbuild.native.ops.model import Attribute, InvalidOpError, Op, Property
 from odsbuild.native.ops.values import INDEX
@@ -13,7 +13,7 @@ _NAME = Parameter("::mlir::OperationName", "name")
 _STRING_ATTR = "::mlir::StringAttr"
 
 
-def add_attribute_names(op: Op, cls: Class) -> None:
+def add_attribute_names(op: Op, cls: CppClass) -> None:
     names = sorted(attribute.name for attribute in (*op.attributes, *op.derived_attributes))
     if "operand" in op.segmented:
         names.append("operandSegmentSizes")
@@ -70,7 +70,7 @@ def property_getter(prop: Property) -> Method:
     return inline(prop.interface_type, prop.getter, f"return getProperties().{prop.getter}();")
 
 
-def add_attribute_accessors(op: Op, cls: Class) -> None:
+def add_attribute_accessors(op: Op, cls: CppClass) -> None:
     for prop in op.properties:
         value = Parameter(prop.interface_type, "propValue")
         setter = Method("void", prop.setter, [value], f"getProperties().{prop.setter}(propValue);", inline=True)
@@ -101,7 +101,7 @@ def _value_setter(attribute: Attribute, storage: str) -> Method:
     return Method("void", attribute.setter, [Parameter(cpp_type, "attrValue")], body)
 
 
-def add_derived_attributes(op: Op, cls: Class) -> None:
+def add_derived_attributes(op: Op, cls: CppClass) -> None:
     derived = op.derived_attributes
     if not derived:
         return
@@ -135,7 +135,7 @@ def _materialize(op: Op) -> str:
     )
 
 
-def add_default_population(op: Op, cls: Class) -> None:
+def add_default_population(op: Op, cls: CppClass) -> None:
     defaulted = [attribute for attribute in op.attributes if attribute.default and not attribute.optional]
     if not defaulted:
         return

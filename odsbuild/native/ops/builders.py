@@ -9,18 +9,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from odsbuild.native.cpp import Class, Method, Parameter, block, lines, quote, verbatim
+from odsbuild.native.cpp import CppClass, Method, Parameter, block, lines, quote, verbatim
 from odsbuild.native.ops.inference import SAME_OPERANDS_AND_RESULT_TYPE, infer_return_types_call
 from odsbuild.native.ops.members import add_unique
 from odsbuild.native.ops.model import (
     INFER_TYPE_INTERFACE,
     OP_TRAIT,
-    Argument,
     Arity,
     Attribute,
     Op,
+    OpArgument,
     Property,
-    Value,
+    ValueGroup,
 )
 from odsbuild.native.templates import substitute
 
@@ -47,7 +47,7 @@ if (!attributes.empty()) {
 }"""
 
 
-def add_builders(op: Op, cls: Class) -> None:
+def add_builders(op: Op, cls: CppClass) -> None:
     """Add all the op's `build` and `create` methods.
 
     The op's own builders come first: a generated one that they make redundant is left out.
@@ -72,7 +72,7 @@ def _build(parameters: Sequence[Parameter], body: str | None) -> Method:
     return Method("void", "build", [_BUILDER, _STATE, *parameters], body, static=True)
 
 
-def _add_create(op: Op, cls: Class, parameters: Sequence[Parameter]) -> None:
+def _add_create(op: Op, cls: CppClass, parameters: Sequence[Parameter]) -> None:
     taken = {parameter.name for parameter in parameters}
     builder, location = (
         name if name not in taken else f"ods{name.title()}Argument" for name in ("builder", "location")
@@ -128,17 +128,17 @@ def _default_builders(op: Op) -> Iterator[tuple[list[Parameter], str]]:
             yield parameters, lines(body, _type_from_first_attribute(op, typed=typed))
 
 
-def _argument_name(argument: Argument) -> str:
-    return argument.name or f"odsArg_{argument.index if isinstance(argument, Value) else ''}"
+def _argument_name(argument: OpArgument) -> str:
+    return argument.name or f"odsArg_{argument.index if isinstance(argument, ValueGroup) else ''}"
 
 
-def _result_parameter(result: Value) -> Parameter:
+def _result_parameter(result: ValueGroup) -> Parameter:
     return Parameter(
         "::mlir::TypeRange" if result.variadic else "::mlir::Type", result.name or f"resultType{result.index}"
     )
 
 
-def _passed_arguments(op: Op) -> list[Argument]:
+def _passed_arguments(op: Op) -> list[OpArgument]:
     """The arguments that a builder takes. It works out the attributes that hold sizes of nested operands."""
     computed = {operand.segment_attribute for operand in op.operands}
     return [each for each in op.arguments if not (isinstance(each, Attribute) and each.name in computed)]
@@ -149,7 +149,7 @@ def _first_defaulted(op: Op, *, raw: bool) -> int:
     start = len(op.arguments)
     if op.successors or any(region.variadic for region in op.regions):
         return start
-    while start and not isinstance(last := op.arguments[start - 1], Value) and last.default:
+    while start and not isinstance(last := op.arguments[start - 1], ValueGroup) and last.default:
         start -= 1
     if not raw and any(attribute.has_raw_form and not attribute.default for attribute in op.attributes):
         return start
@@ -164,7 +164,7 @@ def _separate_parameters(op: Op, *, raw: bool) -> list[Parameter]:
     defaulted = op.arguments[_first_defaulted(op, raw=raw) :]
     parameters = []
     for argument in _passed_arguments(op):
-        if isinstance(argument, Value):
+        if isinstance(argument, ValueGroup):
             cpp_type, default = _OPERAND_TYPES[argument.arity], ""
         elif isinstance(argument, Property):
             cpp_type, default = argument.interface_type, argument.default
@@ -198,7 +198,7 @@ def _separate_body(op: Op, *, raw: bool) -> str:
     )
 
 
-def _add_operand(operand: Value) -> str:
+def _add_operand(operand: ValueGroup) -> str:
     name = _argument_name(operand)
     if operand.arity is Arity.OPTIONAL:
         return f"if ({name})\n  odsState.addOperands({name});"
@@ -255,7 +255,7 @@ def _add_separate_results(op: Op) -> str:
     )
 
 
-def _expect_count(values: Sequence[Value], container: str, what: str) -> str:
+def _expect_count(values: Sequence[ValueGroup], container: str, what: str) -> str:
     fixed = sum(not value.variable_length for value in values)
     if fixed == 0 and values:
         return ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from odsbuild.native.cpp import Class, Method, Parameter, block, lines, verbatim
+from odsbuild.native.cpp import CppClass, Method, Parameter, block, lines, verbatim
 from odsbuild.native.ops.helpers import LOGICAL_RESULT, SUCCESS, check
 from odsbuild.native.ops.members import add_unique
 from odsbuild.native.ops.model import Attribute, Op, Property
@@ -12,7 +12,7 @@ from odsbuild.native.ops.properties import NATIVE_SEGMENTS_VERSION, legacy_segme
 from odsbuild.native.templates import substitute
 
 
-def add_bytecode_hooks(op: Op, cls: Class) -> None:
+def add_bytecode_hooks(op: Op, cls: CppClass) -> None:
     if not op.has_storage:
         return
     read = write = None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from odsbuild.native.cpp import Class, Method, Parameter, block, lines
+from odsbuild.native.cpp import CppClass, Method, Parameter, block, lines
 from odsbuild.native.ops.helpers import LOGICAL_RESULT
 from odsbuild.native.ops.members import add_unique
-from odsbuild.native.ops.model import Attribute, Effect, Op, Value
+from odsbuild.native.ops.model import Attribute, Effect, Op, ValueGroup
 
 
-def add_rewrite_hooks(op: Op, cls: Class) -> None:
+def add_rewrite_hooks(op: Op, cls: CppClass) -> None:
     hooks = op.hooks
     if hooks.canonicalize_method:
         parameters = [Parameter(op.class_name, "op"), Parameter("::mlir::PatternRewriter &", "rewriter")]
@@ -30,7 +30,7 @@ def add_rewrite_hooks(op: Op, cls: Class) -> None:
         add_unique(cls, Method(LOGICAL_RESULT, "fold", [adaptor, results]))
 
 
-def add_interface_methods(op: Op, cls: Class) -> None:
+def add_interface_methods(op: Op, cls: CppClass) -> None:
     """Declare what the op must define. The defaults that it keeps are named, so that no overload hides them."""
     inherited = []
     for trait in op.traits:
@@ -40,17 +40,17 @@ def add_interface_methods(op: Op, cls: Class) -> None:
     cls.declare(lines(dict.fromkeys(inherited)))
 
 
-def variable_effects(op: Op) -> list[tuple[Effect, Value | Attribute]]:
+def variable_effects(op: Op) -> list[tuple[Effect, ValueGroup | Attribute]]:
     """The side effects on operands, symbols and results, each with what it affects."""
     affected = [
         argument
         for argument in op.arguments
-        if isinstance(argument, Value) or (isinstance(argument, Attribute) and argument.base.is_symbol_reference)
+        if isinstance(argument, ValueGroup) or (isinstance(argument, Attribute) and argument.base.is_symbol_reference)
     ]
     return [(effect, target) for target in (*affected, *op.results) for effect in target.effects]
 
 
-def add_side_effects(op: Op, cls: Class) -> None:
+def add_side_effects(op: Op, cls: CppClass) -> None:
     """Add one `getEffects` for each kind of effect."""
     statements: dict[str, list[str]] = {}
     for trait in op.traits:
@@ -69,7 +69,7 @@ def _record(effect: Effect, target: str) -> str:
     return f"effects.emplace_back({', '.join(filter(None, arguments))});"
 
 
-def _record_on(effect: Effect, target: Value | Attribute) -> str:
+def _record_on(effect: Effect, target: ValueGroup | Attribute) -> str:
     if isinstance(target, Attribute):
         if target.optional:
             return block(f"if (auto symbol = {target.getter}Attr())", _record(effect, "symbol"))

@@ -16,7 +16,7 @@ from odsbuild.native.ops.model import (
     Op,
     Property,
     SameTypes,
-    Value,
+    ValueGroup,
 )
 from odsbuild.native.templates import substitute
 
@@ -27,7 +27,7 @@ SAME_OPERANDS_AND_RESULT_TYPE = OP_TRAIT + "SameOperandsAndResultType"
 class Inferred:
     """How one result gets its type: `transform` applied to the type of `source`, or to nothing."""
 
-    result: Value
+    result: ValueGroup
     source: Named | None
     transform: str = "$_self"
 
@@ -53,7 +53,7 @@ def infer_result_types(op: Op) -> list[Inferred] | None:
     return list(known.values()) if len(known) == len(op.results) else None
 
 
-def _candidates(op: Op, buildable: Collection[Value]) -> list[Inferred]:
+def _candidates(op: Op, buildable: Collection[ValueGroup]) -> list[Inferred]:
     candidates = []
     for trait in op.traits:
         match trait.type_relation:
@@ -78,7 +78,9 @@ def infer_return_types_method(op: Op, steps: list[Inferred]) -> Method:
         Parameter("::mlir::RegionRange", "regions"),
         Parameter("::llvm::SmallVectorImpl<::mlir::Type>&", "inferredReturnTypes"),
     ]
-    operands = [step.source.index for step in steps if isinstance(step.source, Value) and step.source.kind == "operand"]
+    operands = [
+        step.source.index for step in steps if isinstance(step.source, ValueGroup) and step.source.kind == "operand"
+    ]
     body = lines(
         f"inferredReturnTypes.resize({len(op.results)});",
         "[[maybe_unused]] ::mlir::Builder odsBuilder(context);",
@@ -102,9 +104,9 @@ def _compute(step: Inferred) -> str:
         stored = f"properties.as<Properties *>()->{source.name}"
         fetch = lines(f"::mlir::TypedAttr {variable} = properties ? {stored} : {by_name};", fail_if(f"!{variable}"))
         names["_self"] = f"{variable}.getType()"
-    elif isinstance(source, Value) and source.kind == "operand":
+    elif isinstance(source, ValueGroup) and source.kind == "operand":
         names["_self"] = f"operands[{source.index}].getType()"
-    elif isinstance(source, Value):
+    elif isinstance(source, ValueGroup):
         names["_self"] = f"inferredReturnTypes[{source.index}]"
     return lines(fetch, f"inferredReturnTypes[{step.result.index}] = {substitute(step.transform, names)};")
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from odsbuild.native.cpp import Class, Method
+from odsbuild.native.cpp import CppClass, Method
 from odsbuild.native.ops.model import InvalidOpError
 
 
-def add_unique(cls: Class, *methods: Method) -> None:
+def add_unique(cls: CppClass, *methods: Method) -> None:
     """Add methods that no other member may stand in for."""
     for method in methods:
         if not cls.add(method):

@@ -69,7 +69,7 @@ class Named:
 
 
 @dataclass(frozen=True, eq=False)
-class Value(Named):
+class ValueGroup(Named):
     """An operand or a result: a group of zero or more SSA values."""
 
     kind: Literal["operand", "result"]
@@ -200,7 +200,7 @@ class Successor(Named):
     variadic: bool
 
 
-Argument: TypeAlias = Value | Attribute | Property
+OpArgument: TypeAlias = ValueGroup | Attribute | Property
 
 
 @dataclass(frozen=True)
@@ -240,7 +240,7 @@ class Trait:
 
 
 @dataclass(frozen=True)
-class Builder:
+class OpBuilder:
     """A `build` method that the op lists in `builders`. With no body, it is defined by hand."""
 
     parameters: tuple[Parameter, ...]
@@ -271,13 +271,13 @@ class Op:
     namespace: str
     summary: str
     description: str
-    arguments: tuple[Argument, ...]
+    arguments: tuple[OpArgument, ...]
     derived_attributes: tuple[Attribute, ...]
-    results: tuple[Value, ...]
+    results: tuple[ValueGroup, ...]
     regions: tuple[Region, ...]
     successors: tuple[Successor, ...]
     traits: tuple[Trait, ...]
-    builders: tuple[Builder, ...]
+    builders: tuple[OpBuilder, ...]
     assembly_format: str | None
     hooks: Hooks
     extra_declarations: str
@@ -289,8 +289,8 @@ class Op:
         return f"{self.namespace}::{self.class_name}" if self.namespace else self.class_name
 
     @cached_property
-    def operands(self) -> tuple[Value, ...]:
-        return tuple(argument for argument in self.arguments if isinstance(argument, Value))
+    def operands(self) -> tuple[ValueGroup, ...]:
+        return tuple(argument for argument in self.arguments if isinstance(argument, ValueGroup))
 
     @cached_property
     def attributes(self) -> tuple[Attribute, ...]:
@@ -318,7 +318,7 @@ class Op:
     def has_storage(self) -> bool:
         return bool(self.stored or self.segmented)
 
-    def values(self, kind: str) -> tuple[Value, ...]:
+    def values(self, kind: str) -> tuple[ValueGroup, ...]:
         return self.operands if kind == "operand" else self.results
 
     def has(self, cpp_name: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from odsbuild.native.cpp import Class, Method, doc_comment, lines, namespace, quote, verbatim
+from odsbuild.native.cpp import CppClass, Method, doc_comment, lines, namespace, quote, verbatim
 from odsbuild.native.ops import adaptors, attributes, hooks, values
 from odsbuild.native.ops.builders import add_builders
 from odsbuild.native.ops.bytecode import add_bytecode_hooks
@@ -77,13 +77,13 @@ class OpCode:
         return lines(namespace(op.namespace, f"// {op.qualified_name} {title}", body), type_id) + "\n"
 
 
-def _op_class(op: Op, helpers: Helpers) -> Class:
+def _op_class(op: Op, helpers: Helpers) -> CppClass:
     inferred = infer_result_types(op)
     if inferred:
         op = replace(op, traits=(*op.traits, Trait("", INFER_TYPE_INTERFACE, is_base_class=True)))
     names_results = len(op.results) > 1 and any(result.name for result in op.results) and not op.has(_ASM_INTERFACE)
     traits = ", ".join(_base_traits(op, names_results=names_results))
-    cls = Class(op.class_name, [f"::mlir::Op<{op.class_name}, {traits}>"])
+    cls = CppClass(op.class_name, [f"::mlir::Op<{op.class_name}, {traits}>"])
     cls.declare(lines(_ALIASES.format(op.class_name), values.operand_indices(op)))
     name = f"return ::llvm::StringLiteral({quote(op.name)});"
     add_unique(cls, Method("::llvm::StringLiteral", "getOperationName", body=name, static=True, constexpr=True))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from odsbuild.native.cpp import Class, Method, Parameter, block, lines, quote, verbatim
+from odsbuild.native.cpp import CppClass, Method, Parameter, block, lines, quote, verbatim
 from odsbuild.native.ops.attributes import stored_value
 from odsbuild.native.ops.helpers import (
     EMIT_ERROR_TYPE,
@@ -64,7 +64,7 @@ def stored_properties(op: Op) -> list[Property]:
 def properties_struct(op: Op) -> str:
     if not op.has_storage:
         return "using Properties = ::mlir::EmptyProperties;"
-    struct = Class("Properties", keyword="struct")
+    struct = CppClass("Properties", keyword="struct")
     for attribute in op.sorted_attributes:
         name = attribute.name
         struct.declare(f"using {name}Ty = {attribute.storage_type};\n{name}Ty {name};")
@@ -89,7 +89,7 @@ def properties_struct(op: Op) -> str:
     return struct.declaration()
 
 
-def add_property_hooks(op: Op, cls: Class, helpers: Helpers) -> None:
+def add_property_hooks(op: Op, cls: CppClass, helpers: Helpers) -> None:
     value = Parameter("::mlir::Attribute", "value")
     attrs = Parameter("::mlir::NamedAttrList &", "attrs")
     hooks = [

@@ -8,10 +8,8 @@ from odsbuild.emitters.context import EmitterError
 from odsbuild.evaluator.records import Record
 from odsbuild.native.cpp import Parameter
 from odsbuild.native.ops.model import (
-    Argument,
     Arity,
     Attribute,
-    Builder,
     Constraint,
     DerivedType,
     Effect,
@@ -20,12 +18,14 @@ from odsbuild.native.ops.model import (
     Hooks,
     InvalidOpError,
     Op,
+    OpArgument,
+    OpBuilder,
     Property,
     Region,
     SameTypes,
     Successor,
     Trait,
-    Value,
+    ValueGroup,
 )
 from odsbuild.native.predicates import condition
 from odsbuild.native.signatures import builder_parameters, interface_methods
@@ -145,8 +145,8 @@ def _effect(record: Record) -> Effect:
     )
 
 
-def _arguments(record: Record) -> tuple[Argument, ...]:
-    arguments: list[Argument] = []
+def _arguments(record: Record) -> tuple[OpArgument, ...]:
+    arguments: list[OpArgument] = []
     operand_count = 0
     for index, (name, entry) in enumerate(_dag(record, "arguments", None, "AnyType")):
         subject = _entry("arguments", index, name)
@@ -171,7 +171,7 @@ def _arguments(record: Record) -> tuple[Argument, ...]:
     return tuple(arguments)
 
 
-def _results(record: Record) -> tuple[Value, ...]:
+def _results(record: Record) -> tuple[ValueGroup, ...]:
     results = []
     for index, (name, entry) in enumerate(_dag(record, "results", "outs", "AnyType")):
         subject = _entry("results", index, name)
@@ -188,11 +188,11 @@ def _results(record: Record) -> tuple[Value, ...]:
 
 def _value(
     name: str, record: Record, kind: Literal["operand", "result"], index: int, effects: tuple[Effect, ...]
-) -> Value:
+) -> ValueGroup:
     arities = {"VariadicOfVariadic": Arity.NESTED, "Variadic": Arity.VARIADIC, "Optional": Arity.OPTIONAL}
     arity = next((arity for cls, arity in arities.items() if record.is_a(cls)), Arity.ONE)
     element = record if arity is Arity.ONE else record.record("baseType")
-    return Value(
+    return ValueGroup(
         name,
         _constraint(record),
         kind=kind,
@@ -332,9 +332,9 @@ def _type_relation(record: Record) -> SameTypes | DerivedType | None:
     return None
 
 
-def _builder(builder: Record, op: Record) -> Builder:
+def _builder(builder: Record, op: Record) -> OpBuilder:
     parameters = tuple(
         Parameter(parameter.type, parameter.name or f"odsArg{index}", parameter.default)
         for index, parameter in enumerate(builder_parameters(builder, op))
     )
-    return Builder(parameters, builder.optional_string("body") or None, builder.optional_string("odsCppDeprecated"))
+    return OpBuilder(parameters, builder.optional_string("body") or None, builder.optional_string("odsCppDeprecated"))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from odsbuild.native.cpp import Class, Method, Parameter, camel_case, lines, quote
+from odsbuild.native.cpp import CppClass, Method, Parameter, camel_case, lines, quote
 from odsbuild.native.ops.members import add_unique, inline
-from odsbuild.native.ops.model import Arity, Op, Value
+from odsbuild.native.ops.model import Arity, Op, ValueGroup
 
 INDEX = Parameter("unsigned", "index")
 START_AND_LENGTH = "std::pair<unsigned, unsigned>"
@@ -46,7 +46,7 @@ def operand_indices(op: Op) -> str:
     return lines(f"static constexpr int odsIndex_{value.name} = {value.index};" for value in op.operands if value.name)
 
 
-def add_value_accessors(op: Op, cls: Class) -> None:
+def add_value_accessors(op: Op, cls: CppClass) -> None:
     for kind in ("operand", "result"):
         values = op.values(kind)
         locate = locate_group(op, kind, f"getOperation()->getNum{kind.title()}s()")
@@ -61,7 +61,7 @@ def add_value_accessors(op: Op, cls: Class) -> None:
     add_unique(cls, *(_mutable_getter(op, operand) for operand in op.operands if operand.name))
 
 
-def _getter(value: Value) -> Method:
+def _getter(value: ValueGroup) -> Method:
     if value.arity is Arity.NESTED:
         sizes = f"get{camel_case(value.segment_attribute)}Attr()"
         return inline("::mlir::OperandRangeRange", value.getter, f"return {value.group}.split({sizes});")
@@ -77,7 +77,7 @@ def _getter(value: Value) -> Method:
     return inline(typed, value.getter, body)
 
 
-def _mutable_getter(op: Op, operand: Value) -> Method:
+def _mutable_getter(op: Op, operand: ValueGroup) -> Method:
     name = operand.getter + "Mutable"
     group = f"getODSOperandIndexAndLength({operand.index})"
     if operand.arity is Arity.ONE:
@@ -95,7 +95,7 @@ def _mutable_getter(op: Op, operand: Value) -> Method:
     return Method(returns, name, body=lines(f"auto group = {group};", f"return {expression};"))
 
 
-def add_region_and_successor_accessors(op: Op, cls: Class) -> None:
+def add_region_and_successor_accessors(op: Op, cls: CppClass) -> None:
     for region in op.regions:
         if region.name and region.variadic:
             body = f"return (*this)->getRegions().drop_front({region.index});"

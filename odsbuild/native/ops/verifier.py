@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from odsbuild.native.cpp import Class, Method, Parameter, block, declarator, lines, quote
+from odsbuild.native.cpp import CppClass, Method, Parameter, block, declarator, lines, quote
 from odsbuild.native.ops.helpers import EMIT_ERROR_TYPE, LOGICAL_RESULT, SUCCESS, Helpers, check
 from odsbuild.native.ops.members import add_unique
-from odsbuild.native.ops.model import Arity, Attribute, Constraint, Op, Property, Region, Successor, Value
+from odsbuild.native.ops.model import Arity, Attribute, Constraint, Op, Property, Region, Successor, ValueGroup
 from odsbuild.native.templates import placeholders, streamed_message, substitute
 
 ADAPTOR_VERIFIER = "::odsbuild::OpAdaptorVerifier"
 _OPERATION = "::mlir::Operation *op"
 
 
-def add_verifiers(op: Op, cls: Class, helpers: Helpers) -> None:
+def add_verifiers(op: Op, cls: CppClass, helpers: Helpers) -> None:
     inherent = [
         Parameter("::mlir::OperationName", "opName"),
         Parameter("::mlir::NamedAttrList &", "attrs"),
@@ -148,7 +148,7 @@ def _counted(checks: list[str]) -> str:
     return block("", "[[maybe_unused]] unsigned index = 0;", checks) if any(checks) else ""
 
 
-def _value_checks(value: Value, helpers: Helpers) -> str:
+def _value_checks(value: ValueGroup, helpers: Helpers) -> str:
     code = []
     if value.arity is Arity.OPTIONAL:
         code += [

@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterator, Sequence
 
 from odsbuild.native.format_grammar import Literal, Whitespace
 from odsbuild.native.format_lexer import FormatError
-from odsbuild.native.ops.format.elements import AttrDict, Element, Format, Group, OIList, Variable
-from odsbuild.native.ops.model import Attribute, Property, Region, Successor, Value
+from odsbuild.native.ops.format.elements import AttrDict, Element, Format, Group, OIList, OpVariable
+from odsbuild.native.ops.model import Attribute, Property, Region, Successor, ValueGroup
 
 
 def check_ambiguity(format: Format) -> None:
     """Refuse a format in which one element's parser could take the start of the next element."""
     for element, following in _adjacent(format.elements, lambda: iter(())):
         match element, following:
-            case Variable(Attribute() as attribute), Literal(":") if _may_print_type(attribute):
+            case OpVariable(Attribute() as attribute), Literal(":") if _may_print_type(attribute):
                 raise FormatError(
                     f"a `:` can come right after ${attribute.name}, whose parser would take it for the start of a type",
                     0,
                     f"separate them with a keyword, or give ${attribute.name} a constraint that fixes its type",
                 )
-            case AttrDict(with_keyword=False), Variable(Region() as region):
+            case AttrDict(with_keyword=False), OpVariable(Region() as region):
                 raise FormatError(
                     f"${region.name} can come right after attr-dict, and a parser cannot tell whose '{{' it sees",
                     0,
@@ -43,7 +43,7 @@ def _adjacent(elements: Sequence[Element], after: Callable[[], Iterator[Element]
         if isinstance(element, Group):
             yield from _adjacent(element.then, following)
             yield from _adjacent(element.otherwise, following)
-        elif isinstance(element, Variable | AttrDict):
+        elif isinstance(element, OpVariable | AttrDict):
             yield from ((element, each) for each in following())
 
 
@@ -64,13 +64,13 @@ def _leading(elements: Sequence[Element], after: Callable[[], Iterator[Element]]
 
 def _may_print_nothing(element: Element) -> bool:
     match element:
-        case Variable(Attribute() as attribute):
+        case OpVariable(Attribute() as attribute):
             return not attribute.required
-        case Variable(Property() as prop):
+        case OpVariable(Property() as prop):
             return bool(prop.default and prop.optional_parser)
-        case Variable(Value() as value):
+        case OpVariable(ValueGroup() as value):
             return value.variable_length
-        case Variable(Successor() as successor):
+        case OpVariable(Successor() as successor):
             return successor.variadic
     return isinstance(element, Whitespace | AttrDict)
 

@@ -9,7 +9,7 @@ from odsbuild.native.ops.format.resolution import Resolution
 from odsbuild.native.ops.format.storage import OPERAND, PROPERTIES, storage_of, types_of
 from odsbuild.native.ops.helpers import check, fail_if
 from odsbuild.native.ops.inference import infer_return_types_call
-from odsbuild.native.ops.model import Arity, Attribute, Op, Value
+from odsbuild.native.ops.model import Arity, Attribute, Op, ValueGroup
 from odsbuild.native.templates import substitute
 
 
@@ -70,7 +70,7 @@ def _check_transformed_types(op: Op, resolution: Resolution) -> str:
     origins = (source.origin for source in sources if source and source.transform)
     code = []
     for origin in dict.fromkeys(origins):
-        if isinstance(origin, Value) and origin.constraint.condition is not None:
+        if isinstance(origin, ValueGroup) and origin.constraint.condition is not None:
             message = quote(f"'{origin.name}' must be {origin.constraint.summary}, but got ")
             code.append(
                 block(
@@ -82,7 +82,7 @@ def _check_transformed_types(op: Op, resolution: Resolution) -> str:
     return lines(code)
 
 
-def _types(value: Value, resolution: Resolution) -> str:
+def _types(value: ValueGroup, resolution: Resolution) -> str:
     """C++ for the value's type, or for a range of its types."""
     source = resolution.sources.get(value)
     if source is None:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from odsbuild.native.format_grammar import CppString, Literal, Whitespace
-from odsbuild.native.ops.model import Attribute, Named, Property, Value
+from odsbuild.native.ops.model import Attribute, Named, Property, ValueGroup
 
 
 @dataclass(frozen=True, eq=False)
-class Variable:
+class OpVariable:
     """`$name`: an operand, attribute, property, region or successor. Inside `type(...)` it may be a result."""
 
     target: Named
@@ -41,7 +41,7 @@ class PropDict:
 class TypeOf:
     """`type(...)`: the types of one operand or result, or of all."""
 
-    target: Value | Every
+    target: ValueGroup | Every
     qualified: bool = False
 
 
@@ -49,8 +49,8 @@ class TypeOf:
 class FunctionalType:
     """`functional-type(inputs, results)`: two lists of types, written as `(inputs) -> results`."""
 
-    inputs: Value | Every
-    results: Value | Every
+    inputs: ValueGroup | Every
+    results: ValueGroup | Every
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +80,12 @@ class Group:
     anchor: Element
 
     @property
-    def flag(self) -> Variable | None:
+    def flag(self) -> OpVariable | None:
         """The anchor, if it is a unit attribute or property.
 
         Unless it leads its branch it is not printed, since the branch shows that it is set.
         """
-        return self.anchor if isinstance(self.anchor, Variable) and is_unit(self.anchor) else None
+        return self.anchor if isinstance(self.anchor, OpVariable) and is_unit(self.anchor) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,16 +99,16 @@ class Clause:
     def variables(self) -> Iterator[Named]:
         """What the clause binds. It is printed if any of these is present."""
         for element in walk(self.elements):
-            if isinstance(element, Variable):
+            if isinstance(element, OpVariable):
                 yield element.target
             elif isinstance(element, FunctionalType):
-                yield from (side for side in (element.inputs, element.results) if isinstance(side, Value))
+                yield from (side for side in (element.inputs, element.results) if isinstance(side, ValueGroup))
 
     @property
-    def implied_unit(self) -> Variable | None:
+    def implied_unit(self) -> OpVariable | None:
         """The unit attribute or property that is all the clause holds. The keyword alone sets it."""
         match self.elements:
-            case (Variable() as only,) if is_unit(only):
+            case (OpVariable() as only,) if is_unit(only):
                 return only
         return None
 
@@ -124,7 +124,7 @@ Element: TypeAlias = (
     Literal
     | Whitespace
     | CppString
-    | Variable
+    | OpVariable
     | Every
     | AttrDict
     | PropDict
@@ -143,14 +143,14 @@ class Format:
 
     elements: tuple[Element, ...] = ()
     bound: list[Named] = field(default_factory=list)  # in the order of the format
-    typed: set[Value] = field(default_factory=set)  # the values whose type it names one by one
+    typed: set[ValueGroup] = field(default_factory=set)  # the values whose type it names one by one
     every: set[str] = field(default_factory=set)  # the kinds that it binds all at once
     every_type: set[str] = field(default_factory=set)  # the kinds whose types it binds all at once
     has_attr_dict: bool = False
     has_prop_dict: bool = False
 
 
-def is_unit(variable: Variable) -> bool:
+def is_unit(variable: OpVariable) -> bool:
     return isinstance(variable.target, Attribute | Property) and variable.target.is_unit
 
 

@@ -29,13 +29,13 @@ from odsbuild.native.ops.format.elements import (
     FunctionalType,
     Group,
     OIList,
+    OpVariable,
     PropDict,
     Ref,
     TypeOf,
-    Variable,
 )
 from odsbuild.native.ops.format.optional import check_clause, check_group
-from odsbuild.native.ops.model import Attribute, Named, Op, Value
+from odsbuild.native.ops.model import Attribute, Named, Op, ValueGroup
 
 _OILIST_FORM = "oilist(`keyword` elements | `keyword` elements)"
 _TYPE_HINT = "its argument is the $name of an operand or a result, or the word operands or results"
@@ -47,7 +47,7 @@ def read_format(op: Op, text: str) -> Format:
 
 
 def _noun(target: Named) -> str:
-    return target.kind if isinstance(target, Value) else type(target).__name__.lower()
+    return target.kind if isinstance(target, ValueGroup) else type(target).__name__.lower()
 
 
 class _OpGrammar(FormatGrammar[Element]):
@@ -68,7 +68,7 @@ class _OpGrammar(FormatGrammar[Element]):
         self._format.elements = tuple(elements)
         return self._format
 
-    def _variable(self, token: Token, enclosure: Enclosure) -> Variable:
+    def _variable(self, token: Token, enclosure: Enclosure) -> OpVariable:
         op = self._op
         target = op.find(token.text)
         if target is None:
@@ -76,7 +76,9 @@ class _OpGrammar(FormatGrammar[Element]):
             raise unknown_variable(token, op.name, [entry.name for entry in entries])
         noun = _noun(target)
         if enclosure is Enclosure.TYPE:
-            require(isinstance(target, Value), token, f"the {noun} {token.shown} has no SSA type to print", _TYPE_HINT)
+            require(
+                isinstance(target, ValueGroup), token, f"the {noun} {token.shown} has no SSA type to print", _TYPE_HINT
+            )
         elif noun == "result":
             message = f"{token.shown} is a result, and a format prints only a result's type"
             raise FormatError(message, token.offset, f"write type({token.shown})")
@@ -89,7 +91,7 @@ class _OpGrammar(FormatGrammar[Element]):
             message = f"the earlier '{noun}s' parses {token.shown} already"
             require(noun not in self._format.every, token, message, f"name each {noun}, or keep '{noun}s' alone")
             self._format.bound.append(target)
-        return Variable(target)
+        return OpVariable(target)
 
     def _directive(self, token: Token, enclosure: Enclosure) -> Element:
         match token.text:
@@ -123,7 +125,7 @@ class _OpGrammar(FormatGrammar[Element]):
                 return Ref(self._sole_argument(token, Enclosure.REF))
             case "qualified":
                 inner = self._sole_argument(token, enclosure)
-                if isinstance(inner, TypeOf) or (isinstance(inner, Variable) and isinstance(inner.target, Attribute)):
+                if isinstance(inner, TypeOf) or (isinstance(inner, OpVariable) and isinstance(inner.target, Attribute)):
                     return replace(inner, qualified=True)
                 message = "qualified(...) prints a dialect prefix, and this argument has none"
                 raise FormatError(message, token.offset, "write qualified($attribute) or qualified(type($name))")
@@ -150,12 +152,12 @@ class _OpGrammar(FormatGrammar[Element]):
             self._format.every.add(kind)
         return Every(kind)
 
-    def _typed(self, directive: Token, *, referenced: bool) -> Value | Every:
+    def _typed(self, directive: Token, *, referenced: bool) -> ValueGroup | Every:
         """The argument of `type` or of `functional-type`, whose type is bound from here on."""
         token = self._tokens.current
         element = self._element(Enclosure.TYPE)
         typed, every_type = self._format.typed, self._format.every_type
-        if isinstance(element, Variable) and isinstance(element.target, Value):
+        if isinstance(element, OpVariable) and isinstance(element.target, ValueGroup):
             value = element.target
             seen = value in typed or value.kind in every_type
             if referenced and not seen:
@@ -181,7 +183,7 @@ class _OpGrammar(FormatGrammar[Element]):
         name, arguments = self._custom_call()
         for number, argument in enumerate(arguments, 1):
             message = f"custom<{name}> cannot hand argument {number} to its parser"
-            allowed = isinstance(argument, CppString | Ref | TypeOf | AttrDict | PropDict | Variable)
+            allowed = isinstance(argument, CppString | Ref | TypeOf | AttrDict | PropDict | OpVariable)
             require(allowed, token, message, 'pass $name, type($name), ref(...), attr-dict, prop-dict or "C++"')
             of_every = isinstance(argument, TypeOf) and isinstance(argument.target, Every)
             require(not of_every, token, message, "pass the types one by one, each as type($name)")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from odsbuild.native.cpp import Class, Method, Parameter
+from odsbuild.native.cpp import CppClass, Method, Parameter
 from odsbuild.native.ops.format.ambiguity import check_ambiguity, check_oilists
 from odsbuild.native.ops.format.grammar import read_format
 from odsbuild.native.ops.format.parser import parser_body
@@ -14,7 +14,7 @@ from odsbuild.native.ops.model import Op
 from odsbuild.native.ops.properties import from_parsed_dictionary
 
 
-def add_assembly_methods(op: Op, cls: Class, helpers: Helpers, *, types_are_known: bool) -> None:
+def add_assembly_methods(op: Op, cls: CppClass, helpers: Helpers, *, types_are_known: bool) -> None:
     parse = print_ = None
     if op.assembly_format is not None:
         format = read_format(op, op.assembly_format)

@@ -13,13 +13,13 @@ from odsbuild.native.ops.format.elements import (
     FunctionalType,
     Group,
     OIList,
+    OpVariable,
     PropDict,
     Ref,
     TypeOf,
-    Variable,
     first_parsed,
 )
-from odsbuild.native.ops.model import Attribute, Property, Region, Successor, Value
+from odsbuild.native.ops.model import Attribute, Property, Region, Successor, ValueGroup
 
 _ANCHOR_HINT = "put the ^ after something that can be absent"
 
@@ -30,25 +30,25 @@ def check_group(group: Group, offset: int) -> None:
         _check_member(element, offset, anchor=element is group.anchor)
     for element in group.otherwise:
         _check_member(element, offset, anchor=False)
-    if not isinstance(first_parsed(group.then), Literal | Variable | Custom):
+    if not isinstance(first_parsed(group.then), Literal | OpVariable | Custom):
         raise bad_group_start(offset)
 
 
-def _check_member(element: Element | Value, offset: int, *, anchor: bool) -> None:
+def _check_member(element: Element | ValueGroup, offset: int, *, anchor: bool) -> None:
     match element:
-        case Variable(Attribute() as attribute):
+        case OpVariable(Attribute() as attribute):
             if anchor and attribute.required:
                 message = f"the anchor ${attribute.name} is a required attribute, so its group would never be left out"
                 raise FormatError(message, offset, f"wrap it in OptionalAttr or DefaultValuedAttr, or {_ANCHOR_HINT}")
-        case Variable(Property() as prop):
+        case OpVariable(Property() as prop):
             if anchor and not (prop.default and prop.optional_parser):
                 lacking = "optionalParser" if prop.default else "defaultValue"
                 message = f"the anchor ${prop.name} has no {lacking}, so its group could not be left out"
                 raise FormatError(message, offset, "give the property both a defaultValue and an optionalParser")
-        case Variable(Value() as value) | (Value() as value):
+        case OpVariable(ValueGroup() as value) | (ValueGroup() as value):
             if not value.variable_length:
                 raise _always_present(value, "this group", offset)
-        case Variable(Region()):
+        case OpVariable(Region()):
             pass
         case TypeOf(target):
             _check_member(target, offset, anchor=False)
@@ -71,7 +71,7 @@ def _check_member(element: Element | Value, offset: int, *, anchor: bool) -> Non
 def _spelling(element: Element) -> str:
     """What a message calls an element that no optional group may hold."""
     match element:
-        case Variable(target):
+        case OpVariable(target):
             return f"the successor ${target.name}"
         case Every(kind):
             return f"'{kind}s'"
@@ -79,7 +79,7 @@ def _spelling(element: Element) -> str:
     return words.get(type(element), "a C++ argument of the anchor")
 
 
-def _always_present(value: Value, part: str, offset: int) -> FormatError:
+def _always_present(value: ValueGroup, part: str, offset: int) -> FormatError:
     message = f"the op always has the {value.kind} ${value.name}, but {part} can be left out"
     return FormatError(message, offset, f"declare it as Optional<...> or Variadic<...>, or move it out of {part}")
 
@@ -95,7 +95,7 @@ def check_clause(clause: Clause, offset: int) -> None:
             case Property(default=""):
                 message = f"the property ${target.name} would have no value when {part} is left out"
                 raise FormatError(message, offset, "give it a defaultValue, or move it out of the oilist")
-            case Value(variable_length=False):
+            case ValueGroup(variable_length=False):
                 raise _always_present(target, part, offset)
             case Successor():
                 message = f"the successor ${target.name} cannot be left out together with {part}"

@@ -11,15 +11,15 @@ from odsbuild.native.ops.format.elements import (
     Custom,
     Element,
     Every,
+    OpVariable,
     PropDict,
     Ref,
     TypeOf,
-    Variable,
 )
 from odsbuild.native.ops.format.parse_variables import PARSER_NAMES, store_attribute
 from odsbuild.native.ops.format.storage import OPERAND, PROPERTIES, storage_of, types_of
 from odsbuild.native.ops.helpers import SUCCESS, check, fail_if
-from odsbuild.native.ops.model import Arity, Attribute, InvalidOpError, Property, Region, Successor, Value
+from odsbuild.native.ops.model import Arity, Attribute, InvalidOpError, Property, Region, Successor, ValueGroup
 from odsbuild.native.templates import substitute
 
 
@@ -70,20 +70,20 @@ def _pass(element: Element) -> _Passed:
             return _Passed("result.attributes")
         case PropDict():
             return _Passed("result")
-        case Variable(Attribute() as attribute):
+        case OpVariable(Attribute() as attribute):
             return _Passed(f"{attribute.name}Attr", after=store_attribute(attribute))
-        case Variable(Property() as prop):
+        case OpVariable(Property() as prop):
             return _Passed(f"{PROPERTIES}.{prop.name}")
-        case Variable(Region() as region):
+        case OpVariable(Region() as region):
             return _Passed(storage_of(region) if region.variadic else f"*{storage_of(region)}")
-        case Variable(Successor() as successor):
+        case OpVariable(Successor() as successor):
             return _Passed(storage_of(successor))
-        case Variable(Value() as operand):
+        case OpVariable(ValueGroup() as operand):
             expression, before, after = _pass_operand(operand)
             return _Passed(
                 expression, lines(f"{operand.name}OperandsLoc = parser.getCurrentLocation();", before), after
             )
-        case TypeOf(Value() as value):
+        case TypeOf(ValueGroup() as value):
             return _pass_type(value)
         case TypeOf(Every() as every):
             return _Passed(types_of(every))
@@ -93,7 +93,7 @@ def _pass(element: Element) -> _Passed:
     )
 
 
-def _pass_operand(operand: Value) -> _Passed:
+def _pass_operand(operand: ValueGroup) -> _Passed:
     name = operand.name
     if operand.arity is Arity.OPTIONAL:
         keep = f"if ({name}Operand)\n  {name}Operands.push_back(*{name}Operand);"
@@ -109,7 +109,7 @@ def _pass_operand(operand: Value) -> _Passed:
     return _Passed(f"{name}Operands" if operand.variadic else f"{name}RawOperand")
 
 
-def _pass_type(value: Value) -> _Passed:
+def _pass_type(value: ValueGroup) -> _Passed:
     name, types = value.name, types_of(value)
     if value.arity is Arity.OPTIONAL:
         return _Passed(f"{name}Type", f"::mlir::Type {name}Type;", f"if ({name}Type)\n  {types}.push_back({name}Type);")
@@ -123,11 +123,11 @@ def _pass_type(value: Value) -> _Passed:
 def _pass_reference(element: Element) -> _Passed:
     """The argument for a `ref`: what an earlier element has parsed, in the form in which that was passed."""
     match element:
-        case Variable(Value(arity=Arity.OPTIONAL, name=name)):
+        case OpVariable(ValueGroup(arity=Arity.OPTIONAL, name=name)):
             copy = f"{name}OperandCopy"
             fill = f"if (!{name}Operands.empty())\n  {copy} = {name}Operands[0];"
             return _Passed(copy, f"::std::optional<{OPERAND}> {copy};\n{fill}")
-        case TypeOf(Value(arity=Arity.OPTIONAL, name=name)):
+        case TypeOf(ValueGroup(arity=Arity.OPTIONAL, name=name)):
             copy = f"{name}TypeCopy"
             return _Passed(copy, f"::mlir::Type {copy} = {name}Types.empty() ? ::mlir::Type() : {name}Types[0];")
     return _Passed(_pass(element).expression)

@@ -7,7 +7,7 @@ from odsbuild.native.format_lexer import is_keyword
 from odsbuild.native.ops.format.elements import Every
 from odsbuild.native.ops.format.storage import OPERAND, PROPERTIES, types_of
 from odsbuild.native.ops.helpers import SUCCESS, Helpers, check, fail_if
-from odsbuild.native.ops.model import OP_TRAIT, Arity, Attribute, EnumInfo, Op, Property, Value
+from odsbuild.native.ops.model import OP_TRAIT, Arity, Attribute, EnumInfo, Op, Property, ValueGroup
 from odsbuild.native.templates import substitute
 
 BUILDER = "parser.getBuilder()"
@@ -104,7 +104,7 @@ def optional_property_call(prop: Property) -> str:
     return _property_lambda(prop, prop.optional_parser, "::mlir::OptionalParseResult")
 
 
-def parse_operand(operand: Value, helpers: Helpers) -> str:
+def parse_operand(operand: ValueGroup, helpers: Helpers) -> str:
     name = operand.name
     operands = f"::llvm::SmallVectorImpl<{OPERAND}> &operands"
     if operand.arity is Arity.ONE:
@@ -134,7 +134,7 @@ def _each_parenthesized(*body: str) -> str:
     )
 
 
-def parse_type(target: Value | Every, helpers: Helpers, *, qualified: bool) -> str:
+def parse_type(target: ValueGroup | Every, helpers: Helpers, *, qualified: bool) -> str:
     if isinstance(target, Every) or target.arity is Arity.VARIADIC:
         return fail_if(f"parser.parseTypeList({types_of(target)})")
     if target.arity is Arity.ONE:

@@ -18,16 +18,16 @@ from odsbuild.native.ops.format.elements import (
     FunctionalType,
     Group,
     OIList,
+    OpVariable,
     PropDict,
     TypeOf,
-    Variable,
     first_parsed,
 )
 from odsbuild.native.ops.format.parse_custom import optional_custom_call, parse_custom
 from odsbuild.native.ops.format.resolution import Resolution
 from odsbuild.native.ops.format.storage import PROPERTIES, declarations, storage_of, types_of
 from odsbuild.native.ops.helpers import EMIT_ERROR_TYPE, LOGICAL_RESULT, SUCCESS, Helpers, check, fail_if
-from odsbuild.native.ops.model import Attribute, Op, Property, Region, Successor, Value
+from odsbuild.native.ops.model import Attribute, Op, Property, Region, Successor, ValueGroup
 
 
 def parser_body(op: Op, format: Format, resolution: Resolution, helpers: Helpers) -> str:
@@ -40,7 +40,7 @@ def _literal_call(literal: Literal, prefix: str) -> str:
     return f"parser.{prefix}{name}()" if name else f"parser.{prefix}Keyword({quote(literal.text)})"
 
 
-def _set_unit(variable: Variable) -> str:
+def _set_unit(variable: OpVariable) -> str:
     value = "true" if isinstance(variable.target, Property) else f"{variables.BUILDER}.getUnitAttr()"
     return f"{PROPERTIES}.{variable.target.name} = {value};"
 
@@ -61,21 +61,21 @@ class _ElementParser:
         match element:
             case Literal():
                 return fail_if(_literal_call(element, "parse"))
-            case Variable(Attribute() as attribute, qualified):
+            case OpVariable(Attribute() as attribute, qualified):
                 optional = attribute.optional and not in_group
                 return variables.parse_attribute(attribute, optional=optional, qualified=qualified)
-            case Variable(Property() as prop):
+            case OpVariable(Property() as prop):
                 return variables.parse_property(prop)
-            case Variable(Value() as operand):
+            case OpVariable(ValueGroup() as operand):
                 return variables.parse_operand(operand, helpers)
-            case Variable(Region(variadic=True) as region):
+            case OpVariable(Region(variadic=True) as region):
                 return variables.parse_regions(op, storage_of(region), helpers)
-            case Variable(Region() as region):
+            case OpVariable(Region() as region):
                 pointer = storage_of(region)
                 return lines(fail_if(f"parser.parseRegion(*{pointer})"), variables.complete_region(op, pointer))
-            case Variable(Successor(variadic=True) as successor):
+            case OpVariable(Successor(variadic=True) as successor):
                 return variables.parse_successors(storage_of(successor), helpers)
-            case Variable(Successor() as successor):
+            case OpVariable(Successor() as successor):
                 return fail_if(f"parser.parseSuccessor({storage_of(successor)})")
             case Every("operand"):
                 parse = fail_if("parser.parseOperandList(allOperands)")
@@ -139,18 +139,18 @@ class _ElementParser:
         match first:
             case Literal():
                 return "", f"::mlir::succeeded({_literal_call(first, 'parseOptional')})", ""
-            case Variable(Attribute() as attribute, qualified):
+            case OpVariable(Attribute() as attribute, qualified):
                 attempt = variables.parse_attribute(attribute, optional=True, qualified=qualified)
                 return attempt, f"{attribute.name}Attr", ""
-            case Variable(Value() as operand):
+            case OpVariable(ValueGroup() as operand):
                 return self._parse(first, in_group=True), f"!{operand.name}Operands.empty()", ""
-            case Variable(Region(variadic=True) as region):
+            case OpVariable(Region(variadic=True) as region):
                 return self._parse(first, in_group=True), f"!{storage_of(region)}.empty()", ""
-            case Variable(Region() as region):
+            case OpVariable(Region() as region):
                 pointer = storage_of(region)
                 attempt = variables.if_present(f"parser.parseOptionalRegion(*{pointer})")
                 return attempt, f"!{pointer}->empty()", variables.complete_region(self._op, pointer)
-            case Variable(Property() as prop) if prop.optional_parser:
+            case OpVariable(Property() as prop) if prop.optional_parser:
                 call = variables.optional_property_call(prop)
             case Custom():
                 call = optional_custom_call(first)

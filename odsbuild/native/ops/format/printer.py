@@ -17,13 +17,13 @@ from odsbuild.native.ops.format.elements import (
     FunctionalType,
     Group,
     OIList,
+    OpVariable,
     PropDict,
     Ref,
     TypeOf,
-    Variable,
 )
 from odsbuild.native.ops.format.parse_variables import formatted_enum, is_symbol_name
-from odsbuild.native.ops.model import Arity, Attribute, EnumInfo, Op, Property, Region, Successor, Value
+from odsbuild.native.ops.model import Arity, Attribute, EnumInfo, Op, Property, Region, Successor, ValueGroup
 from odsbuild.native.templates import substitute
 
 _BUILDER = "::mlir::OpBuilder(getContext())"
@@ -93,7 +93,7 @@ class _ElementPrinter:
     def _oilist(self, oilist: OIList) -> str:
         code = []
         for clause in oilist.clauses:
-            present = " || ".join(_is_present(Variable(target)) for target in clause.variables) or "false"
+            present = " || ".join(_is_present(OpVariable(target)) for target in clause.variables) or "false"
             keyword = self._literal(clause.keyword.text)
             code.append(
                 block(f"if ({present})", keyword, None if clause.implied_unit else self.print_all(clause.elements))
@@ -138,22 +138,22 @@ class _ElementPrinter:
 
     def _content(self, element: Element) -> str:
         match element:
-            case Variable(Attribute() as attribute, qualified):
+            case OpVariable(Attribute() as attribute, qualified):
                 return _attribute(attribute, qualified=qualified)
-            case Variable(Property() as prop):
+            case OpVariable(Property() as prop):
                 names = {"_printer": "_odsPrinter", "_ctxt": "getContext()", "_storage": f"getProperties().{prop.name}"}
                 return verbatim(substitute(prop.printer, names)) + ";"
-            case Variable(Value(arity=Arity.NESTED) as operand):
+            case OpVariable(ValueGroup(arity=Arity.NESTED) as operand):
                 return _parenthesized_groups(f"{operand.getter}()")
-            case Variable(Value(arity=Arity.OPTIONAL) as operand):
+            case OpVariable(ValueGroup(arity=Arity.OPTIONAL) as operand):
                 return f"if (::mlir::Value value = {operand.getter}())\n  _odsPrinter << value;"
-            case Variable(Region(variadic=True) as region):
+            case OpVariable(Region(variadic=True) as region):
                 return self._regions(f"{region.getter}()")
-            case Variable(Region() as region):
+            case OpVariable(Region() as region):
                 return self._region(f"{region.getter}()")
-            case Variable(Successor(variadic=True) as successor):
+            case OpVariable(Successor(variadic=True) as successor):
                 return f"::llvm::interleaveComma({successor.getter}(), _odsPrinter);"
-            case Variable(target):
+            case OpVariable(target):
                 return f"_odsPrinter << {target.getter}();"
             case Every("operand"):
                 return "_odsPrinter << getOperation()->getOperands();"
@@ -185,20 +185,20 @@ class _ElementPrinter:
         )
 
 
-def _is_present(element: Element | Value) -> str:
+def _is_present(element: Element | ValueGroup) -> str:
     """A C++ condition for whether an element has anything to print. Empty if it never has."""
     match element:
-        case Variable(Attribute() as attribute):
+        case OpVariable(Attribute() as attribute):
             stored = f"{attribute.getter}Attr()"
             if not attribute.default:
                 return stored
             differs = f"{stored} != {attribute.build_default(_BUILDER)}"
             return f"({stored} && {differs})" if attribute.optional else differs
-        case Variable(Property() as prop):
+        case OpVariable(Property() as prop):
             return f"{prop.getter}() != {prop.default}" if prop.default else "true"
-        case Variable(Value(variadic=False) as value) | (Value(variadic=False) as value):
+        case OpVariable(ValueGroup(variadic=False) as value) | (ValueGroup(variadic=False) as value):
             return f"{value.getter}()"
-        case Variable(target) | (Value() as target):
+        case OpVariable(target) | (ValueGroup() as target):
             return f"!{target.getter}().empty()"
         case TypeOf(typed) | FunctionalType(typed):
             return _is_present(typed)
@@ -247,7 +247,7 @@ def _parenthesized_groups(groups: str) -> str:
     return block(head, '_odsPrinter << "(" << group << ")";', tail=");")
 
 
-def _type(target: Value | Every, *, qualified: bool) -> str:
+def _type(target: ValueGroup | Every, *, qualified: bool) -> str:
     if isinstance(target, Every) or target.arity in (Arity.OPTIONAL, Arity.VARIADIC):
         return f"_odsPrinter << {_type_range(target)};"
     if target.arity is Arity.NESTED:
@@ -264,7 +264,7 @@ def _type(target: Value | Every, *, qualified: bool) -> str:
     )
 
 
-def _type_range(target: Value | Every) -> str:
+def _type_range(target: ValueGroup | Every) -> str:
     if isinstance(target, Every):
         return f"getOperation()->get{target.kind.title()}Types()"
     if target.variadic:
@@ -283,15 +283,15 @@ def _custom_argument(element: Element) -> str:
             return "getOperation()->getAttrDictionary()"
         case PropDict():
             return "getProperties()"
-        case Variable(Attribute() as attribute):
+        case OpVariable(Attribute() as attribute):
             return f"{attribute.getter}Attr()"
-        case Variable(Property() as prop):
+        case OpVariable(Property() as prop):
             return f"getProperties().{prop.name}"
-        case Variable(target):
+        case OpVariable(target):
             return f"{target.getter}()"
-        case TypeOf(Value(arity=Arity.ONE) as value):
+        case TypeOf(ValueGroup(arity=Arity.ONE) as value):
             return f"{value.getter}().getType()"
-        case TypeOf(Value(arity=Arity.OPTIONAL) as value):
+        case TypeOf(ValueGroup(arity=Arity.OPTIONAL) as value):
             return f"({value.getter}() ? {value.getter}().getType() : ::mlir::Type())"
         case TypeOf(typed):
             return _type_range(typed)

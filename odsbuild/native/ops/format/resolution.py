@@ -17,7 +17,7 @@ from odsbuild.native.ops.model import (
     DerivedType,
     Op,
     SameTypes,
-    Value,
+    ValueGroup,
 )
 
 
@@ -25,7 +25,7 @@ from odsbuild.native.ops.model import (
 class TypeSource:
     """Where one type comes from: `transform` applied to the type of `origin`, or with no origin to nothing."""
 
-    origin: Value | Attribute | None
+    origin: ValueGroup | Attribute | None
     transform: str | None = None
 
 
@@ -33,7 +33,7 @@ class TypeSource:
 class Resolution:
     """How a generated parser finds all the types that the format does not spell."""
 
-    sources: dict[Value, TypeSource]  # of the values whose types the format does not spell
+    sources: dict[ValueGroup, TypeSource]  # of the values whose types the format does not spell
     infers_results: bool  # by calling inferReturnTypes
 
 
@@ -69,7 +69,7 @@ def _called(kind: str, index: int, name: str) -> str:
     return f"the {kind} ${name}" if name else f"the unnamed {kind} at index {index}"
 
 
-def _source(value: Value, related: dict[str, TypeSource], *, buildable: bool) -> TypeSource:
+def _source(value: ValueGroup, related: dict[str, TypeSource], *, buildable: bool) -> TypeSource:
     if value.name in related:
         return related[value.name]
     if buildable and value.type_builder:
@@ -82,7 +82,9 @@ def _source(value: Value, related: dict[str, TypeSource], *, buildable: bool) ->
 
 def _related_types(op: Op, format: Format) -> dict[str, TypeSource]:
     """What the op's traits say of the types that the format leaves out. A later trait overrides an earlier one."""
-    parsed: dict[str, Value | Attribute] = {each.name: each for each in format.bound if isinstance(each, Attribute)}
+    parsed: dict[str, ValueGroup | Attribute] = {
+        each.name: each for each in format.bound if isinstance(each, Attribute)
+    }
     parsed |= {value.name: value for value in format.typed}
     related: dict[str, TypeSource] = {}
     for trait in op.traits:

@@ -6,8 +6,8 @@ Their types are part of the API: custom directives take them by reference.
 from __future__ import annotations
 
 from odsbuild.native.cpp import lines
-from odsbuild.native.ops.format.elements import Element, Every, Format, FunctionalType, TypeOf, Variable, walk
-from odsbuild.native.ops.model import Arity, Attribute, Region, Successor, Value
+from odsbuild.native.ops.format.elements import Element, Every, Format, FunctionalType, OpVariable, TypeOf, walk
+from odsbuild.native.ops.model import Arity, Attribute, Region, Successor, ValueGroup
 
 OPERAND = "::mlir::OpAsmParser::UnresolvedOperand"
 PROPERTIES = "result.getOrAddProperties<Properties>()"
@@ -15,9 +15,9 @@ REGION_LIST = "::llvm::SmallVector<std::unique_ptr<::mlir::Region>, 2>"
 SUCCESSOR_LIST = "::llvm::SmallVector<::mlir::Block *, 2>"
 
 
-def types_of(target: Value | Every) -> str:
+def types_of(target: ValueGroup | Every) -> str:
     """The range of the types read for a value, or for all operands or results."""
-    return f"{target.name}Types" if isinstance(target, Value) else f"all{target.kind.title()}Types"
+    return f"{target.name}Types" if isinstance(target, ValueGroup) else f"all{target.kind.title()}Types"
 
 
 def storage_of(target: Region | Successor) -> str:
@@ -30,15 +30,15 @@ def declarations(format: Format) -> str:
 
 def _declare(element: Element) -> str:
     match element:
-        case Variable(Attribute() as attribute):
+        case OpVariable(Attribute() as attribute):
             return f"[[maybe_unused]] {attribute.storage_type} {attribute.name}Attr;"
-        case Variable(Value() as operand):
+        case OpVariable(ValueGroup() as operand):
             return _declare_operand(operand)
-        case Variable(Region() as region):
+        case OpVariable(Region() as region):
             if region.variadic:
                 return f"{REGION_LIST} {storage_of(region)};"
             return f"std::unique_ptr<::mlir::Region> {storage_of(region)} = std::make_unique<::mlir::Region>();"
-        case Variable(Successor() as successor):
+        case OpVariable(Successor() as successor):
             if successor.variadic:
                 return f"{SUCCESSOR_LIST} {storage_of(successor)};"
             return f"::mlir::Block *{storage_of(successor)} = nullptr;"
@@ -46,7 +46,7 @@ def _declare(element: Element) -> str:
             return f"::llvm::SmallVector<{OPERAND}, 4> allOperands;\n::llvm::SMLoc allOperandsLoc;"
         case Every(kind):
             return f"{REGION_LIST if kind == 'region' else SUCCESSOR_LIST} all{kind.title()}s;"
-        case TypeOf(Value(arity=Arity.ONE) as value):
+        case TypeOf(ValueGroup(arity=Arity.ONE) as value):
             single = f"{value.name}RawType"
             return f"::mlir::Type {single};\n::llvm::ArrayRef<::mlir::Type> {types_of(value)}(&{single}, 1);"
         case TypeOf(target):
@@ -56,7 +56,7 @@ def _declare(element: Element) -> str:
     return ""
 
 
-def _declare_operand(operand: Value) -> str:
+def _declare_operand(operand: ValueGroup) -> str:
     name = operand.name
     if operand.arity is Arity.ONE:
         storage = f"{OPERAND} {name}RawOperand{{}};\n::llvm::ArrayRef<{OPERAND}> {name}Operands(&{name}RawOperand, 1);"

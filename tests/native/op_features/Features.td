@@ -6,20 +6,20 @@ include "mlir/IR/OpAsmInterface.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-def Zoo : Dialect {
-  let name = "zoo";
-  let cppNamespace = "::zoo";
+def Features : Dialect {
+  let name = "features";
+  let cppNamespace = "::features";
 }
-class ZooOp<string mnemonic, list<Trait> traits = []> : Op<Zoo, mnemonic, traits>;
+class FeaturesOp<string mnemonic, list<Trait> traits = []> : Op<Features, mnemonic, traits>;
 
-let cppNamespace = "::zoo" in {
+let cppNamespace = "::features" in {
 def Size : I32EnumAttr<"Size", "size",
     [I32EnumAttrCase<"small", 0>, I32EnumAttrCase<"large", 1>, I32EnumAttrCase<"huge", 2, "very large">]>;
 def Mode : I32BitEnumAttr<"Mode", "mode",
     [I32BitEnumAttrCaseNone<"none">, I32BitEnumAttrCaseBit<"read", 0>, I32BitEnumAttrCaseBit<"write", 1>]>;
 }
 
-def SegmentsOp : ZooOp<"segments", [AttrSizedOperandSegments, AttrSizedResultSegments]> {
+def SegmentsOp : FeaturesOp<"segments", [AttrSizedOperandSegments, AttrSizedResultSegments]> {
   let arguments = (ins Arg<I32, "", [MemRead]>:$one, Optional<F32>:$maybe,
       Arg<Variadic<AnyType>, "", [MemWrite]>:$many, VariadicOfVariadic<I32, "sizes">:$nested,
       DenseI32ArrayAttr:$sizes, OptionalAttr<I32Attr>:$alpha, OptionalAttr<I32Attr>:$zeta);
@@ -31,7 +31,7 @@ def SegmentsOp : ZooOp<"segments", [AttrSizedOperandSegments, AttrSizedResultSeg
   DerivedAttr count = DerivedAttr<"int", "return getMany().size();", "$_builder.getI32IntegerAttr($_self)">;
 }
 
-def AttributesOp : ZooOp<"attributes"> {
+def AttributesOp : FeaturesOp<"attributes"> {
   let arguments = (ins SymbolNameAttr:$sym, ConfinedAttr<I32Attr, [IntPositive]>:$number, TypeAttr:$kind, Size:$size,
       Arg<OptionalAttr<FlatSymbolRefAttr>, "", [MemRead]>:$target, DefaultValuedAttr<Mode, "Mode::none">:$mode,
       DefaultValuedOptionalAttr<I64Attr, "7">:$weight, UnitAttr:$flag, DefaultValuedStrAttr<StrAttr, "x">:$label);
@@ -41,14 +41,14 @@ def AttributesOp : ZooOp<"attributes"> {
   }];
 }
 
-def PropertiesOp : ZooOp<"properties"> {
+def PropertiesOp : FeaturesOp<"properties"> {
   let arguments = (ins ConfinedProp<I64Prop, CPred<"$_self > 0">, "a positive number">:$number,
       OptionalProp<I32Prop>:$maybe, UnitProp:$flag, DefaultValuedProp<StringProp, "\"x\"">:$label,
       IntArrayProp<I32Prop>:$list, I32Attr:$required, OptionalAttr<StrAttr>:$note);
   let assemblyFormat = "$number ($maybe^)? (`flag` $flag^)? prop-dict attr-dict";
 }
 
-def ClausesOp : ZooOp<"clauses", [AttrSizedOperandSegments]> {
+def ClausesOp : FeaturesOp<"clauses", [AttrSizedOperandSegments]> {
   let arguments = (ins Optional<I32>:$one, Variadic<AnyType>:$many, UnitAttr:$fast, OptionalAttr<Size>:$size);
   let assemblyFormat = [{
     oilist(`one` `(` $one `)` | `many` `(` $many `:` type($many) `)` | `fast` $fast | `size` `` `=` `` $size)
@@ -56,26 +56,26 @@ def ClausesOp : ZooOp<"clauses", [AttrSizedOperandSegments]> {
   }];
 }
 
-def YieldOp : ZooOp<"yield", [Terminator, HasParent<"RegionsOp">]> {
+def YieldOp : FeaturesOp<"yield", [Terminator, HasParent<"RegionsOp">]> {
   let arguments = (ins Variadic<AnyType>:$operands);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::ValueRange()); }]>];
   let assemblyFormat = "attr-dict ($operands^ `:` type($operands))?";
 }
 
-def RegionsOp : ZooOp<"regions", [SingleBlockImplicitTerminator<"YieldOp">, InferTypeOpAdaptor]> {
+def RegionsOp : FeaturesOp<"regions", [SingleBlockImplicitTerminator<"YieldOp">, InferTypeOpAdaptor]> {
   let arguments = (ins AnyType:$input);
   let results = (outs AnyType:$output);
   let regions = (region SizedRegion<1>:$body, AnyRegion:$other, VariadicRegion<SizedRegion<1>>:$more);
   let assemblyFormat = "$input `:` type($input) $body ($other^)? (`more` $more^)? attr-dict";
 }
 
-def BranchOp : ZooOp<"branch", [Terminator, SameVariadicOperandSize]> {
+def BranchOp : FeaturesOp<"branch", [Terminator, SameVariadicOperandSize]> {
   let arguments = (ins Variadic<I32>:$left, F32:$middle, Variadic<I32>:$right);
   let successors = (successor AnySuccessor:$target, VariadicSuccessor<AnySuccessor>:$others);
   let assemblyFormat = "operands `:` type(operands) $target `[` $others `]` attr-dict";
 }
 
-def TypesOp : ZooOp<"types", [
+def TypesOp : FeaturesOp<"types", [
     AllTypesMatch<["tensor", "copy", "same"]>,
     TypesMatchWith<"the element is the tensor's", "tensor", "element",
                    "::llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
@@ -84,19 +84,19 @@ def TypesOp : ZooOp<"types", [
   let assemblyFormat = "operands attr-dict `:` type($tensor)";
 }
 
-def SameOp : ZooOp<"same", [SameOperandsAndResultType]> {
+def SameOp : FeaturesOp<"same", [SameOperandsAndResultType]> {
   let arguments = (ins Variadic<AnyType>:$inputs, DefaultValuedAttr<I32Attr, "3">:$step);
   let results = (outs AnyType:$output);
   let assemblyFormat = "$inputs attr-dict `:` functional-type($inputs, results)";
 }
 
-def ConstantOp : ZooOp<"constant", [FirstAttrDerivedResultType, AllTypesMatch<["value", "output"]>]> {
+def ConstantOp : FeaturesOp<"constant", [FirstAttrDerivedResultType, AllTypesMatch<["value", "output"]>]> {
   let arguments = (ins TypedAttrInterface:$value);
   let results = (outs AnyType:$output);
   let assemblyFormat = "attr-dict $value";
 }
 
-def CustomOp : ZooOp<"custom"> {
+def CustomOp : FeaturesOp<"custom"> {
   let arguments = (ins Optional<AnyType>:$input, I32Attr:$number, OptionalAttr<StrAttr>:$label);
   let assemblyFormat = [{
     custom<Input>($input, type($input)) $number custom<Stars>(ref($number), "2") (custom<Label>($label)^ `ok`)? attr-dict

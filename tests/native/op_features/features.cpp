@@ -1,9 +1,9 @@
 // The hand-written half of the dialect, and calls of its builders and accessors.
 
-#include "Zoo.h"
+#include "Features.h"
 
 using namespace mlir;
-using namespace zoo;
+using namespace features;
 
 static ParseResult parseInput(OpAsmParser &parser, std::optional<OpAsmParser::UnresolvedOperand> &input, Type &type) {
   if (parser.parseOptionalKeyword("of"))
@@ -46,10 +46,10 @@ LogicalResult RegionsOp::inferReturnTypes(MLIRContext *, std::optional<Location>
   return success();
 }
 
-struct ZooDialect : Dialect {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ZooDialect)
-  static constexpr StringLiteral getDialectNamespace() { return "zoo"; }
-  explicit ZooDialect(MLIRContext *context) : Dialect("zoo", context, TypeID::get<ZooDialect>()) {
+struct FeaturesDialect : Dialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FeaturesDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "features"; }
+  explicit FeaturesDialect(MLIRContext *context) : Dialect("features", context, TypeID::get<FeaturesDialect>()) {
     addOperations<
 #define GET_OP_LIST
 #include "Ops.cpp.inc"
@@ -57,7 +57,7 @@ struct ZooDialect : Dialect {
   }
 };
 
-void loadDialects(MLIRContext &context) { context.loadDialect<ZooDialect>(); }
+void loadDialects(MLIRContext &context) { context.loadDialect<FeaturesDialect>(); }
 
 void callBuilders(ImplicitLocOpBuilder &b, Value a, Value f, Value t) {
   Type i32 = b.getI32Type();

@@ -1,6 +1,6 @@
-// Ops that stretch the assembly format, properties and the verifier.
+// Ops that use every part of the assembly format, properties and the verifier.
 
-include "StretchTypes.td"
+include "FormatsTypes.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "odsbuild/OpAdaptorVerifier.td"
 

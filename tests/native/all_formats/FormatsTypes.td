@@ -1,7 +1,7 @@
 // Types and attributes that use every element of their assembly format.
 
-#ifndef STRETCH_TYPES_TD
-#define STRETCH_TYPES_TD
+#ifndef FORMATS_TYPES_TD
+#define FORMATS_TYPES_TD
 
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/EnumAttr.td"
@@ -10,13 +10,13 @@ include "mlir/IR/OpBase.td"
 
 def S_Dialect : Dialect {
   let name = "s";
-  let cppNamespace = "::stretch";
+  let cppNamespace = "::formats";
   let isExtensible = 1;
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
 }
 
-let cppNamespace = "::stretch" in {
+let cppNamespace = "::formats" in {
   def Colour : I32EnumAttr<"Colour", "colour", [
     I32EnumAttrCase<"Red", 0, "red">,
     I32EnumAttrCase<"Green", 1, "green">,
@@ -94,4 +94,4 @@ def IntsAttr : ArrayOfAttr<S_Dialect, "Ints", "ints", "int"> {
   let assemblyFormat = "`<` `[` (`]`) : ($value^ `]`)? `>`";
 }
 
-#endif // STRETCH_TYPES_TD
+#endif // FORMATS_TYPES_TD

@@ -14,16 +14,16 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 #include "Enums.h.inc"
-#include "StretchDialect.h.inc"
+#include "FormatsDialect.h.inc"
 #define GET_TYPEDEF_CLASSES
-#include "StretchTypes.h.inc"
+#include "FormatsTypes.h.inc"
 #define GET_ATTRDEF_CLASSES
 #include "Attrs.h.inc"
 #define GET_OP_CLASSES
-#include "Stretch.h.inc"
+#include "Formats.h.inc"
 
 using namespace mlir;
-using namespace stretch;
+using namespace formats;
 
 static ParseResult parseDoubled(AsmParser &parser, int &value) {
   if (parser.parseInteger(value))
@@ -79,13 +79,13 @@ static void printValue(OpAsmPrinter &printer, Operation *, Value value, Type typ
 }
 
 #include "Enums.cpp.inc"
-#include "StretchDialect.cpp.inc"
+#include "FormatsDialect.cpp.inc"
 #define GET_TYPEDEF_CLASSES
-#include "StretchTypes.cpp.inc"
+#include "FormatsTypes.cpp.inc"
 #define GET_ATTRDEF_CLASSES
 #include "Attrs.cpp.inc"
 #define GET_OP_CLASSES
-#include "Stretch.cpp.inc"
+#include "Formats.cpp.inc"
 
 LogicalResult CheckedType::verify(function_ref<InFlightDiagnostic()> emitError, int even, FloatType) {
   return even % 2 ? emitError() << even << " is odd" : success();
@@ -102,7 +102,7 @@ LogicalResult OrderedOp::verify() { return getZ() == 13 ? emitOpError("is unluck
 void SDialect::initialize() {
   addTypes<
 #define GET_TYPEDEF_LIST
-#include "StretchTypes.cpp.inc"
+#include "FormatsTypes.cpp.inc"
       >();
   addAttributes<
 #define GET_ATTRDEF_LIST
@@ -110,7 +110,7 @@ void SDialect::initialize() {
       >();
   addOperations<
 #define GET_OP_LIST
-#include "Stretch.cpp.inc"
+#include "Formats.cpp.inc"
       >();
   auto anything = [](function_ref<InFlightDiagnostic()>, ArrayRef<Attribute>) { return success(); };
   registerDynamicType(DynamicTypeDefinition::get("dynamic", this, anything));
