@@ -26,13 +26,14 @@ from functools import cache
 from pathlib import Path
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.command import Command, PassThroughError
-from odsbuild.cxx.compiling import parse_depfile
-from odsbuild.cxx.header import VERSION, Piece, words
-from odsbuild.cxx.planning import Plan, close
-from odsbuild.cxx.preprocessed import FLAGS
-from odsbuild.cxx.record import Record, SlicedHeader
-from odsbuild.cxx.slicing import Headers, Slice, Usage
+from odsbuild.cxx.command import CompileCommand, PassThroughError
+from odsbuild.cxx.compiler_runs import parse_depfile
+from odsbuild.cxx.history import StoredCompile
+from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, words
+from odsbuild.cxx.slicing.reachability import SlicedUnit, add_reached_names
+from odsbuild.cxx.slicing.sliced_header import SlicedHeader
+from odsbuild.cxx.slicing.slices import HeaderCache, Slice, UsedNames
+from odsbuild.cxx.slicing.translation_unit import FLAGS
 from odsbuild.support.files import read_bytes, write_atomically
 from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.parallel import for_each
@@ -49,18 +50,18 @@ class Unit:
     source: str
     reads: set[str]
     sliced: list[SlicedHeader]
-    usage: Usage
+    usage: UsedNames
 
 
-def load_unit(entry: dict[str, str], store: Cache, headers: Headers, revision: str) -> Unit | None:
+def load_unit(entry: dict[str, str], store: Cache, headers: HeaderCache, revision: str) -> Unit | None:
     """None if the launcher would pass the command through, or if the file cannot be preprocessed."""
     directory = entry["directory"]
     argv = shlex.split(entry["command"])
     key = digest_fields(VERSION, revision, directory, *argv)
-    record = Record.load(store, (store.get("unit", key) or {}).get("record", ""))
+    record = StoredCompile.load(store, (store.get("unit", key) or {}).get("record", ""))
     if record is None:
         try:
-            command = Command(argv)
+            command = CompileCommand(argv)
         except PassThroughError:
             return None
         with tempfile.NamedTemporaryFile() as depfile:
@@ -71,8 +72,10 @@ def load_unit(entry: dict[str, str], store: Cache, headers: Headers, revision: s
             if done.returncode:
                 return None
             reads = parse_depfile(Path(depfile.name).read_bytes())
-        plan = Plan(done.stdout, lambda path: read_bytes(os.path.join(directory, path)), headers, command.is_exact)
-        record = Record()
+        plan = SlicedUnit(
+            done.stdout, lambda path: read_bytes(os.path.join(directory, path)), headers, command.is_exact
+        )
+        record = StoredCompile()
         record.inputs = {os.path.normpath(os.path.join(directory, path)): "" for path in reads}
         record.headers = [header for header, _ in plan.slices]
         for header in record.headers:
@@ -82,7 +85,7 @@ def load_unit(entry: dict[str, str], store: Cache, headers: Headers, revision: s
     usage = record.load_usage(store)
     assert usage is not None
     # Hundreds of files share most of their names.
-    shared = Usage(*(set(map(sys.intern, group)) for group in (usage.names, usage.macros, usage.hazards)))
+    shared = UsedNames(*(set(map(sys.intern, group)) for group in (usage.names, usage.macros, usage.hazards)))
     return Unit(entry["file"], set(record.inputs), record.headers, shared)
 
 
@@ -205,7 +208,7 @@ class Counts:
 
 
 class Judge:
-    def __init__(self, units: list[Unit], store: Cache, headers: Headers) -> None:
+    def __init__(self, units: list[Unit], store: Cache, headers: HeaderCache) -> None:
         self._units = units
         self._headers = headers
         self._content = cache(store.get_blob)
@@ -241,17 +244,19 @@ class Judge:
             then = SlicedHeader(path, now.spelling, now.guards, now.is_system, "", digest(made.text), made.declarations)
             yield from (subject for _, subject, _ in then.changes(self._content(after[path]), self._headers, usage))
 
-    def _usage_before(self, unit: Unit, outputs: dict[str, str]) -> Usage:
+    def _usage_before(self, unit: Unit, outputs: dict[str, str]) -> UsedNames:
         """Older declarations may name others that today's do not."""
-        usage = Usage(set(unit.usage.names), unit.usage.macros, unit.usage.hazards)
+        usage = UsedNames(set(unit.usage.names), unit.usage.macros, unit.usage.hazards)
         older = [
             (self._header(outputs[header.path]), header.guards) for header in unit.sliced if header.path in outputs
         ]
-        close(usage, [(header, guards, self._names_in) for header, guards in older if not isinstance(header, str)])
+        add_reached_names(
+            usage, [(header, guards, self._names_in) for header, guards in older if not isinstance(header, str)]
+        )
         return usage
 
 
-def _written_names(piece: Piece) -> set[str]:
+def _written_names(piece: HeaderPiece) -> set[str]:
     return words(piece.text)
 
 
@@ -262,7 +267,7 @@ def replay(build: Path, selection: list[str], work: Path) -> tuple[list[Counts],
     repository = Path(git(Path(source), "rev-parse", "--show-toplevel").strip())
     entries = json.loads((build / "compile_commands.json").read_text())
     store = Cache(str(work / "cache"), "on", 1 << 40)
-    headers = Headers(store)
+    headers = HeaderCache(store)
 
     head = git(repository, "rev-parse", "HEAD")
     loaded: list[Unit | None] = []

@@ -58,8 +58,8 @@ class PassThroughError(Exception):
         self.detail = detail
 
 
-class Command:
-    """Raises PassThroughError for a command with any part that it does not know to be safe."""
+class CompileCommand:
+    """A command that compiles one C++ file. Raises PassThroughError if any part is not known to be safe."""
 
     def __init__(self, argv: list[str]) -> None:
         length = _program_length(argv)
@@ -117,7 +117,7 @@ class Command:
         return os.fsencode(text)
 
     def colour_as_on_terminal(self) -> None:
-        """The compiler cannot see the terminal, because its messages are collected."""
+        """Ask for colours. The compiler cannot see the terminal, because its messages are collected."""
         if not any(flag.startswith(_COLOUR_PREFIXES) for flag in self.arguments):
             self.arguments.append("-fdiagnostics-color=always")
 

@@ -15,7 +15,9 @@ _SECTION_SYMBOL = 3
 _SERIAL = re.compile(rb"(?:(?<=\.LC)|(?<=\.LCPI)|\.|(?<=GCC_except_table))\d+(?:_\d+)?\Z")
 
 
-class _Section(NamedTuple):
+class _ElfSection(NamedTuple):
+    """An entry of the section header table."""
+
     name: int
     kind: int
     flags: int
@@ -29,7 +31,7 @@ class _Section(NamedTuple):
 
 
 def differ_only_in_order(first: bytes, second: bytes) -> bool:
-    """False if either is not an object that can be read here."""
+    """Whether two objects hold the same sections and symbols. False if either cannot be read here."""
     try:
         return first.startswith(_MAGIC) and second.startswith(_MAGIC) and _contents(first) == _contents(second)
     except (struct.error, IndexError, ValueError):
@@ -39,12 +41,12 @@ def differ_only_in_order(first: bytes, second: bytes) -> bool:
 def _contents(data: bytes) -> Counter[object]:
     """Each symbol, and each loaded section with its relocations, by name and not by position."""
     table, size, count, names_index = struct.unpack_from("<Q10xHHH", data, 0x28)
-    sections = [_Section(*struct.unpack_from("<IIQQQQIIQQ", data, table + index * size)) for index in range(count)]
+    sections = [_ElfSection(*struct.unpack_from("<IIQQQQIIQQ", data, table + index * size)) for index in range(count)]
 
-    def body(section: _Section) -> bytes:
+    def body(section: _ElfSection) -> bytes:
         return b"" if section.kind == _NO_BITS else data[section.offset : section.offset + section.size]
 
-    def name_at(strings: _Section, offset: int) -> bytes:
+    def name_at(strings: _ElfSection, offset: int) -> bytes:
         start = strings.offset + offset
         return _SERIAL.sub(b"", data[start : data.index(b"\0", start)])
 
@@ -73,7 +75,7 @@ def _contents(data: bytes) -> Counter[object]:
     return contents
 
 
-def _entries(pool: _Section, body: bytes) -> list[bytes]:
+def _entries(pool: _ElfSection, body: bytes) -> list[bytes]:
     if pool.flags & _STRINGS:
         return list(filter(None, body.split(b"\0")))
     return [body[start : start + pool.entry_size] for start in range(0, len(body), pool.entry_size)]

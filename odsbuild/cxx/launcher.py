@@ -7,11 +7,14 @@ import os
 import sys
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.command import Command, PassThroughError, output_named_in
-from odsbuild.cxx.job import Job, report
-from odsbuild.cxx.tree import STATE_DIRECTORY, Tree
+from odsbuild.cxx.command import CompileCommand, PassThroughError, output_named_in
+from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.skipping import reasons_to_compile, skip
+from odsbuild.cxx.state import STATE_DIRECTORY, StateDirectory
+from odsbuild.support.disk import Disk
 from odsbuild.support.errors import UsageError
 from odsbuild.support.launching import TREE_OPTION, become, run_and_exit
+from odsbuild.support.process import Finished, write_stderr
 
 VERIFY_VARIABLE = "ODSBUILD_CXX_VERIFY"
 USAGE = f"""\
@@ -27,7 +30,9 @@ the compile if those and all else are as they were for an earlier object.
 """
 
 
-class _Options:
+class _LauncherOptions:
+    """The launcher's own options. `argv` is the command that follows them."""
+
     def __init__(self, argv: list[str]) -> None:
         self.tree = "."
         self.keeps_times = False
@@ -56,10 +61,10 @@ def _answer(words: list[str]) -> int:
     if words in (["--help"], ["-h"]):
         sys.stdout.write(USAGE)
         return 0
-    return _launch(_Options(words))
+    return _launch(_LauncherOptions(words))
 
 
-def _launch(options: _Options) -> int:
+def _launch(options: _LauncherOptions) -> int:
     with Cache() as cache:
         try:
             return _compile(options, cache)
@@ -71,26 +76,40 @@ def _launch(options: _Options) -> int:
     return become(options.argv, "odsbuild-cxx")
 
 
-def _compile(options: _Options, cache: Cache) -> int:
-    command = Command(options.argv)
+def _compile(options: _LauncherOptions, cache: Cache) -> int:
+    command = CompileCommand(options.argv)
     if STATE_DIRECTORY in command.depfile:
         # Another odsbuild-cxx started this one, and holds the lock.
         raise PassThroughError("nested")
     if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
         command.colour_as_on_terminal()
-    job = Job(command, Tree(options.tree), cache, options.keeps_times)
-    status = report(job.run())
-    if options.verifies and not status:
-        from odsbuild.cxx.verifying import verify
+    request = CompileRequest(command, StateDirectory(options.tree), cache, options.keeps_times)
+    finished = _make_object(request)
+    sys.stdout.buffer.write(finished.stdout)
+    write_stderr(finished.stderr)
+    if options.verifies and not finished.status:
+        from odsbuild.cxx.cross_check import verify
 
-        verify(job)
-    return status
+        verify(request, _make_object)
+    return finished.status if finished.status >= 0 else 128 - finished.status
 
 
-def _note_pass_through(options: _Options, cache: Cache, reason: str, detail: str) -> None:
+def _make_object(request: CompileRequest) -> Finished:
+    """Skip or compile. Leaves the outputs in place, and returns what to print."""
+    disk = Disk()
+    if skipped := skip(request, disk):
+        return skipped
+    from odsbuild.cxx.compiler_runs import Compilation
+
+    return Compilation(request, reasons_to_compile(request, disk)).run()
+
+
+def _note_pass_through(options: _LauncherOptions, cache: Cache, reason: str, detail: str) -> None:
     cache.count(f"cxx.passed.{reason}")
     if (output := output_named_in(options.argv)) and STATE_DIRECTORY not in output:
         try:
-            Tree(options.tree).write_state(output, {"outcome": "passed", "reasons": [("passed", reason, detail)]})
+            state = StateDirectory(options.tree)
+            reasons = [("passed", reason, detail)]
+            state.write_state({"outcome": "passed", "reasons": reasons, "object": state.name_of(output)})
         except OSError:
             pass

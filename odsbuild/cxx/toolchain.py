@@ -5,11 +5,23 @@ from __future__ import annotations
 import os
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.command import Command, PassThroughError
-from odsbuild.cxx.header import VERSION
+from odsbuild.cxx.command import CompileCommand, PassThroughError
+from odsbuild.cxx.slicing.header import VERSION
 from odsbuild.support.files import signature
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.process import find_program, run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypedDict
+
+    class ToolchainDocument(TypedDict):
+        """A cache entry of the kind `toolchain`: what a compiler said of itself."""
+
+        is_gcc: bool
+        files: dict[str, str]  # the signature of each file that it is made of
+        directories: list[str]  # where it searches for headers
+
 
 _KIND = "toolchain"
 _SEARCH_VARIABLES = (
@@ -24,6 +36,8 @@ _OUTPUT_VARIABLES = (
 
 
 class Toolchain:
+    """The programs behind a command. `identity` changes whenever one of them does."""
+
     __slots__ = ("identity", "is_gcc", "system_directories")
 
     def __init__(self, identity: str, is_gcc: bool, system_directories: list[str]) -> None:
@@ -42,23 +56,24 @@ def _settings(names: tuple[str, ...]) -> list[str]:
     return [f"{name}={os.environ[name]}" for name in names if name in os.environ]
 
 
-def identify(command: Command, cache: Cache) -> Toolchain:
-    """Asks the compiler once, and again when one of its files changes. Raises PassThroughError."""
+def identify(command: CompileCommand, cache: Cache) -> Toolchain:
+    """The command's toolchain. It is asked once, and again when one of its files changes. Raises PassThroughError."""
     programs = [find_program(word) or word for word in command.program]
     identity = [field for program in programs for field in (program, signature(program))]
     if any(flag.endswith("=native") for flag in command.toolchain_arguments):
         identity.append(os.uname().nodename)
     key = digest_fields(VERSION, *identity, *command.toolchain_arguments, *_settings((*_SEARCH_VARIABLES, "PATH")))
-    known = cache.get(_KIND, key)
+    stored: Any = cache.get(_KIND, key)
+    known: ToolchainDocument | None = stored
     if known is None or any(signature(path) != seen for path, seen in known["files"].items()):
         is_gcc, files, directories = _ask(command)
         known = {"is_gcc": is_gcc, "files": {path: signature(path) for path in files}, "directories": directories}
-        cache.put(_KIND, key, known)
+        cache.put(_KIND, key, {**known})
     identity += [*known["files"].values(), *known["directories"]]
     return Toolchain(digest_fields(*identity), known["is_gcc"], known["directories"])
 
 
-def _ask(command: Command) -> tuple[bool, list[str], list[str]]:
+def _ask(command: CompileCommand) -> tuple[bool, list[str], list[str]]:
     """Whether it is GCC, the files that it is made of, and its search directories."""
     compiler = ["env", "LC_ALL=C", *command.bare_program, *command.toolchain_arguments]
     answer = run([*compiler, "-w", "-v", "-E", "-x", "c++", os.devnull])

@@ -6,12 +6,15 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
-from odsbuild.cxx.header import words
-from odsbuild.cxx.tree import Tree
+from odsbuild.cxx.slicing.header import words
+from odsbuild.cxx.state import StateDirectory
 from odsbuild.evaluator.records import Record
 from odsbuild.support.files import read_bytes
+
+if TYPE_CHECKING:
+    from odsbuild.cxx.state import ObjectOutcome, ObjectState
 
 _SENTENCES = {
     "first_compile": "it had not been compiled in this tree",
@@ -44,9 +47,42 @@ _CLASS_NAME_FIELDS = {
 }
 
 
+class CompileReasonJson(TypedDict):
+    """A CompileReason in `explain --json`."""
+
+    kind: str
+    subject: str
+    detail: str
+    text: str
+
+
+class ObjectJson(TypedDict):
+    """An ObjectReport in `explain --json`."""
+
+    object: str
+    source: str
+    outcome: ObjectOutcome
+    reasons: list[CompileReasonJson]
+    seconds: float
+    declarations: dict[str, list[str]]
+    whole_headers: dict[str, str]
+
+
+class SavingsJson(TypedDict):
+    """Savings in `cache stats --json`."""
+
+    compiles_avoided: int
+    seconds_saved: float
+    compiled_with_slices: int
+    compiled_whole: int
+    passed_through: dict[str, int]
+    fallbacks: dict[str, int]
+    not_stored: dict[str, int]
+
+
 @dataclass(frozen=True)
-class Reason:
-    """`subject` is a declaration or a path. `detail` is the declaration's header, or a note."""
+class CompileReason:
+    """Why a file was compiled or skipped. `subject` is a declaration or a path, and `detail` its header or a note."""
 
     kind: str
     subject: str
@@ -63,15 +99,31 @@ class ObjectReport:
 
     object: str  # relative to the build tree
     source: str  # empty if the command was passed through
-    outcome: str  # "compiled", "skipped", "failed" or "passed"
-    reasons: tuple[Reason, ...]
+    outcome: ObjectOutcome
+    reasons: tuple[CompileReason, ...]
     seconds: float  # what the compile took, or for a skip what it saved
     declarations: dict[str, list[str]]  # those that it uses, by generated header
     whole_headers: dict[str, str]  # why each of these generated headers was not sliced
 
+    def to_json(self) -> ObjectJson:
+        return {
+            "object": self.object,
+            "source": self.source,
+            "outcome": self.outcome,
+            "reasons": [
+                {"kind": reason.kind, "subject": reason.subject, "detail": reason.detail, "text": str(reason)}
+                for reason in self.reasons
+            ],
+            "seconds": self.seconds,
+            "declarations": self.declarations,
+            "whole_headers": self.whole_headers,
+        }
+
 
 @dataclass(frozen=True)
 class Savings:
+    """What the compiler launcher has counted, in all the trees that share a cache."""
+
     compiles_avoided: int
     seconds_saved: float
     compiled_with_slices: int
@@ -81,16 +133,27 @@ class Savings:
     fallbacks: dict[str, int]
     not_stored: dict[str, int]
 
+    def to_json(self) -> SavingsJson:
+        return {
+            "compiles_avoided": self.compiles_avoided,
+            "seconds_saved": self.seconds_saved,
+            "compiled_with_slices": self.compiled_with_slices,
+            "compiled_whole": self.compiled_whole,
+            "passed_through": self.passed_through,
+            "fallbacks": self.fallbacks,
+            "not_stored": self.not_stored,
+        }
+
 
 def explain_object(build_dir: str, path: str) -> ObjectReport | None:
-    """`path` is relative to the working directory or to the build tree. None if the launcher never made it."""
-    tree = Tree(build_dir)
+    """The report of the object at `path`, from the working directory or the tree. None if it was never made."""
+    tree = StateDirectory(build_dir)
     state = tree.read_state(path) or tree.read_state(os.path.join(tree.root, path))
     return _report(state) if state else None
 
 
 def object_reports(build_dir: str) -> list[ObjectReport]:
-    return sorted(map(_report, Tree(build_dir).states()), key=lambda report: report.object)
+    return sorted(map(_report, StateDirectory(build_dir).states()), key=lambda report: report.object)
 
 
 def objects_using(build_dir: str, declarations: Iterable[str]) -> list[ObjectReport]:
@@ -127,7 +190,7 @@ def declaration_of(record: Record) -> str | None:
 
 
 def savings(counters: Mapping[str, float]) -> Savings:
-    """From the cache's counters."""
+    """The launcher's share of the cache's counters."""
 
     def by_reason(prefix: str) -> dict[str, int]:
         return {name[len(prefix) :]: int(count) for name, count in sorted(counters.items()) if name.startswith(prefix)}
@@ -143,12 +206,12 @@ def savings(counters: Mapping[str, float]) -> Savings:
     )
 
 
-def _report(state: dict[str, Any]) -> ObjectReport:
+def _report(state: ObjectState) -> ObjectReport:
     return ObjectReport(
         object=state["object"],
         source=state.get("source", ""),
         outcome=state["outcome"],
-        reasons=tuple(Reason(*fields) for fields in state["reasons"]),
+        reasons=tuple(CompileReason(*fields) for fields in state["reasons"]),
         seconds=state.get("seconds", 0.0),
         declarations=state.get("declarations", {}),
         whole_headers=state.get("whole", {}),

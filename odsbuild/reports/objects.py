@@ -12,7 +12,7 @@ from odsbuild.syntax.statement import PLAIN_KINDS
 
 
 def objects_reached(sources: Sources, jobs: list[Job], edited: dict[UnitKeys, list[int]]) -> list[str]:
-    """`jobs` make the outputs that the edit reaches, and `edited` has the record's statements in each unit."""
+    """The objects that an edit reaches through the outputs of `jobs`. `edited` has its statements in each unit."""
     tree = sources.tree.path
     reports = object_reports(tree)
     objects: set[str] = set()
@@ -37,7 +37,7 @@ def objects_reached(sources: Sources, jobs: list[Job], edited: dict[UnitKeys, li
 
 
 def _is_a_section(name: str) -> bool:
-    """The launcher keeps or drops definitions a section at a time, and calls a section by its macro."""
+    """Whether it names a section of definitions. The launcher keeps or drops those whole, by their macro."""
     return name == "definitions" or name.startswith(("GET_", "GEN_"))
 
 

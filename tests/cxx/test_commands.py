@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from odsbuild.cxx.command import Command, PassThroughError
+from odsbuild.cxx.command import CompileCommand, PassThroughError
 from odsbuild.cxx.elf import differ_only_in_order
 from tests.cxx.bench import DEBUG, OPS_H, RELEASE, counters
 
@@ -44,7 +44,7 @@ from tests.cxx.bench import DEBUG, OPS_H, RELEASE, counters
 )
 def test_refusals(line, reason):
     with pytest.raises(PassThroughError) as refusal:
-        Command(["g++", *line.split()])
+        CompileCommand(["g++", *line.split()])
     assert refusal.value.reason == reason
 
 
@@ -59,7 +59,7 @@ def test_refusals(line, reason):
     ],
 )
 def test_the_compiler_is_found_behind_other_launchers(program, bare):
-    command = Command([*program.split(), "a.cpp", "-c"])
+    command = CompileCommand([*program.split(), "a.cpp", "-c"])
     assert (command.program, command.bare_program) == (program.split(), bare.split())
 
 
@@ -74,7 +74,7 @@ def test_the_compiler_is_found_behind_other_launchers(program, bare):
     ],
 )
 def test_when_the_object_must_be_exact(flags, is_exact):
-    assert Command(["g++", "-c", "a.cpp", *flags.split()]).is_exact == is_exact
+    assert CompileCommand(["g++", "-c", "a.cpp", *flags.split()]).is_exact == is_exact
 
 
 @pytest.mark.portable

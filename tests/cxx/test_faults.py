@@ -56,15 +56,17 @@ def test_sigkill_at_random_moments(used):
     began = time.monotonic()
     used.launch()
     duration = time.monotonic() - began
+    kills = 0
     for value in range(10, 22):
         used.ops[rng.choice(["AddOp", "MulOp"])]["value"] = value
         used.generate()
         victim = subprocess.Popen(used.command(), cwd=used.build, start_new_session=True)
-        time.sleep(rng.uniform(0, duration))
+        time.sleep(rng.uniform(0, duration) * rng.choice([0.1, 0.5, 1]))
         # Alone, it leaves its compiler running.
         (os.killpg if value % 2 else os.kill)(victim.pid, signal.SIGKILL)
-        victim.wait()
+        kills += victim.wait() == -signal.SIGKILL
         used.compiles()
+    assert kills >= 3
 
 
 def test_a_compiler_that_is_killed(used):

@@ -1,5 +1,6 @@
 """Seeded random edits. After each, the launcher's status, messages and object are the plain compiler's."""
 
+import os
 import random
 import sys
 
@@ -89,13 +90,14 @@ def first_disagreement(bench, seed, steps):
 
 def test_random_edits(bench, exhaustive):
     steps = 200 if exhaustive else 30
-    assert first_disagreement(bench, seed=len(bench.wrapper.name), steps=steps) is None
+    seed = f"{os.environ.get('ODSBUILD_TEST_SEED', 1)} {bench.wrapper.name}"
+    assert first_disagreement(bench, seed=seed, steps=steps) is None
     assert counters()["cxx.skipped"] > steps / 10
     assert counters()["cxx.compiled.sliced"] > steps / 10
 
 
 def test_random_edits_catch_a_missing_rule(gcc_bench):
     """The rule that keeps a class with a static initialiser is taken out."""
-    sabotage = "from odsbuild.cxx import declarations; declarations._names_leaked_by = lambda body: set()"
+    sabotage = "from odsbuild.cxx.slicing import declarations; declarations._names_leaked_by = lambda body: set()"
     gcc_bench.launcher = [sys.executable, "-c", f"{sabotage}; from odsbuild.cxx.launcher import main; exit(main())"]
     assert "the objects differ" in first_disagreement(gcc_bench, seed=3, steps=100)

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from odsbuild.cxx.header import words
-from odsbuild.cxx.slicing import Usage, make_slice
-from odsbuild.cxx.splitter import split
+from odsbuild.cxx.slicing.header import words
+from odsbuild.cxx.slicing.sections import split
+from odsbuild.cxx.slicing.slices import UsedNames, make_slice
 from odsbuild.evaluator.evaluate import load_records
 from odsbuild.reports.compiles import declaration_of
 from tests.cxx.test_real_dialect import OUTPUTS, TOY_TD
@@ -80,7 +80,7 @@ def slices(project, names):
     """Of every generated header, for a file that uses these names."""
     guards = ["GET_OP_CLASSES", "GET_TYPEDEF_CLASSES", "GET_ATTRDEF_CLASSES", "GEN_PASS_DECL"]
     headers = {name: split(project.output(name).read_bytes()) for name in OUTPUTS if name.endswith(".h.inc")}
-    return [make_slice(header, name, Usage(names, set(), set()), guards, False) for name, header in headers.items()]
+    return [make_slice(header, name, UsedNames(names, set(), set()), guards, False) for name, header in headers.items()]
 
 
 @pytest.mark.parametrize("backend", ["tblgen", "native"])

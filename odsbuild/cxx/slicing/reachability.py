@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from odsbuild.cxx.header import Header, Piece, is_generated, words
-from odsbuild.cxx.preprocessed import Inclusion, Preprocessed
-from odsbuild.cxx.record import SlicedHeader
-from odsbuild.cxx.slicing import Headers, Selector, Slice, Usage, active_sections, make_slice
+from odsbuild.cxx.slicing.header import HeaderPiece, SplitHeader, is_generated, words
+from odsbuild.cxx.slicing.sliced_header import SlicedHeader
+from odsbuild.cxx.slicing.slices import HeaderCache, PieceSelector, Slice, UsedNames, active_sections, make_slice
+from odsbuild.cxx.slicing.translation_unit import Inclusion, TranslationUnit
 from odsbuild.support.hashing import digest
 
 # A declaration that expands to one of these does something even if nobody names it.
@@ -24,15 +24,15 @@ _LOCATIONS = {
 # These tell a part from its header, and are not locations that lead anywhere.
 _TELLS_OF_INCLUSION = {"__INCLUDE_LEVEL__", "__TIMESTAMP__"}
 
-NamesIn = Callable[[Piece], set[str]]
+NamesIn = Callable[[HeaderPiece], set[str]]
 
 
-def close(usage: Usage, headers: list[tuple[Header, list[str], NamesIn]]) -> None:
+def add_reached_names(usage: UsedNames, headers: list[tuple[SplitHeader, list[str], NamesIn]]) -> None:
     """Add the names in each kept piece, which may keep more pieces. Each header comes with its guards."""
-    ready: list[tuple[Header, NamesIn, Piece]] = []
-    waiting: dict[str, list[tuple[Header, NamesIn, Piece]]] = {}
+    ready: list[tuple[SplitHeader, NamesIn, HeaderPiece]] = []
+    waiting: dict[str, list[tuple[SplitHeader, NamesIn, HeaderPiece]]] = {}
     for header, guards, names_in in headers:
-        selector = Selector(header, usage)
+        selector = PieceSelector(header, usage)
         for section in active_sections(header, guards):
             for piece in section.pieces:
                 entry = (header, names_in, piece)
@@ -43,29 +43,31 @@ def close(usage: Usage, headers: list[tuple[Header, list[str], NamesIn]]) -> Non
                         waiting.setdefault(trigger, []).append(entry)
     while ready:
         header, names_in, piece = ready.pop()
-        fresh = (names_in(piece) - usage.names).difference(header.self_served)
+        fresh = (names_in(piece) - usage.names).difference(header.own_overloads)
         usage.names |= fresh
         for name in fresh:
             ready += waiting.pop(name, ())
 
 
-class Plan:
-    """How to compile one file. `read` gives a file's content, or None.
+class SlicedUnit:
+    """The slices of one translation unit, from the preprocessor's `output`. `read` gives a file's content, or None.
 
     With `is_exact`, the object must equal the plain compiler's, so no kept text may record its own location.
     """
 
-    def __init__(self, output: bytes, read: Callable[[str], bytes | None], headers: Headers, is_exact: bool) -> None:
+    def __init__(
+        self, output: bytes, read: Callable[[str], bytes | None], headers: HeaderCache, is_exact: bool
+    ) -> None:
         self._read = read
         self._headers = headers
-        self._split: dict[str, Header] = {}
+        self._split: dict[str, SplitHeader] = {}
         # By path, why a generated header goes through whole.
         self.whole: dict[str, str] = {}
         self.slices: list[tuple[SlicedHeader, Slice]] = []
 
-        unit = Preprocessed(output, self._is_candidate)
+        unit = TranslationUnit(output, self._is_candidate)
         hazards = unit.macros_that_reach(_ACTS_UNNAMED | unit.unbalanced_macros()) & unit.macros
-        self.usage = Usage(unit.names, unit.macros, hazards)
+        self.usage = UsedNames(unit.names, unit.macros, hazards)
         self._unmovable = unit.macros_that_reach(_TELLS_OF_INCLUSION | (_LOCATIONS if is_exact else set()))
         sliced = list(unit.inclusions.values())
         for inclusion in sliced:
@@ -77,7 +79,9 @@ class Plan:
                     self.whole[inclusion.path] = inclusion.obstacle
                     self.usage.names |= words(b" ".join(inclusion.outputs))
             sliced = [inclusion for inclusion in sliced if not inclusion.obstacle]
-            close(self.usage, [(self._split[i.path], list(i.guards), partial(self._names_in, i)) for i in sliced])
+            add_reached_names(
+                self.usage, [(self._split[i.path], list(i.guards), partial(self._names_in, i)) for i in sliced]
+            )
             if not any(inclusion.obstacle for inclusion in sliced):
                 break
         self.slices = [self._slice(inclusion) for inclusion in sliced]
@@ -86,7 +90,7 @@ class Plan:
         """Whether a piece that was left out holds one of the names."""
         for header in self._split.values():
             if not names.isdisjoint(header.vocabulary.split()):
-                selector = Selector(header, self.usage)
+                selector = PieceSelector(header, self.usage)
                 pieces = (piece for section in header.sections for piece in section.pieces)
                 if any(not selector.keeps(piece) and not names.isdisjoint(words(piece.text)) for piece in pieces):
                     return True
@@ -109,7 +113,7 @@ class Plan:
         firsts = [section.pieces[0] for section in inactive if section.pieces]
         return any(inclusion.expansion(piece.first_line, piece.last_line).strip() for piece in firsts)
 
-    def _names_in(self, inclusion: Inclusion, piece: Piece) -> set[str]:
+    def _names_in(self, inclusion: Inclusion, piece: HeaderPiece) -> set[str]:
         written = words(piece.text)
         if not written.isdisjoint(self._unmovable):
             inclusion.obstacle = f"{piece.subject} records its own location"

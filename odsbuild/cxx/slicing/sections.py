@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from odsbuild.cxx.declarations import TYPE_ID, Classifier, Declaration
-from odsbuild.cxx.header import Header, Piece, Section, words
-from odsbuild.cxx.masking import SPLICED, MaskedText, NotUnderstoodError
+from odsbuild.cxx.slicing.declarations import TYPE_ID, Declaration, DeclarationClassifier
+from odsbuild.cxx.slicing.header import HeaderPiece, HeaderSection, SplitHeader, words
+from odsbuild.cxx.slicing.masking import SPLICED, MaskedText, UnsliceableError
 
 MAX_SIZE = 64 << 20
 MAX_NAMESPACE_DEPTH = 64
@@ -31,26 +31,26 @@ _HEAD = re.compile(r"[^{]*")
 _COMPANION = re.compile(r"(\w+?)(?:GenericAdaptorBase|GenericAdaptor|Adaptor|InterfaceTraits|Trait|Storage|Attr)")
 
 
-def split(content: bytes) -> Header:
-    """Raises NotUnderstoodError unless every byte is accounted for."""
+def split(content: bytes) -> SplitHeader:
+    """The header's sections and pieces. Raises UnsliceableError unless every byte is accounted for."""
     if len(content) > MAX_SIZE:
-        raise NotUnderstoodError(f"it is larger than {MAX_SIZE >> 20} MiB")
+        raise UnsliceableError(f"it is larger than {MAX_SIZE >> 20} MiB")
     text = content.decode("latin-1")
     title = _TITLE.match(text)
     kind = _KIND.fullmatch(title[1]) if title else None
     if kind is None and not text.startswith(_PASS_BANNER):
-        raise NotUnderstoodError(f"its kind, '{title[1]}', is not sliced" if title else "it has no known banner")
+        raise UnsliceableError(f"its kind, '{title[1]}', is not sliced" if title else "it has no known banner")
     masked = MaskedText(text)
-    splitter = _Splitter(masked, holds_definitions=kind is not None and kind[2] == "Definitions")
+    splitter = _SectionReader(masked, holds_definitions=kind is not None and kind[2] == "Definitions")
     sections = splitter.sections()
     vocabulary = words(" ".join(splitter.code_runs))
     _check_macros(sections, vocabulary)
-    self_served = ["stringifyEnum"] if kind is not None and kind[0] == "Enum Utility Declarations" else []
-    return Header(sections, " ".join(sorted(vocabulary)), self_served)
+    own_overloads = ["stringifyEnum"] if kind is not None and kind[0] == "Enum Utility Declarations" else []
+    return SplitHeader(sections, " ".join(sorted(vocabulary)), own_overloads)
 
 
-def _check_macros(sections: list[Section], vocabulary: set[str]) -> None:
-    """Each macro that the header defines must serve only to switch on one later section, which undefines it.
+def _check_macros(sections: list[HeaderSection], vocabulary: set[str]) -> None:
+    """Refuse a header that defines a macro other than to switch on one later section, which undefines it.
 
     Then the definition and the section can be left out together, and no code outside can tell.
     """
@@ -63,41 +63,43 @@ def _check_macros(sections: list[Section], vocabulary: set[str]) -> None:
             found = readers.get(macro, [])
             reader = sections[found[0]] if len(found) == 1 and found[0] > index else None
             if reader is None or reader.guards != [macro] or reader.undefines != [macro]:
-                raise NotUnderstoodError(f"it leaves {macro} defined")
+                raise UnsliceableError(f"it leaves {macro} defined")
     if not vocabulary.isdisjoint(readers):
-        raise NotUnderstoodError("its code uses one of its guards")
+        raise UnsliceableError("its code uses one of its guards")
 
 
-class _Splitter:
+class _SectionReader:
+    """Reads one header from top to bottom. With `holds_definitions`, the code of a section is not split."""
+
     def __init__(self, masked: MaskedText, holds_definitions: bool) -> None:
         self.masked = masked
         self.code = masked.code
         self.holds_definitions = holds_definitions
-        self.classifier = Classifier()
+        self.classifier = DeclarationClassifier()
         self.code_runs: list[str] = []
-        self.found: list[tuple[Section, Piece, Declaration]] = []
+        self.found: list[tuple[HeaderSection, HeaderPiece, Declaration]] = []
 
-    def sections(self) -> list[Section]:
+    def sections(self) -> list[HeaderSection]:
         code = self.code
-        sections = [Section([])]
+        sections = [HeaderSection([])]
         position = 0
         for directive in self._structural_directives():
             line_start = code.rfind("\n", 0, directive.start()) + 1
             if code[line_start : directive.start()].strip(" \t") or SPLICED in directive[0]:
-                raise NotUnderstoodError("it holds a stray '#' or a directive that ends in a backslash")
+                raise UnsliceableError("it holds a stray '#' or a directive that ends in a backslash")
             section = sections[-1]
             self._add_directive(sections, directive)
             self._add_code(section, position, line_start)
             position = directive.end()
         self._add_code(sections[-1], position, len(code))
         if sections[-1].guards:
-            raise NotUnderstoodError("an #ifdef is not closed")
+            raise UnsliceableError("an #ifdef is not closed")
         self._name_subjects()
         self._share_prototypes()
         return [section for section in sections if section.guards or section.pieces or section.namespaces]
 
     def _structural_directives(self) -> Iterator[re.Match[str]]:
-        """Definitions are copied as they stand, so their own conditionals and macros are just more text."""
+        """The directives that shape the header. Within definitions, other conditionals and macros are just text."""
         depth = 0
         for directive in _DIRECTIVE.finditer(self.code):
             keyword = directive[1]
@@ -108,20 +110,20 @@ class _Splitter:
                 depth -= 1
             elif not (is_own and (keyword in ("define", "undef") or (depth and keyword in ("else", "elif")))):
                 if depth:
-                    raise NotUnderstoodError(f"it holds a nested #{keyword[:20]}")
+                    raise UnsliceableError(f"it holds a nested #{keyword[:20]}")
                 yield directive
         if depth:
-            raise NotUnderstoodError("an #if is not closed")
+            raise UnsliceableError("an #if is not closed")
 
-    def _add_directive(self, sections: list[Section], directive: re.Match[str]) -> None:
+    def _add_directive(self, sections: list[HeaderSection], directive: re.Match[str]) -> None:
         keyword, operand = directive[1], directive[2].strip()
         section = sections[-1]
         is_guard = re.fullmatch(_GUARD, operand) is not None
         opens = (keyword == "ifdef" and is_guard) or (keyword == "if" and _ANY_DEFINED.fullmatch(operand))
         if opens and not section.guards:
-            sections.append(Section(re.findall(_GUARD, operand)))
+            sections.append(HeaderSection(re.findall(_GUARD, operand)))
         elif section.guards and keyword == "endif" and not operand:
-            sections.append(Section([]))
+            sections.append(HeaderSection([]))
         elif section.guards and keyword == "define" and is_guard:
             section.defines.append(operand)
         elif section.guards and keyword == "undef" and is_guard:
@@ -129,9 +131,9 @@ class _Splitter:
         elif section.guards and keyword == "error":
             section.errors.append(self.masked.text[directive.start() : directive.end()])
         else:
-            raise NotUnderstoodError(f"it holds an unexpected #{keyword[:20]}")
+            raise UnsliceableError(f"it holds an unexpected #{keyword[:20]}")
 
-    def _add_code(self, section: Section, position: int, end: int) -> None:
+    def _add_code(self, section: HeaderSection, position: int, end: int) -> None:
         code = self.code
         self.code_runs.append(code[position:end])
         if self.holds_definitions:
@@ -145,7 +147,7 @@ class _Splitter:
             if opening := _NAMESPACE.match(code, position, end):
                 scopes.append(f"{scopes[-1]}::{opening[1]}" if scopes else opening[1])
                 if scopes[-1].count("::") >= MAX_NAMESPACE_DEPTH:
-                    raise NotUnderstoodError(f"its namespaces nest more than {MAX_NAMESPACE_DEPTH} deep")
+                    raise UnsliceableError(f"its namespaces nest more than {MAX_NAMESPACE_DEPTH} deep")
                 section.namespaces.append(scopes[-1])
                 position = opening.end()
             elif code[position] == "}" and scopes:
@@ -159,7 +161,7 @@ class _Splitter:
                 )
                 position = stop
         if scopes:
-            raise NotUnderstoodError("a namespace is not closed")
+            raise UnsliceableError("a namespace is not closed")
         section.namespaces = sorted(set(section.namespaces))
 
     def _declaration_end(self, start: int, end: int) -> int:
@@ -184,7 +186,7 @@ class _Splitter:
                 parentheses -= 1
             else:
                 break
-        raise NotUnderstoodError(f"the declaration on line {self.masked.line_at(start)} has no clear end")
+        raise UnsliceableError(f"the declaration on line {self.masked.line_at(start)} has no clear end")
 
     def _closing_brace(self, position: int, end: int) -> int:
         depth = 1
@@ -192,9 +194,11 @@ class _Splitter:
             depth += 1 if brace[0] == "{" else -1
             if depth == 0:
                 return brace.end()
-        raise NotUnderstoodError("a brace is not closed")
+        raise UnsliceableError("a brace is not closed")
 
-    def _add_piece(self, section: Section, namespace: str, start: int, end: int, declaration: Declaration) -> None:
+    def _add_piece(
+        self, section: HeaderSection, namespace: str, start: int, end: int, declaration: Declaration
+    ) -> None:
         masked = self.masked
         head = _HEAD.match(self.code, start, end)
         head_words = " ".join(sorted(words(head[0]))) if head and declaration.triggers else ""
@@ -203,7 +207,9 @@ class _Splitter:
         while start and masked.text[start - 1] in " \t":
             start -= 1
         text = masked.without_comment_lines(start, end)
-        piece = Piece("", namespace, text, declaration.triggers, head_words, masked.line_at(start), masked.line_at(end))
+        piece = HeaderPiece(
+            "", namespace, text, declaration.triggers, head_words, masked.line_at(start), masked.line_at(end)
+        )
         section.pieces.append(piece)
         self.found.append((section, piece, declaration))
 
@@ -227,17 +233,18 @@ class _Splitter:
                 piece.subject = section.guards[0] if section.guards else "definitions"
 
     def _share_prototypes(self) -> None:
-        """Every enum repeats the templates that it specialises, and an unused enum's copy must not count.
+        """Tie each prototype of a template to the specialisation after it. Every enum repeats such prototypes.
 
-        So each copy goes with its enum, and one more, at the end of the section, serves other users of the name.
+        An unused enum's copy must not count. So each copy goes with its enum,
+        and one more, at the end of the section, serves other users of the name.
         """
-        shared: dict[tuple[str, str, int], tuple[Section, Piece]] = {}
+        shared: dict[tuple[str, str, int], tuple[HeaderSection, HeaderPiece]] = {}
         for (section, piece, declaration), (_, following, specialisation) in zip(
             self.found, self.found[1:], strict=False
         ):
             introduces = specialisation.is_specialisation and specialisation.name == declaration.name
             if introduces and declaration.is_template_prototype and piece.triggers and following.triggers:
-                copy = Piece(
+                copy = HeaderPiece(
                     piece.subject,
                     piece.namespace,
                     piece.text,

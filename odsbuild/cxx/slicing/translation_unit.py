@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable
 
-from odsbuild.cxx.header import words, words_by_line
+from odsbuild.cxx.slicing.header import words, words_by_line
 
 FLAGS = ["-E", "-dD", "-dI", "-w"]
 
@@ -52,8 +52,8 @@ class Inclusion:
         return table
 
 
-class Preprocessed:
-    """`is_candidate` says whether the file at a path can be split. Such a file includes no other."""
+class TranslationUnit:
+    """One preprocessed file. `is_candidate` says whether a header can be split; such a one includes no other."""
 
     def __init__(self, output: bytes, is_candidate: Callable[[str], bool]) -> None:
         self.inclusions: dict[str, Inclusion] = {}
@@ -83,7 +83,7 @@ class Preprocessed:
         return reaching
 
     def unbalanced_macros(self) -> set[str]:
-        """Those that may open or close a scope."""
+        """The macros that may open or close a scope."""
         with_braces = [(name, body) for name, body in self._definitions if b"{" in body or b"}" in body]
         return {
             name
@@ -128,7 +128,7 @@ class Preprocessed:
         self._definitions.append((name, body))
 
     def _forget_pending(self) -> None:
-        """An #include that entered nothing met an include guard, so it was not for a generated header."""
+        """Note an #include that entered nothing. It met an include guard, so it was not for a generated header."""
         if self._pending is not None:
             self._paths_by_spelling.setdefault(self._pending[2], set()).add("")
             self._pending = None

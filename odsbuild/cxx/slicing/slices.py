@@ -1,6 +1,6 @@
 """Chooses the pieces of a header that a source file needs, and writes them out.
 
-A slice is a function of the header and of the file's `Usage` alone. If a changed header gives the same slice, the
+A slice is a function of the header and of the file's `UsedNames` alone. If a changed header gives the same slice, the
 compiler would read the very same text, so the usage still holds and so does the object. That is what lets a compile
 be skipped without running the preprocessor.
 
@@ -14,16 +14,20 @@ from __future__ import annotations
 import os
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.header import VERSION, Header, Piece, Section, words
+from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, HeaderSection, SplitHeader, words
 from odsbuild.support import quickjson
 from odsbuild.support.hashing import digest, digest_fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _HEADER_KIND = "header"
 _PART_DIGEST_LENGTH = 16
 _LONGEST_NAME = 100
 
 
-class Usage:
+class UsedNames:
     """What one translation unit uses, after macro expansion."""
 
     __slots__ = ("hazards", "macros", "names")
@@ -39,11 +43,13 @@ class Usage:
         return quickjson.dumps([" ".join(sorted(group)) for group in (self.names, self.macros, self.hazards)])
 
     @staticmethod
-    def from_bytes(data: bytes) -> Usage:
-        return Usage(*(set(group.split()) for group in quickjson.loads(data)))
+    def from_bytes(data: bytes) -> UsedNames:
+        return UsedNames(*(set(group.split()) for group in quickjson.loads(data)))
 
 
 class Slice:
+    """What stands in for one header in one translation unit: `text`, which includes the `parts`."""
+
     __slots__ = ("declarations", "parts", "text")
 
     def __init__(self, text: bytes, parts: dict[str, bytes], declarations: dict[str, str]) -> None:
@@ -54,38 +60,39 @@ class Slice:
         self.declarations = declarations
 
 
-class Headers:
-    """Splits each header once per content, for all the processes that share the cache."""
+class HeaderCache:
+    """The split headers. Each is split once per content, for all the processes that share the cache."""
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._known: dict[str, Header | str] = {}
+        self._known: dict[str, SplitHeader | str] = {}
 
-    def get(self, content: bytes) -> Header | str:
+    def get(self, content: bytes) -> SplitHeader | str:
         """The split header, or why it must go through whole."""
         key = digest_fields(VERSION, digest(content))
         if key not in self._known:
-            stored = self._cache.get(_HEADER_KIND, key)
+            stored: Any = self._cache.get(_HEADER_KIND, key)
             if stored is None:
                 self._known[key] = header = _split_or_refuse(content)
-                self._cache.put(_HEADER_KIND, key, {"refusal": header} if isinstance(header, str) else header.to_json())
+                entry = {"refusal": header} if isinstance(header, str) else header.to_json()
+                self._cache.put(_HEADER_KIND, key, {**entry})
             else:
-                self._known[key] = stored.get("refusal") or Header.from_json(stored)
+                self._known[key] = stored.get("refusal") or SplitHeader.from_json(stored)
         return self._known[key]
 
 
-def _split_or_refuse(content: bytes) -> Header | str:
-    from odsbuild.cxx.masking import NotUnderstoodError
-    from odsbuild.cxx.splitter import split
+def _split_or_refuse(content: bytes) -> SplitHeader | str:
+    from odsbuild.cxx.slicing.masking import UnsliceableError
+    from odsbuild.cxx.slicing.sections import split
 
     try:
         return split(content)
-    except NotUnderstoodError as refusal:
+    except UnsliceableError as refusal:
         return str(refusal)
 
 
-def active_sections(header: Header, guards: list[str]) -> list[Section]:
-    """`guards` are the GET_ and GEN_ macros that were defined at any of the places that include the header."""
+def active_sections(header: SplitHeader, guards: list[str]) -> list[HeaderSection]:
+    """The sections that are compiled. `guards` are the GET_ and GEN_ macros defined at any #include of the header."""
     defined = set(guards)
     active = []
     for section in header.sections:
@@ -95,14 +102,14 @@ def active_sections(header: Header, guards: list[str]) -> list[Section]:
     return active
 
 
-class Selector:
+class PieceSelector:
     """The one rule for whether a piece is kept."""
 
-    def __init__(self, header: Header, usage: Usage) -> None:
+    def __init__(self, header: SplitHeader, usage: UsedNames) -> None:
         self._usage = usage
         self._hazards = usage.hazards.intersection(header.vocabulary.split())
 
-    def keeps(self, piece: Piece) -> bool:
+    def keeps(self, piece: HeaderPiece) -> bool:
         usage = self._usage
         return (
             not piece.triggers
@@ -112,8 +119,9 @@ class Selector:
         )
 
 
-def make_slice(header: Header, path: str, usage: Usage, guards: list[str], is_system: bool) -> Slice:
-    selector = Selector(header, usage)
+def make_slice(header: SplitHeader, path: str, usage: UsedNames, guards: list[str], is_system: bool) -> Slice:
+    """The slice of the header at `path` for a translation unit with this usage."""
+    selector = PieceSelector(header, usage)
     writer = _PartWriter(os.path.basename(path))
     blocks: list[str] = []
     wanted_guards: set[str] = set()
@@ -137,8 +145,8 @@ def make_slice(header: Header, path: str, usage: Usage, guards: list[str], is_sy
     return Slice(text.encode("latin-1"), writer.parts, declarations)
 
 
-def _named_namespaces(section: Section, kept: list[Piece], usage: Usage) -> list[str]:
-    """A namespace is a declaration too: it stays, empty, if it is named and none of its members is."""
+def _named_namespaces(section: HeaderSection, kept: list[HeaderPiece], usage: UsedNames) -> list[str]:
+    """Empty definitions of the namespaces that are named, though none of their members is."""
     opened = {prefix for namespace in {piece.namespace for piece in kept} for prefix in _prefixes(namespace)}
     declared = {prefix for namespace in section.namespaces for prefix in _prefixes(namespace)}
     named = [name for name in sorted(declared - opened) if name.rpartition("::")[2] in usage.names]
@@ -156,19 +164,21 @@ def _braces(namespace: str) -> tuple[str, str]:
 
 
 def file_name(text: str) -> str:
-    """Safe in a path and in an #include line, whatever the text."""
+    """A name that is safe in a path and in an #include line, whatever the text."""
     safe = "".join(letter if letter.isascii() and (letter.isalnum() or letter in "._-") else "_" for letter in text)
     return safe.lstrip(".")[:_LONGEST_NAME] or "_"
 
 
 class _PartWriter:
+    """Gathers the parts of one slice."""
+
     def __init__(self, header_name: str) -> None:
         self.directory = file_name(header_name)
         self.parts: dict[str, bytes] = {}
         self.by_subject: dict[str, list[str]] = {}
 
-    def includes(self, pieces: list[Piece]) -> list[str]:
-        runs: list[list[Piece]] = []
+    def includes(self, pieces: list[HeaderPiece]) -> list[str]:
+        runs: list[list[HeaderPiece]] = []
         for piece in pieces:
             if runs and runs[-1][0].subject == piece.subject:
                 runs[-1].append(piece)
@@ -176,7 +186,7 @@ class _PartWriter:
                 runs.append([piece])
         return [f"#include <{self._write(run)}>" for run in runs]
 
-    def _write(self, run: list[Piece]) -> str:
+    def _write(self, run: list[HeaderPiece]) -> str:
         subject = run[0].subject
         lines = [f"// A part of {self.directory}, copied by odsbuild-cxx. To change it, edit the .td file."]
         for piece in run:

@@ -1,4 +1,4 @@
-"""The files that a compile only looks for. One that appears there may change what it reads."""
+"""The places where a compile looks for files. One that appears there may change what it reads."""
 
 from __future__ import annotations
 
@@ -6,8 +6,19 @@ import os
 
 from odsbuild.support.disk import Disk
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
 
-class Lookups:
+    class SearchPlacesDocument(TypedDict):
+        """The stored form of SearchPlaces."""
+
+        search_directories: list[str]
+        searched: dict[str, list[str]]
+        direct: dict[str, list[str]]
+
+
+class SearchPlaces:
     """Every place where the preprocessor may have looked for a file.
 
     Each name is tried in all the search directories, not only up to the first match. That needs no model of their
@@ -20,6 +31,17 @@ class Lookups:
         self.searched: dict[str, list[str]] = {}
         # File names, by the one directory that they were looked for in.
         self.direct: dict[str, list[str]] = {}
+
+    def to_json(self) -> SearchPlacesDocument:
+        return {"search_directories": self.search_directories, "searched": self.searched, "direct": self.direct}
+
+    @staticmethod
+    def from_json(document: SearchPlacesDocument) -> SearchPlaces:
+        places = SearchPlaces()
+        places.search_directories = document["search_directories"]
+        places.searched = document["searched"]
+        places.direct = document["direct"]
+        return places
 
     def find(self, disk: Disk, dependencies: list[str]) -> dict[str, str]:
         """The files in those places, other than the dependencies; each with the dependency that it is, if any.

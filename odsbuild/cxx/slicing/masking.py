@@ -25,23 +25,23 @@ _FALL_THROUGH = re.compile(r"falls?[ \t-]*thr", re.IGNORECASE)
 _LONGEST_NUMBER = 160
 
 
-class NotUnderstoodError(Exception):
+class UnsliceableError(Exception):
     """The header holds something that the splitter cannot vouch for, so it must be compiled whole."""
 
 
 class MaskedText:
-    """`code` is as long as `text`, with comments blanked and literals filled."""
+    """C++ text beside its `code`, which is as long, with comments blanked and literals filled."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self._comment_lines: list[tuple[int, int]] = []
         if any(control in text for control in "\0" + SPLICED + _LITERAL) or _LONE_RETURN.search(text):
-            raise NotUnderstoodError("it holds a control character")
+            raise UnsliceableError("it holds a control character")
         if _TRIGRAPH.search(text):
-            raise NotUnderstoodError("it holds a trigraph")
+            raise UnsliceableError("it holds a trigraph")
         self.code = self._mask()
         if "<%" in self.code or "%>" in self.code or "%:" in self.code:
-            raise NotUnderstoodError("it holds a digraph")
+            raise UnsliceableError("it holds a digraph")
         self._line_position = 0
         self._line = 1
 
@@ -57,7 +57,7 @@ class MaskedText:
         return "".join(kept) + self.text[start:end]
 
     def line_at(self, position: int) -> int:
-        """Positions must be asked for in rising order."""
+        """The number of the line at a position. Positions must be asked for in rising order."""
         self._line += self.text.count("\n", self._line_position, position)
         self._line_position = position
         return self._line
@@ -81,7 +81,7 @@ class MaskedText:
             if comment[0].rstrip(" \t\r\f\v").endswith("\\"):
                 spliced = _SPLICED_COMMENT.match(text, start)
                 if spliced is None:
-                    raise NotUnderstoodError("it ends in a backslash")
+                    raise UnsliceableError("it ends in a backslash")
                 return spliced.end(), SPLICED
             line_start = text.rfind("\n", 0, start) + 1
             if not text[line_start:start].strip(" \t") and not _FALL_THROUGH.search(comment[0]):
@@ -91,10 +91,10 @@ class MaskedText:
             return start + 1, ""
         end = text.find("*/", start + 2) + 2
         if end == 1:
-            raise NotUnderstoodError("a comment is not closed")
+            raise UnsliceableError("a comment is not closed")
         # The banner's first line ends in `*\`, which is harmless unless a slash follows.
         if any(text[splice.end()] in "/\\" for splice in _SPLICE.finditer(text, start, end)):
-            raise NotUnderstoodError("a backslash may close a comment")
+            raise UnsliceableError("a backslash may close a comment")
         return end, " "
 
     def _literal(self, start: int) -> tuple[int, str]:
@@ -103,11 +103,11 @@ class MaskedText:
             opening = _RAW_OPENING.match(text, start)
             end = text.find(f'){opening[1]}"', opening.end()) if opening else -1
             if opening is None or end < 0:
-                raise NotUnderstoodError("a raw string is not closed")
+                raise UnsliceableError("a raw string is not closed")
             return end + len(opening[1]) + 2, _LITERAL
         if text[start] == "'" and _NUMBER_BEFORE.search(text, max(start - _LONGEST_NUMBER, 0), start):
             return start + 1, _LITERAL
         literal = _STRING.match(text, start) or _CHARACTER.match(text, start)
         if literal is None:
-            raise NotUnderstoodError("it holds a stray quote or backslash")
+            raise UnsliceableError("it holds a stray quote or backslash")
         return literal.end(), _LITERAL

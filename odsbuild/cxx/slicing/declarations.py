@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from odsbuild.cxx.masking import SPLICED
+from odsbuild.cxx.slicing.masking import SPLICED
 
 TYPE_ID_MACRO = "MLIR_DECLARE_EXPLICIT_TYPE_ID"
 TYPE_ID = re.compile(TYPE_ID_MACRO + r"\(([\w :]+)\)", re.ASCII)
@@ -36,7 +36,7 @@ _LONGEST_HEAD = 100_000
 
 
 class Declaration:
-    """`name` is what it declares or defines, if that is known. With no triggers it is always needed."""
+    """What a piece declares: its `name`, if that is known, and the names that keep it. With none it is always kept."""
 
     def __init__(self, name: str = "", triggers: list[str] | None = None, owner: str = "") -> None:
         self.name = name
@@ -47,7 +47,7 @@ class Declaration:
         self.is_template_prototype = False
 
 
-class Classifier:
+class DeclarationClassifier:
     """Takes the declarations of one header in order, and remembers the types that they declare."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Classifier:
         self._enums: set[str] = set()
 
     def classify(self, code: str, namespace: str) -> Declaration:
-        """`code` is masked, and is one whole declaration."""
+        """What the masked text of one whole declaration declares."""
         plain = _DEPRECATED.sub(" ", code) if "[[" in code else code
         declaration = self._by_shape(plain, namespace)
         has_effects = SPLICED in code or any(attribute in plain for attribute in _ATTRIBUTE)

@@ -4,7 +4,19 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
+
+    # The stored forms of a HeaderPiece and a HeaderSection, in the order of `SplitHeader.to_json`.
+    _PieceRow = tuple[str, str, str, list[str], str, int, int]
+    _SectionRow = tuple[list[str], list[str], list[str], list[str], list[str], list[_PieceRow]]
+
+    class HeaderDocument(TypedDict):
+        """A cache entry of the kind `header`. The entry of a header that cannot be split has only `refusal`."""
+
+        sections: list[_SectionRow]
+        vocabulary: str
+        self_served: list[str]
+
 
 # Part of every cache key. Raise it when a header would be split or sliced differently.
 VERSION = "2"
@@ -28,7 +40,7 @@ def words_by_line(text: bytes) -> list[list[str]]:
     return [line.split() for line in text.translate(_BLANK_OTHER_BYTES).decode("ascii").split("\n")]
 
 
-class Piece:
+class HeaderPiece:
     """One C++ declaration at namespace scope. Text is held as Latin-1, so any bytes survive."""
 
     __slots__ = ("first_line", "head", "last_line", "namespace", "subject", "text", "triggers")
@@ -48,7 +60,7 @@ class Piece:
         self.last_line = last_line
 
 
-class Section:
+class HeaderSection:
     """The text under one `#ifdef`, or between two."""
 
     __slots__ = ("defines", "errors", "guards", "namespaces", "pieces", "undefines")
@@ -60,43 +72,45 @@ class Section:
         self.undefines: list[str] = []
         self.errors: list[str] = []
         self.namespaces: list[str] = []
-        self.pieces: list[Piece] = []
+        self.pieces: list[HeaderPiece] = []
 
 
-class Header:
-    __slots__ = ("sections", "self_served", "vocabulary")
+class SplitHeader:
+    """A generated header, as its sections in order."""
 
-    def __init__(self, sections: list[Section], vocabulary: str, self_served: list[str]) -> None:
+    __slots__ = ("own_overloads", "sections", "vocabulary")
+
+    def __init__(self, sections: list[HeaderSection], vocabulary: str, own_overloads: list[str]) -> None:
         self.sections = sections
         # All the words of its code, separated by spaces.
         self.vocabulary = vocabulary
         # Overloaded names that its pieces only use to call an overload of their own subject.
-        self.self_served = self_served
+        self.own_overloads = own_overloads
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> HeaderDocument:
         sections = [
-            [
+            (
                 section.guards,
                 section.defines,
                 section.undefines,
                 section.errors,
                 section.namespaces,
                 [
-                    [p.subject, p.namespace, p.text, p.triggers, p.head, p.first_line, p.last_line]
+                    (p.subject, p.namespace, p.text, p.triggers, p.head, p.first_line, p.last_line)
                     for p in section.pieces
                 ],
-            ]
+            )
             for section in self.sections
         ]
-        return {"sections": sections, "vocabulary": self.vocabulary, "self_served": self.self_served}
+        return {"sections": sections, "vocabulary": self.vocabulary, "self_served": self.own_overloads}
 
     @staticmethod
-    def from_json(document: dict[str, Any]) -> Header:
+    def from_json(document: HeaderDocument) -> SplitHeader:
         sections = []
         for guards, defines, undefines, errors, namespaces, pieces in document["sections"]:
-            section = Section(guards)
+            section = HeaderSection(guards)
             section.defines, section.undefines, section.errors = defines, undefines, errors
             section.namespaces = namespaces
-            section.pieces = [Piece(*fields) for fields in pieces]
+            section.pieces = [HeaderPiece(*fields) for fields in pieces]
             sections.append(section)
-        return Header(sections, document["vocabulary"], document["self_served"])
+        return SplitHeader(sections, document["vocabulary"], document["self_served"])

@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from odsbuild.cxx.command import Command
-from odsbuild.cxx.header import is_generated
-from odsbuild.cxx.lookups import Lookups
+from odsbuild.cxx.command import CompileCommand
+from odsbuild.cxx.search_places import SearchPlaces
+from odsbuild.cxx.slicing.header import is_generated
 from odsbuild.support.disk import Disk
 from odsbuild.support.links import LinkWalk
 
@@ -59,8 +59,10 @@ class _Includes:
             yield os.fsdecode(quoted or angled), bool(quoted)
 
 
-class Scanner:
-    def __init__(self, command: Command, system_directories: list[str], disk: Disk) -> None:
+class IncludeScanner:
+    """Searches the text of the files that one command reads."""
+
+    def __init__(self, command: CompileCommand, system_directories: list[str], disk: Disk) -> None:
         self._command = command
         self._system_directories = system_directories
         self._directories = list(dict.fromkeys(command.include_directories + system_directories))
@@ -72,7 +74,7 @@ class Scanner:
         return any(os.path.exists(os.path.join(root, name)) for name in self._precompiled_names() for root in roots)
 
     def may_reach_generated_header(self) -> bool:
-        """A guess, which spares the preprocessor run when there is nothing to slice. A wrong one only costs time."""
+        """A guess at whether there is anything to slice, to spare a preprocessor run. A wrong one only costs time."""
         command = self._command
         queue = [command.source, *command.forced_includes, *filter(None, map(self._search, command.forced_includes))]
         seen = set(queue)
@@ -93,8 +95,8 @@ class Scanner:
                     queue.append(included)
         return False
 
-    def lookups(self, dependencies: list[str]) -> Lookups:
-        """Raises UnrepeatableError."""
+    def lookups(self, dependencies: list[str]) -> SearchPlaces:
+        """Where a compile that read these files may have looked for others. Raises UnrepeatableError."""
         first_names = [*self._command.forced_includes, *self._precompiled_names()]
         derived = self._possible_spellings(dependencies)
         searched = {*derived, *first_names}
@@ -112,7 +114,7 @@ class Scanner:
         # In a macro, a quoted name is relative to whichever file expands it.
         if anywhere := [name for name, is_quoted in tested if is_quoted]:
             direct.update(place for path in dependencies for place in _in_directory_of(path, anywhere))
-        lookups = Lookups()
+        lookups = SearchPlaces()
         lookups.search_directories = self._directories
         lookups.searched = _by_directory(searched)
         lookups.direct = _by_directory(direct)
@@ -124,7 +126,7 @@ class Scanner:
         return self._scanned[path]
 
     def _precompiled_names(self) -> list[str]:
-        """Only a header that comes before any C++ token can be precompiled."""
+        """The names that a precompiled header would have. Only one that comes before any C++ token can be used."""
         includes = self._includes(self._command.source)
         names = [*self._command.forced_includes, *includes.quoted[:1], *includes.angled[:1]]
         return [name + suffix for name in names for suffix in _PRECOMPILED_SUFFIXES]
@@ -136,7 +138,7 @@ class Scanner:
         return next((path for path in paths if self._disk.identity(path)), "")
 
     def _possible_spellings(self, dependencies: list[str]) -> set[str]:
-        """However an #include was written, its file lies under the search directory that it was found in."""
+        """The names by which an #include may have found these files: their paths under each search directory."""
         here = os.getcwd()
         roots = [os.path.join(os.path.normpath(os.path.join(here, root)), "") for root in self._directories]
         paths = [os.path.normpath(path if path.startswith("/") else f"{here}/{path}") for path in dependencies]

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.slicing import Slice, file_name
+from odsbuild.cxx.slicing.slices import Slice, file_name
 from odsbuild.support.files import FileLock, is_within, read_bytes, remove, write_if_changed
 from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.sealed import read_document, write_document
@@ -18,14 +18,42 @@ from odsbuild.support.sealed import read_document, write_document
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
+    from typing import Any, Literal, NotRequired, TypedDict
+
+    from odsbuild.cxx.slicing.sliced_header import StoredReason
+
+    ObjectOutcome = Literal["compiled", "skipped", "failed", "passed"]
+
+    class KeyParts(TypedDict):
+        """The digests that make up the key of a command."""
+
+        command: str
+        compiler: str
+        environment: str
+        directory: str
+
+    class ObjectState(TypedDict):
+        """What last happened to one object. A command that was passed through has only the required fields."""
+
+        source: NotRequired[str]
+        outcome: ObjectOutcome
+        reasons: list[StoredReason]
+        seconds: NotRequired[float]
+        key: NotRequired[KeyParts]
+        record: NotRequired[str]  # the blob of the last compile that was stored, if any
+        declarations: NotRequired[dict[str, list[str]]]  # those that it uses, by generated header
+        whole: NotRequired[dict[str, str]]  # why each of these generated headers was not sliced
+        object: str  # relative to the build tree
+
 
 STATE_DIRECTORY = os.path.join(".odsbuild", "cxx")
 _LABEL = "object 1"
 _LOCK_NAME = "lock"
 
 
-class Tree:
+class StateDirectory:
+    """The launcher's directory in the build tree at `root`."""
+
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
         # Relative, so that a compiler cache sees the same command and the same text in every checkout.
@@ -35,30 +63,35 @@ class Tree:
         return STATE_DIRECTORY in path and is_within(os.path.abspath(path), os.path.abspath(self.directory))
 
     def name_of(self, path: str) -> str:
-        """How the tree knows a file, wherever the command was run."""
+        """A file's path from the root of the build tree, wherever the command was run."""
         directory, name = os.path.split(path)
         return os.path.relpath(os.path.join(os.path.realpath(directory), name), self.root)
 
-    def read_state(self, output: str) -> dict[str, Any] | None:
-        return read_document(self._state_path(output), _LABEL)
+    def read_state(self, output: str) -> ObjectState | None:
+        return _read_state(self._state_path(self.name_of(output)))
 
-    def write_state(self, output: str, state: dict[str, Any]) -> None:
-        write_document(self._state_path(output), _LABEL, {**state, "object": self.name_of(output)})
+    def write_state(self, state: ObjectState) -> None:
+        write_document(self._state_path(state["object"]), _LABEL, {**state})
 
-    def states(self) -> Iterator[dict[str, Any]]:
+    def states(self) -> Iterator[ObjectState]:
         directory = os.path.join(self.directory, "objects")
         for name in os.listdir(directory) if os.path.isdir(directory) else []:
-            if state := read_document(os.path.join(directory, name), _LABEL):
+            if state := _read_state(os.path.join(directory, name)):
                 yield state
 
-    def _state_path(self, output: str) -> str:
-        return os.path.join(self.directory, "objects", digest_fields(self.name_of(output)))
+    def _state_path(self, name: str) -> str:
+        return os.path.join(self.directory, "objects", digest_fields(name))
 
 
-class Workspace:
+def _read_state(path: str) -> ObjectState | None:
+    state: Any = read_document(path, _LABEL)
+    return state or None
+
+
+class SourceDirectory:
     """One source file's share of the tree. Hold `lock()` while writing to it or compiling from it."""
 
-    def __init__(self, tree: Tree, source: str) -> None:
+    def __init__(self, tree: StateDirectory, source: str) -> None:
         name = f"{file_name(os.path.basename(source))}-{digest_fields(tree.name_of(source))[:8]}"
         self._base = tree.directory
         self._slices = os.path.join("slices", name)
@@ -68,7 +101,7 @@ class Workspace:
         return FileLock(os.path.join(self._work, _LOCK_NAME))
 
     def temporary(self, suffix: str) -> str:
-        """Never reused, because the compiler of a launcher that was killed may still be writing."""
+        """The path for a temporary file. It is never reused, as the compiler of a killed launcher may still write."""
         return os.path.join(self._work, os.urandom(8).hex() + suffix)
 
     def remove_temporaries(self) -> None:
@@ -100,4 +133,5 @@ class Workspace:
         return {path: digest(content) for path, content in files.items()}
 
     def has(self, files: dict[str, str]) -> bool:
+        """Whether the files that `write` returned are still as it wrote them."""
         return all(digest(read_bytes(os.path.join(self._base, path)) or b"") == seen for path, seen in files.items())

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from odsbuild.cxx.header import Header, is_generated, words
-from odsbuild.cxx.masking import MaskedText, NotUnderstoodError
-from odsbuild.cxx.slicing import Usage, make_slice
-from odsbuild.cxx.splitter import split
+from odsbuild.cxx.slicing.header import SplitHeader, is_generated, words
+from odsbuild.cxx.slicing.masking import MaskedText, UnsliceableError
+from odsbuild.cxx.slicing.sections import split
+from odsbuild.cxx.slicing.slices import UsedNames, make_slice
 from odsbuild.support import quickjson
 from tests.cxx.headers import banner, op, ops_header, passes_header
 
@@ -89,19 +89,19 @@ def test_what_keeps_a_declaration(declaration, triggers):
     ],
 )
 def test_refusals(text, refusal):
-    with pytest.raises(NotUnderstoodError, match=re.escape(refusal)):
+    with pytest.raises(UnsliceableError, match=re.escape(refusal)):
         split(f"{banner()}{text}\n".encode())
 
 
 def test_other_generators_are_refused():
-    with pytest.raises(NotUnderstoodError, match="'Rewriters'"):
+    with pytest.raises(UnsliceableError, match="'Rewriters'"):
         split(banner("Rewriters").encode())
 
 
 def test_the_guards_of_older_versions_are_understood():
     guard = "#if defined(GET_OP_CLASSES) || defined(GET_OP_FWD_DEFINES)\n#undef GET_OP_FWD_DEFINES\n"
     header = split(f"{banner()}{guard}class A;\nclass B;\n#endif\n".encode())
-    made = make_slice(header, "Ops.h.inc", Usage({"A"}, set(), set()), ["GET_OP_CLASSES"], False)
+    made = make_slice(header, "Ops.h.inc", UsedNames({"A"}, set(), set()), ["GET_OP_CLASSES"], False)
     assert guard in made.text.decode()
     assert list(made.declarations) == ["A"]
 
@@ -118,8 +118,8 @@ def test_mlirs_headers_are_split_with_no_code_lost(installed):
     understood = 0
     for name, content in installed.items():
         try:
-            header = Header.from_json(quickjson.loads(quickjson.dumps(split(content).to_json())))
-        except NotUnderstoodError as refusal:
+            header = SplitHeader.from_json(quickjson.loads(quickjson.dumps(split(content).to_json())))
+        except UnsliceableError as refusal:
             assert "its kind" in str(refusal) or name.endswith(".capi.h.inc"), name
             continue
         understood += 1
@@ -157,9 +157,9 @@ def test_damaged_headers_are_split_or_refused_without_delay(installed, exhaustiv
         content = damage(rng.choice(seeds), rng)
         began = time.process_time()
         try:
-            make_slice(split(content), "a.inc", Usage(words(content[::2]), set(), {"a"}), ["GET_OP_CLASSES"], False)
+            make_slice(split(content), "a.inc", UsedNames(words(content[::2]), set(), {"a"}), ["GET_OP_CLASSES"], False)
             outcomes.add("split")
-        except NotUnderstoodError:
+        except UnsliceableError:
             outcomes.add("refused")
         assert time.process_time() - began < 10, content[:2000]
     assert outcomes == {"split", "refused"}
