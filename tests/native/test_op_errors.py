@@ -310,7 +310,7 @@ def test_a_fault_in_a_format_is_pointed_at(mlir, tmp_path):
 UNUSABLE = cases("""
 Format<"ALL (`a` custom<C>(ref($x))^)?">;
     a custom directive that parses no value
-Format<"ALL ($p $a^)?">;
+O { let arguments = (ins Property<"int">:$p, UnitAttr:$u); let assemblyFormat = "($p $u^)? attr-dict"; }
     a property whose parser cannot report that it found nothing
 Format<"operands type(operands) $g $s attr-dict custom<C>(ref(operands))">;
     cannot be handed ref(operands)
