@@ -10,8 +10,8 @@ _PREFIX_OPTIONS = ("I", "D")
 _FILE_OPTIONS = ("o", "d")
 
 
-class NotUnderstoodError(Exception):
-    """`reason` is one word for the counters. `word` is the argument at fault."""
+class UnusualCommandError(Exception):
+    """A command line that odsbuild cannot answer. `reason` is one word for the counters; `word` is at fault."""
 
     def __init__(self, reason: str, word: str = "") -> None:
         super().__init__(reason)
@@ -50,16 +50,16 @@ class Arguments:
             name, equals, value = spelled[0], "=", spelled[1:]
         if not equals and (name in self._values or (tool and tool.options.get(name))):
             if not remaining:
-                raise NotUnderstoodError("missing_value", word)
+                raise UnusualCommandError("missing_value", word)
             equals, value = "=", remaining.pop()
         if name in self._values:
             if not value:
-                raise NotUnderstoodError("missing_value", word)
+                raise UnusualCommandError("missing_value", word)
             self._values[name].append(value)
         elif spelled == "write-if-changed":
             self.write_if_changed = True
         elif not name or (tool and not is_listed):
-            raise NotUnderstoodError("unknown_option", word)
+            raise UnusualCommandError("unknown_option", word)
         elif not equals and (name in tool.generators if tool else name.startswith("gen-")):
             self.generators.append(name)
         else:

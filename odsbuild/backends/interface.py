@@ -4,9 +4,24 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
 
     from odsbuild.keys.reads import Reads
+
+    class JobDocument(TypedDict):
+        """A job as plans, journals and cache entries store it."""
+
+        tool: str
+        cwd: str
+        input: str
+        output: str
+        generator: str
+        include_dirs: list[str]
+        defines: list[str]
+        options: list[str]
+        backend: str
+        plugins: list[str]
+
 
 STANDARD_OUTPUT = "-"
 
@@ -44,13 +59,38 @@ class Job:
         self.backend = backend
         self.plugins = plugins or []
 
-    def as_json(self) -> dict[str, Any]:
-        """The constructor's arguments."""
-        return dict(vars(self))
+    @classmethod
+    def from_document(cls, document: JobDocument) -> Job:
+        return cls(
+            tool=document["tool"],
+            cwd=document["cwd"],
+            input=document["input"],
+            output=document["output"],
+            generator=document["generator"],
+            include_dirs=document["include_dirs"],
+            defines=document["defines"],
+            options=document["options"],
+            backend=document["backend"],
+            plugins=document["plugins"],
+        )
+
+    def as_document(self) -> JobDocument:
+        return {
+            "tool": self.tool,
+            "cwd": self.cwd,
+            "input": self.input,
+            "output": self.output,
+            "generator": self.generator,
+            "include_dirs": self.include_dirs,
+            "defines": self.defines,
+            "options": self.options,
+            "backend": self.backend,
+            "plugins": self.plugins,
+        }
 
     @property
     def unit_id(self) -> tuple[str, ...]:
-        """Equal for jobs that read the same text."""
+        """A value that is equal for jobs that read the same text."""
         return (self.cwd, self.input, *self.include_dirs, "", *self.defines)
 
 
@@ -59,13 +99,14 @@ def flag_words(defines: list[str], options: list[str]) -> list[str]:
 
 
 def spell_flags(defines: list[str], options: list[str]) -> str:
-    """For a header: readable, and different for any two lists of flags."""
+    """The flags as a header holds them: readable, and different for any two lists of flags."""
     return " ".join(repr(flag) if " " in flag else flag for flag in flag_words(defines, options))
 
 
 class Generated:
-    """`content` is None if the run failed. `status` is minus the signal's number if one ended it.
+    """What one run of a generator made and printed.
 
+    `content` is None if the run failed. `status` is minus the signal's number if one ended it.
     is_whole: whether `content` is all that the run made, so that it can be stored and replayed.
     """
 
@@ -80,7 +121,7 @@ class Generated:
 
 
 class Backend:
-    """An instance serves one frozen view of the disk. `generate` and `check` are called from several threads."""
+    """A way to run generators, for one frozen view of the disk. Several threads call `generate` and `check`."""
 
     def header(self, job: Job) -> dict[str, str]:
         """All that decides the output apart from the .td files, under names that `explain` can print."""
@@ -91,7 +132,7 @@ class Backend:
         raise NotImplementedError
 
     def reads(self, job: Job) -> Reads | None:
-        """None if the generator could read anything."""
+        """The records that the generator reads, or None if it could read any."""
         raise NotImplementedError
 
     def dependencies(self, job: Job) -> list[str]:
@@ -107,7 +148,7 @@ class Backend:
         raise NotImplementedError
 
     def generate_in_place(self, job: Job) -> Generated:
-        """For a generator whose result is not whole: let it write its own files."""
+        """Let a generator whose result is not whole write its own files."""
         raise NotImplementedError
 
     def check(self, job: Job) -> Generated:

@@ -22,6 +22,8 @@ _KEG_CONFIGS = ("/opt/homebrew/opt/llvm/bin/llvm-config", "/usr/local/opt/llvm/b
 
 @dataclass(frozen=True)
 class Mlir:
+    """An installation of MLIR: its tblgen, its .td files and its libraries."""
+
     tblgen: str
     origin: str  # how it was found
     include_dirs: tuple[str, ...]
@@ -29,6 +31,8 @@ class Mlir:
 
 
 class ToolNotFoundError(UsageError):
+    """There is no tblgen where one was asked for."""
+
     pass
 
 

@@ -12,7 +12,20 @@ from odsbuild.support.process import find_program, run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
+
+    class ToolFacts(TypedDict):
+        """The cache entry of a tblgen."""
+
+        digest: str
+        unknown_parts: str  # why `files` may be incomplete, if so
+        files: dict[str, str]  # the program and its libraries, each with its signature
+        name: str  # what it calls itself
+        version: int  # LLVM's major version, or 0
+        generators: list[str]  # empty, like `options`, if the program does not list them
+        options: dict[str, bool]  # whether each takes a value
+        adds_flags: bool  # it is a script with a -I or -D of its own, so it reads other text than it is told to
+
 
 _OPTION_LINE = re.compile(r"^( +)--?([A-Za-z][\w-]*)(=?<|=| <)?", re.MULTILINE)
 # --help indents the choices of one option further than the options.
@@ -20,7 +33,8 @@ _OPTION_INDENT = 2
 _OWN_SEARCH_FLAG = re.compile(r"""[\s"'=(]-[ID][ "']*[\w$/.]""")
 
 
-def probe(path: str) -> dict[str, Any]:
+def probe(path: str) -> tuple[ToolFacts, bool]:
+    """The facts, and whether the tool answered every question, so that they may be stored."""
     parts, unknown_parts = _programs(path), ""
     try:
         parts += [library for program in parts if not _script(program) for library in shared_libraries(program)]
@@ -33,7 +47,7 @@ def probe(path: str) -> dict[str, Any]:
     name = re.search(r"^USAGE: (\S+?)(?:-\d+)? ", listing, re.MULTILINE)
     version = re.search(rb"LLVM version (\d+)[\d.]*", about.stdout)
     lines = _OPTION_LINE.findall(listing)
-    return {
+    facts: ToolFacts = {
         "digest": digest_fields(*contents, version[0].decode() if version else "", unknown_parts),
         "unknown_parts": unknown_parts,
         "files": files,
@@ -42,8 +56,8 @@ def probe(path: str) -> dict[str, Any]:
         "generators": [option for indent, option, _ in lines if len(indent) > _OPTION_INDENT],
         "options": {option: bool(value) for indent, option, value in lines if len(indent) <= _OPTION_INDENT},
         "adds_flags": bool(_OWN_SEARCH_FLAG.search(_script(path))),
-        "answered": usage.status == about.status == 0,
     }
+    return facts, usage.status == about.status == 0
 
 
 def _script(path: str) -> str:

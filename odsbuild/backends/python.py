@@ -11,19 +11,33 @@ from odsbuild.keys.reads import TABLE, Reads
 from odsbuild.native.registry import EMITTERS
 from odsbuild.support.errors import OdsbuildError, did_you_mean
 from odsbuild.support.files import python_files
-from odsbuild.support.hashing import digest, digest_fields, digest_file
+from odsbuild.support.hashing import digest_fields, digest_file
 from odsbuild.support.resources import PACKAGE_DIR
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import TypedDict
 
     from odsbuild.backends.interface import Job
     from odsbuild.backends.python_runner import Runner
     from odsbuild.backends.tool import Tool
     from odsbuild.cache.store import Cache
     from odsbuild.support.disk import Disk
+
+    class EmitterFacts(TypedDict):
+        """What an emitter declares."""
+
+        reads: list[str]
+        locations: bool
+
+    class PluginFacts(TypedDict):
+        """The cache entry of a plug-in."""
+
+        files: dict[str, str]  # that its imports found or looked for, each with its digest
+        watched: list[str]
+        emitters: dict[str, EmitterFacts]
+
 
 _PLUGIN_ENTRY = "plugin"
 _RUNTIME = ("syntax", "evaluator", "emitters", "backends/python.py", "backends/python_runner.py")
@@ -54,14 +68,14 @@ def is_native(job: Job) -> bool:
 
 
 class PythonBackend(Backend):
-    """A job's `plugins` are absolute paths, or the `module:name` of entry points."""
+    """Runs the native emitters and plug-ins. A job's `plugins` are absolute paths, or entry points as `module:name`."""
 
     def __init__(self, cache: Cache, disk: Disk, tool: Callable[[str], Tool]) -> None:
         self._cache = cache
         self._disk = disk
         self._tool = tool
         self._own: dict[tuple[str, ...], Code] = {}
-        self._plugins: dict[str, dict[str, Any]] = {}
+        self._plugins: dict[str, PluginFacts] = {}
         self._started: Runner | None = None
 
     def plugin_generators(self, job: Job) -> list[str]:
@@ -146,20 +160,20 @@ class PythonBackend(Backend):
             raise OdsbuildError(f"no emitter is named '{job.generator}'", hint=hint)
         return owners[0]
 
-    def _facts(self, plugin: str) -> dict[str, Any]:
-        """Its files and what its emitters declare. It is run to learn them only when one of its files has changed."""
+    def _facts(self, plugin: str) -> PluginFacts:
+        """A plug-in's files and emitters. It is run to learn them only when one of its files has changed."""
         with _LOCK:
             if plugin not in self._plugins:
-                facts = self._cache.get(_PLUGIN_ENTRY, self._facts_key(plugin))
-                if facts is None or any(self._digest(path) != then for path, then in facts["files"].items()):
+                facts: PluginFacts | None = self._cache.get(_PLUGIN_ENTRY, self._facts_key(plugin))
+                if facts is None or any(self._disk.digest(path) != then for path, then in facts["files"].items()):
                     facts = self._describe(plugin)
                 self._plugins[plugin] = facts
             return self._plugins[plugin]
 
-    def _describe(self, plugin: str) -> dict[str, Any]:
+    def _describe(self, plugin: str) -> PluginFacts:
         loaded = self._runner.plugin(plugin)
-        facts = {
-            "files": {path: self._digest(path) for path in loaded.files},
+        facts: PluginFacts = {
+            "files": {path: self._disk.digest(path) for path in loaded.files},
             "watched": loaded.watched,
             "emitters": {
                 name: {"reads": list(emitter.reads), "locations": emitter.locations}
@@ -172,7 +186,3 @@ class PythonBackend(Backend):
 
     def _facts_key(self, plugin: str) -> str:
         return digest_fields(plugin, sys.executable, self._own_code(_RUNTIME).digest)
-
-    def _digest(self, path: str) -> str:
-        data = self._disk.read(path)
-        return "" if data is None else digest(data)

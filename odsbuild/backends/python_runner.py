@@ -34,6 +34,8 @@ _EMITTER_FRAMES = 5_000
 
 
 class _Input:
+    """An evaluated input, shared by all its outputs."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.views = {located: VisibleRecords(database, locations=located) for located in (False, True)}
@@ -53,6 +55,8 @@ class _Input:
 
 
 class Runner:
+    """Evaluates inputs and runs emitters on them, for one view of the disk."""
+
     def __init__(self, cache: Cache, disk: Disk) -> None:
         self._cache = cache
         self._disk = disk
@@ -78,7 +82,7 @@ class Runner:
         return self._outcome(job, lambda evaluated: self._run(emitter, job, evaluated, source_key, own_files))
 
     def emit_plugin(self, job: Job, spec: str, source_key: str | None) -> Generated:
-        """With no `source_key`, no piece is cached."""
+        """Run a plug-in's emitter. With no `source_key`, no piece is cached."""
         from odsbuild.emitters.guard import guarded
 
         plugin = self.plugin(spec)

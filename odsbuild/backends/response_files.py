@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.backends.arguments import NotUnderstoodError
+from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.support.files import read_bytes
 
 _MOST_FILES = 100
@@ -22,7 +22,7 @@ def expand(words: list[str]) -> tuple[list[str], list[str]]:
             continue
         data = read_bytes(word[1:])
         if data is None or b"\0" in data or len(files) == _MOST_FILES:
-            raise NotUnderstoodError("response_file", word)
+            raise UnusualCommandError("response_file", word)
         files.append(os.path.abspath(word[1:]))
         remaining += reversed(_split(os.fsdecode(data.removeprefix(b"\xef\xbb\xbf"))))
     return expanded, files
@@ -40,7 +40,7 @@ def _split(text: str) -> list[str]:
             quote = ""
             if not words[-1]:
                 # LLVM versions differ on whether this is an argument.
-                raise NotUnderstoodError("response_file")
+                raise UnusualCommandError("response_file")
         elif not quote and character in "\"'":
             quote = character
         elif not quote and character in " \t\r\n":

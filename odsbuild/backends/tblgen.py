@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class TblgenBackend(Backend):
+    """Runs the generators of one tblgen program."""
+
     def __init__(self, tool: Tool) -> None:
         self.tool = tool
         self._is_in_table = tool.name == TABLE.tool and tool.version in TABLE.versions and not tool.unknown_parts

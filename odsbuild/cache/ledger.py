@@ -12,10 +12,23 @@ from odsbuild.support import quickjson
 from odsbuild.support.files import FileLock
 from odsbuild.support.sealed import read_document, seal
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class LedgerDocument(TypedDict):
+        """The stored ledger. A size of None must be measured."""
+
+        counters: dict[str, float]
+        size: int | None
+
+
 _LABEL = "ledger 1"
 
 
 class Ledger:
+    """The counters and the size of the cache at `root`."""
+
     def __init__(self, root: str) -> None:
         self.path = os.path.join(root, "ledger")
 
@@ -29,7 +42,7 @@ class Ledger:
             return self._read()[0]
 
     def add(self, counts: list[tuple[str, float]], written: int) -> int | None:
-        """Returns the size of the cache, or None if that must be measured afresh."""
+        """Add to the counters and the size. Returns the size, or None if that must be measured afresh."""
         with FileLock(self.path) as lock:
             counters, size = self._read()
             for name, amount in counts:
@@ -47,11 +60,12 @@ class Ledger:
             _write(lock, {}, self._read()[1])
 
     def _read(self) -> tuple[dict[str, float], int | None]:
-        document = read_document(self.path, _LABEL)
+        document: LedgerDocument | None = read_document(self.path, _LABEL)
         return ({}, None) if document is None else (document["counters"], document["size"])
 
 
 def _write(lock: FileLock, counters: dict[str, float], size: int | None) -> None:
-    data = seal(_LABEL, quickjson.dumps({"counters": counters, "size": size}))
+    document: LedgerDocument = {"counters": counters, "size": size}
+    data = seal(_LABEL, quickjson.dumps(document))
     os.pwrite(lock.descriptor, data, 0)
     os.ftruncate(lock.descriptor, len(data))

@@ -7,8 +7,8 @@ error: what cannot be read is a miss, and what cannot be written is dropped. doc
 from __future__ import annotations
 
 import os
-import zlib
 
+from odsbuild.cache.format import BLOB, FORMAT_VERSION, label, pack_blob, unpack_blob
 from odsbuild.cache.ledger import Ledger
 from odsbuild.cache.settings import cache_directory, cache_max_size, cache_mode
 from odsbuild.support import quickjson
@@ -18,17 +18,15 @@ from odsbuild.support.sealed import parse_document, seal, unseal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
-FORMAT_VERSION = 1
-BLOB = "blob"
-_COMPRESSION_LEVEL = 1
 # Pruning stops short of the limit, so that the next few builds need none.
 _PRUNE_TO = 0.8
 
 
 class Cache:
-    """Use it in a `with` block, or call `flush` at the end: that records the counters and enforces the size."""
+    """One process's handle on the cache. `flush`, or the end of a `with`, records counters and enforces the size."""
 
     def __init__(self, directory: str | None = None, mode: str | None = None, max_size: int | None = None) -> None:
         self.directory = directory or cache_directory()
@@ -49,11 +47,12 @@ class Cache:
     def path(self, kind: str, key: str) -> str:
         return f"{self.root}/{kind}/{key[:2]}/{key}"
 
-    def get(self, kind: str, key: str) -> dict[str, Any] | None:
+    def get(self, kind: str, key: str) -> Any:
+        """The entry, whose type goes by its kind, or None."""
         return parse_document(self._read(kind, key))
 
-    def put(self, kind: str, key: str, entry: dict[str, Any]) -> None:
-        """`kind` is a lower-case word, and `key` a digest."""
+    def put(self, kind: str, key: str, entry: Mapping[str, object]) -> None:
+        """Store an entry. `kind` is a lower-case word, and `key` a digest."""
         if self.mode == "on":
             self._write(kind, key, quickjson.dumps(entry))
 
@@ -64,7 +63,7 @@ class Cache:
     def put_blob(self, data: bytes) -> str:
         content_digest = digest(data)
         if self.mode == "on" and self._read(BLOB, content_digest) is None:
-            self._write(BLOB, content_digest, zlib.compress(data, _COMPRESSION_LEVEL))
+            self._write(BLOB, content_digest, pack_blob(data))
         return content_digest
 
     def touch(self, kind: str, key: str) -> None:
@@ -88,7 +87,7 @@ class Cache:
             if size is None or size > self.max_size:
                 from odsbuild.cache.upkeep import prune
 
-                prune(self, max_size=self.max_size if size is None else int(self.max_size * _PRUNE_TO))
+                prune(self.root, max_size=self.max_size if size is None else int(self.max_size * _PRUNE_TO))
         except OSError:
             pass
 
@@ -113,15 +112,3 @@ class Cache:
             self.count("cache.write_failed")
         else:
             self._written.append(len(data))
-
-
-def label(kind: str, key: str) -> str:
-    return f"cache {FORMAT_VERSION} {kind} {key}"
-
-
-def unpack_blob(compressed: bytes, content_digest: str) -> bytes | None:
-    try:
-        data = zlib.decompress(compressed)
-    except zlib.error:
-        return None
-    return data if digest(data) == content_digest else None

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from odsbuild.cache.store import BLOB, Cache, label, unpack_blob
+from odsbuild.cache.format import BLOB, label, unpack_blob
+from odsbuild.cache.ledger import Ledger
 from odsbuild.support.files import TEMPORARY_SUFFIX, read_bytes, remove
 from odsbuild.support.hashing import is_digest
 from odsbuild.support.sealed import parse_document, unseal
@@ -35,9 +36,9 @@ def _children(directory: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _all_files(cache: Cache) -> list[StoredFile]:
+def _all_files(root: str) -> list[StoredFile]:
     files = []
-    for kind in _children(cache.root):
+    for kind in _children(root):
         for shard in _children(kind.path):
             for file in _children(shard.path):
                 is_entry = is_digest(file.name) and file.name[:2] == shard.name
@@ -49,9 +50,9 @@ def _all_files(cache: Cache) -> list[StoredFile]:
     return sorted(files, key=lambda file: file.last_used)
 
 
-def stored_files(cache: Cache) -> list[StoredFile]:
+def stored_files(root: str) -> list[StoredFile]:
     """Every entry and blob, the least recently used first."""
-    return [file for file in _all_files(cache) if file.key]
+    return [file for file in _all_files(root) if file.key]
 
 
 def is_intact(file: StoredFile) -> bool:
@@ -62,10 +63,10 @@ def is_intact(file: StoredFile) -> bool:
 
 
 def prune(
-    cache: Cache, *, max_size: int | None = None, older_than: float | None = None, dry_run: bool = False
+    root: str, *, max_size: int | None = None, older_than: float | None = None, dry_run: bool = False
 ) -> list[StoredFile]:
     """Remove what was unused for `older_than` seconds, then the least recently used down to `max_size`."""
-    files = _all_files(cache)
+    files = _all_files(root)
     size = sum(file.size for file in files)
     now = time.time()
     removed = []
@@ -78,11 +79,11 @@ def prune(
         if unwanted and (dry_run or remove(file.path)):
             size -= file.size
             removed.append(file)
-    if not dry_run and os.path.isdir(cache.root):
-        cache.ledger.set_size(size)
+    if not dry_run and os.path.isdir(root):
+        Ledger(root).set_size(size)
     return removed
 
 
-def clear(cache: Cache) -> list[StoredFile]:
+def clear(root: str) -> list[StoredFile]:
     """Remove every entry and blob. The counters stay."""
-    return prune(cache, max_size=-1)
+    return prune(root, max_size=-1)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
 import click
 
 from odsbuild.cache.store import Cache
@@ -12,7 +10,8 @@ from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Terminal, count, duration, short
 from odsbuild.engine.view import View
 from odsbuild.reports.affected import Affected, affected_by, affected_since
-from odsbuild.reports.lookup import Sources, current_tree
+from odsbuild.reports.lookup import Sources
+from odsbuild.trees.opening import preview_tree
 
 _CHANGE_STYLES = {"added": GOOD, "removed": BAD}
 
@@ -32,10 +31,10 @@ def affected(build_dir: str, ref: str | None, as_json: bool, subject: str | None
     """
     if (subject is None) == (ref is None):
         raise click.UsageError("give one of FILE, RECORD or --since GIT_REF")
-    sources = Sources(current_tree(build_dir), View(Cache()))
+    sources = Sources(preview_tree(build_dir), View(Cache()))
     found = affected_since(sources, ref) if ref is not None else affected_by(sources, subject or "")
     if as_json:
-        print_json(asdict(found))
+        print_json(found.to_json())
         return
     for error in found.errors:
         click.echo(error, err=True)
@@ -76,8 +75,8 @@ def _print(terminal: Terminal, found: Affected) -> None:
         terminal.line(
             (f"For each, {reasons.pop()}. Name a record to see what an edit to that alone would cost.", FAINT)
         )
-    if found.bystanders:
-        others = count(len(found.bystanders), "other output")
+    if found.spared:
+        others = count(len(found.spared), "other output")
         terminal.line((f"{others} will be spared, unless the edit makes a record of the kind that they list.", FAINT))
     if found.unknown_outputs:
         unknown = f"{count(len(found.unknown_outputs), 'output')} may be reached too"

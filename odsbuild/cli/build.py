@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import asdict
+from typing import TypedDict
 
 import click
 
@@ -15,11 +15,19 @@ from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.resources import rules_path
 from odsbuild.trees import cmake, driver
 from odsbuild.trees.configure import configure as configure_tree
-from odsbuild.trees.tree import open_tree
+from odsbuild.trees.configure import new_settings
+from odsbuild.trees.opening import configured_tree
 
 _backend_option = click.option(
     "--backend", type=click.Choice(BACKENDS), help="Use this backend for every target, whatever the project file says."
 )
+
+
+class ConfigureJson(TypedDict):
+    """What `configure --json` prints."""
+
+    manifest: str
+    outputs: list[str]
 
 
 @click.command()
@@ -48,11 +56,12 @@ def configure(
       odsbuild configure --fragment build/odsbuild.ninja
     """
     plan = configure_tree(
-        PROJECT_FILE, build_dir, fragment=fragment, manifest=manifest, ninja_dir=ninja_dir, backend=backend
+        build_dir,
+        new_settings(PROJECT_FILE, fragment=fragment, manifest=manifest, ninja_dir=ninja_dir, backend=backend),
     )
     outputs = [os.path.relpath(job.output, plan.tree) for job in plan.all_jobs()]
     if as_json:
-        print_json({"manifest": plan.manifest_path, "outputs": outputs})
+        print_json(ConfigureJson(manifest=plan.manifest_path, outputs=outputs))
     else:
         click.echo(f"odsbuild: wrote {os.path.relpath(plan.manifest_path)} for {len(outputs)} outputs")
         click.echo(f"odsbuild: run Ninja in {os.path.relpath(plan.settings['ninja_dir'])}/")
@@ -73,10 +82,10 @@ def build(build_dir: str, backend: str | None, jobs: int | None, as_json: bool, 
     Example:
       odsbuild -C sample_project build
     """
-    tree = open_tree(build_dir, configure=True, backend=backend)
+    tree = configured_tree(build_dir, backend)
     result = driver.build(tree, list(outputs), jobs=jobs, output=sys.stderr if as_json else None)
     if as_json:
-        print_json(asdict(result))
+        print_json(result.to_json())
     elif any(result.outcomes.values()):
         ran, restored, spared = (len(result.outcomes[outcome]) for outcome in (RAN, RESTORED, SPARED))
         click.echo(

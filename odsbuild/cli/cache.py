@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from dataclasses import asdict
+from typing import TypedDict
 
 import click
 
@@ -15,12 +15,12 @@ from odsbuild.cache.settings import parse_size
 from odsbuild.cache.store import Cache
 from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, json_option, print_json
-from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Piece, Terminal, ago, count, duration, short, size
+from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Span, Terminal, ago, count, duration, short, size
 from odsbuild.engine.journal import CAUSES, RESTORED
 from odsbuild.reports import cache as reports
-from odsbuild.reports.lookup import find_entries, known_entries
+from odsbuild.reports.lookup import find_outputs, known_outputs
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, UsageError, did_you_mean
-from odsbuild.trees.tree import open_tree
+from odsbuild.trees.opening import open_tree
 
 _SHORT_KEY = 12
 _MOST_CONTENT_LINES = 20
@@ -53,7 +53,7 @@ def stats(zero: bool, as_json: bool) -> None:
     if zero and found.counters:
         store.ledger.zero()
     if as_json:
-        print_json(asdict(found))
+        print_json(found.to_json())
         return
     terminal = Terminal()
     terminal.line((found.directory, "bold"), "" if found.mode == "on" else f" ({found.mode})")
@@ -62,16 +62,16 @@ def stats(zero: bool, as_json: bool) -> None:
         terminal.line("\nThe counters are now zero.")
 
 
-def _section(title: str, value: str, note: str = "", style: str = "bold") -> list[list[Piece]]:
+def _section(title: str, value: str, note: str = "", style: str = "bold") -> list[list[Span]]:
     return [["", "", ""], [(title, style), (value, style), note]]
 
 
-def _rows(counts: dict[str, int], notes: dict[str, str]) -> list[list[Piece]]:
+def _rows(counts: dict[str, int], notes: dict[str, str]) -> list[list[Span]]:
     ranked = sorted(counts.items(), key=lambda item: -item[1])
     return [[f"  {name.replace('_', ' ')}", f"{n:,}", (notes.get(name, ""), FAINT)] for name, n in ranked if n]
 
 
-def _generator_rows(found: reports.Statistics) -> list[list[Piece]]:
+def _generator_rows(found: reports.Statistics) -> list[list[Span]]:
     hits, misses = sum(found.hits.values()), sum(found.misses.values())
     rate = f"{hits / (hits + misses):.0%} of outputs; " if hits + misses else ""
     rows = _section(
@@ -98,7 +98,7 @@ def _generator_rows(found: reports.Statistics) -> list[list[Piece]]:
     return rows
 
 
-def _compiler_rows(found: reports.Statistics) -> list[list[Piece]]:
+def _compiler_rows(found: reports.Statistics) -> list[list[Span]]:
     cxx = found.cxx
     counts = {"compiled with slices": cxx.compiled_with_slices, "compiled whole": cxx.compiled_whole}
     for title, reasons in (("passed", cxx.passed_through), ("fallback", cxx.fallbacks), ("not stored", cxx.not_stored)):
@@ -109,12 +109,18 @@ def _compiler_rows(found: reports.Statistics) -> list[list[Piece]]:
     return _section("Compiles avoided", f"{cxx.compiles_avoided:,}", saved, f"bold {GOOD}") + _rows(counts, {})
 
 
-def _size_rows(found: reports.Statistics) -> list[list[Piece]]:
+def _size_rows(found: reports.Statistics) -> list[list[Span]]:
     rows = _section("Size", size(found.bytes), f"of at most {size(found.max_bytes)}")
     for kind, usage in found.kinds.items():
         note = ": ".join(filter(None, (count(usage.files, "file"), reports.KINDS.get(kind))))
         rows.append([f"  {kind}", size(usage.bytes), (note, FAINT)])
     return rows
+
+
+class ListJson(TypedDict):
+    """What `cache list --json` prints."""
+
+    entries: list[reports.ListedJson]
 
 
 @cache.command("list")
@@ -133,16 +139,22 @@ def list_entries(kind: str, limit: int | None, as_json: bool) -> None:
         hint = did_you_mean(kind, known) or f"the kinds are {', '.join(known)}"
         raise UsageError(f"no entry is of the kind '{kind}'", hint=hint)
     if as_json:
-        print_json({"entries": list(map(asdict, entries))})
+        print_json(ListJson(entries=[each.to_json() for each in entries]))
         return
     terminal = Terminal()
     if not entries:
         terminal.line("The cache is empty." if kind == "all" else f"The cache holds no {kind} entry.")
-    rows: list[list[Piece]] = [
+    rows: list[list[Span]] = [
         [(entry.key[:_SHORT_KEY], NAME), entry.kind, size(entry.bytes), ago(entry.last_used), entry.summary]
         for entry in entries
     ]
     terminal.table(rows, headings=["key", "kind", "size", "used", "what"], right=[2])
+
+
+class ShowJson(TypedDict):
+    """What `cache show --json` prints."""
+
+    entries: list[reports.ShownJson]
 
 
 @cache.command(short_help="Show an entry's key and content.")
@@ -162,9 +174,9 @@ def show(build_dir: str, show_all: bool, only_content: bool, as_json: bool, name
         found = reports.show_key(Cache(), name)
     else:
         tree = open_tree(build_dir)
-        found = [reports.show_output(Cache(), entry) for entry in find_entries(tree, known_entries(tree), name)]
+        found = [reports.show_output(Cache(), entry) for entry in find_outputs(tree, known_outputs(tree), name)]
     if as_json:
-        print_json({"entries": list(map(reports.as_json, found))})
+        print_json(ShowJson(entries=[each.to_json() for each in found]))
     elif only_content:
         contents = [shown.content for shown in found if shown.content is not None]
         if not contents:
@@ -205,6 +217,14 @@ def _print_entry(terminal: Terminal, shown: reports.Shown, most: int | None) -> 
         terminal.line(("\nIts content has been pruned.", BUSY))
 
 
+class CheckJson(TypedDict):
+    """What `cache verify --json` prints."""
+
+    checked: int
+    problems: list[reports.ProblemJson]
+    repaired: bool
+
+
 @cache.command(short_help="Check every file against its checksum.")
 @click.option("--repair", is_flag=True, help="Remove what is damaged. The next build makes it again.")
 @json_option
@@ -218,7 +238,7 @@ def verify(repair: bool, as_json: bool) -> None:
     checked, problems = reports.check(_writable("repair it") if repair else Cache(), repair=repair)
     damaged = sum(problem.problem == reports.DAMAGED for problem in problems)
     if as_json:
-        print_json({"checked": checked, "problems": list(map(asdict, problems)), "repaired": repair})
+        print_json(CheckJson(checked=checked, problems=[each.to_json() for each in problems], repaired=repair))
     else:
         terminal = Terminal()
         terminal.table(
@@ -245,7 +265,7 @@ def prune(max_size: str | None, older_than: str | None, dry_run: bool, as_json: 
     store = Cache() if dry_run else _writable("prune it")
     limit = store.max_size if max_size is None else parse_size(max_size, "--max-size")
     age = None if older_than is None else _parse_age(older_than)
-    removed = upkeep.prune(store, max_size=limit, older_than=age, dry_run=dry_run)
+    removed = upkeep.prune(store.root, max_size=limit, older_than=age, dry_run=dry_run)
     _report_removal(store, removed, dry_run=dry_run, as_json=as_json)
 
 
@@ -259,18 +279,35 @@ def clear(as_json: bool) -> None:
       odsbuild cache clear
     """
     store = _writable("clear it")
-    _report_removal(store, upkeep.clear(store), dry_run=False, as_json=as_json)
-    if left := upkeep.stored_files(store):
+    _report_removal(store, upkeep.clear(store.root), dry_run=False, as_json=as_json)
+    if left := upkeep.stored_files(store.root):
         hint = "check the directory's permissions, and that no build is running"
         raise OdsbuildError(f"{count(len(left), 'file')} remain, such as {left[0].path}", hint=hint)
 
 
+class RemovedJson(TypedDict):
+    """A file that was removed from the cache."""
+
+    key: str
+    kind: str
+    bytes: int
+
+
+class RemovalJson(TypedDict):
+    """What `cache prune --json` or `cache clear --json` prints."""
+
+    dry_run: bool
+    removed: list[RemovedJson]
+    freed_bytes: int
+    remaining_bytes: int
+
+
 def _report_removal(store: Cache, removed: list[upkeep.StoredFile], *, dry_run: bool, as_json: bool) -> None:
     freed, gone = sum(file.size for file in removed), {file.path for file in removed}
-    left = sum(file.size for file in upkeep.stored_files(store) if file.path not in gone)
+    left = sum(file.size for file in upkeep.stored_files(store.root) if file.path not in gone)
     if as_json:
-        files = [{"key": file.key, "kind": file.kind, "bytes": file.size} for file in removed]
-        print_json({"dry_run": dry_run, "removed": files, "freed_bytes": freed, "remaining_bytes": left})
+        files = [RemovedJson(key=file.key, kind=file.kind, bytes=file.size) for file in removed]
+        print_json(RemovalJson(dry_run=dry_run, removed=files, freed_bytes=freed, remaining_bytes=left))
     else:
         verb = "Would remove" if dry_run else "Removed"
         click.echo(f"{verb} {count(len(removed), 'file')} ({size(freed)}), leaving {size(left)}.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import asdict
+from typing import TypedDict
 
 import click
 from rich.text import Text
@@ -11,13 +11,21 @@ from rich.text import Text
 from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, count, short
-from odsbuild.reports.doctor import ERROR, NOTE, OK, WARNING, examine
-from odsbuild.reports.lookup import current_tree, find_entries, known_entries
-from odsbuild.reports.verify import IDENTICAL, STATUSES, Verdict
+from odsbuild.reports.doctor import ERROR, NOTE, OK, WARNING, FindingJson, examine
+from odsbuild.reports.lookup import find_outputs, known_outputs
+from odsbuild.reports.verify import IDENTICAL, STATUSES, Verdict, VerdictJson
 from odsbuild.reports.verify import verify as verify_outputs
 from odsbuild.support.errors import BUILD_FAILED
+from odsbuild.trees.opening import preview_tree
 
 _STATUS_STYLES = {OK: GOOD, NOTE: FAINT, WARNING: BUSY, ERROR: BAD}
+
+
+class VerifyJson(TypedDict):
+    """What `verify --json` prints."""
+
+    succeeded: bool
+    outputs: list[VerdictJson]
 
 
 @click.command(short_help="Compare the outputs with a fresh run.")
@@ -34,13 +42,17 @@ def verify(build_dir: str, jobs: int | None, as_json: bool, outputs: tuple[str, 
     Example:
       odsbuild build && odsbuild verify
     """
-    tree = current_tree(build_dir)
-    entries = known_entries(tree)
-    named = {entry.job.output: entry for name in outputs for entry in find_entries(tree, entries, name)}
-    verdicts = verify_outputs(tree, list(named.values()) or entries, all_declared=not outputs, jobs=jobs)
+    tree = preview_tree(build_dir)
+    tree_outputs = known_outputs(tree)
+    named = {
+        tree_output.job.output: tree_output
+        for name in outputs
+        for tree_output in find_outputs(tree, tree_outputs, name)
+    }
+    verdicts = verify_outputs(tree, list(named.values()) or tree_outputs, all_declared=not outputs, jobs=jobs)
     succeeded = all(verdict.is_good for verdict in verdicts)
     if as_json:
-        print_json({"succeeded": succeeded, "outputs": list(map(asdict, verdicts))})
+        print_json(VerifyJson(succeeded=succeeded, outputs=[each.to_json() for each in verdicts]))
     else:
         _print_verdicts(Terminal(), verdicts)
     if not succeeded:
@@ -64,6 +76,13 @@ def _print_verdicts(terminal: Terminal, verdicts: list[Verdict]) -> None:
     terminal.line((summary, GOOD if identical == len(verdicts) else "bold"))
 
 
+class DoctorJson(TypedDict):
+    """What `doctor --json` prints."""
+
+    succeeded: bool
+    findings: list[FindingJson]
+
+
 @click.command(short_help="Show the tools and settings found.")
 @build_dir_option
 @json_option
@@ -79,7 +98,7 @@ def doctor(build_dir: str, as_json: bool) -> None:
     findings = examine(build_dir)
     succeeded = all(finding.status != ERROR for finding in findings)
     if as_json:
-        print_json({"succeeded": succeeded, "findings": list(map(asdict, findings))})
+        print_json(DoctorJson(succeeded=succeeded, findings=[each.to_json() for each in findings]))
     else:
         Terminal().table(
             [

@@ -11,12 +11,13 @@ from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
 from odsbuild.reports.lookup import Sources
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.trees.tree import Tree, open_tree
+from odsbuild.trees.opening import open_tree
+from odsbuild.trees.tree import BuildTree
 
 
 def complete_output(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     try:
-        names = {os.path.basename(entry.job.output) for entry in _tree(context).entries()}
+        names = {os.path.basename(tree_output.job.output) for tree_output in _tree(context).outputs()}
     except (OdsbuildError, OSError):
         return []
     return sorted(name for name in names if name.startswith(start))
@@ -32,7 +33,7 @@ def complete_subject(context: click.Context, _parameter: click.Parameter, start:
     return records or [CompletionItem(start, type="file")]
 
 
-def _tree(context: click.Context) -> Tree:
+def _tree(context: click.Context) -> BuildTree:
     # While completing, click parses the options but calls no command, so -C has not taken effect.
     directory = context.find_root().params.get("directory") or ""
     return open_tree(os.path.join(directory, context.params.get("build_dir") or "build"))

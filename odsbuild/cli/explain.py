@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict
+from typing import TypedDict
 
 import click
 
@@ -27,12 +27,12 @@ from odsbuild.cli.terminal import (
 )
 from odsbuild.engine.journal import FAILED, RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
-from odsbuild.reports.compiles import ObjectReport, explain_object, object_reports
-from odsbuild.reports.explain import NOT_BUILT, Explainer, Explanation
-from odsbuild.reports.lookup import find_entries, known_entries, matching_entries
+from odsbuild.reports.compiles import ObjectJson, ObjectReport, explain_object, object_reports
+from odsbuild.reports.explain import NOT_BUILT, Explainer, Explanation, ExplanationJson
+from odsbuild.reports.lookup import find_outputs, known_outputs, matching_outputs
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import is_digest
-from odsbuild.trees.tree import open_tree
+from odsbuild.trees.opening import open_tree
 
 # In the order in which they are worth reading.
 _STYLES = {FAILED: BAD, NOT_BUILT: BUSY, RAN: BUSY, RESTORED: GOOD, SPARED: GOOD}
@@ -40,6 +40,13 @@ _OBJECT_STYLES = {"failed": BAD, "skipped": GOOD}
 _MOST_LINES = 5
 _MOST_GROUPS = 8
 _SHORT_DIGEST = 12
+
+
+class ExplainJson(TypedDict):
+    """What `explain --json` prints."""
+
+    outputs: list[ExplanationJson]
+    objects: list[ObjectJson]
 
 
 @click.command(short_help="Say why an output ran, was restored or was spared.")
@@ -58,19 +65,21 @@ def explain(build_dir: str, show_all: bool, as_json: bool, output: str | None) -
       odsbuild explain CalcOps.h.inc
     """
     tree = open_tree(build_dir)
-    entries = tree.entries() if output else known_entries(tree)
+    tree_outputs = tree.outputs() if output else known_outputs(tree)
     objects: list[ObjectReport] = []
     if output is not None:
-        if not matching_entries(tree, entries, output):
+        if not matching_outputs(tree, tree_outputs, output):
             objects = _objects_named(tree.path, output)
         others = (report.object for report in object_reports(tree.path)) if output.endswith((".o", ".obj")) else ()
-        entries = [] if objects else find_entries(tree, entries, output, others)
+        tree_outputs = [] if objects else find_outputs(tree, tree_outputs, output, others)
     explainer = Explainer(tree, View(Cache()))
-    explanations = [explainer.explain(entry) for entry in entries]
+    explanations = [explainer.explain(tree_output) for tree_output in tree_outputs]
     if as_json:
-        print_json({"outputs": list(map(asdict, explanations)), "objects": list(map(_object_as_json, objects))})
+        print_json(
+            ExplainJson(outputs=[each.to_json() for each in explanations], objects=[each.to_json() for each in objects])
+        )
         return
-    printer = _Printer(None if show_all else _MOST_LINES)
+    printer = _StoryPrinter(None if show_all else _MOST_LINES)
     for report in objects:
         printer.object(report, tree.path)
     groups = [[each] for each in explanations] if output else _grouped(explanations)
@@ -87,10 +96,6 @@ def _objects_named(tree: str, name: str) -> list[ObjectReport]:
     if report := explain_object(tree, name):
         return [report]
     return [report for report in object_reports(tree) if report.object.endswith(os.sep + name)]
-
-
-def _object_as_json(report: ObjectReport) -> dict[str, object]:
-    return {**asdict(report), "reasons": [{**asdict(reason), "text": str(reason)} for reason in report.reasons]}
 
 
 def _grouped(explanations: list[Explanation]) -> list[list[Explanation]]:
@@ -110,7 +115,9 @@ def _grouped(explanations: list[Explanation]) -> list[list[Explanation]]:
     return sorted(groups.values(), key=rank)
 
 
-class _Printer:
+class _StoryPrinter:
+    """Prints explanations, with at most `most` items in a list."""
+
     def __init__(self, most: int | None) -> None:
         self.terminal = Terminal()
         self._most = most

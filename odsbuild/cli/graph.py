@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict
 
 import click
 from rich.text import Text
@@ -15,7 +14,8 @@ from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import FAINT, GOOD, NAME, Terminal, count, some
 from odsbuild.engine.view import View
 from odsbuild.reports.graph import Graph, Node, as_dot, dependency_graph
-from odsbuild.reports.lookup import Sources, current_tree
+from odsbuild.reports.lookup import Sources
+from odsbuild.trees.opening import preview_tree
 
 _MOST_FOLDED_NAMES = 4
 # Deeper than this a tree runs off the screen, so the branch starts again at the margin.
@@ -36,9 +36,9 @@ def graph(build_dir: str, form: str, unfold: bool, as_json: bool, subject: str |
       odsbuild graph Calc_AddOp
       odsbuild graph --format dot | dot -Tsvg > graph.svg
     """
-    found = dependency_graph(Sources(current_tree(build_dir), View(Cache())), subject, fold=not unfold)
+    found = dependency_graph(Sources(preview_tree(build_dir), View(Cache())), subject, fold=not unfold)
     if as_json or form == "json":
-        print_json(asdict(found))
+        print_json(found.to_json())
         return
     for error in found.errors:
         click.echo(error, err=True)
@@ -51,7 +51,7 @@ def graph(build_dir: str, form: str, unfold: bool, as_json: bool, subject: str |
 
 
 class _Drawing:
-    """Each node is opened once. An input is opened at the margin, with its outputs."""
+    """A graph as trees of text. Each node is opened once; an input at the margin, with its outputs."""
 
     def __init__(self, graph: Graph) -> None:
         self._nodes = {node.id: node for node in graph.nodes}

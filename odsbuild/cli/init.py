@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict
 
 import click
 
@@ -12,10 +11,17 @@ from odsbuild.cli.options import json_option, print_json
 from odsbuild.cli.terminal import FAINT, Terminal, count, short
 from odsbuild.engine.view import View
 from odsbuild.project.file import PROJECT_FILE
-from odsbuild.project.init.proposal import propose
+from odsbuild.project.init.proposal import ProposalJson, propose
 from odsbuild.project.init.writing import project_text
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import write_atomically
+
+
+class InitJson(ProposalJson):
+    """What `init --json` prints."""
+
+    text: str
+    written: bool
 
 
 @click.command(short_help="Write an odsbuild.toml for a tree of .td files.")
@@ -56,7 +62,7 @@ def init(include_dirs: tuple[str, ...], force: bool, dry_run: bool, as_json: boo
     if not dry_run:
         write_atomically(os.path.abspath(PROJECT_FILE), text.encode())
     if as_json:
-        print_json({**asdict(proposal), "text": text, "written": not dry_run})
+        print_json(InitJson(**proposal.to_json(), text=text, written=not dry_run))
     elif dry_run:
         click.echo(text, nl=False)
     else:

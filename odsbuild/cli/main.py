@@ -31,6 +31,8 @@ COMMANDS = {
 
 
 class _LazyCommands(click.Group):
+    """The commands, each imported only when it is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

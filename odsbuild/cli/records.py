@@ -61,7 +61,7 @@ def records(
 
 
 def _usual_include_dirs(file: str) -> list[str]:
-    """Those that a build would use: the project's, MLIR's and odsbuild's own."""
+    """The include directories that a build would use: the project's, MLIR's and odsbuild's own."""
     directories: list[str] = []
     tblgen = None
     if os.path.isfile(PROJECT_FILE):

@@ -20,10 +20,12 @@ GOOD, BUSY, BAD, FAINT, NAME = "green", "yellow", "bold red", "dim", "cyan"
 _PIPE_WIDTH = 10_000
 _TIME_UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 
-Piece = str | Text | tuple[str, str]
+Span = str | Text | tuple[str, str]
 
 
 class Terminal:
+    """Standard output, with colour and tables where it is a terminal."""
+
     def __init__(self) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
@@ -35,8 +37,8 @@ class Terminal:
             width=None if sys.stdout.isatty() else _PIPE_WIDTH,
         )
 
-    def line(self, *pieces: Piece) -> None:
-        """A piece is text, or text and its style."""
+    def line(self, *pieces: Span) -> None:
+        """Print one line. A span is text, or text and its style."""
         self._console.print(Text.assemble(*pieces), soft_wrap=True)
 
     def block(self, text: str, *, indent: int = 2) -> None:
@@ -44,16 +46,14 @@ class Terminal:
             self.line(" " * indent, line)
 
     def show(self, renderable: RenderableType) -> None:
-        """Without the spaces that pad each line to the width."""
+        """Print it, without the spaces that pad each line to the width."""
         with self._console.capture() as capture:
             self._console.print(renderable)
         for line in capture.get().splitlines():
             self.line(Text.from_ansi(line.rstrip()))
 
-    def table(
-        self, rows: Iterable[Sequence[Piece]], *, headings: Sequence[str] = (), right: Sequence[int] = ()
-    ) -> None:
-        """`right` are the columns of numbers."""
+    def table(self, rows: Iterable[Sequence[Span]], *, headings: Sequence[str] = (), right: Sequence[int] = ()) -> None:
+        """Print rows in columns. `right` are the columns of numbers."""
         cells = [[Text.assemble(piece) for piece in row] for row in rows]
         if not cells:
             return

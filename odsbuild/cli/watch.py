@@ -7,7 +7,8 @@ import os
 import sys
 import time
 from contextlib import closing
-from dataclasses import asdict
+from tempfile import TemporaryDirectory
+from typing import Literal, TypedDict
 
 import click
 
@@ -16,9 +17,9 @@ from odsbuild.cli.options import build_dir_option, jobs_option
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, changed_records, count, duration, short, some
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
-from odsbuild.reports.changes import RecordChange
+from odsbuild.reports.changes import RecordChange, RecordChangeJson
 from odsbuild.reports.explain import Explainer
-from odsbuild.trees.tree import open_tree
+from odsbuild.trees.opening import configured_tree
 from odsbuild.watch.children import Children, Stopped
 from odsbuild.watch.monitor import Monitor
 from odsbuild.watch.watcher import Rebuild, Watcher
@@ -43,10 +44,14 @@ def watch(build_dir: str, command: str | None, poll: bool, jobs: int | None, as_
     """
     printer = _JsonPrinter() if as_json else _TextPrinter()
     try:
-        with Children() as children, closing(Monitor(poll=poll, warn=_warn)) as monitor:
-            watcher = Watcher(open_tree(build_dir, configure=True), children, monitor, jobs)
-            for number, rebuild in enumerate(watcher.rebuilds()):
-                records = Explainer(rebuild.tree, View(Cache())).records_changed(rebuild.entries, rebuild.started)
+        with (
+            TemporaryDirectory(prefix="odsbuild-") as inbox,
+            Children() as children,
+            closing(Monitor(poll=poll, warn=_warn)) as monitor,
+        ):
+            tree = configured_tree(build_dir)
+            for number, rebuild in enumerate(Watcher(tree, children, monitor, jobs, inbox).rebuilds()):
+                records = Explainer(tree, View(Cache())).records_changed(rebuild.outputs, rebuild.started)
                 printer.rebuild(rebuild, records)
                 if command and rebuild.result.succeeded:
                     started = time.monotonic()
@@ -63,22 +68,54 @@ def _warn(message: str) -> None:
     click.echo(f"odsbuild: warning: {message}", err=True)
 
 
+class BuildEvent(TypedDict):
+    """The line of `watch --json` after each build."""
+
+    event: Literal["build"]
+    files: list[str]
+    records: list[RecordChangeJson]
+    printed: str
+    succeeded: bool
+    seconds: float
+    outcomes: dict[str, list[str]]
+    changed: list[str]
+
+
+class ThenEvent(TypedDict):
+    """The line after the command of `--then`."""
+
+    event: Literal["then"]
+    command: str
+    status: int
+    seconds: float
+
+
+class WatchingEvent(TypedDict):
+    """The line that says that the first build is over."""
+
+    event: Literal["watching"]
+    files: int
+    polling: bool
+
+
 class _JsonPrinter:
+    """Prints each event as a line of JSON."""
+
     def rebuild(self, rebuild: Rebuild, records: list[RecordChange]) -> None:
-        changes = list(map(asdict, records))
-        self._emit("build", files=rebuild.files, records=changes, printed=rebuild.printed, **asdict(rebuild.result))
+        changes, result = [change.to_json() for change in records], rebuild.result.to_json()
+        event = BuildEvent(event="build", files=rebuild.files, records=changes, printed=rebuild.printed, **result)
+        click.echo(json.dumps(event))
 
     def then(self, command: str, status: int, seconds: float) -> None:
-        self._emit("then", command=command, status=status, seconds=seconds)
+        click.echo(json.dumps(ThenEvent(event="then", command=command, status=status, seconds=seconds)))
 
     def watching(self, files: int, *, is_polling: bool) -> None:
-        self._emit("watching", files=files, polling=is_polling)
-
-    def _emit(self, event: str, **fields: object) -> None:
-        click.echo(json.dumps({"event": event, **fields}))
+        click.echo(json.dumps(WatchingEvent(event="watching", files=files, polling=is_polling)))
 
 
 class _TextPrinter:
+    """Prints each event for a person."""
+
     def __init__(self) -> None:
         self._terminal = Terminal()
 

@@ -87,6 +87,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 class _GuardedEnvironment(type(os.environ)):  # type: ignore[misc]
+    """`os.environ`, closed to an emitter's own code."""
+
     def __getitem__(self, key: str) -> Any:
         caller = _caller()
         while caller is not None and caller.f_globals.get("__name__") in ("os", "collections.abc"):

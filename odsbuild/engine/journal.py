@@ -11,22 +11,28 @@ from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NotRequired, TypedDict
+    from typing import Final, Literal, NotRequired, TypedDict
 
+    from odsbuild.backends.interface import JobDocument
     from odsbuild.keys.unit import Snapshot
+
+    Outcome = Literal["ran", "restored", "spared", "failed", "left"]
+    Cause = Literal["new", "output", "tool", "flags", "records", "text", "unrelated", "layout"]
 
     class Inputs(TypedDict):
         """What an output was made from."""
 
-        job: dict[str, Any]
+        job: JobDocument
         header: dict[str, str]
         snapshot: str  # a key of `Journal.snapshots`
 
     class OutputState(TypedDict):
+        """The last event in the life of one output."""
+
         inputs: Inputs
         before: Inputs | None  # the inputs of the event before, if they were different
-        outcome: str  # RAN, RESTORED or SPARED
-        cause: str  # one of CAUSES
+        outcome: Outcome  # RAN, RESTORED or SPARED
+        cause: Cause
         time: float
         seconds: float  # that the generator took
         key: str  # the text key, or the exact one where the text key is not enough
@@ -39,10 +45,20 @@ if TYPE_CHECKING:
         stderr: str
         failure: str  # what a later attempt printed, if it failed
 
+    class JournalDocument(TypedDict):
+        """The stored journal."""
+
+        outputs: dict[str, OutputState]
+        snapshots: dict[str, Snapshot]
+
 
 STATE_DIRECTORY = ".odsbuild"
-RAN, RESTORED, SPARED, FAILED, LEFT = "ran", "restored", "spared", "failed", "left"
-CAUSES = {
+RAN: Final = "ran"
+RESTORED: Final = "restored"
+SPARED: Final = "spared"
+FAILED: Final = "failed"
+LEFT: Final = "left"  # to another step
+CAUSES: dict[str, str] = {
     "new": "it had not been built in this tree",
     "output": "the output file was missing or had been edited",
     "tool": "the tool, the emitter or odsbuild itself changed",
@@ -72,7 +88,7 @@ class Journal:
 
     def __init__(self, tree: str | None = None, name: str = "") -> None:
         self.path = None if tree is None else state_path(tree, "journals", name)
-        document = self.path and read_document(self.path, _LABEL)
+        document: JournalDocument | None = read_document(self.path, _LABEL) if self.path else None
         self.outputs: dict[str, OutputState] = document["outputs"] if document else {}
         self.snapshots: dict[str, Snapshot] = document["snapshots"] if document else {}
         self.is_dirty = False
@@ -91,5 +107,6 @@ class Journal:
             if inputs is not None
         }
         snapshots = {name: self.snapshots[name] for name in sorted(used)}
-        write_document(self.path, _LABEL, {"outputs": self.outputs, "snapshots": snapshots})
+        document: JournalDocument = {"outputs": self.outputs, "snapshots": snapshots}
+        write_document(self.path, _LABEL, document)
         self.is_dirty = False

@@ -14,25 +14,24 @@ from odsbuild.support.hashing import digest
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.backends.interface import Job
-    from odsbuild.engine.journal import Inputs, Journal
+    from odsbuild.engine.journal import Cause, Inputs, Journal, Outcome
     from odsbuild.engine.view import View
     from odsbuild.keys.builder import UnitKeys
-    from odsbuild.keys.unit import Snapshot
 
 
 class Task:
-    """`outcome` is empty until the task has ended, and stays so if there was nothing to do."""
+    """The work on one output. `outcome` is None until it has ended, and stays so if there was nothing to do."""
 
     def __init__(self, job: Job, view: View, journal: Journal) -> None:
         self.job = job
         self._view = view
-        self._journal = journal
+        self.journal = journal
         self.backend = view.backends.of(job)
         self.header = self.backend.header(job)
         self.reads = self.backend.reads(job)
         self.last = journal.outputs.get(job.output)
         self.is_intact = self._check_output()
-        self.outcome = ""
+        self.outcome: Outcome | None = None
         self.changed = False
         self.status = 0
         self.content = b""  # kept only for standard output
@@ -44,13 +43,6 @@ class Task:
     def keys(self) -> UnitKeys:
         return self._view.keys(self.job)
 
-    @property
-    def snapshot(self) -> Snapshot:
-        """What the output depends on now. It takes no scan if nothing has changed."""
-        if self.last is not None and self.is_unchanged():
-            return self._journal.snapshots[self.last["inputs"]["snapshot"]]
-        return self.keys.unit.snapshot
-
     def is_unchanged(self) -> bool:
         if self.last is None or not self.is_intact or not self.last["key"]:
             return False
@@ -58,8 +50,8 @@ class Task:
         return (
             self.last.get("key_version") == KEY_VERSION
             and inputs["header"] == self.header
-            and inputs["job"] == vars(self.job)
-            and self._view.matches(self._journal.snapshots[inputs["snapshot"]])
+            and inputs["job"] == self.job.as_document()
+            and self._view.matches(self.journal.snapshots[inputs["snapshot"]])
         )
 
     def settle(self) -> bool:
@@ -69,7 +61,7 @@ class Task:
             return False
         if self.is_unchanged():
             if last["failure"]:
-                self._journal.put(self.job.output, {**last, "failure": ""})
+                self.journal.put(self.job.output, {**last, "failure": ""})
             self.stdout, self.stderr = last["stdout"].encode("latin-1"), last["stderr"].encode("latin-1")
             return True
         if self.keys.unit.error or last["key"] != self.keys.text(self.header, self.reads):
@@ -81,7 +73,7 @@ class Task:
         return self.last is not None and self.is_intact and self.last["content"] == content_digest
 
     def deliver(self, content: bytes) -> bool:
-        """Returns whether the file had to be written."""
+        """Write the output if it differs, and say whether it did."""
         if self.job.output == STANDARD_OUTPUT:
             self.content = content
             return True
@@ -89,8 +81,8 @@ class Task:
 
     def record(
         self,
-        outcome: str,
-        cause: str,
+        outcome: Outcome,
+        cause: Cause,
         key: str,
         record_key: str | None,
         content_digest: str,
@@ -103,10 +95,10 @@ class Task:
         cache.count(f"generate.{outcome}.{cause}")
         cache.count("generate.seconds_saved" if outcome in (RESTORED, SPARED) else "generate.seconds_spent", seconds)
         snapshot = self.keys.unit.snapshot_digest
-        self._journal.snapshots[snapshot] = self.keys.unit.snapshot
-        inputs: Inputs = {"job": self.job.as_json(), "header": self.header, "snapshot": snapshot}
+        self.journal.snapshots[snapshot] = self.keys.unit.snapshot
+        inputs: Inputs = {"job": self.job.as_document(), "header": self.header, "snapshot": snapshot}
         before = self.last["inputs"] if self.last else None
-        self._journal.put(
+        self.journal.put(
             self.job.output,
             {
                 "inputs": inputs,
@@ -128,14 +120,14 @@ class Task:
         )
 
     def fail(self, status: int, stdout: bytes, stderr: bytes) -> None:
-        """The old output and what is known of it stay."""
+        """End the task as failed. The old output and what is known of it stay."""
         self.outcome, self.status, self.stdout, self.stderr = FAILED, status, stdout, stderr
         self._view.cache.count("generate.failed")
         if self.last is not None:
             failure = stderr.decode("utf-8", "replace") or f"exit status {status}"
-            self._journal.put(self.job.output, {**self.last, "failure": failure})
+            self.journal.put(self.job.output, {**self.last, "failure": failure})
 
-    def cause(self, record_key: str | None) -> str:
+    def cause(self, record_key: str | None) -> Cause:
         """Why the last output would not do."""
         if self.last is None:
             return "new"
@@ -162,7 +154,7 @@ class Task:
             return False
         if trustworthy:
             last["signature"] = now
-            self._journal.is_dirty = True
+            self.journal.is_dirty = True
         return True
 
     def describe(self) -> str:

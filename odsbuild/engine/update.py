@@ -9,10 +9,10 @@ from __future__ import annotations
 import os
 import time
 
+from odsbuild.engine.entries import CHECK_ENTRY, OUTPUT_ENTRY, widest_key
 from odsbuild.engine.journal import FAILED, LEFT, RAN, RESTORED, SPARED
 from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
-from odsbuild.keys.builder import holds_an_anonymous_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.parallel import STEP_LIMIT, JobLimit, Pool
 from odsbuild.syntax.source import LimitError
@@ -20,17 +20,15 @@ from odsbuild.syntax.source import LimitError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
     from odsbuild.backends.interface import Generated, Job
     from odsbuild.cache.store import Cache
-    from odsbuild.engine.journal import Journal
+    from odsbuild.engine.entries import CheckEntry, OutputEntry, Reusable
+    from odsbuild.engine.journal import Cause, Journal, Outcome
 
     # Tasks that share one run of the front end, each with the entry that its records match.
-    _Matches = list[tuple[Task, dict[str, Any]]]
+    _Matches = list[tuple[Task, Reusable]]
 
-OUTPUT_ENTRY = "output"
-_CHECK_ENTRY = "check"
 _ATTEMPTS = 10
 
 
@@ -46,7 +44,7 @@ def update_all(
     only: Callable[[Task], bool] | None = None,
     limit: JobLimit = STEP_LIMIT,
 ) -> list[Task]:
-    """Returns the ended tasks. If a source or the tool changes meanwhile, it goes round again.
+    """Bring jobs up to date, and return their tasks. If a source or the tool changes meanwhile, go round again.
 
     A task that has work to do, but that `only` turns down, ends as LEFT.
     """
@@ -72,6 +70,8 @@ def update_all(
 
 
 class _Round:
+    """One attempt at all the work, on one view of the disk."""
+
     def __init__(self, view: View, only: Callable[[Task], bool] | None) -> None:
         self._only = only
         self._view = view
@@ -83,7 +83,7 @@ class _Round:
         self._record_keys: dict[Task, str | None] = {}
 
     def run(self, work: list[tuple[Job, Journal]], pool: Pool) -> list[Task]:
-        """The tool runs for one input while the keys of the next are worked out."""
+        """End every task. The tool runs for one input while the keys of the next are worked out."""
         tasks: list[Task] = []
         later: list[_Matches] = []
         start = 0
@@ -104,7 +104,7 @@ class _Round:
         return tasks
 
     def _begin(self, tasks: list[Task], pool: Pool) -> list[_Matches]:
-        """Returns the matches that wait for a generator: one that succeeds in silence has checked its input too."""
+        """Queue one input's work. Returns the matches that wait for a generator, which may check the input too."""
         has_stale = False
         matched: dict[str, _Matches] = {}
         for task in tasks:
@@ -127,14 +127,14 @@ class _Round:
 
     def _restore_by_text(self, task: Task) -> bool:
         for key in (task.keys.text(task.header, task.reads), task.keys.exact(task.header)):
-            entry = self._cache.get(OUTPUT_ENTRY, key)
+            entry: OutputEntry | None = self._cache.get(OUTPUT_ENTRY, key)
             if entry is not None:
                 task.stdout, task.stderr = entry["stdout"].encode("latin-1"), entry["stderr"].encode("latin-1")
                 if self._restore(task, entry, key):
                     return True
         return False
 
-    def _restore(self, task: Task, entry: dict[str, Any], key: str) -> bool:
+    def _restore(self, task: Task, entry: Reusable, key: str) -> bool:
         record_key, content_digest = entry["record_key"], entry["content"]
         changed = False
         if not task.holds(content_digest):
@@ -142,6 +142,8 @@ class _Round:
             if content is None:
                 return False
             changed = task.deliver(content)
+        outcome: Outcome
+        cause: Cause
         if task.last and task.holds(content_digest) and record_key and record_key == task.last["record_key"]:
             outcome, cause = SPARED, "unrelated"
         else:
@@ -149,13 +151,14 @@ class _Round:
         task.record(outcome, cause, key, record_key, content_digest, entry["seconds"], changed=changed)
         return True
 
-    def _match_by_records(self, task: Task) -> dict[str, Any] | None:
+    def _match_by_records(self, task: Task) -> Reusable | None:
         key = self._record_keys[task] = task.keys.records(task.header, task.reads)
         if key is None:
             return None
         if task.last and task.is_intact and task.last["record_key"] == key:
             return {"record_key": key, "content": task.last["content"], "seconds": task.last["seconds"]}
-        return self._cache.get(OUTPUT_ENTRY, key)
+        entry: OutputEntry | None = self._cache.get(OUTPUT_ENTRY, key)
+        return entry
 
     def _confirm(self, matches: _Matches) -> None:
         warnings = self._front_end_warnings(matches[0][0])
@@ -170,7 +173,7 @@ class _Round:
                 self._generate(task)
 
     def _check_keys(self, task: Task) -> tuple[str, str]:
-        """Silence holds for the tokens. Warnings quote lines and paths, so they hold only for the exact files."""
+        """The keys of the front end's verdict: by tokens if it was silent, and exact, since warnings quote lines."""
         header = task.backend.front_end_header(task.job)
         return task.keys.tokens(header), task.keys.exact(header)
 
@@ -178,8 +181,9 @@ class _Round:
         for key in self._check_keys(task):
             if key in self._verdicts:
                 return self._verdicts[key]
-            if (entry := self._cache.get(_CHECK_ENTRY, key)) is not None:
-                return str(entry["stderr"]).encode("latin-1")
+            entry: CheckEntry | None = self._cache.get(CHECK_ENTRY, key)
+            if entry is not None:
+                return entry["stderr"].encode("latin-1")
         checked = task.backend.check(task.job)
         self._cache.count("generate.checks")
         warnings = None if checked.status else checked.stderr
@@ -192,7 +196,8 @@ class _Round:
         if key not in self._verdicts:
             self._verdicts[key] = warnings
             if warnings is not None:
-                self._cache.put(_CHECK_ENTRY, key, {"stderr": warnings.decode("latin-1")})
+                entry: CheckEntry = {"stderr": warnings.decode("latin-1")}
+                self._cache.put(CHECK_ENTRY, key, entry)
 
     def _generate(self, task: Task) -> None:
         error = task.keys.unit.error
@@ -215,23 +220,20 @@ class _Round:
         changed = task.deliver(made.content)
         cause = task.cause(self._record_keys.get(task))
         content_digest = self._cache.put_blob(made.content)
-        key, record_key = self._keys_for(task, made, made.content) if made.is_whole and not error else ("", None)
+        key, record_key = self._keys_for(task, made) if made.is_whole and not error else ("", None)
         for each in filter(None, (key, record_key)):
             self._store(task, each, record_key, content_digest, seconds)
         task.record(RAN, cause, key, record_key, content_digest, seconds, changed=changed)
 
-    def _keys_for(self, task: Task, made: Generated, content: bytes) -> tuple[str, str | None]:
-        """The widest keys that what the run printed and made allows."""
+    def _keys_for(self, task: Task, made: Generated) -> tuple[str, str | None]:
+        """The text or exact key of a run's result, and its record key if it may have one."""
         if task.reads is not None and not made.stderr:
             self._store_verdict(task, b"")
-        if made.stdout or task.keys.holds_a_path(content):
-            return task.keys.exact(task.header), None
         record_key = self._record_keys[task]
-        if record_key and (
-            holds_an_anonymous_name(content) or (made.stderr and made.stderr != self._front_end_warnings(task))
-        ):
-            record_key = None
-        return (task.keys.exact(task.header) if made.stderr else task.keys.text(task.header, task.reads)), record_key
+        widest = widest_key(task.keys, made, lambda: self._front_end_warnings(task) if record_key else None)
+        is_exact = widest == "exact" or made.stderr
+        key = task.keys.exact(task.header) if is_exact else task.keys.text(task.header, task.reads)
+        return key, record_key if widest == "records" else None
 
     def _store(self, task: Task, key: str, record_key: str | None, content: str, seconds: float) -> None:
         # Under a record key, the warnings come from the check of the text at hand.
@@ -239,21 +241,20 @@ class _Round:
         unit = task.keys.unit
         if unit.snapshot_digest not in self._stored_snapshots:
             self._stored_snapshots.add(self._cache.put_blob(unit.snapshot_text))
-        entry = {
+        entry: OutputEntry = {
             "content": content,
             "record_key": record_key,
             "stdout": stdout.decode("latin-1"),
             "stderr": stderr.decode("latin-1"),
             "seconds": seconds,
-            # The rest is for `cache list` and `cache show`.
             "header": task.header,
-            "job": task.job.as_json(),
+            "job": task.job.as_document(),
             "snapshot": unit.snapshot_digest,
         }
         self._cache.put(OUTPUT_ENTRY, key, entry)
 
     def _is_current(self, task: Task) -> bool:
-        """If not, the tool may have read other text than we hashed. Nothing of that run is kept."""
+        """Whether the sources and the tool are still as they were hashed. If not, nothing of the run is kept."""
         snapshot = task.keys.unit.snapshot
         paths = [*snapshot["files"], *snapshot["absent"]]
         is_current = self._view.disk.is_current(paths) and self._view.backends.are_current()

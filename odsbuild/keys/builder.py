@@ -40,7 +40,7 @@ class UnitKeys:
         return self._graph
 
     def records(self, header: dict[str, str], reads: Reads | None) -> str | None:
-        if reads is None or self.graph.closure(reads).doubt:
+        if reads is None or self.graph.closure(reads).why_not_enough:
             return None
         name = repr(reads)
         if name not in self._digests:

@@ -14,18 +14,18 @@ if TYPE_CHECKING:
 
 
 class Closure:
-    """Statements by their position in the unit.
+    """The statements that one generator can reach, by their position in the unit.
 
     roots: those that the generator reads, or that can make or name a record unseen. members: all that they reach.
-    doubt: why the members are not enough to key on, if they are not.
+    why_not_enough: why the members will not do as a key, if they will not.
     """
 
-    __slots__ = ("doubt", "members", "roots")
+    __slots__ = ("members", "roots", "why_not_enough")
 
-    def __init__(self, roots: set[int], members: list[int], doubt: str) -> None:
+    def __init__(self, roots: set[int], members: list[int], why_not_enough: str) -> None:
         self.roots = roots
         self.members = members
-        self.doubt = doubt
+        self.why_not_enough = why_not_enough
 
 
 class RecordGraph:
@@ -78,7 +78,7 @@ class RecordGraph:
             roots = self.makers_of(reads.classes) | self._defining((*reads.classes, *reads.names))
             roots.update(self._opaque)
             members = sorted(self._reach(roots))
-            self._closures[name] = Closure(roots, members, self._doubt(reads, members))
+            self._closures[name] = Closure(roots, members, self._why_not_enough(reads, members))
         return self._closures[name]
 
     def _defining(self, names: Iterable[str]) -> set[int]:
@@ -100,7 +100,7 @@ class RecordGraph:
             members |= frontier
         return members
 
-    def _doubt(self, reads: Reads, members: list[int]) -> str:
+    def _why_not_enough(self, reads: Reads, members: list[int]) -> str:
         """Any statement at all can move the numbers of anonymous records, so look for ways that they get out."""
         for position in members:
             statement = self.statements[position]

@@ -6,16 +6,30 @@ statements are a second, larger entry. The lexer is imported only when one of th
 
 from __future__ import annotations
 
-from odsbuild.cache.store import BLOB
+from odsbuild.cache.format import BLOB
 from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.syntax.statement import Statement
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypedDict
+
     from odsbuild.cache.store import Cache
     from odsbuild.syntax.preprocessor import Stop
     from odsbuild.syntax.source import Source
     from odsbuild.syntax.statement import StatementRow
+
+    class OutlineEntry(TypedDict):
+        """The cache entry of a file's outline. Each row starts with an offset."""
+
+        runs: list[tuple[int, Stop, str]]
+        skips: list[tuple[int, Stop]]
+
+    class StatementsEntry(TypedDict):
+        """The cache entry of a file's statements, by the offset of their run."""
+
+        runs: list[tuple[int, list[StatementRow] | None]]
+
 
 # Raise this with any change to what the lexer or the statement splitter yields.
 _INDEX_VERSION = "4"
@@ -29,7 +43,8 @@ class FileIndex:
         self._data = data
         self.digest = digest(data)
         self._key = digest_fields(_INDEX_VERSION, self.digest)
-        outline = cache.get("outline", self._key) or {"runs": [], "skips": []}
+        stored: OutlineEntry | None = cache.get("outline", self._key)
+        outline: OutlineEntry = stored or {"runs": [], "skips": []}
         self._runs: dict[int, tuple[Stop, str]] = {row[0]: (row[1], row[2]) for row in outline["runs"]}
         self._skips: dict[int, Stop] = dict(outline["skips"])
         self._rows: dict[int, list[StatementRow] | None] | None = None
@@ -51,7 +66,7 @@ class FileIndex:
         return self._skips[offset]
 
     def statements(self, source: Source, offset: int) -> list[Statement] | None:
-        """None if the run at `offset` begins or ends in the middle of a statement."""
+        """The statements of the run at `offset`, or None if it begins or ends in the middle of one."""
         if offset not in self._statements:
             if offset not in self._stored_rows():
                 self._lex(source, offset)
@@ -64,15 +79,17 @@ class FileIndex:
         if not self._grown:
             return
         self._grown = False
-        runs = [[offset, *run] for offset, run in self._runs.items()]
-        self._cache.put("outline", self._key, {"runs": runs, "skips": list(self._skips.items())})
+        runs = [(offset, *run) for offset, run in self._runs.items()]
+        outline: OutlineEntry = {"runs": runs, "skips": list(self._skips.items())}
+        self._cache.put("outline", self._key, outline)
         if self._rows is not None:
-            self._cache.put("statements", self._key, {"runs": list(self._rows.items())})
+            statements: StatementsEntry = {"runs": list(self._rows.items())}
+            self._cache.put("statements", self._key, statements)
         self._cache.put_blob(self._data)
 
     def _stored_rows(self) -> dict[int, list[StatementRow] | None]:
         if self._rows is None:
-            stored = self._cache.get("statements", self._key)
+            stored: StatementsEntry | None = self._cache.get("statements", self._key)
             self._cache.touch(BLOB, self.digest)
             self._rows = dict(stored["runs"]) if stored else {}
         return self._rows

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 
 class Reads:
-    """classes: it goes through every record of these. names: it looks these up by name.
+    """What a generator reads.
+
+    classes: it goes through every record of these. names: it looks these up by name.
     main_file: it tells the input from what the input includes. lines: it prints where records are.
     """
 
@@ -26,11 +28,12 @@ class Reads:
         self.lines = lines
 
     def __repr__(self) -> str:
+        """This text is part of every record key."""
         return f"Reads({self.classes}, {self.names}, main_file={self.main_file}, lines={self.lines})"
 
 
 class GeneratorTable:
-    """docs/architecture.md explains each field."""
+    """What is known of mlir-tblgen's generators. docs/architecture.md explains each field."""
 
     def __init__(self) -> None:
         with open(rules_path("generators.json"), "rb") as file:

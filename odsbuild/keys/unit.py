@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Unit:
-    """If the input cannot be scanned, `error` says why, and the snapshot holds what was met until then."""
+    """An input with its includes. If it cannot be scanned, `error` says why, and the rest holds what was met."""
 
     def __init__(
         self, index: Index, disk: Disk, cwd: str, path: str, include_dirs: list[str], defines: list[str]

@@ -41,7 +41,7 @@ _TYPE_NAMES = {int: "a whole number", str: "a string", list: "a list of strings"
 
 @dataclass(frozen=True)
 class Output:
-    """`name` is relative to BUILD/gen. `anchor` is the text that declares it, for errors."""
+    """A declared output. `name` is relative to BUILD/gen. `anchor` is the text that declares it, for errors."""
 
     name: str
     generator: str
@@ -51,7 +51,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Target:
-    """With the project's defaults applied. Paths are absolute, but for `depends`, which are as Ninja spells them."""
+    """An input and its outputs, with the project's defaults. Paths are absolute, but `depends` are Ninja's names."""
 
     number: int
     input: str
@@ -66,6 +66,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Project:
+    """What a project file declares."""
+
     text: ProjectText
     directory: str
     include_dirs: tuple[str, ...]
@@ -80,6 +82,8 @@ def load_project(path: str) -> Project:
 
 
 class _Reader:
+    """Checks a parsed project file, and turns it into a Project."""
+
     def __init__(self, text: ProjectText) -> None:
         self._text = text
         self._directory = os.path.dirname(text.path)

@@ -13,6 +13,8 @@ _POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)$")
 
 
 class ProjectText:
+    """The text of a project file, for pointing errors at their place in it."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         try:

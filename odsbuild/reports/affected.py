@@ -6,41 +6,73 @@ import os
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal, TypedDict
 
+from odsbuild.engine.entries import OUTPUT_ENTRY, widest_key
 from odsbuild.engine.task import Task
-from odsbuild.engine.update import OUTPUT_ENTRY
-from odsbuild.keys.builder import UnitKeys, holds_an_anonymous_name
+from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.project.file import resolve
-from odsbuild.reports.changes import Comparison, RecordChange, Routes, in_order
+from odsbuild.reports.changes import Comparison, RecordChange, RecordChangeJson, Routes, in_order
 from odsbuild.reports.commit import Commit
 from odsbuild.reports.compiles import object_reports
 from odsbuild.reports.explain import why_not_by_records
-from odsbuild.reports.lookup import Place, Sources, output_name
+from odsbuild.reports.lookup import Place, PlaceJson, Sources, output_name
 from odsbuild.reports.objects import objects_reached
-from odsbuild.trees.tree import Entry
+from odsbuild.trees.tree import TreeOutput
+
+
+class ReachedJson(TypedDict):
+    """A Reached in `affected --json`."""
+
+    output: str
+    seconds: float | None
+    chain: list[str]
+    reason: str
 
 
 @dataclass(frozen=True)
 class Reached:
-    """`chain` runs from a record that the generator reads to the edited one. `reason` stands in where there is none."""
+    """An output that an edit reaches: by a `chain` of records from one that it reads, or else for a `reason`."""
 
     output: str
     seconds: float | None  # that its generator last took
     chain: tuple[str, ...] = ()
     reason: str = ""
 
+    def to_json(self) -> ReachedJson:
+        return {"output": self.output, "seconds": self.seconds, "chain": list(self.chain), "reason": self.reason}
+
+
+class AffectedJson(TypedDict):
+    """An Affected in `affected --json`."""
+
+    subject: str
+    kind: Literal["file", "record", "commit"]
+    files: list[str]
+    definitions: list[PlaceJson]
+    records: list[RecordChangeJson]
+    outputs: list[ReachedJson]
+    bystanders: list[str]
+    objects: list[str]
+    cxx_files: dict[str, str]
+    total_outputs: int
+    unknown_outputs: list[str]
+    errors: list[str]
+
 
 @dataclass
 class Affected:
+    """All that an edit to a file, an edit to a record, or the edits since a commit can reach."""
+
     subject: str
-    kind: str  # file, record or commit
+    kind: Literal["file", "record", "commit"]
     files: list[str] = field(default_factory=list)
     definitions: list[Place] = field(default_factory=list)
     records: list[RecordChange] = field(default_factory=list)
     outputs: list[Reached] = field(default_factory=list)
     # These read the record's file and do not use the record. They are spared, unless the edit gives them a new one.
-    bystanders: list[str] = field(default_factory=list)
+    spared: list[str] = field(default_factory=list)
     objects: list[str] = field(default_factory=list)
     cxx_files: dict[str, str] = field(default_factory=dict)  # the source of each of those objects
     total_outputs: int = 0
@@ -48,13 +80,29 @@ class Affected:
     unknown_outputs: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
+    def to_json(self) -> AffectedJson:
+        return {
+            "subject": self.subject,
+            "kind": self.kind,
+            "files": self.files,
+            "definitions": [each.to_json() for each in self.definitions],
+            "records": [each.to_json() for each in self.records],
+            "outputs": [each.to_json() for each in self.outputs],
+            "bystanders": self.spared,
+            "objects": self.objects,
+            "cxx_files": self.cxx_files,
+            "total_outputs": self.total_outputs,
+            "unknown_outputs": self.unknown_outputs,
+            "errors": self.errors,
+        }
+
 
 # An output's chain and reason, or None if it is out of reach.
-_Verdict = tuple[tuple[str, ...], str] | None
+_Reach = tuple[tuple[str, ...], str] | None
 
 
 def affected_by(sources: Sources, name: str) -> Affected:
-    """`name` is a file's or a record's."""
+    """What an edit to the file or the record of that name can reach."""
     is_bare = name.isidentifier()
     if not is_bare and (files := sources.find_files(name)):
         return _by_files(sources, name, files)
@@ -66,7 +114,7 @@ def affected_by(sources: Sources, name: str) -> Affected:
 
 
 def affected_since(sources: Sources, ref: str) -> Affected:
-    """Compares the files as they are now, committed or not, with those of the commit."""
+    """What the edits since a commit reach, whether they are committed or not."""
     view = sources.view
     commit = Commit(sources.tree.source_directory(), ref, sources.tree.path)
     earlier = {job.unit_id: view.keys_on(commit.disk, job) for job in sources.jobs}
@@ -77,7 +125,7 @@ def affected_since(sources: Sources, ref: str) -> Affected:
     }
     is_redeclared = _redeclared(sources, commit)
 
-    def judge(task: Task) -> _Verdict:
+    def judge(task: Task) -> _Reach:
         if is_redeclared(task.job.input):
             return (), "its declaration in the project file changed"
         for path in task.backend.dependencies(task.job):
@@ -101,10 +149,10 @@ def affected_since(sources: Sources, ref: str) -> Affected:
 
 
 def _by_files(sources: Sources, name: str, files: list[str]) -> Affected:
-    plan = sources.tree.plan
-    is_project_file = plan is not None and sources.real(plan.settings["project_file"]) in files
+    project_file = sources.tree.project_file
+    is_project_file = project_file is not None and sources.real(project_file) in files
 
-    def judge(task: Task) -> _Verdict:
+    def judge(task: Task) -> _Reach:
         if is_project_file:
             return (), "the project file declares it"
         snapshot = task.keys.unit.snapshot
@@ -124,7 +172,7 @@ def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
     found = Affected(name, "record", definitions=places)
     positions = {keys: sources.positions(keys.graph, places) for keys in sources.units()}
 
-    def judge(task: Task) -> _Verdict:
+    def judge(task: Task) -> _Reach:
         graph, reads, edited = task.keys.graph, task.reads, positions[task.keys]
         if not edited or task.keys.unit.error:
             return _beyond_an_error(task.keys)
@@ -138,44 +186,47 @@ def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
             return _any_record_counts(task)
         if reads.lines and any(_can_shift(graph, position, members) for position in edited):
             return (), "it prints the lines of records further down the file"
-        found.bystanders.append(output_name(sources.tree, task.job))
+        found.spared.append(output_name(sources.tree, task.job))
         return None
 
     _collect(sources, found, judge)
     reached = {output.output for output in found.outputs}
-    found.bystanders = [output for output in found.bystanders if output not in reached]
-    jobs = [entry.job for entry in sources.entries if output_name(sources.tree, entry.job) in reached]
+    found.spared = [output for output in found.spared if output not in reached]
+    jobs = [tree_output.job for tree_output in sources.outputs if output_name(sources.tree, tree_output.job) in reached]
     found.objects = objects_reached(sources, jobs, positions)
     compiled = {report.object: report.source for report in object_reports(sources.tree.path)}
     found.cxx_files = {name: compiled.get(name, name) for name in found.objects}
     return found
 
 
-def _collect(sources: Sources, found: Affected, judge: Callable[[Task], _Verdict]) -> Affected:
+def _collect(sources: Sources, found: Affected, judge: Callable[[Task], _Reach]) -> Affected:
     """Judge every output, then add those that include an output that was reached."""
-    verdicts = {entry.job.output: judge(Task(entry.job, sources.view, entry.journal)) for entry in sources.entries}
+    verdicts = {
+        tree_output.job.output: judge(Task(tree_output.job, sources.view, tree_output.journal))
+        for tree_output in sources.outputs
+    }
     pending = [output for output, verdict in verdicts.items() if verdict and output.endswith(".td")]
     while pending:
         generated = pending.pop()
-        for entry in sources.entries:
-            snapshot = sources.view.keys(entry.job).unit.snapshot
-            if not verdicts[entry.job.output] and sources.real(generated) in map(sources.real, snapshot["files"]):
-                verdicts[entry.job.output] = (), f"it reads {os.path.basename(generated)}, which is generated"
-                pending.append(entry.job.output)
+        for tree_output in sources.outputs:
+            snapshot = sources.view.keys(tree_output.job).unit.snapshot
+            if not verdicts[tree_output.job.output] and sources.real(generated) in map(sources.real, snapshot["files"]):
+                verdicts[tree_output.job.output] = (), f"it reads {os.path.basename(generated)}, which is generated"
+                pending.append(tree_output.job.output)
     found.outputs = [
-        Reached(output_name(sources.tree, entry.job), _seconds(entry), *verdict)
-        for entry in sources.entries
-        if (verdict := verdicts[entry.job.output])
+        Reached(output_name(sources.tree, tree_output.job), _seconds(tree_output), *verdict)
+        for tree_output in sources.outputs
+        if (verdict := verdicts[tree_output.job.output])
     ]
-    found.total_outputs = len(sources.entries)
+    found.total_outputs = len(sources.outputs)
     tree = sources.tree
-    found.unknown_outputs = [os.path.relpath(path, tree.path) for path in tree.unknown_outputs(sources.entries)]
+    found.unknown_outputs = [os.path.relpath(path, tree.path) for path in tree.unknown_outputs(sources.outputs)]
     found.errors = sources.errors()
     return found
 
 
-def _seconds(entry: Entry) -> float | None:
-    return None if entry.state is None else entry.state["seconds"]
+def _seconds(tree_output: TreeOutput) -> float | None:
+    return None if tree_output.state is None else tree_output.state["seconds"]
 
 
 def _can_shift(graph: RecordGraph, position: int, parts: dict[int, str]) -> bool:
@@ -187,16 +238,16 @@ def _can_shift(graph: RecordGraph, position: int, parts: dict[int, str]) -> bool
     )
 
 
-def _beyond_an_error(keys: UnitKeys) -> _Verdict:
+def _beyond_an_error(keys: UnitKeys) -> _Reach:
     return ((), "its input cannot be read in full now") if keys.unit.error else None
 
 
-def _any_record_counts(task: Task) -> _Verdict:
+def _any_record_counts(task: Task) -> _Reach:
     return (), f"any record counts, as {why_not_by_records(task.keys, task.reads)}"
 
 
 def _is_keyed_on_records(sources: Sources, task: Task) -> bool:
-    """That turns on what the generator prints, so it is run if no build has met these records."""
+    """Whether the output has a record key. That turns on what it holds, so it is made if no build has made it."""
     key = task.keys.records(task.header, task.reads)
     if key is None:
         return False
@@ -205,15 +256,13 @@ def _is_keyed_on_records(sources: Sources, task: Task) -> bool:
     if sources.view.cache.get(OUTPUT_ENTRY, key) is not None:
         return True
     made = task.backend.generate(task.job)
-    if made.content is None or made.stdout or made.stderr:
-        return False
-    return not holds_an_anonymous_name(made.content) and not task.keys.holds_a_path(made.content)
+    return not made.status and widest_key(task.keys, made, lambda: task.backend.check(task.job).stderr) == "records"
 
 
 def _redeclared(sources: Sources, commit: Commit) -> Callable[[str], bool]:
     """Tells whether the project file said something else of an input at the commit."""
-    plan = sources.tree.plan
-    if plan is None or not commit.differs(path := plan.settings["project_file"]):
+    path = sources.tree.project_file
+    if path is None or not commit.differs(path):
         return lambda _: False
     try:
         disks = (commit.disk, sources.view.disk)

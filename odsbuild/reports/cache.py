@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from odsbuild.backends.interface import Job
-from odsbuild.cache.store import BLOB, Cache
+from odsbuild.cache.format import BLOB
+from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import StoredFile, is_intact, prune, stored_files
+from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
-from odsbuild.engine.update import OUTPUT_ENTRY
 from odsbuild.engine.view import View
 from odsbuild.keys.reads import TABLE, Reads
-from odsbuild.reports.compiles import Savings, savings
-from odsbuild.reports.lookup import Place, place_of
+from odsbuild.reports.compiles import Savings, SavingsJson, savings
+from odsbuild.reports.lookup import Place, PlaceJson, place_of
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import remove
 from odsbuild.support.sealed import parse_document
 from odsbuild.syntax.source import readable
-from odsbuild.trees.tree import Entry
+from odsbuild.trees.tree import TreeOutput
+
+if TYPE_CHECKING:
+    from odsbuild.engine.entries import OutputEntry
 
 DAMAGED = "damaged"
 _SHORTEST_KEY = 4
@@ -38,19 +42,52 @@ KINDS = {
 }
 
 
+class KindSizeJson(TypedDict):
+    """A KindSize in `cache stats --json`."""
+
+    files: int
+    bytes: int
+
+
 @dataclass
-class Usage:
+class KindSize:
+    """How much the cache holds of one kind."""
+
     files: int = 0
     bytes: int = 0
 
+    def to_json(self) -> KindSizeJson:
+        return {"files": self.files, "bytes": self.bytes}
 
-@dataclass(frozen=True)
-class Statistics:
+
+class StatisticsJson(TypedDict):
+    """A Statistics in `cache stats --json`."""
+
     directory: str
     mode: str
     bytes: int
     max_bytes: int
-    kinds: dict[str, Usage]
+    kinds: dict[str, KindSizeJson]
+    hits: dict[str, int]
+    misses: dict[str, int]
+    passed_through: dict[str, int]
+    failures: int
+    checks: int
+    seconds_saved: float
+    seconds_spent: float
+    cxx: SavingsJson
+    counters: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The cache's counters and size."""
+
+    directory: str
+    mode: str
+    bytes: int
+    max_bytes: int
+    kinds: dict[str, KindSize]
     hits: dict[str, int]  # restored, unrelated, layout
     misses: dict[str, int]  # by cause
     passed_through: dict[str, int]  # command lines that the launcher left to the tool, by reason
@@ -61,9 +98,28 @@ class Statistics:
     cxx: Savings
     counters: dict[str, float]
 
+    def to_json(self) -> StatisticsJson:
+        return {
+            "directory": self.directory,
+            "mode": self.mode,
+            "bytes": self.bytes,
+            "max_bytes": self.max_bytes,
+            "kinds": {kind: size.to_json() for kind, size in self.kinds.items()},
+            "hits": self.hits,
+            "misses": self.misses,
+            "passed_through": self.passed_through,
+            "failures": self.failures,
+            "checks": self.checks,
+            "seconds_saved": self.seconds_saved,
+            "seconds_spent": self.seconds_spent,
+            "cxx": self.cxx.to_json(),
+            "counters": self.counters,
+        }
 
-@dataclass(frozen=True)
-class Listed:
+
+class ListedJson(TypedDict):
+    """A Listed in `cache list --json`."""
+
     key: str
     kind: str
     bytes: int
@@ -71,9 +127,42 @@ class Listed:
     summary: str
 
 
+@dataclass(frozen=True)
+class Listed:
+    """One line of `cache list`."""
+
+    key: str
+    kind: str
+    bytes: int
+    last_used: float
+    summary: str
+
+    def to_json(self) -> ListedJson:
+        return {
+            "key": self.key,
+            "kind": self.kind,
+            "bytes": self.bytes,
+            "last_used": self.last_used,
+            "summary": self.summary,
+        }
+
+
+class ShownJson(TypedDict):
+    """A Shown in `cache show --json`."""
+
+    key: str
+    kind: str
+    path: str
+    parts: dict[str, Any]
+    keyed_on: str
+    files: dict[str, str]
+    records: list[PlaceJson]
+    content: str | None
+
+
 @dataclass
 class Shown:
-    """`parts` are what an output's key covers beside its sources, or all of an entry of another kind."""
+    """An entry in full. `parts` are what an output's key covers beside its sources, or all of any other entry."""
 
     key: str
     kind: str
@@ -84,25 +173,51 @@ class Shown:
     records: list[Place] = field(default_factory=list)
     content: bytes | None = None
 
+    def to_json(self) -> ShownJson:
+        return {
+            "key": self.key,
+            "kind": self.kind,
+            "path": self.path,
+            "parts": self.parts,
+            "keyed_on": self.keyed_on,
+            "files": self.files,
+            "records": [each.to_json() for each in self.records],
+            "content": None if self.content is None else readable(self.content),
+        }
+
+
+class ProblemJson(TypedDict):
+    """A Problem in `cache verify --json`."""
+
+    key: str
+    kind: str
+    path: str
+    problem: str
+
 
 @dataclass(frozen=True)
 class Problem:
+    """A file that `cache verify` finds fault with."""
+
     key: str
     kind: str
     path: str
     problem: str  # "damaged", or "content missing", which pruning leaves behind and which is only a miss
 
+    def to_json(self) -> ProblemJson:
+        return {"key": self.key, "kind": self.kind, "path": self.path, "problem": self.problem}
+
 
 def _for_reading(cache: Cache) -> Cache:
-    """Looking at an entry must not count as using it."""
+    """The same cache, such that looking at an entry does not count as using it."""
     return Cache(cache.directory, "read-only")
 
 
 def statistics(cache: Cache) -> Statistics:
     counters = cache.ledger.counters()
-    kinds: dict[str, Usage] = {}
-    for file in stored_files(cache):
-        usage = kinds.setdefault(file.kind, Usage())
+    kinds: dict[str, KindSize] = {}
+    for file in stored_files(cache.root):
+        usage = kinds.setdefault(file.kind, KindSize())
         usage.files += 1
         usage.bytes += file.size
 
@@ -129,9 +244,9 @@ def statistics(cache: Cache) -> Statistics:
 
 
 def listing(cache: Cache, kind: str | None, limit: int | None) -> list[Listed]:
-    """The most recently used first."""
+    """The entries, the most recently used first."""
     reader = _for_reading(cache)
-    files = [file for file in reversed(stored_files(cache)) if kind in (None, file.kind)]
+    files = [file for file in reversed(stored_files(cache.root)) if kind in (None, file.kind)]
     return [Listed(file.key, file.kind, file.size, file.last_used, _summary(reader, file)) for file in files[:limit]]
 
 
@@ -146,7 +261,7 @@ def _summary(reader: Cache, file: StoredFile) -> str:
     return f"{output}: {job['generator'] or 'tblgen'} of {source}, by {_keyed_on(file.key, entry)}"
 
 
-def _keyed_on(key: str, entry: dict[str, Any]) -> str:
+def _keyed_on(key: str, entry: OutputEntry) -> str:
     return "records" if entry["record_key"] == key else "text"
 
 
@@ -155,8 +270,8 @@ def is_key(word: str) -> bool:
 
 
 def show_key(cache: Cache, prefix: str) -> list[Shown]:
-    """One key can have entries of several kinds."""
-    files = [file for file in stored_files(cache) if file.key.startswith(prefix)]
+    """The entries of the key that starts so, which can be of several kinds."""
+    files = [file for file in stored_files(cache.root) if file.key.startswith(prefix)]
     keys = sorted({file.key for file in files})
     if not keys:
         raise UsageError(f"no key in the cache starts with '{prefix}'", hint="`odsbuild cache list` lists them")
@@ -168,8 +283,8 @@ def show_key(cache: Cache, prefix: str) -> list[Shown]:
     return list(filter(None, shown))
 
 
-def show_output(cache: Cache, entry: Entry) -> Shown:
-    """By its widest key."""
+def show_output(cache: Cache, entry: TreeOutput) -> Shown:
+    """The entry of an output, under its widest key."""
     state = entry.state
     if state is None:
         raise OdsbuildError(f"{entry.job.output} has not been built", hint="run `odsbuild build`")
@@ -198,7 +313,7 @@ def _show(reader: Cache, kind: str, key: str, reads: Reads | None = None) -> Sho
     snapshot: Any = parse_document(reader.get_blob(entry["snapshot"]))
     if snapshot:
         shown.files = snapshot["files"]
-        job = Job(**entry["job"])
+        job = Job.from_document(entry["job"])
         # An entry may be anyone's, so the tool and the emitters that it names are not asked what they read.
         reads = reads or TABLE.generators.get(job.generator)
         if reads and shown.keyed_on == "records":
@@ -209,14 +324,9 @@ def _show(reader: Cache, kind: str, key: str, reads: Reads | None = None) -> Sho
     return shown
 
 
-def as_json(shown: Shown) -> dict[str, Any]:
-    content = None if shown.content is None else readable(shown.content)
-    return {**vars(shown), "records": list(map(vars, shown.records)), "content": content}
-
-
 def check(cache: Cache, *, repair: bool) -> tuple[int, list[Problem]]:
     """Reads every file. Returns their number, and the problems, which `repair` removes."""
-    files = stored_files(cache)
+    files = stored_files(cache.root)
     damaged = [file for file in files if not is_intact(file) and os.path.exists(file.path)]
     problems = [Problem(file.key, file.kind, file.path, DAMAGED) for file in damaged]
     blobs = {file.key for file in files if file.kind == BLOB} - {file.key for file in damaged if file.kind == BLOB}
@@ -228,5 +338,5 @@ def check(cache: Cache, *, repair: bool) -> tuple[int, list[Problem]]:
         for problem in problems:
             if not remove(problem.path) and os.path.exists(problem.path):
                 raise OdsbuildError(f"cannot remove {problem.path}", hint="check the cache directory's permissions")
-        prune(cache)  # With no limits, this only measures the cache again.
+        prune(cache.root)  # With no limits, this only measures the cache again.
     return len(files), problems

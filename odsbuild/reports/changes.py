@@ -6,25 +6,42 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from typing import Final, Literal
 
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.keys.reads import Reads
-from odsbuild.reports.lookup import Place, place_of
+from odsbuild.reports.lookup import Place, PlaceJson, place_of
 
-CHANGED, ADDED, REMOVED, MOVED = "changed", "added", "removed", "moved"
+Change = Literal["changed", "added", "removed", "moved"]
+CHANGED: Final = "changed"
+ADDED: Final = "added"
+REMOVED: Final = "removed"
+MOVED: Final = "moved"
 _TEMPLATES = ("class", "multiclass")
+
+
+class RecordChangeJson(PlaceJson):
+    """A RecordChange in `--json`."""
+
+    change: Change
+    via: list[str]
 
 
 @dataclass(frozen=True)
 class RecordChange(Place):
-    """A removed record has its old place. `via` leads to it from a record that the generator reads."""
+    """A record that differs, at its old place if it was removed. `via` leads to it from one that is read."""
 
-    change: str
+    change: Change
     via: tuple[str, ...] = ()
+
+    def to_json(self) -> RecordChangeJson:
+        return {**super().to_json(), "change": self.change, "via": list(self.via)}
 
 
 class Comparison:
+    """The statements that differ between two versions of a unit."""
+
     def __init__(self, old: UnitKeys, new: UnitKeys) -> None:
         self._old, self._new = old, new
         # Each statement whose tokens differ, as its old and its new position.
@@ -41,7 +58,7 @@ class Comparison:
         return in_order(self._change(before, after) for before, after in self._pairs)
 
     def changes_in_key(self, reads: Reads) -> list[RecordChange]:
-        """Those that make the two record keys differ. Empty only if the keys cover the same."""
+        """The changes that make the two record keys differ. Empty only if the keys cover the same."""
         old_parts, new_parts = self._old.record_parts(reads), self._new.record_parts(reads)
         if list(old_parts.values()) == list(new_parts.values()):
             return []
@@ -58,7 +75,7 @@ class Comparison:
         matcher = SequenceMatcher(None, list(old_parts.values()), list(new_parts.values()), autojunk=False)
         positions = list(new_parts)
         return in_order(
-            RecordChange(**vars(place_of(self._new.graph, position)), change=MOVED, via=new_routes.to(position))
+            replace(_change_at(self._new.graph, position, MOVED), via=new_routes.to(position))
             for tag, _, _, start, end in matcher.get_opcodes()
             if tag != "equal"
             for position in positions[start:end]
@@ -66,9 +83,9 @@ class Comparison:
 
     def _change(self, before: int | None, after: int | None) -> RecordChange:
         if after is not None:
-            return RecordChange(**vars(place_of(self._new.graph, after)), change=ADDED if before is None else CHANGED)
+            return _change_at(self._new.graph, after, ADDED if before is None else CHANGED)
         assert before is not None
-        return RecordChange(**vars(place_of(self._old.graph, before)), change=REMOVED)
+        return _change_at(self._old.graph, before, REMOVED)
 
 
 class Routes:
@@ -103,10 +120,15 @@ class Routes:
 
 
 def in_order(changes: Iterable[RecordChange]) -> list[RecordChange]:
-    """Each once, the edited ones first. The head of a `let` is left out if the records under it speak for it."""
+    """The changes, each once, edits first. The head of a `let` is left out if records under it speak for it."""
     unique = list(dict.fromkeys(changes))
     named = [change for change in unique if change.kind != "let" or change.name != "let"]
     return sorted(named or unique, key=lambda change: (CHANGED, REMOVED, ADDED, MOVED).index(change.change))
+
+
+def _change_at(graph: RecordGraph, position: int, change: Change) -> RecordChange:
+    place = place_of(graph, position)
+    return RecordChange(place.name, place.kind, place.file, place.line, change)
 
 
 def _unmatched(graph: RecordGraph, other: RecordGraph) -> list[int]:

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Final, Literal, TypedDict
 
 from odsbuild import __version__
 from odsbuild.backends.mlir import INSTALL_HINT, find_mlir
@@ -21,23 +22,47 @@ from odsbuild.support.process import find_program, run
 from odsbuild.support.resources import PACKAGE_DIR, rules_path
 from odsbuild.trees import cmake
 from odsbuild.trees.configure import find_project_mlir
-from odsbuild.trees.driver import find_ninja
-from odsbuild.trees.tree import Tree, open_tree
+from odsbuild.trees.ninja import find_ninja
+from odsbuild.trees.opening import open_tree
+from odsbuild.trees.tree import BuildTree
 
-OK, NOTE, WARNING, ERROR = "ok", "note", "warning", "error"
+Severity = Literal["ok", "note", "warning", "error"]
+OK: Final = "ok"
+NOTE: Final = "note"
+WARNING: Final = "warning"
+ERROR: Final = "error"
 _OLDEST_NINJA = (1, 10)
 _OLDEST_CMAKE = (3, 20)
 
 
-@dataclass(frozen=True)
-class Finding:
-    """An error stops a build, a warning slows it, and a note is about something that only some projects need."""
+class FindingJson(TypedDict):
+    """A Finding in `doctor --json`."""
 
     name: str
-    status: str
+    status: Severity
+    value: str
+    origin: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that was looked at. An error stops a build, a warning slows it, and a note concerns only some."""
+
+    name: str
+    status: Severity
     value: str
     origin: str = ""
     advice: str = ""
+
+    def to_json(self) -> FindingJson:
+        return {
+            "name": self.name,
+            "status": self.status,
+            "value": self.value,
+            "origin": self.origin,
+            "advice": self.advice,
+        }
 
 
 def examine(build_dir: str) -> list[Finding]:
@@ -53,8 +78,8 @@ def examine(build_dir: str) -> list[Finding]:
     else:
         tree_finding = _tree(tree)
     project_file = PROJECT_FILE
-    if tree and tree.plan and not os.path.exists(project_file):
-        project_file = tree.plan.settings["project_file"]
+    if tree and tree.project_file and not os.path.exists(project_file):
+        project_file = tree.project_file
     if os.path.exists(project_file):
         try:
             project = load_project(project_file)
@@ -67,20 +92,23 @@ def examine(build_dir: str) -> list[Finding]:
     return [*findings, tree_finding, *_mlir(project, tree), *_programs(tree), *_cache()]
 
 
-def _from_error(name: str, error: OdsbuildError, status: str = ERROR) -> Finding:
+def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Finding:
     return Finding(name, status, error.message, advice=error.hint)
 
 
-def _tree(tree: Tree) -> Finding:
-    entries = tree.entries()
-    built = sum(entry.state is not None for entry in entries)
-    how = f"configured, {built} of {len(entries)} outputs built" if tree.plan else f"launcher, {built} outputs built"
-    return Finding("build tree", OK, tree.path, how)
+def _tree(tree: BuildTree) -> Finding:
+    tree_outputs = tree.outputs()
+    built = sum(tree_output.state is not None for tree_output in tree_outputs)
+    kind, declared = (
+        "configured" if tree.project_file else "launcher",
+        len(tree_outputs) + len(tree.unknown_outputs(tree_outputs)),
+    )
+    return Finding("build tree", OK, tree.path, f"{kind}, {built} of {declared} outputs built")
 
 
-def _mlir(project: Project | None, tree: Tree | None) -> Iterator[Finding]:
-    in_tree = list(dict.fromkeys(entry.job.tool for entry in tree.entries())) if tree else []
-    if tree is None or tree.plan is not None or not in_tree:
+def _mlir(project: Project | None, tree: BuildTree | None) -> Iterator[Finding]:
+    in_tree = list(dict.fromkeys(tree_output.job.tool for tree_output in tree.outputs())) if tree else []
+    if tree is None or tree.project_file or not in_tree:
         try:
             mlir = find_project_mlir(project) if project else find_mlir()
         except OdsbuildError as error:
@@ -120,9 +148,9 @@ def _tool(path: str, origin: str, project: Project | None) -> Finding:
     return Finding("tblgen", WARNING if advice else OK, f"{path} (LLVM {tool.version or 'unknown'})", origin, advice)
 
 
-def _programs(tree: Tree | None) -> Iterator[Finding]:
+def _programs(tree: BuildTree | None) -> Iterator[Finding]:
     try:
-        ninja = find_ninja(tree)
+        ninja = tree.ninja() if tree else find_ninja()
         origin = "CMAKE_MAKE_PROGRAM" if tree and ninja == cmake.ninja_program(tree.path) else "PATH"
         yield _program("ninja", ninja, origin, _OLDEST_NINJA, ERROR)
     except OdsbuildError as error:
@@ -139,7 +167,7 @@ def _programs(tree: Tree | None) -> Iterator[Finding]:
             yield Finding(name, NOTE, f"cannot find {command}", origin, f"it is needed only for {purpose}")
 
 
-def _program(name: str, path: str, origin: str, oldest: tuple[int, ...], if_unfit: str) -> Finding:
+def _program(name: str, path: str, origin: str, oldest: tuple[int, ...], if_unfit: Severity) -> Finding:
     try:
         version = re.search(r"\d+(\.\d+)+", os.fsdecode(run([path, "--version"]).stdout))
     except OSError as error:

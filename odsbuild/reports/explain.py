@@ -4,31 +4,58 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final, Literal, TypedDict
 
 from odsbuild.backends.interface import Job
 from odsbuild.engine.journal import CAUSES, FAILED
 from odsbuild.engine.view import View
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.reads import Reads
-from odsbuild.reports.changes import ADDED, CHANGED, REMOVED, Comparison, RecordChange, in_order
+from odsbuild.reports.changes import (
+    ADDED,
+    CHANGED,
+    REMOVED,
+    Change,
+    Comparison,
+    RecordChange,
+    RecordChangeJson,
+    in_order,
+)
 from odsbuild.reports.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.trees.tree import Entry, Tree
+from odsbuild.trees.tree import BuildTree, TreeOutput
 
 if TYPE_CHECKING:
-    from odsbuild.engine.journal import Inputs
+    from odsbuild.engine.journal import Cause, Inputs, Outcome
     from odsbuild.keys.unit import Snapshot
 
-NOT_BUILT = "not built"
+NOT_BUILT: Final = "not built"
+
+
+class FileChangeJson(TypedDict):
+    """A FileChange in `explain --json`."""
+
+    file: str
+    change: Change
 
 
 @dataclass(frozen=True)
 class FileChange:
-    """`added` and `removed` tell of the include graph, not of the disk."""
+    """A source that differs. `added` and `removed` tell of the include graph, not of the disk."""
 
     file: str
-    change: str
+    change: Change
+
+    def to_json(self) -> FileChangeJson:
+        return {"file": self.file, "change": self.change}
+
+
+class SettingChangeJson(TypedDict):
+    """A SettingChange in `explain --json`."""
+
+    name: str
+    before: str
+    after: str
 
 
 @dataclass(frozen=True)
@@ -39,14 +66,37 @@ class SettingChange:
     before: str
     after: str
 
+    def to_json(self) -> SettingChangeJson:
+        return {"name": self.name, "before": self.before, "after": self.after}
+
+
+class ExplanationJson(TypedDict):
+    """An Explanation in `explain --json`."""
+
+    output: str
+    outcome: Outcome | Literal["not built"]
+    cause: Cause | Literal[""]
+    reason: str
+    time: float | None
+    seconds: float
+    changed: bool
+    records: list[RecordChangeJson]
+    unrelated: list[RecordChangeJson]
+    files: list[FileChangeJson]
+    settings: list[SettingChangeJson]
+    includes: list[SettingChangeJson]
+    notes: list[str]
+    failure: str
+    edited_since: list[str]
+
 
 @dataclass
 class Explanation:
     """The last event in the life of one output."""
 
     output: str
-    outcome: str  # ran, restored, spared, failed or NOT_BUILT
-    cause: str = ""  # one of CAUSES
+    outcome: Outcome | Literal["not built"]
+    cause: Cause | Literal[""] = ""
     reason: str = ""
     time: float | None = None
     seconds: float = 0.0  # that the generator takes
@@ -60,29 +110,50 @@ class Explanation:
     failure: str = ""
     edited_since: list[str] = field(default_factory=list)  # the files that the next build will look at
 
+    def to_json(self) -> ExplanationJson:
+        return {
+            "output": self.output,
+            "outcome": self.outcome,
+            "cause": self.cause,
+            "reason": self.reason,
+            "time": self.time,
+            "seconds": self.seconds,
+            "changed": self.changed,
+            "records": [each.to_json() for each in self.records],
+            "unrelated": [each.to_json() for each in self.unrelated],
+            "files": [each.to_json() for each in self.files],
+            "settings": [each.to_json() for each in self.settings],
+            "includes": [each.to_json() for each in self.includes],
+            "notes": self.notes,
+            "failure": self.failure,
+            "edited_since": self.edited_since,
+        }
+
 
 def why_not_by_records(keys: UnitKeys, reads: Reads | None) -> str:
-    """For an output that has no record key."""
+    """Why an output has no record key."""
     if reads is None:
         return "odsbuild does not know what this generator, flag or version of the tool reads"
-    return keys.graph.closure(reads).doubt or "it prints the number of an anonymous record, a path or a warning"
+    return (
+        keys.graph.closure(reads).why_not_enough or "it prints the number of an anonymous record, a path or a warning"
+    )
 
 
 class Explainer:
     """Scans the texts of earlier builds again, with the code that made their keys."""
 
-    def __init__(self, tree: Tree, view: View) -> None:
+    def __init__(self, tree: BuildTree, view: View) -> None:
         self._tree = tree
         self._view = view
         self._scans: dict[tuple[str, ...], UnitKeys | None] = {}
         self._comparisons: dict[tuple[UnitKeys, UnitKeys], Comparison] = {}
 
-    def explain(self, entry: Entry) -> Explanation:
-        name, state = output_name(self._tree, entry.job), entry.state
+    def explain(self, tree_output: TreeOutput) -> Explanation:
+        name, state = output_name(self._tree, tree_output.job), tree_output.state
         if state is None:
             return Explanation(name, NOT_BUILT, reason="its generator has not yet succeeded in this tree")
         inputs = state["inputs"]
-        snapshot = entry.journal.snapshots[inputs["snapshot"]]
+        snapshot = tree_output.journal.snapshots[inputs["snapshot"]]
         if state["failure"]:
             found = Explanation(name, FAILED, reason="its generator failed, and the previous output is kept")
             found.failure = state["failure"]
@@ -95,34 +166,36 @@ class Explainer:
         found.edited_since = self._edited_since(snapshot)
         if state["before"] is not None:
             found.settings = _setting_changes(state["before"], inputs)
-            found.files = _file_changes(entry.journal.snapshots[state["before"]["snapshot"]], snapshot)
+            found.files = _file_changes(tree_output.journal.snapshots[state["before"]["snapshot"]], snapshot)
             if found.files or found.settings:
-                self._add_records(found, entry, state["before"], inputs, by_records=state["record_key"] is not None)
+                self._add_records(
+                    found, tree_output, state["before"], inputs, by_records=state["record_key"] is not None
+                )
         return found
 
-    def records_changed(self, entries: list[Entry], since: float) -> list[RecordChange]:
+    def records_changed(self, tree_outputs: list[TreeOutput], since: float) -> list[RecordChange]:
         """All that the builds since that time met, whether or not any output depends on them."""
         changes: list[RecordChange] = []
         edits = set()
-        for entry in entries:
-            state = entry.state
+        for tree_output in tree_outputs:
+            state = tree_output.state
             if state is None or state["time"] < since or state["before"] is None or state["cause"] == "layout":
                 continue
             both = state["before"], state["inputs"]
-            old, new = (entry.journal.snapshots[inputs["snapshot"]]["files"].items() for inputs in both)
+            old, new = (tree_output.journal.snapshots[inputs["snapshot"]]["files"].items() for inputs in both)
             # Units that saw the same edit would tell of the same records.
             edit = frozenset(old ^ new)
             if edit and edit not in edits:
                 edits.add(edit)
-                before, after = (self._scan(entry, inputs) for inputs in both)
+                before, after = (self._scan(tree_output, inputs) for inputs in both)
                 if before and after:
                     changes += self._compare(before, after).changes()
         return in_order(changes)
 
     def _add_records(
-        self, found: Explanation, entry: Entry, before: Inputs, after: Inputs, *, by_records: bool
+        self, found: Explanation, tree_output: TreeOutput, before: Inputs, after: Inputs, *, by_records: bool
     ) -> None:
-        old, new = self._scan(entry, before), self._scan(entry, after)
+        old, new = self._scan(tree_output, before), self._scan(tree_output, after)
         if old is None or new is None:
             if found.files and found.cause != "layout":
                 found.notes.append("the cache does not hold the earlier text, so only files can be named")
@@ -132,7 +205,7 @@ class Explainer:
             return
         comparison = self._compare(old, new)
         try:
-            job = Job(**after["job"])
+            job = Job.from_document(after["job"])
             reads = self._view.backends.of(job).reads(job)
         except OdsbuildError:
             reads = None  # The tool has gone since.
@@ -148,12 +221,12 @@ class Explainer:
         in_key = set(map(_spot, found.records))
         found.unrelated = [change for change in comparison.changes() if _spot(change) not in in_key]
 
-    def _scan(self, entry: Entry, inputs: Inputs) -> UnitKeys | None:
-        """None if a file's text has been pruned from the cache."""
-        job = Job(**inputs["job"])
+    def _scan(self, tree_output: TreeOutput, inputs: Inputs) -> UnitKeys | None:
+        """The keys of an earlier build, or None if a file's text has been pruned from the cache."""
+        job = Job.from_document(inputs["job"])
         name = (inputs["snapshot"], *job.unit_id)
         if name not in self._scans:
-            snapshot = entry.journal.snapshots[inputs["snapshot"]]
+            snapshot = tree_output.journal.snapshots[inputs["snapshot"]]
             keys = self._view.keys_on(self._view.past_disk(snapshot), job)
             self._scans[name] = keys if keys.unit.snapshot["files"] == snapshot["files"] else None
         return self._scans[name]

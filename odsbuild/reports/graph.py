@@ -4,12 +4,26 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.reports.lookup import Place, Sources, output_name, place_of
 
 _LANDMARK = "mlir/IR/OpBase.td"
 _LIBRARY_FOLDERS = ("mlir", "llvm")
+
+
+class NodeJson(TypedDict):
+    """A Node in `graph --json`."""
+
+    id: str
+    label: str
+    kind: str
+    file: str
+    line: int | None
+    folded: bool
+    depends_on: list[str]
+    outputs: list[str]
 
 
 @dataclass
@@ -25,16 +39,41 @@ class Node:
     depends_on: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)  # of a file that is an input
 
+    def to_json(self) -> NodeJson:
+        return {
+            "id": self.id,
+            "label": self.label,
+            "kind": self.kind,
+            "file": self.file,
+            "line": self.line,
+            "folded": self.folded,
+            "depends_on": self.depends_on,
+            "outputs": self.outputs,
+        }
+
+
+class GraphJson(TypedDict):
+    """A Graph in `graph --json`."""
+
+    roots: list[str]
+    nodes: list[NodeJson]
+    errors: list[str]
+
 
 @dataclass
 class Graph:
+    """The files or records that some roots depend on."""
+
     roots: list[str]
     nodes: list[Node]
     errors: list[str]
 
+    def to_json(self) -> GraphJson:
+        return {"roots": self.roots, "nodes": [each.to_json() for each in self.nodes], "errors": self.errors}
+
 
 def dependency_graph(sources: Sources, name: str | None, *, fold: bool) -> Graph:
-    """Of every input, or of the file or record called `name`."""
+    """The graph of every input, or of the file or record called `name`."""
     library = _Library(sources, fold=fold)
     if name is None:
         return _file_graph(
@@ -76,9 +115,9 @@ def _file_graph(sources: Sources, library: _Library, roots: list[str]) -> Graph:
                 parent = nodes[sources.real(source.parent.path)]
                 if not parent.folded and path not in parent.depends_on:
                     parent.depends_on.append(path)
-    for entry in sources.entries:
-        if node := nodes.get(sources.real(os.path.join(entry.job.cwd, entry.job.input))):
-            node.outputs.append(output_name(sources.tree, entry.job))
+    for tree_output in sources.outputs:
+        if node := nodes.get(sources.real(os.path.join(tree_output.job.cwd, tree_output.job.input))):
+            node.outputs.append(output_name(sources.tree, tree_output.job))
     roots = [root for root in dict.fromkeys(roots) if root in nodes]
     reached, pending = set(roots), list(roots)
     while pending:
@@ -96,7 +135,7 @@ def _input_label(path: str, cwd: str, include_dirs: list[str], sources: Sources)
 
 
 def _record_graph(sources: Sources, library: _Library, places: list[Place]) -> Graph:
-    """Each definition is shown as the first input that holds it sees it."""
+    """The graph of a record. Each definition is shown as the first input that holds it sees it."""
     nodes: dict[str, Node] = {}
     roots = []
     for place in places:

@@ -1,10 +1,11 @@
-"""Finds the tree, the outputs, the files and the records that a user names."""
+"""Finds the outputs, the files and the records that a user names."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypedDict
 
 from odsbuild.backends.interface import Job
 from odsbuild.engine.view import View
@@ -12,15 +13,21 @@ from odsbuild.evaluator.evaluate import load_records
 from odsbuild.evaluator.records import Records
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
-from odsbuild.project.file import PROJECT_FILE
 from odsbuild.support.errors import OdsbuildError, UsageError, did_you_mean
 from odsbuild.support.files import is_within
 from odsbuild.syntax.statement import PLAIN_KINDS, Statement
-from odsbuild.trees.configure import reconfigure
-from odsbuild.trees.plan import load_plan
-from odsbuild.trees.tree import Entry, Tree, open_tree
+from odsbuild.trees.tree import BuildTree, TreeOutput
 
 _MOST_SUGGESTIONS = 5
+
+
+class PlaceJson(TypedDict):
+    """A Place in `--json`."""
+
+    name: str
+    kind: str
+    file: str
+    line: int
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,9 @@ class Place:
     file: str
     line: int
 
+    def to_json(self) -> PlaceJson:
+        return {"name": self.name, "kind": self.kind, "file": self.file, "line": self.line}
+
 
 def place_of(graph: RecordGraph, position: int) -> Place:
     statement = graph.statements[position]
@@ -39,44 +49,33 @@ def place_of(graph: RecordGraph, position: int) -> Place:
     return Place(statement.title, statement.kind.rstrip("*"), file, statement.line)
 
 
-def current_tree(path: str) -> Tree:
-    """The tree as the next build would see it. It is configured only if it never was, or the project file is newer."""
-    plan = load_plan(os.path.realpath(path))
-    tree = open_tree(path, configure=plan is None and os.path.exists(PROJECT_FILE))
-    if tree.plan is None or plan is None:
-        return tree
-    project_file, manifest = tree.plan.settings["project_file"], tree.plan.manifest_path
-    if os.path.exists(project_file) and os.path.exists(manifest):
-        if os.path.getmtime(project_file) > os.path.getmtime(manifest):
-            return Tree(tree.path, reconfigure(tree.plan))
-    return tree
-
-
-def known_entries(tree: Tree) -> list[Entry]:
-    entries = tree.entries()
-    if not entries:
+def known_outputs(tree: BuildTree) -> list[TreeOutput]:
+    tree_outputs = tree.outputs()
+    if not tree_outputs:
         hint = f"odsbuild learns a CMake tree's generators as they run: `odsbuild build -B {tree.path}` runs them all"
         raise UsageError(f"nothing has been generated in {tree.path} yet", hint=hint)
-    return entries
+    return tree_outputs
 
 
-def output_name(tree: Tree, job: Job) -> str:
+def output_name(tree: BuildTree, job: Job) -> str:
     return os.path.relpath(job.output, tree.path)
 
 
-def matching_entries(tree: Tree, entries: list[Entry], name: str) -> list[Entry]:
-    """`name` is a path to an output, or its last components."""
+def matching_outputs(tree: BuildTree, tree_outputs: list[TreeOutput], name: str) -> list[TreeOutput]:
+    """The outputs that `name` stands for: a path, or its last components."""
     real = os.path.realpath(name)
     ending = os.sep + os.path.normpath(name)
-    exact = [entry for entry in entries if entry.job.output in (real, tree.path + ending)]
-    return exact or [entry for entry in entries if entry.job.output.endswith(ending)]
+    exact = [tree_output for tree_output in tree_outputs if tree_output.job.output in (real, tree.path + ending)]
+    return exact or [tree_output for tree_output in tree_outputs if tree_output.job.output.endswith(ending)]
 
 
-def find_entries(tree: Tree, entries: list[Entry], name: str, others: Iterable[str] = ()) -> list[Entry]:
-    """`others` are further names to suggest."""
-    found = matching_entries(tree, entries, name)
+def find_outputs(
+    tree: BuildTree, tree_outputs: list[TreeOutput], name: str, others: Iterable[str] = ()
+) -> list[TreeOutput]:
+    """The outputs that `name` stands for, or an error that suggests some of their names and `others`."""
+    found = matching_outputs(tree, tree_outputs, name)
     if not found:
-        known = [*(output_name(tree, entry.job) for entry in entries), *others]
+        known = [*(output_name(tree, tree_output.job) for tree_output in tree_outputs), *others]
         raise UsageError(f"no output is named '{name}'", hint=nearest(name, known) or "`odsbuild graph` lists them")
     return found
 
@@ -90,7 +89,7 @@ def nearest(word: str, known: Iterable[str]) -> str:
 
 
 def evaluate(job: Job) -> Records | None:
-    """None if the input has an error."""
+    """The records of a job's input, or None if it has an error."""
     directories = [os.path.join(job.cwd, directory) for directory in ("", *job.include_dirs)]
     try:
         return load_records(os.path.join(job.cwd, job.input), directories, job.defines)
@@ -101,11 +100,13 @@ def evaluate(job: Job) -> Records | None:
 class Sources:
     """The present text behind a tree's outputs."""
 
-    def __init__(self, tree: Tree, view: View) -> None:
+    def __init__(self, tree: BuildTree, view: View) -> None:
         self.tree = tree
         self.view = view
-        self.entries = known_entries(tree)
-        self.jobs = list({entry.job.unit_id: entry.job for entry in self.entries}.values())  # one for each unit
+        self.outputs = known_outputs(tree)
+        self.jobs = list(
+            {tree_output.job.unit_id: tree_output.job for tree_output in self.outputs}.values()
+        )  # one for each unit
         self._real_paths: dict[str, str] = {}
 
     def real(self, path: str) -> str:
@@ -117,7 +118,7 @@ class Sources:
         return [self.view.keys(job) for job in self.jobs]
 
     def errors(self) -> list[str]:
-        """Of the inputs that can be read only in part."""
+        """The errors of the inputs that can be read only in part."""
         return list(dict.fromkeys(str(keys.unit.error) for keys in self.units() if keys.unit.error))
 
     def find_files(self, name: str) -> list[str]:
@@ -171,7 +172,7 @@ class Sources:
         return UsageError(f"no record is named '{name}'", hint=hint)
 
     def _find_by_evaluating(self, name: str) -> list[Place]:
-        """For a name that `defm`, `foreach` or `#` puts together."""
+        """The statement behind a name that `defm`, `foreach` or `#` puts together."""
         evaluated: set[str] = set()
         for job in self.jobs:
             graph = self.view.keys(job).graph

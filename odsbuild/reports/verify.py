@@ -6,6 +6,7 @@ import difflib
 import os
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Final, Literal, TypedDict
 
 from odsbuild.cache.store import Cache
 from odsbuild.engine.task import Task
@@ -15,10 +16,14 @@ from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
 from odsbuild.support.parallel import command_limit, for_each
 from odsbuild.syntax.source import LimitError, readable
-from odsbuild.trees.tree import Entry, Tree
+from odsbuild.trees.tree import BuildTree, TreeOutput
 
-IDENTICAL, UNCHECKED = "identical", "unchecked"
-STATUSES = {
+VerifyStatus = Literal[
+    "identical", "missing", "edited", "outdated", "failed", "unstable", "wrong", "unknown", "unchecked"
+]
+IDENTICAL: Final = "identical"
+UNCHECKED: Final = "unchecked"
+STATUSES: dict[VerifyStatus, str] = {
     IDENTICAL: "it is what the generator makes",
     "missing": "there is no such file; build to make it",
     "edited": "the file was changed after it was generated; build to restore it",
@@ -34,23 +39,38 @@ _DIFF_LINES = 10
 _DIFF_HEADING_LINES = 3
 
 
+class VerdictJson(TypedDict):
+    """A Verdict in `verify --json`."""
+
+    output: str
+    status: VerifyStatus
+    detail: str
+
+
 @dataclass(frozen=True)
 class Verdict:
+    """How one output compares with a fresh run."""
+
     output: str
-    status: str  # one of STATUSES
+    status: VerifyStatus
     detail: str = ""  # the start of a diff, or the generator's errors
 
     @property
     def is_good(self) -> bool:
         return self.status in (IDENTICAL, UNCHECKED, "unknown")
 
+    def to_json(self) -> VerdictJson:
+        return {"output": self.output, "status": self.status, "detail": self.detail}
 
-def verify(tree: Tree, entries: list[Entry], *, all_declared: bool, jobs: int | None = None) -> list[Verdict]:
-    """Writes nothing, to the tree or to the cache. With `all_declared`, outputs that have no entry are listed too."""
+
+def verify(
+    tree: BuildTree, tree_outputs: list[TreeOutput], *, all_declared: bool, jobs: int | None = None
+) -> list[Verdict]:
+    """Judge each output, and with `all_declared` those whose jobs are unknown too. Nothing is written."""
     uncached = View(Cache(mode="off"))
     # Only for refusing input that the tool would never finish with: lexing it all again would prove nothing.
     scanner = View(Cache(mode="read-only"))
-    tasks = [Task(entry.job, uncached, entry.journal) for entry in entries]
+    tasks = [Task(tree_output.job, uncached, tree_output.journal) for tree_output in tree_outputs]
     errors = {task: scanner.keys(task.job).unit.error for task in tasks}
     verdicts: dict[Task, Verdict] = {}
 
@@ -58,11 +78,11 @@ def verify(tree: Tree, entries: list[Entry], *, all_declared: bool, jobs: int | 
         verdicts[task] = Verdict(output_name(tree, task.job), *_compare(task, errors[task]))
 
     for_each(tasks, check, command_limit(jobs))
-    unknown = [Verdict(os.path.relpath(path, tree.path), "unknown") for path in tree.unknown_outputs(entries)]
+    unknown = [Verdict(os.path.relpath(path, tree.path), "unknown") for path in tree.unknown_outputs(tree_outputs)]
     return [*(verdicts[task] for task in tasks), *(unknown if all_declared else [])]
 
 
-def _compare(task: Task, scan_error: OdsbuildError | None) -> tuple[str, str]:
+def _compare(task: Task, scan_error: OdsbuildError | None) -> tuple[VerifyStatus, str]:
     if isinstance(scan_error, LimitError):
         return "failed", str(scan_error)
     made = task.backend.generate(task.job)
@@ -73,6 +93,7 @@ def _compare(task: Task, scan_error: OdsbuildError | None) -> tuple[str, str]:
         return "missing", ""
     if built == made.content:
         return IDENTICAL, ""
+    status: VerifyStatus
     if task.last is not None and not task.is_intact:
         status = "edited"
     elif made.content is None or not made.is_whole:
@@ -85,7 +106,7 @@ def _compare(task: Task, scan_error: OdsbuildError | None) -> tuple[str, str]:
 
 
 def _diff(built: bytes, fresh: bytes) -> str:
-    """Only the neighbourhood of the first difference: difflib is quadratic, and outputs run to megabytes."""
+    """A diff around the first difference alone: difflib is quadratic, and outputs run to megabytes."""
     old, new = readable(built).split("\n"), readable(fresh).split("\n")
     first = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
     window = slice(first, first + 10 * _DIFF_LINES)

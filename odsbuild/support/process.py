@@ -16,7 +16,7 @@ _IGNORED_BY_PYTHON = (13, 25)
 
 
 class Finished:
-    """`status` is the exit status, or minus the number of the signal that ended the program."""
+    """A program that has ended. `status` is its exit status, or minus the number of the signal that ended it."""
 
     __slots__ = ("status", "stderr", "stdout")
 

@@ -17,6 +17,8 @@ _SAMPLE = '{"a":[1,0.5,null,"\\u00e9"]}'
 
 
 class _DecoderSettings:
+    """What the accelerator asks of a `json.JSONDecoder`."""
+
     strict = True
     object_hook = object_pairs_hook = None
     parse_float = parse_constant = float

@@ -11,6 +11,7 @@ from odsbuild.support.hashing import DIGEST_LENGTH, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
 
@@ -27,7 +28,8 @@ def unseal(label: str, data: bytes | None) -> bytes | None:
     return payload if data[len(heading) : start] == f"{digest(payload)}\n".encode() else None
 
 
-def parse_document(payload: bytes | None) -> dict[str, Any] | None:
+def parse_document(payload: bytes | None) -> Any:
+    """The JSON object in a payload, or None. The caller knows its type by the label that it came under."""
     try:
         document = None if payload is None else quickjson.loads(payload)
     except ValueError:
@@ -35,10 +37,10 @@ def parse_document(payload: bytes | None) -> dict[str, Any] | None:
     return document if isinstance(document, dict) else None
 
 
-def read_document(path: str, label: str) -> dict[str, Any] | None:
+def read_document(path: str, label: str) -> Any:
     """The JSON object at `path`, or None if it is absent or damaged. `label` is a format's name and version."""
     return parse_document(unseal(label, read_bytes(path)))
 
 
-def write_document(path: str, label: str, document: dict[str, Any]) -> None:
+def write_document(path: str, label: str, document: Mapping[str, object]) -> None:
     write_atomically(path, seal(label, quickjson.dumps(document)))

@@ -1,4 +1,4 @@
-"""Turns a project into jobs, and the jobs into the scans and batches that Ninja runs."""
+"""Turns a project into jobs, and the jobs into the stages and batches that Ninja runs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from odsbuild.backends.arguments import Arguments, NotUnderstoodError
+from odsbuild.backends.arguments import Arguments, UnusualCommandError
 from odsbuild.backends.interface import Job
 from odsbuild.backends.mlir import Mlir, find_mlir
 from odsbuild.backends.python import is_native
@@ -20,6 +20,7 @@ from odsbuild.support.resources import rules_path
 from odsbuild.trees.plan import OUTPUT_DIRECTORY, Plan
 
 if TYPE_CHECKING:
+    from odsbuild.backends.interface import JobDocument
     from odsbuild.backends.tool import Tool
     from odsbuild.trees.plan import Settings, Stage
 
@@ -31,6 +32,8 @@ ENTRY_POINT_GROUP = "odsbuild.emitters"
 
 
 class Planner:
+    """Makes the plan of one project."""
+
     def __init__(self, project: Project, tree: str, view: View, mlir: Mlir, settings: Settings) -> None:
         self._project = project
         self._tree = tree
@@ -42,7 +45,7 @@ class Planner:
         self._makes_sources = any(_generated_sources(target) for target in project.targets)
 
     def plan(self) -> Plan:
-        """A target that generates a .td file is a stage of its own, ahead of the targets that might include it."""
+        """The plan. A target that generates a .td file is a stage of its own, ahead of those that might include it."""
         staged: dict[tuple[str, ...], list[Target]] = {}
         made: list[str] = []
         ninja_dir = self._settings["ninja_dir"]
@@ -50,12 +53,12 @@ class Planner:
             staged.setdefault((*made, *target.depends), []).append(target)
             made += [os.path.relpath(f"{self._tree}/{path}", ninja_dir) for path in _generated_sources(target)]
         stages: list[Stage] = []
-        batches: dict[str, list[dict[str, object]]] = {}
+        batches: dict[str, list[JobDocument]] = {}
         for depends, targets in staged.items():
             names = []
             for group in _grouped(targets):
                 names.append(str(len(batches)))
-                batches[names[-1]] = [job.as_json() for target in group for job in self._jobs(target, depends)]
+                batches[names[-1]] = [job.as_document() for target in group for job in self._jobs(target, depends)]
             stages.append({"depends": list(dict.fromkeys(depends)), "batches": names})
         return Plan(self._tree, self._settings, stages, batches)
 
@@ -128,7 +131,7 @@ class Planner:
         return job
 
     def _find_generator(self, job: Job, target: Target, output: Output) -> None:
-        """Among the tool's, the project's plug-ins, and then the installed ones, which are added to the job."""
+        """Look for the generator among the tool's, the project's plug-ins, and then the installed ones."""
         backends, text = self._view.backends, self._project.text
         built_in, own = backends.tool(job.tool).generators, backends.plugin_generators(job)
         for name in set(built_in).intersection(own):
@@ -149,7 +152,7 @@ class Planner:
             raise text.error(message, target.number, output.anchor, output.generator, hint=hint)
 
     def _judge_of_flags(self, job: Job, target: Target) -> Tool | None:
-        """A native emitter takes the tool's flags, and a plug-in any at all."""
+        """The tool whose flags the job may have. A native emitter takes the tool's, and a plug-in any at all."""
         tool = self._view.backends.tool(job.tool)
         if not is_native(job):
             return tool if self._view.backends.runs_tool(job) else None
@@ -167,7 +170,7 @@ class Planner:
 
         try:
             arguments = Arguments([*target.flags, *output.flags], tool)
-        except NotUnderstoodError as problem:
+        except UnusualCommandError as problem:
             if problem.reason == "missing_value":
                 raise error(f"the flag '{problem.word}' needs a value", problem.word, "join it with '='") from None
             near = did_you_mean(problem.word.partition("=")[0], [f"-{name}" for name in tool.options] if tool else [])
@@ -190,6 +193,6 @@ def _generated_sources(target: Target) -> list[str]:
 
 
 def _grouped(targets: list[Target]) -> list[list[Target]]:
-    """Neighbours go together: they tend to include the same files."""
+    """The targets in batches. Neighbours go together: they tend to include the same files."""
     count = min(len(targets), max(_FEWEST_SHARED_BATCHES, _BATCHES_PER_CORE * core_count()))
     return [targets[len(targets) * index // count : len(targets) * (index + 1) // count] for index in range(count)]

@@ -20,37 +20,56 @@ if TYPE_CHECKING:
     from odsbuild.trees.plan import Settings
 
 
-def configure(
+def new_settings(
     project_file: str,
-    tree: str,
     *,
     fragment: str | None = None,
     manifest: str | None = None,
     ninja_dir: str | None = None,
     backend: str | None = None,
-    tblgen: str | None = None,
-) -> Plan:
-    """`manifest` is the Ninja file that takes in `fragment`. `tblgen` takes the place of $ODSBUILD_TBLGEN."""
+) -> Settings:
+    """Settings as a user gives them. `configure` makes the paths absolute, and finds what is left out."""
+    return {
+        "project_file": project_file,
+        "tblgen": None,
+        "backend": backend,
+        "fragment": fragment,
+        "manifest": manifest,
+        "ninja_dir": ninja_dir or "",
+    }
+
+
+def draft_plan(tree: str, given: Settings) -> Plan:
+    """The plan that `configure` would save."""
+    return _draft(tree, given)[0]
+
+
+def _draft(tree: str, given: Settings) -> tuple[Plan, Project, Mlir]:
     # Steps know their tree as the working directory, which has no links in it.
-    tree = os.path.realpath(tree)
-    project = load_project(project_file)
+    tree = ninja_dir = os.path.realpath(tree)
+    project = load_project(given["project_file"])
+    fragment, tblgen = given["fragment"], given["tblgen"]
     if fragment:
         fragment = os.path.join(os.path.realpath(os.path.dirname(fragment)), os.path.basename(fragment))
-        ninja_dir = os.path.realpath(ninja_dir or find_ninja_dir(tree, fragment, project.directory))
-    else:
-        ninja_dir = tree
+        ninja_dir = os.path.realpath(given["ninja_dir"] or find_ninja_dir(tree, fragment, project.directory))
     is_made = project.tblgen and any(is_generated(project.tblgen, t.depends, ninja_dir) for t in project.targets)
     mlir = find_mlir(tblgen) if is_made else find_project_mlir(project, tblgen)
     settings: Settings = {
         "project_file": project.text.path,
         "tblgen": mlir.tblgen if not project.tblgen and (tblgen or os.environ.get(TBLGEN_VARIABLE)) else None,
-        "backend": backend,
+        "backend": given["backend"],
         "fragment": fragment or None,
-        "manifest": manifest,
+        "manifest": given["manifest"],
         "ninja_dir": ninja_dir,
     }
     with Cache() as cache:
-        plan = Planner(project, tree, View(cache), mlir, settings).plan()
+        return Planner(project, tree, View(cache), mlir, settings).plan(), project, mlir
+
+
+def configure(tree: str, given: Settings) -> Plan:
+    """Save a tree's plan and write its Ninja file."""
+    plan, project, mlir = _draft(tree, given)
+    tree = plan.tree
     path, text = plan.manifest_path, os.fsencode(render(plan, project, mlir))
     if not is_ours(read_bytes(path) or b""):
         hint = "choose another directory with -B, or use --fragment FILE and include that from your Ninja file"
@@ -65,7 +84,7 @@ def configure(
 
 def reconfigure(plan: Plan) -> Plan:
     """Configure again as before. The manifest comes out newer than the project file, as Ninja expects."""
-    plan = configure(tree=plan.tree, **plan.settings)
+    plan = configure(plan.tree, plan.settings)
     os.utime(plan.manifest_path)
     return plan
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import sys
 
-from odsbuild.backends.arguments import Arguments, NotUnderstoodError
+from odsbuild.backends.arguments import Arguments, UnusualCommandError
 from odsbuild.backends.interface import STANDARD_OUTPUT, Job
 from odsbuild.cache.store import Cache
-from odsbuild.engine.journal import Journal, state_path
+from odsbuild.engine.journal import Journal
 from odsbuild.engine.update import update
 from odsbuild.engine.view import View
-from odsbuild.engine.watched import shadow_directories, speakable
+from odsbuild.engine.watched import WatchedPaths, name_in_depfile
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import WRONG_USAGE
 from odsbuild.support.files import is_within
@@ -56,7 +56,7 @@ def _answer(words: list[str]) -> int:
     with Cache() as cache:
         try:
             return _launch(tool, words[1:], tree, target, cache)
-        except NotUnderstoodError as problem:
+        except UnusualCommandError as problem:
             cache.count(f"generate.passed.{problem.reason}")
     return become(words, "odsbuild-tblgen")
 
@@ -69,12 +69,12 @@ def _launch(tool: str, words: list[str], tree: str | None, target: str | None, c
         words, response_files = expand(words)
     view = View(cache)
     if view.backends.tool(tool).adds_flags:
-        raise NotUnderstoodError("script_adds_flags")
+        raise UnusualCommandError("script_adds_flags")
     arguments = Arguments(words, view.backends.tool(tool))
     job = _job(tool, arguments)
     error = view.keys(job).unit.error
     if error and not isinstance(error, LimitError):
-        raise NotUnderstoodError("unscannable_input")
+        raise UnusualCommandError("unscannable_input")
     is_file = job.output != STANDARD_OUTPUT
     (task,) = update([job], Journal(tree if is_file else None, digest(os.fsencode(job.output))), cache, view)
     if not task.is_whole:
@@ -84,7 +84,9 @@ def _launch(tool: str, words: list[str], tree: str | None, target: str | None, c
             os.utime(job.output)
         if arguments.depfiles:
             write_depfile(
-                arguments.depfiles[0], target or arguments.outputs[0], [*depfile_paths(task, tree), *response_files]
+                arguments.depfiles[0],
+                target or arguments.outputs[0],
+                [*depfile_paths(task, view, tree), *response_files],
             )
     if printed := task.content + task.stdout:
         with open(1, "wb", closefd=False) as stdout:
@@ -95,18 +97,18 @@ def _launch(tool: str, words: list[str], tree: str | None, target: str | None, c
 
 def _job(tool: str, arguments: Arguments) -> Job:
     if len(arguments.inputs) != 1 or arguments.inputs[0].startswith("-") or not os.path.isfile(arguments.inputs[0]):
-        raise NotUnderstoodError("no_input_file")
+        raise UnusualCommandError("no_input_file")
     if any(len(given) > 1 for given in (arguments.generators, arguments.outputs, arguments.depfiles)):
-        raise NotUnderstoodError("repeated_option")
+        raise UnusualCommandError("repeated_option")
     if any(option == "h" or option.startswith(_NEVER_CACHED) for option in arguments.options):
-        raise NotUnderstoodError("not_a_generator_run")
+        raise UnusualCommandError("not_a_generator_run")
     output = arguments.outputs[0] if arguments.outputs else STANDARD_OUTPUT
     if output == STANDARD_OUTPUT and arguments.depfiles:
-        raise NotUnderstoodError("unusual_output")
+        raise UnusualCommandError("unusual_output")
     for path in (*arguments.outputs, *arguments.depfiles):
         is_plain = os.path.isfile(path) or (not os.path.lexists(path) and os.path.isdir(os.path.dirname(path) or "."))
         if path != STANDARD_OUTPUT and (not is_plain or os.path.islink(path)):
-            raise NotUnderstoodError("unusual_output")
+            raise UnusualCommandError("unusual_output")
     return Job(
         tool=tool,
         cwd=os.getcwd(),
@@ -119,14 +121,12 @@ def _job(tool: str, arguments: Arguments) -> Job:
     )
 
 
-def depfile_paths(task: Task, tree: str | None) -> list[str]:
-    job, snapshot = task.job, task.snapshot
-    paths = [*snapshot["files"], *task.backend.dependencies(job)]
-    for directory in shadow_directories(snapshot["absent"]):
-        real = os.path.realpath(directory)
-        # A directory that the build writes to would make the next build dirty.
-        if real not in (job.cwd, os.path.dirname(job.output)) and not (tree and is_within(real, tree)):
-            paths.append(directory)
-    if task.backend.why_never_reused(job):
-        paths.append(state_path(tree or job.cwd, "unscanned"))  # A missing file keeps the step dirty.
-    return [speakable(path, tree) for path in paths] if tree else paths
+def depfile_paths(task: Task, view: View, tree: str | None) -> list[str]:
+    """What the build tool must watch for one output."""
+    job = task.job
+
+    def is_quiet(directory: str) -> bool:
+        return directory not in (job.cwd, os.path.dirname(job.output)) and not (tree and is_within(directory, tree))
+
+    paths = WatchedPaths(view, [task]).for_depfile(tree or job.cwd, is_quiet)
+    return [name_in_depfile(path, tree) for path in paths] if tree else paths

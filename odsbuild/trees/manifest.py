@@ -22,7 +22,7 @@ from odsbuild.support.launching import TREE_OPTION
 from odsbuild.support.resources import rules_path
 from odsbuild.support.sealed import parse_document
 from odsbuild.support.startup import quick_command
-from odsbuild.trees.plan import DEFAULT_MANIFEST, OUTPUT_DIRECTORY, Plan, key_path, plan_path, stamp_path
+from odsbuild.trees.plan import DEFAULT_MANIFEST, OUTPUT_DIRECTORY, Plan, plan_path, stamp_path, trigger_path
 
 if TYPE_CHECKING:
     from odsbuild.trees.plan import Settings
@@ -35,7 +35,7 @@ _NO_WRAPPING = 1 << 30
 
 
 def is_ours(existing: bytes) -> bool:
-    """Even if it was cut short or damaged."""
+    """Whether odsbuild wrote this Ninja file, even if it was cut short or damaged."""
     return existing[: len(_BANNER)] in _BANNER.encode() or b"\nrule odsbuild_scan\n" in existing
 
 
@@ -45,7 +45,7 @@ def render(plan: Plan, project: Project, mlir: Mlir) -> str:
     writer = Writer(text, width=_NO_WRAPPING)
     is_fragment = plan.settings["fragment"] is not None
     if not is_fragment:
-        # With Ninja's logs out of the way the tree's top directory rests, and a scan can depend on it.
+        # With Ninja's logs out of the way the tree's top directory rests, and a triage step can depend on it.
         writer.variable("builddir", STATE_DIRECTORY)
     writer.variable("odsbuild_dollar", "$$")
     _write_variables(writer, plan, project, mlir)
@@ -67,14 +67,14 @@ def render(plan: Plan, project: Project, mlir: Mlir) -> str:
         depends = [spell(plan_path(plan.tree)), *map(_escape, stage["depends"])]
         writer.newline()
         writer.build(stamp, "odsbuild_scan", implicit=depends, variables={"stage": str(number)})
-        writer.build([spell(key_path(plan.tree, batch)) for batch in stage["batches"]], "odsbuild_keys", stamp)
+        writer.build([spell(trigger_path(plan.tree, batch)) for batch in stage["batches"]], "odsbuild_keys", stamp)
         for batch in stage["batches"]:
             jobs = plan.jobs(batch)
             outputs = [spell(job.output) for job in jobs]
             inputs = list(dict.fromkeys(os.path.basename(job.input) for job in jobs))
             summary = inputs[0] if len(inputs) == 1 else f"{inputs[0]} and {len(inputs) - 1} more"
             variables = {"batch": batch, "inputs": _escape(summary)}
-            writer.build(outputs, "odsbuild_emit", spell(key_path(plan.tree, batch)), variables=variables)
+            writer.build(outputs, "odsbuild_emit", spell(trigger_path(plan.tree, batch)), variables=variables)
             every_output += outputs
     writer.newline()
     writer.build(ALL_OUTPUTS, "phony", every_output)
@@ -133,7 +133,7 @@ def find_ninja_dir(tree: str, fragment: str, project_dir: str) -> str:
 
 
 def recorded_settings(tree: str) -> Settings | None:
-    """For a tree whose plan is lost: the settings in a Ninja file of its own, there or in the working directory."""
+    """The settings of a tree whose plan is lost, from its Ninja file, there or in the working directory."""
     for path in sorted(glob.glob(f"{glob.escape(tree)}/*.ninja") + glob.glob("*.ninja")):
         line = re.search(rf"(?m)^{_SETTINGS_MARK}(.*)", _ninja_text(path))
         recorded = parse_document(os.fsencode(line[1])) if line else None
@@ -153,7 +153,7 @@ def _makes_itself(path: str) -> bool:
 
 
 def _escape(text: str, *, in_path: bool = True) -> str:
-    """The writer escapes spaces and colons in paths, but not a lone `$`, and it mangles `$$` before a space."""
+    """Text for the Ninja writer, which escapes spaces and colons in paths, but mishandles `$`."""
     if "\n" in text or "\r" in text or (in_path and "|" in text):
         raise UsageError(f"Ninja cannot express {text!r}", hint="use a path without '|' or a line break")
     return text.replace("$", "${odsbuild_dollar}")

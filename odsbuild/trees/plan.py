@@ -12,23 +12,33 @@ from odsbuild.support.sealed import read_document, seal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import TypedDict
+
+    from odsbuild.backends.interface import JobDocument
 
     class Settings(TypedDict):
         """What `configure` was told, so that it can run again unasked."""
 
         project_file: str
-        tblgen: str | None  # from the environment
+        tblgen: str | None  # in place of $ODSBUILD_TBLGEN
         backend: str | None
         fragment: str | None
-        manifest: str | None
+        manifest: str | None  # the Ninja file that takes in the fragment
         ninja_dir: str  # where Ninja runs: the tree, unless a fragment is included from elsewhere
 
     class Stage(TypedDict):
-        """One scan, which waits for the generated files in `depends`, and the batches that it decides on."""
+        """One triage step, which waits for the generated files in `depends`, and the batches that it decides on."""
 
         depends: list[str]
         batches: list[str]
+
+    class PlanDocument(TypedDict):
+        """The stored plan."""
+
+        tree: str
+        settings: Settings
+        stages: list[Stage]
+        batches: dict[str, list[JobDocument]]
 
 
 OUTPUT_DIRECTORY = "gen"
@@ -37,10 +47,10 @@ _LABEL = "plan 1"
 
 
 class Plan:
-    """A batch is the work of one emit step."""
+    """Every job of a project's tree, in batches and stages. A batch is the work of one emit step."""
 
     def __init__(
-        self, tree: str, settings: Settings, stages: list[Stage], batches: dict[str, list[dict[str, Any]]]
+        self, tree: str, settings: Settings, stages: list[Stage], batches: dict[str, list[JobDocument]]
     ) -> None:
         self.tree = tree
         self.settings = settings
@@ -58,13 +68,19 @@ class Plan:
         return os.path.relpath(path, ninja_dir) if is_within(path, self.tree) or path == self.manifest_path else path
 
     def jobs(self, batch: str) -> list[Job]:
-        return [Job(**fields) for fields in self.batches[batch]]
+        return [Job.from_document(fields) for fields in self.batches[batch]]
 
     def all_jobs(self) -> list[Job]:
         return [job for batch in self.batches for job in self.jobs(batch)]
 
     def save(self) -> None:
-        write_if_changed(plan_path(self.tree), seal(_LABEL, quickjson.dumps(vars(self))))
+        document: PlanDocument = {
+            "tree": self.tree,
+            "settings": self.settings,
+            "stages": self.stages,
+            "batches": self.batches,
+        }
+        write_if_changed(plan_path(self.tree), seal(_LABEL, quickjson.dumps(document)))
 
 
 class Claim:
@@ -97,14 +113,16 @@ def plan_path(tree: str) -> str:
 
 
 def stamp_path(tree: str, stage: int) -> str:
+    """The output of a stage's triage step. Removing it makes Ninja run that step."""
     return state_path(tree, "scans", str(stage))
 
 
-def key_path(tree: str, batch: str) -> str:
+def trigger_path(tree: str, batch: str) -> str:
+    """The file whose time stamp makes Ninja run a batch's emit step."""
     return state_path(tree, "keys", batch)
 
 
 def load_plan(tree: str) -> Plan | None:
-    """None if there is none, or it is damaged."""
-    document = read_document(plan_path(tree), _LABEL)
-    return None if document is None else Plan(**document)
+    """The tree's plan, or None if it has none or that is damaged."""
+    document: PlanDocument | None = read_document(plan_path(tree), _LABEL)
+    return Plan(document["tree"], document["settings"], document["stages"], document["batches"]) if document else None

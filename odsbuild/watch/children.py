@@ -82,7 +82,7 @@ class Children:
 
     @contextmanager
     def _signals_held(self) -> Iterator[None]:
-        """`Stopped` must not come between a child's start and its being noted, or in the middle of its end."""
+        """Hold signals back, so that `Stopped` does not interrupt the start or the end of a child."""
         self._is_holding = True
         try:
             yield

@@ -34,7 +34,7 @@ class Alarm(events.FileSystemEventHandler):
         self._rung = threading.Event()
         self._names: frozenset[str] = frozenset()
         self._watches: dict[str, tuple[ObservedWatch, int]] = {}  # with the directory's inode
-        self._is_suspect = False
+        self._must_renew = False
         self._observer = Observer()
         self._observer.start()
 
@@ -47,20 +47,20 @@ class Alarm(events.FileSystemEventHandler):
         self._rung.clear()
         return rung
 
-    def distrust(self) -> None:
+    def renew_watches(self) -> None:
         """Have the next `follow` set every watch afresh."""
-        self._is_suspect = True
+        self._must_renew = True
 
     def follow(self, paths: Iterable[str]) -> None:
-        """Raises OSError if the system has no more watches to give."""
+        """Watch for these paths. Raises OSError if the system has no more watches to give."""
         self._names = _real_names(paths)
         inodes = {}
         for directory in set(map(os.path.dirname, self._names)):
             with suppress(OSError):
                 inodes[directory] = os.stat(directory).st_ino
-        is_suspect, self._is_suspect = self._is_suspect, False
+        must_renew, self._must_renew = self._must_renew, False
         for directory, (watch, inode) in list(self._watches.items()):
-            if is_suspect or inodes.get(directory) != inode:
+            if must_renew or inodes.get(directory) != inode:
                 self._observer.unschedule(watch)
                 del self._watches[directory]
         for directory in inodes.keys() - self._watches.keys():
@@ -72,7 +72,7 @@ class Alarm(events.FileSystemEventHandler):
         paths = {os.fsdecode(event.src_path), os.fsdecode(event.dest_path)}
         # A watch dies with its directory, and the next directory of that name may well get the same inode.
         if isinstance(event, events.EventsLostEvent) or any(path in self._watches for path in paths):
-            self.distrust()
+            self.renew_watches()
             self._rung.set()
         elif not self._names.isdisjoint(paths):
             self._rung.set()

@@ -30,7 +30,7 @@ class Monitor:
         self._warn = warn
         self._alarm = None if poll else Alarm()
         self._seen: dict[str, str] = {}
-        self._doubted: dict[str, str] = {}
+        self._unsettled: dict[str, str] = {}
         self._marked_ns = 0
         self._sweep_seconds = 0.0
         self._git_lock: str | None = None
@@ -45,30 +45,30 @@ class Monitor:
             self._alarm = None
 
     def mark(self, paths: Iterable[str] = ()) -> None:
-        """A build is about to read the files as they are now."""
+        """Note the files as they are now, since a build is about to read them."""
         self._marked_ns = time.time_ns()
         self._seen.update(dict.fromkeys(paths, ""))
         self._seen = self._sweep()
         # With coarse time stamps, these can change again and keep their signatures.
-        self._doubted = {path: seen for path, seen in self._seen.items() if not is_settled(seen)}
+        self._unsettled = {path: seen for path, seen in self._seen.items() if not is_settled(seen)}
 
     def follow(self, paths: frozenset[str], source_directory: str) -> None:
-        """After a build. A path that is new to us, and that changed once the build had begun, is in doubt."""
+        """Follow these paths from now on. A new one that changed once the build had begun calls for another build."""
         for path in paths - self._seen.keys():
             now = self._seen[path] = signature(path)
             if int(now.partition(":")[0] or 0) > self._marked_ns - _CLOCK_SLACK_NS:
-                self._doubted[path] = now
+                self._unsettled[path] = now
         self._seen = {path: self._seen[path] for path in paths}
         self._git_lock = _git_lock(source_directory)
         self._arm()
 
     def wait(self) -> list[str]:
-        """The paths that changed. Empty if a build is called for only by doubt."""
+        """The paths that changed. Empty if a build is needed only as a change may have been missed."""
         was_rung = True
         while (now := self._sweep()) == self._seen:
-            if self._doubted and all(map(is_settled, self._doubted.values())):
+            if self._unsettled and all(map(is_settled, self._unsettled.values())):
                 return []
-            usual = _POLL_SECONDS if self._alarm is None or self._doubted else _RECHECK_SECONDS
+            usual = _POLL_SECONDS if self._alarm is None or self._unsettled else _RECHECK_SECONDS
             interval = max(usual, self._sweep_seconds / _IDLE_SHARE)
             if self._alarm is None:
                 time.sleep(interval)
@@ -77,7 +77,7 @@ class Monitor:
                     time.sleep(_QUIET_AFTER_A_SAVE)  # Busy neighbours must not keep us spinning.
                     self._arm()
         if self._alarm is not None and not was_rung:
-            self._alarm.distrust()
+            self._alarm.renew_watches()
         return self._settle(now)
 
     def _settle(self, now: dict[str, str]) -> list[str]:
@@ -106,7 +106,7 @@ class Monitor:
                 self._warn(f"the system gives no more file watches ({error.strerror or error}); polling instead")
 
     def _is_git_busy(self) -> bool:
-        """A lock that has stood for long was left by a crash, or is held while a commit message is written."""
+        """Whether git is writing files. An old lock was left by a crash, or is held while a message is written."""
         try:
             return self._git_lock is not None and time.time() - os.path.getmtime(self._git_lock) < _LONGEST_WAIT
         except OSError:

@@ -6,10 +6,9 @@ import re
 
 # Given to Ninja as its status prefix.
 STATUS_MARK = "\x1e"
-_CHATTER = re.compile(
+_NINJAS_OWN = re.compile(
     r"^FAILED: .*\n.*\n"  # with the command
-    r"|^ninja: (no work to do|build stopped|Entering directory).*\n"
-    r"|^.*: \S+ for .* failed(; the previous output is kept)?\n",
+    r"|^ninja: (no work to do|build stopped|Entering directory).*\n",
     re.MULTILINE,
 )
 _STATUS_LINE = re.compile(rf"^{STATUS_MARK}.*\n", re.MULTILINE)
@@ -22,8 +21,13 @@ _LOCATED = re.compile(
 )
 
 
-def diagnostics(printed: str) -> str:
-    """A fault in a shared file is met by many inputs, and told once."""
+def step_outputs(printed: str) -> list[str]:
+    """What each step printed in a run of Ninja, without Ninja's own lines."""
+    return [_NINJAS_OWN.sub("", step) for step in _STATUS_LINE.split(printed)]
+
+
+def without_repeats(diagnostics: list[str]) -> str:
+    """The diagnostics as one text. A fault in a shared file is met by many inputs, and told once."""
     told = set()
 
     def once(diagnostic: re.Match[str]) -> str:
@@ -31,5 +35,5 @@ def diagnostics(printed: str) -> str:
         told.add(diagnostic["fault"])
         return diagnostic[0] if is_new else ""
 
-    steps = (_LOCATED.sub(once, _CHATTER.sub("", step)).strip("\n") for step in _STATUS_LINE.split(printed))
+    steps = (_LOCATED.sub(once, text).strip("\n") for text in diagnostics)
     return "\n".join(dict.fromkeys(filter(None, steps)))

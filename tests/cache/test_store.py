@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from odsbuild.cache import upkeep
+from odsbuild.cache.format import BLOB
 from odsbuild.cache.settings import parse_size
-from odsbuild.cache.store import BLOB, Cache
+from odsbuild.cache.store import Cache
 from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import digest
 
@@ -59,7 +60,7 @@ def test_the_least_recently_used_goes_first():
     with Cache(max_size=55_000) as cache:
         assert cache.get_blob(names[0])
         newest = cache.put_blob(os.urandom(10_000))
-    assert {file.key for file in upkeep.stored_files(cache)} == {names[0], names[3], names[4], newest}
+    assert {file.key for file in upkeep.stored_files(cache.root)} == {names[0], names[3], names[4], newest}
 
 
 def test_a_damaged_ledger_does_not_lift_the_bound():
@@ -69,7 +70,7 @@ def test_a_damaged_ledger_does_not_lift_the_bound():
     Path(cache.ledger.path).write_bytes(b"junk")
     with Cache(max_size=25_000) as cache:
         cache.count("anything")
-    assert sum(file.size for file in upkeep.stored_files(cache)) <= 25_000
+    assert sum(file.size for file in upkeep.stored_files(cache.root)) <= 25_000
 
 
 def test_clear_spares_files_that_are_not_ours(cache_dir):
@@ -78,7 +79,7 @@ def test_clear_spares_files_that_are_not_ours(cache_dir):
     foreign = [cache_dir / "notes.txt", ours.with_name("notes.txt")]
     for path in foreign:
         path.write_text("mine")
-    upkeep.clear(cache)
+    upkeep.clear(cache.root)
     assert not ours.exists()
     assert all(path.exists() for path in foreign)
 

@@ -7,7 +7,7 @@ import pytest
 from odsbuild.cache.store import Cache
 from odsbuild.engine.journal import Journal
 from odsbuild.engine.update import update
-from odsbuild.trees.configure import configure
+from odsbuild.trees.configure import configure, new_settings
 from tests.helpers.projects import Project
 
 FRUIT = """\
@@ -35,7 +35,7 @@ class EmitterProject(Project):
     def update(self):
         """What it printed. `work` holds the counters that it raised."""
         before = Counter(Cache().ledger.counters())
-        plan = configure(str(self.root / "odsbuild.toml"), str(self.tree))
+        plan = configure(str(self.tree), new_settings(str(self.root / "odsbuild.toml")))
         with Cache() as cache:
             tasks = [
                 task for batch in plan.batches for task in update(plan.jobs(batch), Journal(plan.tree, batch), cache)

@@ -172,8 +172,8 @@ def test_a_build_with_only_the_tool_imports_no_evaluator(empty_project):
         import sys
         from odsbuild.trees import configure, steps
         from odsbuild.cache.store import Cache
-        plan = configure.configure("odsbuild.toml", "build")
-        assert steps.scan(plan, 0, Cache()) == steps.emit(plan, "0", Cache()) == 0
+        plan = configure.configure("build", configure.new_settings("odsbuild.toml"))
+        assert steps.triage(plan, 0, Cache()) == steps.emit(plan, "0", Cache()) == 0
         print(*sys.modules)
     """
     modules = run([sys.executable, "-c", script], empty_project.with_demo().root).text.split()

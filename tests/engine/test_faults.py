@@ -130,7 +130,7 @@ def test_every_stored_file_damaged(built, cache_dir, damage):
 
 def test_a_forged_entry_cannot_direct_a_write(built, cache_dir, tmp_path):
     cache = Cache()
-    for file in upkeep.stored_files(cache):
+    for file in upkeep.stored_files(cache.root):
         if file.kind == "output":
             entry = cache.get("output", file.key)
             entry["job"]["output"] = str(tmp_path / "escaped")
@@ -160,7 +160,7 @@ def test_eight_builds_share_a_cache_that_is_being_pruned(tmp_path, mlir, require
 
     def prune():
         while not stop.wait(0.02):
-            pruned.extend(upkeep.prune(Cache(), max_size=random.choice([0, 50_000, 200_000])))
+            pruned.extend(upkeep.prune(Cache().root, max_size=random.choice([0, 50_000, 200_000])))
 
     pruner = threading.Thread(target=prune)
     pruner.start()

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from odsbuild.cache.store import Cache
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.support.resources import rules_path
-from odsbuild.trees.configure import configure
+from odsbuild.trees.configure import configure, new_settings
 from odsbuild.trees.steps import emit, scan
 from tests.helpers.projects import DIALECT, OPS, run, write
 from tests.helpers.td_edits import Editor
@@ -146,7 +146,7 @@ def test_a_missing_soundness_rule_is_caught(mlir, monkeypatch):
     """Here a record no longer counts as made by a class that merely mentions it."""
 
     def in_this_process(root):
-        plan = configure(str(root / "odsbuild.toml"), str(root / "build"))
+        plan = configure(str(root / "build"), new_settings(str(root / "odsbuild.toml")))
         with Cache() as cache:
             return scan(plan, 0, cache) == emit(plan, "0", cache) == 0, ""
 

@@ -16,7 +16,7 @@ def test_stats(built, ask, read):
     assert stats["hits"] == {"restored": 2, "unrelated": 2, "layout": 3}
     assert stats["misses"] == {"new": 3, "records": 2}
     assert stats["seconds_saved"] > 0
-    assert stats["bytes"] == sum(os.path.getsize(file.path) for file in stored_files(Cache()))
+    assert stats["bytes"] == sum(os.path.getsize(file.path) for file in stored_files(Cache().root))
     assert "58% of outputs" in text
     after = ask(built.root, "cache", "stats")
     assert (after["counters"], after["bytes"]) == ({}, stats["bytes"])
@@ -24,7 +24,7 @@ def test_stats(built, ask, read):
 
 def test_list_and_show_every_kind(built, ask, read):
     Cache().put("future", "f" * 32, {"anything": [1]})
-    used = {file.path: file.last_used for file in stored_files(Cache())}
+    used = {file.path: file.last_used for file in stored_files(Cache().root)}
     entries = ask(built.root, "cache", "list", "--kind", "all")["entries"]
     assert {"output", "blob", "outline", "statements", "tool", "future"} <= {entry["kind"] for entry in entries}
     for entry in {entry["kind"]: entry for entry in entries}.values():
@@ -39,7 +39,7 @@ def test_list_and_show_every_kind(built, ask, read):
     assert "Demo_CupType" not in names
     assert ask(built.root, "cache", "show", shown["key"])["entries"] == [shown]
     assert read(built.root, "cache", "show", "Ops.h.inc", "--content") == built.output("Ops.h.inc").read_text()
-    assert used == {file.path: file.last_used for file in stored_files(Cache())}
+    assert used == {file.path: file.last_used for file in stored_files(Cache().root)}
 
 
 def test_verify_and_repair(built, ask, read):
@@ -72,7 +72,7 @@ def test_prune_and_clear(tmp_path, cache_dir, ask, read):
     assert removed("prune", "--older-than", "2.5d") == [keys[3]]
     assert removed("prune", "--max-size", "2.5K") == [keys[2]]
     assert read(tmp_path, "cache", "clear").startswith("Removed 2 files")
-    assert stored_files(cache) == []
+    assert stored_files(cache.root) == []
     assert all(path.read_text() == "keep" for path in foreign)
 
 
@@ -84,13 +84,13 @@ def test_an_absent_cache_is_not_made(tmp_path, monkeypatch, read):
 
 
 def test_the_switches(built):
-    stored = {file.path for file in stored_files(Cache())}
+    stored = {file.path for file in stored_files(Cache().root)}
     built.odsbuild("--no-cache", "build", "-B", "bypassed")
     assert len(built.spy.take()) == len(OUTPUTS)
     built.odsbuild("--read-only-cache", "build", "-B", "reading")
     assert built.spy.take() == []
     assert "will not clear it" in built.odsbuild("--read-only-cache", "cache", "clear", status=2).text
-    assert stored == {file.path for file in stored_files(Cache())}
+    assert stored == {file.path for file in stored_files(Cache().root)}
 
 
 def test_wrong_usage(empty_project):

@@ -14,11 +14,11 @@ def statuses(report):
 
 
 def test_verify_runs_every_generator_and_writes_nothing(built, ask):
-    before = built.mtimes(), Cache().ledger.counters(), len(stored_files(Cache()))
+    before = built.mtimes(), Cache().ledger.counters(), len(stored_files(Cache().root))
     assert statuses(ask(built.root, "verify")) == dict.fromkeys(OUTPUTS, "identical")
     assert built.spy.take() == sorted(words[0] for words in OUTPUTS.values())
     assert statuses(ask(built.root, "verify", "Types.h.inc")) == {"Types.h.inc": "identical"}
-    assert before == (built.mtimes(), Cache().ledger.counters(), len(stored_files(Cache())))
+    assert before == (built.mtimes(), Cache().ledger.counters(), len(stored_files(Cache().root)))
 
 
 def test_verify_tells_the_causes_apart(built, ask, read, tmp_path):
@@ -41,7 +41,7 @@ def test_verify_does_not_believe_cached_pieces(empty_project, ask):
     project = empty_project.with_demo(top='backend = "native"')
     project.build()
     cache = Cache()
-    for file in stored_files(cache):
+    for file in stored_files(cache.root):
         if file.kind == "piece":
             entry = cache.get(file.kind, file.key)
             cache.put(file.kind, file.key, {**entry, "json": entry["json"].replace("pushes", "poisoned")})

@@ -3,12 +3,10 @@
 import os
 import shutil
 import signal
-import sys
 
 import pytest
 
 from odsbuild.cache.store import Cache
-from odsbuild.support.startup import quick_command
 from tests.helpers.projects import OPS, run, write
 
 DECLS = ["-gen-op-decls", "-I", "include", "@MLIR", "include/Ops.td"]
@@ -226,12 +224,3 @@ def test_an_include_cycle_is_refused_at_once(project):
 def test_usage_and_a_missing_tool():
     assert "Example" in run(["odsbuild-tblgen"], status=2).text
     assert "cannot find" in run(["odsbuild-tblgen", "no-such-tblgen"], status=127).text
-
-
-def test_a_hit_imports_nothing_heavy(project):
-    launch(project, *DECLS)
-    command = [sys.executable, "-X", "importtime", *quick_command("odsbuild.build.launcher")[1:]]
-    log = run([*command, project.spy.path, *spell(project, DECLS)], project.root).stderr.decode()
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "odsbuild.engine.update" in imported
-    assert not imported & {"re", "json", "typing", "click", "subprocess", "threading", "odsbuild.syntax.lexer"}

@@ -8,7 +8,7 @@ import pytest
 
 from odsbuild.watch.events import Alarm
 from odsbuild.watch.monitor import Monitor
-from odsbuild.watch.transcript import STATUS_MARK, diagnostics
+from odsbuild.watch.transcript import STATUS_MARK, step_outputs, without_repeats
 from tests.helpers.projects import write
 from tests.helpers.watching import PATIENCE
 
@@ -78,9 +78,8 @@ def test_the_transcript_drops_repeats_and_keeps_the_rest():
     fault = "/a/D.td:5:14: error: no\ndef B : N;\n        ^\n"
     printed = (
         f"{STATUS_MARK}Generating\nFAILED: gen/A\npython emit 0\nIncluded from /a/A.td:1:\n{fault}"
-        "/a/A.td: gen-op-decls for gen/A failed; the previous output is kept\n"
         f"{STATUS_MARK}Generating\nFAILED: gen/B\npython emit 1\nIncluded from /a/B.td:1:\n{fault}"
         "/a/C.td: gen-op-defs for gen/C was killed by signal 11\nninja: build stopped: subcommand failed.\n"
     )
     expected = f"Included from /a/A.td:1:\n{fault}/a/C.td: gen-op-defs for gen/C was killed by signal 11"
-    assert diagnostics(printed) == expected
+    assert without_repeats(step_outputs(printed)) == expected

@@ -25,7 +25,9 @@ Spot = tuple[str, int]  # a statement's file and line
 
 @dataclass
 class Contents:
-    """own: the kinds of record that the file itself defines. dialects: the names of those among them.
+    """What a .td file holds.
+
+    own: the kinds of record that the file itself defines. dialects: the names of those among them.
     visible: by kind and dialect, the records that a generator would see, wherever they are defined.
     """
 

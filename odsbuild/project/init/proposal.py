@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from odsbuild.backends.interface import Job
 from odsbuild.backends.mlir import find_mlir
@@ -24,8 +25,18 @@ _INTERFACES = ("OpInterface", "TypeInterface", "AttrInterface", "DialectInterfac
 _GENERIC_FOLDERS = ("Transforms", "IR", "include")
 
 
+class ProposedOutputJson(TypedDict):
+    """A ProposedOutput in `init --json`."""
+
+    name: str
+    generator: str
+    options: list[str]
+
+
 @dataclass
-class Output:
+class ProposedOutput:
+    """An output that `init` would declare."""
+
     name: str
     generator: str
     options: list[str]
@@ -34,30 +45,82 @@ class Output:
     def family(self) -> str:
         return self.generator.removeprefix("gen-").removesuffix("-decls").removesuffix("-defs")
 
+    def to_json(self) -> ProposedOutputJson:
+        return {"name": self.name, "generator": self.generator, "options": self.options}
 
-@dataclass
-class Target:
-    """`dialect` is set if the first six outputs are the project file's shorthand."""
+
+class ProposedTargetJson(TypedDict):
+    """A ProposedTarget in `init --json`."""
 
     input: str
     include_dirs: list[str]
-    outputs: list[Output] = field(default_factory=list)
+    outputs: list[ProposedOutputJson]
+    dialect: str
+
+
+@dataclass
+class ProposedTarget:
+    """A target that `init` would declare. `dialect` is set if its first six outputs are the shorthand's."""
+
+    input: str
+    include_dirs: list[str]
+    outputs: list[ProposedOutput] = field(default_factory=list)
     dialect: str = ""
 
+    def to_json(self) -> ProposedTargetJson:
+        return {
+            "input": self.input,
+            "include_dirs": self.include_dirs,
+            "outputs": [each.to_json() for each in self.outputs],
+            "dialect": self.dialect,
+        }
 
-@dataclass(frozen=True)
-class Refusal:
+
+class RefusalJson(TypedDict):
+    """A Refusal in `init --json`."""
+
     input: str
-    generator: str  # empty if the file as a whole was refused
+    generator: str
     error: str
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Refusal:
+    """A file or a generator that `init` leaves out, as the tool fails on it."""
+
+    input: str
+    generator: str  # empty if the file as a whole was refused
+    error: str
+
+    def to_json(self) -> RefusalJson:
+        return {"input": self.input, "generator": self.generator, "error": self.error}
+
+
+class ProposalJson(TypedDict):
+    """A Proposal in `init --json`."""
+
     root: str
     include_dirs: list[str]
-    targets: list[Target]
+    targets: list[ProposedTargetJson]
+    refusals: list[RefusalJson]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The project that `init` would write."""
+
+    root: str
+    include_dirs: list[str]
+    targets: list[ProposedTarget]
     refusals: list[Refusal]
+
+    def to_json(self) -> ProposalJson:
+        return {
+            "root": self.root,
+            "include_dirs": self.include_dirs,
+            "targets": [each.to_json() for each in self.targets],
+            "refusals": [each.to_json() for each in self.refusals],
+        }
 
 
 def propose(root: str, include_dirs: list[str], view: View) -> Proposal:
@@ -65,6 +128,8 @@ def propose(root: str, include_dirs: list[str], view: View) -> Proposal:
 
 
 class _Proposer:
+    """Works out the proposal for one source tree."""
+
     def __init__(self, root: str, include_dirs: list[str], view: View) -> None:
         self._root = root
         self._view = view
@@ -72,7 +137,7 @@ class _Proposer:
         if not self._layout.files:
             raise UsageError(f"there is no .td file under {root}", hint="name the project's directory with -C")
         self._mlir = find_mlir()
-        self._targets: dict[str, Target] = {}
+        self._targets: dict[str, ProposedTarget] = {}
         self._refusals: list[Refusal] = []
         self._names: set[str] = set()
         self._errors: dict[str, str] = {}  # empty for a file that the front end accepts
@@ -178,7 +243,7 @@ class _Proposer:
 
     def _add(self, path: str, stems: list[str], generators: dict[str, str], options: list[str]) -> None:
         """Under the first of the stems that is free, in the folder by which C++ would include it."""
-        target = self._targets.setdefault(path, Target(path, self._layout.own_directories(path)))
+        target = self._targets.setdefault(path, ProposedTarget(path, self._layout.own_directories(path)))
         if any(output.generator in generators.values() and output.options == options for output in target.outputs):
             return
         root = next((each for each in self._layout.shared if path.startswith(each + os.sep)), self._root)
@@ -189,7 +254,9 @@ class _Proposer:
             if self._names.isdisjoint(names):
                 break
         self._names.update(names)
-        target.outputs += [Output(name, each, options) for name, each in zip(names, generators.values(), strict=True)]
+        target.outputs += [
+            ProposedOutput(name, each, options) for name, each in zip(names, generators.values(), strict=True)
+        ]
 
     def _is_accepted(self, path: str) -> bool:
         if path not in self._errors:
@@ -202,7 +269,7 @@ class _Proposer:
         self._errors[path] = _headline(checked.stderr, checked.status) if checked.status else ""
 
     def _drop_refused(self) -> None:
-        def try_out(target: Target) -> None:
+        def try_out(target: ProposedTarget) -> None:
             for output in list(target.outputs):
                 job = self._job(target.input, output)
                 made = self._view.backends.of(job).generate(job)
@@ -213,7 +280,7 @@ class _Proposer:
 
         for_each(list(self._targets.values()), try_out)
 
-    def _job(self, path: str, output: Output | None = None) -> Job:
+    def _job(self, path: str, output: ProposedOutput | None = None) -> Job:
         layout = self._layout
         return Job(
             tool=self._mlir.tblgen,
@@ -245,7 +312,7 @@ def _stems(path: str, role: str, *synonyms: str) -> list[str]:
 
 
 def _pass_group(path: str) -> str:
-    """For `register<Group>Passes`."""
+    """The name in `register<Group>Passes`."""
     folders = [folder for folder in os.path.dirname(path).split(os.sep) if folder not in _GENERIC_FOLDERS]
     name = re.sub(r"\W", "", _stem(path).removesuffix("Passes") or folders[-1], flags=re.ASCII)
     return name[:1].upper() + name[1:]

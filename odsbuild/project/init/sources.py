@@ -34,7 +34,10 @@ def find_td_files(root: str) -> list[str]:
 
 
 class Layout:
-    """`shared` serve every input. A name with no folder in it needs a directory that only its own inputs get."""
+    """The include directories of a source tree.
+
+    `shared` serve every input. A name with no folder in it needs a directory that only its own inputs get.
+    """
 
     def __init__(self, root: str, given: list[str]) -> None:
         texts = {path: read_bytes(path) or b"" for path in find_td_files(root)}

@@ -6,7 +6,7 @@ import json
 import os
 
 from odsbuild.project.file import dialect_outputs
-from odsbuild.project.init.proposal import Proposal, Target
+from odsbuild.project.init.proposal import Proposal, ProposedTarget
 
 
 def project_text(proposal: Proposal) -> str:
@@ -31,8 +31,8 @@ def project_text(proposal: Proposal) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _implied_names(proposal: Proposal, target: Target) -> list[str]:
-    """Empty unless the shorthand would give the very names that were chosen."""
+def _implied_names(proposal: Proposal, target: ProposedTarget) -> list[str]:
+    """The names that the shorthand gives, if those are the very names that were chosen."""
     if not target.dialect:
         return []
     roots = (*target.include_dirs, *proposal.include_dirs, proposal.root)

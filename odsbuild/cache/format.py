@@ -1,0 +1,27 @@
+"""How an entry or a blob is labelled and packed in its file. docs/cache.md has the format."""
+
+from __future__ import annotations
+
+import zlib
+
+from odsbuild.support.hashing import digest
+
+FORMAT_VERSION = 1
+BLOB = "blob"
+_COMPRESSION_LEVEL = 1
+
+
+def label(kind: str, key: str) -> str:
+    return f"cache {FORMAT_VERSION} {kind} {key}"
+
+
+def pack_blob(data: bytes) -> bytes:
+    return zlib.compress(data, _COMPRESSION_LEVEL)
+
+
+def unpack_blob(compressed: bytes, content_digest: str) -> bytes | None:
+    try:
+        data = zlib.decompress(compressed)
+    except zlib.error:
+        return None
+    return data if digest(data) == content_digest else None

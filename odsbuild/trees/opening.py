@@ -1,0 +1,92 @@
+"""Finds out which kind of build tree a directory is, and opens it."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from odsbuild.backends.mlir import TBLGEN_VARIABLE
+from odsbuild.engine.journal import journal_names
+from odsbuild.project.file import PROJECT_FILE
+from odsbuild.support.errors import UsageError
+from odsbuild.support.hashing import is_digest
+from odsbuild.trees import cmake
+from odsbuild.trees.configure import configure, draft_plan, new_settings
+from odsbuild.trees.launcher_tree import LauncherTree
+from odsbuild.trees.manifest import recorded_settings
+from odsbuild.trees.plan import Plan, load_plan
+from odsbuild.trees.project_tree import ProjectTree
+from odsbuild.trees.tree import BuildTree
+
+if TYPE_CHECKING:
+    from odsbuild.trees.plan import Settings
+
+
+def open_tree(path: str) -> BuildTree:
+    """The tree as it was last configured. Nothing is written."""
+    path = os.path.realpath(path)
+    plan = load_plan(path)
+    if plan is not None:
+        return ProjectTree(plan if plan.tree == path else draft_plan(path, _settings(path, plan)))
+    if tree := _launcher_tree(path):
+        return tree
+    raise UsageError(f"{path} is not a build tree", hint="run `odsbuild build` first, or name the tree with -B")
+
+
+def preview_tree(path: str) -> BuildTree:
+    """The tree as the next build would see it, even if it was never configured. No file is written."""
+    path = os.path.realpath(path)
+    plan = load_plan(path)
+    if plan is None and os.path.exists(PROJECT_FILE) and not _launcher_tree(path):
+        os.makedirs(path, exist_ok=True)  # Generators run there.
+        return ProjectTree(draft_plan(path, _settings(path, None)))
+    if plan is not None and plan.tree == path and _is_newer(plan.settings["project_file"], plan.manifest_path):
+        return ProjectTree(draft_plan(path, plan.settings))
+    return open_tree(path)
+
+
+def configured_tree(path: str, backend: str | None = None) -> BuildTree:
+    """The tree, brought in step with the project file. Its other settings are kept."""
+    path = os.path.realpath(path)
+    plan = load_plan(path)
+    if plan is None and (tree := _launcher_tree(path)):
+        return tree
+    settings = _settings(path, plan)
+    settings["backend"] = backend or settings["backend"]
+    return ProjectTree(configure(path, settings))
+
+
+def _launcher_tree(path: str) -> LauncherTree | None:
+    # A batch's journal is named by its number, and the launcher's by a digest.
+    if cmake.declared_outputs(path) is not None or any(map(is_digest, journal_names(path))):
+        return LauncherTree(path)
+    if os.path.exists(os.path.join(path, "CMakeCache.txt")):
+        hint = 'run cmake again with -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)"'
+        raise UsageError(f"the CMake build in {path} does not use odsbuild", hint=hint)
+    return None
+
+
+def _settings(path: str, plan: Plan | None) -> Settings:
+    """The tree's settings so far, less what the working directory and the environment now say otherwise."""
+    settings = plan.settings.copy() if plan else recorded_settings(path)
+    if settings is None:
+        return new_settings(PROJECT_FILE)
+    if plan and plan.tree != path:
+        settings = _moved(settings, plan.tree, path)
+    if os.path.exists(PROJECT_FILE):
+        settings["project_file"] = PROJECT_FILE
+    if os.environ.get(TBLGEN_VARIABLE):
+        settings["tblgen"] = None
+    return settings
+
+
+def _is_newer(path: str, other: str) -> bool:
+    return os.path.exists(path) and os.path.exists(other) and os.path.getmtime(path) > os.path.getmtime(other)
+
+
+def _moved(settings: Settings, old_tree: str, new_tree: str) -> Settings:
+    def follow(path: str) -> str:
+        return os.path.normpath(os.path.join(new_tree, os.path.relpath(path, old_tree)))
+
+    fragment = settings["fragment"]
+    return {**settings, "fragment": fragment and follow(fragment), "ninja_dir": follow(settings["ninja_dir"])}

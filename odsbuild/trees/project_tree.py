@@ -1,0 +1,85 @@
+"""The kind of build tree that odsbuild configures from a project file, and whose Ninja file it writes."""
+
+from __future__ import annotations
+
+import os
+from typing import IO
+
+from odsbuild.cache.store import Cache
+from odsbuild.engine.journal import Journal, journal_names
+from odsbuild.engine.task import Task
+from odsbuild.engine.view import View
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.files import remove
+from odsbuild.trees.configure import reconfigure
+from odsbuild.trees.manifest import ALL_OUTPUTS, including_manifests
+from odsbuild.trees.plan import OUTPUT_DIRECTORY, Plan, load_plan, stamp_path
+from odsbuild.trees.tree import BuildTree, TreeOutput
+
+
+class ProjectTree(BuildTree):
+    """A tree whose plan holds every job."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan.tree, plan.settings["ninja_dir"], plan.settings["project_file"])
+        self.plan = plan
+
+    def outputs(self) -> list[TreeOutput]:
+        # A plan that was not saved may number its batches otherwise than the journals do.
+        journals = (Journal(self.path, name) for name in journal_names(self.path) if name.isdigit())
+        owners = {output: journal for journal in journals for output in journal.outputs}
+        return [TreeOutput(job, owners.get(job.output) or Journal()) for job in self.plan.all_jobs()]
+
+    def source_directory(self) -> str:
+        return os.path.dirname(self.plan.settings["project_file"])
+
+    def declaring_files(self, known: list[TreeOutput]) -> set[str]:
+        return {self.plan.settings["project_file"]}
+
+    def other_sources(self, known: list[TreeOutput]) -> set[str]:
+        return {os.path.join(self.ninja_dir, path) for stage in self.plan.stages for path in stage["depends"]}
+
+    def self_made_sources(self, known: list[TreeOutput]) -> set[str]:
+        return {output.job.output for output in known}
+
+    def ninja_command(self, targets: list[str]) -> list[str]:
+        plan = self.plan
+        outputs = {job.output for job in plan.all_jobs()} if targets else set()
+
+        def spell(target: str) -> str:
+            """Ninja's name for an output that was named from BUILD/gen, from BUILD or from here."""
+            starts = (os.path.join(self.path, OUTPUT_DIRECTORY), self.path, "")
+            paths = (os.path.realpath(os.path.join(start, target)) for start in starts)
+            return next((plan.spell(path) for path in paths if path in outputs), target)
+
+        # The user's own Ninja file is preferred to our fragment, since it may make files that the targets include.
+        own = (name for name in including_manifests(plan) if os.path.exists(os.path.join(self.ninja_dir, name)))
+        manifest = next(own, plan.spell(plan.manifest_path))
+        return [self.ninja(), "-k", "0", "-f", manifest, "--", *(list(map(spell, targets)) or [ALL_OUTPUTS])]
+
+    def before_build(self, output: IO[str] | None) -> None:
+        """Make Ninja run triage if a source or an output changed in a way that left its time stamp old."""
+        with Cache() as cache:
+            view = View(cache)
+            for number, stage in enumerate(self.plan.stages):
+                journals = {batch: Journal(self.path, batch) for batch in stage["batches"]}
+                tasks = (Task(job, view, journals[batch]) for batch in journals for job in self.plan.jobs(batch))
+                try:
+                    is_unchanged = all(task.is_unchanged() for task in tasks)
+                except OdsbuildError:  # Ninja may yet make the tool; if not, triage says what is wrong.
+                    is_unchanged = False
+                if not is_unchanged:
+                    remove(stamp_path(self.path, number))
+
+    def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
+        # Another command may have configured the tree since, or it may have been deleted.
+        plan = load_plan(self.path)
+        if plan is None or is_redeclared or not os.path.exists(plan.manifest_path):
+            is_first = True
+            plan = reconfigure(plan or self.plan)
+        self.plan, self.ninja_dir, self.project_file = plan, plan.settings["ninja_dir"], plan.settings["project_file"]
+        # Force Ninja's next triage, since it overlooks a file that was replaced by an older one.
+        for stage in range(len(plan.stages)):
+            remove(stamp_path(self.path, stage))
+        # Only Ninja can make the files that a stage waits for.
+        return is_first or any(stage["depends"] for stage in plan.stages)
