@@ -9,6 +9,7 @@ import time
 from odsbuild.cxx.command import PassThroughError
 from odsbuild.cxx.history import StoredCompile
 from odsbuild.cxx.include_scan import IncludeScanner, UnrepeatableError, changed_since
+from odsbuild.cxx.obstacles import UNOPTIMISED_GCC
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.header import is_generated
 from odsbuild.cxx.state import STATE_DIRECTORY
@@ -68,6 +69,7 @@ class Compilation:
         if self._scanner.has_precompiled_header():
             raise PassThroughError("precompiled_header")
         record = StoredCompile()
+        record.obstacle = "" if may_slice else self._reasons[-1][1]
         plan = self._plan() if may_slice else None
         flags = self._prepare(plan, record) if plan else []
         began = time.monotonic()
@@ -136,6 +138,7 @@ class Compilation:
         record.headers = [header for header, _ in plan.slices]
         if self._command.is_exact and self._request.unused_code_shows:
             # Only the whole headers give the plain compiler's bytes. The slices still say when to compile again.
+            record.obstacle = UNOPTIMISED_GCC
             return []
         record.shown = self._request.workspace.write({header.spelling: made for header, made in plan.slices})
         return self._request.workspace.include_flags(self._command.has_quote_directories)

@@ -12,7 +12,7 @@ from odsbuild.support.disk import Disk
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import TypedDict
+    from typing import NotRequired, TypedDict
 
     from odsbuild.cxx.search_places import SearchPlacesDocument
     from odsbuild.cxx.slicing.sliced_header import SlicedHeaderRow, StoredReason
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         stdout: str
         stderr: str
         seconds: float
+        obstacle: NotRequired[str]
 
     class HistoryDocument(TypedDict):
         """A cache entry of the kind `compile`."""
@@ -62,6 +63,8 @@ class StoredCompile:
         self.stdout = ""
         self.stderr = ""
         self.seconds = 0.0
+        # Why the compiler was given no slices, as one of `OBSTACLES`.
+        self.obstacle = ""
 
     def dependencies(self) -> list[str]:
         return [*self.inputs, *(header.path for header in self.headers)]
@@ -80,6 +83,7 @@ class StoredCompile:
             "stdout": self.stdout,
             "stderr": self.stderr,
             "seconds": self.seconds,
+            "obstacle": self.obstacle,
         }
         return cache.put_blob(quickjson.dumps(document))
 
@@ -101,6 +105,7 @@ class StoredCompile:
         record.stdout = document["stdout"]
         record.stderr = document["stderr"]
         record.seconds = document["seconds"]
+        record.obstacle = document.get("obstacle", "")
         return record
 
     def load_usage(self, cache: Cache) -> UsedNames | None:

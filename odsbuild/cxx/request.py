@@ -70,6 +70,7 @@ class CompileRequest:
             "record": blob,
             "declarations": {os.path.abspath(header.path): list(header.declarations) for header in record.headers},
             "whole": {os.path.abspath(path): why for path, why in record.whole.items()},
+            "obstacle": record.obstacle,
             "object": self.state.name_of(self.command.output),
         }
         self.state.write_state(state)

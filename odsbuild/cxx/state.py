@@ -43,6 +43,7 @@ if TYPE_CHECKING:
         record: NotRequired[str]  # the blob of the last compile that was stored, if any
         declarations: NotRequired[dict[str, list[str]]]  # those that it uses, by generated header
         whole: NotRequired[dict[str, str]]  # why each of these generated headers was not sliced
+        obstacle: NotRequired[str]  # why the compiler was given no slices, as one of `OBSTACLES`
         object: str  # relative to the build tree
 
 

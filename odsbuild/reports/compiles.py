@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, TypedDict
 
+from odsbuild.cxx.obstacles import WHOLE_HEADER, describe
 from odsbuild.cxx.slicing.header import words
 from odsbuild.cxx.state import StateDirectory
 from odsbuild.evaluator.records import Record
@@ -66,6 +67,24 @@ class ObjectJson(TypedDict):
     seconds: float
     declarations: dict[str, list[str]]
     whole_headers: dict[str, str]
+
+
+class UncoveredJson(TypedDict):
+    """The objects that are compiled whole, every time or straight by the compiler, for one reason."""
+
+    reason: str
+    sentence: str
+    remedy: str
+    objects: list[str]
+
+
+class CompileCoverageJson(TypedDict):
+    """The objects that the launcher has been asked for in one tree. Each stands in one list."""
+
+    sliced: list[str]
+    nothing_to_slice: list[str]  # they read no generated header, and are still skipped when nothing changed
+    whole: list[UncoveredJson]
+    passed_through: list[UncoveredJson]
 
 
 class SavingsJson(TypedDict):
@@ -154,6 +173,40 @@ def explain_object(build_dir: str, path: str) -> ObjectReport | None:
 
 def object_reports(build_dir: str) -> list[ObjectReport]:
     return sorted(map(_report, StateDirectory(build_dir).states()), key=lambda report: report.object)
+
+
+def compile_coverage(tree_path: str) -> CompileCoverageJson:
+    """What the launcher last did for each object of a build tree. The largest groups come first."""
+    sliced, nothing_to_slice = [], []
+    whole: dict[str, list[str]] = {}
+    passed: dict[str, list[str]] = {}
+    for state in sorted(StateDirectory(tree_path).states(), key=lambda state: state["object"]):
+        name = state["object"]
+        counted = [subject for kind, subject, _ in state["reasons"] if kind in _COUNTED_KINDS]
+        if state["outcome"] == "passed":
+            passed.setdefault(counted[0], []).append(name)
+        elif obstacle := counted[-1] if counted else state.get("obstacle"):
+            whole.setdefault(obstacle, []).append(name)
+        elif state.get("declarations"):
+            sliced.append(name)
+        elif state.get("whole"):
+            whole.setdefault(WHOLE_HEADER, []).append(name)
+        else:
+            nothing_to_slice.append(name)
+    return {
+        "sliced": sliced,
+        "nothing_to_slice": nothing_to_slice,
+        "whole": _by_reason(whole),
+        "passed_through": _by_reason(passed),
+    }
+
+
+def _by_reason(groups: dict[str, list[str]]) -> list[UncoveredJson]:
+    return [
+        {"reason": reason, "sentence": sentence, "remedy": remedy, "objects": objects}
+        for reason, objects in sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
+        for sentence, remedy in [describe(reason)]
+    ]
 
 
 def objects_using(build_dir: str, declarations: Iterable[str]) -> list[ObjectReport]:

@@ -1,0 +1,109 @@
+"""Why an object may not be sliced or skipped: for each reason, a sentence and a remedy.
+
+The reasons are the last words of the counters `cxx.passed.*`, `cxx.fallback.*` and `cxx.not_stored.*`, and two more.
+"""
+
+from __future__ import annotations
+
+WHOLE_HEADER = "whole_header"
+UNOPTIMISED_GCC = "unoptimised_gcc"
+
+_NOTHING = "Nothing needs doing."
+_SEE_EXPLAIN = "`odsbuild explain` names it."
+_REPORT = "Please report it, with what `odsbuild explain` says of the object."
+
+OBSTACLES = {
+    # The command goes straight to the compiler.
+    "linking": ("The command links as well as compiles.", "Compile with -c, and link in a step of its own."),
+    "preprocessing": ("The command only preprocesses.", _NOTHING),
+    "no_object": ("The command makes no object file.", _NOTHING),
+    "not_one_source": ("The command does not name exactly one source file.", "Compile each file by itself."),
+    "not_cxx": ("The source file is not C++.", _NOTHING),
+    "modules": (
+        "The command uses C++ modules or Clang's header modules.",
+        "Turn modules off for the targets that include generated headers.",
+    ),
+    "precompiled_header": (
+        "The command makes a precompiled header, or finds one through the file's first #include.",
+        "Making one needs no change. To use one, name it with -include or -include-pch, as CMake does.",
+    ),
+    "response_file": (
+        "A response file cannot be read, or compilers differ on how to split it.",
+        "Make sure that it exists and holds no empty argument.",
+    ),
+    "other_files": (
+        "An option reads or writes more files, as coverage, profiles, plug-ins and time traces do.",
+        f"Leave the option out of the tree that you develop in. {_SEE_EXPLAIN}",
+    ),
+    "unused_code_matters": (
+        "An option puts unused code or the command line in the object.",
+        f"Leave the option out of the tree that you develop in. {_SEE_EXPLAIN}",
+    ),
+    "unknown_option": ("An option is not known to be safe.", f"Leave the option out if you can. {_SEE_EXPLAIN}"),
+    "unknown_launcher": (
+        "A launcher before the compiler has an option that is not understood.",
+        "Give `env` and `cmake -E env` only variables to set or unset, and do not let ccache choose the compiler.",
+    ),
+    "unknown_compiler": ("The compiler is neither GCC nor Clang, or it does not start.", "Use GCC or Clang."),
+    "environment": ("An environment variable changes what the command means.", f"Unset it. {_SEE_EXPLAIN}"),
+    "special_file": (
+        "The source or an output is not a regular file, or an output cannot be written.",
+        "Name regular files, in directories that exist.",
+    ),
+    "nested": ("odsbuild-cxx stands twice in the command.", "Remove it from your own compiler launcher."),
+    "file_error": (
+        "The launcher could not write its own files.",
+        "Make the build tree's .odsbuild directory writable, and check that the disk has room.",
+    ),
+    "missing_output": (
+        "The compiler succeeded without writing the object or the depfile.",
+        "Make the compiler's wrapper pass -o and -MF on.",
+    ),
+    "unreadable_input": ("The compiler read a file that the launcher cannot read.", _REPORT),
+    # The file is compiled with the whole headers.
+    WHOLE_HEADER: ("None of the file's generated headers can be sliced.", "`odsbuild explain` says why for each."),
+    UNOPTIMISED_GCC: (
+        "At -O0 with -DNDEBUG and no -g, GCC needs the whole headers to give the same bytes. Skipping still works.",
+        "Add -g or -O1, or leave out -DNDEBUG.",
+    ),
+    "compile_failed": (
+        "The file did not compile with slices.",
+        "Mend the error if there is one. A -Werror for a helper that only generated code uses can cause this too.",
+    ),
+    "check_failed": ("The front end refused a declaration that the file does not use.", "Mend the error."),
+    "input_changed": ("An input changed while the file was being compiled.", "Build again."),
+    "slice_not_used": (
+        "The compiler found the real header ahead of its slice.",
+        "Make the compiler's wrapper add its include directories after the others.",
+    ),
+    "location_in_object": (
+        "A generated declaration puts its own location in the object.",
+        "Build with assertions or -g, where locations may differ.",
+    ),
+    "spurious_warning": (
+        "A hand-written helper is used only by declarations that were left out.",
+        "Mark the helper `inline` or [[maybe_unused]].",
+    ),
+    # The file is compiled every time.
+    "time_macro": (
+        "The file reads __DATE__, __TIME__ or __TIMESTAMP__, so it is never skipped.",
+        "Move that to a small file of its own.",
+    ),
+    "embedded_file": (
+        "The file uses #embed, .incbin or .include, so it is never skipped.",
+        "Move that to a small file of its own.",
+    ),
+    "computed_has_include": (
+        "The file reaches __has_include or its operand through a macro, so it is never skipped.",
+        "Write __has_include with the header's name in place.",
+    ),
+    "unlisted_libraries": (
+        "The compiler's shared libraries cannot be listed, so nothing is skipped.",
+        "Put ldd on PATH, or on macOS otool.",
+    ),
+}
+
+
+def describe(reason: str) -> tuple[str, str]:
+    """The sentence and the remedy. A tree may hold reasons from another release."""
+    return OBSTACLES.get(reason, (f"The reason was recorded as '{reason}'.", _SEE_EXPLAIN))
