@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import NotRequired, TypedDict
 
     from odsbuild.keys.reads import Reads
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
         options: list[str]
         backend: str
         plugins: list[str]
+        reads_file: NotRequired[str]
+        has_output_option: NotRequired[bool]
 
 
 STANDARD_OUTPUT = "-"
@@ -32,6 +34,8 @@ class Job:
     options: the other flags, without their dashes, as `name` or `name=value`.
     backend: "tblgen", or the name of a backend that emits in Python.
     plugins: the files that define the project's own emitters.
+    reads_file: the JSON file in which the project declares what its tools' generators read, if it has one.
+    has_output_option: whether the job comes from a command line with `-o`, which a wrapper must then be given too.
     """
 
     def __init__(
@@ -47,6 +51,8 @@ class Job:
         options: list[str],
         backend: str = "tblgen",
         plugins: list[str] | None = None,
+        reads_file: str = "",
+        has_output_option: bool = False,
     ) -> None:
         self.tool = tool
         self.cwd = cwd
@@ -58,6 +64,8 @@ class Job:
         self.options = options
         self.backend = backend
         self.plugins = plugins or []
+        self.reads_file = reads_file
+        self.has_output_option = has_output_option
 
     @classmethod
     def from_document(cls, document: JobDocument) -> Job:
@@ -72,10 +80,12 @@ class Job:
             options=document["options"],
             backend=document["backend"],
             plugins=document["plugins"],
+            reads_file=document.get("reads_file", ""),
+            has_output_option=document.get("has_output_option", False),
         )
 
     def as_document(self) -> JobDocument:
-        return {
+        document: JobDocument = {
             "tool": self.tool,
             "cwd": self.cwd,
             "input": self.input,
@@ -87,6 +97,11 @@ class Job:
             "backend": self.backend,
             "plugins": self.plugins,
         }
+        if self.reads_file:
+            document["reads_file"] = self.reads_file
+        if self.has_output_option:
+            document["has_output_option"] = True
+        return document
 
     @property
     def unit_id(self) -> tuple[str, ...]:
@@ -134,6 +149,10 @@ class Backend:
     def reads(self, job: Job) -> Reads | None:
         """The records that the generator reads, or None if it could read any."""
         raise NotImplementedError
+
+    def why_on_files(self, job: Job) -> tuple[str, str]:
+        """Why `reads` is None, and what the user can do about it."""
+        return "the emitter asks where records are", "drop `locations` from the emitter if it prints none"
 
     def dependencies(self, job: Job) -> list[str]:
         """The files behind the header."""

@@ -48,7 +48,7 @@ class Backends:
 
     def _external_backend(self, path: str) -> TblgenBackend:
         if path not in self._external:
-            self._external[path] = TblgenBackend(identify(path, self._cache))
+            self._external[path] = TblgenBackend(identify(path, self._cache), self._cache, self._disk)
         return self._external[path]
 
     def _python_backend(self) -> PythonBackend:

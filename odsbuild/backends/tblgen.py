@@ -15,13 +15,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.backends.interface import Job
     from odsbuild.backends.tool import Tool
+    from odsbuild.cache.store import Cache
     from odsbuild.keys.reads import Reads
+    from odsbuild.support.disk import Disk
 
 
 class TblgenBackend(Backend):
     """Runs the generators of one tblgen program."""
 
-    def __init__(self, tool: Tool) -> None:
+    def __init__(self, tool: Tool, cache: Cache, disk: Disk) -> None:
         self.tool = tool
         self._is_in_table = tool.name == TABLE.tool and tool.version in TABLE.versions and not tool.unknown_parts
 
@@ -46,6 +48,9 @@ class TblgenBackend(Backend):
     def reads(self, job: Job) -> Reads | None:
         understood = all(_is_understood(option) for option in job.options)
         return TABLE.generators.get(job.generator) if self._is_in_table and understood else None
+
+    def why_on_files(self, job: Job) -> tuple[str, str]:
+        return "odsbuild does not know what this generator, flag or version of the tool reads", "none"
 
     def dependencies(self, job: Job) -> list[str]:
         return [*self.tool.files, *self._named_files(job)]

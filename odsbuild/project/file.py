@@ -23,6 +23,7 @@ _TOP_KEYS = {
     "flags": list,
     "depends": list,
     "emitters": list,
+    "generator_reads": str,
     "target": list,
 }
 _TARGET_KEYS = {
@@ -75,6 +76,7 @@ class Project:
     flags: tuple[str, ...]
     emitters: tuple[str, ...]
     targets: tuple[Target, ...]
+    reads_file: str = ""
 
 
 def load_project(path: str) -> Project:
@@ -102,7 +104,17 @@ class _Reader:
         self._check_outputs_differ(targets)
         include_dirs, emitters = self._paths(top.get("include_dirs", [])), self._paths(top.get("emitters", []))
         flags = tuple(top.get("flags", []))
-        return Project(self._text, self._directory, include_dirs, self._program(top), flags, emitters, targets)
+        tblgen, reads_file = self._program(top), self._reads_file()
+        return Project(self._text, self._directory, include_dirs, tblgen, flags, emitters, targets, reads_file)
+
+    def _reads_file(self) -> str:
+        if "generator_reads" not in self._top:
+            return ""
+        path = resolve(self._directory, self._top["generator_reads"])
+        if not os.path.isfile(path):
+            hint = "paths are relative to the project file"
+            raise self._text.error(f"the file {path} does not exist", None, "generator_reads", hint=hint)
+        return path
 
     def _check_keys(self, table: dict[str, Any], known: dict[str, type], target: int | None) -> None:
         for key, value in table.items():

@@ -121,6 +121,7 @@ class Planner:
             options=[],
             backend=self._backend or target.backend,
             plugins=list(self._project.emitters),
+            reads_file=self._project.reads_file,
         )
         if can_ask_tool:
             self._find_generator(job, target, output)

@@ -118,6 +118,7 @@ def _job(tool: str, arguments: Arguments) -> Job:
         include_dirs=arguments.include_dirs,
         defines=arguments.defines,
         options=arguments.options,
+        has_output_option=output != STANDARD_OUTPUT,
     )
 
 
