@@ -60,11 +60,17 @@ class RecordGraph:
 
     def makers_of(self, classes: Iterable[str]) -> set[int]:
         """Every statement that can bring a record of these classes into being, even by just being parsed."""
+        return self._new_makers(classes, set())
+
+    def _new_makers(self, classes: Iterable[str], seen: set[str]) -> set[int]:
+        """`makers_of`, without going through the classes in `seen` again. Those that it goes through are added."""
         makers: set[int] = set()
-        pending = list(classes)
-        seen = set(pending)
+        pending = list(set(classes) - seen)
+        seen.update(pending)
         while pending:
             for position in self._makers.get(pending.pop(), ()):
+                if position in makers:
+                    continue
                 makers.add(position)
                 for name in self.statements[position].classes.split():
                     if name not in seen:
@@ -93,10 +99,9 @@ class RecordGraph:
         while frontier:
             statements = [self.statements[position] for position in frontier]
             names = set(" ".join([statement.uses for statement in statements]).split()) - names_seen
-            classes = set(" ".join([statement.looks_up for statement in statements]).split()) - classes_seen
+            classes = set(" ".join([statement.looks_up for statement in statements]).split())
             names_seen |= names
-            classes_seen |= classes
-            frontier = (self._defining(names) | self.makers_of(classes)) - members
+            frontier = (self._defining(names) | self._new_makers(classes, classes_seen)) - members
             members |= frontier
         return members
 

@@ -9,6 +9,7 @@ from bisect import bisect_right
 from itertools import accumulate, repeat
 
 from odsbuild.support.hashing import digest, digest_fields
+from odsbuild.syntax.declarations import SCALAR_TYPES, Declarations, is_name
 from odsbuild.syntax.statement import CUTS_STRINGS, READS_RECORD_NAMES, Statement
 
 TYPE_CHECKING = False
@@ -20,9 +21,8 @@ _RECORD_KEYWORDS = frozenset(("class", "def", "defm", "multiclass"))
 _WITH_BODY = frozenset(("class", "def", "multiclass", "defset"))
 _WITH_SEMICOLON = frozenset(("defm", "defvar", "deftype", "assert", "dump"))
 _HEAD_ENDS = {"let": "in", "foreach": "in", "if": "then"}
-_SCALAR_TYPES = frozenset(("bit", "int", "string", "code"))
 _KEYWORDS = frozenset(
-    {*_WITH_BODY, *_WITH_SEMICOLON, *_HEAD_ENDS, *_SCALAR_TYPES}
+    {*_WITH_BODY, *_WITH_SEMICOLON, *_HEAD_ENDS, *SCALAR_TYPES}
     | {"in", "then", "else", "field", "bits", "list", "dag", "true", "false"}
 )
 _LOOK_UPS = frozenset(("!cast", "!exists", "!instances"))
@@ -56,10 +56,6 @@ def split_statements(tokens: list[str], lines: list[int]) -> list[tuple[Statemen
     except (_IncompleteError, IndexError, ValueError):
         return None
     return splitter.found
-
-
-def _is_name(token: str) -> bool:
-    return (token[0].isalnum() or token[0] == "_") and not token.isdigit()
 
 
 class _StatementSplitter:
@@ -127,7 +123,7 @@ class _StatementSplitter:
         keyword, name = self.tokens[start : start + 2]
         if keyword in ("class", "multiclass", "defvar", "deftype"):
             return keyword, name
-        if keyword == "def" and _is_name(name) and self.tokens[start + 2] in (":", "{", ";"):
+        if keyword == "def" and is_name(name) and self.tokens[start + 2] in (":", "{", ";"):
             return keyword, name
         words = self.tokens[start + 1 : min(end, start + _LONGEST_TITLE)]
         if name == ":":
@@ -139,7 +135,7 @@ class _StatementSplitter:
 
     def _record(self, start: int, end: int, lets: list[Statement], kind: str, name: str) -> Statement:
         tokens, lines = self.tokens[start:end], self.lines[start:end]
-        uses = {token for token in set(tokens) - _KEYWORDS if _is_name(token)}
+        uses = {token for token in set(tokens) - _KEYWORDS if is_name(token)}
         facts = _StatementFacts(self, start, end)
         is_string_alias = kind == "deftype" and tokens[3:4] in (["string"], ["code"])
         if is_string_alias or any(word.startswith("anonymous_") for word in uses):
@@ -174,12 +170,15 @@ class _StatementFacts:
         self.instantiates: set[str] = set()
         self.looks_up: set[str] = set()
         self.hazards = 0
+        self._declarations: Declarations | None = None
+        self._read_until: dict[str, int] = {}
+        self._head_end = start  # of the last record: where its body starts
         tokens = splitter.tokens
         declared: set[int] = set()  # names before a `<` that is not an inline record
         for at in [index for index in range(start, end) if tokens[index] in _NOTABLE]:
             token = tokens[at]
             if token == "<":
-                if at - 1 not in declared and _is_name(tokens[at - 1]) and tokens[at - 1] not in _KEYWORDS:
+                if at - 1 not in declared and is_name(tokens[at - 1]) and tokens[at - 1] not in _KEYWORDS:
                     self.instantiates.add(tokens[at - 1])
             elif token in _RECORD_KEYWORDS:
                 if token.endswith("class"):
@@ -193,62 +192,49 @@ class _StatementFacts:
 
     def _parents(self, keyword: int) -> list[int]:
         splitter = self._splitter
+        if keyword < self._head_end:
+            raise _IncompleteError
         parents = []
         at = splitter.find(keyword, (":", ";", "{"))
         while splitter.tokens[at] in (":", ","):
             parents.append(at + 1)
             at = splitter.find(at + 1, (",", ";", "{"))
+        self._head_end = at
         return parents
 
-    def _bracketed(self, opening: int) -> list[str]:
+    def _new_operands(self, kind: str, opening: int) -> list[str]:
+        """The tokens in the brackets at `opening`, or none if they lie inside those that `kind` got last.
+
+        So nested operators do not have the same tokens read again and again.
+        """
         splitter = self._splitter
-        return splitter.tokens[opening + 1 : splitter.close(opening)] if splitter.tokens[opening] in "(<" else []
+        if opening < self._read_until.get(kind, 0) or splitter.tokens[opening] not in "(<":
+            return []
+        end = self._read_until[kind] = splitter.close(opening)
+        return splitter.tokens[opening + 1 : end]
 
     def _note_operator(self, at: int) -> None:
-        operator, inside = self._splitter.tokens[at], self._bracketed(at + 1)
+        tokens = self._splitter.tokens
+        operator = tokens[at]
         if operator in _LOOK_UPS:
-            self.looks_up.update(word for word in inside if _is_name(word) and word not in _KEYWORDS)
-            if inside in (["string"], ["code"]) and not self._is_scalar(self._bracketed(at + 4)):
+            inside = self._new_operands("look-up", at + 1)
+            self.looks_up.update(word for word in inside if is_name(word) and word not in _KEYWORDS)
+            if inside in (["string"], ["code"]) and not self._is_scalar(tokens[at + 4 : at + 7]):
                 self.hazards |= READS_RECORD_NAMES
         elif operator in _MEASURES:
+            inside = self._new_operands("measure", at + 1)
             if "NAME" in inside or "#" in inside:
                 self.hazards |= READS_RECORD_NAMES
-        elif operator != "!subst" or not _cannot_match_anonymous_name(inside[:2]):
+        elif operator != "!subst" or not _cannot_match_anonymous_name(tokens[at + 2 : at + 4]):
             self.hazards |= READS_RECORD_NAMES if operator == "!repr" else CUTS_STRINGS
 
-    def _is_scalar(self, expression: list[str]) -> bool:
-        """Whether it is a literal, or a name that this statement declares only with a type that is no record."""
-        if len(expression) != 1:
+    def _is_scalar(self, operand: list[str]) -> bool:
+        """Whether these tokens are one literal in parentheses, or one name that cannot stand for a record."""
+        if operand[::2] != ["(", ")"]:
             return False
-        types = _declared_types(self._splitter.tokens[self._start : self._end], expression[0])
-        return not _is_name(expression[0]) or (bool(types) and types <= _SCALAR_TYPES)
-
-
-def _declared_types(tokens: list[str], name: str) -> set[str]:
-    """The type of each declaration of `name`, or "?" where that is not evident."""
-    types = set()
-    for at in [index for index, token in enumerate(tokens) if token == name and index > 0]:
-        before, earlier = tokens[at - 1], tokens[max(at - 8, 0) : at]
-        if before == "foreach":
-            values = tokens[at + 2 : tokens.index("in", at)]
-            types.add("?" if any(map(_is_name, values)) else "int")
-        elif (_is_name(before) and before != "let") or before == ">":
-            types.add(before)
-        elif earlier[-2:-1] in (["!foreach"], ["!filter"]):
-            types.add(_element_type(tokens, tokens[at + 2]) if tokens[at + 3] == "," else "?")
-        elif earlier[:2] == ["!foldl", "("] and earlier[3::2] == [",", ",", ","]:
-            types.add(_element_type(tokens, earlier[4]))
-        elif before == "," and "!foldl" in tokens and tokens[at + 1] == ",":
-            types.add("?")
-    return types
-
-
-def _element_type(tokens: list[str], name: str) -> str:
-    """Of a list that the statement declares once and uses once."""
-    places = [index for index, token in enumerate(tokens) if token == name]
-    declaration = tokens[max(places[0] - 4, 0) : places[0]]
-    is_evident = len(places) == 2 and declaration[:2] == ["list", "<"] and declaration[3:] == [">"]
-    return declaration[2] if is_evident else "?"
+        if self._declarations is None:
+            self._declarations = Declarations(self._splitter.tokens[self._start : self._end])
+        return not is_name(operand[1]) or self._declarations.is_scalar(operand[1])
 
 
 def _cannot_match_anonymous_name(arguments: list[str]) -> bool:
