@@ -17,6 +17,8 @@ KEYWORDS = frozenset(
     "multiclass string then true".split()
 )
 _LETTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_")
+_OPENING, _CLOSING = frozenset("([{<"), frozenset(")]}>")
+_OPERAND_ENDS = frozenset((":", ",", ";", END, *_CLOSING))
 _HEX_DIGITS = "0123456789abcdefABCDEF"
 _MAX_DIGITS = 20
 _SHOWN_LENGTH = 40
@@ -39,6 +41,17 @@ def is_name(token: str) -> bool:
     return token[0].isdigit() and not is_integer(token) and not is_binary(token)
 
 
+def _bracket_ends(tokens: list[str]) -> dict[int, int]:
+    """For the position of each opening bracket, that of its closing one."""
+    ends, pending = {}, []
+    for at, token in enumerate(tokens):
+        if token in _OPENING:
+            pending.append(at)
+        elif token in _CLOSING and pending:
+            ends[pending.pop()] = at
+    return ends
+
+
 class Cursor:
     """A position in the tokens of one input, which runs on across included files."""
 
@@ -47,6 +60,7 @@ class Cursor:
         self._starts = []
         self._end: Place = (runs[-1].source, len(runs[-1].source.data))
         self._depth = 0
+        self._bracket_ends: dict[int, int] = {}
         self.tokens: list[str] = []
         for run in self._runs:
             self._starts.append(len(self.tokens))
@@ -76,6 +90,15 @@ class Cursor:
 
     def peek(self) -> str:
         return self.tokens[self.at]
+
+    def is_before_colon(self) -> bool:
+        """Whether the operand that starts here ends at a `:`, and not at a `,` or a closing bracket."""
+        if not self._bracket_ends:
+            self._bracket_ends = _bracket_ends(self.tokens)
+        at = self.at
+        while self.tokens[at] not in _OPERAND_ENDS:
+            at = self._bracket_ends.get(at, at) + 1
+        return self.tokens[at] == ":"
 
     def accept(self, token: str) -> bool:
         if self.tokens[self.at] == token:

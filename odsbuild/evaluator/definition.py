@@ -21,6 +21,7 @@ _BRIEF_LENGTH = 200
 _STEPS_PER_RECORD = 50
 _STEPS_PER_NAME_PART = 4
 _STEPS_PER_MESSAGE = 200
+_DEFINITIONS_SCANNED_PER_STEP = 8
 
 
 def printable(text: str) -> str:
@@ -134,7 +135,7 @@ class Definition:
         twin.ancestors = self.ancestors
         twin.values = self.values.copy()
         twin.fields = self.fields.copy()
-        twin.checks = self.checks
+        twin.checks = self.checks.copy()
         return twin
 
     def declare(self, name: str, field: Field, value: Term) -> None:
@@ -321,9 +322,10 @@ class Database:
         self.spend(_STEPS_PER_MESSAGE + len(text))
         self.messages.append(f"{source.where(offset)}: {severity}: {printable(text)}\n{source.excerpt(offset)}")
 
-    def refresh_ancestors(self) -> None:
-        """Work out every definition's superclasses again, after a class that was only declared has got bases."""
-        for each in (*self.classes.values(), *self.defs.values()):
+    def refresh_ancestors(self, cls: Class) -> None:
+        """Work out the superclasses of all that derives from `cls` again, now that it has got bases of its own."""
+        self.spend((len(self.classes) + len(self.defs)) // _DEFINITIONS_SCANNED_PER_STEP)
+        for each in [each for each in (*self.classes.values(), *self.defs.values()) if cls in each.ancestors]:
             each.ancestors = dict.fromkeys(each.lineage())
             self.spend(len(each.ancestors))
             if isinstance(each, Class):

@@ -29,6 +29,12 @@ class _Call:
         self._separator = "("
         parser.at += 1
 
+    def type_argument(self) -> Type:
+        parser = self.parser
+        if parser.tokens[parser.at : parser.at + 2] == ["<", "code"]:
+            raise parser.error(f"{self.name} cannot take `code` as its type", parser.at + 1, "write `string`")
+        return parser.type_argument()
+
     def separator(self) -> None:
         self.parser.expect(self._separator, f"in {self.name}")
         self._separator = ","
@@ -125,18 +131,18 @@ def _unary(result: Type) -> _Form:
 
 
 def _about_type(call: _Call) -> Term:
-    subject = call.parser.type_argument()
+    subject = call.type_argument()
     return call.finish([call.operand()], subject)
 
 
 def _exists(call: _Call) -> Term:
-    subject = call.parser.type_argument()
+    subject = call.type_argument()
     return call.finish([call.operand_of(STRING)], subject)
 
 
 def _instances(call: _Call) -> Term:
     parser = call.parser
-    subject = parser.type_argument()
+    subject = call.type_argument()
     if parser.tokens[parser.at + 1] == ")":
         call.separator()
         return call.finish([String(".*")], subject)
@@ -181,11 +187,15 @@ def _alike(call: _Call, first: Term, shared: Type) -> tuple[list[Term], Type]:
     return operands, shared
 
 
+def _is_comparable(operand: Type, *, records: bool) -> bool:
+    return operand is STRING or operand.converts_to(INT) or (records and operand.is_a(ANY_RECORD))
+
+
 def _comparison(call: _Call) -> Term:
     call.check_result(BIT)
     first = call.typed_operand()
     takes_records = call.operator in (numbers.EQ, numbers.NE)
-    if not (first.type is STRING or first.type.converts_to(INT) or (takes_records and first.type.is_a(ANY_RECORD))):
+    if not _is_comparable(first.type, records=takes_records):
         raise call.mismatch("integers, strings or records" if takes_records else "integers or strings", first)
     return call.finish_chain(_alike(call, first, first.type)[0], BIT)
 
@@ -272,6 +282,42 @@ def _cond(call: _Call) -> Term:
             return _choose(call, conditions, values)
 
 
+def _switch(call: _Call) -> Term:
+    """`!switch(key, case: value, ..., default)`, which is a `!cond` that tests each case with `!eq`."""
+    parser = call.parser
+    key = call.typed_operand()
+    if not _is_comparable(key.type, records=True):
+        raise call.mismatch("an integer, a string or a record", key)
+    conditions: list[Term] = []
+    values = []
+    while True:
+        call.separator()
+        if not parser.is_before_colon():
+            break
+        case = parser.value(key.type)
+        if case is UNSET or common_type(key.type, case.type) is None:
+            raise call.mismatch(f"a case that can be compared with its key, which is {key.type}", case)
+        conditions.append(numbers.EQ.apply([key, case], BIT, parser.resolver))
+        parser.expect(":", "after a case of !switch")
+        values.append(parser.value(call.expected))
+        if not call.has_more():
+            raise parser.error("!switch has no default", hint="end it with a value that has no case before it")
+    if not conditions:
+        raise parser.error("!switch has no case", hint="write `case: value` before the default")
+    return _choose(call, [*conditions, Int(1)], [*values, parser.value(call.expected)])
+
+
+def _sort(call: _Call) -> Term:
+    name = call.variable().name
+    items, element = call.list_operand()
+    call.check_result(items.type)
+    variable = Variable(name, element)
+    key = call.body([variable])
+    if not _is_comparable(key.type, records=False):
+        raise call.mismatch("a key that is an integer or a string", key)
+    return call.finish([items, variable, key], items.type)
+
+
 def _foreach(call: _Call) -> Term:
     name = call.variable().name
     items = call.operand()
@@ -316,7 +362,7 @@ def _dag(call: _Call) -> Term:
 
 
 def _getdagop(call: _Call) -> Term:
-    result = call.parser.type_argument() if call.parser.peek() == "<" else ANY_RECORD
+    result = call.type_argument() if call.parser.peek() == "<" else ANY_RECORD
     if not isinstance(result, RecordType):
         raise call.parser.error(f"the type of {call.name} must be a class, not {result}")
     return call.finish([call.operand()], result)
@@ -331,7 +377,7 @@ def _dag_and(second: Type, result: Type) -> _Form:
 
 
 def _getdagarg(call: _Call) -> Term:
-    result = call.parser.type_argument()
+    result = call.type_argument()
     call.check_result(result)
     dag, key = call.operand_like(DAG)[0], call.typed_operand()
     if key.type is not STRING and not key.type.converts_to(INT):
@@ -397,12 +443,14 @@ OPERATORS: dict[str, tuple[Operator, _Form]] = {
     "!setdagopname": (dags.SETDAGOPNAME, _dag_and(STRING, DAG)),
     "!shl": (numbers.SHL, _INTEGERS),
     "!size": (lists.SIZE, _measure),
+    "!sort": (lists.SORT, _sort),
     "!sra": (numbers.SRA, _INTEGERS),
     "!srl": (numbers.SRL, _INTEGERS),
     "!strconcat": (strings.STRCONCAT, _uniform(STRING, STRING)),
     "!sub": (numbers.SUB, _INTEGERS),
     "!subst": (strings.SUBST, _subst),
     "!substr": (strings.SUBSTR, _substring(STRING, INT, (1 << INT_BITS - 1) - 1)),
+    "!switch": (numbers.COND, _switch),
     "!tail": (lists.TAIL, _list_part),
     "!tolower": (strings.TOLOWER, _unary(STRING)),
     "!toupper": (strings.TOUPPER, _unary(STRING)),

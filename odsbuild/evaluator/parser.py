@@ -22,9 +22,9 @@ from odsbuild.evaluator.definition import (
 from odsbuild.evaluator.expansion import Defset, Entry, Expander, Loop, Multiclass, records_in
 from odsbuild.evaluator.expressions import fit
 from odsbuild.evaluator.limits import EvaluationError, OverLimitError
-from odsbuild.evaluator.operators import numbers, strings
+from odsbuild.evaluator.operators import dags, lists, numbers, strings
 from odsbuild.evaluator.scopes import Scope
-from odsbuild.evaluator.types import BIT, INT, STRING, BitsType, ListType, RecordType, Type, bits_type
+from odsbuild.evaluator.types import BIT, DAG, INT, STRING, BitsType, ListType, RecordType, Type, bits_type
 from odsbuild.evaluator.value_parser import BODY_STARTS, ValueParser
 from odsbuild.evaluator.values import BITS, UNSET, Def, Int, List, Term, Variable
 from odsbuild.support.errors import did_you_mean
@@ -32,15 +32,18 @@ from odsbuild.syntax.lexer import Run
 from odsbuild.syntax.source import LimitError
 
 _IN_MULTICLASS = ("assert", "def", "defm", "defvar", "dump", "foreach", "if", "let")
+_LET_MODES = ("append", "prepend")
+_JOINS = {STRING: strings.STRCONCAT, DAG: dags.CON}
 
 
 class _Let(NamedTuple):
-    """One assignment of an enclosing `let ... in`, which applies to every record inside."""
+    """One assignment to a field: in a body, or in a `let ... in`, which applies to every record inside."""
 
     name: str
     bits: list[int]
     value: Term
     place: Place
+    mode: str = ""  # "append" or "prepend", if it keeps what the field holds
 
 
 class Parser(ValueParser):
@@ -148,7 +151,7 @@ class Parser(ValueParser):
         self._warn_of_unused(cls.template, scope)
         self.resolver.record = None
         if cls.is_inherited and cls.parents:
-            self.database.refresh_ancestors()
+            self.database.refresh_ancestors(cls)
 
     def _parameters(self, template: Template) -> None:
         if not self.accept("<"):
@@ -245,7 +248,7 @@ class Parser(ValueParser):
         if token == "let":
             self._let_field(record)
         elif token in ("assert", "dump"):
-            record.checks = [*record.checks, self._check()]
+            record.checks.append(self._check())
         elif token == "defvar":
             self._defvar()
         else:
@@ -268,14 +271,23 @@ class Parser(ValueParser):
 
     def _let_field(self, record: Definition) -> None:
         self.at += 1
-        place = self.place(self.at)
-        name = self.name("the name of a field after 'let'")
-        bits = self.ranges("}")[::-1] if self.peek() == "{" else []
-        self.expect("=", "in this let")
+        mode, name, bits, place = self._let_target("{")
         expected = self._field_to_set(record, name, place).type
         value = self.value(bits_type(len(bits)) if bits and isinstance(expected, BitsType) else expected)
         self.expect(";", "after the let")
-        self._assign(record, _Let(name, bits, value, place), place)
+        self._assign(record, _Let(name, bits, value, place, mode), place)
+
+    def _let_target(self, *range_starts: str) -> tuple[str, str, list[int], Place]:
+        """The mode, the field, its bits and its place: all of an assignment up to the value."""
+        # These two words are no keywords, so a field may be called either.
+        mode = self.name("") if self.peek() in _LET_MODES and is_name(self.tokens[self.at + 1]) else ""
+        place = self.place(self.at)
+        name = self.name("the name of a field after 'let'")
+        if mode and self.peek() in range_starts:
+            raise self.error(f"let {mode} cannot set single bits", hint=f"drop '{mode}'")
+        bits = self.ranges("}" if self.peek() == "{" else ">")[::-1] if self.peek() in range_starts else []
+        self.expect("=", "in this let")
+        return mode, name, bits, place
 
     def _field_to_set(self, record: Definition, name: str, place: Place) -> Field:
         if name not in record.fields:
@@ -285,9 +297,25 @@ class Parser(ValueParser):
 
     def _assign(self, record: Definition, let: _Let, error_place: Place) -> None:
         try:
-            record.assign(*let)
+            record.assign(let.name, let.bits, self._extended(record, let) if let.mode else let.value, let.place)
         except EvaluationError as error:
             raise located(error, error_place) from None
+
+    def _extended(self, record: Definition, let: _Let) -> Term:
+        """The field's value with that of a `let append` after it, or that of a `let prepend` before it."""
+        declared, current = record.fields[let.name].type, record.values[let.name]
+        join = lists.LISTCONCAT if isinstance(declared, ListType) else _JOINS.get(declared)
+        if join is None:
+            message = f"let {let.mode} needs a list, a string or a dag, but field '{let.name}' is of type {declared}"
+            raise EvaluationError(message, f"drop '{let.mode}' to replace the value")
+        if current is UNSET:
+            return let.value
+        added = fit(let.value, declared)
+        if added is None or added is UNSET:
+            raise EvaluationError(f"cannot {let.mode} {described(let.value)} to {declared} field '{let.name}'")
+        # A list takes the type of its first part, which must not be narrower than the other's.
+        parts = [part.convert(declared) or part for part in (current, added)]
+        return join.apply(parts if let.mode == "append" else parts[::-1], declared, self.resolver)
 
     def _apply_lets(self, record: Definition) -> None:
         for let in self._lets:
@@ -363,11 +391,8 @@ class Parser(ValueParser):
         outer_count = len(self._lets)
         self.at += 1
         while True:
-            place = self.place(self.at)
-            name = self.name("the name of a field after 'let'")
-            bits = self.ranges(">")[::-1] if self.peek() == "<" else []
-            self.expect("=", "in this let")
-            self._lets.append(_Let(name, bits, self.value(), place))
+            mode, name, bits, place = self._let_target("<", "{")
+            self._lets.append(_Let(name, bits, self.value(), place, mode))
             if not self.accept(","):
                 break
         self.expect("in", "after the let")

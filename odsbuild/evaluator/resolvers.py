@@ -38,7 +38,7 @@ class Bindings(Resolver):
         self.record = record
         self.final = False
         self.values = values
-        self._settled: tuple[str, ...] = ()
+        self._settled: set[str] = set()
 
     def lookup(self, name: str) -> Term | None:
         values = self.values
@@ -47,7 +47,7 @@ class Bindings(Resolver):
             return value
         del values[name]
         value = values[name] = value.resolve(self)
-        self._settled += (name,)
+        self._settled.add(name)
         return value
 
 

@@ -45,7 +45,7 @@ class ValueParser(Cursor):
         self.database = Database(len(self.tokens))
         self.resolver = Resolver(self.database, None)  # its record is the one being parsed
         self.scope = Scope(None)
-        self.bound: list[str] = []  # the variables of the enclosing !foreach, !filter and !foldl
+        self.bound: list[str] = []  # the variables of the enclosing !foreach, !filter, !sort and !foldl
         self.globals: dict[str, Term] = {}
         self.aliases: dict[str, Type] = {}
         self.in_multiclass = False
@@ -166,7 +166,7 @@ class ValueParser(Cursor):
         parameters = template.ordered
         labels: list[int | str] = []
         values: list[Term] = []
-        given = []
+        given: dict[str, int] = {}
         if self.accept("<") and not self.accept(">"):
             while True:
                 if len(labels) >= len(parameters):
@@ -193,12 +193,12 @@ class ValueParser(Cursor):
                     wanted = f"{parameter.variable.type} argument '{parameter.variable.name}'"
                     raise self.error(f"{wanted} cannot take {described(value)}", at)
                 values.append(fitted)
-                given.append(parameter)
+                given[parameter.variable.name] = given.get(parameter.variable.name, 0) + 1
                 if self.accept(">"):
                     break
                 self.expect(",", "or '>' after a template argument")
         for parameter in parameters:
-            count = given.count(parameter)
+            count = given.get(parameter.variable.name, 0)
             if count > 1:
                 raise self.error(f"argument '{parameter.variable.name}' is given twice", start)
             if not count and not parameter.default.is_complete():

@@ -6,10 +6,12 @@ from bisect import bisect_left
 
 SCALAR_TYPES = frozenset(("bit", "int", "string", "code"))
 _UNKNOWN = "?"
-_LIST_BINDERS = (["!foreach"], ["!filter"])
+_LIST_BINDERS = (["!foreach"], ["!filter"], ["!sort"])
+_BEFORE_ASSIGNED_FIELD = (["let", "append"], ["let", "prepend"])
 
 
 def is_name(token: str) -> bool:
+    """Whether a token may be an identifier. Keywords count."""
     return (token[0].isalnum() or token[0] == "_") and not token.isdigit()
 
 
@@ -31,12 +33,14 @@ class Declarations:
         return self._scalar[name]
 
     def _type_declared_at(self, at: int) -> str | None:
-        """None if the name at `at` is only used there."""
+        """The type with which the name at `at` is declared, or None if it is only used there."""
         tokens = self._tokens
         before, earlier = tokens[at - 1], tokens[max(at - 8, 0) : at]
         if before == "foreach":
             return self._loop_type(at)
-        if (is_name(before) and before != "let") or before == ">":
+        if before == "let" or earlier[-2:] in _BEFORE_ASSIGNED_FIELD:
+            return None
+        if is_name(before) or before == ">":
             return before
         if earlier[-2:-1] in _LIST_BINDERS:
             return self._element_type(tokens[at + 2]) if tokens[at + 3] == "," else _UNKNOWN

@@ -27,7 +27,7 @@ _KEYWORDS = frozenset(
 )
 _LOOK_UPS = frozenset(("!cast", "!exists", "!instances"))
 _CUTTERS = frozenset(("!substr", "!find", "!match"))
-_MEASURES = frozenset(("!size", "!lt", "!le", "!gt", "!ge"))
+_MEASURES = frozenset(("!size", "!lt", "!le", "!gt", "!ge", "!sort"))
 _NOTABLE = frozenset({"<", "!subst", "!repr", *_RECORD_KEYWORDS, *_LOOK_UPS, *_CUTTERS, *_MEASURES})
 _MAX_NESTING = 100
 _LONGEST_TITLE = 8

@@ -8,6 +8,7 @@ from odsbuild.evaluator.operator_parser import OPERATORS
 from tests.evaluator.cases import INVALID, VALID
 from tests.evaluator.oracle import disagreement, ours, theirs
 from tests.evaluator.random_programs import expression_program
+from tests.evaluator.test_llvm_23 import TWINS
 from tests.helpers.wording import shared_phrases
 
 # A stated difference: llvm-tblgen accepts these, and leaves the field unset or unevaluated.
@@ -35,7 +36,9 @@ def test_construct(both, name):
 
 
 def test_every_operator_has_a_case():
-    assert set(re.findall(r"![a-z]+", "".join(VALID.values()))) == set(OPERATORS)
+    assert set(re.findall(r"![a-z]+", "".join([*VALID.values(), *(new for new, _ in TWINS.values())]))) == set(
+        OPERATORS
+    )
 
 
 @pytest.mark.parametrize("heading", INVALID, ids=lambda heading: heading.partition(":")[0])

@@ -7,6 +7,7 @@ from odsbuild.evaluator import limits
 from tests.evaluator.cases import INVALID, RUNAWAY, VALID
 from tests.evaluator.oracle import ours
 from tests.evaluator.random_programs import damaged, expression_program
+from tests.evaluator.test_llvm_23 import BASE, TWINS
 
 _TOO_DEEP = limits.MAX_NESTING + 1
 
@@ -93,5 +94,6 @@ def test_an_error_in_a_multiclass_names_the_defm(evaluate):
 
 def test_damaged_programs(evaluate, exhaustive):
     programs = [*VALID.values(), *VALID.values(), *INVALID.values(), *map(expression_program, range(30))]
+    programs += [BASE + new for new, _ in TWINS.values()]
     verdicts = [evaluate(damaged(seed, programs)) for seed in range(100_000 if exhaustive else 1500)]
     assert 0 < sum(verdict.records is None for verdict in verdicts) < len(verdicts)

@@ -190,6 +190,21 @@ def FILTER(operands: list[Term], result: Type, resolver: Resolver) -> Term | Non
     return List(kept, result.element)
 
 
+@bang("!sort({1}, {0}, {2})", Binder)
+def SORT(operands: list[Term], result: Type, resolver: Resolver) -> Term | None:
+    """The elements in the order of their keys. Those with equal keys keep their order."""
+    items, variable, body = operands
+    if not isinstance(items, List) or not isinstance(result, ListType):
+        return None
+    keys = [_substitute(body, variable, item, resolver) for item in items.items]
+    texts = [key.text for key in keys if isinstance(key, String)]
+    numbers = [number for key in keys if (number := key.as_int()) is not None]
+    if len(keys) not in (len(texts), len(numbers)):
+        return None
+    order = sorted(range(len(keys)), key=texts.__getitem__ if texts else numbers.__getitem__)
+    return List([items.items[index] for index in order], result.element)
+
+
 class _Reduction(Binder):
     """A call of `!foldl`, whose inputs are the start value and the list."""
 
