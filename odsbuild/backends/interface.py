@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NotRequired, TypedDict
 
+    from odsbuild.keys.builder import UnitKeys
     from odsbuild.keys.reads import Reads
 
     class JobDocument(TypedDict):
@@ -138,6 +139,12 @@ class Generated:
 class Backend:
     """A way to run generators, for one frozen view of the disk. Several threads call `generate` and `check`."""
 
+    def use_state(self, directory: str | None) -> None:
+        """Also go by what a build tree knows of the generators. `directory` holds the tree's state."""
+
+    def update_state(self) -> None:
+        """Write to that directory what the tree must not forget."""
+
     def header(self, job: Job) -> dict[str, str]:
         """All that decides the output apart from the .td files, under names that `explain` can print."""
         raise NotImplementedError
@@ -149,6 +156,16 @@ class Backend:
     def reads(self, job: Job) -> Reads | None:
         """The records that the generator reads, or None if it could read any."""
         raise NotImplementedError
+
+    def test_reads(self, job: Job, keys: UnitKeys) -> bool:
+        """Put `reads` to the test, on an input that the generator took, unless that was done before.
+
+        Returns whether it now has been. `reads` and `header` may then answer otherwise.
+        """
+        return True
+
+    def contradict(self, job: Job) -> None:
+        """Take note that the job made two different outputs under one record key."""
 
     def why_on_files(self, job: Job) -> tuple[str, str]:
         """Why `reads` is None, and what the user can do about it."""

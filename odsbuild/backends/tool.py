@@ -7,13 +7,14 @@ import os
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import is_settled, signature
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.process import find_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from odsbuild.backends.probe import ToolFacts
+    from odsbuild.backends.inspection import ToolFacts
     from odsbuild.cache.store import Cache
 
-_PROBE_VERSION = "3"
+_FACTS_VERSION = "4"
 
 
 class Tool:
@@ -27,24 +28,29 @@ class Tool:
         self.generators = facts["generators"]
         self.options = facts["options"]
         self.adds_flags = facts["adds_flags"]
+        self.is_wrapper = facts["is_wrapper"]
+        self.handles_output = facts["handles_output"]
+        self.own_code = facts["own_code"]
+        self._look_ups = facts["look_ups"]
         self.unknown_parts = facts["unknown_parts"]
         self._signatures = facts["files"]
         self.files = list(self._signatures)
 
     def is_current(self) -> bool:
-        return all(signature(path) == before for path, before in self._signatures.items())
+        is_unchanged = all(signature(path) == before for path, before in self._signatures.items())
+        return is_unchanged and all(find_program(name) == path for name, path in self._look_ups.items())
 
 
 def identify(path: str, cache: Cache) -> Tool:
-    key = digest_fields(_PROBE_VERSION, path, signature(path), os.environ.get("LD_LIBRARY_PATH", ""))
+    key = digest_fields(_FACTS_VERSION, path, signature(path), os.environ.get("LD_LIBRARY_PATH", ""))
     facts: ToolFacts | None = cache.get("tool", key)
     if facts is not None and (tool := Tool(path, facts)).is_current():
         return tool
-    from odsbuild.backends.probe import probe
+    from odsbuild.backends.inspection import inspect_tool
 
     settled = is_settled(signature(path))
     try:
-        facts, answered = probe(path)
+        facts, answered = inspect_tool(path)
     except OSError as error:
         hint = "build or install it, or name another with `tblgen` in odsbuild.toml and run `odsbuild configure`"
         raise OdsbuildError(f"cannot run {path}: {error.strerror}", hint=hint) from None

@@ -27,8 +27,8 @@ class Task:
         self._view = view
         self.journal = journal
         self.backend = view.backends.of(job)
-        self.header = self.backend.header(job)
-        self.reads = self.backend.reads(job)
+        self.backend.use_state(journal.path and os.path.dirname(os.path.dirname(journal.path)))
+        self.ask_backend()
         self.last = journal.outputs.get(job.output)
         self.is_intact = self._check_output()
         self.outcome: Outcome | None = None
@@ -38,6 +38,11 @@ class Task:
         self.stdout = b""
         self.stderr = b""
         self.is_whole = True
+
+    def ask_backend(self) -> None:
+        """Take in what the backend now knows of the generator."""
+        self.header = self.backend.header(self.job)
+        self.reads = self.backend.reads(self.job)
 
     @property
     def keys(self) -> UnitKeys:

@@ -101,6 +101,8 @@ class _Round:
             pool.wait()
         finally:
             pool.close()
+        for backend in {task.backend for task in tasks}:
+            backend.update_state()
         return tasks
 
     def _begin(self, tasks: list[Task], pool: Pool) -> list[_Matches]:
@@ -220,20 +222,37 @@ class _Round:
         changed = task.deliver(made.content)
         cause = task.cause(self._record_keys.get(task))
         content_digest = self._cache.put_blob(made.content)
-        key, record_key = self._keys_for(task, made) if made.is_whole and not error else ("", None)
+        key, record_key = self._keys_for(task, made, content_digest) if made.is_whole and not error else ("", None)
         for each in filter(None, (key, record_key)):
             self._store(task, each, record_key, content_digest, seconds)
         task.record(RAN, cause, key, record_key, content_digest, seconds, changed=changed)
 
-    def _keys_for(self, task: Task, made: Generated) -> tuple[str, str | None]:
+    def _keys_for(self, task: Task, made: Generated, content_digest: str) -> tuple[str, str | None]:
         """The text or exact key of a run's result, and its record key if it may have one."""
+        if task.reads is not None:
+            # No key leans on what a generator is thought to read before that has been tested.
+            if not task.backend.test_reads(task.job, task.keys):
+                return task.keys.exact(task.header), None
+            task.ask_backend()
+        record_key = task.keys.records(task.header, task.reads)
+        if record_key and self._contradicts(task, record_key, content_digest):
+            task.backend.contradict(task.job)
+            task.ask_backend()
+            if task.reads is None:
+                # Other tasks of this round may have been spared on the same tool's word.
+                record_key, self.is_outdated = None, True
         if task.reads is not None and not made.stderr:
             self._store_verdict(task, b"")
-        record_key = self._record_keys[task]
         widest = widest_key(task.keys, made, lambda: self._front_end_warnings(task) if record_key else None)
         is_exact = widest == "exact" or made.stderr
         key = task.keys.exact(task.header) if is_exact else task.keys.text(task.header, task.reads)
         return key, record_key if widest == "records" else None
+
+    def _contradicts(self, task: Task, record_key: str, content_digest: str) -> bool:
+        """Whether the tree or the cache has another content under the record key of a real run."""
+        stored: OutputEntry | None = self._cache.get(OUTPUT_ENTRY, record_key)
+        earlier = [each for each in (task.last, stored) if each is not None and each["record_key"] == record_key]
+        return any(each["content"] != content_digest for each in earlier)
 
     def _store(self, task: Task, key: str, record_key: str | None, content: str, seconds: float) -> None:
         # Under a record key, the warnings come from the check of the text at hand.

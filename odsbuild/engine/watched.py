@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from odsbuild.backends.findings import CONTRADICTIONS_FILE
 from odsbuild.engine.journal import state_path
 from odsbuild.support.hashing import digest
 from odsbuild.support.links import LinkWalk
@@ -84,6 +85,7 @@ class WatchedPaths:
     def for_depfile(self, tree: str, is_quiet: Callable[[str], bool]) -> list[str]:
         """The files, and those directories that the build leaves alone. Any other would make the next build dirty."""
         paths = [*self.files, *filter(is_quiet, self.directories())]
+        paths += filter(os.path.exists, [state_path(tree, CONTRADICTIONS_FILE)])
         # A missing file keeps the step dirty.
         return paths if self.is_complete else [*paths, state_path(tree, "unscanned")]
 

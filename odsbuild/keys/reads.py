@@ -8,6 +8,15 @@ from odsbuild.support.resources import rules_path
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import TypedDict
+
+    class ReadsDocument(TypedDict):
+        """Reads as they are stored."""
+
+        classes: list[str]
+        names: list[str]
+        main_file: bool
+        lines: bool
 
 
 class Reads:
@@ -27,26 +36,57 @@ class Reads:
         self.main_file = main_file
         self.lines = lines
 
+    def __or__(self, other: Reads) -> Reads:
+        return Reads(
+            dict.fromkeys(self.classes + other.classes),
+            dict.fromkeys(self.names + other.names),
+            main_file=self.main_file or other.main_file,
+            lines=self.lines or other.lines,
+        )
+
+    def beyond(self, other: Reads) -> str:
+        """What this has and the other lacks, in words."""
+        parts = [f"the class {name}" for name in self.classes if name not in other.classes]
+        parts += [f"the name {name}" for name in self.names if name not in other.names]
+        parts += [f'"{flag}": true' for flag in ("main_file", "lines") if getattr(self, flag) > getattr(other, flag)]
+        return ", ".join(parts)
+
+    def as_document(self) -> ReadsDocument:
+        return {"classes": [*self.classes], "names": [*self.names], "main_file": self.main_file, "lines": self.lines}
+
     def __repr__(self) -> str:
         """This text is part of every record key."""
         return f"Reads({self.classes}, {self.names}, main_file={self.main_file}, lines={self.lines})"
 
 
 class GeneratorTable:
-    """What is known of mlir-tblgen's generators. docs/architecture.md explains each field."""
+    """What is known of mlir-tblgen's generators. docs/keys.md explains each field."""
 
     def __init__(self) -> None:
         with open(rules_path("generators.json"), "rb") as file:
             table = quickjson.loads(file.read())
         self.tool: str = table["tool"]
-        self.versions: list[int] = table["versions"]
-        self.front_end_check: str = table["front_end_check"]
+        self.oldest_version: int = table["oldest_version"]
+        self.front_end_checks: list[str] = table["front_end_checks"]
         self.front_end_options: list[str] = table["front_end_options"]
         self.generator_options: list[str] = table["generator_options"]
         self.keeps_anonymous_names_whole: str = table["keeps_anonymous_names_whole"]
         self.docs_link_input_from: str = table["docs_link_input_from"]
         self.named_by_number: list[str] = table["named_by_number"]
         self.generators = {name: Reads(**fields) for name, fields in table["generators"].items()}
+        self._differences = table["differences"]
+
+    def describes(self, tool: str, version: int) -> bool:
+        return tool == self.tool and version >= self.oldest_version
+
+    def generators_of(self, version: int) -> dict[str, Reads]:
+        """`generators`, with what they also read in one version of LLVM."""
+        generators = dict(self.generators)
+        for difference in self._differences:
+            if difference.get("from", version) <= version <= difference.get("to", version):
+                for name in difference["generators"]:
+                    generators[name] |= Reads(**difference["also_read"])
+        return generators
 
 
 TABLE = GeneratorTable()

@@ -31,7 +31,7 @@ class Unit:
         self, index: Index, disk: Disk, cwd: str, path: str, include_dirs: list[str], defines: list[str]
     ) -> None:
         self._index = index
-        self._runs: list[tuple[Source, int]] = []
+        self.runs: list[tuple[Source, int]] = []  # where each stretch of live tokens starts
         self._token_digests: list[str] = []
         self._statements: tuple[list[Statement], list[Source]] | None = None
         self.cwd = cwd
@@ -56,7 +56,7 @@ class Unit:
     def run(self, source: Source, offset: int) -> Stop:
         stop, token_digest = self._index.of(source.data).run(source, offset)
         if token_digest:
-            self._runs.append((source, offset))
+            self.runs.append((source, offset))
             self._token_digests.append(token_digest if source.parent else f"main{token_digest}")
         return stop
 
@@ -70,7 +70,7 @@ class Unit:
         return self._statements
 
     def _split(self) -> tuple[list[Statement], list[Source]]:
-        per_run = [self._index.of(source.data).statements(source, offset) for source, offset in self._runs]
+        per_run = [self._index.of(source.data).statements(source, offset) for source, offset in self.runs]
         partial = [position for position, found in enumerate(per_run) if found is None]
         # The run before is taken too: an `else` continues a statement that looked whole.
         first, last = (max(partial[0] - 1, 0), partial[-1]) if partial else (-1, -1)
@@ -79,12 +79,12 @@ class Unit:
         for position, found in enumerate(per_run):
             if position == first:
                 self.spans_files = True
-                for statement, source in _split_across(self._runs[first : last + 1]):
+                for statement, source in _split_across(self.runs[first : last + 1]):
                     statements.append(statement)
                     sources.append(source)
             elif found and not first < position <= last:
                 statements += found
-                sources += [self._runs[position][0]] * len(found)
+                sources += [self.runs[position][0]] * len(found)
         return statements, sources
 
 

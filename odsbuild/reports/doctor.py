@@ -142,8 +142,8 @@ def _tool(path: str, origin: str, project: Project | None) -> Finding:
         project and tool.version != MLIR_MAJOR_VERSION and any(target.backend == "native" for target in project.targets)
     ):
         advice = f"the native backend writes C++ for MLIR {MLIR_MAJOR_VERSION}"
-    elif tool.name != TABLE.tool or tool.version not in TABLE.versions:
-        known = f"{TABLE.tool} {', '.join(map(str, TABLE.versions))}"
+    elif not TABLE.describes(tool.name, tool.version):
+        known = f"{TABLE.tool} {TABLE.oldest_version} or later, or declared reads"
         advice = f"outputs are keyed on whole files: keying on records needs {known}"
     return Finding("tblgen", WARNING if advice else OK, f"{path} (LLVM {tool.version or 'unknown'})", origin, advice)
 

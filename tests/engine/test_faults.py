@@ -247,7 +247,7 @@ def test_a_tool_that_is_relinked_and_then_replaced(built):
     write(built.spy.path, script)
     built.ninja()
     assert built.spy.take() == []
-    write(built.spy.path, script.replace("; . ", "; echo // new; . "))
+    write(built.spy.path, script.replace("exec ", "case $1 in -gen*) echo // new; esac; exec "))
     built.ninja()
     assert built.output("Ops.h.inc").read_text().startswith("// new")
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -56,9 +57,13 @@ class Spy:
     def __init__(self, directory, tblgen):
         self.path, self._log, self._hook = directory / "spy", directory / "log", directory / "hook"
         write(self._log, "")
+        write(self._log.with_suffix(".probes"), "")
         write(self._hook, "")
         log, hook, tool = (shlex.quote(str(path)) for path in (self._log, self._hook, tblgen))
-        script = f'#!/bin/sh\ntool={tool}\ncase "$1" in --help*|--version) ;; *) echo "$1" >> {log}; . {hook};; esac\n'
+        # Evaluated, not sourced: odsbuild follows a sourced file, and a new hook must not make a new tool.
+        real_run = f'echo "$1" >> {log}; [ ! -s {hook} ] || eval "$({shutil.which("sed")} "" {hook})"'
+        cases = f'--help*|--version) ;; */.probe-*) echo "$1" >> {log}.probes;; *) {real_run};;'
+        script = f'#!/bin/sh\ntool={tool}\ncase "$*" in {cases} esac\n'
         write(self.path, f'{script}exec "$tool" "$@"\n')
         self.path.chmod(0o755)
 
@@ -67,8 +72,15 @@ class Spy:
 
     def take(self):
         """The generators that ran since the last call, sorted."""
-        runs = sorted(line.lstrip("-") for line in self._log.read_text().splitlines())
-        self._log.write_text("")
+        return self._take(self._log)
+
+    def take_probes(self):
+        """The same for the runs of a probe, which `take` leaves out and no hook sees."""
+        return self._take(self._log.with_suffix(".probes"))
+
+    def _take(self, log):
+        runs = sorted(line.lstrip("-") for line in log.read_text().splitlines())
+        log.write_text("")
         return runs
 
 

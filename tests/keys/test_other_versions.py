@@ -47,6 +47,6 @@ def test_the_cache_serves_a_second_checkout_and_the_launcher(tmp_path, tool, req
         project.assert_equals_clean()
         assert len(spy.take()) == runs
     words = ["-gen-op-decls", f"-I{project.root}/include", f"-I{other.include_dirs[0]}", project.root / project.source]
-    run(["odsbuild-tblgen", spy.path, *words, "-o", tmp_path / "Ops.h.inc"])
+    printed = run(["odsbuild-tblgen", spy.path, *words]).stdout
     assert spy.take() == []
-    assert (tmp_path / "Ops.h.inc").read_bytes() == project.output("Ops.h.inc").read_bytes()
+    assert printed == project.output("Ops.h.inc").read_bytes()
