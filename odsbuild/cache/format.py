@@ -8,6 +8,9 @@ from odsbuild.support.hashing import digest
 
 FORMAT_VERSION = 1
 BLOB = "blob"
+# The field of an entry that lists its attachments, as the digest of each by its suffix. An attachment is a file that
+# another program reads in place, so it has no envelope. Its path is the entry's, and then the suffix.
+ATTACHMENTS = "attachments"
 _COMPRESSION_LEVEL = 1
 
 

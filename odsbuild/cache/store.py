@@ -74,6 +74,10 @@ class Cache:
             except OSError:
                 pass
 
+    def count_bytes(self, size: int) -> None:
+        """Count attachments that were written towards the size limit, or with a negative size, removed files."""
+        self._written.append(size)
+
     def count(self, counter: str, amount: float = 1) -> None:
         self._counts.append((counter, amount))
 

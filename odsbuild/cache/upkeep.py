@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from odsbuild.cache.attachments import are_intact
 from odsbuild.cache.format import BLOB, label, unpack_blob
 from odsbuild.cache.ledger import Ledger
 from odsbuild.support.files import TEMPORARY_SUFFIX, read_bytes, remove
@@ -16,9 +17,9 @@ _ABANDONED_SECONDS = 3600
 
 
 class StoredFile:
-    """An entry or a blob. A temporary file has no key."""
+    """A blob, or an entry with its attachments. A temporary file or a stray attachment has no key."""
 
-    __slots__ = ("key", "kind", "last_used", "path", "size")
+    __slots__ = ("attachments", "key", "kind", "last_used", "path", "size")
 
     def __init__(self, kind: str, key: str, path: str, status: os.stat_result) -> None:
         self.kind = kind
@@ -26,6 +27,13 @@ class StoredFile:
         self.path = path
         self.size = status.st_size
         self.last_used = status.st_mtime
+        self.attachments: list[str] = []
+
+    def remove(self) -> bool:
+        was_there = remove(self.path)
+        for path in self.attachments:
+            remove(path)
+        return was_there
 
 
 def _children(directory: str) -> list[os.DirEntry[str]]:
@@ -37,17 +45,28 @@ def _children(directory: str) -> list[os.DirEntry[str]]:
 
 
 def _all_files(root: str) -> list[StoredFile]:
-    files = []
-    for kind in _children(root):
-        for shard in _children(kind.path):
-            for file in _children(shard.path):
-                is_entry = is_digest(file.name) and file.name[:2] == shard.name
-                if is_entry or file.name.endswith(TEMPORARY_SUFFIX):
-                    try:
-                        files.append(StoredFile(kind.name, file.name if is_entry else "", file.path, file.stat()))
-                    except OSError:
-                        continue  # another process pruned it
+    files = [file for kind in _children(root) for shard in _children(kind.path) for file in _files_in(kind.name, shard)]
     return sorted(files, key=lambda file: file.last_used)
+
+
+def _files_in(kind: str, shard: os.DirEntry[str]) -> list[StoredFile]:
+    files: dict[str, StoredFile] = {}
+    # By name, so that an entry comes before its attachments.
+    for file in sorted(_children(shard.path), key=lambda file: file.name):
+        key = file.name.partition(".")[0]
+        is_keyed = is_digest(key) and key[:2] == shard.name
+        if not is_keyed and not file.name.endswith(TEMPORARY_SUFFIX):
+            continue
+        try:
+            status = file.stat()
+        except OSError:
+            continue  # another process pruned it
+        if is_keyed and key in files:
+            files[key].attachments.append(file.path)
+            files[key].size += status.st_size
+        else:
+            files[file.name] = StoredFile(kind, key if is_keyed and file.name == key else "", file.path, status)
+    return list(files.values())
 
 
 def stored_files(root: str) -> list[StoredFile]:
@@ -59,7 +78,10 @@ def is_intact(file: StoredFile) -> bool:
     payload = unseal(label(file.kind, file.key), read_bytes(file.path))
     if payload is None:
         return False
-    return (unpack_blob(payload, file.key) if file.kind == BLOB else parse_document(payload)) is not None
+    if file.kind == BLOB:
+        return unpack_blob(payload, file.key) is not None
+    entry = parse_document(payload)
+    return entry is not None and are_intact(file.path, entry)
 
 
 def prune(
@@ -76,7 +98,7 @@ def prune(
             unwanted = (older_than is not None and age > older_than) or (max_size is not None and size > max_size)
         else:
             unwanted = age > _ABANDONED_SECONDS
-        if unwanted and (dry_run or remove(file.path)):
+        if unwanted and (dry_run or file.remove()):
             size -= file.size
             removed.append(file)
     if not dry_run and os.path.isdir(root):

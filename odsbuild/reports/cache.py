@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from odsbuild.backends.interface import Job
+from odsbuild.cache.attachments import remove_with_attachments
 from odsbuild.cache.format import BLOB
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import StoredFile, is_intact, prune, stored_files
@@ -17,7 +18,6 @@ from odsbuild.keys.reads import TABLE, Reads
 from odsbuild.reports.compiles import Savings, SavingsJson, savings
 from odsbuild.reports.lookup import Place, PlaceJson, place_of
 from odsbuild.support.errors import OdsbuildError, UsageError
-from odsbuild.support.files import remove
 from odsbuild.support.sealed import parse_document
 from odsbuild.syntax.source import readable
 from odsbuild.trees.tree import TreeOutput
@@ -39,6 +39,9 @@ KINDS = {
     "toolchain": "the identity of a compiler",
     "header": "a generated header's declarations",
     "compile": "the latest compiles of one command",
+    "base": "precompiled outside headers",
+    "macros": "the command-line macros that outside headers mention",
+    "census": "the outside headers of the latest compiles with one set of flags",
 }
 
 
@@ -336,7 +339,8 @@ def check(cache: Cache, *, repair: bool) -> tuple[int, list[Problem]]:
             problems.append(Problem(file.key, file.kind, file.path, "content missing"))
     if repair:
         for problem in problems:
-            if not remove(problem.path) and os.path.exists(problem.path):
+            remove_with_attachments(problem.path)
+            if os.path.exists(problem.path):
                 raise OdsbuildError(f"cannot remove {problem.path}", hint="check the cache directory's permissions")
         prune(cache.root)  # With no limits, this only measures the cache again.
     return len(files), problems
