@@ -33,6 +33,9 @@ class CompileRequest:
         self.state = state
         self.cache = cache
         self.keeps_times = keeps_times
+        # Whether it may have a precompiled base, and the key of one whose headers that should hold.
+        self.precompiles = False
+        self.model_base = ""
         self.workspace = SourceDirectory(state, command.source)
         self.headers = HeaderCache(cache)
         self.toolchain = identify(command, cache)
@@ -68,6 +71,7 @@ class CompileRequest:
             "seconds": record.seconds,
             "key": self.key_parts,
             "record": blob,
+            "base": record.base,
             "declarations": {os.path.abspath(header.path): list(header.declarations) for header in record.headers},
             "whole": {os.path.abspath(path): why for path, why in record.whole.items()},
             "obstacle": record.obstacle,

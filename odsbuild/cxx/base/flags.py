@@ -1,0 +1,117 @@
+"""A compile command, taken apart into what all the users of a base must share and what may differ between them."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from odsbuild.cxx.base.origins import OWN, HeaderOrigins
+from odsbuild.cxx.request import CompileRequest
+from odsbuild.support.hashing import digest_fields
+from odsbuild.support.process import find_program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class MacrosDocument(TypedDict):
+        """A cache entry of the kind `macros`."""
+
+        mentioned: list[str]  # those of a family's -D and -U options whose names are in an outside header
+
+
+MACROS_KIND = "macros"
+# Part of every key. Raise it when a base or a census would be made or read differently.
+VERSION = "1"
+
+_DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
+_OPTIONS_OF_ONE_FILE = (*_DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x")
+# They may compile on another machine, which a precompiled header does not reach.
+_REMOTE_LAUNCHERS = {"distcc", "pump", "distcc-pump", "icecc", "sccache"}
+
+
+class BaseFlags:
+    """One compile's flags, as its bases see them. Compiles with the same `group` can share bases.
+
+    Include directories and macros differ from one library of a project to the next, so a `family` ignores them. Its
+    groups differ only in the macros that outside headers mention. If anything else matters, the fit test sees it.
+    """
+
+    def __init__(self, request: CompileRequest) -> None:
+        command, toolchain = request.command, request.toolchain
+        self.is_gcc = toolchain.is_gcc
+        self.compiler = command.bare_program
+        self.shared: list[str] = []
+        # The -D and -U options, each as one word.
+        self.macros: list[str] = []
+        self._searched: list[tuple[str, str]] = []
+        self.reads_macro_file = False
+        self._sort(command.arguments, command.source)
+        self.origins = HeaderOrigins(command.source, request.state.root, self._searched, toolchain.system_directories)
+        ordered = sorted(self._searched, key=lambda each: _DIRECTORY_OPTIONS.index(each[0]))
+        self.search_path = [*(directory for _, directory in ordered), *toolchain.system_directories]
+        outside = [each for each in self._searched if self.origins.of_directory(each[1]) != OWN]
+        self.outside_directories = [word for each in outside for word in each]
+        self._launchers = _names_of([*command.program, *os.environ.get("CCACHE_PREFIX", "").split()])
+        is_relative = not all(os.path.isabs(directory) for _, directory in outside)
+        place = [os.getcwd() if is_relative else "", *self.origins.llvm_directories]
+        self.family = digest_fields(VERSION, toolchain.identity, *place, "--", *self.shared)
+        self._cache = request.cache
+        self._take_macros(self._mentioned_macros())
+
+    @property
+    def may_compile_elsewhere(self) -> bool:
+        return not self._launchers.isdisjoint(_REMOTE_LAUNCHERS)
+
+    @property
+    def uses_ccache(self) -> bool:
+        return "ccache" in self._launchers
+
+    def learn_macros(self, headers: list[bytes]) -> bool:
+        """Note which of the macros these outside headers mention. Returns whether that changed the group."""
+        known, group = self._mentioned_macros(), self.group
+        unknown = set(map(macro_named_by, self.macros)) - known
+        if fresh := {name for name in unknown if _is_mentioned(os.fsencode(name), headers)}:
+            document: MacrosDocument = {"mentioned": sorted(known | fresh)}
+            self._cache.put(MACROS_KIND, self.family, document)
+        self._take_macros(known | fresh)
+        return self.group != group
+
+    def _mentioned_macros(self) -> set[str]:
+        document: MacrosDocument | None = self._cache.get(MACROS_KIND, self.family)
+        return set(document["mentioned"] if document else ())
+
+    def _take_macros(self, mentioned: set[str]) -> None:
+        self.shared_macros = [flag for flag in self.macros if macro_named_by(flag) in mentioned]
+        self.group = digest_fields(self.family, *self.shared_macros)
+
+    def _sort(self, arguments: list[str], source: str) -> None:
+        remaining = iter(arguments)
+        for argument in remaining:
+            option = next((name for name in _OPTIONS_OF_ONE_FILE if argument.startswith(name)), "")
+            value = (argument[len(option) :] or next(remaining, "")) if option else ""
+            if option in _DIRECTORY_OPTIONS:
+                self._searched.append((option, value))
+            elif option in ("-D", "-U"):
+                self.macros.append(option + value)
+            elif option:
+                self.reads_macro_file |= option == "-imacros"
+            elif argument == "-Xclang":
+                self.shared += [argument, next(remaining, "")]
+            elif argument != source and not argument.startswith("-frandom-seed="):
+                self.shared.append(argument)
+
+
+def macro_named_by(flag: str) -> str:
+    """The macro in a -D or -U option."""
+    return flag[2:].partition("=")[0].partition("(")[0]
+
+
+def _is_mentioned(name: bytes, texts: list[bytes]) -> bool:
+    return any(name in text and re.search(rb"\b" + re.escape(name) + rb"\b", text) for text in texts)
+
+
+def _names_of(programs: list[str]) -> set[str]:
+    """What the words of a command may start, through an assignment or a link that poses as the compiler too."""
+    words = [word.rpartition("=")[2] for word in programs]
+    return {os.path.basename(name) for word in words for name in (word, os.path.realpath(find_program(word) or word))}

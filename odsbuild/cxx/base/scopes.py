@@ -1,0 +1,62 @@
+"""Whether a header stands where it would in a base: between declarations, at file scope, and under no pragma.
+
+The same tokens mean something else inside a namespace or `extern "C"`, or after `#pragma pack`.
+"""
+
+from __future__ import annotations
+
+import re
+
+_LITERAL_OR_DIRECTIVE = re.compile(
+    rb'\n#[^\n]*|"(?:(?<=R")([^\s()\\]{0,16})\((?s:.*?)\)\1"|(?:[^"\\\n]++|\\.)*+")|\'(?:[^\'\\\n]|\\.)\''
+)
+_PRAGMA = re.compile(rb"\n[ \t]*#pragma[ \t]+(?:(?:GCC|clang)[ \t]+)?(\w+)([^\n]*)")
+_WITHOUT_LASTING_EFFECT = {
+    *(b"once", b"system_header", b"message", b"warning", b"region", b"endregion", b"mark"),
+    *(b"push_macro", b"pop_macro", b"unroll", b"nounroll", b"loop", b"ivdep", b"novector"),
+}
+
+
+class ScopeTracker:
+    """The place that preprocessed text has come to. In doubt, it is not at file scope."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._last_character = b";"
+        # How many times the state of each kind of pragma has been pushed, and whether one has changed it for good.
+        self._pushed: dict[bytes, int] = {}
+        self._is_changed = False
+        self._pushed_diagnostics = 0
+        self._changed_diagnostics = False
+        self.ignored_warnings: set[str] = set()
+
+    @property
+    def is_under_pragma(self) -> bool:
+        return self._is_changed or any(self._pushed.values())
+
+    @property
+    def is_at_file_scope(self) -> bool:
+        return self._depth == 0 and self._last_character in b";}" and not self.is_under_pragma
+
+    @property
+    def changes_warnings(self) -> bool:
+        return self._changed_diagnostics or self._pushed_diagnostics > 0
+
+    def read(self, text: bytes) -> None:
+        code = _LITERAL_OR_DIRECTIVE.sub(b"", text).rstrip()
+        self._depth += code.count(b"{") + code.count(b"(") - code.count(b"}") - code.count(b")")
+        self._last_character = code[-1:] or self._last_character
+        self.read_pragmas(text)
+
+    def read_pragmas(self, text: bytes) -> None:
+        for name, rest in _PRAGMA.findall(text) if b"#pragma" in text else ():
+            verbs = re.split(rb"[\W_]+", name + rest.partition(b'"')[0])[:4]
+            step = (b"push" in verbs) - (b"pop" in verbs)
+            if name == b"diagnostic":
+                self.ignored_warnings.update(map(bytes.decode, re.findall(rb'ignored\s*"-W([\w+-]+)', rest)))
+                self._pushed_diagnostics += step
+                self._changed_diagnostics |= not step and self._pushed_diagnostics <= 0
+            elif name not in _WITHOUT_LASTING_EFFECT:
+                kind = b"options" if name in (b"push_options", b"pop_options", b"optimize", b"target") else name
+                self._pushed[kind] = self._pushed.get(kind, 0) + step
+                self._is_changed |= not step and self._pushed[kind] <= 0
