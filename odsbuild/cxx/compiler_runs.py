@@ -70,10 +70,21 @@ class Compilation:
             raise PassThroughError("precompiled_header")
         record = StoredCompile()
         record.obstacle = "" if may_slice else self._reasons[-1][1]
+        self._preprocessed: bytes | None = None
         plan = self._plan() if may_slice else None
         flags = self._prepare(plan, record) if plan else []
         began = time.monotonic()
-        result = self._run_compiler(flags)
+        if may_slice and request.precompiles:
+            from odsbuild.cxx.base.compiling import BaseOffer
+
+            base = BaseOffer(request, self._disk, self._preprocessed)
+            sliced = [header.path for header in record.headers if flags]
+            began = time.monotonic()
+            result = base.compile(lambda options: self._run_compiler([*options, *flags]), sliced)
+            record.base = base.key
+            self._reasons = [*self._reasons, base.outcome()]
+        else:
+            result = self._run_compiler(flags)
         record.seconds = round(time.monotonic() - began, 3)
         if plan and flags and (problem := self._problem_with_slices(plan, result)):
             return self._fall_back(problem)
@@ -128,6 +139,7 @@ class Compilation:
         preprocessed = run([*command.bare_program, *command.arguments, *FLAGS])
         if preprocessed.status:
             return None
+        self._preprocessed = preprocessed.stdout
         return SlicedUnit(preprocessed.stdout, self._disk.read, self._request.headers, command.is_exact)
 
     def _prepare(self, plan: SlicedUnit, record: StoredCompile) -> list[str]:

@@ -27,6 +27,8 @@ def verify(request: CompileRequest, make_object: Callable[[CompileRequest], Fini
     command = request.command
     name = f"{file_name(os.path.basename(command.output))}-{digest_fields(request.state.name_of(command.output))[:8]}"
     ours, plain = (os.path.join(request.state.directory, "verify", f"{name}.{side}.o") for side in ("sliced", "plain"))
+    state = request.state.read_state(command.output)
+    base = state.get("base", "") if state else ""
     if command.is_exact and not request.unused_code_shows:
         arguments = command.arguments
         write_atomically(ours, read_bytes(command.output) or b"")
@@ -37,7 +39,9 @@ def verify(request: CompileRequest, make_object: Callable[[CompileRequest], Fini
             *(_WITHOUT_UNUSED_CODE if request.unused_code_shows else []),
         ]
         twin = CompileCommand([*command.program, *arguments, "-c", "-o", ours])
-        make_object(CompileRequest(twin, request.state, request.cache, keeps_times=False))
+        twin_request = CompileRequest(twin, request.state, request.cache, keeps_times=False)
+        twin_request.precompiles, twin_request.model_base = bool(base), base
+        make_object(twin_request)
     finished = run([*command.bare_program, *arguments, "-c", "-o", plain])
     objects = read_bytes(ours) or b"", read_bytes(plain) or b""
     is_identical = objects[0] == objects[1]
@@ -51,6 +55,7 @@ def verify(request: CompileRequest, make_object: Callable[[CompileRequest], Fini
     remove(command.output)
     if finished.status:
         message = "it compiles with slices, but not with the whole headers"
+        message = "it compiles with the precompiled base, but not plainly" if base else message
         raise OdsbuildError(message, where=command.source, details=finished.stderr.decode(errors="replace").rstrip())
     raise OdsbuildError(
         "the object differs from the plain compiler's",

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         stdout: str
         stderr: str
         seconds: float
+        base: NotRequired[str]
         obstacle: NotRequired[str]
 
     class HistoryDocument(TypedDict):
@@ -63,6 +64,8 @@ class StoredCompile:
         self.stdout = ""
         self.stderr = ""
         self.seconds = 0.0
+        # The key of the precompiled base that it was made with, if any.
+        self.base = ""
         # Why the compiler was given no slices, as one of `OBSTACLES`.
         self.obstacle = ""
 
@@ -83,6 +86,7 @@ class StoredCompile:
             "stdout": self.stdout,
             "stderr": self.stderr,
             "seconds": self.seconds,
+            "base": self.base,
             "obstacle": self.obstacle,
         }
         return cache.put_blob(quickjson.dumps(document))
@@ -105,6 +109,7 @@ class StoredCompile:
         record.stdout = document["stdout"]
         record.stderr = document["stderr"]
         record.seconds = document["seconds"]
+        record.base = document.get("base", "")
         record.obstacle = document.get("obstacle", "")
         return record
 

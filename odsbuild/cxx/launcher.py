@@ -23,6 +23,7 @@ usage: odsbuild-cxx [OPTIONS] [LAUNCHER] COMPILER ARGS...
 Compiles a C++ file with only the generated declarations that it uses, or skips
 the compile if those and all else are as they were for an earlier object.
 
+  --precompile         precompile the outside headers that files share, once
   --odsbuild-tree=DIR  the build tree, which holds the slices (default: .)
   --odsbuild-restat    leave an unchanged object untouched, for Ninja's restat
   --odsbuild-verify    also compile without slices, and fail if the objects
@@ -36,6 +37,7 @@ class _LauncherOptions:
     def __init__(self, argv: list[str]) -> None:
         self.tree = "."
         self.keeps_times = False
+        self.precompiles = False
         self.verifies = os.environ.get(VERIFY_VARIABLE, "") not in ("", "0")
         self.argv = list(argv)
         while self.argv and self.argv[0].startswith("-"):
@@ -44,6 +46,8 @@ class _LauncherOptions:
                 self.tree = option.partition("=")[2]
             elif option == "--odsbuild-restat":
                 self.keeps_times = True
+            elif option == "--precompile":
+                self.precompiles = True
             elif option == "--odsbuild-verify":
                 self.verifies = True
             else:
@@ -84,6 +88,7 @@ def _compile(options: _LauncherOptions, cache: Cache) -> int:
     if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
         command.colour_as_on_terminal()
     request = CompileRequest(command, StateDirectory(options.tree), cache, options.keeps_times)
+    request.precompiles = options.precompiles
     finished = _make_object(request)
     sys.stdout.buffer.write(finished.stdout)
     write_stderr(finished.stderr)

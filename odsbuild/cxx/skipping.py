@@ -18,6 +18,8 @@ def skip(request: CompileRequest, disk: Disk) -> Finished | None:
     cache = request.cache
     source_digest = disk.digest(request.command.source)
     for blob, record in request.history.records(source_digest):
+        if record.base and not request.precompiles:
+            continue
         if next(record.differences(disk, request.headers, cache), None):
             continue
         outputs = [content for output in record.outputs if (content := cache.get_blob(output)) is not None]

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
         seconds: NotRequired[float]
         key: NotRequired[KeyParts]
         record: NotRequired[str]  # the blob of the last compile that was stored, if any
+        base: NotRequired[str]  # the key of the precompiled base that the object was made with, if any
         declarations: NotRequired[dict[str, list[str]]]  # those that it uses, by generated header
         whole: NotRequired[dict[str, str]]  # why each of these generated headers was not sliced
         obstacle: NotRequired[str]  # why the compiler was given no slices, as one of `OBSTACLES`

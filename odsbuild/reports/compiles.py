@@ -34,11 +34,13 @@ _SENTENCES = {
     "not_in_cache": "the cache did not hold the earlier object",
     "unused_change": "{subject} changed, but not in any declaration that this file uses",
     "fallback": "it was compiled again with whole headers: {subject}",
+    "base": "it was compiled with the precompiled base {subject}, which holds {detail} headers",
+    "no_base": "it got no precompiled base: {subject} {detail}",
     "not_stored": "the object cannot be used again: {subject}",
     "passed": "the command went straight to the compiler: {subject} {detail}",
 }
 # Their subject is the last word of a counter's name.
-_COUNTED_KINDS = ("fallback", "not_stored", "passed")
+_COUNTED_KINDS = ("fallback", "no_base", "not_stored", "passed")
 # For each ODS class, the field that holds the name of its C++ class or enum. Ops and passes go by their def's name.
 _CLASS_NAME_FIELDS = {
     "AttrOrTypeDef": "cppClassName",
