@@ -12,6 +12,7 @@ import sys
 STEPS = "odsbuild.build.steps"
 TBLGEN_LAUNCHER = "odsbuild.build.launcher"
 CXX_LAUNCHER = "odsbuild.cxx.launcher"
+CMAKE_BATCH = "odsbuild.trees.cmake_batch"
 _MODULES = {STEPS: "odsbuild.trees.steps", TBLGEN_LAUNCHER: "odsbuild.trees.launcher"}
 INTERRUPTED = 130
 

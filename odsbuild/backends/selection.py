@@ -5,6 +5,7 @@ from __future__ import annotations
 from odsbuild.backends.tblgen import TblgenBackend
 from odsbuild.backends.tool import identify
 from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
+from odsbuild.support.startup import load_site
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,3 +58,11 @@ class Backends:
 
             self._python = PythonBackend(self._cache, self._disk, self.tool)
         return self._python
+
+
+def installed_emitters() -> dict[str, str]:
+    """The entry points of the emitters that installed packages offer, by generator."""
+    load_site()
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry.value for entry in entry_points(group="odsbuild.emitters")}

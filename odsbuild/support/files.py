@@ -96,6 +96,35 @@ def is_within(path: str, directory: str) -> bool:
     return path == directory or path.startswith(directory.rstrip(os.sep) + os.sep)
 
 
+class Stamp:
+    """The output of a step that Ninja runs. It bears the time at which the step began, so Ninja sees any later edit.
+
+    It is written only if the step ends well.
+    """
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.begun = 0
+
+    def __enter__(self) -> Stamp:
+        # The file system's clock may differ from ours.
+        clock = f"{self.path}.begun"
+        os.makedirs(os.path.dirname(clock), exist_ok=True)
+        open(clock, "wb").close()
+        self.begun = os.stat(clock).st_mtime_ns
+        return self
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        if failure is None:
+            self.touch(self.path)
+
+    def touch(self, path: str) -> None:
+        """Give a file the stamp's time, making it if need be. Ninja wants no output older than its input."""
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        open(path, "ab").close()
+        os.utime(path, ns=(self.begun, self.begun))
+
+
 class FileLock:
     """An advisory lock that ends with its process, however that ends."""
 

@@ -11,6 +11,7 @@ from odsbuild.backends.arguments import Arguments, UnusualCommandError
 from odsbuild.backends.interface import Job
 from odsbuild.backends.mlir import Mlir, find_mlir
 from odsbuild.backends.python import is_native
+from odsbuild.backends.selection import installed_emitters
 from odsbuild.engine.view import View
 from odsbuild.native.registry import version_refusal
 from odsbuild.project.file import Output, Project, Target, resolve
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 # Each step runs one generator at a time, so a machine with more cores gets more of them.
 _BATCHES_PER_CORE = 2
 _FEWEST_SHARED_BATCHES = 8
-ENTRY_POINT_GROUP = "odsbuild.emitters"
 
 
 class Planner:
@@ -141,9 +141,7 @@ class Planner:
             )
         if job.generator in built_in or job.generator in own:
             return
-        from importlib.metadata import entry_points
-
-        installed = {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
+        installed = installed_emitters()
         if job.generator in installed:
             job.plugins = [installed[job.generator]]
         elif built_in:

@@ -1,32 +1,53 @@
-"""The Python side of rules/odsbuild.cmake."""
+"""What CMake and the module leave in a build tree, and the programs that we put there for them."""
 
 from __future__ import annotations
 
 import os
 
-from odsbuild.boot import CXX_LAUNCHER, TBLGEN_LAUNCHER
+from odsbuild.boot import CMAKE_BATCH, CXX_LAUNCHER, TBLGEN_LAUNCHER
 from odsbuild.engine.journal import state_path
 from odsbuild.support.files import read_bytes, write_if_changed
 from odsbuild.support.launching import TREE_OPTION
 from odsbuild.support.startup import quick_script
+from odsbuild.trees.cmake_rules import read_listing
+from odsbuild.trees.tickets import CHECKER
 
-_LAUNCHERS = {"odsbuild-tblgen": TBLGEN_LAUNCHER, "odsbuild-cxx": CXX_LAUNCHER}
-_OUTPUTS_HEADING = "odsbuild outputs 1"
+CACHE_FILE = "CMakeCache.txt"
+_PROGRAMS = {"odsbuild-tblgen": TBLGEN_LAUNCHER, "odsbuild-cxx": CXX_LAUNCHER, "odsbuild-batch": CMAKE_BATCH}
+# What each generator writes once it has all gone well, and where it lists the files that CMake read.
+_BUILD_FILES = ("build.ninja", "CMakeFiles/common.ninja", "CMakeFiles/Makefile.cmake")
 
 
 def write_launchers(tree: str) -> None:
-    """Scripts, because `tablegen()` takes each word of its command for a file that the output depends on."""
+    """Write the programs that the tree's rules call. As scripts, they know the tree and this installation."""
     tree = os.path.realpath(tree)
-    for name, module in _LAUNCHERS.items():
+    scripts = {name: quick_script(module, f"{TREE_OPTION}{tree}") for name, module in _PROGRAMS.items()}
+    for name, text in {**scripts, "odsbuild-ticket": CHECKER}.items():
         path = state_path(tree, "bin", name)
-        write_if_changed(path, os.fsencode(quick_script(module, f"{TREE_OPTION}{tree}")))
+        write_if_changed(path, os.fsencode(text))
         os.chmod(path, 0o755)
+    os.makedirs(state_path(tree, "depfiles"), exist_ok=True)
+
+
+def build_files(tree: str) -> list[str]:
+    """The files that CMake generated for the build tool. There are none until it has once succeeded."""
+    return [path for name in _BUILD_FILES if os.path.exists(path := os.path.join(tree, name))]
+
+
+def uses_module(tree: str) -> bool:
+    """Whether the tree's present rules were made with the module. Our own files outlive its being turned off."""
+    texts = (read_bytes(path) or b"" for path in build_files(tree))
+    return any(b".odsbuild/bin/" in text or b"/odsbuild.cmake" in text for text in texts)
 
 
 def declared_outputs(tree: str) -> list[str] | None:
     """The outputs that the module routed when CMake last ran, or None if it never ran here."""
-    heading, *outputs = os.fsdecode(read_bytes(state_path(tree, "outputs")) or b"\n").splitlines()
-    return [os.path.join(tree, output) for output in outputs] if heading == _OUTPUTS_HEADING else None
+    outputs = read_listing(state_path(tree, "outputs"), "outputs")
+    return None if outputs is None else [os.path.normpath(os.path.join(tree, output)) for output in outputs]
+
+
+def backend(tree: str) -> str:
+    return _cached(tree, "ODSBUILD_BACKEND") or "tblgen"
 
 
 def source_directory(tree: str) -> str | None:
@@ -40,5 +61,5 @@ def ninja_program(tree: str) -> str | None:
 
 def _cached(tree: str, variable: str) -> str | None:
     """A value in the tree's CMakeCache.txt."""
-    cache = os.fsdecode(read_bytes(os.path.join(tree, "CMakeCache.txt")) or b"")
+    cache = os.fsdecode(read_bytes(os.path.join(tree, CACHE_FILE)) or b"")
     return cache.partition(f"\n{variable}:")[2].partition("\n")[0].partition("=")[2] or None

@@ -23,8 +23,10 @@ def build(
     result = BuildResult()
     with tree_lock(tree.path):
         started = time.time()
-        tree.before_build(output)
+        tree.before_build()
         command = tree.ninja_command(targets)
+        for name, reason in tree.passed_over().items():
+            result.diagnostics.append(f"{name}: note: not built, as {reason}\n")
         if command:
             with within_limit(command, jobs) as (limited, environment):
                 done = subprocess.run(limited, cwd=tree.ninja_dir, env=environment, stdout=output)

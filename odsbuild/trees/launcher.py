@@ -5,89 +5,83 @@ from __future__ import annotations
 import os
 import sys
 
-from odsbuild.backends.arguments import Arguments, UnusualCommandError
-from odsbuild.backends.interface import STANDARD_OUTPUT, Job
+from odsbuild.backends.arguments import UnusualCommandError
+from odsbuild.backends.interface import STANDARD_OUTPUT
 from odsbuild.cache.store import Cache
-from odsbuild.engine.journal import Journal
 from odsbuild.engine.update import update
 from odsbuild.engine.view import View
-from odsbuild.engine.watched import WatchedPaths, name_in_depfile
+from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
 from odsbuild.support.depfile import write_depfile
-from odsbuild.support.errors import WRONG_USAGE
-from odsbuild.support.files import is_within
-from odsbuild.support.hashing import digest
-from odsbuild.support.launching import TREE_OPTION, CannotRunError, become, run_and_exit
-from odsbuild.support.process import find_program, write_stderr
+from odsbuild.support.errors import WRONG_USAGE, UsageError
+from odsbuild.support.files import remove
+from odsbuild.support.launching import become, run_and_exit
+from odsbuild.support.process import write_stderr
+from odsbuild.support.resources import rules_path
 from odsbuild.syntax.source import LimitError
+from odsbuild.trees.launcher_command import LauncherCommand, journal_of
+from odsbuild.trees.launcher_depfile import depfile_paths, write_mended_depfile, write_rule_depfile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from odsbuild.engine.task import Task
+    from odsbuild.backends.tool import Tool
 
-# As the last word: the name by which the depfile calls the output.
-_TARGET_OPTION = "--odsbuild-target="
-_USAGE = f"""usage: odsbuild-tblgen [{TREE_OPTION}BUILD] TOOL ARGS...
+_USAGE = """usage: odsbuild-tblgen [OPTIONS] TOOL ARGS...
 
 Runs a tblgen command line, or answers it from odsbuild's cache.
-With {TREE_OPTION}BUILD, `odsbuild explain -B BUILD` can tell of the run.
+
+Options:
+  --odsbuild-tree=BUILD      Record the run, so that `odsbuild explain -B BUILD` can tell of it.
+  --odsbuild-target=NAME     Call the output by this name in the depfile.
+  --odsbuild-backend=native  Use the native backend, if it has the generator.
+  --odsbuild-emitter=FILE    The generator is an emitter in this Python file, or with no FILE an installed one.
+  --odsbuild-reads=FILE      This file declares what the tool's generators read.
 
 Example:
   odsbuild-tblgen mlir-tblgen -gen-op-decls -I include Ops.td -o Ops.h.inc -d Ops.h.inc.d
 """
-# These ask for something other than an output, or make what the tool prints vary.
-_NEVER_CACHED = ("help", "version", "time-", "stats", "debug", "print-options", "print-all-options", "track-memory")
 
 
 def main() -> None:
-    run_and_exit(lambda: _answer(sys.argv[1:]))
+    run_and_exit(lambda: _answer(LauncherCommand(sys.argv[1:], os.getcwd())))
 
 
-def _answer(words: list[str]) -> int:
-    has_tree = words and words[0].startswith(TREE_OPTION)
-    tree = os.path.realpath(words.pop(0).removeprefix(TREE_OPTION)) if has_tree else None
+def _answer(command: LauncherCommand) -> int:
+    words = command.tool_words
+    if tool_depfile := command.option("mend"):
+        write_mended_depfile(command, tool_depfile, words)
+        return 0
     if not words or words[0].startswith("-"):
         asked = words[:1] in (["-h"], ["--help"])
         print(_USAGE, end="", file=sys.stdout if asked else sys.stderr)
         return 0 if asked else WRONG_USAGE
-    target = words.pop().removeprefix(_TARGET_OPTION) if words[1:] and words[-1].startswith(_TARGET_OPTION) else None
-    tool = find_program(words[0])
-    if tool is None:
-        raise CannotRunError(f"cannot find the program {words[0]!r}", hint="name a tblgen first")
     with Cache() as cache:
+        view = View(cache)
         try:
-            return _launch(tool, words[1:], tree, target, cache)
+            return _launch(command, view)
         except UnusualCommandError as problem:
+            _check_that_the_tool_will_do(command, problem)
             cache.count(f"generate.passed.{problem.reason}")
-    return become(words, "odsbuild-tblgen")
+        tool = command.tool(view)
+    return _pass_rule(command, tool) if command.rule else become(words, "odsbuild-tblgen")
 
 
-def _launch(tool: str, words: list[str], tree: str | None, target: str | None, cache: Cache) -> int:
-    response_files: list[str] = []
-    if any(word.startswith("@") for word in words):
-        from odsbuild.backends.response_files import expand
-
-        words, response_files = expand(words)
-    view = View(cache)
-    if view.backends.tool(tool).adds_flags:
-        raise UnusualCommandError("script_adds_flags")
-    arguments = Arguments(words, view.backends.tool(tool))
-    job = _job(tool, arguments)
+def _launch(command: LauncherCommand, view: View) -> int:
+    job, arguments = command.read(view)
     error = view.keys(job).unit.error
-    if error and not isinstance(error, LimitError):
+    if error and not isinstance(error, LimitError) and view.backends.runs_tool(job):
         raise UnusualCommandError("unscannable_input")
-    is_file = job.output != STANDARD_OUTPUT
-    (task,) = update([job], Journal(tree if is_file else None, digest(os.fsencode(job.output))), cache, view)
+    cache, tree = view.cache, command.tree
+    (task,) = update([job], journal_of(tree, job.output), cache, view)
     if not task.is_whole:
         cache.count(f"generate.passed.{'unknown_parts' if task.backend.why_never_reused(job) else 'side_outputs'}")
-    if not task.status and is_file:
-        if not arguments.write_if_changed:
+    if not task.status:
+        if job.output != STANDARD_OUTPUT and not arguments.write_if_changed:
             os.utime(job.output)
-        if arguments.depfiles:
-            write_depfile(
-                arguments.depfiles[0],
-                target or arguments.outputs[0],
-                [*depfile_paths(task, view, tree), *response_files],
-            )
+        if arguments.depfiles or command.rule_depfile:
+            paths = [*depfile_paths(task, view, tree), *command.response_files]
+            write_rule_depfile(command, paths)
+            for depfile in arguments.depfiles:
+                write_depfile(depfile, command.target or arguments.outputs[0], paths)
     if printed := task.content + task.stdout:
         with open(1, "wb", closefd=False) as stdout:
             stdout.write(printed)
@@ -95,39 +89,35 @@ def _launch(tool: str, words: list[str], tree: str | None, target: str | None, c
     return task.status
 
 
-def _job(tool: str, arguments: Arguments) -> Job:
-    if len(arguments.inputs) != 1 or arguments.inputs[0].startswith("-") or not os.path.isfile(arguments.inputs[0]):
-        raise UnusualCommandError("no_input_file")
-    if any(len(given) > 1 for given in (arguments.generators, arguments.outputs, arguments.depfiles)):
-        raise UnusualCommandError("repeated_option")
-    if any(option == "h" or option.startswith(_NEVER_CACHED) for option in arguments.options):
-        raise UnusualCommandError("not_a_generator_run")
-    output = arguments.outputs[0] if arguments.outputs else STANDARD_OUTPUT
-    if output == STANDARD_OUTPUT and arguments.depfiles:
-        raise UnusualCommandError("unusual_output")
-    for path in (*arguments.outputs, *arguments.depfiles):
-        is_plain = os.path.isfile(path) or (not os.path.lexists(path) and os.path.isdir(os.path.dirname(path) or "."))
-        if path != STANDARD_OUTPUT and (not is_plain or os.path.islink(path)):
-            raise UnusualCommandError("unusual_output")
-    return Job(
-        tool=tool,
-        cwd=os.getcwd(),
-        input=arguments.inputs[0],
-        output=output if output == STANDARD_OUTPUT else os.path.realpath(output),
-        generator="".join(arguments.generators),
-        include_dirs=arguments.include_dirs,
-        defines=arguments.defines,
-        options=arguments.options,
-        has_output_option=output != STANDARD_OUTPUT,
-    )
+def _check_that_the_tool_will_do(command: LauncherCommand, problem: UnusualCommandError) -> None:
+    """Refuse to let the tool stand in for an emitter in Python."""
+    asks_for_native = command.option("backend") == "native"
+    if command.has_emitter or (asks_for_native and any(w.lstrip("-") in NATIVE_EMITTERS for w in command.tool_words)):
+        what = " ".join(filter(None, (problem.reason.replace("_", " "), problem.word)))
+        hint = "" if command.has_emitter else "mend it, or keep this output on the tool with ODSBUILD_KEEP_ON_TBLGEN"
+        message = f"an emitter in Python cannot take this command line: {what}"
+        raise UsageError(message, details=f"  {' '.join(command.tool_words)}", hint=hint)
 
 
-def depfile_paths(task: Task, view: View, tree: str | None) -> list[str]:
-    """What the build tool must watch for one output."""
-    job = task.job
+def _pass_rule(command: LauncherCommand, tool: Tool) -> int:
+    """Let the tool run a CMake rule's command, and still leave the rule a depfile."""
+    import subprocess
 
-    def is_quiet(directory: str) -> bool:
-        return directory not in (job.cwd, os.path.dirname(job.output)) and not (tree and is_within(directory, tree))
+    words = command.tool_words
+    output, tool_depfile = (_value(words, option) for option in ("-o", "-d"))
+    # What the journal knows is no longer how the output is made.
+    if output and (journal := journal_of(command.tree, os.path.realpath(output)).path):
+        remove(journal)
+    if "I" in tool.options:
+        words = [*words, "-I", rules_path("include")]
+    if output and not tool_depfile and command.rule_depfile and "d" in tool.options:
+        words = [*words, "-d", tool_depfile := f"{command.rule_depfile}.tool"]
+    status = subprocess.run([tool.path, *words[1:]], close_fds=False).returncode
+    if not status:
+        inputs = [word for word in words if word.endswith(".td") and word != output and os.path.isfile(word)]
+        write_mended_depfile(command, tool_depfile, [*inputs, *tool.files])
+    return status
 
-    paths = WatchedPaths(view, [task]).for_depfile(tree or job.cwd, is_quiet)
-    return [name_in_depfile(path, tree) for path in paths] if tree else paths
+
+def _value(words: list[str], option: str) -> str:
+    return words[words.index(option) + 1] if option in words[:-1] else ""

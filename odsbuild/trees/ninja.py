@@ -1,7 +1,9 @@
-"""Finding Ninja, and starting it within the user's job limit."""
+"""Finding Ninja, asking it about a tree, and starting it within the user's job limit."""
 
 from __future__ import annotations
 
+import re
+import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -16,6 +18,40 @@ def find_ninja() -> str:
         hint = "run `sudo apt-get install ninja-build`, `conda install -c conda-forge ninja` or `brew install ninja`"
         raise OdsbuildError("cannot find Ninja", hint=hint)
     return ninja
+
+
+def ask_ninja(ninja: str, directory: str, *words: str) -> subprocess.CompletedProcess[str]:
+    """Run Ninja to its end, and keep what it prints."""
+    return subprocess.run(
+        [ninja, *words],
+        cwd=directory,
+        env=jobserver.without_jobserver(),
+        capture_output=True,
+        text=True,
+        errors="surrogateescape",
+    )
+
+
+def unbuildable(ninja: str, directory: str, targets: list[str]) -> dict[str, str]:
+    """The targets that Ninja refuses to start on and that its default build does not need, each with the reason.
+
+    Ninja stops at the first such target before it builds any, even with -k.
+    """
+
+    def refusal(*wanted: str) -> tuple[str, str]:
+        said = ask_ninja(ninja, directory, "-n", "--", *wanted).stderr
+        if missing := re.search(r"'(.*)', needed by '(.*)', missing", said):
+            return missing[2], f"it needs {missing[1]}, which does not exist"
+        unknown = re.search(r"unknown target '(.*?)'(,|$)", said, re.MULTILINE)
+        return (unknown[1], "no target uses it") if unknown else ("", "")
+
+    found: dict[str, str] = {}
+    while rest := [target for target in targets if target not in found]:
+        target, reason = refusal(*rest)
+        if target not in rest or (not found and refusal()[0] in targets):
+            break
+        found[target] = reason
+    return found
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from odsbuild.project.file import PROJECT_FILE
 from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import is_digest
 from odsbuild.trees import cmake
+from odsbuild.trees.cmake_tree import CMakeTree, check_module
 from odsbuild.trees.configure import configure, draft_plan, new_settings
 from odsbuild.trees.launcher_tree import LauncherTree
 from odsbuild.trees.manifest import recorded_settings
@@ -50,6 +51,10 @@ def configured_tree(path: str, backend: str | None = None) -> BuildTree:
     path = os.path.realpath(path)
     plan = load_plan(path)
     if plan is None and (tree := _launcher_tree(path)):
+        if backend and not (isinstance(tree, CMakeTree) and backend == cmake.backend(path)):
+            cmake_hint = f"run `cmake -DODSBUILD_BACKEND={backend} {path}`"
+            hint = cmake_hint if isinstance(tree, CMakeTree) else f"give the launcher --odsbuild-backend={backend}"
+            raise UsageError("this tree's own rules choose the backend, so --backend cannot", where=path, hint=hint)
         return tree
     settings = _settings(path, plan)
     settings["backend"] = backend or settings["backend"]
@@ -58,12 +63,13 @@ def configured_tree(path: str, backend: str | None = None) -> BuildTree:
 
 def _launcher_tree(path: str) -> LauncherTree | None:
     # A batch's journal is named by its number, and the launcher's by a digest.
-    if cmake.declared_outputs(path) is not None or any(map(is_digest, journal_names(path))):
-        return LauncherTree(path)
-    if os.path.exists(os.path.join(path, "CMakeCache.txt")):
-        hint = 'run cmake again with -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)"'
-        raise UsageError(f"the CMake build in {path} does not use odsbuild", hint=hint)
-    return None
+    was_launched = any(map(is_digest, journal_names(path)))
+    if os.path.exists(os.path.join(path, cmake.CACHE_FILE)):
+        # A project may call the launcher from rules of its own, with no module.
+        if cmake.declared_outputs(path) is not None or not was_launched or cmake.uses_module(path):
+            check_module(path)
+            return CMakeTree(path)
+    return LauncherTree(path) if was_launched else None
 
 
 def _settings(path: str, plan: Plan | None) -> Settings:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import IO
 
 from odsbuild.cache.store import Cache
 from odsbuild.engine.journal import Journal, journal_names
@@ -57,7 +56,7 @@ class ProjectTree(BuildTree):
         manifest = next(own, plan.spell(plan.manifest_path))
         return [self.ninja(), "-k", "0", "-f", manifest, "--", *(list(map(spell, targets)) or [ALL_OUTPUTS])]
 
-    def before_build(self, output: IO[str] | None) -> None:
+    def before_build(self) -> None:
         """Make Ninja run triage if a source or an output changed in a way that left its time stamp old."""
         with Cache() as cache:
             view = View(cache)

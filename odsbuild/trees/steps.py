@@ -15,7 +15,7 @@ from odsbuild.engine.view import View
 from odsbuild.engine.watched import WatchedPaths, name_in_depfile
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError
-from odsbuild.support.files import is_within, remove, temporary_name, write_atomically
+from odsbuild.support.files import Stamp, is_within, write_atomically
 from odsbuild.support.launching import run_and_exit
 from odsbuild.support.startup import load_site
 from odsbuild.trees.plan import OUTPUT_DIRECTORY, Claim, load_plan, stamp_path, trigger_path
@@ -52,23 +52,17 @@ def _run_step(step: str, argument: str = "") -> int:
 
 def triage(plan: Plan, stage: int, cache: Cache) -> int:
     """The first step: do what is quick, trigger each batch that Ninja must look at, and write the depfile."""
-    stamp = stamp_path(plan.tree, stage)
-    # The stamp bears the time at which the step began, so Ninja sees any edit that is made from here on.
-    begun = temporary_name(stamp)
-    write_atomically(begun, b"")
-    try:
+    with Stamp(stamp_path(plan.tree, stage)) as stamp:
         view = View(cache)
-        tasks = _catch_up(plan, plan.stages[stage]["batches"], view, os.stat(begun).st_mtime_ns)
+        tasks = _catch_up(plan, plan.stages[stage]["batches"], view, stamp)
         paths = WatchedPaths(view, tasks).for_depfile(plan.tree, lambda directory: _is_quiet(plan, directory))
         view.index.save()
-        write_depfile(f"{stamp}.d", plan.spell(stamp), [plan.spell(name_in_depfile(path, plan.tree)) for path in paths])
-        os.replace(begun, stamp)
-    finally:
-        remove(begun)
+        names = [plan.spell(name_in_depfile(path, plan.tree)) for path in paths]
+        write_depfile(f"{stamp.path}.d", plan.spell(stamp.path), names)
     return 0
 
 
-def _catch_up(plan: Plan, batches: list[str], view: View, begun: int) -> list[Task]:
+def _catch_up(plan: Plan, batches: list[str], view: View, stamp: Stamp) -> list[Task]:
     """Do the work of a small edit, which costs no more than a second start of Python, and write the triggers."""
     with Claim(plan, batches) as work:
         tasks = update_all(work, view.cache, view, only=lambda _: False)
@@ -84,8 +78,7 @@ def _catch_up(plan: Plan, batches: list[str], view: View, begun: int) -> list[Ta
                 _write_trigger(plan, batch, _TO_DO)
             elif any(task.changed for task in own) or not os.path.exists(trigger_path(plan.tree, batch)):
                 _write_trigger(plan, batch, _DONE)
-                # Ninja wants no output older than its input.
-                os.utime(trigger_path(plan.tree, batch), ns=(begun, begun))
+                stamp.touch(trigger_path(plan.tree, batch))
         return tasks
 
 

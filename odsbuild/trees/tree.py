@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from odsbuild.backends.interface import Job
 from odsbuild.engine.journal import Journal
@@ -42,6 +42,10 @@ class BuildTree(ABC):
         """The paths of the declared outputs whose jobs are not."""
         return []
 
+    def passed_over(self) -> dict[str, str]:
+        """The outputs that the last `ninja_command` left out because they cannot be built, each with the reason."""
+        return {}
+
     @abstractmethod
     def source_directory(self) -> str:
         """The top directory of the project."""
@@ -67,8 +71,8 @@ class BuildTree(ABC):
         """The command that builds some outputs, or all, in `ninja_dir`. None if Ninja does not build this tree."""
 
     @abstractmethod
-    def before_build(self, output: IO[str] | None) -> None:
-        """Get ready for a run of Ninja that must overlook nothing. `output` takes what other programs print."""
+    def before_build(self) -> None:
+        """Get ready for a run of Ninja that must overlook nothing."""
 
     def overlooked(self) -> list[TreeOutput]:
         """The outputs that a successful run of Ninja has still left behind."""

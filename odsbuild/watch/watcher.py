@@ -109,10 +109,8 @@ class Watcher:
             self._is_redeclared = True
             raise
         if needs_ninja:
-            ran = None
-            # Running CMake again may declare outputs that the command did not ask for.
-            while (command := tree.ninja_command([])) and command != ran:
-                self._run_ninja(result, ran := command)
+            if command := tree.ninja_command([]):
+                self._run_ninja(result, command)
             result.add_from_journals(tree.path, started)
             if not result.succeeded:
                 return
@@ -122,7 +120,6 @@ class Watcher:
             self._finish(result, worker or self._start_worker(), quickjson.dumps(changed))
 
     def _run_ninja(self, result: BuildResult, command: list[str]) -> None:
-        result.succeeded = True
         with within_limit(command, self._jobs) as (limited, environment):
             environment = {**environment, "NINJA_STATUS": transcript.STATUS_MARK}
             self._finish(result, self._start(limited, self._tree.ninja_dir, environment), b"")

@@ -14,7 +14,7 @@ from importlib import import_module
 
 from odsbuild.backends.interface import Job
 from odsbuild.cache.store import Cache
-from odsbuild.engine.journal import Journal
+from odsbuild.engine.journal import Journal, state_path
 from odsbuild.engine.result import BuildResult
 from odsbuild.engine.task import Task
 from odsbuild.engine.update import update_all
@@ -26,8 +26,9 @@ from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.launching import run_and_exit
 from odsbuild.support.parallel import JobLimit, command_limit
 from odsbuild.support.startup import load_site
-from odsbuild.trees.launcher import depfile_paths
-from odsbuild.trees.plan import Claim, load_plan, plan_path
+from odsbuild.trees.cmake_rules import declared_rules
+from odsbuild.trees.launcher_depfile import depfile_paths
+from odsbuild.trees.plan import DEFAULT_MANIFEST, Claim, load_plan, plan_path
 
 _NEEDED_AFTER_ANY_EDIT = ("syntax.lexer", "syntax.splitting", "keys.closure")
 
@@ -94,6 +95,11 @@ def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View, limi
 
 def _renew_depfiles(tasks: list[Task], view: View, tree: str) -> None:
     """Tell Make of new includes. It will find these outputs fresh, and so not run the launcher."""
+    if os.path.exists(os.path.join(tree, DEFAULT_MANIFEST)):
+        return
+    rules = {os.path.realpath(rule.output): rule for rule in declared_rules(tree) or []}
     for task in tasks:
-        if not task.status and os.path.exists(depfile := f"{task.job.output}.d"):
+        rule = rules.get(task.job.output)
+        depfile = state_path(tree, "depfiles", rule.name) if rule else f"{task.job.output}.d"
+        if not task.status and os.path.exists(depfile):
             write_depfile(depfile, task.job.output, depfile_paths(task, view, tree))

@@ -33,7 +33,7 @@ def test_reports(project, ask, read, tmp_path):
     project.configure()
     assert "nothing has been generated" in run(["odsbuild", "graph", "-B", project.tree], status=2).text
     run(["ninja", "include/Demo/Ops.h.inc"], project.tree)
-    assert "include/Demo/Ops.cpp.inc" in report("affected", "Demo_Op")["unknown_outputs"]
+    assert "include/Demo/DemoOps.md" in report("affected", "Demo_Op")["unknown_outputs"]
     project.build()
     foreseen = names(report("affected", "Demo_Op")["outputs"])
     assert "OpsTypes.h.inc" not in foreseen

@@ -1,0 +1,147 @@
+"""The step that brings many outputs of a CMake tree up to date at once: `odsbuild-batch NAME TARGET`.
+
+It only ever works ahead of the rules' own steps. Whatever it cannot do, or fails at, it leaves to them, so an error
+stops just the targets that need that output. rules/cmake/batches.cmake shows how the steps are joined.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from odsbuild.backends.arguments import UnusualCommandError
+from odsbuild.cache.store import Cache
+from odsbuild.engine.journal import FAILED, LEFT, state_path
+from odsbuild.engine.task import Task
+from odsbuild.engine.update import update_all
+from odsbuild.engine.view import View
+from odsbuild.engine.watched import WatchedPaths, name_in_depfile
+from odsbuild.support.depfile import write_depfile
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.files import Stamp, is_within, remove, write_if_changed
+from odsbuild.support.launching import TREE_OPTION, run_and_exit
+from odsbuild.trees.cmake_rules import declared_command, read_listing
+from odsbuild.trees.launcher_command import journal_of
+from odsbuild.trees.launcher_depfile import spelled_like
+from odsbuild.trees.tickets import ticket_path, ticket_text, trigger_path, unchanged_since
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.backends.interface import Job
+    from odsbuild.keys.unit import Snapshot
+    from odsbuild.trees.launcher_command import LauncherCommand
+
+STAMP_SUFFIX = ".stamp"
+
+
+def main() -> None:
+    tree, name, target = sys.argv[1:]
+    run_and_exit(lambda: _run(tree.removeprefix(TREE_OPTION), name, target))
+
+
+def _run(tree: str, name: str, target: str) -> int:
+    path = state_path(tree, "batches", name)
+    lines = read_listing(path, "batch")
+    if lines is None:
+        raise OdsbuildError("this file is missing or damaged", where=path, hint=f"run `cmake {tree}`")
+    outputs = {rule: output for rule, _, output in (line.partition("\t") for line in lines)}
+    with Stamp(path + STAMP_SUFFIX) as stamp, Cache() as cache:
+        batch = _Batch(tree, View(cache), stamp)
+        batch.run(outputs)
+        write_depfile(f"{path}.d", target, spelled_like(target, tree, [path, *batch.watched_paths()]))
+    return 0
+
+
+class _Batch:
+    """One run of the step."""
+
+    def __init__(self, tree: str, view: View, stamp: Stamp) -> None:
+        self._tree = tree
+        self._view = view
+        self._stamp = stamp
+        self._generated = set(read_listing(state_path(tree, "generated"), "generated") or [])
+        # A link may stand in the path of either.
+        self._generated |= set(map(os.path.realpath, self._generated))
+        self._is_generated: dict[str, bool] = {}
+        self._watched: list[Task] = []
+        self._checks: dict[tuple[str, ...], str] = {}
+
+    def run(self, outputs: dict[str, str]) -> None:
+        """Make the outputs, given by their rules, and leave each rule a ticket or take it away."""
+        commands = {rule: read for rule, output in outputs.items() if output and (read := self._read(rule, output))}
+        work = [(job, journal_of(self._tree, job.output)) for _, job in commands.values()]
+        try:
+            tasks = dict(
+                zip(commands, update_all(work, self._view.cache, self._view, only=self._may_make), strict=True)
+            )
+        except (OdsbuildError, OSError):
+            tasks = {}
+        for rule in outputs:
+            task = tasks.get(rule)
+            if task and not self._reads_generated(self._snapshot(task)):
+                self._watched.append(task)
+                if task.outcome not in (FAILED, LEFT) and task.is_whole:
+                    self._issue(rule, commands[rule][0], task)
+                    continue
+            self._withdraw(rule)
+        self._view.index.save()
+
+    def watched_paths(self) -> list[str]:
+        """What Ninja must run this step again for. A rule without a ticket has a whole depfile of its own."""
+        watched = WatchedPaths(self._view, self._watched)
+        watched.is_complete = True
+        written = {*self._generated, *(task.job.output for task in self._watched)}
+        busy = {*self._generated, *map(os.path.dirname, written)}
+        paths = watched.for_depfile(self._tree, lambda path: path not in busy and not is_within(path, self._tree))
+        return [name_in_depfile(path, self._tree) for path in paths]
+
+    def _read(self, rule: str, output: str) -> tuple[LauncherCommand, Job] | None:
+        output = os.path.join(self._tree, output)
+        try:
+            # Ninja would make it just before the rule's step.
+            os.makedirs(os.path.dirname(output), exist_ok=True)
+            command = declared_command(self._tree, rule)
+            job, _ = command.read(self._view)
+        except (UnusualCommandError, OdsbuildError, OSError):
+            return None
+        return (command, job) if job.output in (output, os.path.realpath(output)) else None
+
+    def _may_make(self, task: Task) -> bool:
+        """Whether the generator is known to read only .td files and to write only its output, and can have them now."""
+        if task.reads is None or task.backend.why_never_reused(task.job):
+            return False
+        unit = task.keys.unit
+        return not unit.error and not self._reads_generated(unit.snapshot)
+
+    def _snapshot(self, task: Task) -> Snapshot:
+        if task.outcome in (FAILED, LEFT):
+            return task.keys.unit.snapshot
+        return task.journal.snapshots[task.journal.outputs[task.job.output]["inputs"]["snapshot"]]
+
+    def _reads_generated(self, snapshot: Snapshot) -> bool:
+        """Whether the build may write one of these files. Were this step to depend on it, Ninja might find a cycle."""
+        for path in snapshot["files"]:
+            if path not in self._is_generated:
+                spellings = (os.path.normpath(path), os.path.realpath(path))
+                self._is_generated[path] = any(is_within(s, self._tree) or s in self._generated for s in spellings)
+            if self._is_generated[path]:
+                return True
+        return False
+
+    def _issue(self, rule: str, command: LauncherCommand, task: Task) -> None:
+        job = task.job
+        sources = (*job.unit_id, job.tool, job.backend, *([] if task.reads else job.options))
+        if sources not in self._checks:
+            watched = WatchedPaths(self._view, [task])
+            self._checks[sources] = unchanged_since(self._stamp.path, list(watched.files), watched.missing())
+        write_if_changed(ticket_path(self._tree, rule), ticket_text(self._tree, command, task, self._checks[sources]))
+        has_news = task.changed or (task.outcome and task.stdout + task.stderr)
+        if has_news or not os.path.exists(trigger_path(self._tree, rule)):
+            self._stamp.touch(trigger_path(self._tree, rule))
+
+    def _withdraw(self, rule: str) -> None:
+        """Make the rule's step run the launcher, unless it already does."""
+        ticket, trigger = ticket_path(self._tree, rule), trigger_path(self._tree, rule)
+        if os.path.exists(ticket) or not os.path.exists(trigger):
+            self._stamp.touch(trigger)
+            remove(ticket)

@@ -1,0 +1,66 @@
+"""The generator rules of a CMake tree, as rules/cmake/generators.cmake wrote them down."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.backends.arguments import UnusualCommandError
+from odsbuild.engine.journal import state_path
+from odsbuild.support.files import read_bytes
+from odsbuild.trees.launcher_command import LauncherCommand
+
+# What the module did with a rule. The launcher answers for the first three.
+BATCHED = "batched"
+LAUNCHED = "launched"
+COMPOUND = "compound"  # it runs more than the generator, so only the build tool can make its output
+# The tool runs as it would plainly, with a depfile that is right. Each with its reason and its remedy.
+FOLLOWED = {
+    "pdll": ("PDLL is not TableGen", "none"),
+    "cross": ("the tool is built for another machine", "set its *_TABLEGEN variable to a program built for this one"),
+    "environment": ("the rule sets the tool's environment, which is in no key", "call the tool directly"),
+    "wrapped": ("another program stands before the tool", "name one script that runs both as the tool"),
+}
+UNTOUCHED = {
+    "excluded": ("ODSBUILD_EXCLUDE names the tool", "take it off that list"),
+    "unrecognised": ("odsbuild cannot tell how the rule calls the tool", "start the command with the tool, and use -o"),
+}
+# A shell would do something to a word with one of these, or CMake would.
+_NOT_LITERAL = frozenset("$`\\\"'*?[]{}()<>|&;\t\r")
+
+
+class Rule:
+    """One custom command that runs a generator. `name` is in the names of our files for it; `tool` is for people."""
+
+    def __init__(self, name: str, treatment: str, tool: str, output: str) -> None:
+        self.name = name
+        self.treatment = treatment
+        self.tool = tool
+        self.output = output
+
+
+def read_listing(path: str, kind: str) -> list[str] | None:
+    """The lines of a file that the module wrote, or None if there is no such file of our version."""
+    heading, _, rest = os.fsdecode(read_bytes(path) or b"").partition("\n")
+    return rest.split("\n")[:-1] if heading == f"odsbuild {kind} 1" else None
+
+
+def declared_rules(tree: str) -> list[Rule] | None:
+    """The rules, or None if the module that last ran here did not list them."""
+    lines = read_listing(state_path(tree, "rules"), "rules")
+    if lines is None:
+        return None
+    rows = (line.split("\t", 3) for line in lines if line.count("\t") >= 3)
+    return [Rule(name, how, tool, os.path.normpath(os.path.join(tree, output))) for name, how, tool, output in rows]
+
+
+def command_path(tree: str, rule: str) -> str:
+    return state_path(tree, "commands", rule)
+
+
+def declared_command(tree: str, rule: str) -> LauncherCommand:
+    """The launcher's command as the rule now has it. Raises UnusualCommandError if only running it would tell."""
+    directory, *words = read_listing(command_path(tree, rule), "command") or [""]
+    words = [word for word in words if word]
+    if not words or not _NOT_LITERAL.isdisjoint("".join(words)) or any(word[0] in "#~@" for word in words):
+        raise UnusualCommandError("unlisted")
+    return LauncherCommand(words, os.path.realpath(directory), tree)

@@ -1,0 +1,160 @@
+"""A launcher tree that CMake made with the module, and that therefore lists its rules."""
+
+from __future__ import annotations
+
+import glob
+import os
+
+from odsbuild.backends.arguments import UnusualCommandError
+from odsbuild.cache.store import Cache
+from odsbuild.engine.journal import state_path
+from odsbuild.engine.view import View
+from odsbuild.project.init.sources import find_td_files
+from odsbuild.support.depfile import read_depfile
+from odsbuild.support.errors import OdsbuildError, UsageError
+from odsbuild.support.files import is_within, remove
+from odsbuild.support.process import find_program
+from odsbuild.trees import cmake
+from odsbuild.trees.cmake_batch import STAMP_SUFFIX
+from odsbuild.trees.cmake_rules import BATCHED, LAUNCHED, Rule, command_path, declared_command, declared_rules
+from odsbuild.trees.launcher_tree import LauncherTree
+from odsbuild.trees.ninja import ask_ninja, unbuildable
+from odsbuild.trees.plan import DEFAULT_MANIFEST
+from odsbuild.trees.tree import TreeOutput
+
+_CMAKE_LISTS = "CMakeLists.txt"
+
+
+def check_module(path: str) -> None:
+    """Raise unless CMake's last successful run in this tree had the module."""
+    if not cmake.build_files(path):
+        hint = f"run `cmake {path}`, and mend what it reports"
+        raise UsageError(f"CMake has not finished configuring {path}", hint=hint)
+    if not cmake.uses_module(path):
+        hint = 'run cmake again with -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)"'
+        raise UsageError(f"the CMake build in {path} does not use odsbuild", hint=hint)
+
+
+class CMakeTree(LauncherTree):
+    """Its jobs are those of the rules as they are now, which may differ from what last ran."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._dead: dict[str, str] = {}
+
+    def outputs(self) -> list[TreeOutput]:
+        built = super().outputs()
+        rules = declared_rules(self.path)
+        if rules is None:
+            declared = self._declared()
+            return [output for output in built if output.job.output in declared]
+        by_output = {os.path.realpath(rule.output): rule for rule in rules if rule.treatment in (BATCHED, LAUNCHED)}
+        with Cache() as cache:
+            view = View(cache)
+            current = (
+                self._as_declared(each, rule, view) for each in built if (rule := by_output.get(each.job.output))
+            )
+            return [output for output in current if output]
+
+    def unknown_outputs(self, known: list[TreeOutput]) -> list[str]:
+        return sorted(self._declared() - {output.job.output for output in known})
+
+    def passed_over(self) -> dict[str, str]:
+        return self._dead
+
+    def source_directory(self) -> str:
+        return cmake.source_directory(self.path) or os.getcwd()
+
+    def declaring_files(self, known: list[TreeOutput]) -> set[str]:
+        directories = {os.path.dirname(os.path.join(output.job.cwd, output.job.input)) for output in known}
+        lists = (os.path.join(directory, _CMAKE_LISTS) for directory in (self.source_directory(), *directories))
+        return {state_path(self.path, "outputs"), *cmake.build_files(self.path), *filter(os.path.exists, lists)}
+
+    def other_sources(self, known: list[TreeOutput]) -> set[str]:
+        unknown = set(self.unknown_outputs(known))
+        if not unknown:
+            return set()
+        rules = (rule for rule in declared_rules(self.path) or [] if os.path.realpath(rule.output) in unknown)
+        listed = (path for rule in rules for path in read_depfile(state_path(self.path, "depfiles", rule.name)))
+        files = (path for path in listed if os.path.isabs(path) and not is_within(path, self.path))
+        return {*find_td_files(self.source_directory()), *filter(os.path.isfile, files)}
+
+    def ninja(self) -> str:
+        chosen = cmake.ninja_program(self.path)
+        if chosen is None:
+            return super().ninja()
+        ninja = find_program(chosen)
+        if ninja is None:
+            hint = "run cmake again with -DCMAKE_MAKE_PROGRAM=PATH_TO_NINJA"
+            raise OdsbuildError(f"cannot find {chosen}, the Ninja of this tree", where=self.path, hint=hint)
+        return ninja
+
+    def ninja_command(self, targets: list[str]) -> list[str] | None:
+        if not self._has_manifest():
+            return None
+        if not targets:
+            outputs = cmake.declared_outputs(self.path) or []
+            names = [os.path.relpath(path, self.path) if is_within(path, self.path) else path for path in outputs]
+            self._dead = unbuildable(self.ninja(), self.path, names)
+            targets = [name for name in names if name not in self._dead]
+        return [self.ninja(), "-k", "0", "--", *targets] if targets else None
+
+    def before_build(self) -> None:
+        if not self._has_manifest():
+            message = "Make cannot be asked to run the generators alone"
+            raise UsageError(message, where=self.path, hint="run make there, or configure a tree with -GNinja")
+        self._bring_rules_up_to_date()
+        try:
+            is_behind = bool(self.overlooked())
+        except OdsbuildError:  # Ninja may yet make the tool; if not, the rule's step says what is wrong.
+            is_behind = True
+        if is_behind:
+            self._force_batches()
+
+    def overlooked(self) -> list[TreeOutput]:
+        dead = {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
+        live = [output for output in self.outputs() if output.job.output not in dead]
+        return [TreeOutput(task.job, task.journal) for task in self._behind(live)]
+
+    def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
+        """Ninja is needed only for the outputs whose jobs are not known."""
+        is_redeclared |= is_first or cmake.declared_outputs(self.path) is None
+        if is_redeclared:
+            self._bring_rules_up_to_date()
+        self._force_batches()
+        dead = {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
+        known = self.outputs()
+        if not known and not self._has_manifest():
+            raise OdsbuildError("nothing has been generated in this tree", where=self.path, hint="run make there")
+        is_any_dead_known = any(output.job.output in dead for output in known)
+        return is_redeclared or is_any_dead_known or not dead.issuperset(self.unknown_outputs(known))
+
+    def _declared(self) -> set[str]:
+        return set(map(os.path.realpath, cmake.declared_outputs(self.path) or []))
+
+    def _as_declared(self, output: TreeOutput, rule: Rule, view: View) -> TreeOutput | None:
+        """The output with the job that its rule has now, or None if only the build tool can tell what that is."""
+        command = command_path(self.path, rule.name)
+        # CMake leaves the file alone while the command stays the same.
+        if output.state and os.path.exists(command) and os.path.getmtime(command) < output.state["time"]:
+            return output
+        try:
+            return TreeOutput(declared_command(self.path, rule.name).read(view)[0], output.journal)
+        except (UnusualCommandError, OdsbuildError):
+            return None
+
+    def _bring_rules_up_to_date(self) -> None:
+        """Let CMake run if its files changed, since it may declare other outputs, or turn the module off."""
+        if self._has_manifest():
+            done = ask_ninja(self.ninja(), self.path, DEFAULT_MANIFEST)
+            if done.returncode:
+                raise OdsbuildError(f"CMake failed in {self.path}", details=(done.stdout + done.stderr).rstrip())
+        check_module(self.path)
+        if cmake.declared_outputs(self.path) is None:
+            hint = f"run `cmake {self.path}`"
+            raise OdsbuildError("odsbuild's files in this tree are gone", where=self.path, hint=hint)
+
+    def _force_batches(self) -> None:
+        """Make Ninja run the batches next time, since it overlooks a file that was replaced by an older one."""
+        for stamp in glob.glob(f"{glob.escape(state_path(self.path, 'batches'))}/*{STAMP_SUFFIX}"):
+            remove(stamp)

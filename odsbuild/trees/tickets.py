@@ -1,0 +1,67 @@
+"""Tickets, with which a batch tells a CMake rule's own step that its output is already right.
+
+A ticket is shell code, since starting Python for each output would cost more than all the work. It holds only for the
+command that the batch expected, and only while no file has changed since the batch began. Otherwise the launcher runs.
+"""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.engine.journal import state_path
+from odsbuild.support.depfile import depfile_text
+from odsbuild.trees.launcher_depfile import spelled_like
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.engine.task import Task
+    from odsbuild.trees.launcher_command import LauncherCommand
+
+# The program that stands in for the launcher. Its first argument names the rule.
+CHECKER = """#!/bin/sh
+ticket=${0%/*}/../tickets/${1#*=}
+if [ -f "$ticket" ]; then . "$ticket"; fi
+exec "${0%/*}/odsbuild-tblgen" "$@"
+"""
+
+
+def ticket_path(tree: str, rule: str) -> str:
+    return state_path(tree, "tickets", rule)
+
+
+def trigger_path(tree: str, rule: str) -> str:
+    """The file whose time stamp makes Ninja run the rule's step."""
+    return state_path(tree, "triggers", rule)
+
+
+def unchanged_since(stamp: str, files: list[str], missing: list[str]) -> str:
+    """The part of a ticket that checks the sources. A rule's step may come after others that write some."""
+    return (
+        f'for f in {" ".join(map(_quoted, files))}; do [ {_quoted(stamp)} -nt "$f" ] || return; done\n'
+        f'for f in {" ".join(map(_quoted, missing))}; do [ ! -e "$f" ] || return; done\n'
+    )
+
+
+def ticket_text(tree: str, command: LauncherCommand, task: Task, sources_check: str) -> bytes:
+    """A ticket that ends the step as the launcher would have. The depfile leaves the sources to the batch."""
+    output, journal = _quoted(task.job.output), _quoted(task.journal.path or "")
+    depfile = depfile_text(command.target, spelled_like(command.target, tree, [trigger_path(tree, command.rule)]))
+    lines = [
+        "# odsbuild ticket 1\n",
+        f'[ "$# $*" = {_quoted(" ".join([str(len(command.words)), *command.words]))} ] || return\n',
+        f"[ -f {output} ] && [ -f {journal} ] && [ ! {output} -nt {journal} ] || return\n",
+        sources_check,
+        f"printf %s {_quoted(depfile)} >{_quoted(command.rule_depfile or '')} || return\n",
+        *(
+            f"printf %s {_quoted(os.fsdecode(printed))} >&{descriptor}\n"
+            for descriptor, printed in ((1, task.stdout), (2, task.stderr))
+            if printed
+        ),
+        "exit 0\n",
+    ]
+    return os.fsencode("".join(lines))
+
+
+def _quoted(text: str) -> str:
+    """As `shlex.quote`, which would import `re`."""
+    return "'" + text.replace("'", "'\\''") + "'"
