@@ -1,9 +1,9 @@
-"""Which statements an output can depend on. docs/architecture.md argues each rule."""
+"""Which statements an output can depend on. docs/keys.md argues each rule."""
 
 from __future__ import annotations
 
-from odsbuild.keys.reads import TABLE
-from odsbuild.syntax.statement import CUTS_STRINGS, PLAIN_KINDS, READS_RECORD_NAMES
+from odsbuild.keys.anonymous import NumberLeaks
+from odsbuild.syntax.statement import PLAIN_KINDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,6 +51,12 @@ class RecordGraph:
                     makers[made].append(position)
                 else:
                     makers[made] = [position]
+        self._leaks = NumberLeaks(self)
+
+    def defining_class(self, name: str) -> list[int]:
+        """The statements that define a class, at any depth."""
+        nested = [position for position in self._opaque if name in self.statements[position].classes.split()]
+        return self.definitions.get(name, []) + nested
 
     def used_by(self, position: int) -> set[int]:
         """The statements that this one names or can look up."""
@@ -83,8 +89,8 @@ class RecordGraph:
         if name not in self._closures:
             roots = self.makers_of(reads.classes) | self._defining((*reads.classes, *reads.names))
             roots.update(self._opaque)
-            members = sorted(self._reach(roots))
-            self._closures[name] = Closure(roots, members, self._why_not_enough(reads, members))
+            members = self._reach(roots)
+            self._closures[name] = Closure(roots, sorted(members), self._why_not_enough(reads, members))
         return self._closures[name]
 
     def _defining(self, names: Iterable[str]) -> set[int]:
@@ -105,23 +111,9 @@ class RecordGraph:
             members |= frontier
         return members
 
-    def _why_not_enough(self, reads: Reads, members: list[int]) -> str:
-        """Any statement at all can move the numbers of anonymous records, so look for ways that they get out."""
-        for position in members:
-            statement = self.statements[position]
-            if not statement.hazards:
-                continue
-            trusted = self.sources[position].name.startswith(TABLE.keeps_anonymous_names_whole)
-            if statement.hazards & READS_RECORD_NAMES or (statement.hazards & CUTS_STRINGS and not trusted):
-                return f"{statement.title} may compute on the name of an anonymous record"
-        for numbered in TABLE.named_by_number:
-            makers = [
-                self.statements[position] for position in sorted(self.makers_of([numbered]).intersection(members))
-            ]
-            family = {numbered, *(name for maker in makers for name in maker.classes.split())}
-            for maker in makers:
-                if family.intersection(maker.instantiates.split()):
-                    return f"{maker.title} may make a nameless {numbered}, which is printed by its number"
+    def _why_not_enough(self, reads: Reads, members: set[int]) -> str:
+        if leak := self._leaks.first_among(members):
+            return leak
         if reads.lines and self._spans_files:
             return "a statement spans a directive, and the generator prints lines"
         return ""

@@ -70,7 +70,9 @@ class GeneratorTable:
         self.front_end_checks: list[str] = table["front_end_checks"]
         self.front_end_options: list[str] = table["front_end_options"]
         self.generator_options: list[str] = table["generator_options"]
-        self.keeps_anonymous_names_whole: str = table["keeps_anonymous_names_whole"]
+        self.library: str = table["library"]
+        self.pasting_classes: list[str] = table["pasting_classes"]
+        self.pasted_fields: list[str] = table["pasted_fields"]
         self.docs_link_input_from: str = table["docs_link_input_from"]
         self.named_by_number: list[str] = table["named_by_number"]
         self.generators = {name: Reads(**fields) for name, fields in table["generators"].items()}

@@ -66,7 +66,7 @@ class Verdict:
 def verify(
     tree: BuildTree, tree_outputs: list[TreeOutput], *, all_declared: bool, jobs: int | None = None
 ) -> list[Verdict]:
-    """Judge each output, and with `all_declared` those whose jobs are unknown too. Nothing is written."""
+    """Judge each output, and with `all_declared` those whose jobs are unknown too. The tree is left alone."""
     uncached = View(Cache(mode="off"))
     # Only for refusing input that the tool would never finish with: lexing it all again would prove nothing.
     scanner = View(Cache(mode="read-only"))
@@ -78,8 +78,18 @@ def verify(
         verdicts[task] = Verdict(output_name(tree, task.job), *_compare(task, errors[task]))
 
     for_each(tasks, check, command_limit(jobs))
+    _note_contradictions([task for task in tasks if verdicts[task].status == "wrong"])
     unknown = [Verdict(os.path.relpath(path, tree.path), "unknown") for path in tree.unknown_outputs(tree_outputs)]
     return [*(verdicts[task] for task in tasks), *(unknown if all_declared else [])]
+
+
+def _note_contradictions(wrong: list[Task]) -> None:
+    """Tell the cache of each tool that made something else under a record key."""
+    with Cache() as cache:
+        backends = View(cache).backends
+        for task in wrong:
+            if task.last and task.last["record_key"]:
+                backends.of(task.job).contradict(task.job)
 
 
 def _compare(task: Task, scan_error: OdsbuildError | None) -> tuple[VerifyStatus, str]:

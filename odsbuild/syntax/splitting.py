@@ -6,11 +6,13 @@ This is not the parser: it matches brackets and keywords, and errs towards more 
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from itertools import accumulate, repeat
 
 from odsbuild.support.hashing import digest, digest_fields
-from odsbuild.syntax.declarations import SCALAR_TYPES, Declarations, is_name
-from odsbuild.syntax.statement import CUTS_STRINGS, READS_RECORD_NAMES, Statement
+from odsbuild.syntax.record_values import RecordValues, record_fields
+from odsbuild.syntax.statement import ANY_RECORD, OWN_NAME, Statement
+from odsbuild.syntax.words import KEYWORDS, is_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,14 +23,9 @@ _RECORD_KEYWORDS = frozenset(("class", "def", "defm", "multiclass"))
 _WITH_BODY = frozenset(("class", "def", "multiclass", "defset"))
 _WITH_SEMICOLON = frozenset(("defm", "defvar", "deftype", "assert", "dump"))
 _HEAD_ENDS = {"let": "in", "foreach": "in", "if": "then"}
-_KEYWORDS = frozenset(
-    {*_WITH_BODY, *_WITH_SEMICOLON, *_HEAD_ENDS, *SCALAR_TYPES}
-    | {"in", "then", "else", "field", "bits", "list", "dag", "true", "false"}
-)
 _LOOK_UPS = frozenset(("!cast", "!exists", "!instances"))
-_CUTTERS = frozenset(("!substr", "!find", "!match"))
-_MEASURES = frozenset(("!size", "!lt", "!le", "!gt", "!ge", "!sort"))
-_NOTABLE = frozenset({"<", "!subst", "!repr", *_RECORD_KEYWORDS, *_LOOK_UPS, *_CUTTERS, *_MEASURES})
+_NOTABLE = frozenset({"<", "let", "!repr", *_RECORD_KEYWORDS, *_LOOK_UPS})
+_ANONYMOUS = "anonymous_"
 _MAX_NESTING = 100
 _LONGEST_TITLE = 8
 
@@ -135,26 +132,35 @@ class _StatementSplitter:
 
     def _record(self, start: int, end: int, lets: list[Statement], kind: str, name: str) -> Statement:
         tokens, lines = self.tokens[start:end], self.lines[start:end]
-        uses = {token for token in set(tokens) - _KEYWORDS if is_name(token)}
+        counts = Counter(tokens)
+        uses = {token for token in counts.keys() - KEYWORDS if is_name(token)}
         facts = _StatementFacts(self, start, end)
+        # Through an alias, a cast to string would go unseen.
         is_string_alias = kind == "deftype" and tokens[3:4] in (["string"], ["code"])
-        if is_string_alias or any(word.startswith("anonymous_") for word in uses):
-            facts.hazards |= READS_RECORD_NAMES
+        if is_string_alias or any(word.startswith(_ANONYMOUS) for word in uses):
+            facts.spells.add(ANY_RECORD)
+        if OWN_NAME in uses:
+            facts.spells.add(OWN_NAME)
+        if "#" in counts:
+            facts.spells.update(facts.values.pasted())
+        holds = facts.values.of_variable() if kind == "defvar" else record_fields(tokens)
+        sets = {name for name, times in Counter(facts.assigned).items() if counts[name] == times}
         token_digest = digest("\n".join(tokens).encode("latin-1"))
         if lets:
             # A `let` is part of each record under it.
             head = lets[-1]
             token_digest = digest_fields(head.digest, token_digest)
+            read = uses.difference(sets).union(set(head.uses.split()).difference(head.sets.split()))
+            sets = sets.union(head.sets.split()) - read
             uses.update(head.uses.split())
             facts.instantiates.update(head.instantiates.split())
             facts.looks_up.update(head.looks_up.split())
-            facts.hazards |= head.hazards
+            facts.seeks.update(head.seeks.split())
+            facts.spells.update(head.spells.split())
         layout = digest(str([line - lines[0] for line in lines]).encode())[:16]
-        groups = (facts.classes, uses, facts.derives, facts.instantiates, facts.looks_up)
-        classes, used, derives, instantiates, looks_up = (" ".join(sorted(group)) for group in groups)
-        statement = Statement(
-            kind, name, lines[0], token_digest, layout, classes, used, derives, instantiates, looks_up, facts.hazards
-        )
+        groups = [facts.classes, uses, facts.derives, facts.instantiates, facts.looks_up]
+        groups += [facts.seeks, facts.spells, set(holds), sets]
+        statement = Statement(kind, name, lines[0], token_digest, layout, *(" ".join(sorted(each)) for each in groups))
         self.found.append((statement, start, end))
         return statement
 
@@ -169,17 +175,21 @@ class _StatementFacts:
         self.derives: set[str] = set()
         self.instantiates: set[str] = set()
         self.looks_up: set[str] = set()
-        self.hazards = 0
-        self._declarations: Declarations | None = None
-        self._read_until: dict[str, int] = {}
+        self.seeks: set[str] = set()
+        self.spells: set[str] = set()
+        self.assigned: list[str] = []
+        self._values: RecordValues | None = None
+        self._type_end = start  # of the last operator that takes a type
         self._head_end = start  # of the last record: where its body starts
         tokens = splitter.tokens
         declared: set[int] = set()  # names before a `<` that is not an inline record
         for at in [index for index in range(start, end) if tokens[index] in _NOTABLE]:
             token = tokens[at]
             if token == "<":
-                if at - 1 not in declared and is_name(tokens[at - 1]) and tokens[at - 1] not in _KEYWORDS:
+                if at - 1 not in declared and is_name(tokens[at - 1]) and tokens[at - 1] not in KEYWORDS:
                     self.instantiates.add(tokens[at - 1])
+            elif token == "let":
+                self.assigned.append(tokens[at + 1])
             elif token in _RECORD_KEYWORDS:
                 if token.endswith("class"):
                     self.classes.add(tokens[at + 1])
@@ -189,6 +199,12 @@ class _StatementFacts:
                 (self.instantiates if nameless else self.derives).update(tokens[index] for index in parents)
             else:
                 self._note_operator(at)
+
+    @property
+    def values(self) -> RecordValues:
+        if self._values is None:
+            self._values = RecordValues(self._splitter.tokens[self._start : self._end])
+        return self._values
 
     def _parents(self, keyword: int) -> list[int]:
         splitter = self._splitter
@@ -202,43 +218,29 @@ class _StatementFacts:
         self._head_end = at
         return parents
 
-    def _new_operands(self, kind: str, opening: int) -> list[str]:
-        """The tokens in the brackets at `opening`, or none if they lie inside those that `kind` got last.
-
-        So nested operators do not have the same tokens read again and again.
-        """
-        splitter = self._splitter
-        if opening < self._read_until.get(kind, 0) or splitter.tokens[opening] not in "(<":
-            return []
-        end = self._read_until[kind] = splitter.close(opening)
-        return splitter.tokens[opening + 1 : end]
-
     def _note_operator(self, at: int) -> None:
         tokens = self._splitter.tokens
-        operator = tokens[at]
-        if operator in _LOOK_UPS:
-            inside = self._new_operands("look-up", at + 1)
-            self.looks_up.update(word for word in inside if is_name(word) and word not in _KEYWORDS)
-            if inside in (["string"], ["code"]) and not self._is_scalar(tokens[at + 4 : at + 7]):
-                self.hazards |= READS_RECORD_NAMES
-        elif operator in _MEASURES:
-            inside = self._new_operands("measure", at + 1)
-            if "NAME" in inside or "#" in inside:
-                self.hazards |= READS_RECORD_NAMES
-        elif operator != "!subst" or not _cannot_match_anonymous_name(tokens[at + 2 : at + 4]):
-            self.hazards |= READS_RECORD_NAMES if operator == "!repr" else CUTS_STRINGS
+        if tokens[at] == "!repr":
+            # It prints the records in a dag or a list as well.
+            self.spells.add(ANY_RECORD)
+            return
+        if tokens[at + 1] != "<" or at < self._type_end:
+            raise _IncompleteError
+        self._type_end = self._splitter.close(at + 1)
+        opening = self._type_end + 1
+        classes = [word for word in tokens[at + 2 : self._type_end] if is_name(word) and word not in KEYWORDS]
+        self.looks_up.update(classes)
+        if not classes:
+            if tokens[at + 2] in ("string", "code"):
+                self.spells.update(self.values.of_operand(opening - self._start))
+        elif tokens[at] == "!instances":
+            if tokens[opening + 1] != ")":
+                self.seeks.update(classes)
+        elif _may_start_anonymous_name(tokens[opening + 1]):
+            proof = self.values.proof_of_record(opening - self._start)
+            if proof != ANY_RECORD:
+                self.seeks.update(f"{name}={proof}" for name in classes)
 
-    def _is_scalar(self, operand: list[str]) -> bool:
-        """Whether these tokens are one literal in parentheses, or one name that cannot stand for a record."""
-        if operand[::2] != ["(", ")"]:
-            return False
-        if self._declarations is None:
-            self._declarations = Declarations(self._splitter.tokens[self._start : self._end])
-        return not is_name(operand[1]) or self._declarations.is_scalar(operand[1])
 
-
-def _cannot_match_anonymous_name(arguments: list[str]) -> bool:
-    """Whether a `!subst` starts with a literal pattern that leaves every `anonymous_N` whole."""
-    if arguments[1:] != [","] or not arguments[0].startswith('"'):
-        return False
-    return bool(set(arguments[0][1:-1]) - set("anonymous_0123456789"))
+def _may_start_anonymous_name(token: str) -> bool:
+    return token[0] != '"' or _ANONYMOUS.startswith(token[1:-1][: len(_ANONYMOUS)])

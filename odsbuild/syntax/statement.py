@@ -4,11 +4,11 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    StatementRow = tuple[str, str, int, str, str, str, str, str, str, str, int]
+    StatementRow = tuple[str, str, int, str, str, str, str, str, str, str, str, str, str, str]
 
-# How a statement could turn an anonymous record's number into something that no longer looks like one.
-CUTS_STRINGS = 1
-READS_RECORD_NAMES = 2
+# Two of the leads that `record_values.py` describes: a value that may be a record, and the name of the record at hand.
+ANY_RECORD = "*"
+OWN_NAME = "NAME"
 
 # Kinds that define exactly the name they spell. Any other may define names that only evaluation reveals.
 PLAIN_KINDS = frozenset(("class", "def", "multiclass", "defvar", "deftype", "let"))
@@ -27,7 +27,11 @@ class Statement:
     derives: the classes and multiclasses that its named records derive from.
     instantiates: those that its nameless records derive from, inline ones included.
     looks_up: the classes whose records it can reach by a computed name.
-    hazards: how it could let the number of an anonymous record out, as a sum of the flags above.
+    seeks: those of them for which that name could be an anonymous record's. After `=`, a field that is given in
+        place of a name, so that all is well if it is a record.
+    spells: the leads of the values that it turns into text.
+    holds: its fields that hold records or, with `=` and a lead, the variable that it defines.
+    sets: the fields that it only assigns to, and never reads.
     """
 
     def __init__(
@@ -42,7 +46,10 @@ class Statement:
         derives: str = "",
         instantiates: str = "",
         looks_up: str = "",
-        hazards: int = 0,
+        seeks: str = "",
+        spells: str = "",
+        holds: str = "",
+        sets: str = "",
     ) -> None:
         self.kind = kind
         self.name = name
@@ -54,7 +61,10 @@ class Statement:
         self.derives = derives
         self.instantiates = instantiates
         self.looks_up = looks_up
-        self.hazards = hazards
+        self.seeks = seeks
+        self.spells = spells
+        self.holds = holds
+        self.sets = sets
 
     def as_row(self) -> StatementRow:
         """The stored form, from which `Statement(*row)` makes it again. A change needs a new version of the index."""
@@ -69,7 +79,10 @@ class Statement:
             self.derives,
             self.instantiates,
             self.looks_up,
-            self.hazards,
+            self.seeks,
+            self.spells,
+            self.holds,
+            self.sets,
         )
 
     @property

@@ -19,6 +19,7 @@ ADDITIONS = [
     'def Seeker{n}Op : Op<{dialect}, !if(!exists<Pred>("Switch" # "On"), "on{n}", "off{n}")>;',
     'def SwitchOn : CPred<"true">;',
     'def Old{n} : Deprecated<"old">;\ndef User{n} {{ Deprecated used = Old{n}; }}',
+    'defvar text{n} = "" # CPred<"{n}">;\ndef Sized{n}Op : Op<{dialect}, "sized{n}_" # !substr(text{n}, 10)>;',
     "#define WIDE",
 ]
 BREAKAGES = ["def", "def Bad : NoSuchClass;", 'include "Missing.td"', '"open', "#endif", 'assert 0, "no";']

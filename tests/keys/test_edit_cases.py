@@ -79,6 +79,12 @@ TRAPS = {
         "",
         SHIFT,
     ),
+    "anonymous name measured in a later statement": (
+        "gen-op-decls",
+        f'@{NAMELESS}defvar text = nameless # "";\ndef A : Demo_Op<"a" # !size(text)>;',
+        "",
+        "class Spare<int n> { int k = n; }\n" + "".join(f"defvar s{n} = Spare<{n}>;\n" for n in range(1000)),
+    ),
     "NAME of a nameless record": (
         "gen-typedef-decls",
         '@class Numbered : TypeDef<Demo_Dialect, "T" # !substr(NAME, 10)> { let mnemonic = "t"; }\ndef : Numbered;',

@@ -8,16 +8,17 @@ import pytest
 
 from odsbuild.backends.mlir import find_mlir
 from tests.helpers.projects import Project, Spy, run, write
-from tests.keys.test_edit_cases import CASES, files_of
+from tests.keys.test_edit_cases import CASES, SPARED, files_of
+from tests.keys.test_random_edits import edit_subject
 
 TOOLS = [tool for tool in os.environ.get("ODSBUILD_TEST_TBLGENS", "").split(os.pathsep) if tool]
 pytestmark = pytest.mark.parametrize("tool", TOOLS or [pytest.param("", marks=pytest.mark.skip(reason=__doc__))])
 
 
-def test_every_edit_case_equals_a_clean_run(tmp_path, tool, require):
+def test_every_edit_case_equals_a_clean_run(tmp_path, tool, require, ask):
     require("ninja")
     other = find_mlir(tool)
-    succeeded = 0
+    succeeded, spared = 0, set()
     for folder in CASES:
         case = tomllib.loads((folder / "case.toml").read_text())
         project = Project(tmp_path / folder.name, other)
@@ -34,7 +35,20 @@ def test_every_edit_case_equals_a_clean_run(tmp_path, tool, require):
                 succeeded += 1
                 project.assert_equals_clean()
                 project.assert_idle()
+                if state == "after" and folder.name in SPARED:
+                    (story,) = ask(project.root, "explain")["outputs"]
+                    spared.add((folder.name, story["outcome"] != "ran" or story["cause"] == "new"))
     assert succeeded > len(CASES)
+    assert spared == {(name, True) for name in SPARED}
+
+
+@pytest.mark.parametrize("name", ["complex", "index", "async"])
+def test_random_edits_equal_a_clean_run(tool, require, exhaustive, monkeypatch, name):
+    if name != "async" and not exhaustive:
+        pytest.skip("needs --exhaustive")
+    require("ninja")
+    monkeypatch.setenv("ODSBUILD_TBLGEN", tool)
+    edit_subject(find_mlir(tool), name, 30 if exhaustive else 2)
 
 
 def test_the_cache_serves_a_second_checkout_and_the_launcher(tmp_path, tool, require):

@@ -131,13 +131,15 @@ def edit_at_random(mlir, files, source, dialect, generators, *, sequences, build
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_incremental_equals_clean(mlir, require, exhaustive, name):
     require("ninja")
+    edit_subject(mlir, name, 110 if exhaustive else 3)
+
+
+def edit_subject(mlir, name, sequences):
     folder, source, dialect = SUBJECTS[name]
     origin = (SAMPLE if name == "calc" else Path(mlir.include_dirs[0])) / folder
     files = {f"include/{folder}/{path.name}": path.read_text() for path in sorted(origin.glob("*.td"))}
     generators = [[word.format(name=name) for word in words] for words in GENERATORS]
-    tally = edit_at_random(
-        mlir, files, f"include/{folder}/{source}", dialect, generators, sequences=110 if exhaustive else 3
-    )
+    tally = edit_at_random(mlir, files, f"include/{folder}/{source}", dialect, generators, sequences=sequences)
     print(name, dict(tally))
     assert tally["steps"] > tally["mended"] * 2, "every edit was refused"
 
