@@ -183,7 +183,7 @@ class Row<int n> { bits<8> Key = n; }
 def First : Row<1>;
 def Rows : GenericTable { let FilterClass = "Row"; let Fields = ["Key"]; }
 """
-TABLE_CLASSES = ["GenericTable", "GenericEnum", "SearchIndex", "SearchableTable"]
+TABLE_CLASSES = ["GenericTable", "GenericEnum", "SearchIndex", "SearchableTable", "Intrinsic", "Instruction"]
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.support.resources import rules_path
 from odsbuild.trees.configure import configure, new_settings
-from odsbuild.trees.steps import emit, scan
+from odsbuild.trees.steps import emit, triage
 from tests.helpers.projects import DIALECT, OPS, run, write
 from tests.helpers.td_edits import Editor
 
@@ -150,7 +150,7 @@ def test_a_missing_soundness_rule_is_caught(mlir, monkeypatch):
     def in_this_process(root):
         plan = configure(str(root / "build"), new_settings(str(root / "odsbuild.toml")))
         with Cache() as cache:
-            return scan(plan, 0, cache) == emit(plan, "0", cache) == 0, ""
+            return triage(plan, 0, cache) == emit(plan, "0", cache) == 0, ""
 
     original = RecordGraph.makers_of
     monkeypatch.setattr(
