@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from odsbuild.backends.interface import Generated, JobDocument
     from odsbuild.keys.builder import UnitKeys
+    from odsbuild.keys.reads import Reads
 
     class Reusable(TypedDict):
         """An earlier result, from a journal or the cache."""
@@ -39,7 +40,7 @@ CHECK_ENTRY = "check"
 
 
 def widest_key(
-    keys: UnitKeys, made: Generated, front_end_warnings: Callable[[], bytes | None]
+    keys: UnitKeys, reads: Reads | None, made: Generated, front_end_warnings: Callable[[], bytes | None]
 ) -> Literal["records", "text", "exact"]:
     """The most widely shared kind of key that what a successful run made and printed allows.
 
@@ -47,7 +48,7 @@ def widest_key(
     match by records asks the front end again.
     """
     content = made.content or b""
-    if made.stdout or keys.holds_a_path(content):
+    if made.stdout or (keys.holds_a_path(content) and not (reads and reads.paths)):
         return "exact"
     if holds_an_anonymous_name(content) or (made.stderr and made.stderr != front_end_warnings()):
         return "exact" if made.stderr else "text"

@@ -243,7 +243,7 @@ class _Round:
                 record_key, self.is_outdated = None, True
         if task.reads is not None and not made.stderr:
             self._store_verdict(task, b"")
-        widest = widest_key(task.keys, made, lambda: self._front_end_warnings(task) if record_key else None)
+        widest = widest_key(task.keys, task.reads, made, lambda: self._front_end_warnings(task) if record_key else None)
         is_exact = widest == "exact" or made.stderr
         key = task.keys.exact(task.header) if is_exact else task.keys.text(task.header, task.reads)
         return key, record_key if widest == "records" else None

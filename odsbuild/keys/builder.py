@@ -51,7 +51,9 @@ class UnitKeys:
         if reads is not None and not reads.lines:
             return self.tokens(header)
         files = self.unit.snapshot["files"]
-        parts = [part for source in self.unit.sources for part in (self._printed_path(source), files[source.path])]
+        parts = [
+            part for source in self.unit.sources for part in (self._printed_path(source, reads), files[source.path])
+        ]
         return _key("bytes", header, *self._relative_spellings(), *parts)
 
     def tokens(self, header: dict[str, str]) -> str:
@@ -79,7 +81,7 @@ class UnitKeys:
             for position in closure.members:
                 statement = statements[position]
                 if position in closure.roots or statement.kind == "multiclass":
-                    place = f"{self._printed_path(sources[position])}:{statement.line}"
+                    place = f"{self._printed_path(sources[position], reads)}:{statement.line}"
                     parts[position] += f" at {place} {statement.layout} {spellings}"
         return parts
 
@@ -89,8 +91,10 @@ class UnitKeys:
         roots.add(os.path.dirname(self.unit.sources[0].path) + "/")
         return any(os.fsencode(root) in content for root in roots if len(root) > 1)
 
-    def _printed_path(self, source: Source) -> str:
+    def _printed_path(self, source: Source, reads: Reads | None) -> str:
         """tblgen prints the last part of an absolute path, and a relative one as it was spelled."""
+        if reads is not None and reads.paths:
+            return repr((source.path, source.name, self.unit.cwd))
         inside = os.path.join(self.unit.cwd, "")
         if source.path == inside + source.name or (source.path.startswith(inside) and self._relative_spellings()):
             # The include's own spelling tells whether it was found in the working directory or through a -I.

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _TOP_FIELDS: dict[str, type] = {"format": int, "tools": dict}
 _TOOL_FIELDS: dict[str, type] = {"generators": dict, "generator_options": list, "front_end_check": str}
-_GENERATOR_FIELDS: dict[str, type] = {"classes": list, "names": list, "main_file": bool, "lines": bool}
+_GENERATOR_FIELDS: dict[str, type] = {"classes": list, "names": list, "main_file": bool, "lines": bool, "paths": bool}
 _TYPE_NAMES = {int: "a number", dict: "an object", list: "a list of names", str: "a string", bool: "true or false"}
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         names: list[str]
         main_file: bool
         lines: bool
+        paths: bool
 
 
 class Reads:
@@ -24,17 +25,25 @@ class Reads:
 
     classes: it goes through every record of these. names: it looks these up by name.
     main_file: it tells the input from what the input includes. lines: it prints where records are.
+    paths: it prints their files' paths in full, as well.
     """
 
-    __slots__ = ("classes", "lines", "main_file", "names")
+    __slots__ = ("classes", "lines", "main_file", "names", "paths")
 
     def __init__(
-        self, classes: Iterable[str], names: Iterable[str] = (), *, main_file: bool = False, lines: bool = False
+        self,
+        classes: Iterable[str],
+        names: Iterable[str] = (),
+        *,
+        main_file: bool = False,
+        lines: bool = False,
+        paths: bool = False,
     ) -> None:
         self.classes = tuple(classes)
         self.names = tuple(names)
         self.main_file = main_file
-        self.lines = lines
+        self.lines = lines or paths
+        self.paths = paths
 
     def __or__(self, other: Reads) -> Reads:
         return Reads(
@@ -42,6 +51,7 @@ class Reads:
             dict.fromkeys(self.names + other.names),
             main_file=self.main_file or other.main_file,
             lines=self.lines or other.lines,
+            paths=self.paths or other.paths,
         )
 
     def beyond(self, other: Reads) -> str:
@@ -52,11 +62,18 @@ class Reads:
         return ", ".join(parts)
 
     def as_document(self) -> ReadsDocument:
-        return {"classes": [*self.classes], "names": [*self.names], "main_file": self.main_file, "lines": self.lines}
+        return {
+            "classes": [*self.classes],
+            "names": [*self.names],
+            "main_file": self.main_file,
+            "lines": self.lines,
+            "paths": self.paths,
+        }
 
     def __repr__(self) -> str:
         """This text is part of every record key."""
-        return f"Reads({self.classes}, {self.names}, main_file={self.main_file}, lines={self.lines})"
+        paths = ", paths=True" if self.paths else ""
+        return f"Reads({self.classes}, {self.names}, main_file={self.main_file}, lines={self.lines}{paths})"
 
 
 class GeneratorTable:

@@ -256,7 +256,10 @@ def _is_keyed_on_records(sources: Sources, task: Task) -> bool:
     if sources.view.cache.get(OUTPUT_ENTRY, key) is not None:
         return True
     made = task.backend.generate(task.job)
-    return not made.status and widest_key(task.keys, made, lambda: task.backend.check(task.job).stderr) == "records"
+    return (
+        not made.status
+        and widest_key(task.keys, task.reads, made, lambda: task.backend.check(task.job).stderr) == "records"
+    )
 
 
 def _redeclared(sources: Sources, commit: Commit) -> Callable[[str], bool]:

@@ -64,3 +64,14 @@ def test_the_cache_serves_a_second_checkout_and_the_launcher(tmp_path, tool, req
     printed = run(["odsbuild-tblgen", spy.path, *words]).stdout
     assert spy.take() == []
     assert printed == project.output("Ops.h.inc").read_bytes()
+
+
+def test_rewriters_name_their_own_checkout(tmp_path, tool, require):
+    require("ninja")
+    for name in ("first", "second"):
+        project = Project(tmp_path / name, find_mlir(tool))
+        project.with_demo(outputs={"Patterns.inc": ["gen-rewriters"]}, top=f'tblgen = "{tool}"')
+        pattern = "def : Pat<(Demo_PushOp $x), (Demo_PushOp $x)>;"
+        project.append("include/Ops.td", f'include "mlir/IR/PatternBase.td"\n{pattern}\n')
+        project.build()
+        project.assert_equals_clean()
