@@ -51,10 +51,9 @@ def _leading(elements: Sequence[Element], after: Callable[[], Iterator[Element]]
     """The elements that may be the first of these to print something."""
     for element in elements:
         if isinstance(element, Group):
-            yield from _leading(element.then, lambda: iter(()))
+            # The first element of a group decides whether the group is there, so the parser never passes over it.
+            yield element.then[0]
             yield from _leading(element.otherwise, lambda: iter(()))
-            if element.otherwise:
-                return
             continue
         yield element
         if not _may_print_nothing(element):
@@ -70,8 +69,8 @@ def _may_print_nothing(element: Element) -> bool:
             return bool(prop.default and prop.optional_parser)
         case OpVariable(ValueGroup() as value):
             return value.variable_length
-        case OpVariable(Successor() as successor):
-            return successor.variadic
+        case OpVariable(Successor(variadic=variadic) | Region(variadic=variadic)):
+            return variadic
     return isinstance(element, Whitespace | AttrDict)
 
 
