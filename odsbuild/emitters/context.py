@@ -82,6 +82,12 @@ class Context:
         self._pieces.note_read("class", class_name)
         return self._view.derived_from(class_name)
 
+    def has_class(self, class_name: str) -> bool:
+        """Whether the input defines a class in `reads`. If not, it probably lacks an include."""
+        self._require_declared(class_name)
+        self._pieces.note_read("defined", class_name)
+        return class_name in self._view.database.classes
+
     def find(self, name: str) -> Record | None:
         """The record of this name, if it exists. `reads` must hold the name, or one of the record's classes."""
         record = self._view.find(name)
@@ -105,6 +111,8 @@ class Context:
             return self._input_name
         if kind == "option":
             return repr(self._options.get(name))
+        if kind == "defined":
+            return repr(name in self._view.database.classes)
         if kind == "class":
             return self._view.digest_all(self.records(name))
         record = self._view.find(name)

@@ -15,6 +15,7 @@ from odsbuild.native.cpp import (
     quote,
     verbatim,
 )
+from odsbuild.native.templates import finished
 from odsbuild.support.errors import OdsbuildError, did_you_mean
 
 # Each switch of `class Dialect`, and the overrides that it declares.
@@ -73,6 +74,16 @@ def qualified_class_name(dialect: Record) -> str:
     return f"{dialect.string('cppNamespace')}::{class_name(dialect)}"
 
 
+def records_of_base_class(context: Context, name: str, home: str) -> list[Record]:
+    """The records of one of MLIR's classes. An input that lacks the class, which `home` defines, is refused."""
+    if not context.has_class(name):
+        hint = f'check that this is the right file, and that it has include "{home}"'
+        raise OdsbuildError(
+            f"this generator reads records of the class {name}, which the input never defines", hint=hint
+        )
+    return context.records(name)
+
+
 def choose_dialect(dialects: list[Record], flag: str, wanted: str | None) -> Record:
     """The dialect that `-flag` names, or else the only one."""
     names = [dialect.string("name") for dialect in dialects]
@@ -102,8 +113,10 @@ def dialect_defs(context: Context) -> str:
 
 
 def _file(context: Context, title: str, render: Callable[[Record], str]) -> str:
-    dialects = context.records("Dialect")
-    body = render(choose_dialect(dialects, "dialect", context.option("dialect"))) if dialects else ""
+    body = ""
+    if dialects := records_of_base_class(context, "Dialect", "mlir/IR/DialectBase.td"):
+        dialect = choose_dialect(dialects, "dialect", context.option("dialect"))
+        body = finished(render(dialect), dialect)
     return lines(banner(title, context.input_name), body) + "\n"
 
 

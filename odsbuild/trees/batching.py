@@ -97,7 +97,7 @@ class Planner:
                 outputs.append(output)
                 continue
             flags = (*output.flags, f"-op-shard-count={target.shards}")
-            outputs.append(replace(output, flags=flags))
+            outputs.append(replace(output, flags=(*flags, "-op-shard-index=list")))
             folder, file = os.path.split(output.name)
             stem, dot, extensions = file.partition(".")
             for index in range(target.shards):

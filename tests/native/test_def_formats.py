@@ -239,4 +239,4 @@ def test_spacing_is_tblgens(mlir):
     assert result.returncode == 0, result.stderr
     for name, text in formats.items():
         theirs = re.search(rf"^void {name}Type::print\(.*?^}}", result.stdout, re.DOTALL | re.MULTILINE)[0]
-        assert printed(printer_body(parse_format(text, name, PARAMS))) == printed(theirs), text
+        assert printed(printer_body(PARAMS, parse_format(text, name, PARAMS))) == printed(theirs), text

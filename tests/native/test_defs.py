@@ -118,9 +118,10 @@ def test_a_definition_is_refused_where_tblgen_refuses_it_and_in_our_own_words(ml
     assert not shared_phrases(str(error), printed)
 
 
-def test_the_self_type_has_no_place_in_a_format(mlir, write):
+def test_a_self_type_with_no_default_has_no_place_in_a_format(mlir, write):
     source = write("""def A : AttrDef<D, "A"> {
-      let mnemonic = "a"; let parameters = (ins AttributeSelfTypeParameter<"">:$type); let assemblyFormat = "$type";
+      let parameters = (ins AttributeSelfTypeParameter<"", "::mlir::ShapedType">:$type);
+      let mnemonic = "a"; let assemblyFormat = "$type";
     }""")
     with pytest.raises(OdsbuildError, match=r"\$type is the attribute's own type") as caught:
         generate(mlir, source, "gen-attrdef-defs")

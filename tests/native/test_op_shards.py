@@ -8,6 +8,7 @@ import pytest
 from odsbuild.cache.store import Cache
 from odsbuild.emitters.pieces import EMITTED_COUNTER
 from odsbuild.support.errors import UsageError
+from tests.helpers.sample import check
 from tests.native.generate import compile_errors, generate, tblgen
 
 SHARDS = 4
@@ -107,6 +108,72 @@ def test_shards_that_share_helpers_compile_in_one_file(mlir, require, source, tm
     assert compile_errors(require("clang++"), mlir.include_dirs[0], tmp_path, unit) == set()
 
 
+def sections(text):
+    """Each shard's section of a file that follows MLIR's `add_sharded_ops`."""
+    return [body for _, body in re.findall(r"(?s)#ifdef (GET_OP_DEFS_\d+)\n(.*?)#endif // \1\n", text)]
+
+
+def test_sections_of_add_sharded_ops_stay_put_when_an_op_is_added(mlir, tmp_path):
+    ops = "".join(op(f"Op{number}") for number in range(12))
+    (tmp_path / "Before.td").write_text(HEAD + ops)
+    (tmp_path / "After.td").write_text(HEAD + op("Added", operand="F32") + ops)
+    before, after = (
+        sections(generate(mlir, tmp_path / name, "gen-op-defs", f"-op-shard-count={SHARDS}"))
+        for name in ("Before.td", "After.td")
+    )
+    assert len(before) == SHARDS
+    (changed,) = (new for old, new in zip(before, after, strict=True) if old != new)
+    assert "insert<::d::Added>" in changed and " Added::parse(" in changed
+
+
+@pytest.mark.parametrize("count", [2, 7])
+def test_the_registration_hooks_are_declared_as_tblgen_declares_them(mlir, source, count):
+    flag = f"-op-shard-count={count}"
+    expected, actual = (
+        tblgen(mlir, source, "-gen-op-decls", flag).stdout.decode(),
+        generate(mlir, source, "gen-op-decls", flag),
+    )
+    after_classes = [text.rpartition("#endif // GET_OP_CLASSES")[2].split() for text in (expected, actual)]
+    assert after_classes[0] == after_classes[1] != []
+
+
+SHARDED_HEADER = """\
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+#include "Dialect.h.inc"
+#define GET_OP_CLASSES
+#include "Ops.h.inc"
+"""
+SHARDED_MAIN = """\
+#include "Ops.h"
+#include "Dialect.cpp.inc"
+void d::D::initialize() { registerDOperations(this); }
+int main() {
+  mlir::MLIRContext context;
+  context.loadDialect<d::D>();
+  for (auto name : context.getRegisteredOperationsByDialect("d"))
+    llvm::outs() << name.getStringRef() << " ";
+}
+"""
+
+
+def test_sources_in_the_form_of_mlir_src_sharder_register_every_op(mlir, compiler, require, source, tmp_path):
+    """That tool defines GET_OP_DEFS_<index> above a copy of one source, for each index from 0 to the count itself."""
+    for stem, kind, flags in (("Ops", "op", ["-op-shard-count=2"]), ("Dialect", "dialect", [])):
+        for suffix, part in (("h", "decls"), ("cpp", "defs")):
+            (tmp_path / f"{stem}.{suffix}.inc").write_text(generate(mlir, source, f"gen-{kind}-{part}", *flags))
+    (tmp_path / "Ops.h").write_text("#pragma once\n" + SHARDED_HEADER)
+    (tmp_path / "main.cpp").write_text(SHARDED_MAIN)
+    # The first shard stands alone, so a call from one shard into another has to link.
+    (tmp_path / "first.cpp").write_text('#define GET_OP_DEFS_0\n#include "Ops.h"\n#include "Ops.cpp.inc"\n')
+    with open(tmp_path / "main.cpp", "a") as file:
+        file.writelines(f'#define GET_OP_DEFS_{index}\n#include "Ops.cpp.inc"\n' for index in (1, 2))
+    libraries = [f"-L{mlir.library_dir}", f"-Wl,-rpath,{mlir.library_dir}", "-lMLIR", "-lLLVM"]
+    command = [require("clang++"), "-std=c++17", f"-I{mlir.include_dirs[0]}", "main.cpp", "first.cpp", *libraries]
+    check(*command, "-o", "tool", cwd=tmp_path)
+    assert sorted(check(tmp_path / "tool").split()) == [f"d.op{number}" for number in range(4)]
+
+
 @pytest.mark.parametrize(
     "flags",
     [
@@ -128,7 +195,8 @@ def test_ops_are_selected_as_tblgen_selects_them(mlir, source, flags):
         ("gen-op-defs", ["-op-shard-count=many"], "not 'many'"),
         ("gen-op-defs", ["-op-shard-count=2", "-op-shard-index=2"], "from 0 to 1"),
         ("gen-op-defs", ["-op-shard-index=0"], "needs -op-shard-count"),
-        ("gen-op-decls", ["-op-shard-count=2"], "does not shard declarations"),
+        ("gen-op-decls", ["-op-shard-count=0"], "must be a number from 1"),
+        ("gen-op-defs", ["-op-shard-index=list"], "needs -op-shard-count"),
         ("gen-op-defs", ["-op-include-regex=("], "invalid regular expression"),
     ],
 )

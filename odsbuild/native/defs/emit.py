@@ -11,6 +11,7 @@ from odsbuild.native.defs.model import ATTRIBUTE, TYPE, AttrOrTypeDef, Flavor
 from odsbuild.native.defs.reading import read_definition
 from odsbuild.native.defs.storage import storage_declaration, storage_definition
 from odsbuild.native.dialect import choose_dialect
+from odsbuild.native.templates import finished
 
 
 @emitter("gen-typedef-decls", reads=["TypeDef"])
@@ -77,7 +78,7 @@ def _header_piece(flavor: Flavor, record: Record) -> tuple[str, str, str]:
     comment = doc_comment(record.optional_string("summary"), record.optional_string("description"))
     return (
         lines(comment, f"class {definition.class_name};"),
-        lines(storage_declaration(definition), cls.declaration()),
+        finished(lines(storage_declaration(definition), cls.declaration()), record),
         _type_id("MLIR_DECLARE_EXPLICIT_TYPE_ID", definition),
     )
 
@@ -90,7 +91,7 @@ def _source_piece(flavor: Flavor, record: Record) -> tuple[str, DispatchCase, st
         ),
         _type_id("MLIR_DEFINE_EXPLICIT_TYPE_ID", definition),
     )
-    return definition.qualified_name, dispatch_case(definition), body
+    return definition.qualified_name, dispatch_case(definition), finished(body, record)
 
 
 def _class_of(flavor: Flavor, record: Record) -> tuple[AttrOrTypeDef, CppClass]:

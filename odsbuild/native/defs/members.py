@@ -102,7 +102,8 @@ def _syntax(definition: AttrOrTypeDef) -> Iterator[Method]:
         parse = None if elements is None else parser_body(definition, elements)
         yield Method(definition.flavor.value_class, "parse", parameters, parse, static=True)
         printer = [Parameter("::mlir::AsmPrinter &", "odsPrinter")]
-        yield Method("void", "print", printer, None if elements is None else printer_body(elements), const=True)
+        print_ = None if elements is None else printer_body(definition.params, elements)
+        yield Method("void", "print", printer, print_, const=True)
     if definition.has_alias:
         body = lines(f"os << {mnemonic};", "return ::mlir::OpAsmAliasResult::OverridableAlias;")
         yield Method(

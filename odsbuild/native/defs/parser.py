@@ -56,6 +56,12 @@ class _ParamParser:
         self._names = {"_parser": "odsParser", "_ctxt": "odsParser.getContext()", "_builder": "odsBuilder"}
         if definition.flavor is ATTRIBUTE:
             self._names["_type"] = "odsType"
+        # A default may name the parameters that are declared before its own.
+        self._scopes: dict[str, dict[str, str]] = {}
+        earlier = self._names
+        for param in definition.params:
+            self._scopes[param.name] = earlier
+            earlier = {**earlier, param.name: self._stored_value(param)}
 
     def body(self, elements: Sequence[ParamElement]) -> str:
         params = self._definition.params
@@ -84,10 +90,15 @@ class _ParamParser:
             return f"return odsParser.getChecked<{definition.class_name}>(odsLoc, {arguments});"
         return f"return {definition.class_name}::get({arguments});"
 
+    def _stored_value(self, param: Param) -> str:
+        if not param.is_optional:
+            return f"(*{_slot(param)})"
+        return f"({_slot(param)}.value_or({substitute(param.default, self._scopes[param.name])}))"
+
     def _final_value(self, param: Param) -> str:
-        default = substitute(param.default, self._names)
-        stored = f"({_slot(param)}.value_or({default}))" if param.is_optional else f"(*{_slot(param)})"
-        return f"{param.cpp_type}({substitute(param.from_storage, {**self._names, '_self': stored})})"
+        stored = self._stored_value(param)
+        names = {**self._scopes[param.name], param.name: stored, "_self": stored}
+        return f"{param.cpp_type}({substitute(param.from_storage, names)})"
 
     def _sequence(self, elements: Sequence[ParamElement]) -> str:
         return lines(map(self._element, elements))
@@ -130,7 +141,8 @@ class _ParamParser:
             may_end = all(later.is_optional for later in rest)
             comma = "if (odsParser.parseOptionalComma()) break;" if may_end else _literal(",")
             if param.is_optional:
-                comma = block(f"if ({param.differs_from_default(f'(*{_slot(param)})', self._names)})", comma)
+                is_given = param.differs_from_default(f"(*{_slot(param)})", self._scopes[param.name])
+                comma = block(f"if ({is_given})", comma)
             steps.append(comma)
         if any(param.is_optional for param in params):
             return block("do", steps, tail=" while (false);")

@@ -22,34 +22,8 @@ _NAMES = {"_printer": "odsPrinter", "_ctxt": "getContext()", "_builder": "odsBui
 _SPACE = "odsPrinter << ' ';"
 
 
-def printer_body(elements: Sequence[ParamElement]) -> str:
-    return lines("::mlir::Builder odsBuilder(getContext());", _ParamPrinter().sequence(elements))
-
-
-def _any_present(params: Iterable[Param]) -> str:
-    return " || ".join(param.differs_from_default(f"{param.getter}()", _NAMES) for param in params)
-
-
-def _unless_default(params: Sequence[Param], *code: str) -> str:
-    """`code`, which is skipped if all of `params` are optional and have their defaults."""
-    if params and all(param.is_optional for param in params) and any(code):
-        return block(f"if ({_any_present(params)})", code)
-    return lines(code)
-
-
-def _value(element: ParamVariable | ParamCustom) -> str:
-    if isinstance(element, ParamCustom):
-        arguments = (
-            substitute(argument.code, _NAMES) if isinstance(argument, CppString) else f"{argument.param.getter}()"
-            for argument in element.arguments
-        )
-        return f"print{element.name}(odsPrinter, {', '.join(arguments)});"
-    value = f"{element.param.getter}()"
-    if element.qualified:
-        return f"odsPrinter << {value};"
-    if element.param.printer:
-        return substitute(element.param.printer, {**_NAMES, "_self": value}) + ";"
-    return f"odsPrinter.printStrippedAttrOrType({value});"
+def printer_body(params: Sequence[Param], elements: Sequence[ParamElement]) -> str:
+    return lines("::mlir::Builder odsBuilder(getContext());", _ParamPrinter(params).sequence(elements))
 
 
 def _anchor_params(anchor: ParamElement) -> list[Param]:
@@ -65,7 +39,8 @@ class _ParamPrinter:
     Spacing is settled here, not at run time, from what the format says came last.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, params: Sequence[Param]) -> None:
+        self._names = {**{param.name: f"{param.getter}()" for param in params}, **_NAMES}
         self._wants_space = True
         self._after_punctuation = False
 
@@ -79,14 +54,37 @@ class _ParamPrinter:
             case Whitespace(text):
                 return self._whitespace(text)
             case ParamVariable(param):
-                return _unless_default([param], self._space_before_value(), _value(element))
+                return self._unless_default([param], self._space_before_value(), self._value(element))
             case ParamCustom():
-                return lines(self._space_before_value(), _value(element))
+                return lines(self._space_before_value(), self._value(element))
             case Params() | Struct():
                 return self._comma_separated(element)
             case ParamGroup():
                 return self._group(element)
         return ""
+
+    def _any_present(self, params: Iterable[Param]) -> str:
+        return " || ".join(param.differs_from_default(f"{param.getter}()", self._names) for param in params)
+
+    def _unless_default(self, params: Sequence[Param], *code: str) -> str:
+        """`code`, which is skipped if all of `params` are optional and have their defaults."""
+        if params and all(param.is_optional for param in params) and any(code):
+            return block(f"if ({self._any_present(params)})", code)
+        return lines(code)
+
+    def _value(self, element: ParamVariable | ParamCustom) -> str:
+        if isinstance(element, ParamCustom):
+            arguments = (
+                substitute(each.code, self._names) if isinstance(each, CppString) else f"{each.param.getter}()"
+                for each in element.arguments
+            )
+            return f"print{element.name}(odsPrinter, {', '.join(arguments)});"
+        value = f"{element.param.getter}()"
+        if element.qualified:
+            return f"odsPrinter << {value};"
+        if element.param.printer:
+            return substitute(element.param.printer, {**self._names, "_self": value}) + ";"
+        return f"odsPrinter.printStrippedAttrOrType({value});"
 
     def _literal(self, text: str) -> str:
         space = self._wants_space and wants_space_before(text, self._after_punctuation)
@@ -111,19 +109,19 @@ class _ParamPrinter:
         if not params:
             return ""
         entries = (
-            _unless_default(
+            self._unless_default(
                 [param],
                 'odsPrinter << std::exchange(odsSeparator, ", ");',
                 f"odsPrinter << {quote(f'{param.name} = ')};" if isinstance(element, Struct) else "",
-                _value(member),
+                self._value(member),
             )
             for member, param in zip(element.members, params, strict=True)
         )
-        space = _unless_default(params, self._space_before_value())
+        space = self._unless_default(params, self._space_before_value())
         return lines(space, block("", 'const char *odsSeparator = "";', entries))
 
     def _group(self, group: ParamGroup) -> str:
-        condition = _any_present(_anchor_params(group.anchor))
+        condition = self._any_present(_anchor_params(group.anchor))
         if group.anchor_is_in_otherwise:
             condition = f"!({condition})"
         spacing = self._wants_space, self._after_punctuation

@@ -22,13 +22,15 @@ from odsbuild.native.ops.model import (
     Property,
     ValueGroup,
 )
-from odsbuild.native.templates import substitute
+from odsbuild.native.templates import placeholders, substitute
 
 _BUILDER = Parameter("::mlir::OpBuilder &", "odsBuilder")
 _STATE = Parameter("::mlir::OperationState &", "odsState")
 _RESULT_TYPES = Parameter("::mlir::TypeRange", "resultTypes")
 _NAMED_ATTRIBUTES = "::llvm::ArrayRef<::mlir::NamedAttribute>"
 _PROPERTIES = "odsState.getOrAddProperties<Properties>()"
+# A default such as "0.5" does not convert to these: they also need a width or a precision.
+_NOT_MADE_FROM_A_LITERAL = ("::llvm::APInt", "::llvm::APFloat")
 _OPERAND_TYPES = {
     Arity.ONE: "::mlir::Value",
     Arity.OPTIONAL: "::mlir::Value",
@@ -144,12 +146,19 @@ def _passed_arguments(op: Op) -> list[OpArgument]:
     return [each for each in op.arguments if not (isinstance(each, Attribute) and each.name in computed)]
 
 
+def _can_be_left_out(argument: OpArgument) -> bool:
+    """Whether the argument's default can serve as that of a C++ parameter."""
+    if isinstance(argument, Attribute) and argument.return_type in _NOT_MADE_FROM_A_LITERAL:
+        return False
+    return not isinstance(argument, ValueGroup) and bool(argument.default)
+
+
 def _first_defaulted(op: Op, *, raw: bool) -> int:
     """The index of the first argument from which a builder's parameters have defaults."""
     start = len(op.arguments)
     if op.successors or any(region.variadic for region in op.regions):
         return start
-    while start and not isinstance(last := op.arguments[start - 1], ValueGroup) and last.default:
+    while start and _can_be_left_out(op.arguments[start - 1]):
         start -= 1
     if not raw and any(attribute.has_raw_form and not attribute.default for attribute in op.attributes):
         return start
@@ -160,19 +169,26 @@ def _first_defaulted(op: Op, *, raw: bool) -> int:
     return start
 
 
+def _parameter_default(argument: OpArgument, *, raw: bool) -> str:
+    if isinstance(argument, ValueGroup):
+        return ""
+    return argument.default if isinstance(argument, Property) or (raw and argument.has_raw_form) else "nullptr"
+
+
 def _separate_parameters(op: Op, *, raw: bool) -> list[Parameter]:
     defaulted = op.arguments[_first_defaulted(op, raw=raw) :]
+    # C++ lets no default mention another parameter, such as the builder.
+    while any("_builder" in placeholders(_parameter_default(each, raw=raw)) for each in defaulted):
+        defaulted = defaulted[1:]
     parameters = []
     for argument in _passed_arguments(op):
         if isinstance(argument, ValueGroup):
-            cpp_type, default = _OPERAND_TYPES[argument.arity], ""
+            cpp_type = _OPERAND_TYPES[argument.arity]
         elif isinstance(argument, Property):
-            cpp_type, default = argument.interface_type, argument.default
-        elif raw and argument.has_raw_form:
-            cpp_type, default = argument.return_type, argument.default
+            cpp_type = argument.interface_type
         else:
-            cpp_type, default = argument.storage_type, "nullptr"
-        default = substitute(default, {"_builder": "odsBuilder"}) if argument in defaulted else ""
+            cpp_type = argument.return_type if raw and argument.has_raw_form else argument.storage_type
+        default = substitute(_parameter_default(argument, raw=raw), {}) if argument in defaulted else ""
         parameters.append(Parameter(cpp_type, _argument_name(argument), default or None))
     parameters += [
         Parameter(

@@ -9,44 +9,59 @@ from odsbuild.evaluator.limits import EvaluationError
 from odsbuild.evaluator.posix_regex import Regex
 from odsbuild.evaluator.records import Record
 from odsbuild.native.cpp import banner, guarded, lines
+from odsbuild.native.dialect import records_of_base_class
 from odsbuild.native.format_lexer import FormatError
 from odsbuild.native.ops.model import InvalidOpError
 from odsbuild.native.ops.op_class import OpCode
-from odsbuild.native.ops.reading import class_name, operation_name, read_op
+from odsbuild.native.ops.reading import operation_name, qualified_class_name, read_op
+from odsbuild.native.ops.shards import RegistrationHooks, split_into_shards
+from odsbuild.native.templates import finished
 from odsbuild.support.errors import UsageError
-from odsbuild.support.hashing import digest_fields
 
 _READS = ["Op", "InferTypeOpInterface"]
+_SHARD_COUNTS = range(1, 1 << 16)
+# As the value of -op-shard-index: the file that goes with the shards, and holds no definition.
+_LIST_ONLY = "list"
 
 
 @emitter("gen-op-decls", reads=_READS)
 def op_decls(context: Context) -> str:
-    if context.option("op-shard-count") is not None:
-        raise UsageError("-op-shard-count is for gen-op-defs: the native backend does not shard declarations")
-    pieces = context.each(_selected(context), partial(_header_piece, _can_infer_types(context)))
+    records = _selected(context)
+    count = _number(context, "op-shard-count", _SHARD_COUNTS)
+    pieces = context.each(records, partial(_header_piece, _can_infer_types(context)))
     forward = (piece[0] for piece in pieces)
     classes = guarded("GET_OP_CLASSES", (piece[1] for piece in pieces))
-    return lines(banner("Op Declarations", context.input_name), forward, classes) + "\n"
+    hooks = RegistrationHooks(records, count).declarations() if count and records else None
+    return lines(banner("Op Declarations", context.input_name), forward, classes, hooks) + "\n"
 
 
 @emitter("gen-op-defs", reads=_READS)
 def op_defs(context: Context) -> str:
-    """The definitions of ops. With a count of shards, only the op list; with an index too, only that shard's ops."""
+    """The definitions of ops.
+
+    With a count of shards, each shard is a section of this file, as `add_sharded_ops` expects. An index makes one
+    shard a file of its own.
+    """
     records = _selected(context)
-    count = _number(context, "op-shard-count", range(1, 1 << 16))
-    index = _number(context, "op-shard-index", range(count or 0))
+    count = _number(context, "op-shard-count", _SHARD_COUNTS)
+    is_list = count is not None and context.option("op-shard-index") == _LIST_ONLY
+    index = None if is_list else _number(context, "op-shard-index", range(count or 0))
     if count is None:
-        sections = [_op_list(records), _definitions(context, records)]
-    elif index is None:
-        sections = [_op_list(records), guarded("GET_OP_CLASSES", f"// The definitions are in {count} shards.")]
+        sections = [_op_list(records), guarded("GET_OP_CLASSES", _definitions(context, records))]
+    elif index is not None:
+        sections = [guarded("GET_OP_CLASSES", _definitions(context, split_into_shards(records, count)[index]))]
     else:
-        sections = [_definitions(context, [each for each in records if shard_of(operation_name(each), count) == index])]
+        sections = [_op_list(records), guarded("GET_OP_CLASSES", f"// The definitions are in {count} shards.")]
+        sections += [] if is_list or not records else _shard_sections(context, records, count)
     return lines(banner("Op Definitions", context.input_name), sections) + "\n"
 
 
-def shard_of(name: str, count: int) -> int:
-    """The shard of the operation called `name`. It depends on no other op."""
-    return int(digest_fields(name), 16) % count
+def _shard_sections(context: Context, records: list[Record], count: int) -> list[str]:
+    hooks = RegistrationHooks(records, count)
+    return [
+        guarded(f"GET_OP_DEFS_{index}", hooks.definitions(index, shard), _definitions(context, shard))
+        for index, shard in enumerate(split_into_shards(records, count))
+    ]
 
 
 def _number(context: Context, option: str, allowed: range) -> int | None:
@@ -61,7 +76,7 @@ def _number(context: Context, option: str, allowed: range) -> int | None:
 
 
 def _selected(context: Context) -> list[Record]:
-    records = sorted(context.records("Op"), key=lambda record: record.name)
+    records = sorted(records_of_base_class(context, "Op", "mlir/IR/OpBase.td"), key=lambda record: record.name)
     for option, wanted in (("op-include-regex", True), ("op-exclude-regex", False)):
         if pattern := context.option(option):
             try:
@@ -77,24 +92,24 @@ def _can_infer_types(context: Context) -> bool:
 
 
 def _op_list(records: list[Record]) -> str:
-    names = ("::".join(filter(None, (record.string("cppNamespace"), class_name(record)))) for record in records)
-    return guarded("GET_OP_LIST", ",\n".join(names))
+    return guarded("GET_OP_LIST", ",\n".join(map(qualified_class_name, records)))
 
 
 def _definitions(context: Context, records: list[Record]) -> str:
     pieces = context.each(records, partial(_source_piece, _can_infer_types(context)))
     helpers = dict.fromkeys(helper for piece in pieces for helper in piece[0])
-    return guarded("GET_OP_CLASSES", helpers, (piece[1] for piece in pieces))
+    return lines(helpers, (piece[1] for piece in pieces))
 
 
 def _header_piece(can_infer_types: bool, record: Record) -> tuple[str, str]:
     code = _code_of(record, can_infer_types)
-    return code.forward_declaration(), code.declarations()
+    return code.forward_declaration(), finished(code.declarations(), record)
 
 
 def _source_piece(can_infer_types: bool, record: Record) -> tuple[list[str], str]:
     code = _code_of(record, can_infer_types)
-    return list(code.helpers.definitions.values()), code.definitions()
+    helpers = [finished(helper, record) for helper in code.helpers.definitions.values()]
+    return helpers, finished(code.definitions(), record)
 
 
 def _code_of(record: Record, can_infer_types: bool) -> OpCode:

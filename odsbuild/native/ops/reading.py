@@ -50,6 +50,10 @@ def class_name(record: Record) -> str:
     return (rest or prefix) if prefix else record.name
 
 
+def qualified_class_name(record: Record) -> str:
+    return "::".join(filter(None, (record.string("cppNamespace"), class_name(record))))
+
+
 def read_op(record: Record, *, can_infer_types: bool) -> Op:
     if record.is_anonymous:
         raise EmitterError("the native backend lacks ops with no name", record, hint=f"name the def, or {USE_TBLGEN}")
