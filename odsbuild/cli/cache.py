@@ -103,6 +103,8 @@ def _compiler_rows(found: reports.Statistics) -> list[list[Span]]:
     counts = {"compiled with slices": cxx.compiled_with_slices, "compiled whole": cxx.compiled_whole}
     for title, reasons in (("passed", cxx.passed_through), ("fallback", cxx.fallbacks), ("not stored", cxx.not_stored)):
         counts.update({f"{title}: {reason}": number for reason, number in reasons.items()})
+    counts.update({f"base {what}": number for what, number in cxx.bases.items()})
+    counts.update({f"no base: {reason}": number for reason, number in cxx.without_base.items()})
     if not cxx.compiles_avoided and not any(counts.values()):
         return []
     saved = f"{duration(cxx.seconds_saved)} of compiler time saved"

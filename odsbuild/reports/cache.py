@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from odsbuild.backends.interface import Job
-from odsbuild.cache.attachments import remove_with_attachments
+from odsbuild.cache.attachments import are_intact, remove_with_attachments
 from odsbuild.cache.format import BLOB
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import StoredFile, is_intact, prune, stored_files
+from odsbuild.cxx.base.stored import BASE_KIND, StoredBase
 from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
@@ -39,7 +40,7 @@ KINDS = {
     "toolchain": "the identity of a compiler",
     "header": "a generated header's declarations",
     "compile": "the latest compiles of one command",
-    "base": "precompiled outside headers",
+    BASE_KIND: "precompiled outside headers",
     "macros": "the command-line macros that outside headers mention",
     "census": "the outside headers of the latest compiles with one set of flags",
 }
@@ -254,6 +255,10 @@ def listing(cache: Cache, kind: str | None, limit: int | None) -> list[Listed]:
 
 
 def _summary(reader: Cache, file: StoredFile) -> str:
+    if file.kind == BASE_KIND and (base := StoredBase.load(reader, file.key)):
+        named = base.document["includes"]
+        more = f" and {len(named) - 1} more" if len(named) > 1 else ""
+        return f"{named[0]}{more}, precompiled with all that they include"
     if file.kind != OUTPUT_ENTRY:
         return KINDS.get(file.kind, "")
     entry = reader.get(file.kind, file.key)
@@ -306,8 +311,12 @@ def _show(reader: Cache, kind: str, key: str, reads: Reads | None = None) -> Sho
         shown.content = reader.get_blob(key)
         return None if shown.content is None else shown
     entry = reader.get(kind, key)
-    if entry is None:
+    if entry is None or not are_intact(shown.path, entry):
         return None
+    if kind == BASE_KIND:
+        shown.parts = {name: entry[name] for name in ("includes", "weight", "attachments")}
+        shown.files = entry["inputs"]
+        return shown
     if kind != OUTPUT_ENTRY:
         shown.parts = entry
         return shown

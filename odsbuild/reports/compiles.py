@@ -99,6 +99,8 @@ class SavingsJson(TypedDict):
     passed_through: dict[str, int]
     fallbacks: dict[str, int]
     not_stored: dict[str, int]
+    bases: dict[str, int]
+    without_base: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,8 @@ class Savings:
     passed_through: dict[str, int]
     fallbacks: dict[str, int]
     not_stored: dict[str, int]
+    without_base: dict[str, int]
+    bases: dict[str, int]  # made, used, outdated and damaged
 
     def to_json(self) -> SavingsJson:
         return {
@@ -163,6 +167,8 @@ class Savings:
             "passed_through": self.passed_through,
             "fallbacks": self.fallbacks,
             "not_stored": self.not_stored,
+            "bases": self.bases,
+            "without_base": self.without_base,
         }
 
 
@@ -258,6 +264,8 @@ def savings(counters: Mapping[str, float]) -> Savings:
         passed_through=by_reason("cxx.passed."),
         fallbacks=by_reason("cxx.fallback."),
         not_stored=by_reason("cxx.not_stored."),
+        without_base=by_reason("cxx.no_base."),
+        bases=by_reason("cxx.base."),
     )
 
 
