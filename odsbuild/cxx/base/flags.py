@@ -27,7 +27,7 @@ VERSION = "1"
 _DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
 _OPTIONS_OF_ONE_FILE = (*_DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x")
 # They may compile on another machine, which a precompiled header does not reach.
-_REMOTE_LAUNCHERS = {"distcc", "pump", "distcc-pump", "icecc", "sccache"}
+_REMOTE_LAUNCHERS = {"distcc", "pump", "distcc-pump", "icecc"}
 
 
 class BaseFlags:

@@ -135,7 +135,13 @@ class BaseMaker:
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
         once = [os.path.abspath(path) for path in expansion.by_path if is_read_once(self._disk.read(path) or b"")]
         seen = os.fsencode("".join(f'#include "{path}"\n' for path in once))
-        return b"#pragma GCC system_header\n" + (macros + seen if once else b"") + macros + END_OF_MACROS + b"\n"
+        text = (macros + seen if once else b"") + macros
+        if self._flags.is_gcc:
+            # After a precompiled header, GCC brings back the predefined and command-line macros that it undefined.
+            undefined = [name for name in changed if name not in definitions]
+            saving = b"".join(b'#pragma push_macro("%s")\n' % name for name in undefined)
+            text = saving + text + saving.replace(b"pragma push_", b"pragma pop_")
+        return b"#pragma GCC system_header\n" + text + END_OF_MACROS + b"\n"
 
     def _write_standard_text(self, expansion: Expansion) -> dict[str, list[int]]:
         text = bytearray()

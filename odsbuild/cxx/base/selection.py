@@ -59,6 +59,7 @@ class BaseSelector:
             return
         self._take_stored()
         if self._cache.mode != "on":
+            self.obstacle = self.obstacle if self._unfit else ("cache_read_only", "")
             return
         might_improve = self._unfit or self._spoilt or (self.base and self._plan([])[1])
         # With a base in hand, it is quicker to go on than to wait for a better one.
@@ -157,7 +158,10 @@ class BaseSelector:
             self.census, self._bases, {path: self._weights[path] for path in self._usable}, neighbours
         )
         room = self._cache.max_size * _SHARE_OF_CACHE / (document["bytes_per_weight"] or 1)
-        return planner, planner.best_headers(room) if document["credit"] >= PRICE else set()
+        headers = planner.best_headers(room) if document["credit"] >= PRICE else set()
+        if not headers and room < sum(self._weights.values()) and planner.best_headers(float("inf")):
+            self.obstacle = ("cache_too_small", "")
+        return planner, headers
 
     def _consider_making(self) -> None:
         if self.census.document["credit"] < PRICE:
