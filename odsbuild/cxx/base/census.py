@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 
 from odsbuild.cache.store import Cache
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 CENSUS_KIND = "census"
-MOST_BASES = 4
+MOST_BASES = 6
 _WINDOW = 128
 # Each compile earns one credit, and an attempt at a base costs this many. That bounds the time that can be wasted,
 # as on a header that is edited all day.
@@ -39,12 +40,11 @@ _MOST_NOTES = 256
 class Census:
     """The census of one group, as it was when it was last read."""
 
-    def __init__(self, cache: Cache, family: str, group: str) -> None:
+    def __init__(self, cache: Cache, group: str) -> None:
         self._cache = cache
-        self._group = group
+        self.group = group
         self.is_writable = cache.mode == "on"
-        # Families share a few lock files, which therefore need no pruning.
-        self._lock_path = os.path.join(cache.root, "locks", family[:2])
+        self._lock_path = _lock_path(cache, group)
         self.read()
 
     def read(self) -> None:
@@ -59,21 +59,7 @@ class Census:
             "muted": {},
             "bytes_per_weight": 0,
         }
-        self.document: CensusDocument = self._cache.get(CENSUS_KIND, self._group) or empty
-
-    def making_lock(self) -> FileLock:
-        """Held by the one process that plans and makes a base."""
-        return FileLock(f"{self._lock_path}.making")
-
-    def is_anyone_making(self) -> bool:
-        import fcntl
-
-        try:
-            with open(f"{self._lock_path}.making", "rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+        self.document: CensusDocument = self._cache.get(CENSUS_KIND, self.group) or empty
 
     def change(self, edit: Callable[[CensusDocument], object]) -> None:
         """Read, edit and store it in one step."""
@@ -84,9 +70,9 @@ class Census:
             document = self.document
             edit(document)
             del document["surveyed"][:-_MOST_NOTES], document["failures"][:-_MOST_NOTES]
-            if os.path.exists(path := self._cache.path(CENSUS_KIND, self._group)):
+            if os.path.exists(path := self._cache.path(CENSUS_KIND, self.group)):
                 self._cache.count_bytes(-os.path.getsize(path))
-            self._cache.put(CENSUS_KIND, self._group, document)
+            self._cache.put(CENSUS_KIND, self.group, document)
 
     def add_compile(self, headers: set[str]) -> None:
         def edit(document: CensusDocument) -> None:
@@ -98,3 +84,35 @@ class Census:
             document["credit"] = min(document["credit"] + 1, _MOST_CREDIT)
 
         self.change(edit)
+
+
+class MakingLock:
+    """The lock of the one process that plans and makes a base for a family. It is given up at the end of a `with`."""
+
+    def __init__(self, cache: Cache, family: str) -> None:
+        path = _lock_path(cache, family) + ".making"
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+
+    def __enter__(self) -> MakingLock:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        os.close(self._descriptor)
+
+    def take(self, waits: bool) -> bool:
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
+        except BlockingIOError:
+            return False
+        return True
+
+    def wait_until_free(self) -> None:
+        """All who wait like this go on together."""
+        fcntl.flock(self._descriptor, fcntl.LOCK_SH)
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+
+
+def _lock_path(cache: Cache, key: str) -> str:
+    """All keys share a few lock files, which therefore need no pruning."""
+    return os.path.join(cache.root, "locks", key[:2])

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from odsbuild.cxx.base.origins import OWN, HeaderOrigins
+from odsbuild.cxx.base.expansion import Expansion
+from odsbuild.cxx.base.origins import OWN, STANDARD, HeaderOrigins
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.process import find_program
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     class MacrosDocument(TypedDict):
         """A cache entry of the kind `macros`."""
 
-        mentioned: list[str]  # those of a family's -D and -U options whose names are in an outside header
+        first: list[str]  # the -D and -U options of the family's first compile
+        mentioned: list[str]  # the macros in any of its compiles' options that an outside header names
 
 
 MACROS_KIND = "macros"
@@ -26,6 +28,8 @@ VERSION = "1"
 
 _DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
 _OPTIONS_OF_ONE_FILE = (*_DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x")
+# Byte for byte, the standard library compiles about this many times as fast as LLVM's and MLIR's headers.
+_STANDARD_SPEED = 3
 # They may compile on another machine, which a precompiled header does not reach.
 _REMOTE_LAUNCHERS = {"distcc", "pump", "distcc-pump", "icecc"}
 
@@ -57,7 +61,9 @@ class BaseFlags:
         place = [os.getcwd() if is_relative else "", *self.origins.llvm_directories]
         self.family = digest_fields(VERSION, toolchain.identity, *place, "--", *self.shared)
         self._cache = request.cache
-        self._take_macros(self._mentioned_macros())
+        self.group = ""
+        self.shared_macros: list[str] = []
+        self.find_group()
 
     @property
     def may_compile_elsewhere(self) -> bool:
@@ -67,23 +73,37 @@ class BaseFlags:
     def uses_ccache(self) -> bool:
         return "ccache" in self._launchers
 
-    def learn_macros(self, headers: list[bytes]) -> bool:
-        """Note which of the macros these outside headers mention. Returns whether that changed the group."""
-        known, group = self._mentioned_macros(), self.group
-        unknown = set(map(macro_named_by, self.macros)) - known
-        if fresh := {name for name in unknown if _is_mentioned(os.fsencode(name), headers)}:
-            document: MacrosDocument = {"mentioned": sorted(known | fresh)}
+    def find_group(self) -> None:
+        """Set `group` and `shared_macros`, by what is known so far of the macros that outside headers mention."""
+        self._take_macros(self._stored_macros() or {"first": self.macros, "mentioned": []})
+
+    def learn_macros(self, headers: list[bytes]) -> None:
+        """Note which of the macros these outside headers mention, which may change the group."""
+        stored = self._stored_macros()
+        first, known = (stored["first"], set(stored["mentioned"])) if stored else (self.macros, set())
+        unknown = set(map(macro_named_by, [*self.macros, *first])) - known
+        fresh = {name for name in unknown if _is_mentioned(os.fsencode(name), headers)}
+        document: MacrosDocument = {"first": first, "mentioned": sorted(known | fresh)}
+        if document != stored:
             self._cache.put(MACROS_KIND, self.family, document)
-        self._take_macros(known | fresh)
-        return self.group != group
+        self._take_macros(document)
 
-    def _mentioned_macros(self) -> set[str]:
+    def weight_of(self, expansion: Expansion, path: str) -> int:
+        """How long a header takes to compile, in bytes of a library's preprocessed text."""
+        return expansion.size_of(path) // (_STANDARD_SPEED if self.origins.of(path) == STANDARD else 1)
+
+    def _stored_macros(self) -> MacrosDocument | None:
         document: MacrosDocument | None = self._cache.get(MACROS_KIND, self.family)
-        return set(document["mentioned"] if document else ())
+        return document
 
-    def _take_macros(self, mentioned: set[str]) -> None:
-        self.shared_macros = [flag for flag in self.macros if macro_named_by(flag) in mentioned]
-        self.group = digest_fields(self.family, *self.shared_macros)
+    def _take_macros(self, document: MacrosDocument) -> None:
+        self.shared_macros, usual = (
+            [flag for flag in flags if macro_named_by(flag) in document["mentioned"]]
+            for flags in (self.macros, document["first"])
+        )
+        # Finding that a header mentions a macro which every compile defines alike must not start a new group.
+        unusual = [] if self.shared_macros == usual else ["--", *self.shared_macros]
+        self.group = digest_fields(self.family, *document["first"], *unusual)
 
     def _sort(self, arguments: list[str], source: str) -> None:
         remaining = iter(arguments)

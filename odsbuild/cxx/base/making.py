@@ -63,7 +63,7 @@ class BaseMaker:
         document: BaseDocument = {
             "includes": includes,
             "inputs": {path: digests[path] for path in paths},
-            "weight": sum(map(expansion.size_of, paths)),
+            "weight": sum(flags.weight_of(expansion, path) for path in paths),
             "fingerprints": {
                 path: [*filter(None, (v.fingerprint() for v in expansion.by_path[path]))] for path in paths
             },

@@ -1,7 +1,7 @@
 """Decides whether one more base would pay, and which headers it should hold.
 
 The latest compiles stand for those to come. A base is taken to save each compile that can use it its own weight, which
-is the size of its preprocessed text. A set of compiles is an integer with one bit for each.
+goes by the size of its preprocessed text. A set of compiles is an integer with one bit for each.
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.base.census import PRICE, Census
+from odsbuild.cxx.base.census import PRICE, Census, MakingLock
 from odsbuild.cxx.base.expansion import Expansion
 from odsbuild.cxx.base.fit import FitTest, MisfitError
 from odsbuild.cxx.base.flags import BaseFlags
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _SHARE_OF_CACHE = 0.25
 # Each draft after the first leaves out the headers that spoilt the one before.
 _MOST_DRAFTS = 4
+# After waiting this often for bases that turn out to be of no use to it, a compile queues for the lock.
+_MOST_WAITS = 2
 
 
 class BaseSelector:
@@ -38,11 +40,12 @@ class BaseSelector:
         self._plain = plain
         self._disk = disk
         self._graph: IncludeGraph | None = None
-        self._weights = {path: plain.size_of(path) for path in list(plain.by_path)[1:] if flags.origins.of(path) != OWN}
+        outside = [path for path in list(plain.by_path)[1:] if flags.origins.of(path) != OWN]
+        self._weights = {path: flags.weight_of(plain, path) for path in outside}
         self._start()
 
     def _start(self) -> None:
-        self.census = Census(self._cache, self._flags.family, self._flags.group)
+        self.census = Census(self._cache, self._flags.group)
         # The outside headers that a base for this file may hold, as far as is known.
         self._usable = set(self._weights)
         self._bases: list[StoredBase] = []
@@ -61,20 +64,26 @@ class BaseSelector:
         if self._cache.mode != "on":
             self.obstacle = self.obstacle if self._unfit else ("cache_read_only", "")
             return
-        might_improve = self._unfit or self._spoilt or (self.base and self._plan([])[1])
-        # With a base in hand, it is quicker to go on than to wait for a better one.
-        if self.base and not (might_improve and not self.census.is_anyone_making()):
-            self.census.add_compile(self._usable)
-            return
-        with self.census.making_lock():
-            self._catch_up()
-            self._consider_making()
+        with MakingLock(self._cache, self._flags.family) as lock:
+            for turn in range(_MOST_WAITS + 1):
+                if self.base and not (self._unfit or self._spoilt or self._plan([])[1]):
+                    break
+                if lock.take(waits=turn == _MOST_WAITS and not self.base):
+                    self._catch_up()
+                    self._consider_making()
+                    break
+                if self.base:
+                    break  # It is quicker to go on than to wait for a better one.
+                lock.wait_until_free()
+                self._flags.find_group()
+                self._look_again()
             self.census.add_compile(self._usable)
 
     def imitate(self, model: StoredBase) -> None:
         """Take a base of the same headers as one that was made for other flags, whether or not it pays."""
         includes = model.document["includes"]
-        with self.census.making_lock():
+        with MakingLock(self._cache, self._flags.family) as lock:
+            lock.take(waits=True)
             self._catch_up(includes)
             if self.base is None:
                 try:
@@ -91,13 +100,18 @@ class BaseSelector:
 
     def _catch_up(self, includes: list[str] | None = None) -> None:
         """Look again, now that the lock is held and no base is half made."""
-        if self._flags.learn_macros([self._disk.read(path) or b"" for path in self._weights]):
-            self._start()
-        self.census.read()
-        self._take_stored(includes)
+        self._flags.learn_macros([self._disk.read(path) or b"" for path in self._weights])
+        self._look_again(includes)
         for base, why in self._spoilt.items():
             self._cache.count(f"cxx.base.{why}")
             base.remove(self._cache)
+
+    def _look_again(self, includes: list[str] | None = None) -> None:
+        if self.census.group == self._flags.group:
+            self.census.read()
+        else:
+            self._start()
+        self._take_stored(includes)
 
     def _take_stored(self, includes: list[str] | None = None) -> None:
         stored = (StoredBase.load(self._cache, key) for key in self.census.document["bases"])

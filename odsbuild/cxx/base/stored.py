@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
         includes: list[str]  # the headers that it names
         inputs: dict[str, str]  # the digest of every header in it
-        weight: int  # the size of its preprocessed text
+        weight: int  # the sum of its headers' weights
         fingerprints: dict[str, list[str]]  # of each visit to each header, if that had any tokens
         standard_lines: dict[str, list[int]]  # where each standard header's text starts and ends, in STANDARD_TEXT
         ignored_warnings: list[str]  # those that a pragma in it turns off somewhere, without the -W

@@ -81,6 +81,15 @@ def test_a_macro_that_a_header_reads_gets_a_base_for_each_value(project):
     assert base_counters() == {"base.made": 3, "base.used": 4}
 
 
+def test_a_macro_that_all_files_have_does_not_split_them(gcc_project):
+    project = gcc_project
+    project.flags = ["-DLEVEL=2"]
+    project.header("extra", "const int level = LEVEL;")
+    project.program("b", '#define core other\n#include "core.h"\n#include "extra.h"', "level")
+    project.compile(*"abc")
+    assert base_counters() == {"base.made": 1, "base.used": 2, "no_base.header_differs": 1}
+
+
 def test_a_base_is_renewed_when_a_header_a_flag_or_the_compiler_changes(project):
     project.compile("a")
     os.utime(project.library / "core.h", (1, 1))
@@ -117,11 +126,11 @@ def test_a_group_keeps_a_bounded_number_of_bases(gcc_project):
 
 def test_a_header_that_keeps_changing_is_not_precompiled_each_time(gcc_project):
     project = gcc_project
-    for value in range(7):
+    for value in range(MOST_BASES + 2):
         project.header("core", heavy("core", f"inline int core() {{ return {value}; }}"))
         project.compile("a")
-    assert project.link_and_run("a").stdout == "6"
-    assert (base_counters()["base.made"], project.base_of("a")) == (4, "too_many_made")
+    assert project.link_and_run("a").stdout == str(MOST_BASES + 1)
+    assert (base_counters()["base.made"], project.base_of("a")) == (MOST_BASES, "too_many_made")
 
 
 def test_a_skip_does_not_depend_on_the_base(project):
