@@ -11,6 +11,7 @@ PREPROCESS = ["-E", "-dD", "-dI"]
 
 _MARKER = re.compile(rb'\n# \d+ "([^\n]*)"([ 1-4]*)(?=\n)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
+_MACRO_CHANGE = re.compile(rb"\n#(?:define|undef) (\w+)")
 _CODE_LINE = re.compile(rb"\n(?!#(?:include|import|define|undef))[ \t]*\S[^\n]*")
 
 
@@ -56,18 +57,27 @@ class Expansion:
 
     def _read(self, fields: list[bytes]) -> None:
         stack: list[FileVisit] = []
+        # The compiler's own text comes first, under names such as <built-in>. Later, #line may give such a name.
+        has_had_prelude = is_past_prelude = False
         for name, flags, text in zip(fields[1::3], fields[2::3], fields[3::3], strict=True):
+            is_built_in = not is_past_prelude and name.startswith(b"<")
+            has_had_prelude |= is_built_in
             if b"1" in flags or not stack:
                 visit = FileVisit(_path_in(name), stack[-1] if stack else None, b"3" in flags, len(self.runs))
                 stack.append(visit)
-                if not name.startswith(b"<"):
+                if not is_built_in:
                     self.visits.append(visit)
                     self.by_path.setdefault(visit.path, []).append(visit)
             elif b"2" in flags and len(stack) > 1:
                 stack.pop()
-            if text and not name.startswith(b"<"):
+            is_past_prelude = is_past_prelude or (has_had_prelude and name == fields[1])
+            if text and not is_built_in:
                 stack[-1].runs.append(text)
                 self.runs.append((stack[-1], text))
+
+
+def macros_changed_in(text: bytes) -> list[bytes]:
+    return _MACRO_CHANGE.findall(text)
 
 
 def code_lines(text: bytes) -> list[bytes]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import re
 
-from odsbuild.cxx.base.expansion import PREPROCESS, Expansion, FileVisit, code_lines
+from odsbuild.cxx.base.expansion import PREPROCESS, Expansion, FileVisit, code_lines, macros_changed_in
 from odsbuild.cxx.base.flags import BaseFlags, macro_named_by
 from odsbuild.cxx.base.origins import STANDARD
 from odsbuild.cxx.base.scopes import ScopeTracker
@@ -29,7 +29,6 @@ END_OF_MACROS = b"odsbuild_end_of_base"
 
 _BLANKS = b" \t\n"
 _LITERAL = rb"\"(?:[^\"\\\n]|\\.)*\"|'(?:[^'\\\n]|\\.)*'"
-_MACRO_CHANGE = rb"\n#(?:define|undef) (\w+)"
 _CONDITION = rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*"
 
 
@@ -130,7 +129,13 @@ class FitTest:
                 raise MisfitError("text_differs", path, self._culprits_for(path, before, after))
 
     def _check_standard_headers(self, rest: dict[str, list[FileVisit]]) -> None:
-        """Those that differ must hold the same lines between them."""
+        """Those that differ must hold the same lines between them, and test no macro that the file's text sets."""
+        if not self._shifted:
+            return
+        others = (path for path in rest if path not in self._base.inputs and not self._is_standard(path))
+        macros = set(map(os.fsdecode, macros_changed_in(b"".join(_text_of(rest[path]) for path in others))))
+        if swayed := sorted(path for path in self._shifted if not macros.isdisjoint(self._tested_in(path))):
+            raise MisfitError("header_differs", swayed[0], self._base.inputs.keys() & swayed or self._base.inputs)
         text, places = self._base.read(STANDARD_TEXT), self._base.document["standard_lines"]
         before, after = {}, {}
         for path in self._shifted:
@@ -176,18 +181,20 @@ class FitTest:
         if path in self._base.inputs:
             return {path}
         visits = self._plain.by_path.get(path)
-        conditions = b" ".join(re.findall(_CONDITION, self._disk.read(path) or b""))
         lines = [set(_text_of(each).split(b"\n")) for each in (before, after)]
         lost, gained = words(b" ".join(lines[0] - lines[1])), words(b" ".join(lines[1] - lines[0]))
-        return self._setters_of((lost - gained) | words(conditions), visits[0].position if visits else 0)
+        return self._setters_of((lost - gained) | self._tested_in(path), visits[0].position if visits else 0)
+
+    def _tested_in(self, path: str) -> set[str]:
+        """The names in a file's #if lines."""
+        return words(b" ".join(re.findall(_CONDITION, self._disk.read(path) or b"")))
 
     def _setters_of(self, macros: set[str], position: int) -> set[str]:
         """The base's headers that define or undefine one of the macros, from that position on. All, if none does."""
         setters = {
             visit.path
             for visit, text in self._plain.runs[position:]
-            if visit.path in self._base.inputs
-            and not macros.isdisjoint(map(os.fsdecode, re.findall(_MACRO_CHANGE, text)))
+            if visit.path in self._base.inputs and not macros.isdisjoint(map(os.fsdecode, macros_changed_in(text)))
         }
         return setters or set(self._base.inputs)
 

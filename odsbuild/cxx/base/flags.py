@@ -28,6 +28,7 @@ VERSION = "1"
 
 _DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
 _OPTIONS_OF_ONE_FILE = (*_DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x")
+_PATH_VARIABLES = {"CPATH": "-I", "CPLUS_INCLUDE_PATH": "-isystem"}
 # Byte for byte, the standard library compiles about this many times as fast as LLVM's and MLIR's headers.
 _STANDARD_SPEED = 3
 # They may compile on another machine, which a precompiled header does not reach.
@@ -51,13 +52,15 @@ class BaseFlags:
         self._searched: list[tuple[str, str]] = []
         self.reads_macro_file = False
         self._sort(command.arguments, command.source)
-        self.origins = HeaderOrigins(command.source, request.state.root, self._searched, toolchain.system_directories)
+        named = [(option, each) for name, option in _PATH_VARIABLES.items() for each in _directories_in(name)]
+        built_in = [each for each in toolchain.system_directories if all(each != other for _, other in named)]
+        self.origins = HeaderOrigins(command.source, request.state.root, self._searched + named, built_in)
         ordered = sorted(self._searched, key=lambda each: _DIRECTORY_OPTIONS.index(each[0]))
         self.search_path = [*(directory for _, directory in ordered), *toolchain.system_directories]
         outside = [each for each in self._searched if self.origins.of_directory(each[1]) != OWN]
         self.outside_directories = [word for each in outside for word in each]
         self._launchers = _names_of([*command.program, *os.environ.get("CCACHE_PREFIX", "").split()])
-        is_relative = not all(os.path.isabs(directory) for _, directory in outside)
+        is_relative = not all(map(os.path.isabs, [*self.outside_directories[1::2], *toolchain.system_directories]))
         place = [os.getcwd() if is_relative else "", *self.origins.llvm_directories]
         self.family = digest_fields(VERSION, toolchain.identity, *place, "--", *self.shared)
         self._cache = request.cache
@@ -125,6 +128,11 @@ class BaseFlags:
 def macro_named_by(flag: str) -> str:
     """The macro in a -D or -U option."""
     return flag[2:].partition("=")[0].partition("(")[0]
+
+
+def _directories_in(variable: str) -> list[str]:
+    value = os.environ.get(variable)
+    return [directory or "." for directory in value.split(os.pathsep)] if value else []
 
 
 def _is_mentioned(name: bytes, texts: list[bytes]) -> bool:

@@ -7,7 +7,7 @@ import re
 
 from odsbuild.cache.attachments import remove_with_attachments
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.base.expansion import PREPROCESS, Expansion
+from odsbuild.cxx.base.expansion import PREPROCESS, Expansion, macros_changed_in
 from odsbuild.cxx.base.fit import END_OF_MACROS, MisfitError
 from odsbuild.cxx.base.flags import BaseFlags
 from odsbuild.cxx.base.graph import is_read_once
@@ -28,7 +28,6 @@ NOT_PRECOMPILABLE = "not_precompilable"
 
 # Templates are instantiated once, in the base. Time stamps are left out, since content is compared instead.
 _CLANG_FLAGS = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-fno-temp-file"]
-_MACRO_CHANGE = re.compile(rb"\n#(?:define|undef) (\w+)")
 _DEFINITION = re.compile(rb"^#define (\w+).*\n", re.MULTILINE)
 _COMPLAINT = re.compile(rb"^(.+?):\d+:(?:\d+:)? (?:warning|error|fatal error): ", re.MULTILINE)
 
@@ -130,7 +129,7 @@ class BaseMaker:
         """A header that leaves the preprocessor as the base leaves it."""
         listing = self._run(self._stem, ["-E", "-dM"], expected).stdout
         definitions = {found[1]: found[0] for found in _DEFINITION.finditer(listing)}
-        changed = dict.fromkeys(name for _, text in expansion.runs for name in _MACRO_CHANGE.findall(text))
+        changed = dict.fromkeys(name for _, text in expansion.runs for name in macros_changed_in(text))
         macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
         once = [os.path.abspath(path) for path in expansion.by_path if is_read_once(self._disk.read(path) or b"")]

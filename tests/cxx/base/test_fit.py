@@ -52,6 +52,11 @@ MISFITS = {
         "width() + inner::width()",
         "7",
     ),
+    "tests a macro under another name": (
+        '#line 1 "<stdin>"\n#ifdef TOOL_VERSION\nint early = 1;\n#else\nint early = 2;\n#endif\n' + BOTH,
+        "early",
+        "2",
+    ),
     "switches a header off": ("#define TOOL_H\n" + BOTH + "int width() { return 4; }", "width()", "4"),
 }
 
@@ -169,6 +174,28 @@ def test_standard_headers_in_any_order(project):
     project.program("c", "#define NDEBUG\n" + CORE)
     assert project.build_and_run("c") == "1"
     assert project.base_of("c") == "header_differs"
+
+
+def test_a_system_header_whose_lines_a_macro_only_reorders(project):
+    fields = "#ifdef SWAPPED\nint b;\nint a;\n#else\nint a;\nint b;\n#endif"
+    project.write(project.root.parent / "sysroot/usr/include/pair.h", guarded("pair", f"struct Pair {{\n{fields}\n}};"))
+    project.flags = [f"--sysroot={project.root.parent}/sysroot"]
+    for name in "abc":
+        project.program(name, "#include <pair.h>\n" + CORE)
+    project.compile("a")
+    assert project.base_of("a") == {"core", "pair"}
+    project.program("b", "#define SWAPPED\n#include <pair.h>\n" + CORE, "__builtin_offsetof(Pair, a)")
+    assert project.build_and_run("b") == "4"
+
+
+def test_the_projects_headers_stay_its_own_when_a_variable_finds_them(gcc_project, monkeypatch):
+    project = gcc_project
+    project.write("more/Own.h", heavy("own", CORE))
+    monkeypatch.setenv("CPATH", str(project.root / "more"))
+    for name in "abc":
+        project.program(name, '#include "Own.h"')
+    project.compile("a")
+    assert project.base_of("a") == {"core"}
 
 
 def test_random_uses_of_macros_print_what_they_print_plainly(project, exhaustive):
