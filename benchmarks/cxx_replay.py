@@ -27,8 +27,8 @@ from pathlib import Path
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.command import CompileCommand, PassThroughError
-from odsbuild.cxx.compiler_runs import parse_depfile
 from odsbuild.cxx.history import StoredCompile
+from odsbuild.cxx.invocation import parse_depfile
 from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, words
 from odsbuild.cxx.slicing.reachability import SlicedUnit, add_reached_names
 from odsbuild.cxx.slicing.sliced_header import SlicedHeader

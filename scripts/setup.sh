@@ -152,7 +152,7 @@ want_test_tools() {
   has dot || want graphviz graphviz graphviz
   has ps || want procps procps-ng ''
   has redis-server || want redis-server redis-server redis
-  for program in cmake ccache sccache gdb git; do
+  for program in cmake ccache sccache distcc gdb git; do
     has $program || want $program $program $program
   done
   # CMake's find_package(MLIR) looks for these, and Debian's MLIR does not bring them along.

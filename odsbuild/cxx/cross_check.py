@@ -8,7 +8,7 @@ from collections.abc import Callable
 from odsbuild.cxx.command import CompileCommand
 from odsbuild.cxx.elf import differ_only_in_order
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.slicing.slices import file_name
+from odsbuild.cxx.slicing.header import file_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes, remove, write_atomically
 from odsbuild.support.hashing import digest_fields
@@ -29,6 +29,7 @@ def verify(request: CompileRequest, make_object: Callable[[CompileRequest], Fini
     ours, plain = (os.path.join(request.state.directory, "verify", f"{name}.{side}.o") for side in ("sliced", "plain"))
     state = request.state.read_state(command.output)
     base = state.get("base", "") if state else ""
+    os.makedirs(os.path.dirname(ours), exist_ok=True)
     if command.is_exact and not request.unused_code_shows:
         arguments = command.arguments
         write_atomically(ours, read_bytes(command.output) or b"")
@@ -51,8 +52,7 @@ def verify(request: CompileRequest, make_object: Callable[[CompileRequest], Fini
         remove(plain)
         return
     request.cache.count("cxx.verify_failed")
-    # Otherwise Make would take the object for good next time.
-    remove(command.output)
+    request.remove_outputs()
     if finished.status:
         message = "it compiles with slices, but not with the whole headers"
         message = "it compiles with the precompiled base, but not plainly" if base else message

@@ -8,6 +8,8 @@ from odsbuild.cxx.slicing.sliced_header import SlicedHeader
 from odsbuild.cxx.slicing.slices import HeaderCache, UsedNames
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
+from odsbuild.support.files import signature
+from odsbuild.support.hashing import digest_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
         seconds: float
         base: NotRequired[str]
         obstacle: NotRequired[str]
+        contexts: NotRequired[str]
+        unlisted: NotRequired[dict[str, list[str]]]
 
     class HistoryDocument(TypedDict):
         """A cache entry of the kind `compile`."""
@@ -50,10 +54,14 @@ class StoredCompile:
     def __init__(self) -> None:
         # The digest of each file that the compiler read whole.
         self.inputs: dict[str, str] = {}
+        # The signature and the digest of each that a depfile may leave out, such as a precompiled header.
+        self.unlisted: dict[str, list[str]] = {}
         self.headers: list[SlicedHeader] = []
         # The blob of the UsedNames that the headers were sliced with.
         self.usage = ""
-        # The digests of the slices and parts, by path in the state directory, if an output refers to them.
+        # The blob of the InclusionContexts in which they were entered.
+        self.contexts = ""
+        # The digests of the parts, by path in their directory, if an output refers to them.
         self.shown: dict[str, str] = {}
         # By path, why a generated header went through whole.
         self.whole: dict[str, str] = {}
@@ -88,6 +96,8 @@ class StoredCompile:
             "seconds": self.seconds,
             "base": self.base,
             "obstacle": self.obstacle,
+            "contexts": self.contexts,
+            "unlisted": self.unlisted,
         }
         return cache.put_blob(quickjson.dumps(document))
 
@@ -111,6 +121,8 @@ class StoredCompile:
         record.seconds = document["seconds"]
         record.base = document.get("base", "")
         record.obstacle = document.get("obstacle", "")
+        record.contexts = document.get("contexts", "")
+        record.unlisted = document.get("unlisted", {})
         return record
 
     def load_usage(self, cache: Cache) -> UsedNames | None:
@@ -125,6 +137,10 @@ class StoredCompile:
         for path, content in self.inputs.items():
             if disk.digest(path) != content:
                 yield ("unsliceable", path, self.whole[path]) if path in self.whole else ("file_changed", path, "")
+        for path, (seen, content) in self.unlisted.items():
+            # It may be large, so it is read only if it was written since.
+            if signature(path) != seen and fingerprint(path)[1] != content:
+                yield ("file_changed", path, "")
         if changed := self.changed_headers(disk):
             usage = self.load_usage(cache)
             if usage is None:
@@ -135,7 +151,16 @@ class StoredCompile:
         found = self.lookups.find(disk, self.dependencies())
         for path in sorted(found.keys() | self.found.keys()):
             if found.get(path) != self.found.get(path):
-                yield ("file_appeared" if path not in self.found else "file_changed", path, "")
+                is_new = path not in self.found and path not in self.inputs
+                yield ("file_appeared" if is_new else "file_changed", path, "")
+
+
+def fingerprint(path: str) -> list[str]:
+    """A file's signature and digest. Both are empty if it cannot be read."""
+    try:
+        return [signature(path), digest_file(path)]
+    except OSError:
+        return ["", ""]
 
 
 class CompileHistory:

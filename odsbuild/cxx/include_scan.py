@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from odsbuild.cxx.command import CompileCommand
+from odsbuild.cxx.obstacles import PassThroughError
 from odsbuild.cxx.search_places import SearchPlaces
 from odsbuild.cxx.slicing.header import is_generated
 from odsbuild.support.disk import Disk
@@ -20,6 +21,13 @@ _BUILT_IN = re.compile(
     + _NAME
     + rb"|(has_embed)|DATE__|TIME__|TIMESTAMP__)"
 )
+# A header's name in a condition. Only __has_include takes one, under whatever name a macro gives it.
+_CONDITION = re.compile(rb"#[ \t]*(?:el)?if\b[^\n<\"]*+[<\"].*")
+_OPERAND = re.compile(rb'\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
+_ALIAS = re.compile(
+    rb"(?:#[ \t]*define[ \t]+|-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
+)
+_ASSEMBLER_INPUT = re.compile(rb'\.(?i:incbin|(?:(?<!\w\.)|(?<=\\[nt]\.))include(?:\s|\\t)*\\?")')
 _SPLICE = re.compile(rb"\\[ \t\r]*\n")
 _PRECOMPILED_SUFFIXES = (".gch", ".pch")
 _COARSE_CLOCK_NS = 2_000_000_000
@@ -49,8 +57,12 @@ class _Includes:
 
     def tested(self) -> Iterator[tuple[str, bool]]:
         """The names given to __has_include, and whether each is quoted. Raises UnrepeatableError."""
-        if self._embeds or b".incbin" in self._text:
+        if self._embeds or _ASSEMBLER_INPUT.search(self._text):
             raise UnrepeatableError("embedded_file")
+        if b"__has_include" in self._text and _ALIAS.search(self._text):
+            raise UnrepeatableError("computed_has_include")
+        for quoted, angled in _OPERAND.findall(b" ".join(_CONDITION.findall(self._text))):
+            yield os.fsdecode(quoted or angled), bool(quoted)
         for quoted, angled, computed, embed in _BUILT_IN.findall(self._text):
             if not (quoted or angled):
                 raise UnrepeatableError(
@@ -69,9 +81,18 @@ class IncludeScanner:
         self._disk = disk
         self._scanned: dict[str, _Includes] = {}
 
-    def has_precompiled_header(self) -> bool:
-        roots = ["", os.path.dirname(self._command.source), *self._directories]
-        return any(os.path.exists(os.path.join(root, name)) for name in self._precompiled_names() for root in roots)
+    def precompiled_headers(self) -> list[str]:
+        """Those that the command may use. Raises PassThroughError for one that stands for an #include line."""
+        command = self._command
+        roots = ["", os.path.dirname(command.source), *self._directories]
+        forced = [name + suffix for name in command.forced_includes for suffix in _PRECOMPILED_SUFFIXES]
+        found = [command.precompiled_header] if command.precompiled_header else []
+        for name in self._precompiled_names():
+            for path in filter(os.path.exists, {os.path.join(root, name) for root in roots}):
+                if name not in forced or os.path.isdir(path):
+                    raise PassThroughError("precompiled_header", path)
+                found.append(path)
+        return list(dict.fromkeys(found))
 
     def may_reach_generated_header(self) -> bool:
         """A guess at whether there is anything to slice, to spare a preprocessor run. A wrong one only costs time."""
@@ -103,7 +124,7 @@ class IncludeScanner:
         direct = {
             os.path.join(root, name) for name in first_names for root in ("", os.path.dirname(self._command.source))
         }
-        tested = set(_Includes(os.fsencode(" ".join(self._command.arguments))).tested())
+        tested = set(_Includes(os.fsencode("\n".join(self._command.arguments).replace("-D\n", "-D"))).tested())
         for path in dependencies:
             includes = self._includes(path)
             tested.update(includes.tested())

@@ -7,7 +7,9 @@ import os
 import sys
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.command import CompileCommand, PassThroughError, output_named_in
+from odsbuild.cxx.chain import apply_settings
+from odsbuild.cxx.command import CompileCommand, output_named_in
+from odsbuild.cxx.obstacles import PassThroughError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.skipping import reasons_to_compile, skip
 from odsbuild.cxx.state import STATE_DIRECTORY, StateDirectory
@@ -58,18 +60,23 @@ class _LauncherOptions:
 
 def main() -> None:
     gc.disable()  # The process is short, and nearly all that it makes stays alive.
+    if not (sys.stdin and sys.stdout and sys.stderr):
+        # Otherwise a file of ours would take the number of the closed stream.
+        for _ in range(3):
+            os.open(os.devnull, os.O_RDWR)
     run_and_exit(lambda: _answer(sys.argv[1:]))
 
 
 def _answer(words: list[str]) -> int:
     if words in (["--help"], ["-h"]):
-        sys.stdout.write(USAGE)
+        print(USAGE, end="")
         return 0
     return _launch(_LauncherOptions(words))
 
 
 def _launch(options: _LauncherOptions) -> int:
     with Cache() as cache:
+        options.argv = apply_settings(options.argv)
         try:
             return _compile(options, cache)
         except PassThroughError as refusal:
@@ -85,12 +92,13 @@ def _compile(options: _LauncherOptions, cache: Cache) -> int:
     if STATE_DIRECTORY in command.depfile:
         # Another odsbuild-cxx started this one, and holds the lock.
         raise PassThroughError("nested")
-    if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
+    if os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb":
         command.colour_as_on_terminal()
     request = CompileRequest(command, StateDirectory(options.tree), cache, options.keeps_times)
     request.precompiles = options.precompiles
     finished = _make_object(request)
-    sys.stdout.buffer.write(finished.stdout)
+    if sys.stdout:
+        sys.stdout.buffer.write(finished.stdout)
     write_stderr(finished.stderr)
     if options.verifies and not finished.status:
         from odsbuild.cxx.cross_check import verify
@@ -101,12 +109,16 @@ def _compile(options: _LauncherOptions, cache: Cache) -> int:
 
 def _make_object(request: CompileRequest) -> Finished:
     """Skip or compile. Leaves the outputs in place, and returns what to print."""
-    disk = Disk()
-    if skipped := skip(request, disk):
-        return skipped
-    from odsbuild.cxx.compiler_runs import Compilation
+    with request.workspace.lock():
+        try:
+            disk = Disk()
+            if skipped := skip(request, disk):
+                return skipped
+            from odsbuild.cxx.compiler_runs import Compilation
 
-    return Compilation(request, reasons_to_compile(request, disk)).run()
+            return Compilation(request, reasons_to_compile(request, disk)).run()
+        finally:
+            request.workspace.tidy()
 
 
 def _note_pass_through(options: _LauncherOptions, cache: Cache, reason: str, detail: str) -> None:

@@ -1,12 +1,13 @@
 """Why an object may not be sliced or skipped: for each reason, a sentence and a remedy.
 
-The reasons are the last words of the counters `cxx.passed.*`, `cxx.fallback.*` and `cxx.not_stored.*`, and two more.
+The reasons are the last words of the counters `cxx.passed.*`, `cxx.fallback.*` and `cxx.not_stored.*`, and three more.
 """
 
 from __future__ import annotations
 
 WHOLE_HEADER = "whole_header"
 UNOPTIMISED_GCC = "unoptimised_gcc"
+LISTED_SOURCE = "listed_source"
 
 _NOTHING = "Nothing needs doing."
 _SEE_EXPLAIN = "`odsbuild explain` names it."
@@ -66,11 +67,14 @@ OBSTACLES = {
         "At -O0 with -DNDEBUG and no -g, GCC needs the whole headers to give the same bytes. Skipping still works.",
         "Add -g or -O1, or leave out -DNDEBUG.",
     ),
+    LISTED_SOURCE: (
+        "A sanitizer's or profiler's list names a generated header by its path, which a slice does not have.",
+        "List the functions instead, with `fun:`.",
+    ),
     "compile_failed": (
         "The file did not compile with slices.",
         "Mend the error if there is one. A -Werror for a helper that only generated code uses can cause this too.",
     ),
-    "check_failed": ("The front end refused a declaration that the file does not use.", "Mend the error."),
     "input_changed": ("An input changed while the file was being compiled.", "Build again."),
     "slice_not_used": (
         "The compiler found the real header ahead of its slice.",
@@ -102,6 +106,15 @@ OBSTACLES = {
         "Put ldd on PATH, or on macOS otool.",
     ),
 }
+
+
+class PassThroughError(Exception):
+    """The command is left to the compiler. `reason` is one of `OBSTACLES`, and names a counter."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.detail = detail
 
 
 def describe(reason: str) -> tuple[str, str]:

@@ -7,12 +7,14 @@ import os
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.command import CompileCommand
 from odsbuild.cxx.history import CompileHistory, StoredCompile
+from odsbuild.cxx.obstacles import PassThroughError
 from odsbuild.cxx.slicing.header import VERSION
 from odsbuild.cxx.slicing.slices import HeaderCache
 from odsbuild.cxx.state import SourceDirectory, StateDirectory
-from odsbuild.cxx.toolchain import environment, identify
-from odsbuild.support.files import write_atomically, write_if_changed
+from odsbuild.cxx.toolchain import identify
+from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.process import Finished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from odsbuild.cxx.state import KeyParts, ObjectOutcome, ObjectState
 
 _MOST_REASONS = 50
+_WARNINGS_OF_COMMENTS = ("documentation", "everything", "trailing-whitespace", "leading-whitespace")
 
 
 class CompileRequest:
@@ -29,6 +32,10 @@ class CompileRequest:
     """
 
     def __init__(self, command: CompileCommand, state: StateDirectory, cache: Cache, keeps_times: bool) -> None:
+        for path in filter(None, (command.output, command.depfile)):
+            # The compiler will say what is wrong. A skip must not make the directory.
+            if not os.access(os.path.dirname(path) or ".", os.W_OK):
+                raise PassThroughError("special_file", path)
         self.command = command
         self.state = state
         self.cache = cache
@@ -39,12 +46,20 @@ class CompileRequest:
         self.workspace = SourceDirectory(state, command.source)
         self.headers = HeaderCache(cache)
         self.toolchain = identify(command, cache)
-        # Split debug information records where the outputs are.
-        named_outputs = command.outputs if len(command.outputs) > 1 else []
+        wrapper_flags = self.toolchain.wrapper_flags
+        flags = [*command.flags, *wrapper_flags]
+        self.has_fatal_warnings = any(flag.startswith(("-Werror", "-pedantic-errors")) for flag in flags)
+        # Whether a description can fail the compile.
+        self.reads_comments = self.has_fatal_warnings and any(
+            flag.removeprefix("-Werror=").removeprefix("-W").startswith(_WARNINGS_OF_COMMENTS) for flag in flags
+        )
         self.key_parts: KeyParts = {
-            "command": digest_fields(*command.arguments, *named_outputs),
+            # An object may hold its own name, as with split debug information.
+            "command": digest_fields(
+                *command.idle_module_arguments, *command.arguments, command.output, *wrapper_flags
+            ),
             "compiler": self.toolchain.identity,
-            "environment": digest_fields(*environment()),
+            "environment": digest_fields(*self.toolchain.environment),
             "directory": digest_fields(os.getcwd(), _logical_directory(), state.directory),
         }
         self.history = CompileHistory(cache, digest_fields(VERSION, *map(str, self.key_parts.values())))
@@ -54,13 +69,29 @@ class CompileRequest:
         """Whether unused code shapes the object. At -O0, GCC emits its constants, and templates in order of use."""
         return self.toolchain.is_gcc and self.command.is_unoptimised
 
-    def deliver(self, record: StoredCompile, outputs: list[bytes]) -> None:
-        """Write the depfile and the outputs."""
-        write = write_if_changed if self.keeps_times else write_atomically
+    def deliver(self, outputs: list[bytes]) -> None:
+        """Write the outputs of an earlier compile."""
+        for path, content in zip(self.command.outputs, outputs, strict=False):
+            if not self.keeps_times or read_bytes(path) != content:
+                self.workspace.replace(path, content)
+
+    def claim_parts(self, record: StoredCompile, contents: dict[str, bytes]) -> None:
+        """Keep the parts that the record shows from being swept, and write those with `contents`."""
+        self.state.parts.claim(self.state.name_of(self.command.output), list(record.shown), contents)
+
+    def write_depfile(self, dependencies: list[str]) -> None:
         if self.command.depfile:
-            write_atomically(self.command.depfile, self.command.depfile_text(record.dependencies()))
-        for path, content in zip(self.command.outputs, outputs, strict=True):
-            write(path, content)
+            self.workspace.replace(self.command.depfile, self.command.depfile_text(dependencies))
+
+    def fail(self, finished: Finished, reasons: list[StoredReason], record: StoredCompile, blob: str) -> Finished:
+        self.cache.count("cxx.failed")
+        self.note("failed", reasons, record, blob)
+        return finished
+
+    def remove_outputs(self) -> None:
+        """Otherwise Make would take them for good next time."""
+        for path in self.command.outputs:
+            remove(path)
 
     def note(self, outcome: ObjectOutcome, reasons: list[StoredReason], record: StoredCompile, blob: str) -> None:
         """Write the object's state, for `explain` and `affected`."""

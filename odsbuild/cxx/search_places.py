@@ -56,4 +56,23 @@ class SearchPlaces:
                 paths += disk.existing(os.path.join(root, directory) if directory else root, names)
         by_identity = {disk.identity(path): path for path in dependencies}
         known = set(dependencies)
-        return {path: by_identity.get(disk.identity(path), "") for path in paths if path not in known}
+        found = {path: by_identity.get(disk.identity(path), "") for path in paths if path not in known}
+        return found | _twins(disk, [*dependencies, *sorted(found)])
+
+
+def _twins(disk: Disk, paths: list[str]) -> dict[str, str]:
+    """The files that `#pragma once` may take for an earlier one. The compiler lists only that one.
+
+    GCC goes by their content and their time in seconds, and Clang by their being one file.
+    """
+    firsts: dict[tuple[int, int], list[str]] = {}
+    twins = {}
+    for path in paths:
+        if status := disk.status(path):
+            alike = firsts.setdefault((status.st_size, int(status.st_mtime)), [])
+            first = next((other for other in alike if disk.digest(other) == disk.digest(path)), None)
+            if first is None:
+                alike.append(path)
+            elif b"once" in (disk.read(path) or b""):
+                twins[path] = f"{'the same as' if disk.identity(path) == disk.identity(first) else 'a copy of'} {first}"
+    return twins

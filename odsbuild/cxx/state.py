@@ -2,7 +2,8 @@
 
 .odsbuild/cxx/objects/DIGEST       what last happened to one object, and why
 .odsbuild/cxx/parts/HEADER/NAME    kept declarations, named by content and shared by all source files
-.odsbuild/cxx/slices/SOURCE/       one source file's stand-ins for the generated headers
+.odsbuild/cxx/claims/DIGEST        the parts that one object refers to
+.odsbuild/cxx/slices/SOURCE/       one source file's stand-ins for the generated headers, while it is compiled
 .odsbuild/cxx/work/SOURCE/         its lock and temporary files
 """
 
@@ -10,10 +11,12 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.slicing.slices import Slice, file_name
-from odsbuild.support.files import FileLock, is_within, read_bytes, remove, write_if_changed
-from odsbuild.support.hashing import digest, digest_fields
-from odsbuild.support.sealed import read_document, write_document
+from odsbuild.cxx.parts import PartStore, write_in_place
+from odsbuild.cxx.slicing.header import file_name
+from odsbuild.support import quickjson
+from odsbuild.support.files import FileLock, is_within, remove, write_atomically
+from odsbuild.support.hashing import digest_fields
+from odsbuild.support.sealed import read_document, seal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,6 +63,7 @@ class StateDirectory:
         self.root = os.path.realpath(root)
         # Relative, so that a compiler cache sees the same command and the same text in every checkout.
         self.directory = os.path.relpath(os.path.join(self.root, STATE_DIRECTORY))
+        self.parts = PartStore(self.root, self.directory)
 
     def holds(self, path: str) -> bool:
         return STATE_DIRECTORY in path and is_within(os.path.abspath(path), os.path.abspath(self.directory))
@@ -73,7 +77,8 @@ class StateDirectory:
         return _read_state(self._state_path(self.name_of(output)))
 
     def write_state(self, state: ObjectState) -> None:
-        write_document(self._state_path(state["object"]), _LABEL, {**state})
+        """In place, which leaves no temporary file. Half of a state counts as none."""
+        write_in_place(self._state_path(state["object"]), seal(_LABEL, quickjson.dumps(state)))
 
     def states(self) -> Iterator[ObjectState]:
         directory = os.path.join(self.directory, "objects")
@@ -91,49 +96,46 @@ def _read_state(path: str) -> ObjectState | None:
 
 
 class SourceDirectory:
-    """One source file's share of the tree. Hold `lock()` while writing to it or compiling from it."""
+    """One source file's share of the tree. Hold `lock()` while writing to it, compiling it or delivering its object."""
 
     def __init__(self, tree: StateDirectory, source: str) -> None:
         name = f"{file_name(os.path.basename(source))}-{digest_fields(tree.name_of(source))[:8]}"
-        self._base = tree.directory
-        self._slices = os.path.join("slices", name)
+        self._parts = tree.parts.directory
+        self.slices = os.path.join(tree.directory, "slices", name)
         self._work = os.path.join(tree.directory, "work", name)
 
     def lock(self) -> FileLock:
         return FileLock(os.path.join(self._work, _LOCK_NAME))
 
-    def temporary(self, suffix: str) -> str:
-        """The path for a temporary file. It is never reused, as the compiler of a killed launcher may still write."""
-        return os.path.join(self._work, os.urandom(8).hex() + suffix)
+    def temporary(self, name: str) -> str:
+        return os.path.join(self._work, name)
 
-    def remove_temporaries(self) -> None:
+    def replace(self, path: str, content: bytes) -> None:
+        """Write a file in one step. If the launcher is killed, what it leaves is here and not beside that file."""
+        write_in_place(self.temporary("new"), content)
+        try:
+            os.replace(self.temporary("new"), path)
+        except OSError:  # another file system
+            remove(self.temporary("new"))
+            write_atomically(path, content)
+
+    def tidy(self) -> None:
+        """Remove the temporary files. The slices go too: they have the names of headers, which projects install."""
         for name in os.listdir(self._work):
             if name != _LOCK_NAME:
-                remove(os.path.join(self._work, name))
+                remove(self.temporary(name))
+        for directory, _, names in os.walk(self.slices, topdown=False):
+            for name in names:
+                os.unlink(f"{directory}/{name}")
+            os.rmdir(directory)
 
     def include_flags(self, has_quote_directories: bool) -> list[str]:
-        slices = os.path.join(self._base, self._slices)
-        quoted = ["-iquote", slices] if has_quote_directories else []
-        return [*quoted, f"-I{slices}", f"-I{os.path.join(self._base, 'parts')}"]
+        quoted = ["-iquote", self.slices] if has_quote_directories else []
+        return [*quoted, f"-I{self.slices}", f"-I{self._parts}"]
 
-    def write(self, slices: dict[str, Slice]) -> dict[str, str]:
-        """Make these the only slices, by the spelling of their #include. Returns the digest of each file."""
-        files = {}
-        for spelling, made in slices.items():
+    def write_slices(self, texts: dict[str, bytes]) -> None:
+        """`texts` go by the spelling of their #include."""
+        for spelling, text in texts.items():
             if os.path.isabs(spelling) or ".." in spelling.split("/"):
                 raise OSError(f"'{spelling}' leads out of the build tree")
-            files[os.path.join(self._slices, spelling)] = made.text
-            files.update({os.path.join("parts", path): content for path, content in made.parts.items()})
-        wanted = {os.path.join(self._base, path): content for path, content in files.items()}
-        for directory, _, names in os.walk(os.path.join(self._base, self._slices)):
-            for path in {os.path.join(directory, name) for name in names} - wanted.keys():
-                os.unlink(path)
-        # Even if it stays empty, for -Wmissing-include-dirs.
-        os.makedirs(os.path.join(self._base, "parts"), exist_ok=True)
-        for path, content in wanted.items():
-            write_if_changed(path, content)
-        return {path: digest(content) for path, content in files.items()}
-
-    def has(self, files: dict[str, str]) -> bool:
-        """Whether the files that `write` returned are still as it wrote them."""
-        return all(digest(read_bytes(os.path.join(self._base, path)) or b"") == seen for path, seen in files.items())
+            write_in_place(f"{self.slices}/{spelling}", text)

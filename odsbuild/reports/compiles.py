@@ -33,6 +33,7 @@ _SENTENCES = {
     "unsliceable": "{subject} changed, and it is not sliced: {detail}",
     "not_in_cache": "the cache did not hold the earlier object",
     "unused_change": "{subject} changed, but not in any declaration that this file uses",
+    "refused": "the front end refused a generated declaration that this file includes and does not use",
     "fallback": "it was compiled again with whole headers: {subject}",
     "base": "it was compiled with the precompiled base {subject}, which holds {detail} headers",
     "no_base": "it got no precompiled base: {subject} {detail}",

@@ -46,7 +46,7 @@ class Disk:
 
     def identity(self, path: str) -> tuple[int, int] | None:
         """The device and inode of a regular file."""
-        status = self._status(path)
+        status = self.status(path)
         return (status.st_dev, status.st_ino) if status and stat.S_ISREG(status.st_mode) else None
 
     def existing(self, directory: str, names: list[str]) -> list[str]:
@@ -79,9 +79,10 @@ class Disk:
         return True
 
     def _load_present(self, path: str) -> bytes | None:
-        return read_bytes(path, self._size_limit) if self._status(path) else None
+        return read_bytes(path, self._size_limit) if self.status(path) else None
 
-    def _status(self, path: str) -> os.stat_result | None:
+    def status(self, path: str) -> os.stat_result | None:
+        """What `stat` said of a path when this view first came upon it."""
         if path not in self._statuses:
             when = time.time_ns()
             try:

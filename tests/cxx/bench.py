@@ -10,6 +10,7 @@ from odsbuild.reports.compiles import explain_object
 from odsbuild.support.startup import quick_command
 from tests.cxx.headers import PRELUDE, op, op_definitions, ops_header
 
+OTHER_TOOLS = [tool for tool in os.environ.get("ODSBUILD_TEST_TBLGENS", "").split(os.pathsep) if tool]
 RELEASE = ["-O1", "-DNDEBUG"]
 DEBUG = ["-g"]
 OPS_H = '#pragma once\n#include "Prelude.h"\n#define GET_OP_CLASSES\n#include "Toy/Ops.h.inc"\n'
@@ -42,7 +43,7 @@ class Bench:
         """`before` and `after` are shell commands that run around each real compile."""
         script = f"""#!/bin/sh
 echo "$*" >> {shlex.quote(str(self.log))}
-case " $* " in *" -E "*|*-print-prog-name*) exec {self.compiler} "$@";; esac
+case " $* " in *" -E "*|*-print-prog-name*|*-fsyntax-only*) exec {self.compiler} "$@";; esac
 {before}
 {self.compiler} "$@" || exit
 {after}
@@ -73,11 +74,12 @@ case " $* " in *" -E "*|*-print-prog-name*) exec {self.compiler} "$@";; esac
         return [line.split() for line in self.log.read_text().splitlines()] if self.log.exists() else []
 
     def launch(self, name="main", command=None):
-        """The finished launcher, with `compiles`: how many times the real compiler compiled."""
+        """The finished launcher, with `compiles` and `checks`: how often the real compiler compiled, or only parsed."""
         self.log.unlink(missing_ok=True)
         done = subprocess.run(command or self.command(name), cwd=self.build, capture_output=True, text=True)
         assert "Traceback" not in done.stderr, done.stderr
         done.compiles = sum("-c" in run and "-E" not in run for run in self.runs())
+        done.checks = sum("-fsyntax-only" in run for run in self.runs())
         return done
 
     def plain(self, name="main"):

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.cxx.bench import Bench
+from odsbuild.backends.mlir import find_mlir
+from tests.cxx.bench import OTHER_TOOLS, Bench
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +19,9 @@ def bench(request, compilers, tmp_path):
 def gcc_bench(compilers, tmp_path):
     """For what does not depend on the compiler."""
     return Bench(tmp_path, compilers["gcc"]())
+
+
+@pytest.fixture(params=[None, *OTHER_TOOLS])
+def any_mlir(request, mlir):
+    """The installed MLIR, and each that $ODSBUILD_TEST_TBLGENS lists."""
+    return find_mlir(request.param) if request.param else mlir

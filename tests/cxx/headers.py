@@ -77,3 +77,16 @@ def passes_header(names):
         text += section(f"GEN_PASS_REGISTRATION_{name.upper()}", f'inline void register{name}() {{ enrol("{name}"); }}')
     calls = "".join(f"  register{name}();\n" for name in names)
     return text + section("GEN_PASS_REGISTRATION", f"inline void registerPasses() {{\n{calls}}}")
+
+
+def enums_header(enums, namespace="toy"):
+    """`enums` maps each enum's name to its operators, out of `~` and `|`."""
+    forms = {
+        "~": "inline {0} operator~({0} a) {{ return a; }}",
+        "|": "inline {0} operator|({0} a, {0}) {{ return a; }}",
+    }
+    text = banner("Enum Utility Declarations")
+    for name, operators in enums.items():
+        functions = "".join(forms[operator].format(name) + "\n" for operator in operators)
+        text += f"namespace {namespace} {{\nenum class {name} : int {{ none }};\n{functions}}}\n"
+    return text

@@ -1,11 +1,13 @@
-"""In front of real ccache, with a real Redis, and in front of real sccache."""
+"""In front of other launchers: real ccache with a real Redis, sccache, distcc, and those that set variables."""
 
+import re
 import socket
 import subprocess
 import time
 
 import pytest
 
+from odsbuild.cxx.command import CompileCommand, PassThroughError
 from tests.cxx.bench import DEBUG, RELEASE, Bench, counters
 
 SOURCE = "int use() { return toy::AddOp::value(); }"
@@ -29,7 +31,7 @@ def serve(command, port):
             time.sleep(0.05)
         yield port
     finally:
-        server.kill()
+        server.terminate()
         server.wait()
 
 
@@ -102,3 +104,69 @@ def test_sccache_serves_a_second_checkout(bench, sccache_server, require, tmp_pa
         statistics = subprocess.check_output([require("sccache"), "--show-stats"], text=True).splitlines()
         compiles.append(next(int(line.split()[-1]) for line in statistics if line.startswith("Cache misses")))
     assert compiles == [1, 1]
+
+
+@pytest.fixture
+def distccd(require, tmp_path):
+    port = free_port()
+    options = ["--daemon", "--no-detach", "--listen", "127.0.0.1", "--allow", "127.0.0.1", "--port", str(port)]
+    yield from serve([require("distccd"), *options, "--jobs", "1", "--log-stderr", "--log-level", "error"], port)
+
+
+@pytest.mark.parametrize("flags", [RELEASE, DEBUG], ids=["release", "debug"])
+@pytest.mark.parametrize("way", ["distcc", "ccache"])
+def test_a_sliced_compile_travels_to_distccd(gcc_bench, distccd, require, flags, way, tmp_path, monkeypatch):
+    bench = gcc_bench
+    monkeypatch.setenv("DISTCC_HOSTS", f"127.0.0.1:{distccd}")
+    monkeypatch.setenv("DISTCC_FALLBACK", "0")
+    monkeypatch.setenv("DISTCC_DIR", str(tmp_path))
+    monkeypatch.setenv("DISTCC_VERBOSE", "1")
+    monkeypatch.setenv("DISTCC_LOG", str(tmp_path / "distcc.log"))
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
+    distcc = require("distcc")
+    bench.chain = [distcc] if way == "distcc" else [f"CCACHE_PREFIX={distcc}", require("ccache")]
+    bench.wrapper, bench.flags = "g++", flags
+    bench.source("int main() { return toy::AddOp::value(); }")
+    for name, value, sent in (("AddOp", 4, 1), ("MulOp", 5, 1), ("AddOp", 6, 2)):
+        bench.ops[name]["value"] = value
+        bench.generate()
+        bench.compiles()
+        assert bench.link_and_run().returncode == bench.ops["AddOp"]["value"]
+        assert len(re.findall(r"on 127\S+ completed ok", (tmp_path / "distcc.log").read_text())) == sent
+    assert (counters()["cxx.compiled.sliced"], bench.kept()) == (2, {"toy::AddOp"})
+    assert "gen/Toy/Ops.h.inc" in (bench.build / "main.d").read_text()
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "CPATH=../extra ccache",
+        "env -u UNWANTED CPATH=../extra",
+        "A=1 env -i PATH=/usr/bin:/bin CPATH=../extra",
+        "cmake -E env --unset=UNWANTED CPATH=../extra ccache",
+        "nice -n 1 env CPATH=../extra",
+    ],
+)
+def test_launchers_that_set_variables(gcc_bench, chain, require, tmp_path, monkeypatch):
+    bench = gcc_bench
+    require("ccache")
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
+    monkeypatch.setenv("UNWANTED", "1")
+    bench.write_wrapper(before='[ -z "$UNWANTED" ] || exit 9' if "UNWANTED" in chain or "-i" in chain else "")
+    bench.chain, bench.flags = chain.split(), []
+    bench.source("#include <Size.h>\nint main() { return SIZE + toy::AddOp::value(); }")
+    for size, compiles in ((1, 1), (1, 0), (2, 1)):
+        bench.write("extra/Size.h", f"#define SIZE {size}\n")
+        assert bench.compiles() == compiles
+        assert (bench.link_and_run().returncode, bench.kept()) == (size + 1, {"toy::AddOp"})
+
+
+def test_a_setting_reaches_a_command_that_is_passed_through(gcc_bench):
+    done = gcc_bench.launch(command=[*gcc_bench.launcher, "A=one two", "printenv", "A"])
+    assert done.stdout == "one two\n"
+
+
+@pytest.mark.parametrize("chain", ["env -C . g++", "ccache compiler=clang++ g++"])
+def test_launchers_that_change_what_the_command_means(chain):
+    with pytest.raises(PassThroughError, match="unknown_launcher"):
+        CompileCommand([*chain.split(), "-c", "a.cpp"])

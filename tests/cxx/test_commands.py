@@ -27,11 +27,15 @@ from tests.cxx.bench import DEBUG, OPS_H, RELEASE, counters
         ("-c a.cpp -fmodules-ts", "modules"),
         ("-c a.cppm", "modules"),
         ("-x c++-header -c a.h", "precompiled_header"),
-        ("-c a.cpp -Xclang -include-pch -Xclang a.pch", "precompiled_header"),
+        ("-Xclang -emit-pch -x c++-header -c a.cxx", "precompiled_header"),
         ("-c a.cpp @flags", "response_file"),
         ("-c a.cpp --coverage", "other_files"),
         ("-c a.cpp -fprofile-use=data", "other_files"),
-        (f"-c a.cpp -fsanitize-ignorelist={__file__}", "other_files"),
+        (f"-c a.cpp -fnew-feature=list={__file__}", "other_files"),
+        (f"-c a.cpp -fnew-feature=fast,{__file__}", "other_files"),
+        (f"-c a.cpp -fmodules-ts -fmodule-mapper={__file__}", "modules"),
+        ("-c a.cpp -Wp,-DA,-include,a.h", "unknown_option"),
+        ("-c a.cpp -Wa,--noexecstack,-adhln", "unknown_option"),
         ("-c a.cpp -fkeep-inline-functions", "unused_code_matters"),
         ("-c a.cpp -Wp,-MD,a.d", "unknown_option"),
         ("-c a.cpp -Xclang -load", "unknown_option"),
@@ -56,6 +60,8 @@ def test_refusals(line, reason):
         ("count-gcc g++", "count-gcc g++"),
         ("env A=1 ccache x86_64-linux-gnu-g++-12", "env A=1 x86_64-linux-gnu-g++-12"),
         ("odd-name", "odd-name"),
+        ("ccache namespace=g++ base_dir=/bin/sh distcc g++", "g++"),
+        ("nice -n 5 g++", "nice -n 5 g++"),
     ],
 )
 def test_the_compiler_is_found_behind_other_launchers(program, bare):
@@ -71,6 +77,8 @@ def test_the_compiler_is_found_behind_other_launchers(program, bare):
         ("", False),
         ("-DNDEBUG -UNDEBUG", False),
         ("-DNDEBUG -g1", False),
+        ("-DNDEBUG -gsplit-dwarf -ggnu-pubnames", True),
+        ("-Wp,-D_FORTIFY_SOURCE=2,-UNDEBUG -DNDEBUG", False),
     ],
 )
 def test_when_the_object_must_be_exact(flags, is_exact):
@@ -122,6 +130,7 @@ def test_an_unknown_compiler_is_left_alone(gcc_bench):
         ([], 2, "no compiler was given"),
         (["--odsbuild-tre=x", "g++"], 2, "unknown option '--odsbuild-tre=x'"),
         (["no-such-g++", "-c", "a.cpp"], 127, "cannot run 'no-such-g++'"),
+        (["", "-c", "a.cpp"], 127, "cannot run ''"),
         (["--help"], 0, "usage: odsbuild-cxx"),
     ],
 )
@@ -195,13 +204,13 @@ def test_verify_accepts_templates_in_another_order_and_nothing_more(bench):
     assert not differ_only_in_order(bench.object(), bench.object()[:200])
 
 
-def test_verify_catches_an_error_in_an_unused_declaration(gcc_bench):
+def test_verify_catches_an_error_that_only_an_unused_declaration_causes(gcc_bench):
     bench = gcc_bench
     bench.chain = ["--odsbuild-verify"]
-    bench.ops["MulOp"]["value"] = "undeclared"
+    bench.ops["MulOp"]["value"] = "TypeId<int>::get()"
     bench.generate()
-    bench.source("toy::AddOp add;")
+    bench.source("template <> struct TypeId<int> {};")
     done = bench.launch()
     assert done.returncode == 1
     assert "not with the whole headers" in done.stderr
-    assert "undeclared" in done.stderr
+    assert "after instantiation" in done.stderr

@@ -1,6 +1,8 @@
 """Everything other than generated declarations that an object depends on."""
 
 import os
+import shutil
+import subprocess
 
 import pytest
 
@@ -126,6 +128,9 @@ def test_has_include(bench, test, place):
         ("const char *built = __TI\\\nME__;", "time_macro"),
         ("const char *built = __TIMESTAMP__;", "time_macro"),
         ("#define NAME <Extra.h>\n#if __has_include(NAME)\n#endif", "computed_has_include"),
+        ("#define HAS __has_include\n#if HAS(<Extra.h>)\n#endif", "computed_has_include"),
+        ('asm(".include \\"/dev/null\\"");', "embedded_file"),
+        ('asm(R"(.INCLUDE "/dev/null")");', "embedded_file"),
         ('asm(".incbin \\"../include/Ops.h\\"");', "embedded_file"),
     ],
 )
@@ -133,6 +138,104 @@ def test_what_cannot_be_watched_is_never_skipped(gcc_bench, code, reason):
     gcc_bench.source(code)
     assert [gcc_bench.launch().compiles for _ in range(2)] == [1, 1]
     assert counters()[f"cxx.not_stored.{reason}"] == 2
+
+
+def test_has_include_under_a_pasted_name(gcc_bench):
+    gcc_bench.source("#define JOIN(a, b) a##b\n#if JOIN(__h, as_include)(<Extra.h>)\nint extra;\n#endif")
+    gcc_bench.compiles()
+    gcc_bench.write("include/Extra.h", "")
+    assert gcc_bench.compiles() == 1
+
+
+@pytest.mark.parametrize("change", ["edit", "touch"])
+def test_headers_that_pragma_once_takes_for_one_another(bench, change):
+    first = bench.write("include/A/Once.h", "#pragma once\n#ifdef SEEN\nint twice;\n#endif\n#define SEEN\n")
+    second = bench.write("include/B/Once.h", "")
+    shutil.copy2(first, second)
+    bench.source('#include "A/Once.h"\n#include "B/Once.h"')
+    bench.compiles()
+    second.write_text("int edited;") if change == "edit" else os.utime(second, (1, 1))
+    assert bench.compiles() == 1
+    shutil.copy2(first, second)
+    bench.compiles()
+
+
+@pytest.mark.parametrize("option", ["-fsanitize=address -fsanitize-ignorelist=", "-fbasic-block-sections=list="])
+def test_a_list_that_an_option_names(compilers, tmp_path, option):
+    bench = Bench(tmp_path, compilers["clang"]())
+    texts = ("", "fun:*\n") if "sanitize" in option else ("v1\n", "v1\nf _Z3usePi\nc 0\n")
+    bench.flags = f"{option}../list".split()
+    bench.source("int use(int *p) { return *p ? toy::AddOp::value() : p[1]; }")
+    objects = set()
+    for text in texts:
+        bench.write("list", text)
+        assert [bench.compiles(), bench.compiles()] == [1, 0]
+        objects.add(bench.object())
+    assert (len(objects), bench.kept()) == (2, {"toy::AddOp"})
+
+
+def test_a_sanitizers_list_that_names_a_generated_header(compilers, tmp_path):
+    bench = Bench(tmp_path, compilers["clang"]())
+    bench.flags += ["-fsanitize=signed-integer-overflow", "-fsanitize-ignorelist=../list"]
+    bench.write("list", "src:*.h.inc\n")
+    bench.ops["AddOp"]["extra"] = "static int twice(int a) { return a * 2; }"
+    bench.generate()
+    bench.source("int use(int a) { return toy::AddOp::twice(a); }")
+    assert bench.compiles() == 1
+    assert b"ubsan" not in bench.object()
+
+
+@pytest.mark.parametrize("way", ["variable", "computed variable", "compiles only", "file"])
+def test_flags_that_a_wrapper_adds(bench, way, monkeypatch):
+    added = {
+        "variable": "$MORE_FLAGS",
+        "computed variable": "$(env | sed -n 's/^MORE_.*S=//p')",
+        "compiles only": '$(case "$*" in *" -E "*) ;; *) echo $MORE_FLAGS;; esac)',
+        "file": "$(cat ../flags)",
+    }
+    bench.write(bench.wrapper, f'#!/bin/sh\nexec {bench.compiler} {added[way]} "$@"\n')
+    bench.write("src/main.cpp", "int main() { return SIZE; }")
+    for size in (1, 2, 1):
+        bench.write("flags", f"-DSIZE={size}") if way == "file" else monkeypatch.setenv("MORE_FLAGS", f"-DSIZE={size}")
+        assert bench.launch().returncode == 0
+        assert bench.link_and_run().returncode == size
+    assert counters()["cxx.skipped"] == 1
+
+
+@pytest.mark.parametrize("is_behind_script", [False, True])
+def test_a_compiler_whose_link_is_retargeted(gcc_bench, compilers, is_behind_script):
+    bench = gcc_bench
+    link = bench.root / "current"
+    if is_behind_script:
+        bench.write(bench.wrapper, f'#!/bin/sh\nexec {link} "$@"\n')
+    else:
+        bench.wrapper = link
+    bench.source("toy::AddOp add;")
+    for family in ("gcc", "clang"):
+        bench.compiler = compilers[family]()
+        link.unlink(missing_ok=True)
+        link.symlink_to(bench.compiler)
+        bench.compiles()
+    assert ("compiler_changed", "") in bench.reasons()
+
+
+def test_a_compiler_whose_shared_library_changes(gcc_bench):
+    bench = gcc_bench
+
+    def build(text, *words):
+        subprocess.run([bench.compiler, "-xc++", "-", "-xnone", *words], input=text.encode(), check=True)
+
+    library, bench.wrapper = bench.root / "libflags.so", bench.root / "driver"
+    bench.write("src/main.cpp", "int main() { return SIZE; }")
+    for size in (1, 2):
+        build(f'const char *flag = "-DSIZE={size}";', "-shared", "-fPIC", "-o", library)
+        if size == 1:
+            start = f'all[0] = "{bench.compiler}"; all[n] = flag; execv(all[0], (char **)all);'
+            body = f"const char *all[99] = {{}}; for (int i = 1; i < n; i++) all[i] = words[i]; {start}"
+            text = f"#include <unistd.h>\nextern const char *flag;\nint main(int n, char **words) {{ {body} }}"
+            build(text, library, "-o", bench.wrapper)
+        assert bench.launch().returncode == 0
+        assert bench.link_and_run().returncode == size
 
 
 def test_the_command_line(sized):

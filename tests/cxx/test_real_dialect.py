@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.cxx.bench import DEBUG, RELEASE, Bench, counters
+from odsbuild.backends.mlir import find_mlir
+from tests.cxx.bench import DEBUG, OTHER_TOOLS, RELEASE, Bench, counters
 
 TOY_TD = """\
 include "mlir/IR/EnumAttr.td"
@@ -140,3 +141,21 @@ def test_operators_and_specialisations_of_real_enums(compilers, mlir, tmp_path):
     assert bench.compiles() == 1
     generate(bench, mlir, enums("Abacus", "Mid", "Zebra"), {"Enums.h.inc": "enum-decls"})
     assert bench.compiles() == 0
+
+
+@pytest.mark.parametrize("tool", OTHER_TOOLS)
+def test_the_headers_of_other_versions(compilers, tool, tmp_path):
+    mlir = find_mlir(tool)
+    bench = Bench(tmp_path, compilers["clang"]())
+    bench.flags = ["-DNDEBUG"]
+    bench.include_flags += [f"-I{directory}" for directory in mlir.include_dirs]
+    bench.write("include/Ops.h", TOY_H)
+    bench.source(USER)
+    generate(bench, mlir, TOY_TD)
+    assert bench.compiles() == 1
+    assert "toy::AddOp" in bench.kept()
+    assert not bench.kept() & {"toy::MulOp", "toy::Quirks"}
+    assert bench.report().whole_headers == {}
+    generate(bench, mlir, TOY_TD.replace("TEXT", "longer\\ntext") + 'def Clean : Pass<"clean">;\n')
+    done = bench.launch()
+    assert (done.returncode, done.compiles, done.checks) == (0, 0, 1)

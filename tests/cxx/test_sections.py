@@ -59,7 +59,7 @@ TYPES = "enum class Kind : int { a }; class Box {};\n"
     ],
 )
 def test_what_keeps_a_declaration(declaration, triggers):
-    header = split(f"{banner()}namespace toy {{\n{TYPES}{declaration}\n}}\n".encode())
+    header = split(f"{banner('Enum Utility Declarations')}namespace toy {{\n{TYPES}{declaration}\n}}\n".encode())
     _, _, piece = header.sections[0].pieces
     assert piece.text.encode("latin-1").strip() == declaration.encode()
     assert piece.triggers == triggers
@@ -106,15 +106,20 @@ def test_the_guards_of_older_versions_are_understood():
     assert list(made.declarations) == ["A"]
 
 
-@pytest.fixture(scope="module")
-def installed(mlir, exhaustive):
+def headers_under(include_dirs, exhaustive):
     """The contents of MLIR's generated headers, by name."""
-    paths = sorted(path for root in mlir.include_dirs for path in Path(root, "mlir").rglob("*.h.inc"))
+    paths = sorted(path for root in include_dirs for path in Path(root, "mlir").rglob("*.h.inc"))
     chosen = paths if exhaustive else [path for path in paths if path.stat().st_size < 100_000][::3]
     return {path.name: content for path in chosen if is_generated(content := path.read_bytes())}
 
 
-def test_mlirs_headers_are_split_with_no_code_lost(installed):
+@pytest.fixture(scope="module")
+def installed(mlir, exhaustive):
+    return headers_under(mlir.include_dirs, exhaustive)
+
+
+def test_mlirs_headers_are_split_with_no_code_lost(any_mlir, exhaustive):
+    installed = headers_under(any_mlir.include_dirs, exhaustive)
     understood = 0
     for name, content in installed.items():
         try:

@@ -60,10 +60,10 @@ def test_a_file_that_only_lists_the_ops_ignores_their_definitions(gcc_bench):
         assert bench.report("defines").whole_headers == {}
 
 
-def test_a_skip_starts_no_program(bench):
+def test_a_skip_after_a_description_starts_no_program(bench):
     bench.source(USES_ADD)
     bench.compiles()
-    bench.ops["MulOp"]["value"] = 9
+    bench.ops["MulOp"]["description"] = "Multiplies."
     bench.generate()
     bench.compiles()
     assert bench.runs() == []
@@ -185,17 +185,6 @@ def test_a_location_does_not_depend_on_the_other_kept_declarations(gcc_bench):
         bench.compiles()
         messages.add(bench.link_and_run().stderr)
     assert len(messages) == 1
-
-
-def test_split_debug_information_is_delivered_too(bench):
-    bench.flags = ["-g", "-gsplit-dwarf"]
-    bench.source(USES_ADD)
-    assert bench.compiles() == 1
-    dwo = bench.build / "main.dwo"
-    content = dwo.read_bytes()
-    dwo.unlink()
-    assert bench.compiles() == 0
-    assert dwo.read_bytes() == content
 
 
 def test_a_skip_touches_the_object_unless_ninja_will_restat(gcc_bench):

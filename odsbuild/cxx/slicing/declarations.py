@@ -45,12 +45,15 @@ class Declaration:
         self.owner = owner
         self.is_specialisation = False
         self.is_template_prototype = False
+        # For an enum's operator, its prototype with `{}` in place of the enum.
+        self.operator = ""
 
 
 class DeclarationClassifier:
     """Takes the declarations of one header in order, and remembers the types that they declare."""
 
-    def __init__(self) -> None:
+    def __init__(self, holds_only_enums: bool) -> None:
+        self._holds_only_enums = holds_only_enums
         # By name, the namespaces that hold such a type.
         self.types: dict[str, set[str]] = {}
         self._enums: set[str] = set()
@@ -117,8 +120,8 @@ class DeclarationClassifier:
             return Declaration()
         enum = self._enum_among(parameters)
         if "operator" in specifiers:
-            # Nothing converts to an enum by itself, so only code that names the enum can reach the operator.
-            return _owned_by(enum if _OPERATOR.fullmatch(start) else "")
+            is_ordinary = enum and self._holds_only_enums and not template and _OPERATOR.fullmatch(start)
+            return self._operator(start, parameters, enum) if is_ordinary else Declaration()
         found = _FUNCTION.fullmatch(_without_arguments(start))
         if found is None or not found[1].strip():
             return Declaration()
@@ -131,6 +134,19 @@ class DeclarationClassifier:
             return Declaration(name)
         owner = enum or next((word for word in _NAME.findall(start) if word in self._enums), "")
         return Declaration(name, [name, enum] if enum and name == "stringifyEnum" else [name], owner=owner)
+
+    def _operator(self, start: str, parameters: str, enum: str) -> Declaration:
+        """An enum's operator goes with the enum. Even so it hides outer ones, which is why it needs a stand-in."""
+        found = [_PARAMETER_TYPE.fullmatch(parameter) for parameter in parameters.split(",")]
+        types = ["{}" if self._own_type(each[1]) else each[1] for each in found if each]
+        if len(types) != len(found):
+            return Declaration()
+        spelled = [
+            name + (" &" if "&" in text else "") for name, text in zip(types, parameters.split(","), strict=True)
+        ]
+        declaration = _owned_by(enum)
+        declaration.operator = f"void {''.join(start[start.rindex('operator') :].split())}({', '.join(spelled)});"
+        return declaration
 
     def _specialisation(self, name: str, arguments: str) -> Declaration:
         first = _ARGUMENT_TYPE.fullmatch(arguments[1:-1].split(",")[0])

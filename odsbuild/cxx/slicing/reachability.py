@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from odsbuild.cxx.slicing.contexts import InclusionContexts
 from odsbuild.cxx.slicing.header import HeaderPiece, SplitHeader, is_generated, words
 from odsbuild.cxx.slicing.sliced_header import SlicedHeader
 from odsbuild.cxx.slicing.slices import HeaderCache, PieceSelector, Slice, UsedNames, active_sections, make_slice
@@ -17,6 +18,8 @@ _ACTS_UNNAMED = {"__COUNTER__", "_Pragma", "inline", "friend"} | {
     for attribute in ("used", "retain", "constructor", "destructor", "dllexport")
     for spelling in (attribute, f"__{attribute}__")
 }
+# The macros that generated code is written to use. Any other may have taken a generated name by chance.
+_INTENDED_MACROS = ("MLIR_", "LLVM_", "llvm_unreachable", "assert")
 _LOCATIONS = {
     *("__LINE__", "__FILE__", "__FILE_NAME__", "source_location"),
     *("__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_FILE_NAME"),
@@ -53,10 +56,16 @@ class SlicedUnit:
     """The slices of one translation unit, from the preprocessor's `output`. `read` gives a file's content, or None.
 
     With `is_exact`, the object must equal the plain compiler's, so no kept text may record its own location.
+    With `is_precompiled`, the forced includes are in a precompiled header.
     """
 
     def __init__(
-        self, output: bytes, read: Callable[[str], bytes | None], headers: HeaderCache, is_exact: bool
+        self,
+        output: bytes,
+        read: Callable[[str], bytes | None],
+        headers: HeaderCache,
+        is_exact: bool,
+        is_precompiled: bool = False,
     ) -> None:
         self._read = read
         self._headers = headers
@@ -65,10 +74,13 @@ class SlicedUnit:
         self.whole: dict[str, str] = {}
         self.slices: list[tuple[SlicedHeader, Slice]] = []
 
-        unit = TranslationUnit(output, self._is_candidate)
-        hazards = unit.macros_that_reach(_ACTS_UNNAMED | unit.unbalanced_macros()) & unit.macros
-        self.usage = UsedNames(unit.names, unit.macros, hazards)
-        self._unmovable = unit.macros_that_reach(_TELLS_OF_INCLUSION | (_LOCATIONS if is_exact else set()))
+        self._unit = unit = TranslationUnit(output, self._candidate, read, is_precompiled)
+        # Every file that the preprocessor entered.
+        self.paths = [path for path in unit.paths if not path.startswith("<")]
+        generated = {path: [each.spelling, self._split[path].code] for path, each in unit.inclusions.items()}
+        self.contexts = InclusionContexts(unit.trail, unit.entries, generated)
+        self.usage = UsedNames(unit.names, unit.macros, unit.macros - self._harmless_macros())
+        self._unmovable = _TELLS_OF_INCLUSION | (_LOCATIONS if is_exact else set())
         sliced = list(unit.inclusions.values())
         for inclusion in sliced:
             if self._has_unexpected_section(inclusion):
@@ -86,17 +98,16 @@ class SlicedUnit:
                 break
         self.slices = [self._slice(inclusion) for inclusion in sliced]
 
-    def dropped_code_uses(self, names: set[str]) -> bool:
-        """Whether a piece that was left out holds one of the names."""
-        for header in self._split.values():
-            if not names.isdisjoint(header.vocabulary.split()):
-                selector = PieceSelector(header, self.usage)
-                pieces = (piece for section in header.sections for piece in section.pieces)
-                if any(not selector.keeps(piece) and not names.isdisjoint(words(piece.text)) for piece in pieces):
-                    return True
-        return False
+    def _harmless_macros(self) -> set[str]:
+        unit = self._unit
+        reaches = {macro: unit.reach_of({macro}) for macro in unit.macros if macro.startswith(_INTENDED_MACROS)}
+        return {
+            macro
+            for macro, reach in reaches.items()
+            if reach.isdisjoint(_ACTS_UNNAMED) and not any(map(unit.is_unbalanced, reach & unit.macros))
+        }
 
-    def _is_candidate(self, path: str) -> bool:
+    def _candidate(self, path: str) -> SplitHeader | None:
         if path not in self._split and path not in self.whole:
             content = self._read(path)
             if content is not None and is_generated(content):
@@ -105,7 +116,7 @@ class SlicedUnit:
                     self.whole[path] = header
                 else:
                     self._split[path] = header
-        return path in self._split
+        return self._split.get(path)
 
     def _has_unexpected_section(self, inclusion: Inclusion) -> bool:
         header = self._split[inclusion.path]
@@ -115,7 +126,7 @@ class SlicedUnit:
 
     def _names_in(self, inclusion: Inclusion, piece: HeaderPiece) -> set[str]:
         written = words(piece.text)
-        if not written.isdisjoint(self._unmovable):
+        if not self._unmovable.isdisjoint(self._unit.reach_of(written)):
             inclusion.obstacle = f"{piece.subject} records its own location"
         return written | words(inclusion.expansion(piece.first_line, piece.last_line))
 

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 from odsbuild.cxx.slicing.declarations import TYPE_ID, Declaration, DeclarationClassifier
-from odsbuild.cxx.slicing.header import HeaderPiece, HeaderSection, SplitHeader, words
+from odsbuild.cxx.slicing.header import STAND_IN, HeaderPiece, HeaderSection, SplitHeader, words
 from odsbuild.cxx.slicing.masking import SPLICED, MaskedText, UnsliceableError
+from odsbuild.support.hashing import digest_fields
 
 MAX_SIZE = 64 << 20
 MAX_NAMESPACE_DEPTH = 64
@@ -27,6 +28,9 @@ _BRACE = re.compile(r"[{}]")
 _STARTS_DECLARATION = re.compile(rf"\s*(?:[A-Za-z_}}{SPLICED}]|::|\[\[|\Z)")
 _TYPE_KEY = re.compile(r"(?:class|struct|union|enum|typedef)\b")
 _HEAD = re.compile(r"[^{]*")
+_FULL_NAME = re.compile(r"::(?<![\w>)]::)(?:[a-z_]\w*+::)*+([A-Z]\w*+)", re.ASCII)
+# Compilers warn of these even in a comment: controls of the direction of writing, in UTF-8.
+_DIRECTION_CONTROL = re.compile(rb"\xe2(?:\x80[\x8e\x8f\xaa-\xae]|\x81[\xa6-\xa9])")
 # The classes that tblgen writes around an op, a type or an interface.
 _COMPANION = re.compile(r"(\w+?)(?:GenericAdaptorBase|GenericAdaptor|Adaptor|InterfaceTraits|Trait|Storage|Attr)")
 
@@ -40,13 +44,23 @@ def split(content: bytes) -> SplitHeader:
     kind = _KIND.fullmatch(title[1]) if title else None
     if kind is None and not text.startswith(_PASS_BANNER):
         raise UnsliceableError(f"its kind, '{title[1]}', is not sliced" if title else "it has no known banner")
+    if _has_odd_bytes(content):
+        raise UnsliceableError("it holds text that is not UTF-8, or that changes the direction of writing")
     masked = MaskedText(text)
-    splitter = _SectionReader(masked, holds_definitions=kind is not None and kind[2] == "Definitions")
+    is_enums = kind is not None and kind[0] == "Enum Utility Declarations"
+    splitter = _SectionReader(masked, kind is not None and kind[2] == "Definitions", DeclarationClassifier(is_enums))
     sections = splitter.sections()
     vocabulary = words(" ".join(splitter.code_runs))
     _check_macros(sections, vocabulary)
-    own_overloads = ["stringifyEnum"] if kind is not None and kind[0] == "Enum Utility Declarations" else []
-    return SplitHeader(sections, " ".join(sorted(vocabulary)), own_overloads)
+    code = digest_fields(kind[0] if kind else "", masked.without_comment_lines(0, len(text)))
+    return SplitHeader(sections, " ".join(sorted(vocabulary)), ["stringifyEnum"] if is_enums else [], code)
+
+
+def _has_odd_bytes(content: bytes) -> bool:
+    """Whether a compiler may object to its comments under ordinary flags."""
+    if content.isascii():
+        return False
+    return content.decode(errors="ignore").encode() != content or _DIRECTION_CONTROL.search(content) is not None
 
 
 def _check_macros(sections: list[HeaderSection], vocabulary: set[str]) -> None:
@@ -71,11 +85,11 @@ def _check_macros(sections: list[HeaderSection], vocabulary: set[str]) -> None:
 class _SectionReader:
     """Reads one header from top to bottom. With `holds_definitions`, the code of a section is not split."""
 
-    def __init__(self, masked: MaskedText, holds_definitions: bool) -> None:
+    def __init__(self, masked: MaskedText, holds_definitions: bool, classifier: DeclarationClassifier) -> None:
         self.masked = masked
         self.code = masked.code
         self.holds_definitions = holds_definitions
-        self.classifier = DeclarationClassifier()
+        self.classifier = classifier
         self.code_runs: list[str] = []
         self.found: list[tuple[HeaderSection, HeaderPiece, Declaration]] = []
 
@@ -96,6 +110,8 @@ class _SectionReader:
             raise UnsliceableError("an #ifdef is not closed")
         self._name_subjects()
         self._share_prototypes()
+        self._add_stand_ins()
+        self._forget_own_names(sections)
         return [section for section in sections if section.guards or section.pieces or section.namespaces]
 
     def _structural_directives(self) -> Iterator[re.Match[str]]:
@@ -142,6 +158,7 @@ class _SectionReader:
                 start = code.index(run[0], position)
                 self._add_piece(section, "", start, start + len(run), Declaration())
             return
+        section.outside_names += " ".join(["", *set(_FULL_NAME.findall(code, position, end))])
         scopes: list[str] = []
         while (position := _skip_space(code, position, end)) < end:
             if opening := _NAMESPACE.match(code, position, end):
@@ -231,6 +248,28 @@ class _SectionReader:
                 piece.subject = f"{piece.namespace}::{declaration.name}".removeprefix("::")
             else:
                 piece.subject = section.guards[0] if section.guards else "definitions"
+
+    def _forget_own_names(self, sections: list[HeaderSection]) -> None:
+        own = {name for section in sections for namespace in section.namespaces for name in namespace.split("::")}
+        own.update(self.classifier.types, (declaration.name for _, _, declaration in self.found))
+        for section in sections:
+            section.outside_names = " ".join(sorted(set(section.outside_names.split()) - own))
+
+    def _add_stand_ins(self) -> None:
+        """Declare each form of operator for two enums that nothing names, so that it does not depend on the real ones.
+
+        These hide what the real operators hide. A value that converts to any enum finds the two equally good, so the
+        compile fails, and is done again with the whole header.
+        """
+        forms = {
+            (id(each), piece.namespace, found.operator): each for each, piece, found in self.found if found.operator
+        }
+        for (_, namespace, prototype), section in sorted(forms.items(), key=lambda item: item[0]):
+            names = namespace.split("::") if namespace else []
+            enums = (f"{STAND_IN}_1", f"{STAND_IN}_2")
+            declarations = [f"enum class {enum}; {prototype.replace('{}', enum)}" for enum in enums]
+            line = [*(f"namespace {name} {{" for name in names), *declarations, "}" * len(names)]
+            section.stand_ins += " ".join(line) + "\n"
 
     def _share_prototypes(self) -> None:
         """Tie each prototype of a template to the specialisation after it. Every enum repeats such prototypes.

@@ -14,7 +14,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, HeaderSection, SplitHeader, words
+from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, HeaderSection, SplitHeader, file_name, words
 from odsbuild.support import quickjson
 from odsbuild.support.hashing import digest, digest_fields
 
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 _HEADER_KIND = "header"
 _PART_DIGEST_LENGTH = 16
-_LONGEST_NAME = 100
+# Not .inc, .h or .def, which projects install by pattern from the build tree.
+_PART_SUFFIX = ".part"
 
 
 class UsedNames:
@@ -36,28 +37,33 @@ class UsedNames:
         self.names = names
         # Every macro that it ever defines.
         self.macros = macros
-        # The macros whose expansion may act beyond the declaration that uses them.
+        # Those that may break a declaration that they are found in, or act beyond it. They are nearly all.
         self.hazards = hazards
 
     def to_bytes(self) -> bytes:
-        return quickjson.dumps([" ".join(sorted(group)) for group in (self.names, self.macros, self.hazards)])
+        return quickjson.dumps([" ".join(group) for group in (self.names, self.macros, self.macros - self.hazards)])
 
     @staticmethod
     def from_bytes(data: bytes) -> UsedNames:
-        return UsedNames(*(set(group.split()) for group in quickjson.loads(data)))
+        names, macros, harmless = (set(group.split()) for group in quickjson.loads(data))
+        return UsedNames(names, macros, macros - harmless)
 
 
 class Slice:
     """What stands in for one header in one translation unit: `text`, which includes the `parts`."""
 
-    __slots__ = ("declarations", "parts", "text")
+    __slots__ = ("declarations", "parts", "pieces", "text")
 
-    def __init__(self, text: bytes, parts: dict[str, bytes], declarations: dict[str, str]) -> None:
+    def __init__(
+        self, text: bytes, parts: dict[str, bytes], declarations: dict[str, str], pieces: dict[str, list[HeaderPiece]]
+    ) -> None:
         self.text = text
         # By path, relative to the directory of parts.
         self.parts = parts
         # A short hash of the kept text of each subject.
         self.declarations = declarations
+        # What each part was made of.
+        self.pieces = pieces
 
 
 class HeaderCache:
@@ -79,6 +85,16 @@ class HeaderCache:
             else:
                 self._known[key] = stored.get("refusal") or SplitHeader.from_json(stored)
         return self._known[key]
+
+    def code_of(self, content: bytes) -> str:
+        """The `code` of the split header, from an entry that is quick to read. Nothing if it cannot be split."""
+        key = digest_fields(VERSION, "code", digest(content))
+        stored = self._cache.get(_HEADER_KIND, key)
+        if stored is None:
+            header = self.get(content)
+            stored = {"code": "" if isinstance(header, str) else header.code}
+            self._cache.put(_HEADER_KIND, key, stored)
+        return str(stored["code"])
 
 
 def _split_or_refuse(content: bytes) -> SplitHeader | str:
@@ -130,6 +146,8 @@ def make_slice(header: SplitHeader, path: str, usage: UsedNames, guards: list[st
         pieces = [piece for piece in section.pieces if selector.keeps(piece)]
         lines = [f"#define {macro}" for macro in section.defines if macro in wanted_guards]
         lines += [*section.errors, *writer.includes(pieces), *_named_namespaces(section, pieces, usage)]
+        if section.stand_ins:
+            lines.append(writer.include("operators", ["#pragma GCC system_header", section.stand_ins]))
         if section.guards and (
             lines or any(macro in guards or macro not in section.guards for macro in section.undefines)
         ):
@@ -142,7 +160,7 @@ def make_slice(header: SplitHeader, path: str, usage: UsedNames, guards: list[st
     blocks.append(f"// The parts of {writer.directory} that one source file uses. Written by odsbuild-cxx.")
     text = "\n".join(reversed(blocks)) + "\n"
     declarations = {subject: digest_fields(*parts)[:8] for subject, parts in writer.by_subject.items()}
-    return Slice(text.encode("latin-1"), writer.parts, declarations)
+    return Slice(text.encode("latin-1"), writer.parts, declarations, writer.pieces)
 
 
 def _named_namespaces(section: HeaderSection, kept: list[HeaderPiece], usage: UsedNames) -> list[str]:
@@ -163,18 +181,13 @@ def _braces(namespace: str) -> tuple[str, str]:
     return " ".join(f"namespace {name} {{" for name in names), "}" * len(names)
 
 
-def file_name(text: str) -> str:
-    """A name that is safe in a path and in an #include line, whatever the text."""
-    safe = "".join(letter if letter.isascii() and (letter.isalnum() or letter in "._-") else "_" for letter in text)
-    return safe.lstrip(".")[:_LONGEST_NAME] or "_"
-
-
 class _PartWriter:
     """Gathers the parts of one slice."""
 
     def __init__(self, header_name: str) -> None:
         self.directory = file_name(header_name)
         self.parts: dict[str, bytes] = {}
+        self.pieces: dict[str, list[HeaderPiece]] = {}
         self.by_subject: dict[str, list[str]] = {}
 
     def includes(self, pieces: list[HeaderPiece]) -> list[str]:
@@ -184,17 +197,31 @@ class _PartWriter:
                 runs[-1].append(piece)
             else:
                 runs.append([piece])
-        return [f"#include <{self._write(run)}>" for run in runs]
+        return [self._include_run(run) for run in runs]
 
-    def _write(self, run: list[HeaderPiece]) -> str:
+    def include(self, subject: str, lines: list[str], pieces: list[HeaderPiece] | None = None) -> str:
+        """Add a part, and return the line that includes it."""
+        heading = f"// A part of {self.directory}, copied by odsbuild-cxx. To change it, edit the .td file."
+        content = "\n".join([heading, *lines, ""]).encode("latin-1")
+        path = part_path(self.directory, subject, content)
+        self.parts[path] = content
+        self.pieces[path] = pieces or []
+        return f"#include <{path}>"
+
+    def _include_run(self, run: list[HeaderPiece]) -> str:
         subject = run[0].subject
-        lines = [f"// A part of {self.directory}, copied by odsbuild-cxx. To change it, edit the .td file."]
+        lines = []
         for piece in run:
             opening, closing = _braces(piece.namespace)
             lines += [opening, piece.text, closing] if piece.namespace else [piece.text]
             self.by_subject.setdefault(subject, []).append(piece.text)
-        content = ("\n".join(lines) + "\n").encode("latin-1")
-        name = f"{file_name(subject.rpartition('::')[2])}-{digest(content)[:_PART_DIGEST_LENGTH]}.inc"
-        path = f"{self.directory}/{name}"
-        self.parts[path] = content
-        return path
+        return self.include(subject.rpartition("::")[2], lines, run)
+
+
+def part_path(header_name: str, subject: str, content: bytes) -> str:
+    return f"{file_name(header_name)}/{file_name(subject)}-{digest(content)[:_PART_DIGEST_LENGTH]}{_PART_SUFFIX}"
+
+
+def copy_of_slice(header_path: str, made: Slice) -> str:
+    """The path among the parts at which a slice's own text is kept, if a warning names it."""
+    return part_path(os.path.basename(header_path), "slice", made.text)

@@ -6,19 +6,26 @@ import os
 import re
 from collections.abc import Callable
 
-from odsbuild.cxx.slicing.header import words, words_by_line
+from odsbuild.cxx.slicing.contexts import HeaderEntry
+from odsbuild.cxx.slicing.header import SplitHeader, words
+from odsbuild.cxx.slicing.slices import active_sections
+from odsbuild.support.hashing import digest
 
 FLAGS = ["-E", "-dD", "-dI", "-w"]
 
+# The preprocessor enters a file (1) or returns to one (2).
+_CROSSING = re.compile(rb'\n# \d+ "(.*)" ([12])([ 34]*)(?=\n)')
 _DIRECTIVE = re.compile(
-    rb'\n#(?: \d+ "(?P<file>(?:[^"\\\n]|\\.)*)"(?P<flags>[ 1-4]*)'
-    rb"|(?P<change>define|undef) (?P<macro>\w+)(?P<body>.*)"
-    rb'|(?P<keyword>include\w*|import) (?P<quote>[<"])(?P<spelling>.*?)[>"](?: /\*.*)?)(?=\n)'
+    rb'\n#(?: \d+ ".*"[ 34]*|(define|undef) (\w+)(.*)|(include\w*|import) ([<"])(.*?)[>"](?: /\*.*)?)(?=\n)'
 )
+_FIELDS_PER_DIRECTIVE = _DIRECTIVE.groups + 1
+_FIRST_FILE = re.compile(rb'# \d+ "(.*)"')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 _LINE_MARKER = re.compile(rb'\n# (\d+) ".*(?=\n)')
 _RAW_STRING_END = re.compile(rb'\)[^\s()\\]{0,16}"')
-_GUARD_PREFIXES = ("GET_", "GEN_")
+_GUARD_PREFIXES = (b"GET_", b"GEN_")
+_LLVM_PREFIXES = ("mlir/", "llvm/", "mlir-c/", "llvm-c/")
+_FACT_LENGTH = 12
 
 
 class Inclusion:
@@ -46,86 +53,125 @@ class Inclusion:
             fields = _LINE_MARKER.split(output)
             for number, text in zip(map(int, fields[1::2]), fields[2::2], strict=True):
                 lines = text.split(b"\n")[1:]
+                if number >= len(table):
+                    table += [b""] * (number - len(table)) + lines
+                    continue
                 end = number + len(lines)
                 table += [b""] * (end - len(table))
                 table[number:end] = map(b" ".join, zip(table[number:end], lines, strict=True))
         return table
 
 
-class TranslationUnit:
-    """One preprocessed file. `is_candidate` says whether a header can be split; such a one includes no other."""
+class _OpenFile:
+    """A file that the preprocessor is in, with its text so far. `spelling` is empty if no #include line named it."""
 
-    def __init__(self, output: bytes, is_candidate: Callable[[str], bool]) -> None:
+    __slots__ = ("inclusion", "is_beside", "is_forced", "is_own", "path", "spelling", "texts")
+
+    def __init__(self, path: str, spelling: str, is_own: bool, is_forced: bool, is_beside: bool) -> None:
+        self.path = path
+        self.spelling = spelling
+        # Whether it is the project's, and not the system's or LLVM's.
+        self.is_own = is_own
+        # Whether it comes ahead of the source file's text, as with -include.
+        self.is_forced = is_forced
+        self.is_beside = is_beside
+        self.inclusion: Inclusion | None = None
+        self.texts: list[bytes] = []
+
+
+class TranslationUnit:
+    """One preprocessed file. `split` gives a header that can be split, which includes no other, or None.
+
+    With `is_precompiled`, all that comes ahead of the source file's text stands for a precompiled header.
+    """
+
+    def __init__(
+        self,
+        output: bytes,
+        split: Callable[[str], SplitHeader | None],
+        read: Callable[[str], bytes | None],
+        is_precompiled: bool,
+    ) -> None:
         self.inclusions: dict[str, Inclusion] = {}
-        self._definitions: list[tuple[str, bytes]] = []
-        self._is_candidate = is_candidate
+        self.entries: list[HeaderEntry] = []
+        # What has been read to its end, in order. See `InclusionContexts`.
+        self.trail: list[str] = []
+        self.paths: dict[str, None] = {}
+        # The names in all that is not such a header.
+        self.names: set[str] = set()
+        self._split = split
+        self._read = read
+        self._is_precompiled = is_precompiled
+        self._definitions: list[tuple[bytes, bytes]] = []
         self._guards: set[str] = set()
-        self._files: list[str] = []
+        self._unread_texts: list[bytes] = []
+        self._split_so_far: list[SplitHeader] = []
+        first = _FIRST_FILE.match(output)
+        self._files = [_OpenFile(_unescape(first[1]) if first else "", "", True, False, False)]
         # The latest #include line, as (keyword, is quoted, spelling), until its file is entered.
         self._pending: tuple[bytes, bool, str] | None = None
         self._paths_by_spelling: dict[str, set[str]] = {}
-        # The names in all that is not a candidate.
-        self.names = self._read(b"\n" + output)
-        self._forget_pending()
-        self.macros = {name for name, _ in self._definitions}
-        self._bodies = words_by_line(b"\n".join(body for _, body in self._definitions))
+        self._follow(b"\n" + output)
+        self._bodies: dict[bytes, bytes] = {}
+        for name, body in self._definitions:
+            self._bodies[name] = self._bodies[name] + b"\n" + body if name in self._bodies else body
+        self.macros = set(b" ".join(self._bodies).decode().split())
         for inclusion in self.inclusions.values():
             if self._paths_by_spelling.get(inclusion.spelling) != {inclusion.path}:
                 inclusion.obstacle = inclusion.obstacle or "its name also stands for another file"
 
-    def macros_that_reach(self, targets: set[str]) -> set[str]:
-        """The targets, and every macro that may expand to one of them."""
-        reaching: set[str] = set()
-        while targets:
-            reaching |= targets
-            definitions = zip(self._definitions, self._bodies, strict=False)
-            targets = {name for (name, _), body in definitions if not targets.isdisjoint(body)} - reaching
-        return reaching
+    def reach_of(self, names: set[str]) -> set[str]:
+        """The names, and all that the macros among them may expand to."""
+        reached = set(names)
+        while macros := names & self.macros:
+            names = words(b" ".join(self._bodies[macro.encode()] for macro in macros)) - reached
+            reached |= names
+        return reached
 
-    def unbalanced_macros(self) -> set[str]:
-        """The macros that may open or close a scope."""
-        with_braces = [(name, body) for name, body in self._definitions if b"{" in body or b"}" in body]
-        return {
-            name
-            for name, body in with_braces
-            if b"}" in body.partition(b"{")[0] or body.count(b"{") != body.count(b"}")
-        }
+    def is_unbalanced(self, macro: str) -> bool:
+        """Whether the macro may open or close a scope."""
+        bodies = self._bodies[macro.encode()].split(b"\n")
+        return any(b"}" in body.partition(b"{")[0] or body.count(b"{") != body.count(b"}") for body in bodies)
 
-    def _read(self, output: bytes) -> set[str]:
-        plain = []
+    def _follow(self, output: bytes) -> None:
         position = 0
-        inside: Inclusion | None = None
-        for directive in _DIRECTIVE.finditer(output):
-            if inside is None:
-                plain.append(output[position : directive.start()])
-                position = directive.end()
-                # It may be the last line of a raw string, with code after it.
-                if directive["body"] and _RAW_STRING_END.search(directive["body"]):
-                    plain.append(directive["body"])
-            flags = directive["flags"]
-            if directive["change"]:
-                self._note_macro(directive["change"], directive["macro"].decode(), directive["body"])
-            elif directive["keyword"]:
-                self._forget_pending()
-                self._pending = (directive["keyword"], directive["quote"] == b'"', os.fsdecode(directive["spelling"]))
-            elif b"1" in flags or not self._files:
-                inside = self._enter(_unescape(directive["file"]), is_system=b"3" in flags)
-                position = directive.start() if inside else position
-            elif b"2" in flags and len(self._files) > 1:
-                self._files.pop()
-                if inside is not None:
-                    inside.outputs.append(output[position : directive.start()] + b"\n")
-                    inside, position = None, directive.end()
-        plain.append(output[position:])
-        return words(b" ".join(plain))
+        for crossing in _CROSSING.finditer(output):
+            self._take_text(output[position : crossing.start() + 1])
+            position = crossing.end()
+            if crossing[2] == b"1":
+                if self._enter(_unescape(crossing[1]), is_system=b"3" in crossing[3]):
+                    position = crossing.start()
+            elif len(self._files) > 1:
+                self._leave()
+        self._take_text(output[position:])
+        self._forget_pending()
+        self._gather_names()
 
-    def _note_macro(self, keyword: bytes, name: str, body: bytes) -> None:
-        if keyword == b"undef":
-            self._guards.discard(name)
-            return
-        if name.startswith(_GUARD_PREFIXES):
-            self._guards.add(name)
-        self._definitions.append((name, body))
+    def _take_text(self, text: bytes) -> None:
+        fields = _DIRECTIVE.split(text)
+        step = _FIELDS_PER_DIRECTIVE
+        for change, macro, body in zip(fields[1::step], fields[2::step], fields[3::step], strict=True):
+            if change == b"define":
+                self._definitions.append((macro, body))
+                # It may be the last line of a raw string, with code after it.
+                if b'"' in body and _RAW_STRING_END.search(body):
+                    self._unread_texts.append(body)
+            if change and macro.startswith(_GUARD_PREFIXES):
+                (self._guards.add if change == b"define" else self._guards.discard)(macro.decode())
+        for keyword, quote, spelling in zip(fields[4::step], fields[5::step], fields[6::step], strict=True):
+            if keyword:
+                self._forget_pending()
+                self._pending = (keyword, quote == b'"', os.fsdecode(spelling))
+        file = self._files[-1]
+        if file.inclusion:
+            file.inclusion.outputs.append(text)
+        else:
+            file.texts += fields[::step]
+            self._unread_texts += fields[::step]
+
+    def _gather_names(self) -> None:
+        self.names |= words(b" ".join(self._unread_texts))
+        self._unread_texts = []
 
     def _forget_pending(self) -> None:
         """Note an #include that entered nothing. It met an include guard, so it was not for a generated header."""
@@ -133,26 +179,61 @@ class TranslationUnit:
             self._paths_by_spelling.setdefault(self._pending[2], set()).add("")
             self._pending = None
 
-    def _enter(self, path: str, is_system: bool) -> Inclusion | None:
-        includer = self._files[-1] if self._files else None
-        self._files.append(path)
+    def _enter(self, path: str, is_system: bool) -> bool:
+        """Returns whether it is a header that can be split."""
+        includer = self._files[-1]
         (keyword, is_quoted, spelling), self._pending = self._pending or (b"", False, ""), None
         self._paths_by_spelling.setdefault(spelling, set()).add(path)
-        if includer is None or not self._is_candidate(path):
-            return None
-        inclusion = self.inclusions.setdefault(path, Inclusion(path, spelling, is_system))
-        inclusion.guards |= self._guards
-        if (
-            keyword != b"include"
-            or includer.startswith("<")
-            or any(part in ("", ".", "..") for part in spelling.split("/"))
-        ):
-            inclusion.obstacle = "it is not included by a plain name on the include path"
-        elif is_quoted and os.path.isfile(os.path.join(os.path.dirname(includer), spelling)):
-            inclusion.obstacle = "it is found beside the file that includes it"
-        elif (spelling, is_system) != (inclusion.spelling, inclusion.is_system):
-            inclusion.obstacle = "it is included in two ways"
-        return inclusion
+        self.paths[path] = None
+        is_own = not (is_system or spelling.startswith(_LLVM_PREFIXES))
+        is_forced = includer.is_forced or (len(self._files) == 1 and not keyword)
+        beside = includer.path[: includer.path.rfind("/") + 1] + spelling
+        file = _OpenFile(path, spelling, is_own, is_forced, is_quoted and path.removeprefix("./") == beside)
+        if header := self._split(path):
+            file.inclusion = inclusion = self.inclusions.setdefault(path, Inclusion(path, spelling, is_system))
+            inclusion.guards |= self._guards
+            if is_forced and self._is_precompiled:
+                inclusion.obstacle = "it is inside the precompiled header"
+            elif keyword != b"include" or includer.path.startswith("<") or {"", ".", ".."} & {*spelling.split("/")}:
+                inclusion.obstacle = "it is not included by a plain name on the include path"
+            elif is_quoted and os.path.isfile(beside):
+                inclusion.obstacle = "it is found beside the file that includes it"
+            elif (spelling, is_system) != (inclusion.spelling, inclusion.is_system):
+                inclusion.obstacle = "it is included in two ways"
+            self._note_entry(file, header, is_system)
+        self._files.append(file)
+        return header is not None
+
+    def _leave(self) -> None:
+        file = self._files.pop()
+        if file.inclusion is None and (fact := self._fact_of(file)):
+            self.trail.append(fact)
+
+    def _note_entry(self, file: _OpenFile, header: SplitHeader, is_system: bool) -> None:
+        source, *others = self._files
+        entry = HeaderEntry(file.path, sorted(self._guards), len(self.trail), is_system)
+        entry.opening = self._fact_of(source)
+        entry.open_facts = [fact for other in others if (fact := self._fact_of(other))]
+        if others:
+            entry.includer = others[-1].path if others[-1].is_beside else others[-1].spelling or others[-1].path
+        sections = active_sections(header, entry.guards)
+        if not file.is_own and not self._files[-1].is_own:
+            self._gather_names()
+            unseen = {name for section in sections for name in section.outside_names.split()} - self.names
+            for earlier in reversed(self._split_so_far):
+                unseen = unseen and unseen.difference(earlier.vocabulary.split())
+            entry.is_trusted = not unseen
+        self.entries.append(entry)
+        self._split_so_far.append(header)
+        self.trail += [f"{file.spelling}:{'|'.join(section.guards)}" for section in sections if section.pieces]
+
+    def _fact_of(self, file: _OpenFile) -> str:
+        """A digest of what the file has declared so far. It is the same in every file that includes it."""
+        if not file.is_own:
+            content = self._read(file.path)
+            return digest(content)[:_FACT_LENGTH] if content else ""
+        text = b"".join(b" ".join(file.texts).replace(b'"%s"' % os.fsencode(file.path), b"").split())
+        return digest(text)[:_FACT_LENGTH] if text else ""
 
 
 def _unescape(name: bytes) -> str:
@@ -160,4 +241,4 @@ def _unescape(name: bytes) -> str:
         code = escape[1]
         return bytes([int(code, 8) & 255]) if len(code) == 3 else {b"n": b"\n", b"t": b"\t"}.get(code, code)
 
-    return os.fsdecode(_ESCAPE.sub(character, name))
+    return os.fsdecode(_ESCAPE.sub(character, name) if b"\\" in name else name)

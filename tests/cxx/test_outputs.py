@@ -1,0 +1,132 @@
+"""The launcher leaves what the compiler would have left, and nothing else."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.cxx.bench import DEBUG, counters
+
+USES_ADD = "int use() { return toy::AddOp::value(); }"
+
+
+def outputs(bench):
+    return {path.name: path.read_bytes() for path in bench.build.iterdir() if path.is_file()}
+
+
+def run_plainly(bench, command):
+    return subprocess.run([bench.compiler, *command[len(bench.launcher) + 1 :]], cwd=bench.build, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-g -gsplit-dwarf",
+        "-gsplit-dwarf -ggnu-pubnames",
+        "-g -gsplit-dwarf -g0",
+        "-g -gsplit-dwarf -gno-split-dwarf",
+        "-g -gsplit-dwarf=single",
+    ],
+)
+def test_every_setting_of_split_debug_information(bench, flags):
+    bench.flags = flags.split()
+    bench.write("src/main.cpp", "struct Point { int x; } point;")
+    if run_plainly(bench, bench.command()).returncode:
+        assert bench.launch().returncode  # GCC has no `single`.
+        return
+    expected = outputs(bench)
+    for compiles in (1, 0):
+        for name in expected:
+            (bench.build / name).unlink()
+        assert bench.launch().compiles == compiles
+        assert outputs(bench) | {"main.d": b""} == expected | {"main.d": b""}
+
+
+@pytest.mark.parametrize("flag", ["-frecord-gcc-switches", "-grecord-gcc-switches"])
+def test_a_recorded_command_line_is_the_users(bench, flag):
+    bench.flags += [flag]
+    bench.source(USES_ADD)
+    run_plainly(bench, bench.command())
+    expected = bench.object()
+    assert bench.launch().returncode == 0
+    assert bench.object() == expected
+
+
+@pytest.mark.parametrize("option", ["-o", "-MF"])
+def test_the_source_is_never_overwritten(bench, option):
+    bench.source(USES_ADD)
+    (bench.build / "alias").symlink_to("../src")
+    done = bench.launch(command=[*bench.command(), option, "alias/main.cpp"])
+    assert done.returncode == 1
+    assert "the output 'alias/main.cpp' is the source file" in done.stderr
+    assert USES_ADD in (bench.root / "src/main.cpp").read_text()
+
+
+@pytest.mark.parametrize("option", ["-o", "-MF"])
+def test_no_directory_is_made_for_an_output(gcc_bench, option):
+    gcc_bench.source(USES_ADD)
+    command = [*gcc_bench.command(), option, "absent/main"]
+    (gcc_bench.build / "absent").mkdir()
+    assert gcc_bench.launch(command=command).returncode == 0
+    (gcc_bench.build / "absent/main").unlink()
+    (gcc_bench.build / "absent").rmdir()
+    assert gcc_bench.launch(command=command).returncode == 1
+    assert not (gcc_bench.build / "absent").exists()
+
+
+@pytest.mark.parametrize("closed", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_closed_standard_streams(gcc_bench, closed):
+    gcc_bench.source(USES_ADD + "\n#warning look")
+    for compiles in (1, 0):
+        done = gcc_bench.launch(command=["sh", "-c", f'"$@" {closed}', "sh", *gcc_bench.command()])
+        assert (done.returncode, done.compiles) == (0, compiles)
+
+
+def test_nothing_of_the_launchers_has_a_headers_name(gcc_bench):
+    gcc_bench.flags = ["-Wall"]
+    gcc_bench.ops["AddOp"]["extra"] = "static void idle() { int forgotten; }"
+    gcc_bench.generate()
+    gcc_bench.source(USES_ADD)
+    assert "forgotten" in gcc_bench.launch().stderr
+    assert {path.suffix for path in (gcc_bench.build / ".odsbuild").rglob("*") if path.is_file()} == {"", ".part"}
+
+
+def test_parts_that_no_object_uses_are_swept(gcc_bench):
+    bench = gcc_bench
+    bench.flags = DEBUG
+    bench.source("toy::MulOp mul;", "other")
+    bench.compiles("other")
+    parts = bench.build / ".odsbuild/cxx/parts"
+    others = set(parts.rglob("*.part"))
+    bench.source("toy::AddOp add; int all = " + " + ".join(f"toy::Step{number}::value()" for number in range(9)) + ";")
+    for value in range(8):
+        bench.ops.update({f"Step{number}": {**bench.ops["AddOp"], "value": value} for number in range(9)})
+        bench.generate()
+        bench.compiles()
+    assert others <= set(parts.rglob("*.part"))
+    assert len(list(parts.rglob("Step*.part"))) <= 9 * 4
+
+
+def test_the_compiler_of_a_killed_launcher_cannot_spoil_the_next_object(gcc_bench):
+    bench = gcc_bench
+    started, go = bench.root / "started", bench.root / "go"
+    os.mkfifo(started)
+    os.mkfifo(go)
+    stall = f"if [ -p {go} ]; then cp main.o old; echo > {started}; read line < {go}; rm {go}; cp old main.o; fi"
+    bench.write_wrapper(after=stall)
+    bench.source(USES_ADD)
+    victim = subprocess.Popen(bench.command(), cwd=bench.build)
+    started.read_text()
+    victim.send_signal(signal.SIGKILL)
+    victim.wait()
+    bench.source("int other;")
+    successor = subprocess.Popen(bench.command(), cwd=bench.build)
+    with pytest.raises(subprocess.TimeoutExpired):
+        successor.wait(0.5)
+    go.write_text("\n")
+    assert successor.wait() == 0
+    assert bench.object() == bench.plain().object
+    assert counters()["cxx.compiled.sliced"] == 1
+    work = bench.build / ".odsbuild/cxx"
+    assert [path.name for path in (*work.glob("work/*/*"), *work.glob("slices/*"))] == ["lock"]
