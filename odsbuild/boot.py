@@ -41,10 +41,29 @@ def _start(name: str) -> None:
     gc.set_threshold(200_000)
     module = _MODULES.get(name, name)
     try:
+        if None in (sys.stdin, sys.stdout, sys.stderr):
+            _stand_in_for_closed_streams()
         __import__(module)
         sys.exit(sys.modules[module].main())
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    except MemoryError:
+        pass  # Leaving this block frees what the failed work held.
+    sys.exit(
+        "odsbuild: error: out of memory\n  hint: raise the limit that `ulimit -v` shows, or run fewer jobs at once"
+    )
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Drop what we print to a closed stream, and keep its number from going to some file that we open."""
+    import os
+
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if stream is None:
+            os.open(os.devnull, os.O_RDONLY)
+    sys.stdin = sys.stdin or open(os.devnull)
+    sys.stdout = sys.stdout or open(os.devnull, "w")
+    sys.stderr = sys.stderr or open(os.devnull, "w")
 
 
 if __name__ == "__main__":

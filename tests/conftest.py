@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
 from odsbuild.cli.main import odsbuild
+from tests.helpers.cmake import SmallProject
 from tests.helpers.projects import Project, Spy, run
 
 
@@ -148,3 +149,11 @@ def read():
         return done.stdout
 
     return read
+
+
+@pytest.fixture
+def small(tmp_path, mlir, require):
+    """A CMake project that has its sources, and is yet to be declared."""
+    for program in ("cmake", "ninja"):
+        require(program)
+    return SmallProject(tmp_path, mlir)

@@ -10,10 +10,11 @@ from rich.text import Text
 
 from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
-from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, count, short
+from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, count, short, some
+from odsbuild.reports.coverage import LEVELS, CoverageJson, CoveredJson, unverifiable
 from odsbuild.reports.doctor import ERROR, NOTE, OK, WARNING, FindingJson, examine
 from odsbuild.reports.lookup import find_outputs, known_outputs
-from odsbuild.reports.verify import IDENTICAL, STATUSES, Verdict, VerdictJson
+from odsbuild.reports.verify import IDENTICAL, STATUSES, UNCHECKED, Verdict, VerdictJson
 from odsbuild.reports.verify import verify as verify_outputs
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.trees.opening import preview_tree
@@ -43,7 +44,7 @@ def verify(build_dir: str, jobs: int | None, as_json: bool, outputs: tuple[str, 
       odsbuild build && odsbuild verify
     """
     tree = preview_tree(build_dir)
-    tree_outputs = known_outputs(tree)
+    tree_outputs = tree.outputs() if not outputs and unverifiable(tree) else known_outputs(tree)
     named = {
         tree_output.job.output: tree_output
         for name in outputs
@@ -68,11 +69,13 @@ def _print_verdicts(terminal: Terminal, verdicts: list[Verdict]) -> None:
         told = set()
         for verdict in group:
             terminal.line("  ", (verdict.output, "bold"))
-            if verdict.detail not in told:
+            if verdict.status == UNCHECKED or verdict.detail not in told:
                 told.add(verdict.detail)
                 terminal.block(verdict.detail, indent=4)
     identical = sum(verdict.status == IDENTICAL for verdict in verdicts)
     summary = f"{identical} of {count(len(verdicts), 'output')} identical to a fresh run of the generator"
+    if unchecked := sum(verdict.is_good for verdict in verdicts) - identical:
+        summary += f"; {unchecked} could not be checked"
     terminal.line((summary, GOOD if identical == len(verdicts) else "bold"))
 
 
@@ -81,24 +84,26 @@ class DoctorJson(TypedDict):
 
     succeeded: bool
     findings: list[FindingJson]
+    coverage: CoverageJson | None
 
 
-@click.command(short_help="Show the tools and settings found.")
+@click.command(short_help="Show the tools and settings found, and what odsbuild covers.")
 @build_dir_option
 @json_option
 def doctor(build_dir: str, as_json: bool) -> None:
     """Show the tools and settings that a build would use, and where each came from.
 
+    For a build tree, also show how each output and each object is covered, with the reason and the remedy.
     The exit status is 1 if something would stop a build.
 
     \b
     Example:
       odsbuild -C sample_project doctor
     """
-    findings = examine(build_dir)
+    findings, covered = examine(build_dir)
     succeeded = all(finding.status != ERROR for finding in findings)
     if as_json:
-        print_json(DoctorJson(succeeded=succeeded, findings=[each.to_json() for each in findings]))
+        print_json(DoctorJson(succeeded=succeeded, findings=[each.to_json() for each in findings], coverage=covered))
     else:
         Terminal().table(
             [
@@ -112,5 +117,21 @@ def doctor(build_dir: str, as_json: bool) -> None:
             ]
             for finding in findings
         )
+        if covered:
+            _print_coverage(Terminal(), "generators", "output", covered["generators"])
+            _print_coverage(Terminal(), "compiles", "object", covered["compiles"])
     if not succeeded:
         sys.exit(BUILD_FAILED)
+
+
+def _print_coverage(terminal: Terminal, heading: str, noun: str, groups: list[CoveredJson]) -> None:
+    terminal.line()
+    terminal.line((heading, "bold"), "" if groups else ": none has gone through odsbuild")
+    for group in groups:
+        reason = group["reason"]
+        level = f"{count(len(group['files']), noun)} {LEVELS[group['level']]}"
+        terminal.line("  ", (level, BUSY if reason else GOOD), reason and f": {reason}")
+        if reason:
+            terminal.line("    ", (some([short(file) for file in group["files"]], 3), FAINT))
+        if group["remedy"]:
+            terminal.line(f"    remedy: {group['remedy']}")

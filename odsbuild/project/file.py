@@ -94,7 +94,7 @@ class _Reader:
     def project(self) -> Project:
         top = self._top
         version = top.get("version", FORMAT_VERSION)
-        if version != FORMAT_VERSION:
+        if type(version) is int and version != FORMAT_VERSION:
             hint = f"this odsbuild reads version {FORMAT_VERSION}; upgrade it"
             raise self._text.error(f"unknown project file version {version!r}", None, "version", hint=hint)
         self._check_keys(top, _TOP_KEYS, None)

@@ -43,6 +43,9 @@ class ProjectText:
             reason = _POSITION.sub("", str(error))
             hint = "each key may stand only once in its table" if "overwrite" in reason else ""
             raise self._error_at(offset, f"not valid TOML: {reason}", hint) from None
+        except ValueError:
+            longest = max(re.finditer(r"[\d_]+", self.text), key=lambda number: len(number[0]))
+            raise UsageError("this number has too many digits", where=self._where(longest.start())) from None
 
     def where(self, target: int | None, *words: str) -> str:
         return self._where(self._find(target, words))

@@ -17,6 +17,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.keys.reads import TABLE
 from odsbuild.native.registry import MLIR_MAJOR_VERSION
 from odsbuild.project.file import PROJECT_FILE, Project, load_project
+from odsbuild.reports.coverage import CoverageJson, coverage
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.process import find_program, run
 from odsbuild.support.resources import PACKAGE_DIR, rules_path
@@ -65,7 +66,8 @@ class Finding:
         }
 
 
-def examine(build_dir: str) -> list[Finding]:
+def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
+    """The findings, and the coverage if there is a tree."""
     findings = [
         Finding("odsbuild", OK, __version__, PACKAGE_DIR),
         Finding("python", OK, sys.version.split()[0], sys.executable),
@@ -89,7 +91,10 @@ def examine(build_dir: str) -> list[Finding]:
             findings.append(Finding("project file", OK, project.text.path, f"{len(project.targets)} targets"))
     elif tree is None:
         findings.append(Finding("project file", NOTE, "none here", advice="`odsbuild init` writes one"))
-    return [*findings, tree_finding, *_mlir(project, tree), *_programs(tree), *_cache()]
+    cache = list(_cache())
+    # A bad setting of the cache keeps anything else from being looked up.
+    covered = coverage(tree) if tree and all(finding.status != ERROR for finding in cache) else None
+    return [*findings, tree_finding, *_mlir(project, tree), *_programs(tree), *cache], covered
 
 
 def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Finding:
@@ -156,9 +161,18 @@ def _programs(tree: BuildTree | None) -> Iterator[Finding]:
     except OdsbuildError as error:
         yield _from_error("ninja", error)
     compiler = (os.environ.get("CXX") or "").split()
+    own_cmake, own_compiler = (
+        tree and cmake.cached(tree.path, name) for name in ("CMAKE_COMMAND", "CMAKE_CXX_COMPILER")
+    )
     for name, command, origin, oldest, purpose in (
-        ("cmake", "cmake", "PATH", _OLDEST_CMAKE, "CMake projects"),
-        ("C++ compiler", compiler[-1] if compiler else "c++", "$CXX" if compiler else "PATH", (), "compiling"),
+        ("cmake", own_cmake or "cmake", "CMAKE_COMMAND" if own_cmake else "PATH", _OLDEST_CMAKE, "CMake projects"),
+        (
+            "C++ compiler",
+            own_compiler or (compiler[-1] if compiler else "c++"),
+            "CMAKE_CXX_COMPILER" if own_compiler else "$CXX" if compiler else "PATH",
+            (),
+            "compiling",
+        ),
         ("git", "git", "PATH", (), "`affected --since`"),
     ):
         if path := find_program(command):

@@ -11,6 +11,7 @@ from typing import Final, Literal, TypedDict
 from odsbuild.cache.store import Cache
 from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
+from odsbuild.reports.coverage import unverifiable
 from odsbuild.reports.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
@@ -33,7 +34,7 @@ STATUSES: dict[VerifyStatus, str] = {
     "wrong": "odsbuild took it to be up to date, so the generator may read something that is not in the key; "
     "delete it, and run `odsbuild cache clear`",
     "unknown": "CMake declares it, but the launcher has not made it, so its command is not known; build it first",
-    UNCHECKED: "the generator writes side files or prints its output's path, so it cannot be run aside",
+    UNCHECKED: "odsbuild cannot run its generator aside, so nothing is known of it",
 }
 _DIFF_LINES = 10
 _DIFF_HEADING_LINES = 3
@@ -79,8 +80,16 @@ def verify(
 
     for_each(tasks, check, command_limit(jobs))
     _note_contradictions([task for task in tasks if verdicts[task].status == "wrong"])
-    unknown = [Verdict(os.path.relpath(path, tree.path), "unknown") for path in tree.unknown_outputs(tree_outputs)]
-    return [*(verdicts[task] for task in tasks), *(unknown if all_declared else [])]
+    return [*(verdicts[task] for task in tasks), *(_not_run(tree, tree_outputs) if all_declared else [])]
+
+
+def _not_run(tree: BuildTree, known: list[TreeOutput]) -> list[Verdict]:
+    """The declared outputs whose jobs are not known."""
+    reasons = unverifiable(tree)
+    return [
+        Verdict(os.path.relpath(path, tree.path), UNCHECKED if path in reasons else "unknown", reasons.get(path, ""))
+        for path in sorted({*reasons, *tree.unknown_outputs(known)})
+    ]
 
 
 def _note_contradictions(wrong: list[Task]) -> None:
@@ -107,7 +116,7 @@ def _compare(task: Task, scan_error: OdsbuildError | None) -> tuple[VerifyStatus
     if task.last is not None and not task.is_intact:
         status = "edited"
     elif made.content is None or not made.is_whole:
-        return UNCHECKED, ""
+        return UNCHECKED, "the generator writes side files or prints its output's path"
     elif not task.is_unchanged():
         status = "outdated"
     else:

@@ -74,7 +74,10 @@ class Pool:
                 if self._running >= self._limit.slots and not (self._jobserver and self._jobserver.take()):
                     break
                 thread = Thread(target=self._drain, args=(self._lock,), daemon=True)
-                thread.start()
+                try:
+                    thread.start()
+                except RuntimeError:  # There is no room for its stack.
+                    raise MemoryError from None
                 self._running += 1
                 self._threads.append(thread)
 

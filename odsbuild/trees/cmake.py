@@ -47,19 +47,19 @@ def declared_outputs(tree: str) -> list[str] | None:
 
 
 def backend(tree: str) -> str:
-    return _cached(tree, "ODSBUILD_BACKEND") or "tblgen"
+    return cached(tree, "ODSBUILD_BACKEND") or "tblgen"
 
 
 def source_directory(tree: str) -> str | None:
-    return _cached(tree, "CMAKE_HOME_DIRECTORY")
+    return cached(tree, "CMAKE_HOME_DIRECTORY")
 
 
 def ninja_program(tree: str) -> str | None:
     """The Ninja that CMake builds this tree with. Another version would discard or misread its log."""
-    return _cached(tree, "CMAKE_MAKE_PROGRAM") if "Ninja" in (_cached(tree, "CMAKE_GENERATOR") or "") else None
+    return cached(tree, "CMAKE_MAKE_PROGRAM") if "Ninja" in (cached(tree, "CMAKE_GENERATOR") or "") else None
 
 
-def _cached(tree: str, variable: str) -> str | None:
+def cached(tree: str, variable: str) -> str | None:
     """A value in the tree's CMakeCache.txt."""
     cache = os.fsdecode(read_bytes(os.path.join(tree, CACHE_FILE)) or b"")
     return cache.partition(f"\n{variable}:")[2].partition("\n")[0].partition("=")[2] or None

@@ -74,7 +74,7 @@ class _Batch:
             tasks = dict(
                 zip(commands, update_all(work, self._view.cache, self._view, only=self._may_make), strict=True)
             )
-        except (OdsbuildError, OSError):
+        except (OdsbuildError, OSError, MemoryError):
             tasks = {}
         for rule in outputs:
             task = tasks.get(rule)

@@ -15,7 +15,7 @@ LAUNCHED = "launched"
 COMPOUND = "compound"  # it runs more than the generator, so only the build tool can make its output
 # The tool runs as it would plainly, with a depfile that is right. Each with its reason and its remedy.
 FOLLOWED = {
-    "pdll": ("PDLL is not TableGen", "none"),
+    "pdll": ("odsbuild cannot read PDLL", ""),
     "cross": ("the tool is built for another machine", "set its *_TABLEGEN variable to a program built for this one"),
     "environment": ("the rule sets the tool's environment, which is in no key", "call the tool directly"),
     "wrapped": ("another program stands before the tool", "name one script that runs both as the tool"),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import glob
 import os
+from collections.abc import Callable
 
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.cache.store import Cache
@@ -49,12 +51,9 @@ class CMakeTree(LauncherTree):
             declared = self._declared()
             return [output for output in built if output.job.output in declared]
         by_output = {os.path.realpath(rule.output): rule for rule in rules if rule.treatment in (BATCHED, LAUNCHED)}
-        with Cache() as cache:
-            view = View(cache)
-            current = (
-                self._as_declared(each, rule, view) for each in built if (rule := by_output.get(each.job.output))
-            )
-            return [output for output in current if output]
+        view = functools.cache(lambda: View(Cache()))
+        current = (self._as_declared(each, rule, view) for each in built if (rule := by_output.get(each.job.output)))
+        return [output for output in current if output]
 
     def unknown_outputs(self, known: list[TreeOutput]) -> list[str]:
         return sorted(self._declared() - {output.job.output for output in known})
@@ -132,14 +131,17 @@ class CMakeTree(LauncherTree):
     def _declared(self) -> set[str]:
         return set(map(os.path.realpath, cmake.declared_outputs(self.path) or []))
 
-    def _as_declared(self, output: TreeOutput, rule: Rule, view: View) -> TreeOutput | None:
+    def _as_declared(self, output: TreeOutput, rule: Rule, view: Callable[[], View]) -> TreeOutput | None:
         """The output with the job that its rule has now, or None if only the build tool can tell what that is."""
         command = command_path(self.path, rule.name)
+        if not os.path.exists(command):
+            # Ninja, unlike Make, is asked to build first whenever the rules have changed.
+            return output if self._has_manifest() else None
         # CMake leaves the file alone while the command stays the same.
-        if output.state and os.path.exists(command) and os.path.getmtime(command) < output.state["time"]:
+        if output.state and os.path.getmtime(command) < output.state["time"]:
             return output
         try:
-            return TreeOutput(declared_command(self.path, rule.name).read(view)[0], output.journal)
+            return TreeOutput(declared_command(self.path, rule.name).read(view())[0], output.journal)
         except (UnusualCommandError, OdsbuildError):
             return None
 

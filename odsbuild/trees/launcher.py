@@ -67,11 +67,14 @@ def _answer(command: LauncherCommand) -> int:
 
 def _launch(command: LauncherCommand, view: View) -> int:
     job, arguments = command.read(view)
-    error = view.keys(job).unit.error
-    if error and not isinstance(error, LimitError) and view.backends.runs_tool(job):
-        raise UnusualCommandError("unscannable_input")
     cache, tree = view.cache, command.tree
-    (task,) = update([job], journal_of(tree, job.output), cache, view)
+    try:
+        error = view.keys(job).unit.error
+        if error and not isinstance(error, LimitError) and view.backends.runs_tool(job):
+            raise UnusualCommandError("unscannable_input")
+        (task,) = update([job], journal_of(tree, job.output), cache, view)
+    except MemoryError:
+        raise UnusualCommandError("out_of_memory") from None
     if not task.is_whole:
         cache.count(f"generate.passed.{'unknown_parts' if task.backend.why_never_reused(job) else 'side_outputs'}")
     if not task.status:

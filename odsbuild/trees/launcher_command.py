@@ -25,6 +25,16 @@ _OWN = "--odsbuild-"
 _OPTIONS = ("tree", "target", "rule", "merge", "mend", "backend", "emitter", "reads")
 # These ask for something other than an output, or make what the tool prints vary.
 _NEVER_CACHED = ("help", "version", "time-", "stats", "debug", "print-options", "print-all-options", "track-memory")
+# Why a command line goes to the tool, and the remedy, by its name in the counters.
+PASSED = {
+    "unknown_option": ("the tool's --help does not list one of the options", "mend the option"),
+    "missing_value": ("an option lacks its value", "mend the option"),
+    "repeated_option": ("the generator, -o or -d is given twice", "give each once"),
+    "no_input_file": ("the command does not name one input file that exists", "name one, or build it first"),
+    "not_a_generator_run": ("an option asks for help, timing or debugging", "take it out"),
+    "unusual_output": ("-o or -d names a link, a device or a missing directory", "name a plain file"),
+    "script_adds_flags": ("the tool is a script with a -I or -D of its own", "move those to the command line"),
+}
 
 
 class LauncherCommand:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import subprocess
 from collections.abc import Iterator
@@ -45,10 +46,11 @@ def unbuildable(ninja: str, directory: str, targets: list[str]) -> dict[str, str
         unknown = re.search(r"unknown target '(.*?)'(,|$)", said, re.MULTILINE)
         return (unknown[1], "no target uses it") if unknown else ("", "")
 
+    needed = functools.cache(lambda: refusal()[0])
     found: dict[str, str] = {}
     while rest := [target for target in targets if target not in found]:
         target, reason = refusal(*rest)
-        if target not in rest or (not found and refusal()[0] in targets):
+        if target not in rest or target == needed():
             break
         found[target] = reason
     return found

@@ -48,6 +48,8 @@ endforeach()
 
 # Calls the real command with the arguments in `_odsbuild_code`, after the policy settings in `_odsbuild_policies`.
 function(_odsbuild_call_real_command)
+  # A policy that a function sets would hold for its caller too.
+  cmake_policy(PUSH)
   # Asking for an old behaviour is deprecated. Where the project asked, CMake has already said so.
   if(POLICY CMP0218)
     cmake_policy(SET CMP0218 NEW)
@@ -60,6 +62,7 @@ function(_odsbuild_call_real_command)
     cmake_language(EVAL CODE "${_odsbuild_policies}")
   endif()
   cmake_language(EVAL CODE "__add_custom_command(${_odsbuild_code})")
+  cmake_policy(POP)
 endfunction()
 
 cmake_policy(POP)

@@ -319,6 +319,7 @@ function(_odsbuild_list_command result)
   # A rule that no target uses may name a target that does not exist.
   if(CMAKE_GENERATOR MATCHES "Multi-Config"
       OR "${directory}${rest}" MATCHES "\\$<(TARGET_|[A-Z]+_CONFIG)" OR NOT tool_name AND tool MATCHES "\\$<")
+    file(REMOVE "${state}/commands/${id}")
     set(${result} FALSE PARENT_SCOPE)
     return()
   endif()

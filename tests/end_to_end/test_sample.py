@@ -15,10 +15,15 @@ CANONICAL = (SUITE / "canonical.mlir").read_bytes()
 def answers(sample):
     """What suite/calls.cpp finds, linked with the sample's own objects."""
     (sample.build / "calls.cpp").write_text((SUITE / "calls.cpp").read_text())
-    (sample.build / "calls.ninja").write_text(
-        "include ../build.ninja\nbuild calls.o: cxx calls.cpp\nbuild calls: link calls.o CalcDialect.o CalcOps.o\n"
-    )
-    sample.ninja("calls", file="calls.ninja")
+    if sample.uses_cmake:
+        with open(sample.source / "CMakeLists.txt", "a") as lists:
+            lists.write("add_executable(calls build/calls.cpp)\ntarget_link_libraries(calls PRIVATE calc)\n")
+        sample.ninja("calls")
+    else:
+        (sample.build / "calls.ninja").write_text(
+            "include ../build.ninja\nbuild calls.o: cxx calls.cpp\nbuild calls: link calls.o CalcDialect.o CalcOps.o\n"
+        )
+        sample.ninja("calls", file="calls.ninja")
     return dict(line.split(": ", 1) for line in check(sample.build / "calls").splitlines())
 
 
@@ -28,7 +33,7 @@ def assert_answers(answers, expected):
 
 def test_the_backend_asked_for_generated_the_classes(sample):
     for name in ("CalcOps", "CalcOpsTypes", "CalcOpsDialect", "CalcAttrs"):
-        text = (sample.build / f"gen/Calc/{name}.h.inc").read_text()
+        text = sample.generated(f"Calc/{name}.h.inc")
         assert ("native backend" in text) == (sample.backend == "native")
 
 

@@ -284,3 +284,18 @@ def test_a_reader_never_sees_half_a_file(tmp_path):
             versions.reverse()
             write_atomically(str(path), versions[0])
     assert process.returncode == 0
+
+
+def test_killed_steps_leave_nothing_behind(built):
+    def files():
+        return sorted(path for path in built.tree.rglob("*") if path.is_file())
+
+    built.build()
+    before = files()
+    for word in ("shoves", "heaves"):
+        built.append("include/Ops.td", f'def Demo_{word}Op : Demo_Op<"{word}">;\n')
+        built.spy.hook("kill -KILL $PPID")
+        built.ninja(status=1)
+        built.spy.hook("")
+        built.build()
+    assert files() == before

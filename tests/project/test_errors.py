@@ -64,6 +64,8 @@ BAD_PROJECTS = [
     (f'include_dirs = "include"\n{TARGET}{OUTPUT}', r":1:1: error: 'include_dirs' must be a list"),
     (f'{TARGET}backend = "nativ"\n{OUTPUT}', r":3:1: error: unknown backend[\s\S]*'native'"),
     (f"{TARGET}shards = 2\n{OUTPUT}", r":3:1: error: 'shards' needs"),
+    (f'version = "1"\n{TARGET}{OUTPUT}', r":1:1: error: 'version' must be"),
+    (f"version = {'9' * 5000}\n", r":1:11: error: this number has too many digits"),
     (f"version = 2\n{TARGET}{OUTPUT}", r":1:1: error: unknown project file version"),
     (TARGET, r":1:1: error: this target has no outputs"),
     ('[target]\ninput = "x"\n', r"write \[\[target\]\]"),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from odsbuild.cache.store import Cache
+from tests.helpers.cmake import OLD, tool_runs
 from tests.helpers.projects import DIALECT, OPS, run, write
 
 TOP = """\
@@ -44,7 +44,6 @@ GENERATORS = {
     "DemoOps.md": ["-gen-op-doc", "-allow-hugo-specific-features"],
     "_demo_ops_gen.py": ["-gen-python-op-bindings", "-bind-dialect=demo"],
 }
-OLD = "cmake_policy(SET CMP0116 OLD)"
 
 
 class CMakeProject:
@@ -93,14 +92,6 @@ class CMakeProject:
 def tools(require):
     for program in ("cmake", "ninja", "c++"):
         require(program)
-
-
-def tool_runs():
-    return sum(
-        count
-        for name, count in Cache().ledger.counters().items()
-        if name.startswith(("generate.ran.", "generate.checks", "generate.passed."))
-    )
 
 
 @pytest.mark.parametrize(
@@ -215,27 +206,13 @@ def test_tools_that_the_project_builds(tmp_path, mlir):
         f'#include <unistd.h>\nint main(int c, char **v) {{ v[0] = "own-tblgen"; return execv("{mlir.tblgen}", v); }}\n'
     )
     write(tmp_path / "own.c", source)
-    assert "caching 10 tablegen outputs (MLIR, OWN)" in project.configure("-DODSBUILD_TABLEGEN_PROJECTS=OWN")
+    assert "caching 10 tablegen outputs (MLIR, OWN)" in project.configure()
     project.assert_right_and_idle()
     assert (project.tree / "generated/B.inc").read_bytes() == (project.tree / "include/Demo/Ops.cpp.inc").read_bytes()
     assert tool_runs() == 10
     write(tmp_path / "own.c", source)
     assert "Linking" in project.build()
     assert tool_runs() == 10
-
-
-@pytest.mark.portable
-def test_the_compiler_launcher_goes_before_the_users(tmp_path, mlir):
-    project = CMakeProject(
-        tmp_path, mlir, late="set(CMAKE_CXX_COMPILER_LAUNCHER env)", end="add_library(user OBJECT user.cpp)"
-    )
-    write(tmp_path / "user.cpp", "int user() { return 1; }\n")
-    for switch, is_on in (("ON", True), ("OFF", False)):
-        assert f"C++ slicing is {switch.lower()}" in project.configure(f"-DODSBUILD_CXX={switch}")
-        printed = run(["ninja", "-v", "user"], project.tree).text
-        assert " env " in printed
-        assert ("odsbuild-cxx env " in printed) == is_on
-        assert list(project.tree.rglob("user.cpp.o"))
 
 
 def test_it_says_when_it_cannot_hook_in(tmp_path):

@@ -1,0 +1,191 @@
+"""The steps that make a CMake tree's outputs ahead of their own rules."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.helpers.cmake import ALL, DOC, PASSES, counted, tool_runs
+from tests.helpers.projects import run
+
+DECLS = "tablegen(MLIR Passes.h.inc -gen-pass-decls)\n"
+OTHER = "set(LLVM_TARGET_DEFINITIONS Other.td)\ntablegen(MLIR Other.md -gen-pass-doc)\n"
+
+
+@pytest.fixture
+def batched(small):
+    small.declare(DOC + DECLS + ALL).configure()
+    small.build()
+    return small
+
+
+def test_no_rule_starts_python_and_a_comment_starts_no_rule(small):
+    small.declare(DOC + DECLS + ALL).configure()
+    launcher = small.tree / ".odsbuild/bin/odsbuild-tblgen"
+    times = launcher.stat()
+    launcher.write_text("#!/bin/sh\nexit 1\n")
+    os.utime(launcher, ns=(times.st_atime_ns, times.st_mtime_ns))
+    small.assert_follows_an_include("Passes.md", "Passes.h.inc")
+    small.write("lib/parts/Word.td", '// a remark\ndefvar word = "two";\n')
+    assert "Building" not in small.build()
+    small.assert_idle()
+
+
+@pytest.mark.portable
+def test_what_a_batch_changes_reaches_later_rules_at_once(small):
+    copy = "add_custom_command(OUTPUT Copy.md COMMAND cp Passes.md Copy.md DEPENDS Passes.md)\n"
+    small.declare(f"{DOC}{copy}add_custom_target(copy ALL DEPENDS Copy.md)\n").configure()
+    small.assert_follows_an_include("Copy.md")
+
+
+def test_an_error_stops_only_what_needs_that_output(small):
+    small.write("Other.td", PASSES)
+    small.declare(DOC + OTHER + ALL).configure()
+    small.build()
+    small.write("Other.td", f"{PASSES}def Broken : Nothing;\n")
+    small.say("two")
+    small.build("Passes.md")
+    assert "two" in small.text()
+    for _ in range(2):
+        assert small.build(status=1).count("error: Couldn't find class 'Nothing'") == 1
+    small.write("Other.td", PASSES)
+    small.assert_like_plain("Passes.md", "Other.md")
+
+
+def test_an_error_in_an_include_is_not_hidden_by_an_earlier_ticket(batched):
+    batched.write("lib/parts/Word.td", 'defvar word = "one";\ndef Broken : Nothing;\n')
+    batched.build(status=1)
+    batched.say("three")
+    batched.assert_like_plain("Passes.md", "Passes.h.inc")
+
+
+def test_warnings_are_printed_by_the_rules_step(batched):
+    batched.write("lib/parts/Word.td", 'defvar word = "one";\ndump "it\'s $HOME %s";\n')
+    assert batched.build().count("note: it's $HOME %s") == 2
+    batched.assert_idle()
+
+
+def test_lost_and_edited_outputs_return(batched):
+    (batched.tree / "Passes.md").unlink()
+    batched.assert_like_plain()
+    (batched.tree / "Passes.md").write_text("edited")
+    batched.write("Passes.td", f"{PASSES}\n")
+    batched.assert_like_plain()
+    batched.build("clean")
+    batched.assert_like_plain()
+
+
+def test_a_link_that_is_renewed_among_the_sources_starts_no_rule(small):
+    link = "add_custom_target(link ALL ${CMAKE_COMMAND} -E create_symlink anywhere ${CMAKE_SOURCE_DIR}/link)\n"
+    small.declare(DOC + ALL + link).configure()
+    small.build()
+    assert "Building" not in small.build() + small.build()
+
+
+@pytest.mark.parametrize("batch", ["ON", "OFF"])
+def test_shadowing_files_and_links_are_followed(small, batch):
+    small.declare().configure(f"-DODSBUILD_BATCH={batch}")
+    (small.root / "first/parts").mkdir(parents=True)
+    for version in ("v1", "v2"):
+        small.say(version, f"store/{version}/Word.td")
+        os.utime(small.root / f"store/{version}/Word.td", (1, 1))
+    (small.root / "first/parts/Word.td").symlink_to("../../store/current/Word.td")
+    small.assert_like_plain()
+    for version in ("v1", "v2"):
+        time.sleep(0.02)
+        run(["ln", "-sfn", version, small.root / "store/current"])
+        small.assert_like_plain()
+        assert version in small.text()
+
+
+def test_a_link_to_the_tool_is_retargeted(small):
+    for version in ("v1", "v2"):
+        append = f'last=; for word; do [ "$last" != -o ] || echo {version} >> "$word"; last=$word; done'
+        script = f'{small.mlir.tblgen} "$@" || exit\n{append}'
+        os.utime(small.script(f"{version}/own-tblgen", script), (1, 1))
+    (small.root / "pin").mkdir()
+    (small.root / "pin/current").symlink_to("../v1")
+    small.declare("set(MLIR_TABLEGEN_EXE ${CMAKE_SOURCE_DIR}/pin/current/own-tblgen)\n" + DOC + ALL).configure()
+    small.assert_like_plain()
+    run(["ln", "-sfn", "../v2", small.root / "pin/current"])
+    small.assert_like_plain()
+    assert small.text().endswith("v2\n")
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("folder", ["${CMAKE_BINARY_DIR}", "${CMAKE_SOURCE_DIR}/first"], ids=["tree", "sources"])
+@pytest.mark.parametrize("is_declared", [True, False], ids=["file", "order"])
+def test_an_include_that_is_generated_from_another_output(small, folder, is_declared):
+    """The generated file hides one that exists from the start, and comes from an output of the same tool."""
+    small.write("Other.td", 'include "mlir/Pass/PassBase.td"\ndef O : Pass<"early">;\n')
+    small.script("word.sh", 'echo "defvar word = \\"$(grep -o \'early[a-z]*\' Other.md)\\";" > "$1"')
+    small.write("Passes.td", PASSES.replace("parts/Word.td", "Made.td"))
+    small.say("hidden", "last/Made.td")
+    small.write("sub/CMakeLists.txt", (
+        f"set(LLVM_TARGET_DEFINITIONS ../Passes.td)\n{'set(LLVM_TARGET_DEPENDS ${made})' if is_declared else ''}\n"
+        f"tablegen(MLIR Passes.md -gen-pass-doc)\n{ALL}add_dependencies(generated word)\n"
+    ))  # fmt: skip
+    small.declare(
+        f"set(made {folder}/Made.td)\ninclude_directories(last)\n{OTHER}set(TABLEGEN_OUTPUT)\n"
+        "add_custom_command(OUTPUT ${made} COMMAND ${CMAKE_SOURCE_DIR}/word.sh ${made} DEPENDS Other.md)\n"
+        "add_custom_target(word DEPENDS ${made})\nadd_subdirectory(sub)\n"
+    ).configure()
+    for word in ("early", "earlyish", "earlybird"):
+        small.write("Other.td", f'include "mlir/Pass/PassBase.td"\ndef O : Pass<"{word}">;\n')
+        small.build()
+        assert f"`-{word}`" in small.text("sub/Passes.md")
+    small.assert_idle()
+
+
+def test_a_command_that_the_shell_changes_is_not_made_ahead(small, monkeypatch):
+    monkeypatch.setenv("GROUP", "Real")
+    small.declare(DOC + DECLS.replace(")", " -name=$$GROUP)") + ALL).configure()
+    small.assert_follows_an_include("Passes.h.inc")
+    assert "registerRealPasses" in small.text("Passes.h.inc")
+    assert counted("generate.ran.") == 4
+
+
+def test_an_edit_while_a_batch_runs(small, spy):
+    small.declare(f"set(MLIR_TABLEGEN_EXE {spy.path})\n{DOC}{ALL}").configure()
+    small.build()
+    word = small.root / "lib/parts/Word.td"
+    small.say("two")
+    spy.hook(f"if grep -q two {word}; then sed -i s/two/three/ {word}; fi")
+    small.build()
+    spy.hook("")
+    small.assert_like_plain()
+    assert "three" in small.text()
+
+
+def test_a_second_tree_runs_no_generator(batched, tmp_path):
+    before = tool_runs()
+    batched.tree = tmp_path / "second tree"
+    batched.configure()
+    batched.assert_like_plain("Passes.md", "Passes.h.inc")
+    assert tool_runs() == before
+
+
+def test_the_tree_recovers_from_losing_our_files(batched):
+    shutil.rmtree(batched.tree / ".odsbuild")
+    batched.say("two")
+    batched.assert_like_plain("Passes.md", "Passes.h.inc")
+
+
+def test_builds_that_are_killed_at_random(batched, exhaustive):
+    chance = random.Random(os.environ.get("ODSBUILD_TEST_SEED", "1"))
+    for number in range(200 if exhaustive else 6):
+        batched.say(f"word{number}")
+        with subprocess.Popen(["ninja"], cwd=batched.tree, stdout=subprocess.DEVNULL, start_new_session=True) as ninja:
+            time.sleep(chance.uniform(0, 0.25))
+            # Ninja gives each step a process group of its own, but they stay in its session.
+            listed = run(["ps", "-o", "pid=", "-s", ninja.pid], status=None).text
+            for process in map(int, listed.split()):
+                run(["kill", f"-{signal.SIGKILL}", process], status=None)
+        batched.build()
+        assert f"word{number}" in batched.text()
+        assert f"word{number}" in batched.text("Passes.h.inc")
+    batched.assert_like_plain("Passes.md", "Passes.h.inc")

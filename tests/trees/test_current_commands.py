@@ -1,0 +1,135 @@
+"""`build` and `watch` run the commands that a tree has now, never those that a journal remembers."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.helpers.cmake import ALL, DOC
+from tests.helpers.projects import run, write
+from tests.helpers.watching import Watch, save
+
+SWITCHED = '#ifdef WIDE\ndefvar word = "wide{0}";\n#else\ndefvar word = "narrow{0}";\n#endif\n'
+WIDE = DOC.replace("-gen-pass-doc", "-gen-pass-doc -DWIDE") + ALL
+
+
+@pytest.fixture
+def word(small):
+    write(path := small.root / "lib/parts/Word.td", SWITCHED.format(""))
+    return path
+
+
+@pytest.mark.parametrize("how", ["module off", "tool excluded", "passed through"])
+def test_build_after_odsbuild_has_stopped_making_an_output(small, word, how):
+    small.declare().configure()
+    small.build()
+    small.declare(WIDE.replace("-DWIDE", "-DWIDE -time-phases") if how == "passed through" else WIDE)
+    settings = {"module off": ["-UCMAKE_PROJECT_INCLUDE"], "tool excluded": ["-DODSBUILD_EXCLUDE=MLIR"]}
+    run(["cmake", *settings.get(how, []), small.tree])
+    small.build()
+    said = small.odsbuild("build", status=2 if how == "module off" else 0)
+    assert ("does not use odsbuild" in said) == (how == "module off")
+    assert "wide" in small.text()
+
+
+def test_watch_in_a_make_tree_takes_the_new_flags(small, word, require):
+    require("make")
+    small.declare().configure(generator="Unix Makefiles")
+    small.build()
+    small.declare(WIDE).configure(generator="Unix Makefiles")
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        watch.ready()
+        save(word, SWITCHED.format("r"))
+        watch.build()
+        assert "wider" in small.text()
+    finally:
+        watch.stop()
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_watch_after_our_files_are_deleted(small, word, generator, require):
+    require("make")
+    small.declare().configure(generator=generator)
+    small.build()
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        watch.ready()
+        shutil.rmtree(small.tree / ".odsbuild")
+        save(word, SWITCHED.format("er"))
+        if generator == "Ninja":
+            watch.until(lambda: "narrower" in small.text())
+        else:
+            assert "are gone" in str(watch.build(succeeded=False))
+    finally:
+        watch.stop()
+
+
+def test_watch_leaves_a_rule_with_more_commands_to_ninja(small, word):
+    command = "${MLIR_TABLEGEN_EXE} -gen-pass-doc ${paths} ${input} -o Passes.md COMMAND echo end >> Passes.md"
+    small.declare(
+        f"add_custom_command(OUTPUT Passes.md COMMAND {command})\n{ALL.replace('${TABLEGEN_OUTPUT}', 'Passes.md')}"
+    )
+    small.configure()
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        watch.ready()
+        save(word, SWITCHED.format("er"))
+        watch.until(lambda: "narrower" in small.text())
+    finally:
+        watch.stop()
+    small.assert_like_plain()
+
+
+def test_a_hand_written_ninja_file_that_drops_the_launcher(small, word):
+    def declare(launcher, flags):
+        includes = f"-I{small.root}/lib -I{small.mlir.include_dirs[0]}"
+        command = f"{launcher} {small.mlir.tblgen} -gen-pass-doc {flags} {includes} $in -o $out -d $out.d"
+        rule = f"rule td\n  command = {command}\n  depfile = $out.d\n"
+        write(small.tree / "build.ninja", f"{rule}build Passes.md: td {small.root}/Passes.td\n")
+
+    declare("odsbuild-tblgen --odsbuild-tree=.", "")
+    run(["ninja"], small.tree)
+    declare("odsbuild-tblgen --odsbuild-tree=.", "-DWIDE")
+    word.write_text(SWITCHED.format("r"))
+    os.utime(word, (1, 1))
+    small.odsbuild("build")
+    assert "wider" in small.text()
+    declare("", "")
+    assert "another command" in small.odsbuild("build", status=1)
+    assert "narrowr" in small.text()
+
+
+DEAD = """\
+set(LLVM_TARGET_DEFINITIONS Gone.td)
+tablegen(MLIR Gone.md -gen-pass-doc)
+add_custom_target(docs {} DEPENDS Gone.md)
+set(LLVM_TARGET_DEFINITIONS Passes.td)
+tablegen(MLIR Unused.md -gen-pass-doc)
+"""
+
+
+@pytest.mark.portable
+def test_rules_that_nobody_can_build_stop_nothing(small):
+    small.declare(DOC + ALL + DEAD.format("")).configure()
+    said = small.odsbuild("build")
+    assert "Gone.md: note: not built, as it needs" in said
+    assert "Unused.md: note: not built, as no target uses it" in said
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        assert watch.ready().first["succeeded"]
+        save(small.root / "lib/parts/Word.td", 'defvar word = "two";\n')
+        watch.build()
+        assert "two" in small.text()
+    finally:
+        watch.stop()
+
+
+def test_a_missing_file_that_the_default_build_needs_is_an_error(small):
+    small.declare(DOC + ALL + DEAD.format("ALL")).configure()
+    assert "Gone.td" in small.odsbuild("build", status=1)
+
+
+def test_a_tree_that_cmake_did_not_finish(small):
+    small.declare(DOC + ALL + "message(SEND_ERROR mistake)").configure(status=1)
+    assert "CMake has not finished" in small.odsbuild("build", status=2)
