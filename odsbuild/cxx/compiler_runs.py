@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 import time
 
 from odsbuild.cxx.history import StoredCompile, fingerprint
@@ -89,19 +90,20 @@ class Compilation:
 
     def _run(self, flags: list[str], record: StoredCompile, may_have_base: bool) -> CompilerResult:
         request = self._request
-        began = time.monotonic()
+        began, cpu_before = time.monotonic(), _cpu_of_children()
         if may_have_base:
             from odsbuild.cxx.base.compiling import BaseOffer
 
             base = BaseOffer(request, self._disk, self._preprocessed)
             sliced = [header.path for header in record.headers if flags]
-            began = time.monotonic()
+            began, cpu_before = time.monotonic(), _cpu_of_children()
             result = base.compile(lambda options: run_compiler(request, [*options, *flags]), sliced)
             record.base, self._base_options = base.key, base.options()
             self._reasons = [*self._reasons, base.outcome()]
         else:
             result = run_compiler(request, flags)
         record.seconds = round(time.monotonic() - began, 3)
+        record.cpu_seconds = round(_cpu_of_children() - cpu_before, 3)
         return result
 
     def _newly_used(self, record: StoredCompile) -> list[StoredReason]:
@@ -252,3 +254,8 @@ class Compilation:
         blob = record.save(cache)
         self._request.history.put_first(self._disk.digest(self._command.source), blob)
         return blob
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

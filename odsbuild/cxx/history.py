@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         stdout: str
         stderr: str
         seconds: float
+        cpu_seconds: NotRequired[float]
         base: NotRequired[str]
         obstacle: NotRequired[str]
         contexts: NotRequired[str]
@@ -72,6 +73,7 @@ class StoredCompile:
         self.stdout = ""
         self.stderr = ""
         self.seconds = 0.0
+        self.cpu_seconds = 0.0
         # The key of the precompiled base that it was made with, if any.
         self.base = ""
         # Why the compiler was given no slices, as one of `OBSTACLES`.
@@ -94,6 +96,7 @@ class StoredCompile:
             "stdout": self.stdout,
             "stderr": self.stderr,
             "seconds": self.seconds,
+            "cpu_seconds": self.cpu_seconds,
             "base": self.base,
             "obstacle": self.obstacle,
             "contexts": self.contexts,
@@ -119,6 +122,7 @@ class StoredCompile:
         record.stdout = document["stdout"]
         record.stderr = document["stderr"]
         record.seconds = document["seconds"]
+        record.cpu_seconds = document.get("cpu_seconds", record.seconds)
         record.base = document.get("base", "")
         record.obstacle = document.get("obstacle", "")
         record.contexts = document.get("contexts", "")

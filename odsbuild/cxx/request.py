@@ -100,6 +100,7 @@ class CompileRequest:
             "outcome": outcome,
             "reasons": reasons[:_MOST_REASONS],
             "seconds": record.seconds,
+            "cpu_seconds": record.cpu_seconds,
             "key": self.key_parts,
             "record": blob,
             "base": record.base,

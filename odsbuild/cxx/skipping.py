@@ -42,7 +42,7 @@ def skip(request: CompileRequest, disk: Disk) -> Finished | None:
         request.deliver(outputs)
         request.history.put_first(source_digest, blob)
         cache.count("cxx.skipped")
-        cache.count("cxx.seconds_saved", record.seconds)
+        cache.count("cxx.seconds_saved", record.cpu_seconds)
         request.note("skipped", spared, record, blob)
         return Finished(0, record.stdout.encode("latin-1"), record.stderr.encode("latin-1"))
     return None

@@ -10,10 +10,12 @@
 from __future__ import annotations
 
 import os
+import time
 
 from odsbuild.cxx.parts import PartStore, write_in_place
 from odsbuild.cxx.slicing.header import file_name
 from odsbuild.support import quickjson
+from odsbuild.support.ancestry import build_started
 from odsbuild.support.files import FileLock, is_within, remove, write_atomically
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.sealed import read_document, seal
@@ -35,6 +37,15 @@ if TYPE_CHECKING:
         environment: str
         directory: str
 
+    class LauncherRun(TypedDict):
+        """When and where the launcher ran."""
+
+        build: float  # when the Ninja or Make that started it began, or 0
+        started: float
+        ended: float
+        cpu_seconds: float  # of its process and all that it had started, by the end
+        directory: str  # what the paths in the reasons and in the stored compile are relative to
+
     class ObjectState(TypedDict):
         """What last happened to one object. A command that was passed through has only the required fields."""
 
@@ -42,6 +53,8 @@ if TYPE_CHECKING:
         outcome: ObjectOutcome
         reasons: list[StoredReason]
         seconds: NotRequired[float]
+        cpu_seconds: NotRequired[float]  # the compiler's, when it last ran
+        run: NotRequired[LauncherRun]
         key: NotRequired[KeyParts]
         record: NotRequired[str]  # the blob of the last compile that was stored, if any
         base: NotRequired[str]  # the key of the precompiled base that the object was made with, if any
@@ -60,6 +73,7 @@ class StateDirectory:
     """The launcher's directory in the build tree at `root`."""
 
     def __init__(self, root: str) -> None:
+        self._opened = time.time()
         self.root = os.path.realpath(root)
         # Relative, so that a compiler cache sees the same command and the same text in every checkout.
         self.directory = os.path.relpath(os.path.join(self.root, STATE_DIRECTORY))
@@ -78,6 +92,14 @@ class StateDirectory:
 
     def write_state(self, state: ObjectState) -> None:
         """In place, which leaves no temporary file. Half of a state counts as none."""
+        times = os.times()
+        state["run"] = {
+            "build": build_started(),
+            "started": self._opened,
+            "ended": time.time(),
+            "cpu_seconds": round(time.process_time() + times.children_user + times.children_system, 3),
+            "directory": os.getcwd(),
+        }
         write_in_place(self._state_path(state["object"]), seal(_LABEL, quickjson.dumps(state)))
 
     def states(self) -> Iterator[ObjectState]:

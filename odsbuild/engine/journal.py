@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         outcome: Outcome  # RAN, RESTORED or SPARED
         cause: Cause
         time: float
+        build: NotRequired[float]  # when the Ninja or Make began that the event was a step of, or 0
         seconds: float  # that the generator took
         key: str  # the text key, or the exact one where the text key is not enough
         record_key: str | None

@@ -8,6 +8,7 @@ import time
 from odsbuild.backends.interface import STANDARD_OUTPUT
 from odsbuild.engine.journal import FAILED, RESTORED, SPARED
 from odsbuild.keys.builder import KEY_VERSION
+from odsbuild.support.ancestry import build_started
 from odsbuild.support.files import is_settled, read_bytes, signature, write_if_changed
 from odsbuild.support.hashing import digest
 
@@ -111,6 +112,7 @@ class Task:
                 "outcome": outcome,
                 "cause": cause,
                 "time": time.time(),
+                "build": build_started(),
                 "seconds": seconds,
                 "key": key,
                 "record_key": record_key,
