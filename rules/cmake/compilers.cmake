@@ -1,5 +1,7 @@
 # Puts the compiler launcher on each target's compile commands, and the trait library on its include path.
 
+include("${CMAKE_CURRENT_LIST_DIR}/links.cmake")
+
 # Sets `result` to the targets that compile something, in a directory and below it.
 function(_odsbuild_compiled_targets result directory)
   set(found "")
@@ -30,6 +32,10 @@ function(_odsbuild_launch_compiler target)
   get_property(own TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
   if("${rule};${own}" MATCHES "odsbuild-cxx")
     return()
+  endif()
+  _odsbuild_restat_compiles(restats ${target})
+  if(restats)
+    list(APPEND options --odsbuild-restat)
   endif()
   # A cache or a distributor must see the compiler itself, so we go before it. Any other program may as well run us.
   if(rule MATCHES "(^|[ /\"'])(s?ccache|buildcache|distcc|icecc)([ \"']|$)" AND NOT rule MATCHES "[;&|<>()]")
