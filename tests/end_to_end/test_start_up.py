@@ -1,8 +1,8 @@
-"""What the three entry points that a build starts import on their way to a cache hit."""
+"""What the entry points that a build starts import on their way to a cache hit."""
 
 import sys
 
-from odsbuild.boot import CXX_LAUNCHER, STEPS, TBLGEN_LAUNCHER
+from odsbuild.boot import CMAKE_BATCH, CXX_LAUNCHER, STEPS, TBLGEN_LAUNCHER
 from odsbuild.support.startup import quick_command
 from tests.helpers.projects import run
 
@@ -29,6 +29,16 @@ def test_the_steps(built):
         imported = imports(STEPS, step, "0", cwd=built.tree)
         built.assert_equals_clean()
         assert not imported & {*SLOW, "re", "threading"}
+
+
+def test_a_cmake_batch(small):
+    small.declare().configure()
+    small.build()
+    (stamp,) = small.tree.glob(".odsbuild/batches/*.stamp")
+    (small.tree / "Passes.md").unlink()
+    imported = imports(CMAKE_BATCH, small.tree, stamp.stem, stamp, cwd=small.tree)
+    assert "one" in small.text()
+    assert not imported & {*SLOW, "re", "threading"}
 
 
 def test_the_compiler_launcher(tmp_path, require):

@@ -49,8 +49,11 @@ class SmallProject:
         printed = run(["cmake", "-S", self.root, "-B", self.tree, module, *self._words], status=status).text
         return " ".join(printed.split())
 
-    def build(self, *targets, status=0):
-        return run(["cmake", "--build", self.tree, *(["--target", *targets] if targets else [])], status=status).text
+    def build(self, *targets, fails=False):
+        done = run(["cmake", "--build", self.tree, *(["--target", *targets] if targets else [])], status=None)
+        # Some versions of Ninja exit with 1, others with the failed command's status.
+        assert bool(done.returncode) == fails, done.text
+        return done.text
 
     def odsbuild(self, command, *words, status=0):
         return run(["odsbuild", command, "-B", self.tree, *words], self.root, status).text

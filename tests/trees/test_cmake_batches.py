@@ -51,14 +51,14 @@ def test_an_error_stops_only_what_needs_that_output(small):
     small.build("Passes.md")
     assert "two" in small.text()
     for _ in range(2):
-        assert small.build(status=1).count("error: Couldn't find class 'Nothing'") == 1
+        assert small.build(fails=True).count("error: Couldn't find class 'Nothing'") == 1
     small.write("Other.td", PASSES)
     small.assert_like_plain("Passes.md", "Other.md")
 
 
 def test_an_error_in_an_include_is_not_hidden_by_an_earlier_ticket(batched):
     batched.write("lib/parts/Word.td", 'defvar word = "one";\ndef Broken : Nothing;\n')
-    batched.build(status=1)
+    batched.build(fails=True)
     batched.say("three")
     batched.assert_like_plain("Passes.md", "Passes.h.inc")
 

@@ -63,7 +63,7 @@ def test_the_backend_is_chosen_when_configuring(project):
 def test_the_tool_never_stands_in_for_the_native_backend(project):
     project.declare(DIALECT_RULES.replace("-gen-op-decls", "-gen-op-decls -time-phases") + ALL)
     project.configure("-DODSBUILD_BACKEND=native")
-    assert "ODSBUILD_KEEP_ON_TBLGEN" in project.build(status=1)
+    assert "ODSBUILD_KEEP_ON_TBLGEN" in project.build(fails=True)
 
 
 @pytest.mark.portable
@@ -84,13 +84,13 @@ def test_an_emitter_is_cached_and_explained(project):
     project.build()
     assert project.text("Names.txt") == "op:DEMO_PUSHOP\n"
     project.write("Ops.td", 'include "Gone.td"\n')
-    assert "Ops.td:1" in project.build(status=1)
+    assert "Ops.td:1" in project.build(fails=True)
 
 
 def test_an_installed_emitter_and_missing_ones(project, tmp_path, monkeypatch):
     assert "does not exist" in project.declare(emitter_rules("EMITTERS gone.py")).configure(status=1)
     project.declare(emitter_rules("")).configure()
-    assert "no installed emitter is named 'gen-names'" in project.build(status=1)
+    assert "no installed emitter is named 'gen-names'" in project.build(fails=True)
     write(tmp_path / "site/named.py", EMITTER)
     write(tmp_path / "site/named-1.dist-info/METADATA", "Name: named\nVersion: 1\n")
     write(tmp_path / "site/named-1.dist-info/entry_points.txt", "[odsbuild.emitters]\ngen-names = named:names\n")

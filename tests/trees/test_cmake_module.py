@@ -21,7 +21,9 @@ include(TableGen)
 include(AddLLVM)
 include(AddMLIR)
 set(MLIR_BINARY_DIR "${{CMAKE_BINARY_DIR}}")
-include_directories(override lib ${{MLIR_INCLUDE_DIRS}})
+# Not include_directories(), of which the newest CMake warns.
+set_property(DIRECTORY PROPERTY INCLUDE_DIRECTORIES
+  "${{CMAKE_SOURCE_DIR}}/override" "${{CMAKE_SOURCE_DIR}}/lib" ${{MLIR_INCLUDE_DIRS}})
 add_subdirectory(include/Demo)
 {end}
 """

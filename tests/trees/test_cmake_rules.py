@@ -171,4 +171,4 @@ def test_a_cross_build_starts_its_own_tool_as_cmake_would(small, has_emulator, m
 def test_declared_reads_reach_the_launcher(small):
     small.write("reads.json", "{ broken")
     small.declare().configure(f"-DODSBUILD_GENERATOR_READS={small.root}/reads.json")
-    assert "reads.json:1" in small.build(status=1)
+    assert "reads.json:1" in small.build(fails=True)
