@@ -52,7 +52,7 @@ if(NOT ODSBUILD_EXECUTABLE)
   set(_ODSBUILD_FOUND "${ODSBUILD_EXECUTABLE}" CACHE INTERNAL "The odsbuild program that the module last found")
 endif()
 execute_process(COMMAND "${ODSBUILD_EXECUTABLE}" cmake-file --prepare "${CMAKE_BINARY_DIR}"
-  RESULT_VARIABLE _odsbuild_status OUTPUT_QUIET ERROR_VARIABLE _odsbuild_error)
+  RESULT_VARIABLE _odsbuild_status OUTPUT_VARIABLE _odsbuild_module ERROR_VARIABLE _odsbuild_error)
 if(NOT _odsbuild_status EQUAL 0)
   message(WARNING "odsbuild is off: cannot run '${ODSBUILD_EXECUTABLE}' (${_odsbuild_status}). "
     "Put it on PATH, or set ODSBUILD_EXECUTABLE. ${_odsbuild_error}")
@@ -60,8 +60,10 @@ if(NOT _odsbuild_status EQUAL 0)
   return()
 endif()
 
+# The rest comes from the program's installation, so a copy of this one file in a project works too.
+cmake_path(GET _odsbuild_module PARENT_PATH _odsbuild_rules)
 foreach(_odsbuild_part IN ITEMS custom_commands generators batches compilers finish)
-  include("${CMAKE_CURRENT_LIST_DIR}/cmake/${_odsbuild_part}.cmake")
+  include("${_odsbuild_rules}/cmake/${_odsbuild_part}.cmake")
 endforeach()
 cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _odsbuild_finish 0)
 

@@ -174,7 +174,7 @@ def test_odsbuild_build_uses_the_trees_own_ninja(tmp_path, mlir):
 @pytest.mark.parametrize("first_release", [False, True])
 def test_configuring_again_finds_a_moved_installation(tmp_path, mlir, first_release):
     project, old, new = CMakeProject(tmp_path / "project", mlir), tmp_path / "old", tmp_path / "new"
-    shutil.copytree(Path(run(["odsbuild", "cmake-file"]).text.strip()).parent, old / "rules")
+    write(old / "rules/odsbuild.cmake", Path(run(["odsbuild", "cmake-file"]).text.strip()).read_text())
     (old / ".venv/bin").mkdir(parents=True)
     (old / ".venv/bin/odsbuild").symlink_to(shutil.which("odsbuild"))
     project.configure(f"-DCMAKE_PROJECT_INCLUDE={old}/rules/odsbuild.cmake")
