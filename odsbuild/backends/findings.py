@@ -106,9 +106,8 @@ class Findings:
 
     def _load(self, subject: str, known: str) -> ProbeEntry | None:
         key = self._key(subject, known)
-        entry: ProbeEntry | None = self._cache.get("probe", key)
-        if entry is None and self.state:
-            entry = read_document(self._path_in_tree(self.state, subject), f"probe 1 {key}")
+        path = self.state and self._path_in_tree(self.state, subject)
+        entry: ProbeEntry | None = (path and read_document(path, f"probe 1 {key}")) or self._cache.get("probe", key)
         return entry
 
     def _key(self, subject: str, known: str) -> str:

@@ -164,6 +164,9 @@ class Backend:
         """
         return True
 
+    def has_tested_reads(self, job: Job) -> bool:
+        return True
+
     def contradict(self, job: Job) -> None:
         """Take note that the job made two different outputs under one record key."""
 

@@ -37,10 +37,12 @@ class TblgenBackend(Backend):
         self._table = TABLE.generators_of(tool.version) if TABLE.describes(tool.name, tool.version) else {}
         self._declared: dict[str, DeclaredTool | None] = {"": None}
         self._findings = Findings(tool, cache, None)
+        # Hundreds of jobs ask the same. The table is replaced whenever a finding is made.
+        self._reads: dict[tuple[object, ...], Reads | None] = {}
 
     def use_state(self, directory: str | None) -> None:
         if directory is not None and directory != self._findings.state:
-            self._findings = Findings(self.tool, self._cache, directory)
+            self._findings, self._reads = Findings(self.tool, self._cache, directory), {}
 
     def update_state(self) -> None:
         self._findings.update_tree()
@@ -61,7 +63,7 @@ class TblgenBackend(Backend):
             header["output name"] = os.path.relpath(job.output, job.cwd) if is_by_path else os.path.basename(job.output)
         if is_on_files:
             header["files named by flags"] = " ".join(map(digest_file, self._named_files(job)))
-        elif (declared := self._declared_reads(job)) is not None:
+        elif job.reads_file and (declared := self._declared_reads(job)) is not None:
             header["declared reads"] = repr(declared)
         return header
 
@@ -69,6 +71,13 @@ class TblgenBackend(Backend):
         return {"tool": self.tool.digest, "flags": spell_flags(job.defines, _front_end_options(job))}
 
     def reads(self, job: Job) -> Reads | None:
+        answers = self._reads
+        question = (job.generator, job.reads_file, self._may_depend_on_output(job), *job.options)
+        if question not in answers:
+            answers[question] = self._work_out_reads(job)
+        return answers[question]
+
+    def _work_out_reads(self, job: Job) -> Reads | None:
         known = self._known_reads(job)
         if known is None or self.tool.unknown_parts or self._findings.contradiction or self._unknown_options(job):
             return None
@@ -123,6 +132,11 @@ class TblgenBackend(Backend):
     def test_reads(self, job: Job, keys: UnitKeys) -> bool:
         if self._probe_of(job) is None and (known := self._known_reads(job)) is not None:
             self._findings.probe_once(self._subject(job), repr(known), lambda: self._probe(job, keys, known))
+        # Another thread may just have probed, too.
+        is_tested, self._reads = self.has_tested_reads(job), {}
+        return is_tested
+
+    def has_tested_reads(self, job: Job) -> bool:
         return self._probe_of(job) is not None
 
     def contradict(self, job: Job) -> None:
@@ -134,6 +148,7 @@ class TblgenBackend(Backend):
                 "  hint: build once more, to make again the outputs that were spared\n"
             )
             self._findings.contradict(reason)
+            self._reads = {}
 
     def _probe(self, job: Job, keys: UnitKeys, known: Reads) -> ProbeEntry | None:
         from odsbuild.backends.probe import Probe

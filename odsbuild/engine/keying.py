@@ -34,5 +34,8 @@ def keying_of(job: Job, view: View, journal: Journal) -> Keying:
         return Keying(True)
     if not task.last["key"]:
         return Keying(False, "the generator writes side files or prints its output's path", "none: it always runs")
+    if not task.backend.has_tested_reads(job):
+        reason = "the generator has not been probed: it refused the probe's copy of this input"
+        return Keying(False, reason, "none: the next input that it runs on is tried")
     reason = "it prints the number of an anonymous record, a path or a warning"
     return Keying(False, reason, "name the record that appears as `anonymous_N`, or mend the warning")
