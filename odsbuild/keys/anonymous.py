@@ -27,7 +27,7 @@ class NumberLeaks:
             for held in statements[position].holds.split():
                 name, _, lead = held.partition("=")
                 self._holders.setdefault(name, []).append((position, lead or ANY_RECORD))
-        suspects = [position for position, each in enumerate(statements) if each.spells or each.seeks]
+        suspects = [position for position, each in enumerate(statements) if each.hazards or each.spells or each.seeks]
         self._leaks = [(position, leak) for position in suspects if (leak := self._leak_in(position))]
 
     def first_among(self, members: set[int]) -> str:
@@ -64,7 +64,8 @@ class NumberLeaks:
     def _leak_in(self, position: int) -> str:
         statement = self._statements[position]
         leads = statement.spells.split()
-        if any(self._is_record(lead, position, set()) for lead in leads):
+        held = [lead for lead in leads if lead.rpartition(".")[2] in self._holders]
+        if statement.hazards or any(self._is_record(lead, position, set()) for lead in held):
             return "may turn an anonymous record into text"
         if OWN_NAME in leads and self._may_be_nameless(position):
             return "may use the NAME of an anonymous record"

@@ -6,7 +6,7 @@ from odsbuild.support import quickjson
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.syntax.preprocessor import Preprocessor
-from odsbuild.syntax.statement import ANY_RECORD, Statement
+from odsbuild.syntax.statement import Statement
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def _split_across(runs: list[tuple[Source, int]]) -> list[tuple[Statement, Sourc
     found = split_statements(tokens, lines)
     if found is None:
         # As it may do anything, every key covers every token.
-        unparsed = Statement("unparsed", "text", lines[0], digest_fields(*tokens), spells=ANY_RECORD)
+        unparsed = Statement("unparsed", "text", lines[0], digest_fields(*tokens), hazards=1)
         return [(unparsed, sources[0])]
     for statement, start, end in found:
         in_main_file = bytes(source.parent is None for source in sources[start:end])

@@ -243,7 +243,8 @@ def _beyond_an_error(keys: UnitKeys) -> _Reach:
 
 
 def _any_record_counts(task: Task) -> _Reach:
-    return (), f"any record counts, as {why_not_by_records(task.keys, task.reads)}"
+    reason = why_not_by_records(task.keys, task.reads, task.backend.why_on_files(task.job)[0])
+    return (), f"any record counts, as {reason}"
 
 
 def _is_keyed_on_records(sources: Sources, task: Task) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final, Literal, TypedDict
 
 from odsbuild.backends.interface import Job
-from odsbuild.engine.journal import CAUSES, FAILED
+from odsbuild.engine.journal import CAUSES, FAILED, state_path
 from odsbuild.engine.view import View
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.reads import Reads
@@ -130,10 +130,10 @@ class Explanation:
         }
 
 
-def why_not_by_records(keys: UnitKeys, reads: Reads | None) -> str:
-    """Why an output has no record key."""
+def why_not_by_records(keys: UnitKeys, reads: Reads | None, why_on_files: str) -> str:
+    """Why an output has no record key. `why_on_files` is the backend's reason for having no `reads`."""
     if reads is None:
-        return "odsbuild does not know what this generator, flag or version of the tool reads"
+        return why_on_files
     return (
         keys.graph.closure(reads).why_not_enough or "it prints the number of an anonymous record, a path or a warning"
     )
@@ -206,13 +206,15 @@ class Explainer:
         comparison = self._compare(old, new)
         try:
             job = Job.from_document(after["job"])
-            reads = self._view.backends.of(job).reads(job)
+            backend = self._view.backends.of(job)
+            backend.use_state(state_path(self._tree.path))
+            reads, why_on_files = backend.reads(job), backend.why_on_files(job)[0]
         except OdsbuildError:
-            reads = None  # The tool has gone since.
+            reads, why_on_files = None, "its tool has gone since"
         if reads is None or not by_records or found.cause == "text":
             found.records = comparison.changes()
             if not by_records:
-                found.notes.append(f"any record counts, as {why_not_by_records(new, reads)}")
+                found.notes.append(f"any record counts, as {why_not_by_records(new, reads, why_on_files)}")
             if reads is not None:
                 routed = {_spot(change): change for change in comparison.changes_in_key(reads)}
                 found.records = [routed.get(_spot(change), change) for change in found.records]

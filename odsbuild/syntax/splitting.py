@@ -156,11 +156,17 @@ class _StatementSplitter:
             facts.instantiates.update(head.instantiates.split())
             facts.looks_up.update(head.looks_up.split())
             facts.seeks.update(head.seeks.split())
-            facts.spells.update(head.spells.split())
+            facts.spells.update(head.spells.split(), [ANY_RECORD] * head.hazards)
         layout = digest(str([line - lines[0] for line in lines]).encode())[:16]
-        groups = [facts.classes, uses, facts.derives, facts.instantiates, facts.looks_up]
-        groups += [facts.seeks, facts.spells, set(holds), sets]
-        statement = Statement(kind, name, lines[0], token_digest, layout, *(" ".join(sorted(each)) for each in groups))
+        groups = (facts.classes, uses, facts.derives, facts.instantiates, facts.looks_up)
+        classes, used, derives, instantiates, looks_up = (" ".join(sorted(group)) for group in groups)
+        statement = Statement(
+            kind, name, lines[0], token_digest, layout, classes, used, derives, instantiates, looks_up
+        )
+        statement.hazards = int(ANY_RECORD in facts.spells)
+        statement.seeks, statement.spells, statement.holds, statement.sets = (
+            " ".join(sorted(group)) for group in (facts.seeks, facts.spells - {ANY_RECORD}, set(holds), sets)
+        )
         self.found.append((statement, start, end))
         return statement
 

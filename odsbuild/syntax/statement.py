@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    StatementRow = tuple[str, str, int, str, str, str, str, str, str, str, str, str, str, str]
+    StatementRow = tuple[str, str, int, str, str, str, str, str, str, str, int, str, str, str, str]
 
 # Two of the leads that `record_values.py` describes: a value that may be a record, and the name of the record at hand.
 ANY_RECORD = "*"
@@ -27,9 +27,10 @@ class Statement:
     derives: the classes and multiclasses that its named records derive from.
     instantiates: those that its nameless records derive from, inline ones included.
     looks_up: the classes whose records it can reach by a computed name.
-    seeks: those of them for which that name could be an anonymous record's. After `=`, a field that is given in
-        place of a name, so that all is well if it is a record.
-    spells: the leads of the values that it turns into text.
+    hazards: 1 if it may turn a record into text whatever the other statements say, or else 0.
+    seeks: the classes that it looks up by a name that could be an anonymous record's. After `=`, a field that is
+        given in place of a name, so that all is well if it is a record.
+    spells: the other leads of the values that it turns into text.
     holds: its fields that hold records or, with `=` and a lead, the variable that it defines.
     sets: the fields that it only assigns to, and never reads.
     """
@@ -46,6 +47,7 @@ class Statement:
         derives: str = "",
         instantiates: str = "",
         looks_up: str = "",
+        hazards: int = 0,
         seeks: str = "",
         spells: str = "",
         holds: str = "",
@@ -61,6 +63,7 @@ class Statement:
         self.derives = derives
         self.instantiates = instantiates
         self.looks_up = looks_up
+        self.hazards = hazards
         self.seeks = seeks
         self.spells = spells
         self.holds = holds
@@ -79,6 +82,7 @@ class Statement:
             self.derives,
             self.instantiates,
             self.looks_up,
+            self.hazards,
             self.seeks,
             self.spells,
             self.holds,

@@ -262,3 +262,13 @@ def test_a_bad_file_of_reads(own, text, message):
     done = own.build(status=None)
     assert done.returncode != 0
     assert message in done.text
+
+
+def test_the_launcher_takes_declared_reads(own):
+    words = [f"--odsbuild-tree={own.tree}", "--odsbuild-reads=reads.json", own.tool, "-gen-searchable-tables", "P.td"]
+    own.say({"classes": [*TABLE_CLASSES, "Row"]})
+    for text in ("", "def Other;\n"):
+        own.append("P.td", text)
+        run(["odsbuild-tblgen", *words, f"-I{own.mlir.include_dirs[0]}", "-o", "T.inc", "-d", "T.d"], own.root)
+    assert Cache().ledger.counters()["generate.spared.unrelated"] == 1
+    assert f"{own.root}/reads.json" in (own.root / "T.d").read_text()

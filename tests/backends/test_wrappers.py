@@ -125,3 +125,15 @@ def test_a_compiled_wrapper(passes, script, require, monkeypatch, has_variable):
         script("real-tblgen", f'@TBLGEN "$@" && echo {build}')
         assert launch(passes, "./wrap").stdout.endswith(f"{build}\n".encode())
     assert bool(identify(str(passes.root / "wrap"), Cache()).unknown_parts) == has_variable
+
+
+def test_what_a_killed_run_left_is_removed_by_the_next(passes, script):
+    tool = script("wrap", EACH_OUTPUT.format("[ ! -e stop ] || kill -9 $PPID"))
+    passes.write("stop", "")
+    command = ["odsbuild-tblgen", tool, "-gen-pass-doc", f"-I{passes.mlir.include_dirs[0]}", "P.td", "-o", "P.md"]
+    run(command, passes.root, status=-9)
+    (left,) = passes.root.glob(".*")
+    os.utime(left, (1, 1))
+    (passes.root / "stop").unlink()
+    run(command, passes.root)
+    assert sorted(os.listdir(passes.root)) == ["P.md", "P.td"]

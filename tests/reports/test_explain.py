@@ -115,7 +115,7 @@ def test_an_output_that_is_not_keyed_on_records(empty_project, explain):
     project.build()
     found = explain(project, "All.txt")
     assert (found["cause"], changes(found["records"])) == ("text", [("Unused", "added")])
-    assert "does not know what this generator" in found["notes"][0]
+    assert "does not know what print-records" in found["notes"][0]
 
 
 def test_failures_and_outputs_that_were_never_built(built, explain):

@@ -5,7 +5,6 @@ import pytest
 from odsbuild.syntax.lexer import lex_run
 from odsbuild.syntax.source import Source
 from odsbuild.syntax.splitting import split_statements, token_lines
-from odsbuild.syntax.statement import ANY_RECORD
 
 
 def last_statement(text):
@@ -38,4 +37,4 @@ def test_the_colons_of_a_switch_start_no_list_of_parents():
     ],
 )
 def test_a_sort_by_the_names_of_records_is_a_hazard(text, can_read_a_number):
-    assert (ANY_RECORD in last_statement(text).spells.split()) == can_read_a_number
+    assert bool(last_statement(text).hazards) == can_read_a_number
