@@ -62,7 +62,9 @@ def _report(name: str, path: Path, llvm_tblgen: str, include_dirs: tuple[str, ..
 
 
 def _typical(runs: list[Measurement]) -> Measurement:
-    return Measurement(statistics.median(run.seconds for run in runs), max(run.peak_megabytes for run in runs), "")
+    seconds = statistics.median(run.seconds for run in runs)
+    cpu_seconds = statistics.median(run.cpu_seconds for run in runs)
+    return Measurement(seconds, cpu_seconds, max(run.peak_megabytes for run in runs), "")
 
 
 def main() -> None:

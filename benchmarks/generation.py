@@ -68,10 +68,11 @@ def _report(name: str, prepare: Callable[[Path], Path], root: Path, repeats: int
     runs, checks = (now - earlier for now, earlier in zip(_tool_runs(), before, strict=True))
     plain_runs = pairs[-1][0].printed.count("--write-if-changed")
     plain, ours = (statistics.median(pair[side].seconds for pair in pairs) for side in (0, 1))
+    plain_cpu, our_cpu = (statistics.median(pair[side].cpu_seconds for pair in pairs) for side in (0, 1))
     peak = max(pair[1].peak_megabytes for pair in pairs)
     print(
         f"| {name} | {plain_runs} runs, {plain:.2f} s | {runs} runs, {checks} checks, {ours:.2f} s "
-        f"| {plain / ours:.2f}x | {peak:.0f} MB |",
+        f"| {plain / ours:.2f}x | {plain_cpu:.2f} s, {our_cpu:.2f} s: {plain_cpu / our_cpu:.2f}x | {peak:.0f} MB |",
         flush=True,
     )
 
@@ -84,7 +85,7 @@ def main() -> None:
         os.environ["ODSBUILD_CACHE_DIR"] = os.path.join(scratch, "cache")
         root = Path(scratch, "first")
         lay_out(root, find_mlir())
-        print("| scenario | plain Ninja | odsbuild | speed-up | largest process |\n| --- | --- | --- | --- | --- |")
+        print("| scenario | plain Ninja | odsbuild | speed-up | in CPU time | largest process |\n" + "| --- " * 6 + "|")
         _report("cold", _cold, root, repeats)
         for name, edit in EDITS.items():
             _report(name, partial(_edited, edit), root, repeats)

@@ -1,4 +1,4 @@
-"""Time and memory on the MLIR workload, and on a project that holds it ten times over."""
+"""CPU time and memory on the MLIR workload, and on a project that holds it ten times over."""
 
 from __future__ import annotations
 
@@ -9,8 +9,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.workload import EDITS, ODSBUILD, Measurement, lay_out, measure
+from benchmarks.workload import EDITS, ODSBUILD, Edit, Measurement, lay_out, measure
 from odsbuild.backends.mlir import find_mlir
+
+# One run of a quick edit is mostly noise, so it is repeated until one of these is reached.
+_MOST_RUNS = 5
+_ENOUGH_SECONDS = 10
 
 
 def _multiply(original: Path, root: Path, copies: int) -> list[Path]:
@@ -28,15 +32,21 @@ def _multiply(original: Path, root: Path, copies: int) -> list[Path]:
     return [root / f"copy{number}" for number in range(copies)]
 
 
+def _median_run(edit: Edit, folders: list[Path], tree: Path) -> Measurement:
+    runs: list[Measurement] = []
+    while len(runs) < _MOST_RUNS and sum(run.cpu_seconds for run in runs) < _ENOUGH_SECONDS:
+        for folder in folders:
+            edit.apply(folder)
+        runs.append(measure(["ninja"], cwd=tree))
+    return sorted(runs, key=lambda run: run.cpu_seconds)[len(runs) // 2]
+
+
 def _scenarios(original: Path, root: Path, copies: int) -> dict[str, Measurement]:
     os.environ["ODSBUILD_CACHE_DIR"] = str(root / "cache")
     folders = _multiply(original, root, copies)
     results = {"cold": measure([ODSBUILD, "build"], cwd=root)}
     for name, edit in EDITS.items():
-        for folder in folders[:1] if name == "one op" else folders:
-            edit.apply(folder)
-        os.sync()  # or the last scenario's writes would be timed with this one
-        results[name] = measure(["ninja"], cwd=root / "build")
+        results[name] = _median_run(edit, folders[:1] if name == "one op" else folders, root / "build")
     shutil.rmtree(root / "build")
     results["new tree, warm cache"] = measure([ODSBUILD, "build"], cwd=root)
     return results
@@ -55,9 +65,9 @@ def main() -> None:
     for name, once in small.items():
         many = large[name]
         print(
-            f"| {name} | {once.seconds:.2f} s, {once.peak_megabytes:.0f} MB "
-            f"| {many.seconds:.2f} s, {many.peak_megabytes:.0f} MB "
-            f"| {many.seconds / once.seconds:.1f}x | {many.peak_megabytes / once.peak_megabytes:.1f}x |"
+            f"| {name} | {once.cpu_seconds:.2f} s, {once.peak_megabytes:.0f} MB "
+            f"| {many.cpu_seconds:.2f} s, {many.peak_megabytes:.0f} MB "
+            f"| {many.cpu_seconds / once.cpu_seconds:.1f}x | {many.peak_megabytes / once.peak_megabytes:.1f}x |"
         )
 
 

@@ -115,13 +115,14 @@ def _write_builds(root: Path, mlir: Mlir, targets: dict[Path, list[str]]) -> Non
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
+    cpu_seconds: float  # of all processes
     peak_megabytes: float  # of the largest single process
     printed: str
 
 
 def measure(*commands: list[str], cwd: Path) -> Measurement:
     """Run the commands one after another."""
-    started, peak, printed = time.perf_counter(), 0, ""
+    started, cpu_seconds, peak, printed = time.perf_counter(), 0.0, 0, ""
     for command in commands:
         with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
             assert process.stdout is not None
@@ -130,8 +131,9 @@ def measure(*commands: list[str], cwd: Path) -> Measurement:
             process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             raise SystemExit(f"{shlex.join(command)} failed in {cwd}:\n{printed}")
+        cpu_seconds += usage.ru_utime + usage.ru_stime
         peak = max(peak, usage.ru_maxrss)
-    return Measurement(time.perf_counter() - started, peak / 1024, printed)
+    return Measurement(time.perf_counter() - started, cpu_seconds, peak / 1024, printed)
 
 
 def differing_outputs(root: Path) -> list[Path]:

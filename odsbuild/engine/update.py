@@ -91,7 +91,9 @@ class _Round:
             for end, (job, journal) in enumerate(work, 1):
                 tasks.append(Task(job, self._view, journal))
                 if end == len(work) or work[end][0].unit_id != job.unit_id:
-                    later += self._begin(tasks[start:], pool)
+                    unsettled = [task for task in tasks[start:] if not task.settle()]
+                    later += self._begin(unsettled, pool)
+                    self._view.release(job, keeps_unit=bool(unsettled))
                     start = end
                     if end < len(work):
                         pool.start()
@@ -110,8 +112,6 @@ class _Round:
         has_stale = False
         matched: dict[str, _Matches] = {}
         for task in tasks:
-            if task.settle():
-                continue
             if self._only is not None and not self._only(task):
                 task.outcome = LEFT
             elif not task.keys.unit.error and self._restore_by_text(task):

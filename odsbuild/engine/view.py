@@ -55,6 +55,16 @@ class View:
             self._keys[unit_id] = self.keys_on(self.disk, job)
         return self._keys[unit_id]
 
+    def release(self, job: Job, *, keeps_unit: bool) -> None:
+        """Free what went into the keys of the job's input, so that the next input can use that memory.
+
+        Whatever is asked for later is made again, from the same text.
+        """
+        if not keeps_unit:
+            self._keys.pop(job.unit_id, None)
+        elif job.unit_id in self._keys:
+            self._keys[job.unit_id].drop_graph()
+
     def keys_on(self, disk: Disk, job: Job) -> UnitKeys:
         """The same for other files, such as those of an earlier build or commit."""
         return UnitKeys(Unit(self.index, disk, job.cwd, job.input, job.include_dirs, job.defines))

@@ -15,20 +15,15 @@ if TYPE_CHECKING:
 
 
 class NumberLeaks:
-    """The ways out in one unit. `syntax/record_values.py` says what a lead is."""
+    """The ways out in one unit. It keeps no hold on the graph that owns it, so both go without the collector."""
 
     def __init__(self, graph: RecordGraph) -> None:
-        self._graph = graph
         self._statements = statements = graph.statements
-        # For each field or global variable that may hold records: where it is declared, and the lead that decides.
-        self._holders: dict[str, list[tuple[int, str]]] = {}
-        self._is_ever_nameless: dict[str, bool] = {}
-        for position in [position for position, statement in enumerate(statements) if statement.holds]:
-            for held in statements[position].holds.split():
-                name, _, lead = held.partition("=")
-                self._holders.setdefault(name, []).append((position, lead or ANY_RECORD))
+        self._sources = graph.sources
+        finder = _LeakFinder(graph)
         suspects = [position for position, each in enumerate(statements) if each.hazards or each.spells or each.seeks]
-        self._leaks = [(position, leak) for position in suspects if (leak := self._leak_in(position))]
+        self._leaks = [(position, leak) for position in suspects if (leak := finder.leak_in(position))]
+        self._numbered = [(at, name) for name in TABLE.named_by_number for at in finder.nameless_makers(name)]
 
     def first_among(self, members: set[int]) -> str:
         """How a number could get out of these statements, or nothing."""
@@ -41,15 +36,14 @@ class NumberLeaks:
             # These put the name whole into code, where it shows if it is printed.
             if reader := self._reader_of(TABLE.pasted_fields, members):
                 return f"{reader}, in which {title} may put the name of an anonymous record"
-        for numbered in TABLE.named_by_number:
-            for position in self._nameless_makers(numbered):
-                if position in members:
-                    title = self._statements[position].title
-                    return f"{title} may make a nameless {numbered}, which is printed by its number"
+        for position, numbered in self._numbered:
+            if position in members:
+                title = self._statements[position].title
+                return f"{title} may make a nameless {numbered}, which is printed by its number"
         return ""
 
     def _is_in_library(self, position: int) -> bool:
-        return self._graph.sources[position].name.startswith(TABLE.library)
+        return self._sources[position].name.startswith(TABLE.library)
 
     def _reader_of(self, fields: list[str], members: set[int]) -> str:
         """Says which statement outside the library reads one of the fields, if any does."""
@@ -61,7 +55,23 @@ class NumberLeaks:
                     return f"{statement.title} reads {field}"
         return ""
 
-    def _leak_in(self, position: int) -> str:
+
+class _LeakFinder:
+    """Judges the statements of one unit. `syntax/record_values.py` says what a lead is."""
+
+    def __init__(self, graph: RecordGraph) -> None:
+        self._graph = graph
+        self._statements = statements = graph.statements
+        # For each field or global variable that may hold records: where it is declared, and the lead that decides.
+        self._holders: dict[str, list[tuple[int, str]]] = {}
+        self._is_ever_nameless: dict[str, bool] = {}
+        for position in [position for position, statement in enumerate(statements) if statement.holds]:
+            for held in statements[position].holds.split():
+                name, _, lead = held.partition("=")
+                self._holders.setdefault(name, []).append((position, lead or ANY_RECORD))
+
+    def leak_in(self, position: int) -> str:
+        """How the statement could come by an anonymous record's name, or nothing."""
         statement = self._statements[position]
         leads = statement.spells.split()
         held = [lead for lead in leads if lead.rpartition(".")[2] in self._holders]
@@ -120,10 +130,10 @@ class NumberLeaks:
 
     def _has_nameless_records(self, name: str) -> bool:
         if name not in self._is_ever_nameless:
-            self._is_ever_nameless[name] = bool(self._nameless_makers(name))
+            self._is_ever_nameless[name] = bool(self.nameless_makers(name))
         return self._is_ever_nameless[name]
 
-    def _nameless_makers(self, name: str) -> list[int]:
+    def nameless_makers(self, name: str) -> list[int]:
         """The statements that make a record of this class, or run this multiclass, without giving a name."""
         statements = self._statements
         makers = self._graph.makers_of([name])

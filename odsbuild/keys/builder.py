@@ -33,19 +33,25 @@ class UnitKeys:
 
     @property
     def graph(self) -> RecordGraph:
-        if self._graph is None:
+        graph = self._graph  # Another thread may drop it.
+        if graph is None:
             from odsbuild.keys.closure import RecordGraph
 
-            self._graph = RecordGraph(self.unit)
-        return self._graph
+            graph = self._graph = RecordGraph(self.unit)
+        return graph
+
+    def drop_graph(self) -> None:
+        """Free the graph, which takes a megabyte or two. The record keys made so far do not need it again."""
+        self._graph = None
 
     def records(self, header: dict[str, str], reads: Reads | None) -> str | None:
-        if reads is None or self.graph.closure(reads).why_not_enough:
+        if reads is None:
             return None
         name = repr(reads)
         if name not in self._digests:
-            self._digests[name] = digest_fields(name, "\n".join(self.record_parts(reads).values()))
-        return _key("records", header, self._digests[name])
+            is_enough = not self.graph.closure(reads).why_not_enough
+            self._digests[name] = digest_fields(name, "\n".join(self.record_parts(reads).values())) if is_enough else ""
+        return _key("records", header, self._digests[name]) if self._digests[name] else None
 
     def text(self, header: dict[str, str], reads: Reads | None) -> str:
         if reads is not None and not reads.lines:
