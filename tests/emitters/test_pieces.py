@@ -184,3 +184,36 @@ def test_damaged_pieces_are_emitted_again(project, cache_dir):
         entry.write_bytes(entry.read_bytes()[:-5])
     project.edit("include/Fruit.td", "<60", "<65")
     assert (project.text(), project.pieces) == ("Apple=150#f00 Lime=65#0f0", (2, 0))
+
+
+def test_a_piece_that_asked_for_a_class_is_emitted_again_when_it_appears(project):
+    source = """
+        @emitter("gen-fruit", reads=["Fruit", "Basket"])
+        def fruit(context):
+            return " ".join(context.each(context.records("Fruit"), lambda _: str(context.has_class("Basket"))))
+    """
+    assert project.with_emitter(source).text() == "False False"
+    project.append("include/Fruit.td", "class Basket;\n")
+    assert project.text() == "True True"
+
+
+def test_edits_in_llvm_23s_tablegen_reach_the_output_and_others_are_spared(project):
+    source = """
+        @emitter("gen-fruit", reads=["Menu"])
+        def fruit(context):
+            return " ".join(context.records("Menu")[0].strings("items"))
+    """
+    project.with_emitter(source).append(
+        "include/Fruit.td",
+        'class Menu { list<string> items = ["tea"]; }\n'
+        'let append items = !foreach(f, !sort(g, [Apple, Lime], g.weight), !switch(f, Lime: "lime", "apple")) in\n'
+        "def Lunch : Menu;\n",
+    )
+    assert project.text() == "tea lime apple"
+    project.edit("include/Fruit.td", "<60", "<200")
+    assert project.text() == "tea apple lime"
+    project.edit("include/Fruit.td", "let append", "let prepend")
+    assert project.text() == "apple lime tea"
+    project.edit("include/Fruit.td", "size = 1", "size = 2")
+    assert project.text() == "apple lime tea"
+    assert project.work["generate.spared.unrelated"] == 1

@@ -126,6 +126,15 @@ def test_sections_of_add_sharded_ops_stay_put_when_an_op_is_added(mlir, tmp_path
     assert "insert<::d::Added>" in changed and " Added::parse(" in changed
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_count_alone_still_gives_the_op_list_and_no_classes(mlir, source, count):
+    """Trees that release 0.1.0 configured ask for the op list of `shards` in this way."""
+    with_sections = generate(mlir, source, "gen-op-defs", f"-op-shard-count={count}")
+    list_only = generate(mlir, source, "gen-op-defs", f"-op-shard-count={count}", "-op-shard-index=list")
+    assert with_sections.startswith(list_only) and len(sections(with_sections)) == count
+    assert "::d::Op3" in list_only and "::parse(" not in list_only
+
+
 @pytest.mark.parametrize("count", [2, 7])
 def test_the_registration_hooks_are_declared_as_tblgen_declares_them(mlir, source, count):
     flag = f"-op-shard-count={count}"
