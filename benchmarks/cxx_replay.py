@@ -30,10 +30,12 @@ from odsbuild.cxx.command import CompileCommand, PassThroughError
 from odsbuild.cxx.history import StoredCompile
 from odsbuild.cxx.invocation import parse_depfile
 from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, words
-from odsbuild.cxx.slicing.reachability import SlicedUnit, add_reached_names
+from odsbuild.cxx.slicing.plan import add_reached_names
+from odsbuild.cxx.slicing.reachability import SlicedUnit
 from odsbuild.cxx.slicing.sliced_header import SlicedHeader
 from odsbuild.cxx.slicing.slices import HeaderCache, Slice, UsedNames
 from odsbuild.cxx.slicing.translation_unit import FLAGS
+from odsbuild.support.disk import Disk
 from odsbuild.support.files import read_bytes, write_atomically
 from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.parallel import for_each
@@ -72,9 +74,8 @@ def load_unit(entry: dict[str, str], store: Cache, headers: HeaderCache, revisio
             if done.returncode:
                 return None
             reads = parse_depfile(Path(depfile.name).read_bytes())
-        plan = SlicedUnit(
-            done.stdout, lambda path: read_bytes(os.path.join(directory, path)), headers, command.is_exact
-        )
+        disk = Disk(lambda path: read_bytes(os.path.join(directory, path)))
+        plan = SlicedUnit(done.stdout, disk, headers, command.is_exact)
         record = StoredCompile()
         record.inputs = {os.path.normpath(os.path.join(directory, path)): "" for path in reads}
         record.headers = [header for header, _ in plan.slices]

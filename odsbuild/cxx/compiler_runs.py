@@ -6,71 +6,80 @@ import os
 import resource
 import time
 
+from odsbuild.cxx.changes import Changes
+from odsbuild.cxx.clock import changed_since, file_system_time, lasting_signature
 from odsbuild.cxx.history import StoredCompile, fingerprint
-from odsbuild.cxx.include_scan import IncludeScanner, UnrepeatableError, changed_since
+from odsbuild.cxx.include_scan import IncludeScanner, UnrepeatableError
 from odsbuild.cxx.invocation import CompilerResult, run_compiler
 from odsbuild.cxx.obstacles import LISTED_SOURCE, UNOPTIMISED_GCC, PassThroughError
+from odsbuild.cxx.precedents import Precedent, Precedents
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.slicing.header import is_generated
+from odsbuild.cxx.scans import ScanCache
 from odsbuild.cxx.slicing.slices import copy_of_slice
 from odsbuild.cxx.state import STATE_DIRECTORY
 from odsbuild.support.disk import Disk
+from odsbuild.support.files import FileLock
 from odsbuild.support.hashing import digest
 from odsbuild.support.process import Finished, run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.failures import SlicedMessages
-    from odsbuild.cxx.slicing.reachability import SlicedUnit
-    from odsbuild.cxx.slicing.sliced_header import StoredReason
+    from odsbuild.cxx.slicing.plan import SlicePlan
 
 
 class Compilation:
-    """The compiler runs that answer one request. `reasons` say why it could not be skipped. Hold the source's lock."""
+    """The compiler runs that answer one request. `lock` is the source's, and `disk` was opened at `started_ns`."""
 
-    def __init__(self, request: CompileRequest, reasons: list[StoredReason]) -> None:
+    def __init__(self, request: CompileRequest, lock: FileLock, started_ns: int, disk: Disk) -> None:
         self._request = request
         self._command = request.command
-        self._reasons = reasons
-        last = request.state.read_state(request.command.output)
-        self._last_blob = last.get("record", "") if last else ""
-        self._last_declarations = last.get("declarations", {}) if last else {}
-        self._had_generated_headers = bool(self._last_declarations or (last and last.get("whole")))
+        self._lock = lock
+        self._started_ns = started_ns
+        self._disk = disk
+        self._changes = Changes(request, disk)
+        self._reasons = self._changes.reasons_to_compile()
 
     def run(self) -> Finished:
         kept = self._command.outputs if self._request.keeps_times else []
         before = {path: (os.stat(path), fingerprint(path)[1]) for path in kept if os.path.isfile(path)}
-        finished = self._compile(may_slice=True)
+        finished = self._compile(may_slice=True, may_follow=True)
         for path, (status, content) in before.items():
             if not finished.status and fingerprint(path)[1] == content:
                 os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
         return finished
 
-    def _compile(self, may_slice: bool) -> Finished:
+    def _compile(self, may_slice: bool, may_follow: bool = False) -> Finished:
+        """With `may_follow`, a precedent may take the place of the preprocessor."""
         request = self._request
         request.workspace.tidy()
-        self._started_ns = self._file_system_time()
-        self._disk = Disk()
-        self._scanner = IncludeScanner(self._command, request.toolchain.system_directories, self._disk)
-        self._precompiled = self._scanner.precompiled_headers()
+        self._scans = ScanCache(request.cache, self._disk, self._started_ns)
+        self._scanner = IncludeScanner(self._command, request.toolchain.system_directories, self._disk, self._scans)
+        self._precedents = Precedents(request, self._disk)
         record = StoredCompile()
         record.obstacle = "" if may_slice else self._reasons[-1][1]
         self._preprocessed: bytes | None = None
         self._base_options: list[str] = []
-        plan = self._plan() if may_slice else None
+        self._precedent = precedent = self._find_precedent() if may_follow else None
+        # A precedent looked for precompiled headers in the same places, and found the same.
+        self._precompiled = list(precedent.record.unlisted) if precedent else self._scanner.precompiled_headers()
+        plan = precedent.plan if precedent else self._plan() if may_slice else None
         flags = self._prepare(plan, record) if plan else []
         result = self._run(flags, record, may_have_base=may_slice and request.precompiles)
+        read = [path for path in result.dependencies if not request.state.holds(path)]
+        if precedent and not self._bears_out(precedent, result.finished, read):
+            return self._compile(may_slice=True)
         if plan and flags:
-            if problem := self._problem_with_slices(plan, result):
+            if problem := self._problem_with_slices(plan, result, read):
                 return self._fall_back(problem)
             result.finished.stderr = self._with_lasting_locations(plan, result.finished, record)
         if result.finished.status:
-            return request.fail(result.finished, self._reasons, record, self._last_blob)
+            return request.fail(result.finished, self._reasons, record, self._changes.last_blob)
         if plan and record.headers and (refusal := self._check_what_was_left_out(plan, was_sliced=bool(flags))):
             request.remove_outputs()
-            return request.fail(refusal, [*self._reasons, ("refused", "", "")], record, self._last_blob)
+            return request.fail(refusal, [*self._reasons, ("refused", "", "")], record, self._changes.last_blob)
 
-        self._describe(result, record)
+        self._describe(result, read, record)
         if not all(record.inputs.values()):
             raise PassThroughError("unreadable_input")
         obstacle = self._find_lookups(record) or request.toolchain.obstacle
@@ -79,7 +88,7 @@ class Compilation:
                 return self._fall_back("input_changed")
             obstacle = "input_changed"
         request.write_depfile(record.dependencies())
-        self._reasons += self._newly_used(record)
+        self._reasons += self._changes.newly_used(record, self._reasons)
         request.cache.count("cxx.compiled.sliced" if flags else "cxx.compiled.whole")
         if obstacle:
             request.cache.count(f"cxx.not_stored.{obstacle}")
@@ -106,27 +115,27 @@ class Compilation:
         record.cpu_seconds = round(_cpu_of_children() - cpu_before, 3)
         return result
 
-    def _newly_used(self, record: StoredCompile) -> list[StoredReason]:
-        """The declarations that a changed one brought in, as a changed list of ops or passes does."""
-        if not any(kind == "declaration_changed" for kind, _, _ in self._reasons):
-            return []
-        known = {subject for _, subject, _ in self._reasons}
-        known.update(*self._last_declarations.values())
-        return [
-            ("declaration_now_used", subject, header.path)
-            for header in record.headers
-            for subject in header.declarations
-            if subject not in known
-        ]
+    def _find_precedent(self) -> Precedent | None:
+        request = self._request
+        if request.precompiles:
+            return None
+        return self._precedents.find(self._changes.since(request.history.latest()))
 
-    def _file_system_time(self) -> int:
-        """The time on the file system's clock, which lags the process's, or on a network is another altogether."""
-        with open(self._request.workspace.temporary("time"), "wb") as file:
-            return os.fstat(file.fileno()).st_ctime_ns
+    def _bears_out(self, precedent: Precedent, finished: Finished, read: list[str]) -> bool:
+        """Whether the compiler read the files that the precedent stands for, and no others."""
+        record, identity = precedent.record, self._disk.identity
+        if finished.status:
+            # It does not say what it read. But the same text has compiled before, unless a signal ended it.
+            is_borne_out = not precedent.is_same_text or finished.status < 0
+        else:
+            sliced = {identity(header.path) for header in record.headers}
+            is_borne_out = set(map(identity, read)) - sliced == set(map(identity, record.inputs)) - sliced
+        self._request.cache.count("cxx.precedent.followed" if is_borne_out else "cxx.precedent.wrong")
+        return is_borne_out
 
-    def _plan(self) -> SlicedUnit | None:
+    def _plan(self) -> SlicePlan | None:
         command = self._command
-        if not self._had_generated_headers and not self._scanner.may_reach_generated_header():
+        if not self._changes.had_generated_headers and not self._scanner.may_reach_generated_header():
             return None
         from odsbuild.cxx.slicing.reachability import SlicedUnit
         from odsbuild.cxx.slicing.translation_unit import FLAGS
@@ -135,10 +144,16 @@ class Compilation:
         if preprocessed.status:
             return None
         self._preprocessed = preprocessed.stdout
-        headers = self._request.headers
-        return SlicedUnit(preprocessed.stdout, self._disk.read, headers, command.is_exact, bool(self._precompiled))
+        return SlicedUnit(
+            preprocessed.stdout,
+            self._disk,
+            self._request.headers,
+            command.is_exact,
+            bool(self._precompiled),
+            lambda path: self._scans.get(path).is_generated,
+        )
 
-    def _prepare(self, plan: SlicedUnit, record: StoredCompile) -> list[str]:
+    def _prepare(self, plan: SlicePlan, record: StoredCompile) -> list[str]:
         """Write the slices, and return the flags that put them in the compiler's way."""
         request = self._request
         record.whole = dict(plan.whole)
@@ -171,25 +186,25 @@ class Compilation:
         # Braces, brackets and backslashes do not mean to Clang what they mean to `fnmatch`.
         return any(set(pattern) & set("{[(\\") or fnmatch.filter(paths, pattern) for pattern in patterns)
 
-    def _problem_with_slices(self, plan: SlicedUnit, result: CompilerResult) -> str:
+    def _problem_with_slices(self, plan: SlicePlan, result: CompilerResult, read: list[str]) -> str:
         finished = result.finished
         if finished.status:
             return "compile_failed" if self._messages(plan, finished).may_blame_slices() else ""
         if finished.stderr and self._messages(plan, finished).miss_a_user():
             return "spurious_warning"
-        read_whole = {self._disk.identity(path) for path in result.dependencies if not self._request.state.holds(path)}
+        read_whole = set(map(self._disk.identity, read))
         if any(self._disk.identity(header.path) in read_whole for header, _ in plan.slices):
             return "slice_not_used"
         if self._command.is_exact and any(os.fsencode(STATE_DIRECTORY) in output for output in result.outputs):
             return "location_in_object"
         return ""
 
-    def _messages(self, plan: SlicedUnit, finished: Finished) -> SlicedMessages:
+    def _messages(self, plan: SlicePlan, finished: Finished) -> SlicedMessages:
         from odsbuild.cxx.failures import SlicedMessages
 
         return SlicedMessages(finished.stderr, self._command.source, plan, self._request.headers, self._disk)
 
-    def _with_lasting_locations(self, plan: SlicedUnit, finished: Finished, record: StoredCompile) -> bytes:
+    def _with_lasting_locations(self, plan: SlicePlan, finished: Finished, record: StoredCompile) -> bytes:
         """The compiler's messages, naming no slice: those are about to be removed."""
         request, printed = self._request, finished.stderr
         slices, parts = request.workspace.slices, request.state.parts.directory
@@ -204,10 +219,12 @@ class Compilation:
                 request.claim_parts(record, {name: made.text})
         return printed
 
-    def _check_what_was_left_out(self, plan: SlicedUnit, was_sliced: bool) -> Finished | None:
+    def _check_what_was_left_out(self, plan: SlicePlan, was_sliced: bool) -> Finished | None:
         from odsbuild.cxx.whole_check import WholeCheck
 
         check = WholeCheck(self._request, self._disk, plan.contexts, plan.usage, self._base_options)
+        if self._precedent and self._precedent.is_same_text:
+            return check.refusal_after_change([h.path for h in self._precedent.record.changed_headers(self._disk)])
         for header, _ in plan.slices:
             check.note_text(header.path)
         return check.refusal() if was_sliced else None
@@ -215,9 +232,10 @@ class Compilation:
     def _fall_back(self, problem: str) -> Finished:
         self._request.cache.count(f"cxx.fallback.{problem}")
         self._reasons = [*self._reasons, ("fallback", problem, "")]
+        self._started_ns, self._disk = file_system_time(self._lock), Disk()
         return self._compile(may_slice=False)
 
-    def _describe(self, result: CompilerResult, record: StoredCompile) -> None:
+    def _describe(self, result: CompilerResult, read: list[str], record: StoredCompile) -> None:
         disk = self._disk
         if (
             any(os.fsencode(header.spelling) in result.finished.stderr for header in record.headers)
@@ -225,34 +243,57 @@ class Compilation:
         ):
             record.headers = []  # The line numbers in that message hold only for this text of the header.
         sliced = {disk.identity(header.path) for header in record.headers} - set(map(disk.identity, record.whole))
-        paths = [path for path in result.dependencies if not self._request.state.holds(path)]
-        record.inputs = {path: disk.digest(path) for path in paths if disk.identity(path) not in sliced}
+        inputs = [path for path in read if disk.identity(path) not in sliced]
+        if earlier := self._unchanged_record([*inputs, *(header.path for header in record.headers)]):
+            record.lookups = earlier.lookups
+        else:
+            for path in inputs:
+                if self._scans.get(path).is_generated:
+                    record.whole.setdefault(path, "the file was compiled without slices")
+        record.inputs = {path: disk.digest(path) for path in inputs}
         record.unlisted = {path: fingerprint(path) for path in (*self._precompiled, *self._command.option_files)}
-        for path in record.inputs:
-            if is_generated(disk.read(path) or b""):
-                record.whole.setdefault(path, "the file was compiled without slices")
         record.stdout = result.finished.stdout.decode("latin-1")
         record.stderr = result.finished.stderr.decode("latin-1")
         if self._command.is_exact and not record.stderr:
             record.shown = {}
 
+    def _unchanged_record(self, dependencies: list[str]) -> StoredCompile | None:
+        """The precedent, if it read these very files and so looked for the same ones."""
+        if not (self._precedent and self._precedent.is_same_text):
+            return None
+        record = self._precedent.record
+        return record if record.dependencies() == dependencies and not record.changed_headers(self._disk) else None
+
     def _find_lookups(self, record: StoredCompile) -> str:
         """Note where the compile looked for files. Returns why the result may not be used again, if so."""
         try:
-            record.lookups = self._scanner.lookups(record.dependencies())
+            if not record.lookups.search_directories:
+                record.lookups = self._scanner.lookups(record.dependencies())
         except UnrepeatableError as problem:
             return str(problem)
-        record.found = record.lookups.find(self._disk, record.dependencies())
+        finally:
+            self._scans.save()
+        record.found = record.lookups.find(self._disk, record.dependencies(), self._started_ns)
         return ""
 
-    def _store(self, record: StoredCompile, result: CompilerResult, plan: SlicedUnit | None) -> str:
+    def _store(self, record: StoredCompile, result: CompilerResult, plan: SlicePlan | None) -> str:
         cache = self._request.cache
         record.outputs = [cache.put_blob(output) for output in result.outputs]
+        statuses = map(self._disk.status, record.dependencies())
+        record.signatures = [lasting_signature(status, self._started_ns) for status in statuses]
         if plan and record.headers:
-            record.usage = cache.put_blob(plan.usage.to_bytes())
+            if self._precedent and self._precedent.is_same_text:
+                record.usage, record.outline = self._precedent.record.usage, self._precedent.record.outline
+            else:
+                record.usage, record.outline = (
+                    cache.put_blob(plan.usage.to_bytes()),
+                    self._precedents.save_outline(plan),
+                )
             record.contexts = cache.put_blob(plan.contexts.to_bytes())
+            record.codes = {header.path: plan.contexts.generated[header.path][1] for header in record.headers}
         blob = record.save(cache)
         self._request.history.put_first(self._disk.digest(self._command.source), blob)
+        self._precedents.add(blob)
         return blob
 
 

@@ -6,7 +6,7 @@ import os
 import re
 
 from odsbuild.cxx.slicing.header import STAND_IN, HeaderPiece, words
-from odsbuild.cxx.slicing.reachability import SlicedUnit
+from odsbuild.cxx.slicing.plan import SlicePlan
 from odsbuild.cxx.slicing.slices import HeaderCache, PieceSelector
 from odsbuild.cxx.state import STATE_DIRECTORY
 from odsbuild.support.disk import Disk
@@ -26,7 +26,7 @@ _GUTTER = re.compile(rb" *(\d+)(?= \|)")
 class SlicedMessages:
     """What the compiler printed for `source`, given the slices of that plan."""
 
-    def __init__(self, printed: bytes, source: str, plan: SlicedUnit, headers: HeaderCache, disk: Disk) -> None:
+    def __init__(self, printed: bytes, source: str, plan: SlicePlan, headers: HeaderCache, disk: Disk) -> None:
         self._printed = printed
         self._plain = re.sub(_COLOUR, b"", printed) if b"\x1b" in printed else printed
         self._source = os.fsencode(source)

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
         base: NotRequired[str]
         obstacle: NotRequired[str]
         contexts: NotRequired[str]
+        outline: NotRequired[str]
+        signatures: NotRequired[list[str]]
+        codes: NotRequired[dict[str, str]]
         unlisted: NotRequired[dict[str, list[str]]]
 
     class HistoryDocument(TypedDict):
@@ -62,6 +65,12 @@ class StoredCompile:
         self.usage = ""
         # The blob of the InclusionContexts in which they were entered.
         self.contexts = ""
+        # The blob of the UnitOutline, from which they can be sliced again without the preprocessor.
+        self.outline = ""
+        # The `code` of each, by path.
+        self.codes: dict[str, str] = {}
+        # For each of the dependencies, a signature that stands for the content that it had, or nothing.
+        self.signatures: list[str] = []
         # The digests of the parts, by path in their directory, if an output refers to them.
         self.shown: dict[str, str] = {}
         # By path, why a generated header went through whole.
@@ -100,6 +109,9 @@ class StoredCompile:
             "base": self.base,
             "obstacle": self.obstacle,
             "contexts": self.contexts,
+            "outline": self.outline,
+            "codes": self.codes,
+            "signatures": self.signatures,
             "unlisted": self.unlisted,
         }
         return cache.put_blob(quickjson.dumps(document))
@@ -107,8 +119,10 @@ class StoredCompile:
     @staticmethod
     def load(cache: Cache, blob: str) -> StoredCompile | None:
         data = cache.get_blob(blob)
-        if data is None:
-            return None
+        return None if data is None else StoredCompile.from_bytes(data)
+
+    @staticmethod
+    def from_bytes(data: bytes) -> StoredCompile:
         document: CompileDocument = quickjson.loads(data)
         record = StoredCompile()
         record.inputs = document["inputs"]
@@ -126,6 +140,9 @@ class StoredCompile:
         record.base = document.get("base", "")
         record.obstacle = document.get("obstacle", "")
         record.contexts = document.get("contexts", "")
+        record.outline = document.get("outline", "")
+        record.codes = document.get("codes", {})
+        record.signatures = document.get("signatures", [])
         record.unlisted = document.get("unlisted", {})
         return record
 
@@ -136,8 +153,19 @@ class StoredCompile:
     def changed_headers(self, disk: Disk) -> list[SlicedHeader]:
         return [header for header in self.headers if disk.digest(header.path) != header.content]
 
+    def recoded_headers(self, disk: Disk, headers: HeaderCache) -> list[SlicedHeader]:
+        """Those that changed in more than their descriptions."""
+        return [
+            header
+            for header in self.changed_headers(disk)
+            if headers.code_of(disk.read(header.path) or b"") != self.codes.get(header.path)
+        ]
+
     def differences(self, disk: Disk, headers: HeaderCache, cache: Cache) -> Iterator[StoredReason]:
         """All that stands in the way of using this compile's outputs now, the cheapest checks first."""
+        digests = [*self.inputs.values(), *(header.content for header in self.headers)]
+        for path, seen, content in zip(self.dependencies(), self.signatures, digests, strict=False):
+            disk.recall(path, seen, content)
         for path, content in self.inputs.items():
             if disk.digest(path) != content:
                 yield ("unsliceable", path, self.whole[path]) if path in self.whole else ("file_changed", path, "")
@@ -145,7 +173,7 @@ class StoredCompile:
             # It may be large, so it is read only if it was written since.
             if signature(path) != seen and fingerprint(path)[1] != content:
                 yield ("file_changed", path, "")
-        if changed := self.changed_headers(disk):
+        if changed := self.recoded_headers(disk, headers):
             usage = self.load_usage(cache)
             if usage is None:
                 yield ("not_in_cache", "", "")
@@ -179,6 +207,10 @@ class CompileHistory:
         for source, blob in self._entries():
             if source == source_digest and (record := StoredCompile.load(self._cache, blob)):
                 yield blob, record
+
+    def latest(self) -> str:
+        """The blob of the compile that was last made or used, or nothing."""
+        return next((blob for _, blob in self._entries()), "")
 
     def put_first(self, source_digest: str, blob: str) -> None:
         entries = self._entries()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 import os
-import re
 
 from odsbuild.cxx.obstacles import PassThroughError
 from odsbuild.cxx.request import CompileRequest
@@ -12,8 +11,8 @@ from odsbuild.support.files import read_bytes, remove, signature
 from odsbuild.support.process import Finished, run
 
 _DEPFILE_TARGET = "object"
-_DEPFILE_NAME = re.compile(rb"(?:\\[ #:]|\S)+")
-_DEPFILE_ESCAPE = re.compile(rb"\\([ #:])|\$(\$)")
+_DEPFILE_NAME = rb"(?:\\[ #:]|\S)+"
+_DEPFILE_ESCAPE = rb"\\([ #:])|\$(\$)"
 
 
 class CompilerResult:
@@ -79,5 +78,8 @@ def parse_depfile(listing: bytes) -> list[str]:
     """The prerequisites in a compiler's depfile. Any rules after the first are left out."""
     rule = listing.replace(b"\\\n", b" ").partition(b"\n")[0].partition(b":")[2]
     if b"\\" not in rule and b"$" not in rule:
-        return list(dict.fromkeys(map(os.fsdecode, rule.split())))
-    return list(dict.fromkeys(os.fsdecode(_DEPFILE_ESCAPE.sub(rb"\1\2", name)) for name in _DEPFILE_NAME.findall(rule)))
+        return list(dict.fromkeys(os.fsdecode(b"\0".join(rule.split())).split("\0"))) if rule.strip() else []
+    import re
+
+    names = (re.sub(_DEPFILE_ESCAPE, rb"\1\2", name) for name in re.findall(_DEPFILE_NAME, rule))
+    return list(dict.fromkeys(map(os.fsdecode, names)))

@@ -8,10 +8,11 @@ import sys
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.chain import apply_settings
+from odsbuild.cxx.clock import file_system_time
 from odsbuild.cxx.command import CompileCommand, output_named_in
 from odsbuild.cxx.obstacles import PassThroughError
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.skipping import reasons_to_compile, skip
+from odsbuild.cxx.skipping import skip
 from odsbuild.cxx.state import STATE_DIRECTORY, StateDirectory
 from odsbuild.support.disk import Disk
 from odsbuild.support.errors import UsageError
@@ -109,14 +110,14 @@ def _compile(options: _LauncherOptions, cache: Cache) -> int:
 
 def _make_object(request: CompileRequest) -> Finished:
     """Skip or compile. Leaves the outputs in place, and returns what to print."""
-    with request.workspace.lock():
+    with request.workspace.lock() as lock:
         try:
-            disk = Disk()
+            started_ns, disk = file_system_time(lock), Disk()
             if skipped := skip(request, disk):
                 return skipped
             from odsbuild.cxx.compiler_runs import Compilation
 
-            return Compilation(request, reasons_to_compile(request, disk)).run()
+            return Compilation(request, lock, started_ns, disk).run()
         finally:
             request.workspace.tidy()
 

@@ -12,7 +12,7 @@ from odsbuild.cxx.slicing.header import VERSION
 from odsbuild.cxx.slicing.slices import HeaderCache
 from odsbuild.cxx.state import SourceDirectory, StateDirectory
 from odsbuild.cxx.toolchain import identify
-from odsbuild.support.files import read_bytes, remove
+from odsbuild.support.files import remove
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.process import Finished
 
@@ -68,12 +68,6 @@ class CompileRequest:
     def unused_code_shows(self) -> bool:
         """Whether unused code shapes the object. At -O0, GCC emits its constants, and templates in order of use."""
         return self.toolchain.is_gcc and self.command.is_unoptimised
-
-    def deliver(self, outputs: list[bytes]) -> None:
-        """Write the outputs of an earlier compile."""
-        for path, content in zip(self.command.outputs, outputs, strict=False):
-            if not self.keeps_times or read_bytes(path) != content:
-                self.workspace.replace(path, content)
 
     def claim_parts(self, record: StoredCompile, contents: dict[str, bytes]) -> None:
         """Keep the parts that the record shows from being swept, and write those with `contents`."""

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 
+from odsbuild.cxx.clock import lasting_signature
 from odsbuild.support.disk import Disk
+from odsbuild.support.files import signature_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import NotRequired, TypedDict
 
     class SearchPlacesDocument(TypedDict):
         """The stored form of SearchPlaces."""
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
         search_directories: list[str]
         searched: dict[str, list[str]]
         direct: dict[str, list[str]]
+        listings: NotRequired[dict[str, list[str]]]
 
 
 class SearchPlaces:
@@ -31,9 +34,16 @@ class SearchPlaces:
         self.searched: dict[str, list[str]] = {}
         # File names, by the one directory that they were looked for in.
         self.direct: dict[str, list[str]] = {}
+        # For each of those directories that exists: its signature, and then which of the names it held.
+        self.listings: dict[str, list[str]] = {}
 
     def to_json(self) -> SearchPlacesDocument:
-        return {"search_directories": self.search_directories, "searched": self.searched, "direct": self.direct}
+        return {
+            "search_directories": self.search_directories,
+            "searched": self.searched,
+            "direct": self.direct,
+            "listings": self.listings,
+        }
 
     @staticmethod
     def from_json(document: SearchPlacesDocument) -> SearchPlaces:
@@ -41,23 +51,56 @@ class SearchPlaces:
         places.search_directories = document["search_directories"]
         places.searched = document["searched"]
         places.direct = document["direct"]
+        places.listings = document.get("listings", {})
         return places
 
-    def find(self, disk: Disk, dependencies: list[str]) -> dict[str, str]:
+    def find(self, disk: Disk, dependencies: list[str], start_ns: int = 0) -> dict[str, str]:
         """The files in those places, other than the dependencies; each with the dependency that it is, if any.
 
         GCC reports some headers by their real path, and then only this ties a symbolic link to what was read.
+        A directory that has not changed since `start_ns` need not be listed again while it stays so.
         """
         paths = []
-        for directory, names in self.direct.items():
-            paths += disk.existing(directory, names)
-        for root in self.search_directories:
-            for directory, names in self.searched.items():
-                paths += disk.existing(os.path.join(root, directory) if directory else root, names)
-        by_identity = {disk.identity(path): path for path in dependencies}
+        for directory, names in self._names_by_directory().items():
+            if names := self._present(directory, names, start_ns):
+                prefix = os.path.join(directory, "")
+                paths += [prefix + name for name in names]
         known = set(dependencies)
-        found = {path: by_identity.get(disk.identity(path), "") for path in paths if path not in known}
-        return found | _twins(disk, [*dependencies, *sorted(found)])
+        others = {path: identity for path in paths if path not in known and (identity := disk.identity(path))}
+        by_identity = {disk.identity(path): path for path in dependencies} if others else {}
+        found = {path: by_identity.get(identity, "") for path, identity in others.items()}
+        return found | _twins(disk, [*dependencies, *sorted(path for path, same in found.items() if not same)])
+
+    def _names_by_directory(self) -> dict[str, list[str]]:
+        wanted = dict(self.direct)
+        by_top: dict[str, list[str]] = {}
+        for spelled in self.searched:
+            by_top.setdefault(spelled.partition("/")[0], []).append(spelled)
+        for root in self.search_directories:
+            prefix = os.path.join(root, "")
+            for top, below in by_top.items():
+                # Most are missing from most search directories.
+                if not top or os.access(prefix + top, os.F_OK):
+                    for spelled in below:
+                        directory = prefix + spelled if top else spelled or root
+                        wanted[directory] = wanted.get(directory, []) + self.searched[spelled]
+        return wanted
+
+    def _present(self, directory: str, names: list[str], start_ns: int) -> list[str]:
+        """Those of the names that the directory lists, whatever they are."""
+        try:
+            status = os.stat(directory or ".")
+            seen, *present = self.listings.get(directory, [""])
+            if seen != signature_of(status):
+                # In lower case, for the file systems that ignore it.
+                listing = set(map(str.lower, os.listdir(directory or ".")))
+                present = [name for name in dict.fromkeys(names) if name.lower() in listing]
+                self.listings[directory] = [lasting_signature(status, start_ns), *present]
+        except PermissionError:
+            return names
+        except (OSError, ValueError):
+            return []
+        return present
 
 
 def _twins(disk: Disk, paths: list[str]) -> dict[str, str]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from odsbuild.cxx.history import StoredCompile
+from odsbuild.cache.format import BLOB
+from odsbuild.cxx.history import StoredCompile, fingerprint
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.slices import Slice, copy_of_slice
 from odsbuild.support.disk import Disk
@@ -10,7 +11,6 @@ from odsbuild.support.process import Finished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from odsbuild.cxx.slicing.sliced_header import StoredReason
     from odsbuild.cxx.whole_check import WholeCheck
 
 
@@ -26,12 +26,12 @@ def skip(request: CompileRequest, disk: Disk) -> Finished | None:
             continue
         if next(record.differences(disk, request.headers, cache), None):
             continue
-        outputs = [content for output in record.outputs if (content := cache.get_blob(output)) is not None]
-        if len(outputs) != len(record.outputs) or not _restore_parts(request, record, disk):
+        outputs = _outputs_to_write(request, record)
+        if outputs is None or not _restore_parts(request, record, disk):
             continue
         changed = record.changed_headers(disk)
         spared = [("unused_change", header.path, "") for header in changed]
-        if changed:
+        if changed and (request.reads_comments or record.recoded_headers(disk, request.headers)):
             check = _check_of(request, record, disk)
             if check is None:
                 continue
@@ -39,13 +39,27 @@ def skip(request: CompileRequest, disk: Disk) -> Finished | None:
                 request.remove_outputs()
                 return request.fail(refusal, [*spared, ("refused", "", "")], record, blob)
         request.write_depfile(record.dependencies())
-        request.deliver(outputs)
+        for path, content in outputs.items():
+            request.workspace.replace(path, content)
         request.history.put_first(source_digest, blob)
         cache.count("cxx.skipped")
         cache.count("cxx.seconds_saved", record.cpu_seconds)
         request.note("skipped", spared, record, blob)
         return Finished(0, record.stdout.encode("latin-1"), record.stderr.encode("latin-1"))
     return None
+
+
+def _outputs_to_write(request: CompileRequest, record: StoredCompile) -> dict[str, bytes] | None:
+    """The content of each output that cannot stay as it is. None if the cache has lost one."""
+    outputs = {}
+    for path, blob in zip(request.command.outputs, record.outputs, strict=False):
+        if request.keeps_times and fingerprint(path)[1] == blob:
+            request.cache.touch(BLOB, blob)
+        elif (content := request.cache.get_blob(blob)) is not None:
+            outputs[path] = content
+        else:
+            return None
+    return outputs
 
 
 def _check_of(request: CompileRequest, record: StoredCompile, disk: Disk) -> WholeCheck | None:
@@ -76,15 +90,3 @@ def _restore_parts(request: CompileRequest, record: StoredCompile, disk: Disk) -
         parts.update({**made.parts, copy_of_slice(header.path, made): made.text})
     request.claim_parts(record, {name: content for name, content in parts.items() if name in record.shown})
     return True
-
-
-def reasons_to_compile(request: CompileRequest, disk: Disk) -> list[StoredReason]:
-    """What differs from the last time that this object was made."""
-    last = request.state.read_state(request.command.output)
-    if last is None or "key" not in last:
-        return [("first_compile", "", "")]
-    if changed := [part for part, value in request.key_parts.items() if last["key"].get(part) != value]:
-        return [(f"{part}_changed", "", "") for part in changed]
-    record = StoredCompile.load(request.cache, last.get("record", ""))
-    differences = list(record.differences(disk, request.headers, request.cache)) if record else []
-    return differences or [("not_in_cache", "", "")]

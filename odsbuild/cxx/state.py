@@ -80,7 +80,11 @@ class StateDirectory:
         self.parts = PartStore(self.root, self.directory)
 
     def holds(self, path: str) -> bool:
-        return STATE_DIRECTORY in path and is_within(os.path.abspath(path), os.path.abspath(self.directory))
+        if STATE_DIRECTORY not in path:
+            return False
+        return path.startswith(self.parts.directory) or is_within(
+            os.path.abspath(path), os.path.abspath(self.directory)
+        )
 
     def name_of(self, path: str) -> str:
         """A file's path from the root of the build tree, wherever the command was run."""

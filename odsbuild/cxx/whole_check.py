@@ -98,7 +98,7 @@ class WholeCheck:
         preprocessed = run([*request.command.bare_program, *arguments, *FLAGS])
         if preprocessed.status:
             return False
-        alone = SlicedUnit(preprocessed.stdout, self._disk.read, request.headers, is_exact=False)
+        alone = SlicedUnit(preprocessed.stdout, self._disk, request.headers, is_exact=False)
         entries = [other for other in alone.contexts.entries if not self._is_checked_elsewhere(other)]
         witnesses = [self._witnesses.make(alone.contexts, other, alone.usage) for other in entries]
         if (

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Disk:
     """The files as they are now, cut at `size_limit`. With `load`, the files as that gives them, such as at a commit.
 
-    Time stamps never stand in for content here. They only tell that the view went out of date.
+    Time stamps stand in for content only through `recall`. Otherwise they only tell that the view went out of date.
     """
 
     def __init__(self, load: Callable[[str], bytes | None] | None = None, *, size_limit: int = sys.maxsize) -> None:
@@ -29,7 +29,6 @@ class Disk:
         # What `stat` said of a path before it was read, and when.
         self._statuses: dict[str, tuple[os.stat_result | None, int]] = {}
         self._directories: dict[str, bool] = {}
-        self._listings: dict[str, set[str] | None] = {}
 
     def read(self, path: str) -> bytes | None:
         """The content of a regular file, or None if there is none to read."""
@@ -49,21 +48,13 @@ class Disk:
         status = self.status(path)
         return (status.st_dev, status.st_ino) if status and stat.S_ISREG(status.st_mode) else None
 
-    def existing(self, directory: str, names: list[str]) -> list[str]:
-        """The paths of those of the names that are files in the directory. One listing spares most of the looking."""
-        if directory not in self._listings:
-            try:
-                # In lower case, for the file systems that ignore it.
-                self._listings[directory] = set(map(str.lower, os.listdir(directory or ".")))
-            except PermissionError:
-                self._listings[directory] = None
-            except (OSError, ValueError):
-                self._listings[directory] = set()
-        listing = self._listings[directory]
-        if listing is not None:
-            names = [name for name in names if name.lower() in listing] if listing else []
-        prefix = os.path.join(directory, "")
-        return [prefix + name for name in names if self.identity(prefix + name)]
+    def recall(self, path: str, seen: str, content_digest: str) -> bool:
+        """Take a stored digest for the file's, if the file still has the signature that was stored with it."""
+        status = self.status(path)
+        if status is None or signature_of(status) != seen:
+            return False
+        self._digests.setdefault(path, content_digest)
+        return True
 
     def is_current(self, paths: Iterable[str]) -> bool:
         """Whether these files are still as they were read. An edit that was undone counts as a change."""

@@ -7,9 +7,11 @@ from functools import partial
 
 from odsbuild.cxx.slicing.contexts import InclusionContexts
 from odsbuild.cxx.slicing.header import HeaderPiece, SplitHeader, is_generated, words
+from odsbuild.cxx.slicing.plan import SlicePlan, add_reached_names, unmovable_names
 from odsbuild.cxx.slicing.sliced_header import SlicedHeader
-from odsbuild.cxx.slicing.slices import HeaderCache, PieceSelector, Slice, UsedNames, active_sections, make_slice
+from odsbuild.cxx.slicing.slices import HeaderCache, Slice, UsedNames, active_sections, make_slice
 from odsbuild.cxx.slicing.translation_unit import Inclusion, TranslationUnit
+from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest
 
 # A declaration that expands to one of these does something even if nobody names it.
@@ -20,67 +22,38 @@ _ACTS_UNNAMED = {"__COUNTER__", "_Pragma", "inline", "friend"} | {
 }
 # The macros that generated code is written to use. Any other may have taken a generated name by chance.
 _INTENDED_MACROS = ("MLIR_", "LLVM_", "llvm_unreachable", "assert")
-_LOCATIONS = {
-    *("__LINE__", "__FILE__", "__FILE_NAME__", "source_location"),
-    *("__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_FILE_NAME"),
-}
-# These tell a part from its header, and are not locations that lead anywhere.
-_TELLS_OF_INCLUSION = {"__INCLUDE_LEVEL__", "__TIMESTAMP__"}
-
-NamesIn = Callable[[HeaderPiece], set[str]]
 
 
-def add_reached_names(usage: UsedNames, headers: list[tuple[SplitHeader, list[str], NamesIn]]) -> None:
-    """Add the names in each kept piece, which may keep more pieces. Each header comes with its guards."""
-    ready: list[tuple[SplitHeader, NamesIn, HeaderPiece]] = []
-    waiting: dict[str, list[tuple[SplitHeader, NamesIn, HeaderPiece]]] = {}
-    for header, guards, names_in in headers:
-        selector = PieceSelector(header, usage)
-        for section in active_sections(header, guards):
-            for piece in section.pieces:
-                entry = (header, names_in, piece)
-                if selector.keeps(piece):
-                    ready.append(entry)
-                else:
-                    for trigger in piece.triggers:
-                        waiting.setdefault(trigger, []).append(entry)
-    while ready:
-        header, names_in, piece = ready.pop()
-        fresh = (names_in(piece) - usage.names).difference(header.own_overloads)
-        usage.names |= fresh
-        for name in fresh:
-            ready += waiting.pop(name, ())
-
-
-class SlicedUnit:
-    """The slices of one translation unit, from the preprocessor's `output`. `read` gives a file's content, or None.
+class SlicedUnit(SlicePlan):
+    """The slices of one translation unit, from the preprocessor's `output`.
 
     With `is_exact`, the object must equal the plain compiler's, so no kept text may record its own location.
     With `is_precompiled`, the forced includes are in a precompiled header.
+    `may_be_generated` spares reading the files that it rules out.
     """
 
     def __init__(
         self,
         output: bytes,
-        read: Callable[[str], bytes | None],
+        disk: Disk,
         headers: HeaderCache,
         is_exact: bool,
         is_precompiled: bool = False,
+        may_be_generated: Callable[[str], bool] = bool,
     ) -> None:
-        self._read = read
+        self._disk = disk
+        self._may_be_generated = may_be_generated
         self._headers = headers
         self._split: dict[str, SplitHeader] = {}
-        # By path, why a generated header goes through whole.
-        self.whole: dict[str, str] = {}
-        self.slices: list[tuple[SlicedHeader, Slice]] = []
-
-        self._unit = unit = TranslationUnit(output, self._candidate, read, is_precompiled)
+        self.whole = {}
+        self._unit = unit = TranslationUnit(output, self._candidate, disk.digest, headers.words_of, is_precompiled)
         # Every file that the preprocessor entered.
         self.paths = [path for path in unit.paths if not path.startswith("<")]
         generated = {path: [each.spelling, self._split[path].code] for path, each in unit.inclusions.items()}
-        self.contexts = InclusionContexts(unit.trail, unit.entries, generated)
-        self.usage = UsedNames(unit.names, unit.macros, unit.macros - self._harmless_macros())
-        self._unmovable = _TELLS_OF_INCLUSION | (_LOCATIONS if is_exact else set())
+        macros = unit.macros.names
+        usage = UsedNames(unit.names | unit.source_names, macros, macros - self._harmless_macros())
+        super().__init__(usage, InclusionContexts(unit.trail, unit.entries, generated), self.whole)
+        self._unmovable = unmovable_names(is_exact)
         sliced = list(unit.inclusions.values())
         for inclusion in sliced:
             if self._has_unexpected_section(inclusion):
@@ -89,7 +62,9 @@ class SlicedUnit:
             for inclusion in sliced:
                 if inclusion.obstacle:
                     self.whole[inclusion.path] = inclusion.obstacle
-                    self.usage.names |= words(b" ".join(inclusion.outputs))
+                    names = words(b" ".join(inclusion.outputs))
+                    unit.names |= names
+                    usage.names |= names
             sliced = [inclusion for inclusion in sliced if not inclusion.obstacle]
             add_reached_names(
                 self.usage, [(self._split[i.path], list(i.guards), partial(self._names_in, i)) for i in sliced]
@@ -97,19 +72,21 @@ class SlicedUnit:
             if not any(inclusion.obstacle for inclusion in sliced):
                 break
         self.slices = [self._slice(inclusion) for inclusion in sliced]
+        if unit.source not in unit.paths:
+            self.macros, self.added_names = unit.macros, usage.names - unit.names
 
     def _harmless_macros(self) -> set[str]:
-        unit = self._unit
-        reaches = {macro: unit.reach_of({macro}) for macro in unit.macros if macro.startswith(_INTENDED_MACROS)}
+        macros = self._unit.macros
+        reaches = {macro: macros.reach_of({macro}) for macro in macros.names if macro.startswith(_INTENDED_MACROS)}
         return {
             macro
             for macro, reach in reaches.items()
-            if reach.isdisjoint(_ACTS_UNNAMED) and not any(map(unit.is_unbalanced, reach & unit.macros))
+            if reach.isdisjoint(_ACTS_UNNAMED) and not any(map(macros.is_unbalanced, reach & macros.names))
         }
 
     def _candidate(self, path: str) -> SplitHeader | None:
-        if path not in self._split and path not in self.whole:
-            content = self._read(path)
+        if path not in self._split and path not in self.whole and self._may_be_generated(path):
+            content = self._disk.read(path)
             if content is not None and is_generated(content):
                 header = self._headers.get(content)
                 if isinstance(header, str):
@@ -125,21 +102,23 @@ class SlicedUnit:
         return any(inclusion.expansion(piece.first_line, piece.last_line).strip() for piece in firsts)
 
     def _names_in(self, inclusion: Inclusion, piece: HeaderPiece) -> set[str]:
-        written = words(piece.text)
-        if not self._unmovable.isdisjoint(self._unit.reach_of(written)):
+        macros = self._unit.macros
+        reach = macros.reach_of(words(piece.text))
+        if not self._unmovable.isdisjoint(reach):
             inclusion.obstacle = f"{piece.subject} records its own location"
-        return written | words(inclusion.expansion(piece.first_line, piece.last_line))
+        if macros.may_paste(reach):
+            reach |= words(inclusion.expansion(piece.first_line, piece.last_line))
+        return reach
 
     def _slice(self, inclusion: Inclusion) -> tuple[SlicedHeader, Slice]:
         guards = sorted(inclusion.guards)
         made = make_slice(self._split[inclusion.path], inclusion.path, self.usage, guards, inclusion.is_system)
-        content_digest = digest(self._read(inclusion.path) or b"")
         sliced = SlicedHeader(
             inclusion.path,
             inclusion.spelling,
             guards,
             inclusion.is_system,
-            content_digest,
+            self._disk.digest(inclusion.path),
             digest(made.text),
             made.declarations,
         )

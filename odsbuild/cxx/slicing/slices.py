@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 _HEADER_KIND = "header"
+_WORDS_KIND = "words"
+# A shorter text is quicker to split than to look up.
+_SHORTEST_REMEMBERED = 1 << 16
 _PART_DIGEST_LENGTH = 16
 # Not .inc, .h or .def, which projects install by pattern from the build tree.
 _PART_SUFFIX = ".part"
@@ -85,6 +88,17 @@ class HeaderCache:
             else:
                 self._known[key] = stored.get("refusal") or SplitHeader.from_json(stored)
         return self._known[key]
+
+    def words_of(self, text: bytes) -> set[str]:
+        """`words`, of a stretch of preprocessed text that many compiles have in common."""
+        if len(text) < _SHORTEST_REMEMBERED:
+            return words(text)
+        key = digest(text)
+        if stored := self._cache.get(_WORDS_KIND, key):
+            return set(stored["words"].split())
+        found = words(text)
+        self._cache.put(_WORDS_KIND, key, {"words": " ".join(found)})
+        return found
 
     def code_of(self, content: bytes) -> str:
         """The `code` of the split header, from an entry that is quick to read. Nothing if it cannot be split."""

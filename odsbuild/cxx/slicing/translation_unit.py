@@ -8,15 +8,17 @@ from collections.abc import Callable
 
 from odsbuild.cxx.slicing.contexts import HeaderEntry
 from odsbuild.cxx.slicing.header import SplitHeader, words
+from odsbuild.cxx.slicing.macros import MacroTable
 from odsbuild.cxx.slicing.slices import active_sections
 from odsbuild.support.hashing import digest
 
 FLAGS = ["-E", "-dD", "-dI", "-w"]
 
+# These start at the `#`, since a search for one rare character is twice as quick.
 # The preprocessor enters a file (1) or returns to one (2).
-_CROSSING = re.compile(rb'\n# \d+ "(.*)" ([12])([ 34]*)(?=\n)')
+_CROSSING = re.compile(rb'#(?<=\n#) \d+ "(.*)" ([12])([ 34]*)(?=\n)')
 _DIRECTIVE = re.compile(
-    rb'\n#(?: \d+ ".*"[ 34]*|(define|undef) (\w+)(.*)|(include\w*|import) ([<"])(.*?)[>"](?: /\*.*)?)(?=\n)'
+    rb'#(?<=\n#)(?: \d+ ".*"[ 34]*|(define|undef) (\w+)(.*)|(include\w*|import) ([<"])(.*?)[>"](?: /\*.*)?)(?=\n)'
 )
 _FIELDS_PER_DIRECTIVE = _DIRECTIVE.groups + 1
 _FIRST_FILE = re.compile(rb'# \d+ "(.*)"')
@@ -82,6 +84,7 @@ class _OpenFile:
 class TranslationUnit:
     """One preprocessed file. `split` gives a header that can be split, which includes no other, or None.
 
+    `digest_of` gives a file's digest. `outside_words` is `words`, for text that other files are likely to have too.
     With `is_precompiled`, all that comes ahead of the source file's text stands for a precompiled header.
     """
 
@@ -89,7 +92,8 @@ class TranslationUnit:
         self,
         output: bytes,
         split: Callable[[str], SplitHeader | None],
-        read: Callable[[str], bytes | None],
+        digest_of: Callable[[str], str],
+        outside_words: Callable[[bytes], set[str]],
         is_precompiled: bool,
     ) -> None:
         self.inclusions: dict[str, Inclusion] = {}
@@ -97,55 +101,44 @@ class TranslationUnit:
         # What has been read to its end, in order. See `InclusionContexts`.
         self.trail: list[str] = []
         self.paths: dict[str, None] = {}
-        # The names in all that is not such a header.
+        # The names in the source file's own text, and in all else that is not such a header.
+        self.source_names: set[str] = set()
         self.names: set[str] = set()
         self._split = split
-        self._read = read
+        self._digest_of = digest_of
+        self._outside_words = outside_words
         self._is_precompiled = is_precompiled
         self._definitions: list[tuple[bytes, bytes]] = []
         self._guards: set[str] = set()
         self._unread_texts: list[bytes] = []
+        self._unread_outside_texts: list[bytes] = []
         self._split_so_far: list[SplitHeader] = []
         first = _FIRST_FILE.match(output)
-        self._files = [_OpenFile(_unescape(first[1]) if first else "", "", True, False, False)]
+        self.source = _unescape(first[1]) if first else ""
+        self._files = [_OpenFile(self.source, "", True, False, False)]
         # The latest #include line, as (keyword, is quoted, spelling), until its file is entered.
         self._pending: tuple[bytes, bool, str] | None = None
         self._paths_by_spelling: dict[str, set[str]] = {}
         self._follow(b"\n" + output)
-        self._bodies: dict[bytes, bytes] = {}
-        for name, body in self._definitions:
-            self._bodies[name] = self._bodies[name] + b"\n" + body if name in self._bodies else body
-        self.macros = set(b" ".join(self._bodies).decode().split())
+        self.macros = MacroTable(self._definitions)
         for inclusion in self.inclusions.values():
             if self._paths_by_spelling.get(inclusion.spelling) != {inclusion.path}:
                 inclusion.obstacle = inclusion.obstacle or "its name also stands for another file"
 
-    def reach_of(self, names: set[str]) -> set[str]:
-        """The names, and all that the macros among them may expand to."""
-        reached = set(names)
-        while macros := names & self.macros:
-            names = words(b" ".join(self._bodies[macro.encode()] for macro in macros)) - reached
-            reached |= names
-        return reached
-
-    def is_unbalanced(self, macro: str) -> bool:
-        """Whether the macro may open or close a scope."""
-        bodies = self._bodies[macro.encode()].split(b"\n")
-        return any(b"}" in body.partition(b"{")[0] or body.count(b"{") != body.count(b"}") for body in bodies)
-
     def _follow(self, output: bytes) -> None:
         position = 0
         for crossing in _CROSSING.finditer(output):
-            self._take_text(output[position : crossing.start() + 1])
+            self._take_text(output[position : crossing.start()])
             position = crossing.end()
             if crossing[2] == b"1":
                 if self._enter(_unescape(crossing[1]), is_system=b"3" in crossing[3]):
-                    position = crossing.start()
+                    position = crossing.start() - 1
             elif len(self._files) > 1:
                 self._leave()
         self._take_text(output[position:])
         self._forget_pending()
         self._gather_names()
+        self.source_names = words(b" ".join(self._files[0].texts))
 
     def _take_text(self, text: bytes) -> None:
         fields = _DIRECTIVE.split(text)
@@ -165,13 +158,17 @@ class TranslationUnit:
         file = self._files[-1]
         if file.inclusion:
             file.inclusion.outputs.append(text)
+        elif not file.is_own:
+            self._unread_outside_texts += fields[::step]
         else:
             file.texts += fields[::step]
-            self._unread_texts += fields[::step]
+            if file is not self._files[0]:
+                self._unread_texts += fields[::step]
 
     def _gather_names(self) -> None:
         self.names |= words(b" ".join(self._unread_texts))
-        self._unread_texts = []
+        self.names |= self._outside_words(b" ".join(self._unread_outside_texts))
+        self._unread_texts, self._unread_outside_texts = [], []
 
     def _forget_pending(self) -> None:
         """Note an #include that entered nothing. It met an include guard, so it was not for a generated header."""
@@ -220,6 +217,7 @@ class TranslationUnit:
         if not file.is_own and not self._files[-1].is_own:
             self._gather_names()
             unseen = {name for section in sections for name in section.outside_names.split()} - self.names
+            unseen = unseen and unseen - words(b" ".join(source.texts))
             for earlier in reversed(self._split_so_far):
                 unseen = unseen and unseen.difference(earlier.vocabulary.split())
             entry.is_trusted = not unseen
@@ -230,8 +228,7 @@ class TranslationUnit:
     def _fact_of(self, file: _OpenFile) -> str:
         """A digest of what the file has declared so far. It is the same in every file that includes it."""
         if not file.is_own:
-            content = self._read(file.path)
-            return digest(content)[:_FACT_LENGTH] if content else ""
+            return self._digest_of(file.path)[:_FACT_LENGTH]
         text = b"".join(b" ".join(file.texts).replace(b'"%s"' % os.fsencode(file.path), b"").split())
         return digest(text)[:_FACT_LENGTH] if text else ""
 
