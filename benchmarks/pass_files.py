@@ -242,7 +242,7 @@ def scenarios(root: Path, mlir: Mlir, compiler: str, edits: list[str]) -> dict[s
     return results
 
 
-def _find_compiler(family: str, mlir: Mlir) -> str:
+def find_compiler(family: str, mlir: Mlir) -> str:
     name = {"clang": "clang++", "gcc": "g++"}[family]
     found = shutil.which(name, path=os.path.dirname(os.path.realpath(mlir.tblgen))) or shutil.which(name)
     if not found:
@@ -266,7 +266,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for family in options.compilers:
             root = (options.keep or Path(scratch)).resolve() / family
-            for name, row in scenarios(root, mlir, _find_compiler(family, mlir), options.edits).items():
+            for name, row in scenarios(root, mlir, find_compiler(family, mlir), options.edits).items():
                 results[f"{family}, {name}"] = row
     if options.json:
         print(json.dumps({name: asdict(row) for name, row in results.items()}))
