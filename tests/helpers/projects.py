@@ -41,6 +41,16 @@ def wait_for(condition, seconds=60):
         time.sleep(0.005)
 
 
+def kill_ninja_after(seconds, tree):
+    """Starts a build, and kills it with all its steps. Returns whether it was still at work."""
+    ninja = subprocess.Popen(["ninja"], cwd=tree, stdout=subprocess.DEVNULL, start_new_session=True)
+    time.sleep(seconds)
+    # Each step has a process group of its own, so only the session holds them all.
+    while subprocess.run(["pkill", "-KILL", "--session", str(ninja.pid), "--runstates", "R,S,D"]).returncode == 0:
+        pass
+    return ninja.wait() < 0
+
+
 def write(path, content):
     """With a time stamp that is later than anything written before, whatever the file system's tick."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ import pytest
 from odsbuild.backends.mlir import find_mlir
 from tests.helpers.projects import Project, Spy, run, write
 from tests.keys.test_edit_cases import CASES, SPARED, files_of
-from tests.keys.test_random_edits import edit_subject
+from tests.keys.test_random_edits import Checkout, CMakeCheckout, edit_subject
 
 TOOLS = [tool for tool in os.environ.get("ODSBUILD_TEST_TBLGENS", "").split(os.pathsep) if tool]
 pytestmark = pytest.mark.parametrize("tool", TOOLS or [pytest.param("", marks=pytest.mark.skip(reason=__doc__))])
@@ -42,13 +42,14 @@ def test_every_edit_case_equals_a_clean_run(tmp_path, tool, require, ask):
     assert spared == {(name, True) for name in SPARED}
 
 
+@pytest.mark.parametrize("kind", [Checkout, CMakeCheckout])
 @pytest.mark.parametrize("name", ["complex", "index", "async"])
-def test_random_edits_equal_a_clean_run(tool, require, exhaustive, monkeypatch, name):
-    if name != "async" and not exhaustive:
+def test_random_edits_equal_a_clean_run(tool, require, exhaustive, monkeypatch, name, kind):
+    if (name, kind) != ("async", Checkout) and not exhaustive:
         pytest.skip("needs --exhaustive")
     require("ninja")
     monkeypatch.setenv("ODSBUILD_TBLGEN", tool)
-    edit_subject(find_mlir(tool), name, 30 if exhaustive else 2)
+    edit_subject(find_mlir(tool), name, 30 if exhaustive else 2, kind)
 
 
 def test_the_cache_serves_a_second_checkout_and_the_launcher(tmp_path, tool, require):

@@ -17,7 +17,7 @@ from odsbuild.keys.closure import RecordGraph
 from odsbuild.support.resources import rules_path
 from odsbuild.trees.configure import configure, new_settings
 from odsbuild.trees.steps import emit, triage
-from tests.helpers.projects import DIALECT, OPS, run, write
+from tests.helpers.projects import DIALECT, OPS, kill_ninja_after, run, write
 from tests.helpers.td_edits import Editor
 
 SAMPLE = Path(__file__).parents[2] / "sample_project/include"
@@ -45,27 +45,42 @@ GENERATORS_PER_SEQUENCE = 3
 class Checkout:
     """Keeps a directory equal to an editor's files, and compares each build with the tool."""
 
-    def __init__(self, root, mlir, source, generators, build):
-        self.root, self.mlir, self.source, self.generators, self.build = root, mlir, source, generators, build
+    def __init__(self, root, mlir, source, generators):
+        self.root, self.mlir, self.source, self.generators = root, mlir, source, generators
+        self.directories = [root / "first", root / "include", *mlir.include_dirs]
         self.written = {}
         (root / "first").mkdir(parents=True)
 
-    def check(self, files, flags):
-        """Returns whether every generator accepts the input."""
+    def declaration(self, flags):
         project = (
             f'include_dirs = ["first", "include"]\n[[target]]\ninput = "{self.source}"\nflags = {json.dumps(flags)}\n'
         )
         outputs = "".join(f'"{words[0]}" = {json.dumps(words)}\n' for words in self.generators)
-        files = {**files, "odsbuild.toml": f"{project}[target.outputs]\n{outputs}"}
+        return {"odsbuild.toml": f"{project}[target.outputs]\n{outputs}"}
+
+    def configure(self):
+        run(["odsbuild", "configure"], self.root)
+
+    def build(self):
+        """Returns whether plain Ninja succeeded, and what it printed."""
+        if not (self.root / "build").exists():
+            self.configure()
+        done = run(["ninja", "-k0"], self.root / "build", None)
+        # A build that regenerates nothing has nothing to warn of.
+        return done.returncode == 0, done.text if "Generating" in done.text else ""
+
+    def check(self, files, flags):
+        """Returns whether every generator accepts the input."""
+        files = {**files, **self.declaration(flags)}
         for name in self.written.keys() - files.keys():
             (self.root / name).unlink()
         for name, text in files.items() - self.written.items():
             write(self.root / name, text)
         self.written = files
         before = self._outputs()
-        succeeded, printed = self.build(self.root)
+        succeeded, printed = self.build()
         after = self._outputs()
-        directories = [self.root / "first", self.root / "include", *self.mlir.include_dirs, rules_path("include")]
+        directories = [*self.directories, rules_path("include")]
         accepted = True
         for generator, *options in self.generators:
             command = [self.mlir.tblgen, f"-{generator}", *options, *flags, *(f"-I{path}" for path in directories)]
@@ -84,15 +99,40 @@ class Checkout:
         return {path.name: (path.read_bytes(), path.stat().st_mtime_ns) for path in self.root.glob("build/gen/gen-*")}
 
 
-def plain_ninja(root):
-    if not (root / "build").exists():
-        run(["odsbuild", "configure"], root)
-    done = run(["ninja"], root / "build", None)
-    # A build that regenerates nothing has nothing to warn of.
-    return done.returncode == 0, done.text if "Generating" in done.text else ""
+class CMakeCheckout(Checkout):
+    def declaration(self, flags):
+        lines = ["cmake_minimum_required(VERSION 3.20)", "project(edits NONE)"]
+        for generator, *options in self.generators:
+            words = [f"-{generator}", *options, *flags, *(f"-I{path}" for path in self.directories)]
+            lines += [
+                f"add_custom_command(OUTPUT gen/{generator} COMMAND {self.mlir.tblgen} {' '.join(words)}",
+                f"  {self.root / self.source} --write-if-changed -o gen/{generator} DEPENDS {self.source})",
+                f"add_custom_target(make-{generator} ALL DEPENDS gen/{generator})",
+            ]
+        return {"CMakeLists.txt": "\n".join(lines)}
+
+    def configure(self):
+        run(["cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PROJECT_INCLUDE={rules_path('odsbuild.cmake')}"], self.root)
 
 
-def edit_at_random(mlir, files, source, dialect, generators, *, sequences, build=plain_ninja, phases=tuple(Phase)):
+def killed_first(kind):
+    """A kind of checkout in which half of the builds are killed at some moment, and started again."""
+
+    class Killed(kind):
+        moments = random.Random(1)
+        kills = 0
+
+        def build(self):
+            if not (self.root / "build").exists() or self.moments.random() < 0.5:
+                return super().build()
+            Killed.kills += kill_ninja_after(self.moments.uniform(0, 0.3), self.root / "build")
+            # The first run may have printed the warnings.
+            return super().build()[0], ""
+
+    return Killed
+
+
+def edit_at_random(mlir, files, source, dialect, generators, *, sequences, kind=Checkout, phases=tuple(Phase)):
     tally = Counter()
 
     @seed(int(os.environ.get("ODSBUILD_TEST_SEED", 1)))
@@ -112,7 +152,7 @@ def edit_at_random(mlir, files, source, dialect, generators, *, sequences, build
         unused = list(generators)
         chosen = [unused.pop(pick(range(len(unused)))) for _ in range(min(len(unused), GENERATORS_PER_SEQUENCE))]
         try:
-            checkout = Checkout(root, mlir, source, chosen, build)
+            checkout = kind(root, mlir, source, chosen)
             assert checkout.check(editor.files, editor.flags)
             for _ in range(STEPS_PER_SEQUENCE):
                 tally[editor.step()] += 1
@@ -134,12 +174,29 @@ def test_incremental_equals_clean(mlir, require, exhaustive, name):
     edit_subject(mlir, name, 110 if exhaustive else 3)
 
 
-def edit_subject(mlir, name, sequences):
+def test_a_cmake_tree_equals_clean(mlir, require, exhaustive):
+    require("cmake")
+    for name in SUBJECTS if exhaustive else ["async"]:
+        edit_subject(mlir, name, 30 if exhaustive else 2, CMakeCheckout)
+
+
+@pytest.mark.parametrize("kind", [Checkout, CMakeCheckout])
+def test_builds_that_are_killed_at_random(mlir, require, exhaustive, kind):
+    require("pkill")
+    killed = killed_first(kind)
+    edit_subject(mlir, "calc", 30 if exhaustive else 2, killed)
+    print("kills", killed.kills)
+    assert killed.kills
+
+
+def edit_subject(mlir, name, sequences, kind=Checkout):
     folder, source, dialect = SUBJECTS[name]
     origin = (SAMPLE if name == "calc" else Path(mlir.include_dirs[0])) / folder
     files = {f"include/{folder}/{path.name}": path.read_text() for path in sorted(origin.glob("*.td"))}
     generators = [[word.format(name=name) for word in words] for words in GENERATORS]
-    tally = edit_at_random(mlir, files, f"include/{folder}/{source}", dialect, generators, sequences=sequences)
+    tally = edit_at_random(
+        mlir, files, f"include/{folder}/{source}", dialect, generators, sequences=sequences, kind=kind
+    )
     print(name, dict(tally))
     assert tally["steps"] > tally["mended"] * 2, "every edit was refused"
 
@@ -147,10 +204,11 @@ def edit_subject(mlir, name, sequences):
 def test_a_missing_soundness_rule_is_caught(mlir, monkeypatch):
     """Here a record no longer counts as made by a class that merely mentions it."""
 
-    def in_this_process(root):
-        plan = configure(str(root / "build"), new_settings(str(root / "odsbuild.toml")))
-        with Cache() as cache:
-            return triage(plan, 0, cache) == emit(plan, "0", cache) == 0, ""
+    class InThisProcess(Checkout):
+        def build(self):
+            plan = configure(str(self.root / "build"), new_settings(str(self.root / "odsbuild.toml")))
+            with Cache() as cache:
+                return triage(plan, 0, cache) == emit(plan, "0", cache) == 0, ""
 
     original = RecordGraph.makers_of
     monkeypatch.setattr(
@@ -167,6 +225,6 @@ def test_a_missing_soundness_rule_is_caught(mlir, monkeypatch):
             "Demo_Dialect",
             [["gen-op-decls"], ["gen-enum-decls"]],
             sequences=100,
-            build=in_this_process,
+            kind=InThisProcess,
             phases=[Phase.generate],
         )

@@ -1,10 +1,7 @@
 """The steps that make a CMake tree's outputs ahead of their own rules."""
 
 import os
-import random
 import shutil
-import signal
-import subprocess
 import time
 
 import pytest
@@ -172,20 +169,4 @@ def test_a_second_tree_runs_no_generator(batched, tmp_path):
 def test_the_tree_recovers_from_losing_our_files(batched):
     shutil.rmtree(batched.tree / ".odsbuild")
     batched.say("two")
-    batched.assert_like_plain("Passes.md", "Passes.h.inc")
-
-
-def test_builds_that_are_killed_at_random(batched, exhaustive):
-    chance = random.Random(os.environ.get("ODSBUILD_TEST_SEED", "1"))
-    for number in range(200 if exhaustive else 6):
-        batched.say(f"word{number}")
-        with subprocess.Popen(["ninja"], cwd=batched.tree, stdout=subprocess.DEVNULL, start_new_session=True) as ninja:
-            time.sleep(chance.uniform(0, 0.25))
-            # Ninja gives each step a process group of its own, but they stay in its session.
-            listed = run(["ps", "-o", "pid=", "-s", ninja.pid], status=None).text
-            for process in map(int, listed.split()):
-                run(["kill", f"-{signal.SIGKILL}", process], status=None)
-        batched.build()
-        assert f"word{number}" in batched.text()
-        assert f"word{number}" in batched.text("Passes.h.inc")
     batched.assert_like_plain("Passes.md", "Passes.h.inc")
