@@ -94,7 +94,7 @@ def _variables(owner: object) -> list[Any]:
     return [
         value
         for name, value in vars(owner).items()
-        if isinstance(value, types.FunctionType)
+        if (isinstance(value, types.FunctionType) and not name.startswith("__annotate"))
         or not (name.startswith(("__", "_abc_")) or type(value).__name__ in _FIELD_DESCRIPTORS)
     ]
 

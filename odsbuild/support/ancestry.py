@@ -11,6 +11,7 @@ _MAKES = (b"make", b"gmake")
 # What may stand between a build tool and its step, or between two levels of a recursive Make.
 _GO_BETWEENS = (b"sh", b"dash", b"bash", b"cmake", b"time", b"timeout", b"flock")
 _PARENT_FIELD, _START_FIELD = 1, 19  # counted from after the program's name
+_SINCE_BOOT = 7  # CLOCK_BOOTTIME, a name that some builds of Python lack
 _found: list[float] = []
 
 
@@ -36,7 +37,7 @@ def _find() -> float:
         process = int(fields[_PARENT_FIELD])
     if not ticks:
         return 0.0
-    return round(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK"), 3)
+    return round(time.time() - time.clock_gettime(_SINCE_BOOT) + ticks / os.sysconf("SC_CLK_TCK"), 3)
 
 
 def _status_of(process: int) -> bytes:

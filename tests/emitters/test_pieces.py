@@ -93,6 +93,7 @@ def test_what_a_piece_knows_of_other_records_is_tracked(project, way):
     assert project.text() == "150 of 220, 70 of 220"
 
 
+@pytest.mark.portable
 def test_ordinary_helpers_do_not_prevent_reuse(project):
     project.with_emitter("""
         import enum, functools, re, string, typing

@@ -17,11 +17,12 @@ pytestmark = pytest.mark.portable
 SOURCES = sorted(Path(odsbuild.__file__).parent.rglob("*.py"))
 # Removes all that a Python may lack, then runs the entry point of the command in the first argument.
 BARE_PYTHON = """
-import os, sys
+import os, sys, time
 from importlib.metadata import entry_points
 (entry,) = entry_points(group="console_scripts", name=sys.argv.pop(1))
 for name in ("memfd_create", "posix_spawn", "posix_spawnp", "sched_getaffinity"):
     vars(os).pop(name, None)
+vars(time).pop("CLOCK_BOOTTIME", None)
 sys.modules["_json"] = None
 sys.exit(entry.load()())
 """
@@ -48,7 +49,10 @@ def test_the_commands_need_no_optional_function(empty_project, require):
         made = run([*bare, "odsbuild-tblgen", project.spy.path, *words], project.root)
         assert made.stdout == run([project.mlir.tblgen, *words], project.root).stdout
         assert project.spy.take() == runs
-    run([*bare, "odsbuild-cxx", require("g++"), "-c", "a.cpp"], project.root)
+    project.write("bare.py", BARE_PYTHON)
+    compile_it = f"{sys.executable} bare.py odsbuild-cxx {require('g++')} -c a.cpp"
+    project.write("own.ninja", f"rule compile\n  command = {compile_it}\nbuild a.o: compile\n")
+    run(["ninja", "-f", "own.ninja"], project.root)
     assert (project.root / "a.o").read_bytes().startswith(b"\x7fELF")
     assert json.loads(run([*bare, "odsbuild", "doctor", "--json"], project.root).stdout)["succeeded"]
 
