@@ -8,13 +8,15 @@ import click
 
 from odsbuild.cache.store import Cache
 from odsbuild.cli.options import json_option, print_json
-from odsbuild.cli.terminal import FAINT, Terminal, count, short
+from odsbuild.cli.terminal import FAINT, Terminal, count, short, some
 from odsbuild.engine.view import View
 from odsbuild.project.file import PROJECT_FILE
 from odsbuild.project.init.proposal import ProposalJson, propose
 from odsbuild.project.init.writing import project_text
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import write_atomically
+
+_MOST_NAMES = 12
 
 
 class InitJson(ProposalJson):
@@ -39,7 +41,8 @@ class InitJson(ProposalJson):
 def init(include_dirs: tuple[str, ...], force: bool, dry_run: bool, as_json: bool) -> None:
     """Scan this directory for .td files, and write an odsbuild.toml for them.
 
-    Generators are chosen by the records that each file defines, and each is tried with the real tool.
+    Generators are chosen by the records that each file defines, and each is tried with the real tool. Outputs get the
+    names by which the C++ includes them.
 
     \b
     Example:
@@ -54,6 +57,10 @@ def init(include_dirs: tuple[str, ...], force: bool, dry_run: bool, as_json: boo
             what = f"{refusal.generator} for " if refusal.generator else ""
             error = refusal.error.replace(os.path.join(proposal.root, ""), "")
             click.echo(f"odsbuild: left out {what}{short(refusal.input)}\n  {error}", err=True)
+        if proposal.targets and (missing := proposal.not_generated):
+            made = f"{len(proposal.included) - len(missing)} of the {count(len(proposal.included), 'name')}"
+            click.echo(f"odsbuild: the outputs have {made} that the C++ includes, and lack", err=True)
+            click.echo(f"  {some(missing, _MOST_NAMES)}", err=True)
     if not proposal.targets:
         details = "\n".join(refusal.error for refusal in proposal.refusals) if as_json else ""
         hint = "a file must define a dialect, op, type, attribute, enum, interface, pass or pattern; -I adds includes"

@@ -100,3 +100,62 @@ def test_an_existing_file_is_kept(empty_project, read, tmp_path):
     read(project.root, "init", "-I", "../elsewhere", "--force")
     assert (project.root / "odsbuild.toml").read_text() == printed
     project.build()
+
+
+PASSES = 'include "mlir/Pass/PassBase.td"\ndef {0} : Pass<"{0}">;\n'
+PATTERN = 'include "mlir/IR/PatternBase.td"\ninclude "lib/d/Stack.td"\ndef : Pat<(Demo_PushOp $x), (Demo_PushOp $x)>;\n'
+INCLUDES = """\
+\ufeff#include "lib/d/DemoDialect.h.inc"
+#define GET_ATTRDEF_CLASSES  // of no use to enums
+#include "lib/d/AllEnums.h.inc"
+#define GET_TYPEDEF_CLASSES
+#  include <lib/d/Cups.h.inc>
+#define GET_OP_CLASSES
+#include "lib/d/Demo.h.inc"
+// #include "lib/d/OldOps.h.inc"
+/*
+#include "lib/d/OlderOps.h.inc"
+*/
+#include "lib/{{ name }}/Ops.h.inc"
+#include "mlir/IR/BuiltinOps.h.inc"
+#include "Table.inc"
+#include "lib/d/Builders.h.inc"
+"""
+
+
+def test_outputs_get_the_names_that_the_cxx_includes(empty_project, ask):
+    project = empty_project
+    project.write("lib/d/Dialect.td", DIALECT)
+    project.write("lib/d/Stack.td", OPS.replace('"Dialect.td"', '"lib/d/Dialect.td"'))
+    project.write("lib/d/Kinds.td", ENUM)
+    project.write("lib/d/Demo.h", INCLUDES.replace("\n", "\r\n"))
+    project.write("lib/d/Table.inc", "")
+    project.write("lib/d/Demo.cpp", '#define GET_OP_LIST\n#include "lib/d/Demo.cpp.inc"\n')
+    # Only the guards tell these two apart, and the names mislead.
+    project.write("lib/t/A.td", PASSES.format("Fold"))
+    project.write("lib/t/B.td", PASSES.format("Clean") + PATTERN)
+    project.write("lib/t/a.cpp", '#define GEN_PASS_DEF_FOLD\n#include "lib/t/B.h.inc"\n')
+    project.write("lib/t/b.cpp", '#define GEN_PASS_DEF_CLEAN\n#include "lib/t/A.h.inc"\n#include "Combine.inc"\n')
+    found = ask(project.root, "init")
+    assert found["not_generated"] == ["lib/d/Builders.h.inc"]
+    outputs = {name: how[:2] for name, how in declared(project.root).items() if name in found["included"]}
+    assert outputs == {
+        "lib/d/DemoDialect.h.inc": ("Stack.td", "gen-dialect-decls"),
+        "lib/d/AllEnums.h.inc": ("Kinds.td", "gen-enum-decls"),
+        "lib/d/Cups.h.inc": ("Stack.td", "gen-typedef-decls"),
+        "lib/d/Demo.h.inc": ("Stack.td", "gen-op-decls"),
+        "lib/d/Demo.cpp.inc": ("Stack.td", "gen-op-defs"),
+        "lib/t/B.h.inc": ("A.td", "gen-pass-decls"),
+        "lib/t/A.h.inc": ("B.td", "gen-pass-decls"),
+        "Combine.inc": ("B.td", "gen-rewriters"),
+    }
+    assert "8 of the 9 names that the C++ includes" in project.odsbuild("init", "--force").text
+
+
+def test_one_bare_name_in_two_folders(empty_project, ask):
+    for folder in ("One", "Two"):
+        empty_project.write(f"{folder}/{folder}.td", PASSES.format(folder))
+        empty_project.write(f"{folder}/pass.h", '#define GEN_PASS_DECL\n#include "Passes.h.inc"\n')
+    ask(empty_project.root, "init")
+    inputs = {name: how[0] for name, how in declared(empty_project.root).items()}
+    assert inputs == {"Passes.h.inc": "One.td", "Two/Passes.h.inc": "Two.td"}

@@ -29,12 +29,14 @@ class Contents:
 
     own: the kinds of record that the file itself defines. dialects: the names of those among them.
     visible: by kind and dialect, the records that a generator would see, wherever they are defined.
+    passes: the names of those that it would see.
     """
 
     path: str
     files: set[str]
     own: set[str] = field(default_factory=set)
     dialects: list[str] = field(default_factory=list)
+    passes: set[str] = field(default_factory=set)
     visible: dict[tuple[str, str], set[Spot]] = field(default_factory=dict)
 
     def of(self, kind: str, dialect: str) -> set[Spot]:
@@ -52,6 +54,8 @@ def read_contents(path: str, keys: UnitKeys) -> Contents:
                 contents.own.add(kind)
                 if kind == DIALECT and dialects[statement.name]:
                     contents.dialects.append(dialects[statement.name])
+            if kind == "PassBase":
+                contents.passes.add(statement.name)
             if kind in _OWNED_BY_A_DIALECT:
                 dialect = _owner(graph, position, dialects)
                 contents.visible.setdefault((kind, dialect), set()).add((os.path.normpath(source.path), statement.line))

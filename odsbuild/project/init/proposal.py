@@ -11,6 +11,8 @@ from odsbuild.backends.interface import Job
 from odsbuild.backends.mlir import find_mlir
 from odsbuild.engine.view import View
 from odsbuild.project.init.contents import ATTRIBUTE, OP, TYPE, Contents, Spot, read_contents
+from odsbuild.project.init.includes import included_families
+from odsbuild.project.init.naming import Offer, is_beside, match
 from odsbuild.project.init.sources import Layout
 from odsbuild.support.errors import UsageError
 from odsbuild.support.parallel import for_each
@@ -44,6 +46,10 @@ class ProposedOutput:
     @property
     def family(self) -> str:
         return self.generator.removeprefix("gen-").removesuffix("-decls").removesuffix("-defs")
+
+    @property
+    def half(self) -> str:
+        return "h" if self.generator.endswith("-decls") else "cpp"
 
     def to_json(self) -> ProposedOutputJson:
         return {"name": self.name, "generator": self.generator, "options": self.options}
@@ -103,6 +109,8 @@ class ProposalJson(TypedDict):
     include_dirs: list[str]
     targets: list[ProposedTargetJson]
     refusals: list[RefusalJson]
+    included: list[str]
+    not_generated: list[str]
 
 
 @dataclass(frozen=True)
@@ -113,6 +121,12 @@ class Proposal:
     include_dirs: list[str]
     targets: list[ProposedTarget]
     refusals: list[Refusal]
+    included: list[str]  # the names of the generated files that the project's C++ includes
+
+    @property
+    def not_generated(self) -> list[str]:
+        names = {output.name for target in self.targets for output in target.outputs}
+        return [name for name in self.included if name not in names]
 
     def to_json(self) -> ProposalJson:
         return {
@@ -120,6 +134,8 @@ class Proposal:
             "include_dirs": self.include_dirs,
             "targets": [each.to_json() for each in self.targets],
             "refusals": [each.to_json() for each in self.refusals],
+            "included": self.included,
+            "not_generated": self.not_generated,
         }
 
 
@@ -137,6 +153,7 @@ class _Proposer:
         if not self._layout.files:
             raise UsageError(f"there is no .td file under {root}", hint="name the project's directory with -C")
         self._mlir = find_mlir()
+        self._included = included_families(root, [*self._mlir.include_dirs, *include_dirs])
         self._targets: dict[str, ProposedTarget] = {}
         self._refusals: list[Refusal] = []
         self._names: set[str] = set()
@@ -158,6 +175,7 @@ class _Proposer:
         self._add_dialects(files)
         for contents in files:
             self._add_own_records(contents, files)
+        self._take_included_names(files)
         self._drop_refused()
         targets = [target for _, target in sorted(self._targets.items()) if target.outputs]
         inputs = {target.input for target in targets}
@@ -165,7 +183,9 @@ class _Proposer:
         # A part that cannot stand alone is no loss if an input includes it, unless it holds interfaces.
         lost = [each.path for each in files if each.path not in included or each.own.intersection(_INTERFACES)]
         self._refusals += [Refusal(path, "", self._errors[path]) for path in lost if self._errors.get(path)]
-        return Proposal(self._root, self._layout.shared, targets, sorted(self._refusals, key=lambda each: each.input))
+        refusals = sorted(self._refusals, key=lambda each: each.input)
+        names = sorted({name for family in self._included for name in family.names.values()})
+        return Proposal(self._root, self._layout.shared, targets, refusals, names)
 
     def _add_dialects(self, files: list[Contents]) -> None:
         defined_in = {dialect: contents for contents in reversed(files) for dialect in contents.dialects}
@@ -180,8 +200,10 @@ class _Proposer:
             types_done: set[Spot] = set()
             if dialect in defined_in and op_files:
                 main = op_files[0].path
-                types_done = op_files[0].of(TYPE, dialect)
-                self._add_pair(main, "typedef", [f"{_stem(main)}Types"], flag["typedefs-dialect"])
+                stems = {family.stem for family in self._included if is_beside(main, family)}
+                if not stems or f"{_stem(main)}Types" in stems:
+                    types_done = op_files[0].of(TYPE, dialect)
+                    self._add_pair(main, "typedef", [f"{_stem(main)}Types"], flag["typedefs-dialect"])
                 self._add_pair(main, "dialect", [f"{_stem(main)}Dialect"], flag["dialect"])
                 if len(self._targets[main].outputs) == len(_HALVES) * 3:
                     self._targets[main].dialect = dialect
@@ -258,6 +280,33 @@ class _Proposer:
             ProposedOutput(name, each, options) for name, each in zip(names, generators.values(), strict=True)
         ]
 
+    def _take_included_names(self, files: list[Contents]) -> None:
+        """Rename the outputs that the C++ includes, and move any other out of their way."""
+        groups: dict[tuple[str, ...], list[ProposedOutput]] = {}
+        for path, target in self._targets.items():
+            for output in target.outputs:
+                groups.setdefault((path, output.family, *output.options), []).append(output)
+        passes = {contents.path: frozenset(map(str.upper, contents.passes)) for contents in files}
+        offers = [
+            Offer(path, kind, tuple(each.half for each in group), _split(group[0].name)[0], passes[path])
+            for (path, kind, *_), group in groups.items()
+        ]
+        matched = match(offers, self._included)
+        wanted = {name for names in matched.values() for name in names.values()}
+        taken: set[str] = set()
+        for number, group in enumerate(groups.values()):
+            included = matched.get(number, {})
+            for output in group:
+                name = included.get(output.half)
+                # A name with no folder may be included in several, and mean another file in each.
+                if name is None or name in taken:
+                    folder, (stem, suffix) = os.path.dirname(output.name), _split(name or output.name)
+                    stems = (stem, *(f"{stem}{count}" for count in range(2, len(wanted) + len(taken) + 3)))
+                    names = (os.path.join(folder, each + suffix) for each in stems)
+                    name = next(each for each in names if each not in taken and each not in wanted)
+                output.name = name
+                taken.add(name)
+
     def _is_accepted(self, path: str) -> bool:
         if path not in self._errors:
             self._check(path)
@@ -302,6 +351,12 @@ class _Proposer:
 
 def _stem(path: str) -> str:
     return os.path.basename(path).removesuffix(".td")
+
+
+def _split(name: str) -> tuple[str, str]:
+    """The stem and the suffix of an output: Foo/Ops.h.inc gives Ops and .h.inc."""
+    stem, *suffixes = os.path.basename(name).rsplit(".", 2)
+    return stem, ".".join(["", *suffixes])
 
 
 def _stems(path: str, role: str, *synonyms: str) -> list[str]:

@@ -16,6 +16,10 @@ _FOREIGN_MARKS = frozenset((STATE_DIRECTORY, "CMakeCache.txt", ".git", "pyvenv.c
 
 
 def find_td_files(root: str) -> list[str]:
+    return find_files(root, (".td",))
+
+
+def find_files(root: str, suffixes: tuple[str, ...]) -> list[str]:
     found = []
     visited = set()
     for directory, folders, files in os.walk(root, followlinks=True):
@@ -29,7 +33,7 @@ def find_td_files(root: str) -> list[str]:
             (folder for folder in folders if not folder.startswith(".")),
             key=lambda folder: (os.path.islink(os.path.join(directory, folder)), folder),
         )
-        found += [os.path.join(directory, file) for file in sorted(files) if file.endswith(".td")]
+        found += [os.path.join(directory, file) for file in sorted(files) if file.endswith(suffixes)]
     return list(filter(os.path.isfile, found))
 
 
