@@ -150,6 +150,7 @@ want_test_tools() {
   has_llvm_tool clang++ || want clang-$LLVM clangxx=$LLVM llvm@$LLVM
   has g++ || want g++ cxx-compiler gcc
   has dot || want graphviz graphviz graphviz
+  has chromium || want chromium '' chromium
   has ps || want procps procps-ng ''
   has redis-server || want redis-server redis-server redis
   for program in cmake ccache sccache distcc gdb git; do

@@ -82,5 +82,9 @@ def _print(terminal: Terminal, found: Affected) -> None:
         unknown = f"{count(len(found.unknown_outputs), 'output')} may be reached too"
         terminal.line((f"{unknown}: the launcher has not made them yet. `odsbuild build` does.", BUSY))
     if found.objects:
-        terminal.line(f"It can recompile {count(len(found.objects), 'object')}")
+        cost = f" ({duration(found.cpu_seconds)} of CPU time)" if found.cpu_seconds else ""
+        terminal.line(f"It can recompile {count(len(found.objects), 'object')}{cost}")
         terminal.table([f"  {short(source)}", (name, FAINT)] for name, source in found.cxx_files.items())
+    if found.unlikely_objects:
+        others = count(len(found.unlikely_objects), "other object")
+        terminal.line((f"{others} will be skipped, unless the edit changes a namespace or the like.", FAINT))

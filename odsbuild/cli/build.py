@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 from typing import TypedDict
 
@@ -14,6 +15,7 @@ from odsbuild.project.file import BACKENDS, PROJECT_FILE
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.resources import rules_path
 from odsbuild.trees import cmake, driver
+from odsbuild.trees.cmake_tree import CMakeTree
 from odsbuild.trees.configure import configure as configure_tree
 from odsbuild.trees.configure import new_settings
 from odsbuild.trees.opening import configured_tree
@@ -92,6 +94,9 @@ def build(build_dir: str, backend: str | None, jobs: int | None, as_json: bool, 
             f"odsbuild: {ran} generated, {restored} restored from the cache, {spared} spared; "
             f"{len(result.changed)} changed on disk ({result.seconds:.2f} s)"
         )
+    if isinstance(tree, CMakeTree) and result.succeeded and not outputs:
+        command = shlex.join(["cmake", "--build", build_dir])
+        click.echo(f"odsbuild: this ran only the generators, and built no C++. `{command}` does both", err=as_json)
     if not result.succeeded:
         sys.exit(BUILD_FAILED)
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TypedDict
+from collections.abc import Callable
+from functools import cache
+from typing import TypedDict, TypeVar
 
 import click
 
@@ -27,19 +29,22 @@ from odsbuild.cli.terminal import (
 )
 from odsbuild.engine.journal import FAILED, RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
+from odsbuild.reports.compile_index import read_compiles
 from odsbuild.reports.compiles import ObjectJson, ObjectReport, explain_object, object_reports
 from odsbuild.reports.explain import NOT_BUILT, Explainer, Explanation, ExplanationJson
 from odsbuild.reports.lookup import find_outputs, known_outputs, matching_outputs
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import is_digest
 from odsbuild.trees.opening import open_tree
+from odsbuild.trees.tree import BuildTree, TreeOutput
 
 # In the order in which they are worth reading.
 _STYLES = {FAILED: BAD, NOT_BUILT: BUSY, RAN: BUSY, RESTORED: GOOD, SPARED: GOOD}
-_OBJECT_STYLES = {"failed": BAD, "skipped": GOOD}
+_OBJECT_STYLES = {"failed": BAD, "compiled": BUSY, "passed": BUSY, "skipped": GOOD}
 _MOST_LINES = 5
 _MOST_GROUPS = 8
 _SHORT_DIGEST = 12
+_Story = TypeVar("_Story", Explanation, ObjectReport)
 
 
 class ExplainJson(TypedDict):
@@ -49,29 +54,23 @@ class ExplainJson(TypedDict):
     objects: list[ObjectJson]
 
 
-@click.command(short_help="Say why an output ran, was restored or was spared.")
+@click.command(short_help="Say why an output or an object was made, restored or spared.")
 @build_dir_option
 @click.option("--all", "show_all", is_flag=True, help="Leave no output, record or file out of long lists.")
 @json_option
-@click.argument("output", required=False, shell_complete=complete_output)
-def explain(build_dir: str, show_all: bool, as_json: bool, output: str | None) -> None:
-    """Say why OUTPUT last ran, was restored from the cache or was spared.
+@click.argument("output", nargs=-1, metavar="[NAME]...", shell_complete=complete_output)
+def explain(build_dir: str, show_all: bool, as_json: bool, output: tuple[str, ...]) -> None:
+    """Say why each NAME last ran, was restored from the cache, was spared, or was compiled or skipped.
 
-    OUTPUT is a generated file or an object file; the end of its path is enough. Without it, every generated file is
-    explained, the latest first.
+    A NAME is a generated file, an object file or a C++ source; the end of its path is enough. With none, all of them
+    are explained, the latest first.
 
     \b
     Example:
-      odsbuild explain CalcOps.h.inc
+      odsbuild explain CalcOps.h.inc CalcOps.cpp
     """
     tree = open_tree(build_dir)
-    tree_outputs = tree.outputs() if output else known_outputs(tree)
-    objects: list[ObjectReport] = []
-    if output is not None:
-        if not matching_outputs(tree, tree_outputs, output):
-            objects = _objects_named(tree.path, output)
-        others = (report.object for report in object_reports(tree.path)) if output.endswith((".o", ".obj")) else ()
-        tree_outputs = [] if objects else find_outputs(tree, tree_outputs, output, others)
+    tree_outputs, objects = _named(tree, output) if output else _everything(tree)
     explainer = Explainer(tree, View(Cache()))
     explanations = [explainer.explain(tree_output) for tree_output in tree_outputs]
     if as_json:
@@ -79,23 +78,56 @@ def explain(build_dir: str, show_all: bool, as_json: bool, output: str | None) -
             ExplainJson(outputs=[each.to_json() for each in explanations], objects=[each.to_json() for each in objects])
         )
         return
-    printer = _StoryPrinter(None if show_all else _MOST_LINES)
-    for report in objects:
-        printer.object(report, tree.path)
-    groups = [[each] for each in explanations] if output else _grouped(explanations)
-    shown = groups if show_all or output else groups[:_MOST_GROUPS]
-    for number, group in enumerate(shown):
-        if number:
-            printer.terminal.line()
-        printer.group(group)
-    if left_out := sum(map(len, groups[len(shown) :])):
-        printer.terminal.line(("\n" + f"--all shows the other {count(left_out, 'output')}.", FAINT))
+    printer = _StoryPrinter(tree.path, None if show_all else _MOST_LINES)
+    most = None if show_all or output else _MOST_GROUPS
+    printer.stories([[each] for each in explanations] if output else _grouped(explanations), printer.group, most)
+    printer.stories([[each] for each in objects] if output else _grouped_objects(objects), printer.objects, most)
 
 
-def _objects_named(tree: str, name: str) -> list[ObjectReport]:
-    if report := explain_object(tree, name):
-        return [report]
-    return [report for report in object_reports(tree) if report.object.endswith(os.sep + name)]
+def _everything(tree: BuildTree) -> tuple[list[TreeOutput], list[ObjectReport]]:
+    living = {each.object for each in read_compiles(tree)}
+    objects = [report for report in object_reports(tree.path) if report.object in living]
+    return tree.outputs() if objects else known_outputs(tree), objects
+
+
+def _named(tree: BuildTree, names: tuple[str, ...]) -> tuple[list[TreeOutput], list[ObjectReport]]:
+    known, reports = tree.outputs(), cache(lambda: object_reports(tree.path))
+    tree_outputs: dict[str, TreeOutput] = {}
+    objects: dict[str, ObjectReport] = {}
+    for name in names:
+        if found := matching_outputs(tree, known, name):
+            tree_outputs.update((each.job.output, each) for each in found)
+        elif made := [*filter(None, [explain_object(tree.path, name)])] or _objects_named(reports(), name):
+            objects.update((each.object, each) for each in made)
+        else:
+            find_outputs(tree, known, name, (path for each in reports() for path in (each.object, each.source) if path))
+    return list(tree_outputs.values()), list(objects.values())
+
+
+def _objects_named(reports: list[ObjectReport], name: str) -> list[ObjectReport]:
+    """The objects of the source at that path, or else those whose own path or source's path ends so."""
+    real, ending = os.path.realpath(name), os.sep + os.path.normpath(name)
+    same_name = (each for each in reports if os.path.basename(each.source) == os.path.basename(name))
+    exact = [each for each in same_name if os.path.realpath(each.source) == real]
+    # A command that was passed through has no known source, but CMake names an object after it.
+    return exact or [
+        each
+        for each in reports
+        if each.source.endswith(ending) or f"{os.sep}{each.object}".endswith((ending, f"{ending}.o"))
+    ]
+
+
+def _grouped_objects(reports: list[ObjectReport]) -> list[list[ObjectReport]]:
+    """Objects with the same story go together, and those of the latest build come first."""
+    groups: dict[object, list[ObjectReport]] = {}
+    for each in reports:
+        groups.setdefault((each.outcome, *each.reasons), []).append(each)
+
+    def rank(group: list[ObjectReport]) -> tuple[float, int, float]:
+        build = max(round(each.build or each.time) for each in group)
+        return -build, list(_OBJECT_STYLES).index(group[0].outcome), -sum(each.seconds for each in group)
+
+    return sorted(groups.values(), key=rank)
 
 
 def _grouped(explanations: list[Explanation]) -> list[list[Explanation]]:
@@ -118,9 +150,21 @@ def _grouped(explanations: list[Explanation]) -> list[list[Explanation]]:
 class _StoryPrinter:
     """Prints explanations, with at most `most` items in a list."""
 
-    def __init__(self, most: int | None) -> None:
+    def __init__(self, tree: str, most: int | None) -> None:
         self.terminal = Terminal()
+        self._tree = tree
         self._most = most
+        self._has_begun = False
+
+    def stories(self, groups: list[list[_Story]], tell: Callable[[list[_Story]], None], most: int | None) -> None:
+        for group in groups[:most]:
+            if self._has_begun:
+                self.terminal.line()
+            self._has_begun = True
+            tell(group)
+        if left_out := sum(map(len, groups[most or len(groups) :])):
+            noun = "output" if isinstance(groups[0][0], Explanation) else "object"
+            self.terminal.line((f"\n--all shows the other {count(left_out, noun)}.", FAINT))
 
     def group(self, group: list[Explanation]) -> None:
         """The outputs have one story. Its chains are spelled out for the first."""
@@ -159,24 +203,34 @@ class _StoryPrinter:
         if edited := list(dict.fromkeys(short(file) for each in group for file in each.edited_since)):
             line(("  edited since, and not built yet: ", BUSY), self._some(edited))
 
-    def object(self, report: ObjectReport, tree: str) -> None:
-        line = self.terminal.line
-        outcome = {"failed": "failed", "passed": "was passed through"}.get(report.outcome, f"was {report.outcome}")
-        line((report.object, "bold"), " ", (outcome, _OBJECT_STYLES.get(report.outcome, BUSY)))
-        reasons = report.reasons[: self._most]
+    def objects(self, group: list[ObjectReport]) -> None:
+        """The objects have one story."""
+        first, line, verb = group[0], self.terminal.line, "was" if len(group) == 1 else "were"
+        outcome = {"failed": "failed", "passed": f"{verb} passed through"}.get(first.outcome, f"{verb} {first.outcome}")
+        when = f" {ago(latest)}" if (latest := max(each.time for each in group)) else ""
+        subject = first.object if len(group) == 1 else count(len(group), "object")
+        line((subject, "bold"), " ", (outcome, _OBJECT_STYLES[first.outcome]), when)
+        if len(group) > 1:
+            line("  files: ", self._some([short(each.source or each.object) for each in group]))
+        reasons = first.reasons[: self._most]
         for reason in reasons:
             line(f"  {reason}")
-        if len(report.reasons) > len(reasons):
-            line((f"  and {count(len(report.reasons) - len(reasons), 'more reason')} (--all)", FAINT))
+        if len(first.reasons) > len(reasons):
+            line((f"  and {count(len(first.reasons) - len(reasons), 'more reason')} (--all)", FAINT))
+        if len(group) == 1:
+            self._usage(first)
+        if seconds := sum(each.seconds for each in group):
+            line((f"  {'saved' if first.outcome == 'skipped' else 'took'} {duration(seconds)}", FAINT))
+
+    def _usage(self, report: ObjectReport) -> None:
+        line = self.terminal.line
         # MLIR's own generated headers are many, and do not change.
         for header, names in report.declarations.items():
-            if self._most is None or (names and is_within(header, tree)):
+            if self._most is None or (names and is_within(header, self._tree)):
                 line(f"  from {os.path.basename(header)} it uses ", (self._some(names) or "nothing", NAME))
         for header, why in report.whole_headers.items():
-            if self._most is None or is_within(header, tree):
+            if self._most is None or is_within(header, self._tree):
                 line((f"  it uses all of {os.path.basename(header)}: {why}", FAINT))
-        if report.seconds:
-            line((f"  {'saved' if report.outcome == 'skipped' else 'took'} {duration(report.seconds)}", FAINT))
 
     def _some(self, names: list[str]) -> str:
         return some(names, self._most or len(names))

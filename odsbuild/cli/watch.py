@@ -14,12 +14,18 @@ import click
 
 from odsbuild.cache.store import Cache
 from odsbuild.cli.options import build_dir_option, jobs_option
+from odsbuild.cli.status import print_compiles
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, changed_records, count, duration, short, some
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
 from odsbuild.reports.changes import RecordChange, RecordChangeJson
 from odsbuild.reports.explain import Explainer
+from odsbuild.reports.status import StatusJson, status_of
+from odsbuild.reports.survey import TreeSurvey
+from odsbuild.reports.timeline import last_build
+from odsbuild.support.errors import OdsbuildError, printable_error
 from odsbuild.trees.opening import configured_tree
+from odsbuild.trees.tree import BuildTree
 from odsbuild.watch.children import Children, Stopped
 from odsbuild.watch.monitor import Monitor
 from odsbuild.watch.watcher import Rebuild, Watcher
@@ -57,11 +63,23 @@ def watch(build_dir: str, command: str | None, poll: bool, jobs: int | None, as_
                     started = time.monotonic()
                     shell = children.start(["sh", "-c", command], output=sys.stderr.fileno() if as_json else None)
                     status = children.finish(shell)
-                    printer.then(command, status, time.monotonic() - started)
+                    seconds = time.monotonic() - started
+                    printer.then(command, status, seconds, _status_since(tree, rebuild.started))
                 if number == 0:
                     printer.watching(rebuild.followed, is_polling=monitor.is_polling)
     except Stopped as stopped:
         sys.exit(_KILLED_BY_SIGNAL + stopped.signal_number)
+
+
+def _status_since(tree: BuildTree, started: float) -> StatusJson | None:
+    """What the rebuild and the command did. None if no compile went through odsbuild, as the rest has been told."""
+    try:
+        survey = TreeSurvey(tree)
+        timeline = last_build(tree, survey.outputs, survey.index.compiles, since=started)
+        return status_of(survey, timeline) if timeline and any(step.compile for step in timeline.steps) else None
+    except (OdsbuildError, OSError) as error:  # The command may have done anything to the tree.
+        _warn(f"cannot tell what the command built: {printable_error(error).message}")
+        return None
 
 
 def _warn(message: str) -> None:
@@ -88,6 +106,7 @@ class ThenEvent(TypedDict):
     command: str
     status: int
     seconds: float
+    build: StatusJson | None
 
 
 class WatchingEvent(TypedDict):
@@ -106,8 +125,8 @@ class _JsonPrinter:
         event = BuildEvent(event="build", files=rebuild.files, records=changes, printed=rebuild.printed, **result)
         click.echo(json.dumps(event))
 
-    def then(self, command: str, status: int, seconds: float) -> None:
-        click.echo(json.dumps(ThenEvent(event="then", command=command, status=status, seconds=seconds)))
+    def then(self, command: str, status: int, seconds: float, build: StatusJson | None) -> None:
+        click.echo(json.dumps(ThenEvent(event="then", command=command, status=status, seconds=seconds, build=build)))
 
     def watching(self, files: int, *, is_polling: bool) -> None:
         click.echo(json.dumps(WatchingEvent(event="watching", files=files, polling=is_polling)))
@@ -142,9 +161,11 @@ class _TextPrinter:
         if len(printed) > _MOST_PRINTED_LINES:
             line((f"and {count(len(printed) - _MOST_PRINTED_LINES, 'more line')}: `odsbuild build` prints all", FAINT))
 
-    def then(self, command: str, status: int, seconds: float) -> None:
+    def then(self, command: str, status: int, seconds: float, build: StatusJson | None) -> None:
         verdict = (f"failed with status {status}", BAD) if status else ("succeeded", GOOD)
         self._terminal.line(f"  then         {command} ", verdict, f" in {duration(seconds)}")
+        if build:
+            print_compiles(self._terminal, build, indent="  ")
 
     def watching(self, files: int, *, is_polling: bool) -> None:
         self._terminal.line((f"{'Polling' if is_polling else 'Watching'} {count(files, 'file')}. Ctrl-C stops.", FAINT))

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
         stdout: str  # what the generator printed, as Latin-1
         stderr: str
         failure: str  # what a later attempt printed, if it failed
+        failed_at: NotRequired[list[float]]  # the `time` and the `build` of that attempt
 
     class JournalDocument(TypedDict):
         """The stored journal."""

@@ -132,7 +132,8 @@ class Task:
         self._view.cache.count("generate.failed")
         if self.last is not None:
             failure = stderr.decode("utf-8", "replace") or f"exit status {status}"
-            self.journal.put(self.job.output, {**self.last, "failure": failure})
+            when = [time.time(), build_started()]
+            self.journal.put(self.job.output, {**self.last, "failure": failure, "failed_at": when})
 
     def cause(self, record_key: str | None) -> Cause:
         """Why the last output would not do."""

@@ -14,6 +14,7 @@ from odsbuild.engine.journal import FAILED, LEFT, RAN, RESTORED, SPARED
 from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.files import signature
 from odsbuild.support.parallel import STEP_LIMIT, JobLimit, Pool
 from odsbuild.syntax.source import LimitError
 
@@ -210,6 +211,7 @@ class _Round:
         was_not_whole = task.last and not task.last["key"] and task.last["inputs"]["header"] == task.header
         is_direct = (was_not_whole and task.reads is None) or task.backend.why_never_reused(task.job)
         made = None if is_direct else task.backend.generate(task.job)
+        before = signature(task.job.output)
         if made is None or not made.is_whole:
             made = task.backend.generate_in_place(task.job)
         seconds = time.monotonic() - started
@@ -219,7 +221,7 @@ class _Round:
             task.fail(made.status or 1, made.stdout, _printed(error) if error else made.stderr)
             return
         task.stdout, task.stderr, task.is_whole = made.stdout, made.stderr, made.is_whole
-        changed = task.deliver(made.content)
+        changed = task.deliver(made.content) or signature(task.job.output) != before  # The tool may have written it.
         cause = task.cause(self._record_keys.get(task))
         content_digest = self._cache.put_blob(made.content)
         key, record_key = self._keys_for(task, made, content_digest) if made.is_whole and not error else ("", None)

@@ -13,12 +13,13 @@ from odsbuild.engine.task import Task
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.project.file import resolve
-from odsbuild.reports.changes import Comparison, RecordChange, RecordChangeJson, Routes, in_order
+from odsbuild.reports.changes import REMOVED, Comparison, RecordChange, RecordChangeJson, Routes, in_order
 from odsbuild.reports.commit import Commit
-from odsbuild.reports.compiles import object_reports
+from odsbuild.reports.compile_index import CompileIndex, read_compiles
 from odsbuild.reports.explain import why_not_by_records
 from odsbuild.reports.lookup import Place, PlaceJson, Sources, output_name
-from odsbuild.reports.objects import objects_reached
+from odsbuild.reports.reach import Reach
+from odsbuild.reports.reslicing import compiles_between
 from odsbuild.trees.tree import TreeOutput
 
 
@@ -56,6 +57,8 @@ class AffectedJson(TypedDict):
     bystanders: list[str]
     objects: list[str]
     cxx_files: dict[str, str]
+    cpu_seconds: float
+    unlikely_objects: list[str]
     total_outputs: int
     unknown_outputs: list[str]
     errors: list[str]
@@ -75,6 +78,9 @@ class Affected:
     spared: list[str] = field(default_factory=list)
     objects: list[str] = field(default_factory=list)
     cxx_files: dict[str, str] = field(default_factory=dict)  # the source of each of those objects
+    cpu_seconds: float = 0.0  # that their compiles last took
+    # These use only what is built on the record. It takes an unusual edit to reach them, such as a new namespace.
+    unlikely_objects: list[str] = field(default_factory=list)
     total_outputs: int = 0
     # In a CMake tree, those that were never built. Nothing is known of them, so any edit may reach them.
     unknown_outputs: list[str] = field(default_factory=list)
@@ -91,6 +97,8 @@ class Affected:
             "bystanders": self.spared,
             "objects": self.objects,
             "cxx_files": self.cxx_files,
+            "cpu_seconds": self.cpu_seconds,
+            "unlikely_objects": self.unlikely_objects,
             "total_outputs": self.total_outputs,
             "unknown_outputs": self.unknown_outputs,
             "errors": self.errors,
@@ -145,6 +153,18 @@ def affected_since(sources: Sources, ref: str) -> Affected:
 
     found = _collect(sources, Affected(ref, "commit"), judge)
     found.records = in_order(change for comparison in comparisons.values() for change in comparison.changes())
+    reach, compiles = _reach_in(sources), 0
+    for tree_output in _reached(sources, found):
+        task = Task(tree_output.job, view, tree_output.journal)
+        is_as_declared = not is_redeclared(task.job.input) and task.job.unit_id in comparisons
+        exact = compiles_between(earlier[task.job.unit_id], task, reach.index, view.cache) if is_as_declared else None
+        if exact is None:
+            edited = sources.positions(task.keys.graph, list(found.records))
+            # What was removed has no place in today's graph.
+            is_known = is_as_declared and all(change.change != REMOVED for change in found.records)
+            exact = reach.readers_of(tree_output) & (reach.unit(task.keys).of(edited) if is_known else -1)
+        compiles |= exact
+    _add_objects(found, reach, compiles)
     return found
 
 
@@ -165,7 +185,16 @@ def _by_files(sources: Sources, name: str, files: list[str]) -> Affected:
                 return (), reason
         return _beyond_an_error(task.keys)
 
-    return _collect(sources, Affected(name, "file", files=files), judge)
+    found = _collect(sources, Affected(name, "file", files=files), judge)
+    reach, likely, possible = _reach_in(sources), 0, 0
+    for tree_output in _reached(sources, found):
+        keys, readers = sources.view.keys(tree_output.job), reach.readers_of(tree_output)
+        edited = [at for at, source in enumerate(keys.graph.sources) if sources.real(source.path) in files]
+        # A file with no statement in the unit is a tool, or declares the output, or is yet to be written.
+        likely |= readers & reach.unit(keys).of(edited) if edited and readers else readers
+        possible |= readers
+    _add_objects(found, reach, likely, possible)
+    return found
 
 
 def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
@@ -192,11 +221,31 @@ def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
     _collect(sources, found, judge)
     reached = {output.output for output in found.outputs}
     found.spared = [output for output in found.spared if output not in reached]
-    jobs = [tree_output.job for tree_output in sources.outputs if output_name(sources.tree, tree_output.job) in reached]
-    found.objects = objects_reached(sources, jobs, positions)
-    compiled = {report.object: report.source for report in object_reports(sources.tree.path)}
-    found.cxx_files = {name: compiled.get(name, name) for name in found.objects}
+    reach, likely, possible = _reach_in(sources), 0, 0
+    for tree_output in _reached(sources, found):
+        if readers := reach.readers_of(tree_output):
+            keys = sources.view.keys(tree_output.job)
+            unit, edited = reach.unit(keys), positions[keys]
+            likely |= readers & unit.of(edited) if edited else readers
+            possible |= readers & unit.at_most(edited)
+    _add_objects(found, reach, likely, possible)
     return found
+
+
+def _reach_in(sources: Sources) -> Reach:
+    return Reach(sources, CompileIndex(sources.tree, sources.outputs))
+
+
+def _reached(sources: Sources, found: Affected) -> list[TreeOutput]:
+    names = {output.output for output in found.outputs}
+    return [each for each in sources.outputs if output_name(sources.tree, each.job) in names]
+
+
+def _add_objects(found: Affected, reach: Reach, likely: int, possible: int = 0) -> None:
+    index, found.errors = reach.index, reach.sources.errors()
+    found.cxx_files = {each.object: each.source for each in index.members(likely)}
+    found.objects, found.cpu_seconds = list(found.cxx_files), index.cpu_seconds(likely)
+    found.unlikely_objects = [name for name in index.objects(possible) if name not in found.cxx_files]
 
 
 def _collect(sources: Sources, found: Affected, judge: Callable[[Task], _Reach]) -> Affected:
@@ -221,7 +270,6 @@ def _collect(sources: Sources, found: Affected, judge: Callable[[Task], _Reach])
     found.total_outputs = len(sources.outputs)
     tree = sources.tree
     found.unknown_outputs = [os.path.relpath(path, tree.path) for path in tree.unknown_outputs(sources.outputs)]
-    found.errors = sources.errors()
     return found
 
 

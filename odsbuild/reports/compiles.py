@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, TypedDict
 
 from odsbuild.cxx.obstacles import WHOLE_HEADER, describe
-from odsbuild.cxx.slicing.header import words
 from odsbuild.cxx.state import StateDirectory
 from odsbuild.evaluator.records import Record
-from odsbuild.support.files import read_bytes
 
 if TYPE_CHECKING:
     from odsbuild.cxx.state import ObjectOutcome, ObjectState
@@ -67,6 +64,7 @@ class ObjectJson(TypedDict):
     source: str
     outcome: ObjectOutcome
     reasons: list[CompileReasonJson]
+    time: float | None
     seconds: float
     declarations: dict[str, list[str]]
     whole_headers: dict[str, str]
@@ -128,6 +126,8 @@ class ObjectReport:
     seconds: float  # what the compile took, or for a skip what it saved
     declarations: dict[str, list[str]]  # those that it uses, by generated header
     whole_headers: dict[str, str]  # why each of these generated headers was not sliced
+    time: float = 0.0  # if that is known
+    build: float = 0.0  # when its Ninja or Make began, if that is known
 
     def to_json(self) -> ObjectJson:
         return {
@@ -138,6 +138,7 @@ class ObjectReport:
                 {"kind": reason.kind, "subject": reason.subject, "detail": reason.detail, "text": str(reason)}
                 for reason in self.reasons
             ],
+            "time": self.time or None,
             "seconds": self.seconds,
             "declarations": self.declarations,
             "whole_headers": self.whole_headers,
@@ -218,23 +219,6 @@ def _by_reason(groups: dict[str, list[str]]) -> list[UncoveredJson]:
     ]
 
 
-def objects_using(build_dir: str, declarations: Iterable[str]) -> list[ObjectReport]:
-    """The objects that an edit to one of these C++ declarations would recompile. A name may leave out namespaces."""
-    endings = tuple("::" + name.removeprefix("::") for name in declarations)
-    unqualified = {ending.rpartition("::")[2] for ending in endings}
-
-    @cache
-    def mentions_one(header: str) -> bool:
-        return not unqualified.isdisjoint(words(read_bytes(header) or b""))
-
-    return [
-        report
-        for report in object_reports(build_dir)
-        if any(f"::{name}".endswith(endings) for names in report.declarations.values() for name in names)
-        or any(map(mentions_one, report.whole_headers))
-    ]
-
-
 def declaration_of(record: Record) -> str | None:
     """The C++ name of what mlir-tblgen declares for an op, type, attribute, enum, interface, dialect or pass."""
     if record.is_a("PassBase"):
@@ -279,4 +263,6 @@ def _report(state: ObjectState) -> ObjectReport:
         seconds=state.get("seconds", 0.0),
         declarations=state.get("declarations", {}),
         whole_headers=state.get("whole", {}),
+        time=state["run"]["ended"] if "run" in state else 0.0,
+        build=state["run"]["build"] if "run" in state else 0.0,
     )

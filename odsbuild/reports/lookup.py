@@ -88,26 +88,18 @@ def nearest(word: str, known: Iterable[str]) -> str:
     return f"did you mean {' or '.join(map(repr, holding))}?" if holding else did_you_mean(last, names)
 
 
-def evaluate(job: Job) -> Records | None:
-    """The records of a job's input, or None if it has an error."""
-    directories = [os.path.join(job.cwd, directory) for directory in ("", *job.include_dirs)]
-    try:
-        return load_records(os.path.join(job.cwd, job.input), directories, job.defines)
-    except OdsbuildError:
-        return None
-
-
 class Sources:
     """The present text behind a tree's outputs."""
 
-    def __init__(self, tree: BuildTree, view: View) -> None:
+    def __init__(self, tree: BuildTree, view: View, outputs: list[TreeOutput] | None = None) -> None:
         self.tree = tree
         self.view = view
-        self.outputs = known_outputs(tree)
+        self.outputs = outputs or known_outputs(tree)
         self.jobs = list(
             {tree_output.job.unit_id: tree_output.job for tree_output in self.outputs}.values()
         )  # one for each unit
         self._real_paths: dict[str, str] = {}
+        self._refusals: list[OdsbuildError] = []
 
     def real(self, path: str) -> str:
         if path not in self._real_paths:
@@ -117,9 +109,19 @@ class Sources:
     def units(self) -> list[UnitKeys]:
         return [self.view.keys(job) for job in self.jobs]
 
+    def evaluate(self, job: Job) -> Records | None:
+        """The records of a job's input, or None if it has an error."""
+        directories = [os.path.join(job.cwd, directory) for directory in ("", *job.include_dirs)]
+        try:
+            return load_records(os.path.join(job.cwd, job.input), directories, job.defines)
+        except OdsbuildError as error:
+            self._refusals.append(error)
+            return None
+
     def errors(self) -> list[str]:
-        """The errors of the inputs that can be read only in part."""
-        return list(dict.fromkeys(str(keys.unit.error) for keys in self.units() if keys.unit.error))
+        """The errors of the inputs that can be read only in part, and of those that failed to evaluate."""
+        unreadable = (keys.unit.error for keys in self.units() if keys.unit.error)
+        return list(dict.fromkeys(map(str, (*unreadable, *self._refusals))))
 
     def find_files(self, name: str) -> list[str]:
         """The real paths that `name` stands for: a path, or the last components of the paths of sources."""
@@ -180,7 +182,7 @@ class Sources:
             if makers <= evaluated:
                 continue
             evaluated |= makers
-            record = (records := evaluate(job)) and records.find(name)
+            record = (records := self.evaluate(job)) and records.find(name)
             if record:
                 file, line = self.real(record.location.path), record.location.line
                 before = [

@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from odsbuild.backends.mlir import TBLGEN_VARIABLE
-from odsbuild.engine.journal import journal_names
+from odsbuild.engine.journal import journal_names, state_path
 from odsbuild.project.file import PROJECT_FILE
 from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import is_digest
@@ -29,6 +29,9 @@ def open_tree(path: str) -> BuildTree:
     plan = load_plan(path)
     if plan is not None:
         return ProjectTree(plan if plan.tree == path else draft_plan(path, _settings(path, plan)))
+    # A build may use the compiler launcher and nothing else of ours.
+    if os.path.isdir(state_path(path, "cxx")) and not journal_names(path) and not cmake.uses_module(path):
+        return LauncherTree(path)
     if tree := _launcher_tree(path):
         return tree
     raise UsageError(f"{path} is not a build tree", hint="run `odsbuild build` first, or name the tree with -B")

@@ -51,10 +51,12 @@ class ProjectTree(BuildTree):
             paths = (os.path.realpath(os.path.join(start, target)) for start in starts)
             return next((plan.spell(path) for path in paths if path in outputs), target)
 
+        return [self.ninja(), "-k", "0", "-f", self.ninja_file(), "--", *(list(map(spell, targets)) or [ALL_OUTPUTS])]
+
+    def ninja_file(self) -> str:
         # The user's own Ninja file is preferred to our fragment, since it may make files that the targets include.
-        own = (name for name in including_manifests(plan) if os.path.exists(os.path.join(self.ninja_dir, name)))
-        manifest = next(own, plan.spell(plan.manifest_path))
-        return [self.ninja(), "-k", "0", "-f", manifest, "--", *(list(map(spell, targets)) or [ALL_OUTPUTS])]
+        own = (name for name in including_manifests(self.plan) if os.path.exists(os.path.join(self.ninja_dir, name)))
+        return next(own, self.plan.spell(self.plan.manifest_path))
 
     def before_build(self) -> None:
         """Make Ninja run triage if a source or an output changed in a way that left its time stamp old."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from odsbuild.backends.interface import Job
 from odsbuild.engine.journal import Journal
 from odsbuild.trees.ninja import find_ninja
+from odsbuild.trees.plan import DEFAULT_MANIFEST
 
 if TYPE_CHECKING:
     from odsbuild.engine.journal import OutputState
@@ -65,6 +66,10 @@ class BuildTree(ABC):
     def ninja(self) -> str:
         """The Ninja program to run."""
         return find_ninja()
+
+    def ninja_file(self) -> str:
+        """The file that Ninja is given in `ninja_dir`, if Ninja builds this tree."""
+        return DEFAULT_MANIFEST
 
     @abstractmethod
     def ninja_command(self, targets: list[str]) -> list[str] | None:

@@ -200,8 +200,8 @@ class _Proposer:
             types_done: set[Spot] = set()
             if dialect in defined_in and op_files:
                 main = op_files[0].path
-                stems = {family.stem for family in self._included if is_beside(main, family)}
-                if not stems or f"{_stem(main)}Types" in stems:
+                included = {family.stem for family in self._included if is_beside(main, family)}
+                if not included or f"{_stem(main)}Types" in included:
                     types_done = op_files[0].of(TYPE, dialect)
                     self._add_pair(main, "typedef", [f"{_stem(main)}Types"], flag["typedefs-dialect"])
                 self._add_pair(main, "dialect", [f"{_stem(main)}Dialect"], flag["dialect"])
@@ -242,7 +242,8 @@ class _Proposer:
             return
         kinds = contents.own if path == contents.path else contents.own.difference(_INTERFACES)
         if "EnumInfo" in kinds:
-            self._add_pair(path, "enum", _stems(path, "Enums"), [])
+            host = self._host_of_all_enums(contents, files) or path
+            self._add_pair(host, "enum", _stems(host, "Enums"), [])
         for kind in ("Op", "Type", "Attr"):
             if f"{kind}Interface" in kinds:
                 stems = [*_stems(path, "Interfaces", "Interface")[:1], *_stems(path, f"{kind}Interfaces")]
@@ -259,6 +260,14 @@ class _Proposer:
         includers = [contents for contents in files if part.path in contents.files]
         includers.sort(key=lambda contents: (contents is not part, len(contents.files)))
         return next((contents.path for contents in includers if self._is_accepted(contents.path)), None)
+
+    def _host_of_all_enums(self, part: Contents, files: list[Contents]) -> str | None:
+        """If the C++ includes one header for the enums of a folder, the smallest file there that holds them all."""
+        headers = [each for each in self._included if each.stem.endswith("Enums") and is_beside(part.path, each)]
+        beside = [each for each in files if os.path.dirname(each.path) == os.path.dirname(part.path)]
+        parts = {each.path for each in beside if "EnumInfo" in each.own}
+        hosts = sorted((each for each in beside if parts <= each.files), key=lambda each: len(each.files))
+        return next((each.path for each in hosts if len(headers) == 1 and self._is_accepted(each.path)), None)
 
     def _add_pair(self, path: str, family: str, stems: list[str], options: list[str]) -> None:
         self._add(path, stems, {extension: f"gen-{family}-{half}" for extension, half in _HALVES}, options)

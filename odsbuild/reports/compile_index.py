@@ -1,0 +1,123 @@
+"""A build tree's compiles, with sets of them as the bits of an integer: thousands of records each need such a set."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import compress
+from typing import TYPE_CHECKING, TypeVar
+
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.history import StoredCompile
+from odsbuild.cxx.state import StateDirectory
+from odsbuild.trees.tree import BuildTree, TreeOutput
+
+if TYPE_CHECKING:
+    from odsbuild.cxx.state import ObjectState
+
+_Item = TypeVar("_Item")
+_DIGITS_TO_FLAGS = bytes.maketrans(b"01", b"\0\1")
+
+
+def chosen(items: Iterable[_Item], bits: int) -> Iterator[_Item]:
+    """The items whose bits are set. The first has the lowest."""
+    return compress(items, f"{bits:b}".encode()[::-1].translate(_DIGITS_TO_FLAGS))
+
+
+def is_section(subject: str) -> bool:
+    """Whether it names a section of definitions. The launcher keeps or drops those whole, by their macro."""
+    return subject == "definitions" or subject.startswith(("GET_", "GEN_"))
+
+
+@dataclass(frozen=True)
+class Compile:
+    """What the launcher last did for one object."""
+
+    object: str  # relative to the build tree
+    source: str  # the object again, if the command was passed through
+    state: ObjectState
+    directory: str  # where the command ran
+
+    @property
+    def cpu_seconds(self) -> float:
+        """What the compiler took when it last ran. Before that was recorded, the time on the clock."""
+        return self.state.get("cpu_seconds", self.state.get("seconds", 0.0))
+
+    def stored(self, store: Cache) -> StoredCompile | None:
+        return StoredCompile.load(store, blob) if (blob := self.state.get("record")) else None
+
+
+def read_compiles(tree: BuildTree) -> list[Compile]:
+    """By object. One whose source is gone is left out, as the build will not ask for it again."""
+    compiles = [
+        Compile(state["object"], state.get("source", state["object"]), state, _directory(state, tree))
+        for state in StateDirectory(tree.path).states()
+    ]
+    living = (each for each in compiles if os.path.exists(os.path.join(tree.path, each.source)))
+    return sorted(living, key=lambda each: each.object)
+
+
+def _directory(state: ObjectState, tree: BuildTree) -> str:
+    return state["run"]["directory"] if "run" in state else tree.ninja_dir
+
+
+@dataclass
+class HeaderReaders:
+    """The compiles that read one generated header."""
+
+    all: int
+    whole: int  # those that any change to its bytes compiles again
+    definitions: int = 0  # those that keep a section of it, other than a list of names
+    by_subject: dict[str, int] = field(default_factory=dict)  # those that keep each declaration or section
+
+
+class CompileIndex:
+    """The compiles of a tree with those outputs. Bit N of a set stands for `compiles[N]`."""
+
+    def __init__(self, tree: BuildTree, outputs: Sequence[TreeOutput]) -> None:
+        self.compiles = compiles = read_compiles(tree)
+        self._outputs = outputs
+        self._costs = [each.cpu_seconds for each in compiles]
+        self._objects = [each.object for each in compiles]
+
+    @cached_property
+    def readers(self) -> dict[str, HeaderReaders]:
+        """By the real path of each output that some compile reads."""
+        real, outputs = cache(os.path.realpath), {os.path.realpath(output.job.output) for output in self._outputs}
+        reading: dict[str, list[int]] = defaultdict(list)
+        whole: dict[str, list[int]] = defaultdict(list)
+        keeping: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for number, each in enumerate(self.compiles):
+            sliced, unsliced = each.state.get("declarations", {}), each.state.get("whole", {})
+            is_never_skipped = any(kind == "not_stored" for kind, _, _ in each.state["reasons"])
+            for header in (*sliced, *unsliced):
+                if (path := real(header)) in outputs:
+                    reading[path].append(number)
+                    if is_never_skipped or header in unsliced:
+                        whole[path].append(number)
+                    for subject in sliced.get(header, ()):
+                        keeping[path, subject].append(number)
+        found = {path: HeaderReaders(self.as_bits(reading[path]), self.as_bits(whole[path])) for path in reading}
+        for (path, subject), numbers in keeping.items():
+            found[path].by_subject[subject] = bits = self.as_bits(numbers)
+            if is_section(subject) and not subject.endswith("_LIST"):
+                found[path].definitions |= bits
+        return found
+
+    def as_bits(self, numbers: Iterable[int]) -> int:
+        digits = bytearray(b"0" * (len(self.compiles) + 1))
+        for number in numbers:
+            digits[~number] = ord("1")
+        return int(digits, 2)
+
+    def members(self, bits: int) -> list[Compile]:
+        return list(chosen(self.compiles, bits))
+
+    def objects(self, bits: int) -> list[str]:
+        return list(dict.fromkeys(chosen(self._objects, bits)))
+
+    def cpu_seconds(self, bits: int) -> float:
+        return round(sum(chosen(self._costs, bits)), 3)

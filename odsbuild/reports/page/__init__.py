@@ -1,0 +1,1 @@
+"""The page that `odsbuild report` writes: its `contents` as data, and their `rendering` with the files beside it."""

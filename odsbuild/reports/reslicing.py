@@ -1,0 +1,46 @@
+"""The compiles that going from one version of the sources to another causes, by the launcher's own comparison."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.slicing.slices import HeaderCache
+from odsbuild.engine.entries import OUTPUT_ENTRY
+from odsbuild.engine.task import Task
+from odsbuild.keys.builder import UnitKeys
+from odsbuild.reports.compile_index import Compile, CompileIndex, chosen
+
+
+def compiles_between(earlier: UnitKeys, task: Task, index: CompileIndex, cache: Cache) -> int | None:
+    """Those whose slice of the task's output differs from what it was. None if the earlier output is not cached."""
+    path = os.path.realpath(task.job.output)
+    readers = index.readers.get(path)
+    if readers is None:
+        return 0
+    old = _cached(earlier, task, cache)
+    new = None if old is None else _cached(task.keys, task, cache) or task.backend.generate(task.job).content
+    if old is None or new is None:
+        return None
+    if old == new:
+        return 0
+    headers = HeaderCache(cache)
+
+    def differs(compile: Compile) -> bool:
+        stored = compile.stored(cache)
+        usage = stored and stored.load_usage(cache)
+        for header in stored.headers if stored else ():
+            if usage and os.path.realpath(os.path.join(compile.directory, header.path)) == path:
+                before, after = (header.slice_again(content, headers, usage) for content in (old, new))
+                return isinstance(before, str) or isinstance(after, str) or before.text != after.text
+        return True
+
+    sliced = chosen(enumerate(index.compiles), readers.all & ~readers.whole)
+    return readers.whole | index.as_bits(number for number, compile in sliced if differs(compile))
+
+
+def _cached(keys: UnitKeys, task: Task, cache: Cache) -> bytes | None:
+    for key in (keys.text(task.header, task.reads), keys.exact(task.header), keys.records(task.header, task.reads)):
+        if key and not keys.unit.error and (entry := cache.get(OUTPUT_ENTRY, key)):
+            return cache.get_blob(entry["content"])
+    return None

@@ -1,0 +1,166 @@
+"""`odsbuild hotspots` and `odsbuild affected`, held to what the launcher then really compiles."""
+
+import os
+
+import pytest
+
+from tests.helpers.projects import run
+from tests.helpers.toy import HEADER, NINJA, PASSES, Toy
+
+# For each record, an edit that changes all that is generated from it.
+EDITS = {
+    "Toy_Pass": ('"int", "1"', '"int", "11"'),
+    "Sort": ('"int", "2"', '"int", "22"'),
+    "Idle": ('"int", "3"', '"int", "33"'),
+    "Fold": ('Toy_Pass<"fold">;', 'Pass<"fold"> { let options = [Option<"a", "a", "int", "", "">]; }'),
+}
+
+
+@pytest.fixture
+def toy(tmp_path, mlir, require):
+    for program in ("ninja", "g++", "git"):
+        require(program)
+    return Toy(tmp_path / "toy", mlir)
+
+
+def compiled_by(toy, ask, old, new):
+    toy.edit("include/Passes.td", old, new)
+    toy.make()
+    return sorted(name for group in ask(toy.root, "status")["groups"] for name in group["objects"])
+
+
+def by_record(found):
+    return {record["name"]: hotspot for hotspot in found["hotspots"] for record in hotspot["records"]}
+
+
+def test_the_costs_are_those_of_real_edits(toy, ask):
+    toy.make()
+    found = ask(toy.root, "hotspots")
+    seconds = [hotspot["cpu_seconds"] for hotspot in found["hotspots"]]
+    assert seconds == sorted(seconds, reverse=True)
+    assert by_record(found)["Toy_Pass"]["advice"][0]["finding"] == "Toy_Pass goes into 2 declarations: Fold and Clean"
+    assert ask(toy.root, "affected", "Passes.td")["objects"] == ["clean.o", "fold.o", "sort.o"]
+    for name, edit in EDITS.items():
+        foreseen = ask(toy.root, "affected", name)["objects"]
+        assert foreseen == by_record(found)[name]["objects"] == compiled_by(toy, ask, *edit), name
+    toy.edit("include/Passes.td", "def Idle : Pass", "def Idle : Past")
+    found = ask(toy.root, "affected", "Fold")
+    assert (len(found["objects"]), "Past" in found["errors"][0]) == (3, True)
+
+
+def test_the_line_that_pins_a_record_is_named_and_the_remedy_works(toy, ask, read):
+    toy.make()
+    (pin, *_) = by_record(ask(toy.root, "hotspots"))["Sort"]["advice"]
+    assert (pin["kind"], pin["objects"]) == ("pinned", 2)
+    assert "include/Passes.h:9: SortOptions defaultOrder(/*<b>*/);" in read(toy.root, "hotspots", "--limit", "1")
+    toy.write("include/Passes.h", HEADER.replace("SortOptions defaultOrder", "int defaultOrder"))
+    toy.make()
+    found = ask(toy.root, "hotspots")
+    assert by_record(found)["Sort"]["objects"] == ["sort.o"]
+    assert not [advice for hotspot in found["hotspots"] for advice in hotspot["advice"] if advice["lines"]]
+
+
+def test_a_pin_through_another_declaration_a_common_name_and_a_whole_header(toy, ask, tmp_path):
+    toy.write(
+        "include/Passes.td",
+        PASSES + 'def Outer : Pass<"outer"> { let options = [Option<"a", "a", "IdleOptions", "", "">]; }',
+    )
+    toy.write("include/Passes.h", HEADER.replace("SortOptions default", "OuterOptions default"))
+    toy.write(tmp_path / "library.h", "namespace library {\nstruct FoldOptions;\n}\n")
+    toy.append("clean.cpp", f'#include "{tmp_path}/library.h"\n')
+    toy.make()
+    found = by_record(ask(toy.root, "hotspots"))
+    (line,) = found["Idle"]["advice"][0]["lines"]
+    assert (line["line"], line["name"], sorted(line["declarations"])) == (9, "OuterOptions", ["Idle", "Outer"])
+    common = found["Fold"]["advice"][0]
+    assert (common["kind"], common["objects"], common["lines"][0]["line"]) == ("common_name", 1, 2)
+
+    toy.edit("include/Passes.h", '"Passes.h.inc"', '"../build/gen/Passes.h.inc"')
+    toy.make()
+    (whole, *_) = by_record(ask(toy.root, "hotspots"))["Fold"]["advice"]
+    assert (whole["kind"], whole["objects"]) == ("whole_header", 3)
+
+
+def test_records_that_a_multiclass_makes(toy, ask):
+    made = 'multiclass Two<string n> { def A : Toy_Pass<n # "a">; def B : Toy_Pass<n # "b">; }\ndefm Made : Two<"m">;\n'
+    toy.append("include/Passes.td", made)
+    toy.append("fold.cpp", "MadeBOptions made;\n")
+    toy.make()
+    for name in ("Two", "Made", "MadeA"):
+        assert ask(toy.root, "affected", name)["objects"] == ["fold.o"]
+
+
+def test_since_a_commit_the_slices_are_compared(toy, ask):
+    toy.make()
+    author = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
+    for words in (["init", "-q"], ["add", "include", "odsbuild.toml"], [*author, "commit", "-qm", "1"]):
+        run(["git", *words], toy.root)
+    # Sort is in every file, but a summary is not in its declaration.
+    toy.edit("include/Passes.td", 'Pass<"sort"> {', 'Pass<"sort"> { let summary = "Sorts";')
+    toy.edit("include/Passes.td", *EDITS["Fold"])
+    assert ask(toy.root, "affected", "--since", "HEAD")["objects"] == ["fold.o"]
+    assert compiled_by(toy, ask, "Sorts", "Orders") == ["fold.o"]
+    assert ask(toy.root, "affected", "--since", "HEAD")["objects"] == ["fold.o"]
+    without_cache = run(["odsbuild", "--no-cache", "affected", "--since", "HEAD"], toy.root).text
+    assert "It can recompile 3 objects" in without_cache
+
+
+ENUM_USERS = """\
+include "mlir/IR/OpBase.td"
+include "mlir/IR/EnumAttr.td"
+def Toy_Dialect : Dialect { let name = "toy"; let cppNamespace = "::toy"; }
+def Toy_Left : I32EnumAttrCase<"Left", 0>;
+def Toy_Side : I32EnumAttr<"Side", "side", [Toy_Left]> { let cppNamespace = "::toy"; let genSpecializedAttr = 0; }
+def Toy_TurnOp : Op<Toy_Dialect, "turn"> { let arguments = (ins Toy_Side:$side); }
+"""
+ENUM_HEADER = """\
+#include "llvm/ADT/DenseMapInfo.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/LogicalResult.h"
+#include "llvm/Support/raw_ostream.h"
+namespace mlir {
+template <typename, typename = void> struct FieldParser;
+using llvm::FailureOr, llvm::failed, llvm::failure;
+}
+#include "Enums.h.inc"
+toy::Side side;
+"""
+OP_LIST = 'template <class...> struct List;\nList<\n#define GET_OP_LIST\n#include "Ops.cpp.inc"\n> *list;\n'
+
+
+def test_an_enum_does_not_reach_the_files_that_only_name_its_ops(toy, ask):
+    outputs = {"Enums.h.inc": ["gen-enum-decls"], "Ops.h.inc": ["gen-op-decls"], "Ops.cpp.inc": ["gen-op-defs"]}
+    toy.write("include/Passes.td", ENUM_USERS)
+    toy.declare(outputs, source="include/Passes.td")
+    toy.write("fold.cpp", ENUM_HEADER)
+    toy.write("clean.cpp", '#include "Ops.h.inc"\ntoy::TurnOp *turn;\n')
+    toy.write("sort.cpp", f'#include "Ops.h.inc"\n{OP_LIST}')
+    toy.write("build.ninja", NINJA.replace("g++", "g++ -std=c++17"))
+    toy.odsbuild("configure", "--fragment", "build/odsbuild.ninja")
+    toy.make()
+    for name in ("Toy_Left", "Toy_Side"):
+        found = ask(toy.root, "affected", name)
+        assert (found["objects"], found["unlikely_objects"]) == (["fold.o"], ["clean.o", "sort.o"])
+    assert compiled_by(toy, ask, "[Toy_Left]", '[Toy_Left, I32EnumAttrCase<"Right", 1>]') == ["fold.o"]
+
+
+def test_with_no_compiles_the_generators_count(built, ask, read):
+    found = by_record(ask(built.root, "hotspots"))
+    assert set(found) == {"Demo_Dialect", "Demo_Op", "Demo_CupType", "Demo_PushOp"}
+    for name, hotspot in found.items():
+        assert hotspot["outputs"] == [each["output"] for each in ask(built.root, "affected", name)["outputs"]]
+    assert "1. Demo_Dialect (Dialect.td:3): 3 outputs" in read(built.root, "hotspots")
+    built.append("include/Ops.td", 'include "Nowhere.td"\n')
+    assert "Nowhere.td" in ask(built.root, "hotspots")["errors"][0]
+
+
+def test_explain_takes_sources_and_several_names(toy, ask, read):
+    toy.make()
+    compiled_by(toy, ask, *EDITS["Toy_Pass"])
+    found = ask(toy.root, "explain", "sort.cpp", "Passes.h.inc", toy.root / "fold.cpp", "fold.o")
+    assert [each["object"] for each in found["objects"]] == ["sort.o", "fold.o"]
+    assert [os.path.basename(each["output"]) for each in found["outputs"]] == ["Passes.h.inc"]
+    assert len(ask(toy.root, "explain")["objects"]) == 4
+    text = read(toy.root, "explain")
+    assert text.index("Passes.h.inc ran") < text.index("fold.o was compiled") < text.index("sort.o was skipped")
+    assert "did you mean 'sort.cpp'" in toy.odsbuild("explain", "fold.cpp", "sorts.cpp", status=2).text
