@@ -122,7 +122,7 @@ def test_an_exception_names_the_emitter_and_the_record_and_keeps_the_output(proj
 @pytest.mark.parametrize(
     ("expression", "messages"),
     [
-        ("str([1 / 0 for each in context.records('Fruit')])", ["failed on record 'Apple': ZeroDivisionError"]),
+        ("str(sum(1 / 0 for each in context.records('Fruit')))", ["failed on record 'Apple': ZeroDivisionError"]),
         ("{}['key']", ["fruit.py:5: error: the emitter 'gen-fruit' failed: KeyError: 'key'"]),
         ("context.find('Lime')['wieght']", ["Fruit.td:5:5: error: record 'Lime' has no field", "mean 'weight'"]),
         ("context.find('Lime').string('weight')", ["is an integer, not a string", "in the emitter 'gen-fruit'"]),
