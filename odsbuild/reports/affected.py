@@ -15,7 +15,7 @@ from odsbuild.keys.closure import RecordGraph
 from odsbuild.project.file import resolve
 from odsbuild.reports.changes import REMOVED, Comparison, RecordChange, RecordChangeJson, Routes, in_order
 from odsbuild.reports.commit import Commit
-from odsbuild.reports.compile_index import CompileIndex, read_compiles
+from odsbuild.reports.compile_index import CompileIndex
 from odsbuild.reports.explain import why_not_by_records
 from odsbuild.reports.lookup import Place, PlaceJson, Sources, output_name
 from odsbuild.reports.reach import Reach

@@ -5,7 +5,7 @@ from __future__ import annotations
 from odsbuild.cache.settings import cache_mode
 from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
-from odsbuild.reports.compile_index import CompileIndex, read_compiles
+from odsbuild.reports.compile_index import CompileIndex
 from odsbuild.reports.lookup import Sources
 from odsbuild.trees.tree import BuildTree
 
