@@ -158,7 +158,7 @@ class _Adviser:
         ]
         pinned = _listed([mention.declaration for mention in pin.mentions])
         count = len(self._index.objects(pin.compiles))
-        finding = f"{os.path.basename(pin.file)} pins {pinned} in {count} file{'' if count == 1 else 's'}"
+        finding = f"{os.path.basename(pin.file)} pins {pinned} in {count:,} file{'' if count == 1 else 's'}"
         if self._is_own(pin):
             remedy = "A file keeps all that its headers name. Move this to a .cpp file, or to a header of its own."
             return self._advice("pinned", finding, remedy, pin.compiles, lines)

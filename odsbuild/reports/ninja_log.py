@@ -55,8 +55,10 @@ def logged_steps(tree: BuildTree, started: float, ended: float, ends: Mapping[st
         return []
     origin = max(origins)
     inside = [at for at, entry in enumerate(entries) if started <= seen[entry] <= origin + entry.end + _SLACK_SECONDS]
+    # Unless the log is shuffled, the lines between those are the steps that left their outputs alone.
+    onward = (entry for entry in entries[inside[0] :] if seen[entry] <= origin + entry.end + _SLACK_SECONDS)
+    is_in_order = all(earlier.end <= later.end for earlier, later in pairwise(onward))
     stretch = entries[inside[0] : inside[-1] + 1]
-    is_in_order = all(earlier.end <= later.end for earlier, later in pairwise(stretch))
     commands: dict[tuple[float, float, str], list[str]] = {}
     for entry in stretch if is_in_order else map(entries.__getitem__, inside):
         commands.setdefault((entry.start, entry.end, entry.command), []).append(entry.output)

@@ -106,7 +106,7 @@ def last_build(
             steps.append(Step(name, kind, RAN, each.started, each.ended, ninja_outputs=each.outputs))
     steps.sort(key=lambda step: (step.started, step.name))
     # The log lacks a step that failed, and with it the batch of a generator that did.
-    inner = {step for step in steps if logged and step.build and not step.ninja_outputs and step.outcome != FAILED}
+    inner = {step for step in steps if logged and step.output and step.build and step.outcome != FAILED}
     return Timeline(min(started, steps[0].started), max(step.ended for step in steps), steps, inner)
 
 

@@ -35,7 +35,7 @@ def step_names(page, **wanted):
     ]
 
 
-@pytest.mark.parametrize("kind", ["own", "Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("kind", [pytest.param("own", marks=pytest.mark.portable), "Ninja", "Unix Makefiles"])
 def test_builds_that_follow_each_other_at_once(tmp_path, mlir, ask, read, kind):
     toy = Toy(tmp_path / "a project", mlir, kind)
     assert "no build of" in toy.odsbuild("status", status=2).text
