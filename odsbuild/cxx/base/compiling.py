@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     _Run = TypeVar("_Run", bound=_CompilerRun)
 
 _TIME_MACRO = rb"__(?:DATE|TIME|TIMESTAMP)__"
+_WARNING_COUNT = rb"(?m)^(\d+) warnings? generated\.\n"
+_DRIVER_WARNING = rb"(?m)^[\w+.-]*clang[\w+.-]*: .*\n"
 
 
 class BaseOffer:
@@ -79,7 +81,7 @@ class BaseOffer:
                 result = run_with(self.options())
         finished = result.finished
         may_warn_wrongly = (finished.stderr and selector.hides_warnings) or self._forgotten_warnings(finished)
-        if not finished.status and not may_warn_wrongly:
+        if not finished.status and not may_warn_wrongly and self._add_warnings_of_options(finished):
             result.dependencies = self._dependencies(base, result.dependencies, sliced)
             return result
         self._base, self._obstacle = None, ("compile_failed" if finished.status else "doubtful_warning", "")
@@ -124,6 +126,20 @@ class BaseOffer:
         self._base, self._obstacle = selector.base, selector.obstacle
         if self._base and self._flags.uses_ccache:
             self._let_ccache_in(plain)
+
+    def _add_warnings_of_options(self, finished: Finished) -> bool:
+        """After a precompiled header, Clang no longer says that two -D options clash. False if that is an error."""
+        flags = self._flags
+        if flags.is_gcc or not flags.redefines_macro:
+            return True
+        alone = run([*flags.compiler, *flags.shared, *flags.macros, "-fsyntax-only", "-x", "c++", os.devnull])
+        if count := sum(map(int, re.findall(_WARNING_COUNT, alone.stderr + finished.stderr))):
+            total = b"%d warning%s generated.\n" % (count, b"s" * (count > 1))
+            # The driver's own warnings, as of an unused option, are in both and come first.
+            driver = b"".join(re.findall(_DRIVER_WARNING, finished.stderr))
+            messages = re.sub(_DRIVER_WARNING, b"", alone.stderr + finished.stderr)
+            finished.stderr = driver + re.sub(_WARNING_COUNT, b"", messages) + total
+        return not alone.status
 
     def _forgotten_warnings(self, finished: Finished) -> dict[str, str]:
         return forgotten_warnings(self._base, finished.stderr) if self._base and self._flags.is_gcc else {}

@@ -73,6 +73,12 @@ class BaseFlags:
         return not self._launchers.isdisjoint(_REMOTE_LAUNCHERS)
 
     @property
+    def redefines_macro(self) -> bool:
+        """Whether two -D options give one macro different values, of which the compiler warns in every file."""
+        definitions = {flag for flag in self.macros if flag.startswith("-D")}
+        return len(set(map(macro_named_by, definitions))) < len(definitions)
+
+    @property
     def uses_ccache(self) -> bool:
         return "ccache" in self._launchers
 

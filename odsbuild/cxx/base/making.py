@@ -106,7 +106,8 @@ class BaseMaker:
         named = [path for path in map(os.fsdecode, _COMPLAINT.findall(finished.stderr)) if path in self._available]
         if named:
             raise MisfitError(NOT_PRECOMPILABLE, named[0], named)
-        if finished.status or _COMPLAINT.search(finished.stderr):
+        places = set(_COMPLAINT.findall(finished.stderr))
+        if finished.status or places - ({b"<command line>"} if flags.redefines_macro else set()):
             raise MisfitError("compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], headers)
         return finished
 

@@ -223,3 +223,12 @@ def test_random_uses_of_macros_print_what_they_print_plainly(project, exhaustive
         printed = project.build_and_run("b")
         assert printed == project.link_and_run("plain").stdout, lines
     assert base_counters()["base.used"] > 1
+
+
+def test_two_options_that_clash_leave_a_file_its_base_and_its_warning(project):
+    project.header("core", heavy("core", "inline int core() { return LEVEL; }"))
+    project.flags = ["-DLEVEL=1", "-DLEVEL=2", "-Wall"]
+    project.program("b", CORE + "static void idle() {}")
+    for name in "ab":
+        assert "redefined" in project.plain(name).stderr
+        assert (project.build_and_run(name), project.base_of(name)) == ("2", {"core"})
