@@ -62,7 +62,7 @@ endif()
 
 # The rest comes from the program's installation, so a copy of this one file in a project works too.
 cmake_path(GET _odsbuild_module PARENT_PATH _odsbuild_rules)
-foreach(_odsbuild_part IN ITEMS custom_commands generators batches compilers finish)
+foreach(_odsbuild_part IN ITEMS custom_commands generators batches compilers split finish)
   include("${_odsbuild_rules}/cmake/${_odsbuild_part}.cmake")
 endforeach()
 cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _odsbuild_finish 0)

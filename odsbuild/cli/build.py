@@ -102,8 +102,9 @@ def build(build_dir: str, backend: str | None, jobs: int | None, as_json: bool, 
 
 
 @click.command("cmake-file")
+@click.option("--fast", is_flag=True, help="The module that also precompiles a base and splits definitions files.")
 @click.option("--prepare", "tree", metavar="BUILD", hidden=True, help="For the module: write the launchers into BUILD.")
-def cmake_file(tree: str | None) -> None:
+def cmake_file(fast: bool, tree: str | None) -> None:
     """Print the path of the CMake module.
 
     \b
@@ -112,4 +113,4 @@ def cmake_file(tree: str | None) -> None:
     """
     if tree:
         cmake.write_launchers(tree)
-    click.echo(rules_path("odsbuild.cmake"))
+    click.echo(rules_path("odsbuild-fast.cmake" if fast else "odsbuild.cmake"))

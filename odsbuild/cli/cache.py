@@ -105,6 +105,8 @@ def _compiler_rows(found: reports.Statistics) -> list[list[Span]]:
         counts.update({f"{title}: {reason}": number for reason, number in reasons.items()})
     counts.update({f"base {what}": number for what, number in cxx.bases.items()})
     counts.update({f"no base: {reason}": number for reason, number in cxx.without_base.items()})
+    counts.update({"split": cxx.split} if cxx.split else {})
+    counts.update({f"not split: {reason}": number for reason, number in cxx.not_split.items()})
     if not cxx.compiles_avoided and not any(counts.values()):
         return []
     saved = f"{duration(cxx.seconds_saved)} of compiler time saved"

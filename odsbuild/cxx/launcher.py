@@ -13,6 +13,7 @@ from odsbuild.cxx.command import CompileCommand, output_named_in
 from odsbuild.cxx.obstacles import PassThroughError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.skipping import skip
+from odsbuild.cxx.split.entry import SplitOptions, answer_in_pieces, pass_over_step
 from odsbuild.cxx.state import STATE_DIRECTORY, StateDirectory
 from odsbuild.support.disk import Disk
 from odsbuild.support.errors import UsageError
@@ -27,6 +28,9 @@ Compiles a C++ file with only the generated declarations that it uses, or skips
 the compile if those and all else are as they were for an earlier object.
 
   --precompile         precompile the outside headers that files share, once
+  --split[=OPS]        compile a file that defines or registers ops as its rest
+                       and shards, with OPS ops or more to a shard (default: 12)
+  --split-step=N       only work ahead for that: 0 is the rest, 1 to 8 shards
   --odsbuild-tree=DIR  the build tree, which holds the slices (default: .)
   --odsbuild-restat    leave an unchanged object untouched, for Ninja's restat
   --odsbuild-verify    also compile without slices, and fail if the objects
@@ -41,6 +45,7 @@ class _LauncherOptions:
         self.tree = "."
         self.keeps_times = False
         self.precompiles = False
+        self.split: SplitOptions | None = None
         self.verifies = os.environ.get(VERIFY_VARIABLE, "") not in ("", "0")
         self.argv = list(argv)
         while self.argv and self.argv[0].startswith("-"):
@@ -51,6 +56,9 @@ class _LauncherOptions:
                 self.keeps_times = True
             elif option == "--precompile":
                 self.precompiles = True
+            elif option.partition("=")[0] in ("--split", "--split-step"):
+                self.split = self.split or SplitOptions()
+                self.split.take(option)
             elif option == "--odsbuild-verify":
                 self.verifies = True
             else:
@@ -85,6 +93,8 @@ def _launch(options: _LauncherOptions) -> int:
         except OSError as error:
             # The launcher's own files are out of reach, which need not stop the compiler.
             _note_pass_through(options, cache, "file_error", str(error))
+    if options.split and options.split.step is not None:
+        return pass_over_step(options.argv)
     return become(options.argv, "odsbuild-cxx")
 
 
@@ -97,11 +107,12 @@ def _compile(options: _LauncherOptions, cache: Cache) -> int:
         command.colour_as_on_terminal()
     request = CompileRequest(command, StateDirectory(options.tree), cache, options.keeps_times)
     request.precompiles = options.precompiles
-    finished = _make_object(request)
+    in_pieces = options.split and answer_in_pieces(request, options.split, _make_object, options.verifies)
+    finished = in_pieces or _make_object(request)
     if sys.stdout:
         sys.stdout.buffer.write(finished.stdout)
     write_stderr(finished.stderr)
-    if options.verifies and not finished.status:
+    if options.verifies and not finished.status and not in_pieces:
         from odsbuild.cxx.cross_check import verify
 
         verify(request, _make_object)

@@ -43,6 +43,12 @@ class CompileRequest:
         # Whether it may have a precompiled base, and the key of one whose headers that should hold.
         self.precompiles = False
         self.model_base = ""
+        # The user's file, if the command compiles only a piece of it.
+        self.whole_source = command.source
+        # A name among the source files that are likely to be compiled next.
+        self.among = command.source
+        # What `explain` is to say beside the reasons for a compile or a skip.
+        self.remarks: list[StoredReason] = []
         self.workspace = SourceDirectory(state, command.source)
         self.headers = HeaderCache(cache)
         self.toolchain = identify(command, cache)
@@ -92,7 +98,7 @@ class CompileRequest:
         state: ObjectState = {
             "source": os.path.abspath(self.command.source),
             "outcome": outcome,
-            "reasons": reasons[:_MOST_REASONS],
+            "reasons": [*self.remarks, *reasons[:_MOST_REASONS]],
             "seconds": record.seconds,
             "cpu_seconds": record.cpu_seconds,
             "key": self.key_parts,

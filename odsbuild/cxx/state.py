@@ -65,6 +65,7 @@ if TYPE_CHECKING:
 
 
 STATE_DIRECTORY = os.path.join(".odsbuild", "cxx")
+SPLIT_DIRECTORY = os.path.join(".odsbuild", "split")
 _LABEL = "object 1"
 _LOCK_NAME = "lock"
 
@@ -107,9 +108,10 @@ class StateDirectory:
         write_in_place(self._state_path(state["object"]), seal(_LABEL, quickjson.dumps(state)))
 
     def states(self) -> Iterator[ObjectState]:
+        """Those of the build's own objects. The state of a split file speaks for its pieces."""
         directory = os.path.join(self.directory, "objects")
         for name in os.listdir(directory) if os.path.isdir(directory) else []:
-            if state := _read_state(os.path.join(directory, name)):
+            if (state := _read_state(os.path.join(directory, name))) and SPLIT_DIRECTORY not in state["object"]:
                 yield state
 
     def _state_path(self, name: str) -> str:

@@ -31,6 +31,9 @@ _SENTENCES = {
     "not_in_cache": "the cache did not hold the earlier object",
     "unused_change": "{subject} changed, but not in any declaration that this file uses",
     "refused": "the front end refused a generated declaration that this file includes and does not use",
+    "split": "it is split into its rest and {subject} shards, in {detail}",
+    "piece_compiled": "{subject} was compiled:",
+    "not_split": "it is not split: {subject}: {detail}",
     "fallback": "it was compiled again with whole headers: {subject}",
     "base": "it was compiled with the precompiled base {subject}, which holds {detail} headers",
     "no_base": "it got no precompiled base: {subject} {detail}",
@@ -100,6 +103,8 @@ class SavingsJson(TypedDict):
     not_stored: dict[str, int]
     bases: dict[str, int]
     without_base: dict[str, int]
+    split: int
+    not_split: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -159,6 +164,8 @@ class Savings:
     not_stored: dict[str, int]
     without_base: dict[str, int]
     bases: dict[str, int]  # made, used, outdated and damaged
+    split: int  # files that were joined from pieces
+    not_split: dict[str, int]
 
     def to_json(self) -> SavingsJson:
         return {
@@ -171,6 +178,8 @@ class Savings:
             "not_stored": self.not_stored,
             "bases": self.bases,
             "without_base": self.without_base,
+            "split": self.split,
+            "not_split": self.not_split,
         }
 
 
@@ -251,6 +260,8 @@ def savings(counters: Mapping[str, float]) -> Savings:
         not_stored=by_reason("cxx.not_stored."),
         without_base=by_reason("cxx.no_base."),
         bases=by_reason("cxx.base."),
+        split=int(counters.get("cxx.split", 0)),
+        not_split=by_reason("cxx.not_split."),
     )
 
 

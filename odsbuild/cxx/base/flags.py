@@ -54,7 +54,7 @@ class BaseFlags:
         self._sort(command.arguments, command.source)
         named = [(option, each) for name, option in _PATH_VARIABLES.items() for each in _directories_in(name)]
         built_in = [each for each in toolchain.system_directories if all(each != other for _, other in named)]
-        self.origins = HeaderOrigins(command.source, request.state.root, self._searched + named, built_in)
+        self.origins = HeaderOrigins(request.whole_source, request.state.root, self._searched + named, built_in)
         ordered = sorted(self._searched, key=lambda each: _DIRECTORY_OPTIONS.index(each[0]))
         self.search_path = [*(directory for _, directory in ordered), *toolchain.system_directories]
         outside = [each for each in self._searched if self.origins.of_directory(each[1]) != OWN]

@@ -201,7 +201,7 @@ class BaseSelector:
 
     def _survey(self) -> list[set[str]]:
         """Guesses at the other files in the source file's directory, the first time that one of them has no base."""
-        source = self._request.command.source
+        source = self._request.among
         directory = os.path.dirname(os.path.abspath(source))
         if directory in self.census.document["surveyed"]:
             return []

@@ -1,0 +1,161 @@
+"""Reads a file that `-gen-op-defs` wrote: its list of ops, each op's code, and the helpers that they share."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+
+from odsbuild.cxx.slicing.header import words
+from odsbuild.cxx.slicing.masking import MaskedText, UnsliceableError
+from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD
+from odsbuild.cxx.split.copying import first_state
+from odsbuild.cxx.split.outline import DeclarationSpan, Outline, Scope
+from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
+from odsbuild.support.hashing import digest_fields
+
+TYPE_ID_MACRO = "MLIR_DEFINE_EXPLICIT_TYPE_ID"
+# The tool numbers its helpers, so one more constraint would rename many of them.
+NUMBERED_HELPER = re.compile(r"(__mlir_ods_local_[a-z]+_constraint_)\w+")
+
+_DIRECTIVE = re.compile(r"#[ \t]*(\w*)[ \t]*([^\n]*)")
+_CONDITIONALS = {"if": 1, "ifdef": 1, "ifndef": 1, "elif": 0, "else": 0, "endif": -1}
+_OP_NAME = re.compile(r"(?:::)?\w+(?:::\w+)*", re.ASCII)
+_MEMBER = re.compile(r"\w::(?:~?\w+|operator\b.*)\s*\Z", re.DOTALL)
+_LAST_WORD = re.compile(r"\w+\Z")
+# With one of these, a definition cannot be used from another piece.
+_NOT_SHARED = {"static", "inline", "constexpr", "consteval", "template", "auto", "using", "typedef"}
+
+
+class GeneratedCode:
+    """A run of generated declarations in one scope. `code` is the masked text."""
+
+    __slots__ = ("code", "origin", "scope", "text")
+
+    def __init__(self, text: str, code: str, scope: Scope, origin: Origin) -> None:
+        self.text = text
+        self.code = code
+        self.scope = scope
+        self.origin = origin
+
+
+class OpFile:
+    """One generated file of op definitions. Raises NotSplitError."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        self.path = path
+        self._text = content.decode("latin-1")
+        self._line_starts = [0, *accumulate(len(line) + 1 for line in self._text.split("\n"))]
+        try:
+            self._code = MaskedText(self._text).code
+        except UnsliceableError as problem:
+            raise NotSplitError(NOT_UNDERSTOOD, (path, 0), str(problem)) from None
+        self._sections = self._find_sections()
+        start, end = self._sections[LIST_GUARD]
+        # The qualified names, in order.
+        self.ops = ["".join(name.split()) for name in self._code[start:end].split(",") if name.strip()]
+        if not all(map(_OP_NAME.fullmatch, self.ops)):
+            raise self._unexpected(start, "this list of ops is not understood")
+        self.code_of: dict[str, list[GeneratedCode]] = {}
+        # By name, the static functions that the ops call.
+        self.helpers: dict[str, list[GeneratedCode]] = {}
+        # For each numbered helper, a name made from its content.
+        self.stable_names: dict[str, str] = {}
+
+    def read_definitions(self, macros: set[str]) -> None:
+        """Fill in all but the list. `macros` are those of the source that includes the file."""
+        outline = Outline(self._text, self._code, self._sections[DEFINITIONS_GUARD], self._origin_at, TYPE_ID_MACRO)
+        spellings = {name.removeprefix("::"): name for name in self.ops}
+        runs: list[list[DeclarationSpan]] = [[]]
+        for entry in outline.entries:
+            specifiers = words(entry.head.flat)
+            if entry.head.flat == TYPE_ID_MACRO:
+                name = "".join(self._code[entry.head.position + 1 : entry.end - 1].split())
+                self.code_of[spellings.get(name.removeprefix("::"), name)] = [
+                    self._cut(run) for run in [*runs, [entry]] if run
+                ]
+                runs = [[]]
+            elif not (entry.head.is_function and self._code[entry.end - 1] == "}") or specifiers & macros:
+                raise self._unexpected(entry.start, "this is not a plain function, so it must stay with all the ops")
+            elif "static" in specifiers and not self.code_of and not runs[0]:
+                self._add_helper(entry)
+            elif specifiers & _NOT_SHARED or not _MEMBER.search(entry.head.flat):
+                raise self._unexpected(entry.start, "only code in the same piece could use this definition")
+            elif runs[-1] and not self._continues(runs[-1][-1], entry):
+                runs.append([entry])
+            else:
+                runs[-1].append(entry)
+        if runs[0] or list(self.code_of) != self.ops:
+            raise self._unexpected(self._sections[DEFINITIONS_GUARD][0], "these are not the ops of the list")
+        self._name_helpers()
+
+    def _origin_at(self, position: int) -> Origin:
+        return self.path, bisect_right(self._line_starts, position)
+
+    def _unexpected(self, position: int, why: str) -> NotSplitError:
+        return NotSplitError(NOT_UNDERSTOOD, self._origin_at(position), why)
+
+    def _find_sections(self) -> dict[str, tuple[int, int]]:
+        """What stands between each guard's #undef and its #endif. Other directives may only be conditionals."""
+        sections: dict[str, tuple[int, int]] = {}
+        guard, start, depth, outside = "", 0, 0, 0
+        for found in _DIRECTIVE.finditer(self._code):
+            keyword, operand = found[1], found[2].strip()
+            is_new = operand in (LIST_GUARD, DEFINITIONS_GUARD) and operand not in sections
+            if not guard and keyword == "ifdef" and is_new and not self._code[outside : found.start()].strip():
+                guard, start = operand, found.end()
+            elif guard and (keyword, operand) == ("undef", guard) and not self._code[start : found.start()].strip():
+                start = found.end()
+            elif guard and keyword == "endif" and not depth:
+                sections[guard] = (start, found.start())
+                guard, outside = "", found.end()
+            elif guard and keyword in _CONDITIONALS and (depth or _CONDITIONALS[keyword]):
+                depth += _CONDITIONALS[keyword]
+            else:
+                raise self._unexpected(found.start(), f"this #{keyword[:20]} is not understood")
+        if len(sections) != 2 or self._code[outside:].strip():
+            raise self._unexpected(outside, "it is not a list of ops followed by their definitions")
+        return sections
+
+    def _continues(self, last: DeclarationSpan, entry: DeclarationSpan) -> bool:
+        return last.scope == entry.scope and not self._code[last.end : entry.start].strip(" \t\r\n;")
+
+    def _cut(self, run: list[DeclarationSpan]) -> GeneratedCode:
+        start, end = run[0].start, run[-1].end
+        code = self._code[start:end]
+        if "#" in code:
+            for entry in run:
+                self._check_conditionals(entry)
+        return GeneratedCode(self._text[start:end], code, run[0].scope, self._origin_at(start))
+
+    def _check_conditionals(self, entry: DeclarationSpan) -> None:
+        """A conditional must lie within one function's body, and hold whole blocks in each branch."""
+        branches = _DIRECTIVE.split(self._code[entry.start : entry.end])
+        depth = 0
+        for keyword, text in zip(branches[1::3], branches[3::3], strict=True):
+            depth += _CONDITIONALS[keyword]
+            if "{" not in branches[0] or depth < 0 or (depth and text.count("{") != text.count("}")):
+                depth = -1
+                break
+        if depth:
+            raise self._unexpected(entry.start, "a conditional cuts across this definition")
+
+    def _add_helper(self, entry: DeclarationSpan) -> None:
+        name = _LAST_WORD.search(entry.head.flat)
+        helper = self._cut([entry])
+        if name is None:
+            raise self._unexpected(entry.start, "this helper is not understood")
+        if found := first_state(helper.code, entry.head.position - entry.start, is_class=False):
+            position, reason, why = found
+            raise NotSplitError(
+                reason, self._origin_at(entry.start + position), f"a static variable in a constraint {why}"
+            )
+        self.helpers.setdefault(name[0], []).append(helper)
+
+    def _name_helpers(self) -> None:
+        for name, overloads in self.helpers.items():
+            text = "".join(f"{helper.scope}{helper.text}" for helper in overloads).replace(name, "")
+            if not words(text).isdisjoint(self.helpers):
+                raise NotSplitError(NOT_UNDERSTOOD, overloads[0].origin, "this helper calls another")
+            if numbered := NUMBERED_HELPER.fullmatch(name):
+                self.stable_names[name] = numbered[1] + digest_fields(text)[:12]

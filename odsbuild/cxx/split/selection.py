@@ -1,0 +1,239 @@
+"""Chooses what a shard takes from the body of its source file.
+
+Whatever the shard's code names is taken, and then whatever that names. C++ also finds declarations that nobody in the
+shard names: specialisations, operators, and functions that a header's template calls. Those are taken too, or at least
+declared, so that every call means what it means in the whole file.
+"""
+
+from __future__ import annotations
+
+import re
+
+from odsbuild.cxx.slicing.header import words
+from odsbuild.cxx.split import shapes
+from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, OP_DECLARATIONS, PreprocessedSource, TracedText, traced_lines
+from odsbuild.cxx.split.copying import check_address, check_copy, check_header, keeps_state_for_each_type
+from odsbuild.cxx.split.outline import ANONYMOUS, Outline
+from odsbuild.cxx.split.refusal import IDENTITY, NOT_UNDERSTOOD, NotSplitError
+from odsbuild.cxx.split.shapes import SourceDeclaration, declarations_of
+
+_MEMBER_ACCESS = re.compile(r"(?:(?<!\.)\.|\)->(?=\w)|\w->)(?:template\s+)?[A-Za-z_]\w*")
+# The name in the head of a generated definition, or in a call of an op's static function.
+_OP_MEMBER = re.compile(r"(?:Op|Adaptor|AdaptorBase)::\w+")
+_AFTER_CALLED_NAME = r"\s*(?:<|\(\s*[^\s)])"
+_BEFORE_CALLED_NAME = re.compile(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\s*\Z")
+_FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE, shapes.IMPORT)
+_DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
+
+
+def free_names(code: str) -> set[str]:
+    """The identifiers in masked code, less those that can only be members."""
+    return words(_MEMBER_ACCESS.sub(lambda found: found[0][0] + " ", code))
+
+
+class SourceSurvey:
+    """What all the shards of one source file need to know of it. Raises NotSplitError."""
+
+    def __init__(self, source: PreprocessedSource, own_headers: list[str], ops: list[str]) -> None:
+        self.source = source
+        body = source.body
+        self.outline = Outline(body.text, body.code, (0, len(body.code)), body.origin_at)
+        self.declarations = declarations_of(body, self.outline)
+        self._check_body()
+        self._check_headers(set(own_headers))
+        declares_ops = {path for path in source.files if source.title_of(path) == OP_DECLARATIONS}
+        self._header_text = "\n".join(text for text, _, _ in source.header_runs)
+        self._op_text = "\n".join(text for text, (path, _), _ in source.header_runs if path in declares_ops)
+        other_words = words("\n".join(text for text, (path, _), _ in source.header_runs if path not in declares_ops))
+        self.header_words = other_words | words(self._op_text)
+        # The ops that only code which names them can get hold of.
+        self.private_ops = {name.rpartition("::")[2] for name in ops} - other_words
+        self._words_of_ops: dict[str, set[str]] = {}
+        self.local_types = {
+            each.name for each in self.declarations if each.kind == shapes.TYPE and self._is_local(each)
+        }
+        self.local_templates = {each.name for each in self.declarations if each.is_template and self._is_local(each)}
+        callable_names = {name for each in self.declarations if each.kind in _FUNCTIONS for name in each.names}
+        self.called_by_headers = set(filter(self._is_called_by_header, callable_names & self.header_words))
+        self.named_by_later_headers = self._named_by_later_headers()
+
+    def count_in_headers(self, pattern: str) -> int:
+        return len(re.findall(pattern, self._header_text))
+
+    def ops_within_reach(self, names: set[str]) -> set[str]:
+        """The private ops among the names, and those that their classes mention."""
+        reached: set[str] = set()
+        fresh = names & self.private_ops
+        while fresh:
+            reached |= fresh
+            fresh = {name for op in fresh for name in self._words_of_class(op) & self.private_ops} - reached
+        return reached
+
+    def with_macros(self, names: set[str]) -> set[str]:
+        """The names, and all that the macros among them may expand to."""
+        fresh, names = names, set(names)
+        while macros := fresh & self.source.macros.keys():
+            fresh = words(" ".join(body for macro in macros for body in self.source.macros[macro])) - names
+            names |= fresh
+        return names
+
+    def _words_of_class(self, op: str) -> set[str]:
+        if op not in self._words_of_ops:
+            start = self._op_text.find(f"class {op} :")
+            end = self._op_text.find(f"::{op}>", self._op_text.find("\n};", start))  # in its type ID, which follows
+            self._words_of_ops[op] = words(self._op_text[start:end]) if 0 <= start < end else self.private_ops
+        return self._words_of_ops[op]
+
+    def _is_local(self, declaration: SourceDeclaration) -> bool:
+        """Whether no header can have declared it."""
+        if declaration.owner or declaration.is_specialisation or not declaration.name:
+            return False
+        return declaration.is_internal or declaration.name not in self.header_words
+
+    def _is_called_by_header(self, name: str) -> bool:
+        """Whether a header may call it with arguments and no qualifier, which looks in the arguments' namespaces."""
+        text = self._header_text
+        calls = re.finditer(re.escape(name) + _AFTER_CALLED_NAME, text)
+        return any(_BEFORE_CALLED_NAME.search(text[max(call.start() - 100, 0) : call.start()]) for call in calls)
+
+    def _named_by_later_headers(self) -> set[str]:
+        named: set[str] = set()
+        starts = self.source.body.starts
+        for text, _, lines_before in self.source.header_runs:
+            if self.declarations and self.declarations[0].start < starts[lines_before]:
+                earlier = (each for each in self.declarations if each.start < starts[lines_before] and not each.owner)
+                named |= {name for each in earlier for name in each.names} & free_names(text)
+        return named
+
+    def _check_body(self) -> None:
+        for each in self.declarations:
+            if each.kind == shapes.UNKNOWN:
+                check_copy(each)
+        for directive in self.source.directives:
+            if directive.kind == DEFINITIONS or (directive.kind == INCLUDE and directive.subject):
+                if self.outline.entry_at(directive.position) or ANONYMOUS in self.outline.scope_at(directive.position):
+                    why = "this file is included inside a declaration or an anonymous namespace"
+                    raise NotSplitError(NOT_UNDERSTOOD, directive.origin, why)
+
+    def _check_headers(self, paths: set[str]) -> None:
+        runs = [traced_lines(text, origin) for text, origin, _ in self.source.header_runs if origin[0] in paths]
+        traced = TracedText([line for run in runs for line in run], self.source.path)
+        outline = Outline(traced.text, traced.code, (0, len(traced.code)), traced.origin_at)
+        declarations = declarations_of(traced, outline)
+        check_header(declarations)
+        self.stateful_template = next(filter(keeps_state_for_each_type, declarations), None)
+
+
+class ShardSelection:
+    """The declarations for a shard whose generated code, masked, is `code`. Raises NotSplitError."""
+
+    def __init__(self, survey: SourceSurvey, code: str) -> None:
+        self._survey = survey
+        # With True for those that it takes whole, and False for those that it only declares.
+        self.taken: dict[SourceDeclaration, bool] = {}
+        self.words = survey.with_macros(words(code))
+        self.names = survey.with_macros(free_names(_OP_MEMBER.sub(lambda found: found[0].partition(":")[0], code)))
+        self.names |= survey.named_by_later_headers
+        while self._take_more():
+            pass
+        for declaration, is_whole in self.taken.items():
+            if is_whole and declaration.name and declaration.kind in (shapes.FUNCTION, shapes.VARIABLE):
+                check_address(declaration, code + survey.source.body.code)
+
+    def check_types_for_optimiser(self) -> None:
+        """A copy of a private type gets its own instances of templates. An optimiser can hide their variables."""
+        template = self._survey.stateful_template
+        for each, is_whole in self.taken.items():
+            if template and is_whole and each.kind == shapes.TYPE and each.is_internal:
+                why = f"each copy of '{each.name}' could get its own variable in '{template.name}'"
+                raise NotSplitError(IDENTITY, each.origin, why)
+
+    def left_undefined(self) -> list[SourceDeclaration]:
+        """The definitions that the shard lacks and that the linker may not be able to give it."""
+        return [
+            each
+            for each in self._survey.declarations
+            if each.kind in (shapes.FUNCTION, shapes.VARIABLE)
+            and not (each.is_defined_once or self.taken.get(each) or each.owner in self._survey.local_types)
+            and (each in self.taken or (not each.is_internal and each.name in self._survey.header_words))
+        ]
+
+    def _take_more(self) -> bool:
+        before = dict(self.taken)
+        self._hidden = self._survey.local_types - self.names
+        self._absent_ops = self._survey.private_ops - self._survey.ops_within_reach(self.names)
+        for declaration in self._survey.declarations:
+            if not self.taken.get(declaration):
+                if self._is_needed(declaration):
+                    self._take(declaration, self._must_be_copied(declaration))
+                elif self._may_be_found(declaration):
+                    self._take(declaration, declaration.kind != shapes.FUNCTION)
+        return self.taken != before
+
+    def _is_needed(self, each: SourceDeclaration) -> bool:
+        survey = self._survey
+        if each.kind in (shapes.OPENING, shapes.INERT):
+            return each.kind == shapes.OPENING
+        if each.is_specialisation:
+            is_of_hidden_template = each.name in survey.local_templates - self.names and not each.owner
+            return not is_of_hidden_template and self._hidden.isdisjoint(words(each.signature))
+        if each.owner and each.kind in _DEFINITIONS:
+            return self._is_needed_member(each)
+        if each.name == shapes.OPERATOR:
+            return self._could_be_called(each)
+        if each.name in survey.called_by_headers and not words(each.parameters).isdisjoint(survey.local_types):
+            return self._could_be_called(each) or each.name in self.names
+        return not self.names.isdisjoint(each.names)
+
+    def _is_needed_member(self, each: SourceDeclaration) -> bool:
+        """Whether it needs a definition whose name is qualified, and which was therefore declared before."""
+        if each.kind == shapes.TYPE:
+            return each.name in self.names and each.owner not in self._hidden
+        is_named = each.name in self.words or (each.name == shapes.OPERATOR and each.owner in self.words)
+        if each.is_defined_once and not each.deduces_result:
+            if is_named and "=" in each.parameters and each.kind == shapes.FUNCTION:
+                raise NotSplitError(NOT_UNDERSTOOD, each.origin, f"the definition of '{each.name}' adds a default")
+            return False
+        return each.owner not in self._hidden and (is_named or each.owner in self._survey.local_types)
+
+    def _may_be_found(self, each: SourceDeclaration) -> bool:
+        if each.kind not in _FUNCTIONS or (each.owner and each.kind != shapes.IMPORT) or each.is_specialisation:
+            return False
+        # What the tool defines for the whole program, it also declares in a header.
+        if each.kind == shapes.FUNCTION and each.is_defined_once and self._survey.source.title_of(each.origin[0]):
+            return False
+        return not self._survey.called_by_headers.isdisjoint(each.names) and self._could_be_called(each)
+
+    def _could_be_called(self, each: SourceDeclaration) -> bool:
+        """Whether the shard can have values of the types of all its parameters."""
+        types = words(each.parameters)
+        return types.isdisjoint(self._hidden) and types.isdisjoint(self._absent_ops)
+
+    def _must_be_copied(self, each: SourceDeclaration) -> bool:
+        if each.kind != shapes.FUNCTION or not each.is_defined_once:
+            return True
+        if each.deduces_result:
+            raise NotSplitError(NOT_UNDERSTOOD, each.origin, f"'{each.name}' has no prototype, as its result is `auto`")
+        return False
+
+    def _take(self, each: SourceDeclaration, is_whole: bool) -> None:
+        if self.taken.get(each) == is_whole:
+            return
+        self.taken[each] = is_whole
+        code = each.code if is_whole else each.signature
+        if is_whole:
+            check_copy(each)
+        self._check_text(each, code)
+        self.words |= words(code)
+        self.names |= free_names(code) - (set() if is_whole or each.kind != shapes.FUNCTION else each.names)
+
+    def _check_text(self, each: SourceDeclaration, code: str) -> None:
+        """The text has been through the preprocessor, and must come through it again as it is."""
+        if code.count("\n") != each.traced.text.count("\n", each.start, each.start + len(code)):
+            raise NotSplitError(NOT_UNDERSTOOD, each.origin, f"'{each.name}' holds a string of several lines")
+        macros = self._survey.source.macros
+        for name in words(code) & macros.keys():
+            for body in macros[name]:
+                is_used = not body.startswith("(") or re.search(rf"\b{name}\s*\(", code)
+                if is_used and body.strip() != name and name in self._survey.with_macros(words(body)):
+                    raise NotSplitError(NOT_UNDERSTOOD, each.origin, f"the macro {name} expands to its own name")

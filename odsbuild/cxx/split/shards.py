@@ -1,0 +1,182 @@
+"""Writes the source of one shard.
+
+Its text holds no line number of the user's file unless the object would record it. So an edit elsewhere in that file
+leaves the text as it is, and the shard is not compiled again. The table of origins leads its messages back.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+
+from odsbuild.cxx.slicing.header import words
+from odsbuild.cxx.split import plan, shapes
+from odsbuild.cxx.split.body import DEFINE, DEFINITIONS, INCLUDE, PRAGMA, UNDEFINE, BodyDirective
+from odsbuild.cxx.split.definitions import NUMBERED_HELPER, GeneratedCode, OpFile
+from odsbuild.cxx.split.outline import Scope
+from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
+from odsbuild.cxx.split.registration import OpRegistration, registrar
+from odsbuild.cxx.split.selection import ShardSelection, SourceSurvey
+from odsbuild.cxx.split.shapes import SourceDeclaration
+from odsbuild.support.hashing import digest_fields
+
+# As a default argument, one of these puts the caller's line in the object, with no trace in the caller's text.
+_CALLER_LOCATIONS = {"__builtin_LINE", "__builtin_FILE", "__builtin_FILE_NAME", "__builtin_source_location"}
+_DIFFERS_IN_A_SHARD = {"__COUNTER__", "__BASE_FILE__", "__INCLUDE_LEVEL__"}
+_HAS_CODE = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
+
+
+def shard_number(op: str, count: int) -> int:
+    """Which of `count` shards holds an op, from 1. It depends on no other op."""
+    return int(digest_fields(op.removeprefix("::")), 16) % count + 1
+
+
+class ShardShare:
+    """What one shard holds of one file of op definitions."""
+
+    def __init__(self, op_file: OpFile, registration: OpRegistration, ops: set[str]) -> None:
+        self.op_file = op_file
+        self.registration = registration
+        self.registered = [op for op in registration.moved if op in ops]
+        self.definitions = [run for op, runs in op_file.code_of.items() if op in ops for run in runs]
+        self.helper_names = words(" ".join(run.code for run in self.definitions)) & op_file.helpers.keys()
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.registered or self.definitions)
+
+    @property
+    def helpers(self) -> list[GeneratedCode]:
+        """In the order of their stable names, and one of any two that are alike."""
+        by_name = {self.op_file.stable_names.get(name, name): name for name in sorted(self.helper_names)}
+        return [helper for _, name in sorted(by_name.items()) for helper in self.op_file.helpers[name]]
+
+    def with_stable_names(self, text: str) -> str:
+        return NUMBERED_HELPER.sub(lambda found: self.op_file.stable_names.get(found[0], found[0]), text)
+
+
+class ShardSource:
+    """The text of the shard at `path`. With `records_lines`, the object holds locations. Raises NotSplitError."""
+
+    def __init__(self, survey: SourceSurvey, shares: list[ShardShare], path: str, records_lines: bool) -> None:
+        self._survey = survey
+        self._path = path
+        self._shares = {share.op_file.path: share for share in shares}
+        code = [run.code for share in shares for run in [*share.helpers, *share.definitions]]
+        self.selection = ShardSelection(survey, "\n".join([*code, *(op for each in shares for op in each.registered)]))
+        if macros := self.selection.words & _DIFFERS_IN_A_SHARD:
+            raise NotSplitError(NOT_UNDERSTOOD, (shares[0].op_file.path, 0), f"an op uses {min(macros)}")
+        locates_callers = bool(_CALLER_LOCATIONS & (survey.header_words | self.selection.words))
+        self._records_lines = records_lines or locates_callers
+        self.origins: list[plan.OriginRun] = []
+        self.holdings: list[plan.Holding] = []
+        self._chunks: list[str] = []
+        self._line = 1
+        self._scope: Scope = ()
+        self._add(
+            f"// Some ops of {_safe_name(survey.source.path)}, and what they need of it. Written by odsbuild-cxx."
+        )
+        for _, write in sorted(self._parts(), key=lambda part: part[0]):
+            write()
+        for share in shares:
+            for op in share.registered:
+                site = share.registration.sites[0]
+                self._enter(survey.outline.scope_at(site.position))
+                self._add(registrar(op), site.origin)
+        self._enter(())
+        self.text = "".join(self._chunks).encode("latin-1")
+
+    def _parts(self) -> list[tuple[int, Callable[[], None]]]:
+        """What is to be written, each with its position in the body."""
+        parts: list[tuple[int, Callable[[], None]]] = [
+            (each.start, partial(self._add_declaration, each, is_whole))
+            for each, is_whole in self.selection.taken.items()
+        ]
+        parts += [(each.position, partial(self._add_directive, each)) for each in self._needed_directives()]
+        # A namespace may be named though nothing is taken from it.
+        first_openings = {scope: position for position, scope in reversed(self._survey.outline.scopes) if scope}
+        for scope, position in first_openings.items():
+            if scope[-1].partition(" ")[2] in self.selection.names or scope[-1].startswith("inline"):
+                parts.append((position - 1, partial(self._enter, scope)))
+        return parts
+
+    def _needed_directives(self) -> list[BodyDirective]:
+        """All but the macros that neither the ops nor a header can see, and the #includes that had no effect."""
+        directives = self._survey.source.directives
+        unseen: dict[str, BodyDirective] = {}
+        dropped = set()
+        for each in directives:
+            if each.kind == DEFINE and each.subject not in self.selection.words:
+                dropped.add(unseen.get(each.subject))
+                unseen[each.subject] = each
+            elif each.kind == UNDEFINE and each.subject in unseen:
+                dropped |= {unseen.pop(each.subject), each}
+            elif each.kind == INCLUDE and each.subject:
+                unseen.clear()
+            elif each.kind not in (DEFINE, UNDEFINE, PRAGMA, DEFINITIONS):
+                dropped.add(each)
+        dropped.update(unseen.values())
+        return [each for each in directives if each not in dropped]
+
+    def _add_directive(self, directive: BodyDirective) -> None:
+        scope = self._survey.outline.scope_at(directive.position)
+        if directive.kind != DEFINITIONS:
+            self._enter(scope if directive.kind == INCLUDE else self._scope)
+            self._add(directive.text, directive.origin)
+        elif share := self._shares.get(directive.subject):
+            for run in [*share.helpers, *share.definitions]:
+                self._enter(scope + run.scope)
+                self._add(share.with_stable_names(run.text), run.origin)
+                self._hold(run.origin, run.origin[1] + run.text.count("\n"), plan.GENERATED)
+
+    def _add_declaration(self, declaration: SourceDeclaration, is_whole: bool) -> None:
+        self._enter(declaration.scope)
+        lines = declaration.traced.lines(declaration.start, declaration.end if is_whole else declaration.signature_end)
+        has_code = is_whole and declaration.kind in _HAS_CODE
+        if not has_code:
+            self._add(" ".join(text.strip() for text, _ in lines).rstrip() + ("" if is_whole else ";"), lines[0][1])
+        expected: Origin | None = None
+        for text, origin in lines if has_code else []:
+            if self._records_lines and origin != expected:
+                self._add(f"#line {origin[1]} {_quoted(origin[0])}")
+            self._add(text, origin)
+            expected = (origin[0], origin[1] + 1)
+        if has_code and self._records_lines:
+            self._add(f"#line {self._line + 1} {_quoted(self._path)}")
+        kind = _holding_kind(declaration) if has_code else plan.DECLARED
+        for path in dict.fromkeys(origin[0] for _, origin in lines):
+            numbers = [origin[1] for _, origin in lines if origin[0] == path]
+            self._hold((path, min(numbers)), max(numbers), kind)
+
+    def _enter(self, scope: Scope) -> None:
+        if scope != self._scope:
+            self._add(" ".join(["}" * len(self._scope), *(f"{opener} {{" for opener in scope)]).strip())
+            self._scope = scope
+
+    def _add(self, text: str, origin: Origin | None = None) -> None:
+        count = text.count("\n") + 1
+        if origin:
+            self.origins.append((self._line, count, *origin))
+        self._chunks.append(f"{text}\n")
+        self._line += count
+
+    def _hold(self, start: Origin, last_line: int, kind: str) -> None:
+        self.holdings.append((*start, last_line, kind))
+
+
+def _holding_kind(declaration: SourceDeclaration) -> str:
+    if declaration.is_template or re.search(r"\btemplate\b|[(,]\s*(?:const\s+)?auto\b", declaration.code):
+        return plan.TEMPLATE
+    return plan.CONSTANT if declaration.kind == shapes.VARIABLE else plan.COPIED
+
+
+def _safe_name(path: str) -> str:
+    return re.sub(r"[^\w.+-]", "_", os.path.basename(path), flags=re.ASCII)
+
+
+def _quoted(path: str) -> str:
+    plain = range(ord(" "), ord("~") + 1)
+    escaped = (chr(byte) if byte in plain and byte not in b'"\\?' else f"\\{byte:03o}" for byte in os.fsencode(path))
+    return f'"{"".join(escaped)}"'

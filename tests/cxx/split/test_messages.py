@@ -1,0 +1,63 @@
+"""No warning is lost, doubled or invented, and whatever names a line of the user's names the right one."""
+
+import re
+import subprocess
+
+from tests.cxx.split.dialect import PIECES, B, headlines
+
+WARNS = """\
+#include "Noisy.h"
+static int forOps(int unusedInCopy) { return 1; }
+static int forNobody() { return 2; }
+static const int constantForOps = 3;
+int inTheRest() { int unusedInRest; return 4; }"""
+
+
+def test_warnings_are_the_plain_compilers(dialect):
+    dialect.write("include/Noisy.h", "inline int noisy(int unusedInHeader) { return 0; }\n")
+    dialect.define(WARNS, "forOps(0) + [](int unusedInOp) { return 1; }(0)", "forOps(constantForOps)")
+    dialect.like_plain()
+    assert dialect.compiled() == PIECES
+    again = dialect.launch()
+    assert (again.compiles, len(headlines(again.stderr))) == (0, 5)
+    assert ".odsbuild" not in again.stderr
+
+
+def test_a_helper_that_only_ops_use_is_no_error_and_one_that_nothing_uses_is(dialect):
+    dialect.flags.append("-Werror")
+    dialect.define("static int five() { return 5; }", "five()")
+    assert (dialect.like_plain(), dialect.obstacle()) == ([5, 2, 3, 4], None)
+    dialect.define("static int five() { return 5; }")
+    dialect.fails_like_plain()
+
+
+def test_errors_are_the_plain_compilers(dialect):
+    dialect.define("int verify() { return slip; }")
+    dialect.fails_like_plain()
+    assert "whole" not in dialect.compiled()
+    dialect.define("static int five() { return slip; }", "five()", "five()")
+    dialect.fails_like_plain()
+    dialect.define(c="slip")
+    dialect.fails_like_plain()
+    dialect.define("int open() {")
+    dialect.fails_like_plain()
+    dialect.define()
+    assert (dialect.like_plain(), dialect.obstacle()) == ([1, 2, 3, 4], None)
+
+
+def test_an_op_does_not_see_what_is_declared_after_it(gcc_dialect):
+    gcc_dialect.define(a="late()", after="static int late() { return 1; }")
+    gcc_dialect.fails_like_plain()
+
+
+def test_assertions_and_the_debugger_lead_to_the_users_line(dialect, require):
+    dialect.flags.append("-g")
+    code = "static int checked(int x) {\n\n  assert(x > 0);\n  return x;\n}"
+    for blank_lines in (0, 2):
+        dialect.define("\n" * blank_lines + code, "checked(1)", "checked(0)")
+        assert (dialect.launch().stderr, dialect.obstacle()) == ("", None)
+        assert f"src/main.cpp:{4 + blank_lines}: int checked(int)" in dialect.output_of("main.o")
+    commands = ["-ex", "break main.cpp:7", "-ex", f"list toy::{B}::run"]
+    said = subprocess.check_output([require("gdb"), "-nx", "-batch", *commands, "tool"], cwd=dialect.build, text=True)
+    assert re.search(r"main.cpp:7. \([23] locations\)", said)  # GCC keeps the copy in the rest too
+    assert "return 2;" in said

@@ -1,0 +1,217 @@
+"""A split file means what the whole one means. If that is in doubt, it is compiled whole, and the line is named."""
+
+import subprocess
+
+import pytest
+
+from tests.cxx.bench import counters
+from tests.cxx.split.dialect import DEFINITIONS, INCLUDE, PIECES, PRELUDE, REGISTRATION, A, B, C, D
+
+HELPERS = """\
+#define TWICE(x) (2 * (x))
+int shared(int step = 1) { static int calls; return calls += step; }
+static int later(int);
+static constexpr int width = 8;
+static const char *const word = "a}b";
+namespace {
+enum Mode { Slow = 5, Fast };
+struct Pair { int first, second; int sum() const; };
+int Pair::sum() const { return first + second; }
+int hidden(int x) { return Pair{x, Fast}.sum(); }
+}
+template <typename T> static int size(T) { return sizeof(T); }
+template <> int size(char) { return 100; }
+namespace toy {
+static int pick(long) { return 1; }
+static int pick(int) { return 2; }
+static int operator+(Value a, Value b) { return a.number * b.number; }
+}
+namespace other { inline int far() { return 30; } }
+using other::far;
+using Count = int;
+int state = 40;
+static int onlyHere() { static int calls; return ++calls + state; }
+int viaTheRest() { return onlyHere(); }"""
+USES = (
+    "later(width) + hidden(word[1] == '}') + size('c') + pick(1) * pick(1L)"
+    " + (Value{2} + Value{3}) + TWICE(Count(far()))"
+)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_every_kind_of_helper(dialect, level):
+    dialect.flags += [level, "-Werror"]
+    uses = f"{USES} + 1000 * shared() + viaTheRest()"
+    dialect.define(HELPERS, uses, uses, after="static int later(int x) { return x + 1; }")
+    assert dialect.like_plain() == [1225, 2, 2226, 4]
+    assert (dialect.obstacle(), dialect.compiled()) == (None, PIECES)
+
+
+# For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the obstacle.
+OBSTACLES = {
+    "a static counter": ("static int calls;", "++calls", "main.cpp:2: 'calls' can change"),
+    "a counter in a static function": (
+        "static int next() {\n  static int calls;\n  return ++calls;\n}",
+        *("next()", "main.cpp:3: a static variable in 'next' can change"),
+    ),
+    "a counter behind a macro and a call": (
+        "#define KEEP static\nnamespace { int inner() { KEEP int n; return ++n; } int next() { return inner(); } }",
+        *("next()", "main.cpp:3: a static variable in 'inner'"),
+    ),
+    "a counter in a template": (
+        "template <int> static int next() { thread_local int n; return ++n; }",
+        *("next<0>()", "main.cpp:2: a static variable in 'next'"),
+    ),
+    "an initialiser": ('static const int once = printf("hello ");', "once", "main.cpp:2: 'once' may be initialised"),
+    "a type with an identity": (
+        "namespace { struct Shape { virtual int sides() { return 3; } }; }",
+        *("Shape().sides()", "main.cpp:2: 'Shape' would be another type"),
+    ),
+    "a constant's address": (
+        "static const int mark = 1;\nbool isMark(const int *p) { return p == &mark; }",
+        *("isMark(&mark)", "main.cpp:2: 'mark' would have another address"),
+    ),
+    "a deduced result": ("auto five() { return 5; }", "five()", "main.cpp:2: 'five' has no prototype"),
+    "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
+}
+
+
+@pytest.mark.parametrize(("code", "expression", "obstacle"), OBSTACLES.values(), ids=OBSTACLES)
+def test_what_cannot_be_copied_is_named(gcc_dialect, code, expression, obstacle):
+    gcc_dialect.define(code, expression, expression)
+    gcc_dialect.like_plain()
+    assert gcc_dialect.obstacle().startswith(obstacle)
+    assert gcc_dialect.compiled() == {"whole"}
+
+
+def test_explain_names_the_line_and_the_file_is_split_once_it_is_mended(gcc_dialect, ask):
+    gcc_dialect.define("static int next() { static int n; return ++n; }", "next()", "next()")
+    gcc_dialect.launch()
+    said = str(gcc_dialect.report().reasons[0])
+    assert "main.cpp:2: a static variable in 'next' can change" in said
+    gcc_dialect.hand_write("int next() { static int n; return ++n; }")
+    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([1, 2, 2, 4], None)
+    counted = ask(gcc_dialect.root, "cache", "stats")["cxx"]
+    assert (counted["not_split"], counted["split"]) == ({"state": 1}, 1)
+
+
+def test_state_in_a_header_of_the_project(gcc_dialect):
+    gcc_dialect.write("include/Count.h", "\nstatic int calls;\ninline int next() { return ++calls; }\n")
+    gcc_dialect.define('#include "Count.h"', "next()", "next()")
+    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([1, 2, 2, 4], "Count.h:2: 'calls' can change")
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_state_that_a_header_keeps_for_a_private_type(dialect, level):
+    dialect.flags.append(level)
+    dialect.write("include/Slot.h", "template <typename T> int &slot() { static int value; return value; }\n")
+    dialect.define('#include "Slot.h"\nnamespace { struct Tag {}; }', "(slot<Tag>() = 7, 1)", "slot<Tag>()")
+    assert dialect.like_plain() == [1, 2, 7, 4]
+    assert "Tag" in dialect.obstacle()
+
+
+def test_a_private_type_that_is_thrown_is_found_in_the_objects_and_remembered(dialect):
+    code = (
+        "namespace { struct Stop {}; }\nint caught(void (*f)()) { try { f(); } catch (Stop) { return 9; } return 0; }"
+    )
+    dialect.define(code, "caught([] { throw Stop(); })")
+    assert dialect.like_plain() == [9, 2, 3, 4]
+    assert "would exist twice" in dialect.obstacle()
+    dialect.hand_write(code, "int more() { return 1; }")
+    dialect.launch()
+    assert dialect.compiled() == {"whole"}
+
+
+@pytest.mark.parametrize("failing", [(), ("ld.lld",), ("ld.lld", "ld.gold")], ids=["first", "gold", "ld"])
+def test_an_exception_crosses_the_pieces_whichever_linker_joins_them(dialect, failing):
+    for name in failing:
+        dialect.write(f"bin/{name}", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    code = (
+        'struct Guard { ~Guard() { printf("unwound "); } };\n'
+        "inline int fail(int code) { Guard guard; throw code; }\n"
+        "int caught(int (*f)()) { try { return f() + fail(0); } catch (int code) { return code; } }"
+    )
+    dialect.define(code, "caught([] { return fail(8); })", "caught([] { Guard guard; return fail(9); })")
+    assert (dialect.like_plain(), dialect.obstacle()) == ([8, 2, 9, 4], None)
+
+
+def test_without_a_linker_that_works_the_file_is_compiled_whole(gcc_dialect):
+    for name in ("ld.lld", "ld.gold", "ld"):
+        gcc_dialect.write(f"bin/{name}", "#!/bin/sh\necho broken >&2\nexit 1\n").chmod(0o755)
+    gcc_dialect.like_plain()
+    assert gcc_dialect.obstacle() == "main.cpp: the pieces could not be joined: broken"
+
+
+def test_what_only_a_template_of_a_header_finds(dialect):
+    header = (
+        "template <typename T> struct Traits { static int get() { return 1; } };\n"
+        "template <typename T> int weigh(T) { return 1; }\n"
+        "template <typename T> int ask(T value) { return 10 * Traits<T>::get() + weigh(value); }\n"
+    )
+    dialect.write("include/Ask.h", header)
+    code = (
+        '#include "Ask.h"\ntemplate <> struct Traits<toy::Value> { static int get() { return 5; } };\n'
+        "namespace toy { int weigh(Value) { return 6; } }"
+    )
+    dialect.define(code, "ask(Value{})")
+    assert (dialect.like_plain(), dialect.obstacle()) == ([56, 2, 3, 4], None)
+    dialect.hand_write(code.replace("int weigh", "static int weigh"))
+    assert dialect.like_plain() == [56, 2, 3, 4]
+    assert dialect.obstacle().startswith("main.cpp:4: a header's code uses 'weigh'")
+
+
+def test_registration_in_another_file(dialect):
+    dialect.write("src/main.cpp", INCLUDE + DEFINITIONS)
+    dialect.write("src/register.cpp", INCLUDE + REGISTRATION)
+    for name in ("main", "register"):
+        assert (dialect.launch(name).stderr, dialect.compiled()) == ("", PIECES)
+    assert dialect.output_of("main.o", "register.o") == f"{A}=1 {B}=2 {C}=3 {D}=4 "
+    [rest] = dialect.build.glob(".odsbuild/split/register*/rest.o")
+    assert "insert" not in subprocess.check_output(["nm", "-C", rest], text=True)
+
+
+def test_ops_beside_the_list_and_other_uses_of_it(gcc_dialect):
+    listing = '\n#define GET_OP_LIST\n#include "Toy/Ops.cpp.inc"\n'
+    registration = REGISTRATION.replace("addOperations<", f"addOperations<{D},").replace("  >();", f"  , {A}>();")
+    gcc_dialect.write("src/main.cpp", INCLUDE + DEFINITIONS + registration)
+    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([4, 1, 2, 3, 4, 1], None)
+    counting = "template <typename... Ops> int count() { return sizeof...(Ops); }\n"
+    gcc_dialect.define(f"{counting}int all() {{ return count<{listing}>(); }}", "all()")
+    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([4, 2, 3, 4], None)
+
+
+def test_another_way_to_register_stays_in_the_rest(gcc_dialect):
+    gcc_dialect.write(
+        "include/Prelude.h", PRELUDE.replace("    (void)std::", '    printf("first=9 ");\n    (void)std::')
+    )
+    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([9, 1, 2, 3, 4], None)
+
+
+def test_small_files_and_link_time_optimisation_are_left_whole(gcc_dialect):
+    gcc_dialect.flags.append("-flto")
+    gcc_dialect.launch()
+    assert "with -flto" in gcc_dialect.obstacle()
+    gcc_dialect.flags.pop()
+    gcc_dialect.launcher[-1] = "--split"
+    gcc_dialect.launch()
+    assert (gcc_dialect.obstacle(), gcc_dialect.compiled()) == ("main.cpp: it has only 4 ops", {"whole"})
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_verify_mode_compares_with_the_plain_object(dialect, level):
+    dialect.flags += [level, "-DNDEBUG"]
+    dialect.launcher.append("--odsbuild-verify")
+    dialect.define("static int five() { return [] { return 5; }(); }", "five()", "five()")
+    done = dialect.launch()
+    assert (done.returncode, done.stderr, counters()["cxx.verified_split"]) == (0, "", 1)
+
+
+def test_verify_mode_fails_if_a_definition_is_lost(gcc_dialect):
+    gcc_dialect.launcher.append("--odsbuild-verify")
+    # A compiler that defines one more function when it sees the whole file.
+    extra = gcc_dialect.write("extra.h", "int extra() { return 1; }\n")
+    gcc_dialect.write_wrapper(before=f'case "$*" in *verify.plain.o) set -- -include {extra} "$@";; esac')
+    done = gcc_dialect.launch()
+    assert done.returncode != 0
+    assert "only when whole: _Z5extrav" in done.stderr
+    assert not (gcc_dialect.build / "main.o").exists()
