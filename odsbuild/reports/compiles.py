@@ -201,7 +201,7 @@ def compile_coverage(tree_path: str) -> CompileCoverageJson:
     passed: dict[str, list[str]] = {}
     for state in sorted(StateDirectory(tree_path).states(), key=lambda state: state["object"]):
         name = state["object"]
-        counted = [subject for kind, subject, _ in state["reasons"] if kind in _COUNTED_KINDS]
+        counted = [subject for kind, subject, _ in state["reasons"] if kind in _COUNTED_KINDS and kind != "no_base"]
         if state["outcome"] == "passed":
             passed.setdefault(counted[0], []).append(name)
         elif obstacle := counted[-1] if counted else state.get("obstacle"):

@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from odsbuild.cxx.slicing.sliced_header import StoredReason
     from odsbuild.cxx.split.pieces import MakeObject, ReceiptDocument
     from odsbuild.cxx.split.plan import SplitPlanDocument
+    from odsbuild.cxx.state import ObjectState
 
     class JoinDocument(TypedDict):
         """The digests of the objects that a join took, and of the one that it made."""
 
         pieces: list[str]
         output: str
+        contents: dict[str, str]  # of all the shards, the digest of each op and copied declaration
 
 
 _JOIN_LABEL = "split join 1"
@@ -42,6 +44,7 @@ class PieceJoin:
         self._whole_file = (directory.request.command.source, 0)
         self._receipts: dict[PlannedPiece, ReceiptDocument] = {}
         self._pieces = [PlannedPiece(directory, plan, piece) for piece in plan["pieces"]]
+        self._last: JoinDocument | None = read_document(directory.file("joined"), _JOIN_LABEL)
         # The piece that a refusal is due to.
         self._suspect = self._pieces[0]
 
@@ -121,7 +124,7 @@ class PieceJoin:
     def _deliver(self) -> None:
         request, command = self._request, self._request.command
         taken = [receipt["digest"] for receipt in self._receipts.values()]
-        last: JoinDocument | None = read_document(self._directory.file("joined"), _JOIN_LABEL)
+        last = self._last
         content = read_bytes(command.output) if last and last["pieces"] == taken else None
         if not (last and content and digest(content) == last["output"]):
             content = self._link()
@@ -136,7 +139,8 @@ class PieceJoin:
             write_atomically(
                 command.depfile, command.depfile_text(list(dict.fromkeys([*self._plan["inputs"], *others])))
             )
-        joined: JoinDocument = {"pieces": taken, "output": digest(content)}
+        contents = {name: seen for piece in self._plan["pieces"] for name, (seen, _) in piece["contents"].items()}
+        joined: JoinDocument = {"pieces": taken, "output": digest(content), "contents": contents}
         write_document(self._directory.file("joined"), _JOIN_LABEL, joined)
 
     def _link(self) -> bytes:
@@ -150,14 +154,26 @@ class PieceJoin:
             why = f"the pieces could not be joined: {error}"
             raise NotSplitError(refusal.JOIN_FAILED, self._whole_file, why) from None
 
+    def _reasons_of(self, piece: PlannedPiece, report: ObjectState) -> list[StoredReason]:
+        """Why a piece was compiled. Where that is its own source, which the user never edits, what changed in it."""
+        before = self._last["contents"] if self._last else {}
+        changes: list[StoredReason] = [
+            ("declaration_changed" if name in before else "declaration_now_used", name, path)
+            for name, (seen, path) in piece.document["contents"].items()
+            if before and before.get(name) != seen
+        ]
+        own = ("file_changed", piece.document["source"])
+        others = [reason for reason in report["reasons"] if tuple(reason[:2]) != own]
+        return [*changes, *others] if changes and others != report["reasons"] else report["reasons"]
+
     def _note(self, has_failed: bool = False) -> None:
         """Write the object's state, for `explain` and `affected`."""
         request = self._request
-        reports = {piece.name: report for piece, receipt in self._receipts.items() if (report := receipt["report"])}
-        compiled = {name: report for name, report in reports.items() if report["outcome"] != "skipped"}
+        reports = {piece: report for piece, receipt in self._receipts.items() if (report := receipt["report"])}
+        compiled = {piece: report for piece, report in reports.items() if report["outcome"] != "skipped"}
         reasons: list[StoredReason] = [("split", str(len(self._pieces) - 1), self._directory.path)]
-        for name, report in compiled.items():
-            reasons += [("piece_compiled", name, ""), *report["reasons"][:_MOST_REASONS_OF_A_PIECE]]
+        for piece, report in compiled.items():
+            reasons += [("piece_compiled", piece.name, ""), *self._reasons_of(piece, report)[:_MOST_REASONS_OF_A_PIECE]]
         declarations: dict[str, dict[str, None]] = {}
         for report in reports.values():
             for header, names in report.get("declarations", {}).items():

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
         digest: str  # of the source
         origins: list[OriginRun]
         holdings: list[Holding]
+        contents: dict[str, tuple[str, str]]  # for each op and copied declaration, by name: its digest and its file
         # For each definition that it must not need: a pattern for its symbols, its name, its file and its line.
         lacks: list[tuple[str, str, str, int]]
 

@@ -182,7 +182,7 @@ class SplitPlanner:
                 shard.selection.check_types_for_optimiser()
             self._texts[path] = shard.text
             piece = _piece(number, path, digest(shard.text))
-            piece["origins"], piece["holdings"] = shard.origins, shard.holdings
+            piece["origins"], piece["holdings"], piece["contents"] = shard.origins, shard.holdings, shard.contents
             lacking = shard.selection.left_undefined()
             piece["lacks"] = [(_symbols_of(each, is_gcc), each.name, *each.origin) for each in lacking]
             self._plan["pieces"].append(piece)
@@ -219,7 +219,15 @@ def _next_tick(lock: FileLock) -> int:
 
 
 def _piece(number: int, source: str, content: str) -> PieceDocument:
-    return {"number": number, "source": source, "digest": content, "origins": [], "holdings": [], "lacks": []}
+    return {
+        "number": number,
+        "source": source,
+        "digest": content,
+        "origins": [],
+        "holdings": [],
+        "contents": {},
+        "lacks": [],
+    }
 
 
 def _symbols_of(declaration: SourceDeclaration, is_gcc: bool) -> str:

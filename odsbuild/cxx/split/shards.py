@@ -40,7 +40,8 @@ class ShardShare:
         self.op_file = op_file
         self.registration = registration
         self.registered = [op for op in registration.moved if op in ops]
-        self.definitions = [run for op, runs in op_file.code_of.items() if op in ops for run in runs]
+        self.code_of = {op: runs for op, runs in op_file.code_of.items() if op in ops}
+        self.definitions = [run for runs in self.code_of.values() for run in runs]
         self.helper_names = words(" ".join(run.code for run in self.definitions)) & op_file.helpers.keys()
 
     @property
@@ -72,6 +73,7 @@ class ShardSource:
         self._records_lines = records_lines or locates_callers
         self.origins: list[plan.OriginRun] = []
         self.holdings: list[plan.Holding] = []
+        self.contents: dict[str, tuple[str, str]] = {}
         self._chunks: list[str] = []
         self._line = 1
         self._scope: Scope = ()
@@ -81,6 +83,9 @@ class ShardSource:
         for _, write in sorted(self._parts(), key=lambda part: part[0]):
             write()
         for share in shares:
+            for op in [*share.code_of, *share.registered]:
+                text = share.with_stable_names("".join(run.text for run in share.code_of.get(op, [])))
+                self.contents[op.removeprefix("::")] = (digest_fields(text), share.op_file.path)
             for op in share.registered:
                 site = share.registration.sites[0]
                 self._enter(survey.outline.scope_at(site.position))
@@ -134,6 +139,7 @@ class ShardSource:
     def _add_declaration(self, declaration: SourceDeclaration, is_whole: bool) -> None:
         self._enter(declaration.scope)
         lines = declaration.traced.lines(declaration.start, declaration.end if is_whole else declaration.signature_end)
+        first_chunk = len(self._chunks)
         has_code = is_whole and declaration.kind in _HAS_CODE
         if not has_code:
             self._add(" ".join(text.strip() for text, _ in lines).rstrip() + ("" if is_whole else ";"), lines[0][1])
@@ -143,6 +149,9 @@ class ShardSource:
                 self._add(f"#line {origin[1]} {_quoted(origin[0])}")
             self._add(text, origin)
             expected = (origin[0], origin[1] + 1)
+        if name := declaration.name:
+            overloads = self.contents.get(name, ("", ""))[0]
+            self.contents[name] = (digest_fields(overloads, *self._chunks[first_chunk:]), declaration.origin[0])
         if has_code and self._records_lines:
             self._add(f"#line {self._line + 1} {_quoted(self._path)}")
         kind = _holding_kind(declaration) if has_code else plan.DECLARED

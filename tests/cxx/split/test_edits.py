@@ -26,11 +26,12 @@ def test_an_edit_compiles_only_what_it_reaches(dialect):
     assert compiled() == {"rest"}
     dialect.hand_write(code.replace("return 5", "return 6"))
     assert compiled() == {"rest", "shard1"}
+    assert ("declaration_changed", "five") in dialect.reasons()
 
     # The tool renumbers the helper of the other shard.
     dialect.constraints, dialect.ops[B] = {"narrow": "8", "wide": "64"}, "@narrow"
     assert compiled() == {"shard1"}
-    assert ("piece_compiled", "shard1") in dialect.reasons()
+    assert dialect.reasons()[1:] == [("piece_compiled", "shard1"), ("declaration_changed", f"toy::{B}")]
     dialect.members[A] = "int attribute;"
     assert compiled() == {"shard1"}
     dialect.members[C] += " int attribute;"

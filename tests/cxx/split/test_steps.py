@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from odsbuild.reports.compiles import compile_coverage
 from odsbuild.support.resources import rules_path
 from tests.cxx.bench import counters
 from tests.cxx.split.dialect import DEFINITIONS, INCLUDE, PIECES, REGISTRATION, A, C
@@ -105,6 +106,8 @@ def test_cmake_with_object_static_and_shared_libraries(gcc_dialect, require, rea
             assert subprocess.check_output([tree / f"with_{library}"], text=True).startswith(f"{A}={value} ")
         assert "no work to do" in run(["ninja"], tree).text
     assert counters()["cxx.split"] == 4
+    coverage = compile_coverage(str(tree))
+    assert (len(coverage["sliced"]), coverage["whole"], coverage["passed_through"]) == (5, [], [])
     (gcc_dialect.root / "include/Ops.h").touch()
     assert "Linking" not in run(["ninja"], tree).text
     assert "no work to do" in run(["ninja"], tree).text
