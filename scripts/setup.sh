@@ -2,7 +2,7 @@
 # Installs whatever is missing, and nothing else.
 #
 #   setup.sh python     the virtual environment in .venv
-#   setup.sh demo       also Ninja, a C++ compiler and MLIR
+#   setup.sh demo       also Ninja, CMake, a C++ compiler and MLIR
 #   setup.sh test       also the tools that the tests run
 #   setup.sh venv DIR   only an empty virtual environment, in place of DIR
 #
@@ -143,6 +143,16 @@ want_demo_tools() {
   has "${CXX:-c++}" || want g++ cxx-compiler llvm@$LLVM
   prefix=$(find_mlir) ||
     want "mlir-$LLVM-tools libmlir-$LLVM-dev llvm-$LLVM-dev" "mlir=$LLVM llvmdev=$LLVM" llvm@$LLVM
+  has cmake || want cmake cmake cmake
+  # CMake's find_package(MLIR) looks for these, and Debian's MLIR does not bring them along.
+  case ${prefix:-/usr/lib/llvm-$LLVM} in /usr/lib/llvm-*)
+    if has dpkg-query; then
+      for package in libzstd-dev zlib1g-dev libedit-dev libcurl4-openssl-dev; do
+        dpkg-query -W -f '${Status}' $package 2>/dev/null | grep -q 'ok installed' || want $package '' ''
+      done
+    fi
+    ;;
+  esac
 }
 
 want_test_tools() {
@@ -153,18 +163,9 @@ want_test_tools() {
   has chromium || want chromium '' chromium
   has ps || want procps procps-ng ''
   has redis-server || want redis-server redis-server redis
-  for program in cmake ccache sccache distcc gdb git; do
+  for program in ccache sccache distcc gdb git; do
     has $program || want $program $program $program
   done
-  # CMake's find_package(MLIR) looks for these, and Debian's MLIR does not bring them along.
-  case ${prefix:-/usr/lib/llvm-$LLVM} in /usr/lib/llvm-*)
-    if has dpkg-query; then
-      for package in libzstd-dev zlib1g-dev libedit-dev libcurl4-openssl-dev; do
-        dpkg-query -W -f '${Status}' $package 2>/dev/null | grep -q 'ok installed' || want $package '' ''
-      done
-    fi
-    ;;
-  esac
 }
 
 if [ "$LEVEL" = venv ]; then

@@ -40,9 +40,9 @@ def test_without_apt_it_prints_a_command_for_each_package_manager(setup):
     result = setup("demo")
     assert result.returncode == 1
     assert result.stderr.splitlines()[1:] == [
-        f"  sudo apt-get install ninja-build g++ {MLIR_PACKAGES}",
-        "  conda install -c conda-forge ninja cxx-compiler mlir=22 llvmdev=22",
-        "  brew install ninja llvm@22",
+        f"  sudo apt-get install ninja-build g++ {MLIR_PACKAGES} cmake",
+        "  conda install -c conda-forge ninja cxx-compiler mlir=22 llvmdev=22 cmake",
+        "  brew install ninja llvm@22 cmake",
     ]
 
 
@@ -50,7 +50,7 @@ def test_it_says_what_it_installs_and_reports_a_failure(setup, tmp_path):
     script(tmp_path / "bin/apt-get", "exit 100")
     result = setup("test")
     assert result.returncode == 1
-    assert f"about to install, with apt-get: ninja-build g++ {MLIR_PACKAGES} llvm-22-tools clang-22" in result.stdout
+    assert f"about to install, with apt-get: ninja-build g++ {MLIR_PACKAGES} cmake llvm-22-tools" in result.stdout
     assert "apt-get failed" in result.stderr
 
 
