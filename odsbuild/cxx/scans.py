@@ -44,6 +44,8 @@ class ScannedFile:
 
 def scan(text: bytes) -> list[Any]:
     """The fields of the text's `ScannedFile`."""
+    if not text:
+        return [False, [], [], False, [], ""]
     from odsbuild.cxx.directives import included_by
 
     return [is_generated(text), *included_by(text)]

@@ -20,6 +20,7 @@ from odsbuild.support.hashing import digest, digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _HEADER_KIND = "header"
@@ -89,14 +90,14 @@ class HeaderCache:
                 self._known[key] = stored.get("refusal") or SplitHeader.from_json(stored)
         return self._known[key]
 
-    def words_of(self, text: bytes) -> set[str]:
-        """`words`, of a stretch of preprocessed text that many compiles have in common."""
+    def words_of(self, text: bytes, find: Callable[[bytes], set[str]]) -> set[str]:
+        """What `find` gives for a stretch of preprocessed text that many compiles have in common."""
         if len(text) < _SHORTEST_REMEMBERED:
-            return words(text)
-        key = digest(text)
+            return find(text)
+        key = digest_fields(VERSION, digest(text))
         if stored := self._cache.get(_WORDS_KIND, key):
             return set(stored["words"].split())
-        found = words(text)
+        found = find(text)
         self._cache.put(_WORDS_KIND, key, {"words": " ".join(found)})
         return found
 

@@ -15,17 +15,18 @@ from odsbuild.support.hashing import digest
 FLAGS = ["-E", "-dD", "-dI", "-w"]
 
 # These start at the `#`, since a search for one rare character is twice as quick.
-# The preprocessor enters a file (1) or returns to one (2).
-_CROSSING = re.compile(rb'#(?<=\n#) \d+ "(.*)" ([12])([ 34]*)(?=\n)')
-_DIRECTIVE = re.compile(
-    rb'#(?<=\n#)(?: \d+ ".*"[ 34]*|(define|undef) (\w+)(.*)|(include\w*|import) ([<"])(.*?)[>"](?: /\*.*)?)(?=\n)'
+_LINE_START = rb"#(?<=\n#)"
+_INCLUDE = rb'(include\w*|import) ([<"])(.*?)[>"](?: /\*.*)?'
+# The preprocessor enters a file (1) or returns to one (2), reads an #include line, or sets or clears a guard.
+_EVENT = re.compile(
+    _LINE_START + rb'(?: \d+ "([^"\n\\]*+|.*)" ([12])([ 34]*)|' + _INCLUDE + rb"|(define|undef) (GE[TN]_\w*+).*)(?=\n)"
 )
-_FIELDS_PER_DIRECTIVE = _DIRECTIVE.groups + 1
+_DEFINITION = re.compile(_LINE_START + rb"define (\w++)(.*)")
+_DIRECTIVE = re.compile(_LINE_START + rb'(?: \d+ ".*"[ 34]*|(?:define|undef) \w.*|' + _INCLUDE + rb")(?=\n)")
 _FIRST_FILE = re.compile(rb'# \d+ "(.*)"')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 _LINE_MARKER = re.compile(rb'\n# (\d+) ".*(?=\n)')
 _RAW_STRING_END = re.compile(rb'\)[^\s()\\]{0,16}"')
-_GUARD_PREFIXES = (b"GET_", b"GEN_")
 _LLVM_PREFIXES = ("mlir/", "llvm/", "mlir-c/", "llvm-c/")
 _FACT_LENGTH = 12
 
@@ -84,7 +85,7 @@ class _OpenFile:
 class TranslationUnit:
     """One preprocessed file. `split` gives a header that can be split, which includes no other, or None.
 
-    `digest_of` gives a file's digest. `outside_words` is `words`, for text that other files are likely to have too.
+    `digest_of` gives a file's digest. `remembered` is `HeaderCache.words_of`.
     With `is_precompiled`, all that comes ahead of the source file's text stands for a precompiled header.
     """
 
@@ -93,7 +94,7 @@ class TranslationUnit:
         output: bytes,
         split: Callable[[str], SplitHeader | None],
         digest_of: Callable[[str], str],
-        outside_words: Callable[[bytes], set[str]],
+        remembered: Callable[[bytes, Callable[[bytes], set[str]]], set[str]],
         is_precompiled: bool,
     ) -> None:
         self.inclusions: dict[str, Inclusion] = {}
@@ -106,9 +107,8 @@ class TranslationUnit:
         self.names: set[str] = set()
         self._split = split
         self._digest_of = digest_of
-        self._outside_words = outside_words
+        self._remembered = remembered
         self._is_precompiled = is_precompiled
-        self._definitions: list[tuple[bytes, bytes]] = []
         self._guards: set[str] = set()
         self._unread_texts: list[bytes] = []
         self._unread_outside_texts: list[bytes] = []
@@ -119,55 +119,51 @@ class TranslationUnit:
         # The latest #include line, as (keyword, is quoted, spelling), until its file is entered.
         self._pending: tuple[bytes, bool, str] | None = None
         self._paths_by_spelling: dict[str, set[str]] = {}
-        self._follow(b"\n" + output)
-        self.macros = MacroTable(self._definitions)
+        definitions = _DEFINITION.findall(output)
+        self.macros = MacroTable(definitions)
+        # It may be the last line of a raw string, with code after it.
+        self._unread_texts += [body for _, body in definitions if b'"' in body and _RAW_STRING_END.search(body)]
+        self._follow(output)
         for inclusion in self.inclusions.values():
             if self._paths_by_spelling.get(inclusion.spelling) != {inclusion.path}:
                 inclusion.obstacle = inclusion.obstacle or "its name also stands for another file"
 
     def _follow(self, output: bytes) -> None:
         position = 0
-        for crossing in _CROSSING.finditer(output):
-            self._take_text(output[position : crossing.start()])
-            position = crossing.end()
-            if crossing[2] == b"1":
-                if self._enter(_unescape(crossing[1]), is_system=b"3" in crossing[3]):
-                    position = crossing.start() - 1
-            elif len(self._files) > 1:
-                self._leave()
+        for event in _EVENT.finditer(output):
+            path, crossing, kinds, keyword, quote, spelling, change, guard = event.groups()
+            if keyword:
+                self._forget_pending()
+                self._pending = (keyword, quote == b'"', os.fsdecode(spelling))
+            elif change:
+                (self._guards.add if change == b"define" else self._guards.discard)(guard.decode())
+            else:
+                self._take_text(output[position : event.start()])
+                position = event.end()
+                if crossing == b"1":
+                    if self._enter(_unescape(path), is_system=b"3" in kinds):
+                        position = event.start() - 1
+                elif len(self._files) > 1:
+                    self._leave()
         self._take_text(output[position:])
         self._forget_pending()
         self._gather_names()
         self.source_names = words(b" ".join(self._files[0].texts))
 
     def _take_text(self, text: bytes) -> None:
-        fields = _DIRECTIVE.split(text)
-        step = _FIELDS_PER_DIRECTIVE
-        for change, macro, body in zip(fields[1::step], fields[2::step], fields[3::step], strict=True):
-            if change == b"define":
-                self._definitions.append((macro, body))
-                # It may be the last line of a raw string, with code after it.
-                if b'"' in body and _RAW_STRING_END.search(body):
-                    self._unread_texts.append(body)
-            if change and macro.startswith(_GUARD_PREFIXES):
-                (self._guards.add if change == b"define" else self._guards.discard)(macro.decode())
-        for keyword, quote, spelling in zip(fields[4::step], fields[5::step], fields[6::step], strict=True):
-            if keyword:
-                self._forget_pending()
-                self._pending = (keyword, quote == b'"', os.fsdecode(spelling))
         file = self._files[-1]
         if file.inclusion:
             file.inclusion.outputs.append(text)
         elif not file.is_own:
-            self._unread_outside_texts += fields[::step]
+            self._unread_outside_texts.append(text)
         else:
-            file.texts += fields[::step]
+            file.texts.append(_without_directives(b"\n" + text))
             if file is not self._files[0]:
-                self._unread_texts += fields[::step]
+                self._unread_texts.append(file.texts[-1])
 
     def _gather_names(self) -> None:
         self.names |= words(b" ".join(self._unread_texts))
-        self.names |= self._outside_words(b" ".join(self._unread_outside_texts))
+        self.names |= self._remembered(b"".join(self._unread_outside_texts), _words_of_code)
         self._unread_texts, self._unread_outside_texts = [], []
 
     def _forget_pending(self) -> None:
@@ -231,6 +227,14 @@ class TranslationUnit:
             return self._digest_of(file.path)[:_FACT_LENGTH]
         text = b"".join(b" ".join(file.texts).replace(b'"%s"' % os.fsencode(file.path), b"").split())
         return digest(text)[:_FACT_LENGTH] if text else ""
+
+
+def _without_directives(text: bytes) -> bytes:
+    return _DIRECTIVE.sub(b"", text)
+
+
+def _words_of_code(text: bytes) -> set[str]:
+    return words(_without_directives(text))
 
 
 def _unescape(name: bytes) -> str:
