@@ -12,6 +12,7 @@ BLOB = "blob"
 # another program reads in place, so it has no envelope. Its path is the entry's, and then the suffix.
 ATTACHMENTS = "attachments"
 _COMPRESSION_LEVEL = 1
+_BLOCK = 1 << 16
 
 
 def label(kind: str, key: str) -> str:
@@ -28,3 +29,20 @@ def unpack_blob(compressed: bytes, content_digest: str) -> bytes | None:
     except zlib.error:
         return None
     return data if digest(data) == content_digest else None
+
+
+def pack_file(path: str) -> bytes:
+    packer = zlib.compressobj(_COMPRESSION_LEVEL)
+    with open(path, "rb") as file:
+        return b"".join([*map(packer.compress, iter(lambda: file.read(_BLOCK), b"")), packer.flush()])
+
+
+def unpack_to_file(compressed: bytes, path: str) -> bool:
+    unpacker = zlib.decompressobj()
+    with open(path, "wb") as file:
+        try:
+            for start in range(0, len(compressed), _BLOCK):
+                file.write(unpacker.decompress(compressed[start : start + _BLOCK]))
+        except zlib.error:
+            return False
+    return unpacker.eof

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cache.format import BLOB, FORMAT_VERSION, label, pack_blob, unpack_blob
+from odsbuild.cache.format import BLOB, FORMAT_VERSION, label, pack_blob, pack_file, unpack_blob, unpack_to_file
 from odsbuild.cache.ledger import Ledger
 from odsbuild.cache.settings import cache_directory, cache_max_size, cache_mode
 from odsbuild.support import quickjson
 from odsbuild.support.files import read_bytes, remove, write_atomically
-from odsbuild.support.hashing import digest, is_digest
+from odsbuild.support.hashing import digest, digest_file, is_digest
 from odsbuild.support.sealed import parse_document, seal, unseal
 
 TYPE_CHECKING = False
@@ -65,6 +65,18 @@ class Cache:
         if self.mode == "on" and self._read(BLOB, content_digest) is None:
             self._write(BLOB, content_digest, pack_blob(data))
         return content_digest
+
+    def put_file(self, path: str) -> str:
+        """`put_blob` of a file's content, which is never in memory all at once. Raises OSError."""
+        content_digest = digest_file(path)
+        if self.mode == "on" and self._read(BLOB, content_digest) is None:
+            self._write(BLOB, content_digest, pack_file(path))
+        return content_digest
+
+    def copy_blob(self, content_digest: str, path: str) -> bool:
+        """Write a blob's content to a file in the same way, and return whether it is all there. Raises OSError."""
+        compressed = self._read(BLOB, content_digest)
+        return compressed is not None and unpack_to_file(compressed, path) and digest_file(path) == content_digest
 
     def touch(self, kind: str, key: str) -> None:
         """Mark as just used."""

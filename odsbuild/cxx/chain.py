@@ -10,7 +10,8 @@ from odsbuild.support.process import find_program
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP")
 _COMPILER_NAMES = {"c++", "g++", "clang++", "cc", "gcc", "clang"}
 # They only cache a compile or send it elsewhere, so the preprocessor is run without them.
-_CARRIERS = {"ccache", "sccache", "buildcache", "distcc", "icecc"}
+CACHES = {"ccache", "sccache", "buildcache"}
+_CARRIERS = {*CACHES, "distcc", "icecc"}
 # With these, ccache runs another compiler than the one named.
 _CCACHE_CHOICES = ("compiler=", "path=")
 _CCACHE_CHOICE_VARIABLES = ("CCACHE_COMPILER", "CCACHE_CC", "CCACHE_PATH")

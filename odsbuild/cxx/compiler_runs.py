@@ -7,14 +7,13 @@ import resource
 import time
 
 from odsbuild.cxx.changes import Changes
-from odsbuild.cxx.clock import changed_since, file_system_time, lasting_signature
+from odsbuild.cxx.clock import file_system_time
 from odsbuild.cxx.history import StoredCompile, fingerprint
-from odsbuild.cxx.include_scan import IncludeScanner, UnrepeatableError
 from odsbuild.cxx.invocation import CompilerResult, run_compiler
-from odsbuild.cxx.obstacles import LISTED_SOURCE, UNOPTIMISED_GCC, PassThroughError
-from odsbuild.cxx.precedents import Precedent, Precedents
+from odsbuild.cxx.obstacles import LISTED_SOURCE, UNOPTIMISED_GCC
+from odsbuild.cxx.precedents import Precedent
+from odsbuild.cxx.recording import Recorder
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.scans import ScanCache
 from odsbuild.cxx.slicing.slices import copy_of_slice
 from odsbuild.cxx.state import STATE_DIRECTORY
 from odsbuild.support.disk import Disk
@@ -53,21 +52,18 @@ class Compilation:
         """With `may_follow`, a precedent may take the place of the preprocessor."""
         request = self._request
         request.workspace.tidy()
-        self._scans = ScanCache(request.cache, self._disk, self._started_ns)
-        self._scanner = IncludeScanner(self._command, request.toolchain.system_directories, self._disk, self._scans)
-        self._precedents = Precedents(request, self._disk)
-        record = StoredCompile()
+        self._recorder = recorder = Recorder(request, self._disk, self._started_ns)
+        record = recorder.record
         record.obstacle = "" if may_slice else self._reasons[-1][1]
         self._preprocessed: bytes | None = None
-        self._base_options: list[str] = []
-        self._precedent = precedent = self._find_precedent() if may_follow else None
-        # A precedent looked for precompiled headers in the same places, and found the same.
-        self._precompiled = list(precedent.record.unlisted) if precedent else self._scanner.precompiled_headers()
+        precedent = recorder.precedents.find(self._changes) if may_follow else None
+        recorder.follow(precedent)
         plan = precedent.plan if precedent else self._plan() if may_slice else None
         flags = self._prepare(plan, record) if plan else []
         result = self._run(flags, record, may_have_base=may_slice and request.precompiles)
         read = [path for path in result.dependencies if not request.state.holds(path)]
         if precedent and not self._bears_out(precedent, result.finished, read):
+            self._reasons = self._changes.reasons_to_compile()
             return self._compile(may_slice=True)
         if plan and flags:
             if problem := self._problem_with_slices(plan, result, read):
@@ -79,11 +75,8 @@ class Compilation:
             request.remove_outputs()
             return request.fail(refusal, [*self._reasons, ("refused", "", "")], record, self._changes.last_blob)
 
-        self._describe(result, read, record)
-        if not all(record.inputs.values()):
-            raise PassThroughError("unreadable_input")
-        obstacle = self._find_lookups(record) or request.toolchain.obstacle
-        if changed_since(self._started_ns, [*record.dependencies(), *record.unlisted, *record.found]):
+        obstacle = recorder.describe(result.finished, read)
+        if recorder.is_outdated():
             if may_slice:
                 return self._fall_back("input_changed")
             obstacle = "input_changed"
@@ -94,20 +87,22 @@ class Compilation:
             request.cache.count(f"cxx.not_stored.{obstacle}")
             request.note("compiled", [*self._reasons, ("not_stored", obstacle, "")], record, "")
         else:
-            request.note("compiled", self._reasons, record, self._store(record, result, plan))
+            request.note("compiled", self._reasons, record, recorder.store(result.outputs, plan))
         return result.finished
 
     def _run(self, flags: list[str], record: StoredCompile, may_have_base: bool) -> CompilerResult:
         request = self._request
         began, cpu_before = time.monotonic(), _cpu_of_children()
-        if may_have_base:
+        if may_have_base and self._recorder.repeated:
+            result = self._run_as(self._recorder.repeated, flags, record)
+        elif may_have_base:
             from odsbuild.cxx.base.compiling import BaseOffer
 
             base = BaseOffer(request, self._disk, self._preprocessed)
             sliced = [header.path for header in record.headers if flags]
             began, cpu_before = time.monotonic(), _cpu_of_children()
             result = base.compile(lambda options: run_compiler(request, [*options, *flags]), sliced)
-            record.base, self._base_options = base.key, base.options()
+            record.base, record.base_options = base.key, base.options()
             self._reasons = [*self._reasons, base.outcome()]
         else:
             result = run_compiler(request, flags)
@@ -115,11 +110,14 @@ class Compilation:
         record.cpu_seconds = round(_cpu_of_children() - cpu_before, 3)
         return result
 
-    def _find_precedent(self) -> Precedent | None:
-        request = self._request
-        if request.precompiles:
-            return None
-        return self._precedents.find(self._changes.since(request.history.latest()))
+    def _run_as(self, earlier: StoredCompile, flags: list[str], record: StoredCompile) -> CompilerResult:
+        """Compile with the base that a precedent had, which has passed its tests on this very text, or with none."""
+        from odsbuild.cxx.base.repeating import repeat
+
+        result, outcome = repeat(self._request, self._disk, earlier, flags)
+        record.base, record.base_options = earlier.base, earlier.base_options
+        self._reasons = [*self._reasons, outcome]
+        return result
 
     def _bears_out(self, precedent: Precedent, finished: Finished, read: list[str]) -> bool:
         """Whether the compiler read the files that the precedent stands for, and no others."""
@@ -127,6 +125,8 @@ class Compilation:
         if finished.status:
             # It does not say what it read. But the same text has compiled before, unless a signal ended it.
             is_borne_out = not precedent.is_same_text or finished.status < 0
+        elif record.base and finished.stderr:
+            is_borne_out = False  # The base may be why it warns.
         else:
             sliced = {identity(header.path) for header in record.headers}
             is_borne_out = set(map(identity, read)) - sliced == set(map(identity, record.inputs)) - sliced
@@ -135,7 +135,7 @@ class Compilation:
 
     def _plan(self) -> SlicePlan | None:
         command = self._command
-        if not self._changes.had_generated_headers and not self._scanner.may_reach_generated_header():
+        if not self._changes.had_generated_headers and not self._recorder.scanner.may_reach_generated_header():
             return None
         from odsbuild.cxx.slicing.reachability import SlicedUnit
         from odsbuild.cxx.slicing.translation_unit import FLAGS
@@ -149,8 +149,8 @@ class Compilation:
             self._disk,
             self._request.headers,
             command.is_exact,
-            bool(self._precompiled),
-            lambda path: self._scans.get(path).is_generated,
+            bool(self._recorder.precompiled_headers),
+            lambda path: self._recorder.scans.get(path).is_generated,
         )
 
     def _prepare(self, plan: SlicePlan, record: StoredCompile) -> list[str]:
@@ -195,7 +195,7 @@ class Compilation:
         read_whole = set(map(self._disk.identity, read))
         if any(self._disk.identity(header.path) in read_whole for header, _ in plan.slices):
             return "slice_not_used"
-        if self._command.is_exact and any(os.fsencode(STATE_DIRECTORY) in output for output in result.outputs):
+        if self._command.is_exact and result.holds(STATE_DIRECTORY):
             return "location_in_object"
         return ""
 
@@ -222,9 +222,9 @@ class Compilation:
     def _check_what_was_left_out(self, plan: SlicePlan, was_sliced: bool) -> Finished | None:
         from odsbuild.cxx.whole_check import WholeCheck
 
-        check = WholeCheck(self._request, self._disk, plan.contexts, plan.usage, self._base_options)
-        if self._precedent and self._precedent.is_same_text:
-            return check.refusal_after_change([h.path for h in self._precedent.record.changed_headers(self._disk)])
+        check = WholeCheck(self._request, self._disk, plan.contexts, plan.usage, self._recorder.record.base_options)
+        if earlier := self._recorder.repeated:
+            return check.refusal_after_change([header.path for header in earlier.changed_headers(self._disk)])
         for header, _ in plan.slices:
             check.note_text(header.path)
         return check.refusal() if was_sliced else None
@@ -234,67 +234,6 @@ class Compilation:
         self._reasons = [*self._reasons, ("fallback", problem, "")]
         self._started_ns, self._disk = file_system_time(self._lock), Disk()
         return self._compile(may_slice=False)
-
-    def _describe(self, result: CompilerResult, read: list[str], record: StoredCompile) -> None:
-        disk = self._disk
-        if (
-            any(os.fsencode(header.spelling) in result.finished.stderr for header in record.headers)
-            and not record.shown
-        ):
-            record.headers = []  # The line numbers in that message hold only for this text of the header.
-        sliced = {disk.identity(header.path) for header in record.headers} - set(map(disk.identity, record.whole))
-        inputs = [path for path in read if disk.identity(path) not in sliced]
-        if earlier := self._unchanged_record([*inputs, *(header.path for header in record.headers)]):
-            record.lookups = earlier.lookups
-        else:
-            for path in inputs:
-                if self._scans.get(path).is_generated:
-                    record.whole.setdefault(path, "the file was compiled without slices")
-        record.inputs = {path: disk.digest(path) for path in inputs}
-        record.unlisted = {path: fingerprint(path) for path in (*self._precompiled, *self._command.option_files)}
-        record.stdout = result.finished.stdout.decode("latin-1")
-        record.stderr = result.finished.stderr.decode("latin-1")
-        if self._command.is_exact and not record.stderr:
-            record.shown = {}
-
-    def _unchanged_record(self, dependencies: list[str]) -> StoredCompile | None:
-        """The precedent, if it read these very files and so looked for the same ones."""
-        if not (self._precedent and self._precedent.is_same_text):
-            return None
-        record = self._precedent.record
-        return record if record.dependencies() == dependencies and not record.changed_headers(self._disk) else None
-
-    def _find_lookups(self, record: StoredCompile) -> str:
-        """Note where the compile looked for files. Returns why the result may not be used again, if so."""
-        try:
-            if not record.lookups.search_directories:
-                record.lookups = self._scanner.lookups(record.dependencies())
-        except UnrepeatableError as problem:
-            return str(problem)
-        finally:
-            self._scans.save()
-        record.found = record.lookups.find(self._disk, record.dependencies(), self._started_ns)
-        return ""
-
-    def _store(self, record: StoredCompile, result: CompilerResult, plan: SlicePlan | None) -> str:
-        cache = self._request.cache
-        record.outputs = [cache.put_blob(output) for output in result.outputs]
-        statuses = map(self._disk.status, record.dependencies())
-        record.signatures = [lasting_signature(status, self._started_ns) for status in statuses]
-        if plan and record.headers:
-            if self._precedent and self._precedent.is_same_text:
-                record.usage, record.outline = self._precedent.record.usage, self._precedent.record.outline
-            else:
-                record.usage, record.outline = (
-                    cache.put_blob(plan.usage.to_bytes()),
-                    self._precedents.save_outline(plan),
-                )
-            record.contexts = cache.put_blob(plan.contexts.to_bytes())
-            record.codes = {header.path: plan.contexts.generated[header.path][1] for header in record.headers}
-        blob = record.save(cache)
-        self._request.history.put_first(self._disk.digest(self._command.source), blob)
-        self._precedents.add(blob)
-        return blob
 
 
 def _cpu_of_children() -> float:

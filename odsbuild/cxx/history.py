@@ -38,6 +38,8 @@ if TYPE_CHECKING:
         obstacle: NotRequired[str]
         contexts: NotRequired[str]
         outline: NotRequired[str]
+        slices: NotRequired[str]
+        base_options: NotRequired[list[str]]
         signatures: NotRequired[list[str]]
         codes: NotRequired[dict[str, str]]
         unlisted: NotRequired[dict[str, list[str]]]
@@ -67,6 +69,8 @@ class StoredCompile:
         self.contexts = ""
         # The blob of the UnitOutline, from which they can be sliced again without the preprocessor.
         self.outline = ""
+        # The blob of the slices themselves, if a compiler cache may hold the object for another tree.
+        self.slices = ""
         # The `code` of each, by path.
         self.codes: dict[str, str] = {}
         # For each of the dependencies, a signature that stands for the content that it had, or nothing.
@@ -85,6 +89,7 @@ class StoredCompile:
         self.cpu_seconds = 0.0
         # The key of the precompiled base that it was made with, if any.
         self.base = ""
+        self.base_options: list[str] = []
         # Why the compiler was given no slices, as one of `OBSTACLES`.
         self.obstacle = ""
 
@@ -110,6 +115,8 @@ class StoredCompile:
             "obstacle": self.obstacle,
             "contexts": self.contexts,
             "outline": self.outline,
+            "slices": self.slices,
+            "base_options": self.base_options,
             "codes": self.codes,
             "signatures": self.signatures,
             "unlisted": self.unlisted,
@@ -141,6 +148,8 @@ class StoredCompile:
         record.obstacle = document.get("obstacle", "")
         record.contexts = document.get("contexts", "")
         record.outline = document.get("outline", "")
+        record.slices = document.get("slices", "")
+        record.base_options = document.get("base_options", [])
         record.codes = document.get("codes", {})
         record.signatures = document.get("signatures", [])
         record.unlisted = document.get("unlisted", {})

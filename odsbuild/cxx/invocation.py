@@ -10,18 +10,29 @@ from odsbuild.cxx.request import CompileRequest
 from odsbuild.support.files import read_bytes, remove, signature
 from odsbuild.support.process import Finished, run
 
+_BLOCK = 1 << 20
 _DEPFILE_TARGET = "object"
 _DEPFILE_NAME = rb"(?:\\[ #:]|\S)+"
 _DEPFILE_ESCAPE = rb"\\([ #:])|\$(\$)"
 
 
 class CompilerResult:
-    """What a run printed, the files that it read, and the contents of the outputs that it wrote."""
+    """What a run printed, the files that it read, and the outputs that it wrote."""
 
-    def __init__(self, finished: Finished, dependencies: list[str], outputs: list[bytes]) -> None:
+    def __init__(self, finished: Finished, dependencies: list[str], outputs: list[str]) -> None:
         self.finished = finished
         self.dependencies = dependencies
         self.outputs = outputs
+
+    def holds(self, text: str) -> bool:
+        """Whether an output holds the text. They may be large, so they are read in overlapping blocks."""
+        wanted = os.fsencode(text)
+        for path in self.outputs:
+            with open(path, "rb", buffering=0) as file:
+                for start in range(0, os.path.getsize(path), _BLOCK):
+                    if wanted in os.pread(file.fileno(), _BLOCK + len(wanted), start):
+                        return True
+        return False
 
 
 def run_compiler(request: CompileRequest, flags: list[str]) -> CompilerResult:
@@ -41,12 +52,12 @@ def run_compiler(request: CompileRequest, flags: list[str]) -> CompilerResult:
         return CompilerResult(finished, [], [])
     # Whether there is split debug information depends on the compiler's version as well as on its flags.
     written = [path for path, seen in zip(command.outputs, before, strict=True) if signature(path) != seen]
-    outputs = [content for path in written if (content := read_bytes(path)) is not None]
-    if listing is None or command.output not in written or len(outputs) != len(written):
+    if listing is None or command.output not in written or not all(map(os.path.isfile, written)):
         raise PassThroughError("missing_output")
-    if os.fsencode(depfile) in outputs[0]:
+    result = CompilerResult(finished, parse_depfile(listing), written)
+    if result.holds(depfile):
         raise PassThroughError("unused_code_matters", "the object holds the command line")
-    return CompilerResult(finished, parse_depfile(listing), outputs)
+    return result
 
 
 def _run_holding_locks(command: list[str]) -> Finished:

@@ -16,7 +16,7 @@ from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, SplitHeader, words
 from odsbuild.cxx.slicing.macros import MacroTable
 from odsbuild.cxx.slicing.plan import SlicePlan, add_reached_names, unmovable_names
 from odsbuild.cxx.slicing.sliced_header import SlicedHeader
-from odsbuild.cxx.slicing.slices import UsedNames, make_slice
+from odsbuild.cxx.slicing.slices import UsedNames, make_slice, unpack_slices
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest, digest_fields
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import TypedDict
 
-    from odsbuild.cxx.changes import Comparison
+    from odsbuild.cxx.changes import Changes
     from odsbuild.cxx.slicing.sliced_header import StoredReason
 
     class OutlineDocument(TypedDict):
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 
 _KIND = "precedent"
 _MOST_TREES = 4
+_TREE_SETTINGS = ("CCACHE_BASEDIR=", "CCACHE_CONFIGPATH=")
 # With these, the definitions in a generated file may change what a macro means after them.
 _CHANGES_MACROS = {"define", "undef", "_Pragma"}
 
@@ -96,17 +97,22 @@ class Precedents:
         # Only paths may differ between trees, and none in a macro's value.
         arguments = zip(["", *command.arguments], command.arguments, strict=False)
         fixed = [word for last, word in arguments if "/" not in word or last == "-D" or word.startswith(("-D", "-Wp,"))]
-        environment = [setting for setting in request.toolchain.environment if not setting.startswith("CCACHE_")]
+        environment = [setting for setting in request.toolchain.environment if not setting.startswith(_TREE_SETTINGS)]
         self._key = digest_fields(
             VERSION,
             disk.digest(command.source),
             *(request.toolchain.identity, *request.toolchain.wrapper_flags, *environment, *fixed),
         )
 
-    def find(self, own: Comparison | None) -> Precedent | None:
-        """`own` is the command's latest compile, with all that differs from it now."""
-        if own and all(map(self._is_bearable, own[1])) and (found := self._carry(own[0], Move(), not own[1])):
-            return found
+    def find(self, changes: Changes) -> Precedent | None:
+        request = self._request
+        if request.precompiles:
+            # Choosing a base takes the preprocessor. Another tree's choice is worth repeating only for a cache hit.
+            if not request.command.is_cached or request.model_base:
+                return None
+        elif (own := changes.since(request.history.latest())) and all(map(self._is_bearable, own[1])):
+            if found := self._carry(own[0], Move(), is_same_text=not own[1]):
+                return found
         for record, move in self._elsewhere():
             differences = record.differences(self._disk, self._request.headers, self._cache)
             if not next(differences, None) and (found := self._carry(record, move, is_same_text=True)):
@@ -155,7 +161,7 @@ class Precedents:
         return kind.startswith(("declaration_", "layout_"))
 
     def _carry(self, record: StoredCompile, move: Move, is_same_text: bool) -> Precedent | None:
-        if record.base and not self._request.precompiles:
+        if record.base and not self._has_base(record):
             return None
         if not record.headers:
             return Precedent(record, None, True) if is_same_text and not (record.obstacle or record.whole) else None
@@ -163,6 +169,10 @@ class Precedents:
         if usage is None or contexts is None or record.obstacle not in ("", UNOPTIMISED_GCC):
             return None
         plan = SlicePlan(usage, InclusionContexts.from_bytes(move.document(contexts)), dict(record.whole))
+        is_unchanged = is_same_text and not record.changed_headers(self._disk)
+        if is_unchanged and (packed := self._cache.get_blob(record.slices)):
+            plan.slices = list(zip(record.headers, unpack_slices(packed), strict=True))
+            return Precedent(record, plan, is_same_text)
         try:
             if not is_same_text:
                 self._update_usage(record, plan)
@@ -173,6 +183,15 @@ class Precedents:
         except _NeedsPreprocessorError:
             return None
         return Precedent(record, plan, is_same_text)
+
+    def _has_base(self, record: StoredCompile) -> bool:
+        """Whether the base that the record was made with can serve again. Warnings would need its tests."""
+        if not self._request.precompiles or record.stderr:
+            return False
+        from odsbuild.cxx.base.stored import StoredBase
+
+        base = StoredBase.load(self._cache, record.base)
+        return base is not None and base.is_usable(self._disk)
 
     def _update_usage(self, record: StoredCompile, plan: SlicePlan) -> None:
         from odsbuild.cxx.slicing.source_text import names_after_edit

@@ -39,8 +39,8 @@ def skip(request: CompileRequest, disk: Disk) -> Finished | None:
                 request.remove_outputs()
                 return request.fail(refusal, [*spared, ("refused", "", "")], record, blob)
         request.write_depfile(record.dependencies())
-        for path, content in outputs.items():
-            request.workspace.replace(path, content)
+        for path, copy in outputs.items():
+            request.workspace.move(copy, path)
         request.history.put_first(source_digest, blob)
         cache.count("cxx.skipped")
         cache.count("cxx.seconds_saved", record.cpu_seconds)
@@ -49,17 +49,17 @@ def skip(request: CompileRequest, disk: Disk) -> Finished | None:
     return None
 
 
-def _outputs_to_write(request: CompileRequest, record: StoredCompile) -> dict[str, bytes] | None:
-    """The content of each output that cannot stay as it is. None if the cache has lost one."""
-    outputs = {}
+def _outputs_to_write(request: CompileRequest, record: StoredCompile) -> dict[str, str] | None:
+    """A temporary copy of each output that cannot stay as it is. None if the cache has lost one."""
+    copies: dict[str, str] = {}
     for path, blob in zip(request.command.outputs, record.outputs, strict=False):
         if request.keeps_times and fingerprint(path)[1] == blob:
             request.cache.touch(BLOB, blob)
-        elif (content := request.cache.get_blob(blob)) is not None:
-            outputs[path] = content
+        elif request.cache.copy_blob(blob, copy := request.workspace.temporary(blob + str(len(copies)))):
+            copies[path] = copy
         else:
             return None
-    return outputs
+    return copies
 
 
 def _check_of(request: CompileRequest, record: StoredCompile, disk: Disk) -> WholeCheck | None:

@@ -16,7 +16,7 @@ from odsbuild.cxx.parts import PartStore, write_in_place
 from odsbuild.cxx.slicing.header import file_name
 from odsbuild.support import quickjson
 from odsbuild.support.ancestry import build_started
-from odsbuild.support.files import FileLock, is_within, remove, write_atomically
+from odsbuild.support.files import FileLock, is_within, remove, temporary_name
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.sealed import read_document, seal
 
@@ -141,11 +141,20 @@ class SourceDirectory:
     def replace(self, path: str, content: bytes) -> None:
         """Write a file in one step. If the launcher is killed, what it leaves is here and not beside that file."""
         write_in_place(self.temporary("new"), content)
+        self.move(self.temporary("new"), path)
+
+    def move(self, temporary: str, path: str) -> None:
+        """Put a temporary file in its place, in one step."""
         try:
-            os.replace(self.temporary("new"), path)
+            os.replace(temporary, path)
         except OSError:  # another file system
-            remove(self.temporary("new"))
-            write_atomically(path, content)
+            import shutil
+
+            beside = temporary_name(path)
+            try:
+                os.replace(shutil.copyfile(temporary, beside), path)
+            finally:
+                remove(beside)
 
     def tidy(self) -> None:
         """Remove the temporary files. The slices go too: they have the names of headers, which projects install."""

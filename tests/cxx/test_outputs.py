@@ -130,3 +130,19 @@ def test_the_compiler_of_a_killed_launcher_cannot_spoil_the_next_object(gcc_benc
     assert counters()["cxx.compiled.sliced"] == 1
     work = bench.build / ".odsbuild/cxx"
     assert [path.name for path in (*work.glob("work/*/*"), *work.glob("slices/*"))] == ["lock"]
+
+
+def test_a_large_object_is_never_in_memory(gcc_bench):
+    """The limit is on the launcher alone: the compiler's wrapper lifts it."""
+    bench = gcc_bench
+    bench.flags = []
+    bench.write_wrapper(after="truncate -s 200M main.o")
+    bench.wrapper.write_text(bench.wrapper.read_text().replace("\n", "\nulimit -Sv unlimited\n", 1))
+    bench.source("int main() { return toy::AddOp::value(); }")
+    bench.launcher = ["sh", "-c", 'ulimit -Sv 150000; exec "$@"', "sh", *bench.launcher]
+    for compiles in (1, 0):
+        (bench.build / "main.o").unlink(missing_ok=True)
+        assert bench.compiles() == compiles
+        assert (bench.build / "main.o").stat().st_size == 200 << 20
+    assert bench.link_and_run().returncode == 1
+    (bench.build / "main.o").unlink()

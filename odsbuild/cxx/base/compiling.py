@@ -9,7 +9,7 @@ from odsbuild.cxx.base.expansion import PREPROCESS, Expansion
 from odsbuild.cxx.base.flags import BaseFlags
 from odsbuild.cxx.base.muting import forgotten_warnings, muting_options
 from odsbuild.cxx.base.selection import BaseSelector
-from odsbuild.cxx.base.stored import HEADER, PRECOMPILED, StoredBase
+from odsbuild.cxx.base.stored import HEADER, PRECOMPILED, StoredBase, let_ccache_in
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.support.disk import Disk
 from odsbuild.support.process import Finished, run
@@ -82,7 +82,8 @@ class BaseOffer:
         finished = result.finished
         may_warn_wrongly = (finished.stderr and selector.hides_warnings) or self._forgotten_warnings(finished)
         if not finished.status and not may_warn_wrongly and self._add_warnings_of_options(finished):
-            result.dependencies = self._dependencies(base, result.dependencies, sliced)
+            source = self._request.command.source
+            result.dependencies = base.dependencies(source, result.dependencies, sliced, self._disk)
             return result
         self._base, self._obstacle = None, ("compile_failed" if finished.status else "doubtful_warning", "")
         result = run_with([])
@@ -144,17 +145,8 @@ class BaseOffer:
     def _forgotten_warnings(self, finished: Finished) -> dict[str, str]:
         return forgotten_warnings(self._base, finished.stderr) if self._base and self._flags.is_gcc else {}
 
-    def _dependencies(self, base: StoredBase, listed: list[str], sliced: list[str]) -> list[str]:
-        """Compilers differ in what they list of a precompiled header, and in how they spell it."""
-        identity = self._disk.identity
-        in_base, left_out = set(map(identity, base.inputs)), set(map(identity, sliced))
-        after = [path for path in listed if base.key not in path and identity(path) not in in_base]
-        held = [path for path in base.inputs if identity(path) not in left_out]
-        return list(dict.fromkeys([self._request.command.source, *after, *held]))
-
     def _let_ccache_in(self, plain: Expansion) -> None:
         """ccache leaves a compile with a precompiled header alone, unless it is told that the time plays no part."""
         texts = [os.fsencode(" ".join(self._flags.macros)), *(self._disk.read(path) or b"" for path in plain.by_path)]
         if not any(map(re.compile(_TIME_MACRO).search, texts)):
-            settings = (os.environ.get("CCACHE_SLOPPINESS"), "time_macros")
-            os.environ["CCACHE_SLOPPINESS"] = ",".join(filter(None, settings))
+            let_ccache_in()

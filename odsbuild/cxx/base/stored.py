@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from odsbuild.cache.attachments import are_intact, remove_with_attachments
 from odsbuild.cache.store import Cache
+from odsbuild.support.disk import Disk
 from odsbuild.support.files import read_bytes
 
 TYPE_CHECKING = False
@@ -53,6 +56,22 @@ class StoredBase:
         """Reads all of it. A compiler does not notice every kind of damage, and might make a wrong object."""
         return are_intact(self.stem, self.document)
 
+    def is_usable(self, disk: Disk) -> bool:
+        return all(disk.digest(path) == seen for path, seen in self.inputs.items()) and self.is_intact()
+
+    def dependencies(self, source: str, listed: list[str], sliced: list[str], disk: Disk) -> list[str]:
+        """Those that a compile with it listed, as they would be without it. Compilers differ in what they list."""
+        in_base, left_out = set(map(disk.identity, self.inputs)), set(map(disk.identity, sliced))
+        after = [path for path in listed if self.key not in path and disk.identity(path) not in in_base]
+        held = [path for path in self.inputs if disk.identity(path) not in left_out]
+        return list(dict.fromkeys([source, *after, *held]))
+
     def remove(self, cache: Cache) -> None:
         if cache.mode == "on":
             cache.count_bytes(-remove_with_attachments(self.stem))
+
+
+def let_ccache_in() -> None:
+    """Tell ccache that the time plays no part in this compile."""
+    settings = (os.environ.get("CCACHE_SLOPPINESS"), "time_macros")
+    os.environ["CCACHE_SLOPPINESS"] = ",".join(filter(None, settings))

@@ -49,8 +49,21 @@ class UsedNames:
 
     @staticmethod
     def from_bytes(data: bytes) -> UsedNames:
-        names, macros, harmless = (set(group.split()) for group in quickjson.loads(data))
-        return UsedNames(names, macros, macros - harmless)
+        return _StoredNames(data)
+
+
+class _StoredNames(UsedNames):
+    """Usage that is unpacked only when it is first looked at."""
+
+    __slots__ = ("_data",)
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def __getattr__(self, name: str) -> object:
+        names, macros, harmless = (set(group.split()) for group in quickjson.loads(self._data))
+        super().__init__(names, macros, macros - harmless)
+        return object.__getattribute__(self, name)
 
 
 class Slice:
@@ -68,6 +81,20 @@ class Slice:
         self.declarations = declarations
         # What each part was made of.
         self.pieces = pieces
+
+
+def pack_slices(slices: list[Slice]) -> bytes:
+    """Their texts and parts, none of which is empty or holds a NUL."""
+    rows = (
+        [made.text, *(each for name, part in made.parts.items() for each in (name.encode(), part))] for made in slices
+    )
+    return b"\0\0".join(map(b"\0".join, rows))
+
+
+def unpack_slices(data: bytes) -> list[Slice]:
+    """Slices that can be written out, and that say nothing of what they were made of."""
+    rows = (row.split(b"\0") for row in data.split(b"\0\0"))
+    return [Slice(row[0], dict(zip(map(bytes.decode, row[1::2]), row[2::2], strict=True)), {}, {}) for row in rows]
 
 
 class HeaderCache:
