@@ -95,14 +95,16 @@ class StateDirectory:
     def read_state(self, output: str) -> ObjectState | None:
         return _read_state(self._state_path(self.name_of(output)))
 
-    def write_state(self, state: ObjectState) -> None:
+    def write_state(self, state: ObjectState, cpu_seconds_elsewhere: float = 0) -> None:
         """In place, which leaves no temporary file. Half of a state counts as none."""
         times = os.times()
         state["run"] = {
             "build": build_started(),
             "started": self._opened,
             "ended": time.time(),
-            "cpu_seconds": round(time.process_time() + times.children_user + times.children_system, 3),
+            "cpu_seconds": round(
+                time.process_time() + times.children_user + times.children_system + cpu_seconds_elsewhere, 3
+            ),
             "directory": os.getcwd(),
         }
         write_in_place(self._state_path(state["object"]), seal(_LABEL, quickjson.dumps(state)))

@@ -174,7 +174,8 @@ class PieceJoin:
         reasons: list[StoredReason] = [("split", str(len(self._pieces) - 1), self._directory.path)]
         for piece, report in compiled.items():
             reasons += [("piece_compiled", piece.name, ""), *self._reasons_of(piece, report)[:_MOST_REASONS_OF_A_PIECE]]
-        declarations: dict[str, dict[str, None]] = {}
+        # No piece reads the files of op definitions themselves.
+        declarations = {os.path.abspath(path): dict.fromkeys(guards) for path, guards in self._plan["op_files"].items()}
         for report in reports.values():
             for header, names in report.get("declarations", {}).items():
                 declarations.setdefault(header, {}).update(dict.fromkeys(names))
@@ -191,5 +192,6 @@ class PieceJoin:
                 "declarations": {header: list(names) for header, names in declarations.items()},
                 "whole": {path: why for report in reports.values() for path, why in report.get("whole", {}).items()},
                 "object": request.state.name_of(request.command.output),
-            }
+            },
+            cpu_seconds_elsewhere=sum(receipt["step_cpu_seconds"] for receipt in self._receipts.values()),
         )

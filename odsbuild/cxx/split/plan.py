@@ -62,7 +62,7 @@ if TYPE_CHECKING:
         refusal: RefusalRow | None
         pieces: list[PieceDocument]
         stand_ins: dict[str, str]  # by the spelling of its #include, what the rest sees of each file of op definitions
-        op_files: list[str]
+        op_files: dict[str, list[str]]  # for each, the guards under which the source includes it
         body_files: list[str]
         numbered_names: dict[str, str]  # the tool's name for each helper that was renamed
         surroundings: str  # a digest of the command and of the project's hand-written headers

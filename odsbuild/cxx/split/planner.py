@@ -12,7 +12,16 @@ from odsbuild.cxx.include_scan import IncludeScanner, UnrepeatableError
 from odsbuild.cxx.scans import ScanCache
 from odsbuild.cxx.search_places import SearchPlaces
 from odsbuild.cxx.split import refusal
-from odsbuild.cxx.split.body import DEFINITIONS, OP_DEFINITIONS, PREPROCESS, PreprocessedSource, entered_files, title_of
+from odsbuild.cxx.split.body import (
+    DEFINITIONS,
+    DEFINITIONS_GUARD,
+    LIST_GUARD,
+    OP_DEFINITIONS,
+    PREPROCESS,
+    PreprocessedSource,
+    entered_files,
+    title_of,
+)
 from odsbuild.cxx.split.definitions import OpFile
 from odsbuild.cxx.split.plan import SplitDirectory, piece_name, refusal_row
 from odsbuild.cxx.split.refusal import NotSplitError
@@ -71,7 +80,7 @@ class SplitPlanner:
             "refusal": None,
             "pieces": [],
             "stand_ins": {},
-            "op_files": [],
+            "op_files": {},
             "body_files": [],
             "numbered_names": {},
             "surroundings": "",
@@ -142,7 +151,11 @@ class SplitPlanner:
         plan["pieces"] = [_piece(0, path, disk.digest(path))]
         self._add_shards(survey, registrations, count)
         plan["stand_ins"] = {source.op_files[file.path]: each.stand_in() for file, each in registrations.items()}
-        plan["op_files"], plan["body_files"] = list(source.op_files), list(source.body_files)
+        plan["op_files"] = {
+            file.path: [DEFINITIONS_GUARD] * bool(file.code_of) + [LIST_GUARD] * bool(each.sites)
+            for file, each in registrations.items()
+        }
+        plan["body_files"] = list(source.body_files)
         plan["numbered_names"] = {new: old for file in self._op_files for old, new in file.stable_names.items()}
         plan["surroundings"] = digest_fields(self._directory.command_key, *map(disk.digest, own_headers))
         self._note_inputs(list(source.files))

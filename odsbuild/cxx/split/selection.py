@@ -22,6 +22,7 @@ _MEMBER_ACCESS = re.compile(r"(?:(?<!\.)\.|\)->(?=\w)|\w->)(?:template\s+)?[A-Za
 _OP_MEMBER = re.compile(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = r"\s*(?:<|\(\s*[^\s)])"
 _BEFORE_CALLED_NAME = re.compile(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\s*\Z")
+_UNUSUAL_LETTER = re.compile(r"[\x80-\xff$\\]")
 _FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE, shapes.IMPORT)
 _DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
@@ -109,6 +110,8 @@ class SourceSurvey:
         for each in self.declarations:
             if each.kind == shapes.UNKNOWN:
                 check_copy(each)
+            if _UNUSUAL_LETTER.search(each.signature if each.kind == shapes.FUNCTION else each.code):
+                raise NotSplitError(NOT_UNDERSTOOD, each.origin, "a name with such letters is not followed")
         for directive in self.source.directives:
             if directive.kind == DEFINITIONS or (directive.kind == INCLUDE and directive.subject):
                 if self.outline.entry_at(directive.position) or ANONYMOUS in self.outline.scope_at(directive.position):

@@ -40,6 +40,7 @@ def test_an_edit_compiles_only_what_it_reaches(dialect):
     assert compiled() == {"rest", f"shard{shard_number('toy::NewOp', 2)}"}
     assert dialect.like_plain() == [6, 8, 64, 4, 9]
     assert {f"toy::{name}" for name in (A, B, C, D)} <= dialect.kept()
+    assert dialect.report().declarations[f"{dialect.build}/gen/Toy/Ops.cpp.inc"] == ["GET_OP_CLASSES", "GET_OP_LIST"]
 
 
 def test_the_number_of_shards_follows_the_number_of_ops():

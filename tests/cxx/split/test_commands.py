@@ -1,0 +1,61 @@
+"""The flags, launchers and paths that projects really have."""
+
+import subprocess
+
+import pytest
+
+from tests.cxx.split.dialect import PIECES, SmallDialect
+
+SHARED = """\
+inline int both(int x) { static const char word[] = "abc"; return word[x]; }
+static int first() { return both(0); }"""
+FLAGS = {
+    "split debug information": ["-g", "-gsplit-dwarf"],
+    "older debug information": ["-gdwarf-4"],
+    "a library's flags": [
+        "-std=c++20",
+        "-O1",
+        "-fPIC",
+        "-fvisibility=hidden",
+        "-ffunction-sections",
+        "-fdata-sections",
+    ],
+}
+
+
+@pytest.mark.parametrize("flags", FLAGS.values(), ids=FLAGS)
+def test_flags(dialect, flags, require):
+    dialect.flags += flags
+    dialect.define(SHARED, "first()", "first() + both(1)")
+    assert (dialect.launch().stderr, dialect.obstacle()) == ("", None)
+    assert "=195 " in dialect.output_of("main.o")
+    if flags[0].startswith("-g"):
+        command = [require("gdb"), "-nx", "-batch", "-ex", "info line first", "tool"]
+        said = subprocess.run(command, cwd=dialect.build, capture_output=True, text=True)
+        assert said.stdout.startswith("Line 3 of"), said.stdout + said.stderr
+
+
+def test_a_sanitizer(gcc_dialect):
+    gcc_dialect.flags.append("-fsanitize=address")
+    gcc_dialect.define("static const int two[] = {1, 2};\nstatic int at(int i) { return two[i]; }", "at(0)", "at(2)")
+    assert (gcc_dialect.launch().stderr, gcc_dialect.obstacle()) == ("", None)
+    assert "global-buffer-overflow" in gcc_dialect.output_of("main.o", "-fsanitize=address")
+
+
+def test_ccache_serves_the_pieces(gcc_dialect, require, tmp_path, monkeypatch):
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
+    gcc_dialect.chain = [require("ccache")]
+    gcc_dialect.launch()
+    assert gcc_dialect.compiled() == PIECES
+    monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(tmp_path / "another"))
+    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle(), gcc_dialect.compiled()) == ([1, 2, 3, 4], None, set())
+
+
+def test_odd_paths_and_a_file_from_another_editor(compilers, tmp_path):
+    dialect = SmallDialect(tmp_path / "a b$é#(1)", compilers["clang"]())
+    dialect.flags.append("-g")
+    dialect.write("src/Near.h", "inline int near(int unused) { return 5; }\n")
+    dialect.define('#include "Near.h"\nstatic int five() { return near(0) + sizeof("é") - 3; }', "five()", "five()")
+    source = dialect.root / "src/main.cpp"
+    source.write_bytes(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n"))
+    assert (dialect.like_plain(), dialect.obstacle()) == ([5, 2, 5, 4], None)
