@@ -159,3 +159,18 @@ def test_one_bare_name_in_two_folders(empty_project, ask):
     ask(empty_project.root, "init")
     inputs = {name: how[0] for name, how in declared(empty_project.root).items()}
     assert inputs == {"Passes.h.inc": "One.td", "Two/Passes.h.inc": "Two.td"}
+
+
+def test_one_header_for_the_enums_of_several_parts(empty_project, ask):
+    project = empty_project
+    project.write("d/Sides.td", ENUM)
+    project.write("d/Modes.td", 'def Mode : I32EnumAttr<"Mode", "mode", [I32EnumAttrCase<"Fast", 0>]>;\n')
+    project.write("d/Sizes.td", ENUM.replace("Side", "Size"))
+    project.write("d/Some.td", 'include "d/Sides.td"\ninclude "d/Modes.td"\n')
+    project.write("d/All.td", 'include "d/Some.td"\ninclude "d/Sizes.td"\n')
+    project.write("d/All.h", '#include "d/SidesEnums.h.inc"\n')
+    ask(project.root, "init")
+    assert declared(project.root)["d/SidesEnums.h.inc"] == ("All.td", "gen-enum-decls")
+    project.write("d/All.h", "")
+    ask(project.root, "init", "--force")
+    assert declared(project.root)["d/SomeEnums.h.inc"] == ("Some.td", "gen-enum-decls")

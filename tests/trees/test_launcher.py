@@ -204,6 +204,9 @@ def test_side_outputs_go_to_the_tool(project, require):
         assert len(files) > 1
         assert made.setdefault("tool", files) == files
     assert Cache().ledger.counters()["generate.passed.side_outputs"] == 2
+    project.spy = None
+    project.declare({"R.inc": ["gen-register-info"]}, source="Target.td", top=f'tblgen = "{tool}"')
+    assert "; 1 changed on disk" in project.build().text
 
 
 def test_a_file_named_by_an_unknown_option_is_part_of_the_key(project):

@@ -11,6 +11,7 @@ from odsbuild.keys.closure import RecordGraph
 
 OP, TYPE, ATTRIBUTE, DIALECT = "Op", "TypeDef", "AttrDef", "Dialect"
 _OWNED_BY_A_DIALECT = (OP, TYPE, ATTRIBUTE)
+_MADE_BY_ANY_INCLUDER = ("EnumInfo", "PassBase", "Pattern")
 _KINDS = {
     **{kind: (kind,) for kind in (*_OWNED_BY_A_DIALECT, DIALECT, "PassBase", "Pattern")},
     **{f"{kind}Interface": (f"{kind}Interface",) for kind in ("Op", "Type", "Attr", "Dialect")},
@@ -30,6 +31,7 @@ class Contents:
     own: the kinds of record that the file itself defines. dialects: the names of those among them.
     visible: by kind and dialect, the records that a generator would see, wherever they are defined.
     passes: the names of those that it would see.
+    in_parts: by included file, its enums, passes and patterns, as kinds.
     """
 
     path: str
@@ -37,6 +39,7 @@ class Contents:
     own: set[str] = field(default_factory=set)
     dialects: list[str] = field(default_factory=list)
     passes: set[str] = field(default_factory=set)
+    in_parts: dict[str, set[str]] = field(default_factory=dict)
     visible: dict[tuple[str, str], set[Spot]] = field(default_factory=dict)
 
     def of(self, kind: str, dialect: str) -> set[Spot]:
@@ -54,6 +57,8 @@ def read_contents(path: str, keys: UnitKeys) -> Contents:
                 contents.own.add(kind)
                 if kind == DIALECT and dialects[statement.name]:
                     contents.dialects.append(dialects[statement.name])
+            elif kind in _MADE_BY_ANY_INCLUDER:
+                contents.in_parts.setdefault(os.path.normpath(source.path), set()).add(kind)
             if kind == "PassBase":
                 contents.passes.add(statement.name)
             if kind in _OWNED_BY_A_DIALECT:

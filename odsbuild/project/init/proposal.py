@@ -171,6 +171,9 @@ class _Proposer:
             else:
                 files.append(read_contents(path, keys))
         self._view.index.save()
+        # A part that includes nothing does not say what its classes are. Its includers do.
+        for part in files:
+            part.own.update(*(contents.in_parts.get(part.path, ()) for contents in files))
         for_each([contents.path for contents in files if contents.own], self._check)
         self._add_dialects(files)
         for contents in files:
