@@ -32,7 +32,7 @@ def status(build_dir: str, show_all: bool, as_json: bool) -> None:
       ninja -C build && odsbuild status
     """
     survey = TreeSurvey(open_tree(build_dir))
-    timeline = last_build(survey.tree, survey.outputs, survey.index.compiles)
+    timeline = last_build(survey.tree, survey.outputs, survey.index.files)
     if timeline is None:
         raise UsageError(f"no build of {survey.tree.path} is on record", hint="build it, then ask again")
     found = status_of(survey, timeline)
@@ -66,9 +66,9 @@ def _compiles(found: StatusJson) -> Text:
     if objects["failed"]:
         parts += [", ", (f"{objects['failed']:,} failed", BAD)]
     parts.append(f", {duration(found['seconds'])}")
-    if objects["skipped"]:
+    if found["skips"]:
         saved = f"{duration(found['saved_cpu_seconds'])} of CPU time saved"
-        parts += [", ", (saved, GOOD), f" by {count(objects['skipped'], 'skip')}"]
+        parts += [", ", (saved, GOOD), f" by {count(found['skips'], 'skip')}"]
     return Text.assemble(*parts)
 
 
@@ -100,9 +100,8 @@ def _print_details(
     if found["failed"]:
         terminal.line(indent, ("failed: ", BAD), names(found["failed"]))
     if longest := found["longest"]:
-        terminal.line(
-            indent, f"longest step: {names([longest['source'] or longest['name']])}, {duration(longest['seconds'])}"
-        )
+        name = names([longest["source"] or longest["name"]]) + (longest["piece"] and f" ({longest['piece']})")
+        terminal.line(indent, f"longest step: {name}, {duration(longest['seconds'])}")
 
 
 def _cause(cause: CauseJson) -> Text:

@@ -75,7 +75,7 @@ def _status_since(tree: BuildTree, started: float) -> StatusJson | None:
     """What the rebuild and the command did. None if no compile went through odsbuild, as the rest has been told."""
     try:
         survey = TreeSurvey(tree)
-        timeline = last_build(tree, survey.outputs, survey.index.compiles, since=started)
+        timeline = last_build(tree, survey.outputs, survey.index.files, since=started)
         return status_of(survey, timeline) if timeline and any(step.compile for step in timeline.steps) else None
     except (OdsbuildError, OSError) as error:  # The command may have done anything to the tree.
         _warn(f"cannot tell what the command built: {printable_error(error).message}")

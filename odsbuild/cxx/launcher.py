@@ -105,7 +105,7 @@ def _compile(options: _LauncherOptions, cache: Cache) -> int:
         raise PassThroughError("nested")
     if os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb":
         command.colour_as_on_terminal()
-    request = CompileRequest(command, StateDirectory(options.tree), cache, options.keeps_times)
+    request = CompileRequest(command, StateDirectory(options.tree, command.output), cache, options.keeps_times)
     request.precompiles = options.precompiles
     in_pieces = options.split and answer_in_pieces(request, options.split, _make_object, options.verifies)
     finished = in_pieces or _make_object(request)

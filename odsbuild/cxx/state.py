@@ -38,13 +38,14 @@ if TYPE_CHECKING:
         directory: str
 
     class LauncherRun(TypedDict):
-        """When and where the launcher ran."""
+        """When and where the launcher worked on an object. If it made several, each has its own share of the time."""
 
         build: float  # when the Ninja or Make that started it began, or 0
         started: float
         ended: float
-        cpu_seconds: float  # of its process and all that it had started, by the end
+        cpu_seconds: float  # of its process and all that it started
         directory: str  # what the paths in the reasons and in the stored compile are relative to
+        step: NotRequired[str]  # the output of its command, which for a piece is not the object
 
     class ObjectState(TypedDict):
         """What last happened to one object. A command that was passed through has only the required fields."""
@@ -61,6 +62,8 @@ if TYPE_CHECKING:
         declarations: NotRequired[dict[str, list[str]]]  # those that it uses, by generated header
         whole: NotRequired[dict[str, str]]  # why each of these generated headers was not sliced
         obstacle: NotRequired[str]  # why the compiler was given no slices, as one of `OBSTACLES`
+        pieces: NotRequired[dict[str, str]]  # if it is split, the object of each piece, relative to the build tree
+        op_files: NotRequired[list[str]]  # the generated definitions that those were cut from
         object: str  # relative to the build tree
 
 
@@ -71,10 +74,11 @@ _LOCK_NAME = "lock"
 
 
 class StateDirectory:
-    """The launcher's directory in the build tree at `root`."""
+    """The launcher's directory in the build tree at `root`. `step` is the output of the launcher's command."""
 
-    def __init__(self, root: str) -> None:
-        self._opened = time.time()
+    def __init__(self, root: str, step: str = "") -> None:
+        self._step = step
+        self._noted_time, self._noted_cpu = time.time(), 0.0
         self.root = os.path.realpath(root)
         # Relative, so that a compiler cache sees the same command and the same text in every checkout.
         self.directory = os.path.relpath(os.path.join(self.root, STATE_DIRECTORY))
@@ -95,18 +99,19 @@ class StateDirectory:
     def read_state(self, output: str) -> ObjectState | None:
         return _read_state(self._state_path(self.name_of(output)))
 
-    def write_state(self, state: ObjectState, cpu_seconds_elsewhere: float = 0) -> None:
+    def write_state(self, state: ObjectState) -> None:
         """In place, which leaves no temporary file. Half of a state counts as none."""
         times = os.times()
+        now, cpu = time.time(), time.process_time() + times.children_user + times.children_system
         state["run"] = {
             "build": build_started(),
-            "started": self._opened,
-            "ended": time.time(),
-            "cpu_seconds": round(
-                time.process_time() + times.children_user + times.children_system + cpu_seconds_elsewhere, 3
-            ),
+            "started": self._noted_time,
+            "ended": now,
+            "cpu_seconds": round(cpu - self._noted_cpu, 3),
             "directory": os.getcwd(),
+            "step": self._step,
         }
+        self._noted_time, self._noted_cpu = now, cpu
         write_in_place(self._state_path(state["object"]), seal(_LABEL, quickjson.dumps(state)))
 
     def states(self) -> Iterator[ObjectState]:

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypedDict
 
+from odsbuild.cxx.slicing.header import is_generated
+from odsbuild.cxx.state import SPLIT_DIRECTORY
 from odsbuild.reports.compile_index import Compile, CompileIndex, is_section
 from odsbuild.reports.compiles import CompileReason
 from odsbuild.reports.explain import Explainer, Explanation
 from odsbuild.reports.lookup import Place, Sources, place_of
 from odsbuild.reports.reach import Reach
+from odsbuild.support.files import read_bytes
 from odsbuild.trees.tree import TreeOutput
 
 _OF_A_DECLARATION = ("declaration_changed", "declaration_added", "declaration_removed")
@@ -77,18 +80,32 @@ class CauseFinder:
             if key not in self._of_reasons:
                 self._of_reasons[key] = self._of_reason(*key)
             found += self._of_reasons[key]
+        if not found or any(kind in _OF_A_FILE and SPLIT_DIRECTORY in subject for kind, subject, _ in reasons):
+            found += self._of_op_files(compile, is_explained=bool(found))
         return found or [StepCause("other", _OF_THE_COMMAND["not_in_cache"])]
+
+    def _of_op_files(self, compile: Compile, is_explained: bool) -> list[StepCause]:
+        """A piece's own text changed. That comes of the source file, or of the definitions that it includes."""
+        began = compile.state["run"]["build"]
+        found = []
+        for path in compile.op_files:
+            output = self._outputs.get(os.path.realpath(path))
+            is_fresh = output and output.state and output.state["changed"] and 0 < began <= output.state["time"]
+            if is_fresh or not is_explained:
+                found += self.of_output(output) if output else [_file_cause(path)]
+        return found
 
     def _of_reason(self, directory: str, kind: str, subject: str, detail: str) -> list[StepCause]:
         if kind in _OF_THE_COMMAND:
             return [StepCause("other", _OF_THE_COMMAND[kind])]
         if kind == "passed":
             return [StepCause("other", str(CompileReason(kind, subject, "")))]
-        if kind not in (*_OF_A_FILE, *_OF_A_DECLARATION):
+        if kind not in (*_OF_A_FILE, *_OF_A_DECLARATION) or SPLIT_DIRECTORY in subject:
             return []
         path = os.path.normpath(os.path.join(directory, subject if kind in _OF_A_FILE else detail))
         output = self._outputs.get(os.path.realpath(path))
-        if kind in _OF_A_FILE or is_section(subject):
+        # A shard also holds declarations of the hand-written source.
+        if kind in _OF_A_FILE or is_section(subject) or not (output or is_generated(read_bytes(path) or b"")):
             return self.of_output(output) if output else [_file_cause(path)]
         return self._of_declaration(subject, output) if output else [StepCause("declaration", subject, path)]
 

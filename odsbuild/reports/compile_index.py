@@ -34,12 +34,15 @@ def is_section(subject: str) -> bool:
 
 @dataclass(frozen=True)
 class Compile:
-    """What the launcher last did for one object."""
+    """What the launcher last did for one object, or for one `piece` of it."""
 
     object: str  # relative to the build tree
     source: str  # the object again, if the command was passed through
     state: ObjectState
     directory: str  # where the command ran
+    piece: str = ""
+    pieces: tuple[Compile, ...] = ()  # if it is split
+    op_files: tuple[str, ...] = ()  # the generated definitions that it, or its pieces, were cut from
 
     @property
     def cpu_seconds(self) -> float:
@@ -52,16 +55,20 @@ class Compile:
 
 def read_compiles(tree: BuildTree) -> list[Compile]:
     """By object. One whose source is gone is left out, as the build will not ask for it again."""
-    compiles = [
-        Compile(state["object"], state.get("source", state["object"]), state, _directory(state, tree))
-        for state in StateDirectory(tree.path).states()
-    ]
-    living = (each for each in compiles if os.path.exists(os.path.join(tree.path, each.source)))
-    return sorted(living, key=lambda each: each.object)
-
-
-def _directory(state: ObjectState, tree: BuildTree) -> str:
-    return state["run"]["directory"] if "run" in state else tree.ninja_dir
+    states = StateDirectory(tree.path)
+    compiles = []
+    for state in states.states():
+        name, source = state["object"], state.get("source", state["object"])
+        directory = state["run"]["directory"] if "run" in state else tree.ninja_dir
+        op_files = tuple(state.get("op_files", ()))
+        pieces = tuple(
+            Compile(name, source, own, directory, piece, (), op_files)
+            for piece, path in state.get("pieces", {}).items()
+            if (own := states.read_state(os.path.join(tree.path, path)))
+        )
+        if os.path.exists(os.path.join(tree.path, source)):
+            compiles.append(Compile(name, source, state, directory, "", pieces, op_files))
+    return sorted(compiles, key=lambda each: each.object)
 
 
 @dataclass
@@ -75,10 +82,14 @@ class HeaderReaders:
 
 
 class CompileIndex:
-    """The compiles of a tree with those outputs. Bit N of a set stands for `compiles[N]`."""
+    """The compiles of a tree with those outputs. Bit N of a set stands for `compiles[N]`.
+
+    `files` has one for each object. In `compiles`, its pieces stand for one that is split.
+    """
 
     def __init__(self, tree: BuildTree, outputs: Sequence[TreeOutput]) -> None:
-        self.compiles = compiles = read_compiles(tree)
+        self.files = read_compiles(tree)
+        self.compiles = compiles = [each for file in self.files for each in file.pieces or [file]]
         self._outputs = outputs
         self._costs = [each.cpu_seconds for each in compiles]
         self._objects = [each.object for each in compiles]
@@ -93,7 +104,7 @@ class CompileIndex:
         for number, each in enumerate(self.compiles):
             sliced, unsliced = each.state.get("declarations", {}), each.state.get("whole", {})
             is_never_skipped = any(kind == "not_stored" for kind, _, _ in each.state["reasons"])
-            for header in (*sliced, *unsliced):
+            for header in (*sliced, *unsliced, *each.op_files):
                 if (path := real(header)) in outputs:
                     reading[path].append(number)
                     if is_never_skipped or header in unsliced:

@@ -100,6 +100,8 @@ class _Adviser:
         self._survey = survey
         self._index = survey.index
         self._pins = PinFinder(survey, wanted)
+        shards = (number for number, each in enumerate(self._index.compiles) if each.piece.startswith("shard"))
+        self._shards = self._index.as_bits(shards)
         self._project = os.path.realpath(survey.tree.source_directory())
 
     def hotspot(self, costs: list[RecordCost]) -> HotspotJson:
@@ -129,15 +131,34 @@ class _Adviser:
             advice.append(each)
             explained |= whole
         definitions = compiles & reduce(or_, (readers.definitions for readers in self._index.readers.values()), 0)
+        definitions |= compiles & self._shards
         if rest := compiles & ~explained & ~definitions:
-            finding = f"{self._files(rest)} {_verb(rest, 'use')} {_listed(declarations) or 'it'}"
+            finding = f"{self._files(rest)} {self._verb(rest, 'use')} {_listed(declarations) or 'it'}"
             remedy = "Only a change to the declaration compiles these. A C++ body is cheaper to edit in a .cpp file."
             advice.append(self._advice("used", finding, remedy, rest))
         if definitions and (not advice or 2 * self._index.cpu_seconds(definitions) > self._index.cpu_seconds(compiles)):
-            finding = f"{self._files(definitions)} {_verb(definitions, 'hold')} generated definitions"
-            remedy = "Move the hand-written code there to files of its own, which an edit compiles only if they use it."
-            advice.append(self._advice("definitions", finding, remedy, definitions))
+            advice.append(self._of_definitions(definitions))
         return advice
+
+    def _of_definitions(self, compiles: int) -> AdviceJson:
+        dearest = max(self._index.members(compiles), key=lambda each: each.cpu_seconds)
+        finding = f"{self._files(compiles)} {self._verb(compiles, 'hold')} generated definitions"
+        remedy = "Move the hand-written code there to files of its own, which an edit compiles only if they use it."
+        refusals = [f"{where}: {why}" for kind, where, why in dearest.state["reasons"] if kind == "not_split"]
+        sections = dearest.state.get("declarations", {}).values()
+        if dearest.piece:
+            finding += f", of which an edit compiles {'one shard' if compiles.bit_count() == 1 else 'some shards'}"
+            remedy = "A lower ODSBUILD_OPS_PER_SHARD, or --split=OPS, makes the shards smaller."
+        elif refusals:
+            remedy = f"{os.path.basename(dearest.source)} could be split, but for {refusals[0]}"
+        elif any("GET_OP_CLASSES" in subjects for subjects in sections):
+            remedy = (
+                "With `odsbuild cmake-file --fast`, or --precompile --split, a file of many ops compiles in shards."
+            )
+        return self._advice("definitions", finding, remedy, compiles)
+
+    def _verb(self, compiles: int, plural: str) -> str:
+        return plural if len({each.source for each in self._index.members(compiles)}) > 1 else f"{plural}s"
 
     def _is_own(self, pin: Pin) -> bool:
         return is_within(os.path.realpath(pin.file), self._project)
@@ -210,10 +231,6 @@ class _Adviser:
     def _files(self, compiles: int) -> str:
         members = sorted(self._index.members(compiles), key=lambda each: -each.cpu_seconds)
         return _listed([os.path.basename(source) for source in dict.fromkeys(each.source for each in members)])
-
-
-def _verb(compiles: int, plural: str) -> str:
-    return plural if compiles.bit_count() > 1 else f"{plural}s"
 
 
 def _listed(names: list[str]) -> str:

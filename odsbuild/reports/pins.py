@@ -14,6 +14,7 @@ from functools import cache, cached_property
 
 from odsbuild.cxx.slicing.header import HeaderPiece, is_generated, words
 from odsbuild.cxx.slicing.slices import HeaderCache
+from odsbuild.cxx.state import SPLIT_DIRECTORY
 from odsbuild.reports.compile_index import chosen, is_section
 from odsbuild.reports.survey import TreeSurvey
 from odsbuild.support.files import read_bytes
@@ -82,7 +83,7 @@ class PinFinder:
         return self._index.as_bits(
             number
             for number, each in chosen(enumerate(self._index.compiles), keepers)
-            if leading.isdisjoint(self._names_in(each.source))
+            if leading.isdisjoint(self._names_in(each.state.get("source", "")))
         )
 
     def _names_that_keep(self, declaration: str) -> tuple[set[str], set[str]]:
@@ -154,7 +155,7 @@ class PinFinder:
         sources = {each.source for each in self._index.compiles}
         found: dict[str, int] = {}
         for parts, members in numbers.items():
-            if (file := os.path.normpath(os.path.join(*parts))) not in sources:
+            if (file := os.path.normpath(os.path.join(*parts))) not in sources and SPLIT_DIRECTORY not in file:
                 found[file] = found.get(file, 0) | self._index.as_bits(members)
         return found
 

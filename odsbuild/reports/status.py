@@ -33,6 +33,7 @@ class StatusJson(TypedDict):
     objects: dict[str, int]  # by outcome, with the tree's `total`
     cpu_seconds: float  # of all the compiles and skips
     saved_cpu_seconds: float
+    skips: int  # of files, and of the pieces of those that are split
     groups: list[CauseGroupJson]  # the dearest first
     failed: list[str]
     longest: StepJson | None
@@ -41,10 +42,13 @@ class StatusJson(TypedDict):
 def status_of(survey: TreeSurvey, timeline: Timeline) -> StatusJson:
     steps = timeline.steps
     outputs = Counter(step.outcome for step in steps if step.output)
-    objects = Counter(step.outcome for step in steps if step.compile)
+    objects = Counter(step.outcome for step in steps if step.is_file)
+    skipped = [each for step in steps if (each := step.compile) and step.outcome == "skipped" and not each.pieces]
     unknown = len(survey.tree.unknown_outputs(survey.outputs))
     # A batch says less than the longest generator in it.
-    longest = max((step for step in steps if step.kind != "batch"), key=lambda step: step.seconds, default=None)
+    longest = max(
+        (step for step in steps if step.kind not in ("batch", "pieces")), key=lambda step: step.seconds, default=None
+    )
     return {
         "time": timeline.started,
         "seconds": round(timeline.ended - timeline.started, 3),
@@ -55,14 +59,13 @@ def status_of(survey: TreeSurvey, timeline: Timeline) -> StatusJson:
         },
         "objects": {
             **{outcome: objects[outcome] for outcome in _OBJECT_OUTCOMES},
-            "total": len({each.object for each in survey.index.compiles}),
+            "total": len(survey.index.files),
         },
         "cpu_seconds": _cpu_seconds(steps),
-        "saved_cpu_seconds": round(
-            sum(step.compile.cpu_seconds for step in steps if step.compile and step.outcome == "skipped"), 3
-        ),
+        "saved_cpu_seconds": round(sum(each.cpu_seconds for each in skipped), 3),
+        "skips": len(skipped),
         "groups": _groups(survey, steps),
-        "failed": [step.name for step in steps if step.outcome == FAILED],
+        "failed": list(dict.fromkeys(step.name for step in steps if step.outcome == FAILED)),
         "longest": longest.to_json(timeline.started) if longest and longest.seconds else None,
     }
 
@@ -70,14 +73,18 @@ def status_of(survey: TreeSurvey, timeline: Timeline) -> StatusJson:
 def _groups(survey: TreeSurvey, steps: list[Step]) -> list[CauseGroupJson]:
     finder = CauseFinder(survey.sources, survey.index)
     groups: dict[tuple[StepCause, ...], list[Step]] = {}
+    pieces: dict[str, list[Step]] = {}
+    for step in steps:
+        if step.compile and step.compile.piece:
+            pieces.setdefault(step.name, []).append(step)
     for step in steps:
         if step.output and step.outcome != SPARED:
             causes = finder.of_output(step.output)
-        elif step.compile and step.outcome != "skipped":
+        elif step.compile and step.is_file and step.outcome != "skipped":
             causes = finder.of_compile(step.compile)
         else:
             continue
-        groups.setdefault(tuple(sorted(set(causes))), []).append(step)
+        groups.setdefault(tuple(sorted(set(causes))), []).extend([step, *pieces.get(step.name, ())])
     found: list[CauseGroupJson] = []
     for key, members in groups.items():
         members.sort(key=lambda step: -step.seconds)

@@ -18,8 +18,8 @@ from odsbuild.reports.lookup import output_name
 from odsbuild.reports.ninja_log import NinjaGraph, logged_steps, path_of
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
-# A batch is a step in Ninja's graph that runs generators, or finds which to run.
-StepKind = Literal["generator", "compile", "batch", "other"]
+# In Ninja's graph, a batch runs generators or finds which to run, and `pieces` compiles some of a split file.
+StepKind = Literal["generator", "compile", "batch", "pieces", "other"]
 # By the folder of ours that their outputs are in.
 _OWN_STEPS = {
     **dict.fromkeys(("scans", "batches"), "Updating from .td files"),
@@ -36,6 +36,7 @@ class StepJson(TypedDict):
 
     name: str
     source: str
+    piece: str
     kind: StepKind
     outcome: str
     start: float
@@ -60,10 +61,16 @@ class Step:
     def seconds(self) -> float:
         return self.ended - self.started
 
+    @property
+    def is_file(self) -> bool:
+        """Whether it made the object of a source file."""
+        return self.compile is not None and not self.compile.piece
+
     def to_json(self, origin: float) -> StepJson:
         return {
             "name": self.name,
             "source": self.compile.source if self.compile else "",
+            "piece": self.compile.piece if self.compile else "",
             "kind": self.kind,
             "outcome": self.outcome,
             "start": round(self.started - origin, 3),
@@ -82,16 +89,22 @@ class Timeline:
 
 
 def last_build(
-    tree: BuildTree, outputs: Sequence[TreeOutput], compiles: Sequence[Compile], since: float | None = None
+    tree: BuildTree, outputs: Sequence[TreeOutput], files: Sequence[Compile], since: float | None = None
 ) -> Timeline | None:
     """The last build in which odsbuild had a step, or all that ran `since` a time. None if there is none."""
+    compiles = (each for file in files for each in (*file.pieces, file))
     known = [*filter(None, (_generator_step(tree, each) for each in outputs)), *filter(None, map(_step_of, compiles))]
     known.sort(key=lambda step: step.ended)
     started = since or (_start_of_last(known) if known else 0.0)
     steps = [step for step in known if step.ended > started + _TICK_SECONDS or step.started >= started]
     if not steps:
         return None
-    by_path = {os.path.normpath(os.path.join(tree.path, step.name)): step for step in steps if step.compile}
+    by_path = {os.path.normpath(os.path.join(tree.path, step.name)): step for step in steps if step.is_file}
+    for_pieces = {
+        os.path.normpath(os.path.join(part.directory, part.state["run"].get("step", ""))): part.source
+        for step in steps
+        if (part := step.compile) and part.piece
+    }
     ends = {path: step.ended for path, step in by_path.items() if step.outcome not in (FAILED, "passed")}
     # In watch mode, Ninja comes after generators that ran without it.
     run = next((step.build for step in reversed(steps) if step.build), started)
@@ -103,11 +116,17 @@ def last_build(
             step.started, step.ended, step.ninja_outputs = each.started, each.ended, each.outputs
         else:
             name, kind = _describe([os.path.relpath(path, tree.path) for path in paths], generated)
+            if paths[0] in for_pieces:
+                name, kind = f"Pieces of {os.path.basename(for_pieces[paths[0]])}", "pieces"
             steps.append(Step(name, kind, RAN, each.started, each.ended, ninja_outputs=each.outputs))
     steps.sort(key=lambda step: (step.started, step.name))
     # The log lacks a step that failed, and with it the batch of a generator that did.
-    inner = {step for step in steps if logged and step.output and step.build and step.outcome != FAILED}
+    inner = {step for step in steps if logged and step.build and _is_part(step) and step.outcome != FAILED}
     return Timeline(min(started, steps[0].started), max(step.ended for step in steps), steps, inner)
+
+
+def _is_part(step: Step) -> bool:
+    return step.output is not None or (step.compile is not None and not step.is_file)
 
 
 def _describe(made: list[str], generated: set[str]) -> tuple[str, StepKind]:

@@ -95,7 +95,10 @@ def with_markup(value, key=""):
 def with_many_objects(data, number):
     """The same tree, had it that many files and records, built on eight cores."""
     sources = [f"{data['project']}/lib/Part{at // 50}/File{at}.cpp" for at in range(number)]
-    compiles = [{"object": f"{at}.o", "source": source, "cpu_seconds": 1 + at % 9} for at, source in enumerate(sources)]
+    compiles = [
+        {"object": f"{at}.o", "source": source, "piece": "", "cpu_seconds": 1 + at % 9}
+        for at, source in enumerate(sources)
+    ]
     ends, steps = [0] * 8, []
     for at, each in enumerate(compiles):
         lane = ends.index(min(ends))

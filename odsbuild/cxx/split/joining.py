@@ -191,7 +191,8 @@ class PieceJoin:
                 "cpu_seconds": round(sum(report.get("cpu_seconds", 0) for report in timed), 3),
                 "declarations": {header: list(names) for header, names in declarations.items()},
                 "whole": {path: why for report in reports.values() for path, why in report.get("whole", {}).items()},
+                "pieces": {piece.name: report["object"] for piece, report in reports.items()},
+                "op_files": list(map(os.path.abspath, self._plan["op_files"])),
                 "object": request.state.name_of(request.command.output),
-            },
-            cpu_seconds_elsewhere=sum(receipt["step_cpu_seconds"] for receipt in self._receipts.values()),
+            }
         )

@@ -42,7 +42,6 @@ if TYPE_CHECKING:
         state: list[str]  # the symbols of its private variables
         refusal: RefusalRow | None  # what its symbols have against the split
         report: ObjectState | None
-        step_cpu_seconds: float  # what its step took, if it had one
 
 
 _RECEIPT_LABEL = "split receipt 1"
@@ -83,9 +82,7 @@ class PlannedPiece:
         """Compile it as a step of its own, and leave a receipt."""
         with self._directory.lock(self.name):
             remove(self._receipt)
-            receipt = self._make(make_object)
-            receipt["step_cpu_seconds"] = sum(os.times()[:4])
-            write_document(self._receipt, _RECEIPT_LABEL, receipt)
+            write_document(self._receipt, _RECEIPT_LABEL, self._make(make_object))
 
     def collect(self, make_object: MakeObject, trusts_receipts: bool) -> ReceiptDocument:
         """Take the receipt of its step, or else compile it now. A receipt serves once."""
@@ -115,7 +112,6 @@ class PlannedPiece:
             "state": [],
             "refusal": None,
             "report": self._directory.request.state.read_state(self.object),
-            "step_cpu_seconds": 0,
         }
         if not finished.status:
             try:

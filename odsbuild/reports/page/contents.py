@@ -31,6 +31,7 @@ class PageCompileJson(TypedDict):
 
     object: str
     source: str
+    piece: str
     cpu_seconds: float
 
 
@@ -64,7 +65,7 @@ class PageJson(TypedDict):
 
 def page_contents(survey: TreeSurvey) -> PageJson:
     tree, index = survey.tree, survey.index
-    timeline = last_build(tree, survey.outputs, index.compiles)
+    timeline = last_build(tree, survey.outputs, index.files)
     steps: list[PageStepJson] = []
     if timeline:
         critical = set(critical_path(tree, timeline))
@@ -98,7 +99,8 @@ def page_contents(survey: TreeSurvey) -> PageJson:
         "coverage_levels": LEVELS,
         "outputs": [output_name(tree, output.job) for output in survey.outputs],
         "compiles": [
-            {"object": each.object, "source": each.source, "cpu_seconds": each.cpu_seconds} for each in index.compiles
+            {"object": each.object, "source": each.source, "piece": each.piece, "cpu_seconds": each.cpu_seconds}
+            for each in index.compiles
         ],
         "records": records,
         "sets": [base64.b64encode(bits.to_bytes((bits.bit_length() + 7) // 8, "little")).decode() for bits in sets],

@@ -43,6 +43,7 @@ const grouped = (value) => value.toLocaleString("en");
 const count = (value, noun) => `${grouped(value)} ${noun}${value === 1 ? "" : "s"}`;
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 const short = (path) => (path.startsWith(`${data.project}/`) ? path.slice(data.project.length + 1) : path);
+const sourceName = ({ source, piece }) => short(source) + (piece ? ` (${piece})` : "");
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const date = (seconds) => new Date(seconds * 1000).toLocaleString();
 

@@ -4,14 +4,14 @@ function figure(value, caption, style = "") {
   return element("div.card", element(`b${style}`, value), element("span.faint", caption));
 }
 
-function figures({ objects, outputs, seconds, cpu_seconds, saved_cpu_seconds, failed }) {
+function figures({ objects, outputs, seconds, cpu_seconds, saved_cpu_seconds, skips, failed }) {
   const hasObjects = objects.total > 0;
   const kept = `${grouped(outputs.restored)} restored, ${grouped(outputs.spared)} spared`;
   return element("div.figures",
     failed.length > 0 && figure(count(failed.length, "step"), "failed", ".bad"),
     hasObjects && figure(`${grouped(objects.compiled + objects.passed)} of ${grouped(objects.total)}`, "files compiled"),
     figure(duration(seconds), hasObjects ? `on the clock; ${duration(cpu_seconds)} of CPU time in compiles` : "on the clock"),
-    objects.skipped > 0 && figure(duration(saved_cpu_seconds), `of CPU time saved by ${count(objects.skipped, "skip")}`, ".good"),
+    skips > 0 && figure(duration(saved_cpu_seconds), `of CPU time saved by ${count(skips, "skip")}`, ".good"),
     outputs.total > 0 && figure(`${grouped(outputs.ran)} of ${grouped(outputs.total)}`, `outputs generated; ${kept}`),
   );
 }

@@ -36,7 +36,7 @@ function showReach(record, link) {
   const compiles = membersOf(record.compiles, data.compiles).sort((one, other) => other.cpu_seconds - one.cpu_seconds);
   const generated = `An edit runs ${count(outputs.length, "generator")} (${duration(record.generator_seconds)})`;
   const compiled = data.compiles.length ? ` and compiles ${count(record.objects, "file")} (${duration(record.cpu_seconds)} of CPU time)` : "";
-  const compileCells = (each) => [element("code", short(each.source)), duration(each.cpu_seconds)];
+  const compileCells = (each) => [element("code", sourceName(each)), duration(each.cpu_seconds)];
   recordDetails.replaceChildren(element("div",
     element("h3", element("code", record.name)),
     element("p.faint", `${record.kind} at ${placeOf(record)}`),

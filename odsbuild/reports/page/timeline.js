@@ -4,13 +4,13 @@ const STEP_STYLES = { compiled: "compiled", skipped: "skipped or spared", genera
 const ROOMY_LANES = 16;
 const MOST_ZOOM = 256;
 
-const stepName = (step) => (step.source ? short(step.source) : step.name);
+const stepName = (step) => (step.source ? sourceName(step) : step.name);
 const stepOutcome = (step) => (step.outcome === "passed" ? "passed through" : step.outcome);
 
 function styleOf(step) {
   if (step.outcome === "failed") return "failed";
   if (["skipped", "spared", "restored"].includes(step.outcome)) return "skipped";
-  return { compile: "compiled", batch: "generator" }[step.kind] ?? step.kind;
+  return { compile: "compiled", pieces: "compiled", batch: "generator" }[step.kind] ?? step.kind;
 }
 
 // Each step goes in the first lane that is free, so there are as many lanes as steps ran at once.
@@ -108,7 +108,7 @@ function criticalPathCard() {
 
 function allStepsCard() {
   const steps = data.steps.slice().sort((one, other) => other.seconds - one.seconds);
-  const texts = steps.map((step) => `${step.name} ${step.source} ${stepOutcome(step)}`.toLowerCase());
+  const texts = steps.map((step) => `${step.name} ${step.source} ${step.piece} ${stepOutcome(step)}`.toLowerCase());
   const results = element("div", stepTable(steps));
   const box = searchBox("Filter by name or outcome", (words) => {
     const found = steps.filter((_, at) => words.every((word) => texts[at].includes(word)));

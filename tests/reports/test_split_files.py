@@ -1,0 +1,78 @@
+"""The reports on a file that is compiled in pieces. An emitter writes stand-ins for the op headers, from real ops."""
+
+import os
+
+from tests.cxx.split.dialect import A, B, C, D, SmallDialect
+from tests.helpers.projects import Project
+
+EMITTERS = """\
+from odsbuild.api import emitter
+
+@emitter("gen-toy-decls", reads=["Op"])
+def declarations(context):
+    return {declarations!r}
+
+@emitter("gen-toy-defs", reads=["Op"])
+def definitions(context):
+    text = {definitions!r}
+    for op in context.records("Op"):
+        text = text.replace(op.name, op.string("summary"))
+    return text
+"""
+OPS = 'include "mlir/IR/OpBase.td"\ndef Toy_Dialect : Dialect { let name = "toy"; let cppNamespace = "::toy"; }\n'
+NINJA = """\
+include odsbuild.ninja
+rule cxx
+  command = $odsbuild_cxx --split=2 $step g++ -Igen -I../include -MD -MF $out.d -c $in -o $out
+  depfile = $out.d
+  deps = gcc
+build main.1: cxx ../src/main.cpp || odsbuild
+  step = --split-step=1
+build main.2: cxx ../src/main.cpp || odsbuild
+  step = --split-step=2
+build main.o: cxx ../src/main.cpp | main.1 main.2
+"""
+
+
+def test_a_split_file_is_one_file_and_costs_a_shard(tmp_path, mlir, require, ask, read):
+    require("ninja")
+    dialect, project = SmallDialect(tmp_path, require("g++")), Project(tmp_path, mlir)
+    dialect.ops = {name: f"Toy_{name}" for name in (A, B, C, D)}
+    dialect.generate()
+    declarations, definitions = (project.output(f"Toy/Ops.{half}.inc").read_text() for half in ("h", "cpp"))
+    project.write("emitters.py", EMITTERS.format(declarations=declarations, definitions=definitions))
+    ops = (f'def Toy_{op} : Op<Toy_Dialect, "{op}"> {{ let summary = "1{n}"; }}\n' for n, op in enumerate(dialect.ops))
+    project.write("include/Ops.td", OPS + "".join(ops))
+    outputs = {"Toy/Ops.h.inc": ["gen-toy-decls"], "Toy/Ops.cpp.inc": ["gen-toy-defs"]}
+    project.declare(outputs, top='emitters = ["emitters.py"]')
+    project.write("build/build.ninja", NINJA)
+    project.odsbuild("configure", "--fragment", "build/odsbuild.ninja")
+    project.ninja()
+
+    found = ask(tmp_path, "hotspots")
+    (of_c,) = (each for each in found["hotspots"] if each["records"][0]["name"] == f"Toy_{C}")
+    assert [record["name"] for record in of_c["records"]] == [f"Toy_{C}", f"Toy_{D}"]
+    assert (of_c["objects"], found["total_objects"]) == (["main.o"], 1)
+    assert 0 < of_c["cpu_seconds"] < found["total_cpu_seconds"]
+    assert [advice["finding"].endswith("compiles one shard") for advice in of_c["advice"]] == [True]
+
+    project.edit("include/Ops.td", '"12"', '"99"')
+    project.ninja()
+    status = ask(tmp_path, "status")
+    assert (status["objects"]["compiled"], status["skips"]) == (1, 2)
+    assert [([cause["name"] for cause in group["causes"]], group["objects"]) for group in status["groups"]] == [
+        ([f"Toy_{C}"], ["main.o"])
+    ]
+    assert read(tmp_path, "status").startswith("1 of 1 file compiled")
+    steps = ask(tmp_path, "report")["steps"]
+    assert {step["piece"]: step["outcome"] for step in steps if step["piece"] and step["inner"]} == {
+        "rest": "skipped",
+        "shard1": "skipped",
+        "shard2": "compiled",
+    }
+    assert [step["name"] for step in steps if step["critical"]][-2:] == ["Pieces of main.cpp", "main.o"]
+
+    project.append("src/main.cpp", "int more;\n")
+    project.ninja()
+    (group,) = ask(tmp_path, "status")["groups"]
+    assert [os.path.basename(cause["file"]) for cause in group["causes"]] == ["main.cpp"]
