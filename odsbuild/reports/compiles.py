@@ -230,6 +230,8 @@ def _by_reason(groups: dict[str, list[str]]) -> list[UncoveredJson]:
 
 def declaration_of(record: Record) -> str | None:
     """The C++ name of what mlir-tblgen declares for an op, type, attribute, enum, interface, dialect or pass."""
+    if record.is_a("DeclareInterfaceMethods"):  # It repeats the name of an interface.
+        return None
     if record.is_a("PassBase"):
         return record.name
     if record.is_a("Op"):

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from odsbuild.evaluator.evaluate import load_records
+from odsbuild.reports.compiles import declaration_of
 from tests.helpers.projects import run
 from tests.helpers.toy import HEADER, NINJA, PASSES, Toy
 
@@ -142,6 +144,13 @@ def test_an_enum_does_not_reach_the_files_that_only_name_its_ops(toy, ask):
         found = ask(toy.root, "affected", name)
         assert (found["objects"], found["unlikely_objects"]) == (["fold.o"], ["clean.o", "sort.o"])
     assert compiled_by(toy, ask, "[Toy_Left]", '[Toy_Left, I32EnumAttrCase<"Right", 1>]') == ["fold.o"]
+
+
+def test_declaring_the_methods_of_an_interface_does_not_make_it(tmp_path, mlir):
+    uses = 'def Turns : OpInterface<"Turns">;\ndef Declared : DeclareOpInterfaceMethods<Turns>;\n'
+    (tmp_path / "Ops.td").write_text(ENUM_USERS + uses)
+    records = load_records(tmp_path / "Ops.td", mlir.include_dirs)
+    assert (declaration_of(records["Turns"]), declaration_of(records["Declared"])) == ("Turns", None)
 
 
 def test_with_no_compiles_the_generators_count(built, ask, read):
