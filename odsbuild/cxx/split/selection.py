@@ -108,10 +108,10 @@ class SourceSurvey:
 
     def _check_body(self) -> None:
         for each in self.declarations:
-            if each.kind == shapes.UNKNOWN:
-                check_copy(each)
             if _UNUSUAL_LETTER.search(each.signature if each.kind == shapes.FUNCTION else each.code):
                 raise NotSplitError(NOT_UNDERSTOOD, each.origin, "a name with such letters is not followed")
+            if each.kind == shapes.UNKNOWN:
+                check_copy(each)
         for directive in self.source.directives:
             if directive.kind == DEFINITIONS or (directive.kind == INCLUDE and directive.subject):
                 if self.outline.entry_at(directive.position) or ANONYMOUS in self.outline.scope_at(directive.position):

@@ -72,7 +72,7 @@ OBSTACLES = {
         *("isMark(&mark)", "main.cpp:2: 'mark' would have another address"),
     ),
     "a deduced result": ("auto five() { return 5; }", "five()", "main.cpp:2: 'five' has no prototype"),
-    "a name that is not ASCII": ("static int fünf() { return 5; }", "fünf()", "main.cpp:2: a name with such letters"),
+    "an unusual name": ("static int five$() { return 5; }", "five$()", "main.cpp:2: a name with such letters"),
     "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
 }
 
