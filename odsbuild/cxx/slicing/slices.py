@@ -129,14 +129,23 @@ class HeaderCache:
         return found
 
     def code_of(self, content: bytes) -> str:
-        """The `code` of the split header, from an entry that is quick to read. Nothing if it cannot be split."""
+        """The `code` that the split header would have, which is quicker to find. Nothing if it plainly has none."""
         key = digest_fields(VERSION, "code", digest(content))
         stored = self._cache.get(_HEADER_KIND, key)
         if stored is None:
-            header = self.get(content)
-            stored = {"code": "" if isinstance(header, str) else header.code}
+            stored = {"code": _code_of(content)}
             self._cache.put(_HEADER_KIND, key, stored)
         return str(stored["code"])
+
+
+def _code_of(content: bytes) -> str:
+    from odsbuild.cxx.slicing.generated_text import GeneratedText
+    from odsbuild.cxx.slicing.masking import UnsliceableError
+
+    try:
+        return GeneratedText(content).code
+    except UnsliceableError:
+        return ""
 
 
 def _split_or_refuse(content: bytes) -> SplitHeader | str:
