@@ -5,7 +5,7 @@ import random
 import subprocess
 import sys
 
-from tests.cxx.bench import OPS_H, counters
+from tests.cxx.bench import OPS_H, Bench, counters
 from tests.cxx.headers import enums_header, op
 
 NAMES = ["AddOp", "MulOp", "DivOp", "RemOp", "AndOp", "NegOp"]
@@ -59,7 +59,7 @@ class Editor:
 
     def shadow_header(self):
         shadow = self.bench.root / "src/Size.h"
-        shadow.unlink() if shadow.exists() else shadow.write_text(f"#define SIZE {self.rng.randrange(3)}\n")
+        shadow.unlink() if shadow.exists() else self.bench.write(shadow, f"#define SIZE {self.rng.randrange(3)}\n")
 
     def go_back(self):
         if self.earlier:
@@ -121,6 +121,7 @@ CHOICES = {
     "member": ["", "int width();", "Trait *trait();", "friend int operator~(lib::Access) { return 40; }"],
     "enums": [{"Mode": ""}, {"Mode": "~"}, {"Kind": "|", "Mode": "~"}, {"Kind": "~|"}, {"Mode": "", "DivOp": ""}],
     "trait": ["cost()", "cost(int = 0)", "cost(int)"],
+    "tail": ["", "int spare = sizeof(toy::DivOp);", "toy::Mode spare;", "int spare = toy::DivOp::value();"],
     "header": ['#include "Trait.h"', "", "struct Trait;"],
     **{
         name: ["", '#include "Trait.h"', '#include "Trait.h"', "#define width 3", "namespace toy { int DivOp, Trait; }"]
@@ -137,7 +138,8 @@ def lay_out(bench, chosen):
     bench.ops = {"AddOp": op(chosen["add"]), "MulOp": op(2), "DivOp": op(chosen["idle"], chosen["member"])}
     bench.generate()
     for name in FILES:
-        bench.write(f"src/{name}.cpp", f'{chosen[name]}\n#include "Ops.h"\n{SOURCES[name]}\n')
+        tail = chosen["tail"] if name == "left" else ""
+        bench.write(f"src/{name}.cpp", f'{chosen[name]}\n#include "Ops.h"\n{SOURCES[name]}\n{tail}\n')
 
 
 def outcome(bench, prefix):
@@ -153,7 +155,8 @@ def outcome(bench, prefix):
 def test_random_edits_that_break_the_build(bench, exhaustive):
     """Missing includes, clashing names and macros, new operators and fatal warnings, mostly in an op that none uses."""
     rng = random.Random(f"{os.environ.get('ODSBUILD_TEST_SEED', 1)} {bench.wrapper.name}")
-    bench.flags = ["-Wall", "-Werror"]
+    second = Bench(bench.root / "second", bench.compiler)
+    bench.flags = second.flags = ["-Wall", "-Werror"]
     chosen = {name: values[0] for name, values in CHOICES.items()}
     sound = dict(chosen)
     printed = []
@@ -165,8 +168,12 @@ def test_random_edits_that_break_the_build(bench, exhaustive):
         lay_out(bench, chosen)
         plain = outcome(bench, [bench.compiler])
         assert outcome(bench, [*bench.launcher, bench.compiler]) == plain, (step, chosen)
+        if rng.random() < 0.25:
+            lay_out(second, chosen)
+            assert outcome(second, [*bench.launcher, bench.compiler]) == plain, (step, chosen)
         printed.append(plain[1])
         sound = chosen if plain[1] else sound
     assert None in printed
     assert len(set(printed)) > 2
+    assert counters()["cxx.precedent.followed"] > 0
     assert counters()["cxx.skipped"] > 0
