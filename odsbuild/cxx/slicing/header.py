@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
     # The stored forms of a HeaderPiece and a HeaderSection, in the order of `SplitHeader.to_json`.
     _PieceRow = tuple[str, str, str, list[str], str, int, int]
-    _SectionRow = tuple[list[str], list[str], list[str], list[str], list[str], list[_PieceRow], str, str]
+    _SectionRow = tuple[list[str], list[str], list[str], list[str], list[str], list[_PieceRow]]
 
     class HeaderDocument(TypedDict):
         """A cache entry of the kind `header`. The entry of a header that cannot be split has only `refusal`."""
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
         vocabulary: str
         self_served: list[str]
         code: str
+        stand_ins: list[str]  # one for each section, like the next
+        outside_names: list[str]
 
 
 # Part of every cache key. Raise it when a header would be split or sliced differently.
-VERSION = "3"
+VERSION = "4"
 # How the names of the enums in `HeaderSection.stand_ins` start.
 STAND_IN = "odsbuild_unused_enum"
 
@@ -112,8 +114,6 @@ class SplitHeader:
                     (p.subject, p.namespace, p.text, p.triggers, p.head, p.first_line, p.last_line)
                     for p in section.pieces
                 ],
-                section.stand_ins,
-                section.outside_names,
             )
             for section in self.sections
         ]
@@ -122,12 +122,15 @@ class SplitHeader:
             "vocabulary": self.vocabulary,
             "self_served": self.own_overloads,
             "code": self.code,
+            "stand_ins": [section.stand_ins for section in self.sections],
+            "outside_names": [section.outside_names for section in self.sections],
         }
 
     @staticmethod
     def from_json(document: HeaderDocument) -> SplitHeader:
         sections = []
-        for guards, defines, undefines, errors, namespaces, pieces, stand_ins, outside_names in document["sections"]:
+        rows = zip(document["sections"], document["stand_ins"], document["outside_names"], strict=True)
+        for (guards, defines, undefines, errors, namespaces, pieces), stand_ins, outside_names in rows:
             section = HeaderSection(guards)
             section.defines, section.undefines, section.errors = defines, undefines, errors
             section.namespaces, section.stand_ins, section.outside_names = namespaces, stand_ins, outside_names
