@@ -87,4 +87,4 @@ def _print(terminal: Terminal, found: Affected) -> None:
         terminal.table([f"  {short(source)}", (name, FAINT)] for name, source in found.cxx_files.items())
     if found.unlikely_objects:
         others = count(len(found.unlikely_objects), "other object")
-        terminal.line((f"{others} will be skipped, unless the edit changes a namespace or the like.", FAINT))
+        terminal.line((f"{others} will be skipped, unless the edit changes a namespace or a C++ type.", FAINT))

@@ -122,7 +122,7 @@ class CauseFinder:
         makers = [
             change
             for change in changes
-            if declaration in unit.declarations(self._sources.positions(keys.graph, [change]))
+            if declaration in unit.declarations(self._sources.positions(keys.graph, [change]), or_definitions=True)
         ]
         if makers:
             return list(map(_record_cause, makers))

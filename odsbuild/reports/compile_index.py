@@ -118,6 +118,10 @@ class CompileIndex:
                 found[path].definitions |= bits
         return found
 
+    @cached_property
+    def shards(self) -> int:
+        return self.as_bits(number for number, each in enumerate(self.compiles) if each.piece.startswith("shard"))
+
     def as_bits(self, numbers: Iterable[int]) -> int:
         digits = bytearray(b"0" * (len(self.compiles) + 1))
         for number in numbers:

@@ -86,7 +86,11 @@ def hotspots(survey: TreeSurvey, costs: list[RecordCost], limit: int) -> Hotspot
 
 def _how_often_edited(cost: RecordCost) -> tuple[bool, bool, bool]:
     """Ops first, then other records with a declaration, then classes."""
-    return not any(each.is_op for each in cost.made), not _own_declarations([cost]), cost.place.kind != "class"
+    return (
+        not any("Op" in each.classes for each in cost.made),
+        not _own_declarations([cost]),
+        cost.place.kind != "class",
+    )
 
 
 def _own_declarations(costs: list[RecordCost]) -> list[str]:
@@ -99,9 +103,8 @@ class _Adviser:
     def __init__(self, survey: TreeSurvey, wanted: int) -> None:
         self._survey = survey
         self._index = survey.index
+        self._cost = survey.index.cpu_seconds
         self._pins = PinFinder(survey, wanted)
-        shards = (number for number, each in enumerate(self._index.compiles) if each.piece.startswith("shard"))
-        self._shards = self._index.as_bits(shards)
         self._project = os.path.realpath(survey.tree.source_directory())
 
     def hotspot(self, costs: list[RecordCost]) -> HotspotJson:
@@ -109,7 +112,7 @@ class _Adviser:
         return {
             "records": [cost.place.to_json() for cost in costs],
             "objects": self._index.objects(compiles),
-            "cpu_seconds": self._index.cpu_seconds(compiles),
+            "cpu_seconds": self._cost(compiles),
             "outputs": [output_name(self._survey.tree, each.job) for each in chosen(self._survey.outputs, outputs)],
             "generator_seconds": max(generator_seconds(self._survey, each) for each in {c.outputs for c in costs}),
             "advice": self._of_compiles(costs, compiles) if compiles else [self._of_generators(outputs)],
@@ -124,19 +127,22 @@ class _Adviser:
             remedy = "Try a change on one record first, or give the records that need it a class of their own."
             return [self._advice("shared", finding, remedy, compiles)]
         pins = self._pins.pins(declarations[:_MOST_DECLARATIONS])
+        telling = [pin for pin in pins if 4 * self._cost(pin.compiles) >= self._cost(pins[0].compiles)]
         for is_own in (True, False):
-            advice += map(self._of_pin, [pin for pin in pins if self._is_own(pin) == is_own][:_MOST_PINS])
+            advice += map(self._of_pin, [pin for pin in telling if self._is_own(pin) == is_own][:_MOST_PINS])
         explained = reduce(or_, (pin.compiles for pin in pins), 0)
         for whole, each in self._of_whole_headers(costs, compiles):
             advice.append(each)
             explained |= whole
         definitions = compiles & reduce(or_, (readers.definitions for readers in self._index.readers.values()), 0)
-        definitions |= compiles & self._shards
+        definitions |= compiles & self._index.shards
+        if not declarations:  # Only generated text that is read whole has it.
+            definitions = compiles & ~explained
         if rest := compiles & ~explained & ~definitions:
-            finding = f"{self._files(rest)} {self._verb(rest, 'use')} {_listed(declarations) or 'it'}"
+            finding = f"{self._files(rest)} {self._verb(rest, 'use')} {_listed(declarations)}"
             remedy = "Only a change to the declaration compiles these. A C++ body is cheaper to edit in a .cpp file."
             advice.append(self._advice("used", finding, remedy, rest))
-        if definitions and (not advice or 2 * self._index.cpu_seconds(definitions) > self._index.cpu_seconds(compiles)):
+        if definitions and (not advice or 2 * self._cost(definitions) > self._cost(compiles)):
             advice.append(self._of_definitions(definitions))
         return advice
 
@@ -224,7 +230,7 @@ class _Adviser:
             "finding": finding,
             "remedy": remedy,
             "objects": len(self._index.objects(compiles)),
-            "cpu_seconds": self._index.cpu_seconds(compiles),
+            "cpu_seconds": self._cost(compiles),
             "lines": lines or [],
         }
 

@@ -1,8 +1,9 @@
 """The compiles that an edit to each record reaches, worked out from what the launcher kept for each.
 
-The launcher compiles a file when the text of a declaration that it keeps has changed. An edit to a class, a trait or a
-constraint changes the declarations that are made from it. But it goes no further than a record that has a declaration
+The launcher compiles a file when the text of a declaration that it keeps has changed. An edit to a class or a trait
+changes the declarations that are made from it. But it goes no further than a record that has a declaration
 of its own: an op holds only the name of an enum, and a file that keeps the op keeps the enum too, by that name.
+A type constraint or a predicate is checked in the verifiers, so it reaches only the definitions of its users.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ class MadeRecord:
 
     name: str  # empty if it is anonymous
     declaration: str | None
-    is_op: bool
+    classes: frozenset[str]
 
 
 class Reach:
@@ -91,7 +92,7 @@ class Reach:
                 place = records.locate(record.definition.places[-1])
                 spot = in_order[bisect_right(in_order, (self.sources.real(place.path), place.line)) - 1]
                 name = "" if record.is_anonymous else record.name
-                made[spot].append(MadeRecord(name, declaration, record.is_a("Op")))
+                made[spot].append(MadeRecord(name, declaration, frozenset(record.superclasses)))
         self._made = made | self._made
         return True
 
@@ -132,33 +133,28 @@ class UnitReach:
     @cached_property
     def compiles(self) -> list[int]:
         """For each statement, the compiles that an ordinary edit to it reaches."""
-        reached = [0] * len(self._graph.statements)
+        count = len(self._graph.statements)
         if not self._read:
-            return reached
+            return [0] * count
+        declaring, defining = [0] * count, [0] * count
         for path, readers, closure in self._read:
             unsliced = readers.whole | readers.definitions
             mentioned = words(read_bytes(path) or b"") if unsliced else set()
-            for position in range(len(reached)) if closure is None else closure.members:
+            for position in range(count) if closure is None else closure.members:
                 if closure is None or self._made is None:
-                    reached[position] |= readers.all
+                    defining[position] |= readers.all
                     continue
                 declarations = [record.declaration for record in self.made(position) if record.declaration]
                 for declaration in declarations:
-                    reached[position] |= readers.by_subject.get(declaration, 0)
+                    keepers = readers.by_subject.get(declaration, 0)
+                    declaring[position] |= keepers
+                    defining[position] |= keepers & self._reach.index.shards
                     if declaration.rpartition("::")[2] in mentioned:
-                        reached[position] |= unsliced
+                        # Rewriters only refer to an op, which is no root of theirs.
+                        (defining if position in closure.roots else declaring)[position] |= unsliced
                 if not declarations and position in closure.roots and self._is_read_itself(position):
-                    reached[position] |= unsliced
-        # A user nearly always comes after what it uses, so this ends with the second round.
-        is_growing = True
-        while is_growing:
-            is_growing = False
-            for position, users in reversed(self._onward.items()):
-                before = reached[position]
-                for user in users:
-                    reached[position] |= reached[user]
-                is_growing |= reached[position] != before
-        return reached
+                    defining[position] |= unsliced
+        return list(map(or_, _spread(declaring, self._onward_to_declarations), _spread(defining, self._onward)))
 
     def of(self, positions: Iterable[int]) -> int:
         return reduce(or_, map(self.compiles.__getitem__, positions), 0)
@@ -174,10 +170,24 @@ class UnitReach:
                 found |= readers.by_subject.get(declaration, 0)
         return found
 
-    def declarations(self, positions: Iterable[int]) -> list[str]:
-        """Those that an ordinary edit to these statements changes."""
-        reached = sorted(self._beyond(set(positions), self._onward))
+    def declarations(self, positions: Iterable[int], *, or_definitions: bool = False) -> list[str]:
+        """Those that an ordinary edit to these statements changes, or also those whose definitions it does."""
+        reached = sorted(self._beyond(set(positions), self._onward if or_definitions else self._onward_to_declarations))
         return [record.declaration for at in reached for record in self.made(at) if record.declaration]
+
+    @cached_property
+    def _constraints(self) -> set[int]:
+        """The statements of type constraints and predicates, and of their classes. A TypeDef is more than that."""
+        classes, found = {"TypeConstraint", "Pred"}, set()
+        definers = {"AttrOrTypeDef"}
+        for position, statement in enumerate(self._graph.statements):
+            parents = statement.derives.split()
+            if not definers.isdisjoint(parents):
+                definers.add(statement.name)
+            elif statement.kind in ("class", "def") and not classes.isdisjoint(parents):
+                classes.add(statement.name)
+                found.add(position)
+        return found
 
     @staticmethod
     def _beyond(positions: set[int], users: dict[int, list[int]]) -> set[int]:
@@ -220,4 +230,34 @@ class UnitReach:
             named = [record for record in self.made(position) if record.name]
             return bool(named) and all(record.declaration in kept for record in named)
 
-        return {position: users for position, users in self._users.items() if users and not ends_here(position)}
+        def takes_from(user: int, position: int) -> bool:
+            """A look-up by class is linked to all that can make such a record, but finds only the named ones."""
+            statement, made = self._graph.statements[user], self.made(position)
+            return (
+                not statement.looks_up
+                or self._graph.statements[position].kind != "def"
+                or self._graph.statements[position].name in statement.uses.split()
+                or any(record.name and not record.classes.isdisjoint(statement.looks_up.split()) for record in made)
+            )
+
+        return {
+            position: [user for user in users if takes_from(user, position)]
+            for position, users in self._users.items()
+            if users and not ends_here(position)
+        }
+
+    @cached_property
+    def _onward_to_declarations(self) -> dict[int, list[int]]:
+        return {position: users for position, users in self._onward.items() if position not in self._constraints}
+
+
+def _spread(reached: list[int], users: dict[int, list[int]]) -> list[int]:
+    """Give each statement what its users reach. They nearly always come after it, so the second round is the last."""
+    is_growing = True
+    while is_growing:
+        is_growing = False
+        for position in reversed(users):
+            before = reached[position]
+            reached[position] = reduce(or_, map(reached.__getitem__, users[position]), before)
+            is_growing |= reached[position] != before
+    return reached

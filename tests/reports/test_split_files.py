@@ -20,6 +20,7 @@ def definitions(context):
     return text
 """
 OPS = 'include "mlir/IR/OpBase.td"\ndef Toy_Dialect : Dialect { let name = "toy"; let cppNamespace = "::toy"; }\n'
+OPS += "def Toy_Number : AnyTypeOf<[I32]>;\n"
 NINJA = """\
 include odsbuild.ninja
 rule cxx
@@ -30,6 +31,7 @@ build main.1: cxx ../src/main.cpp || odsbuild
   step = --split-step=1
 build main.2: cxx ../src/main.cpp || odsbuild
   step = --split-step=2
+build user.o: cxx ../src/user.cpp || odsbuild
 build main.o: cxx ../src/main.cpp | main.1 main.2
 """
 
@@ -43,6 +45,8 @@ def test_a_split_file_is_one_file_and_costs_a_shard(tmp_path, mlir, require, ask
     project.write("emitters.py", EMITTERS.format(declarations=declarations, definitions=definitions))
     ops = (f'def Toy_{op} : Op<Toy_Dialect, "{op}"> {{ let summary = "1{n}"; }}\n' for n, op in enumerate(dialect.ops))
     project.write("include/Ops.td", OPS + "".join(ops))
+    project.edit("include/Ops.td", '"10";', '"10"; let arguments = (ins Toy_Number:$number);')
+    project.write("src/user.cpp", f'#include "Ops.h"\ntoy::{A} op;\n')
     outputs = {"Toy/Ops.h.inc": ["gen-toy-decls"], "Toy/Ops.cpp.inc": ["gen-toy-defs"]}
     project.declare(outputs, top='emitters = ["emitters.py"]')
     project.write("build/build.ninja", NINJA)
@@ -52,9 +56,12 @@ def test_a_split_file_is_one_file_and_costs_a_shard(tmp_path, mlir, require, ask
     found = ask(tmp_path, "hotspots")
     (of_c,) = (each for each in found["hotspots"] if each["records"][0]["name"] == f"Toy_{C}")
     assert [record["name"] for record in of_c["records"]] == [f"Toy_{C}", f"Toy_{D}"]
-    assert (of_c["objects"], found["total_objects"]) == (["main.o"], 1)
+    assert (of_c["objects"], found["total_objects"]) == (["main.o"], 2)
     assert 0 < of_c["cpu_seconds"] < found["total_cpu_seconds"]
     assert [advice["finding"].endswith("compiles one shard") for advice in of_c["advice"]] == [True]
+    assert ask(tmp_path, "affected", f"Toy_{A}")["objects"] == ["main.o", "user.o"]
+    constraint = ask(tmp_path, "affected", "Toy_Number")
+    assert (constraint["objects"], constraint["unlikely_objects"]) == (["main.o"], ["user.o"])
 
     project.edit("include/Ops.td", '"12"', '"99"')
     project.ninja()
@@ -63,7 +70,7 @@ def test_a_split_file_is_one_file_and_costs_a_shard(tmp_path, mlir, require, ask
     assert [([cause["name"] for cause in group["causes"]], group["objects"]) for group in status["groups"]] == [
         ([f"Toy_{C}"], ["main.o"])
     ]
-    assert read(tmp_path, "status").startswith("1 of 1 file compiled")
+    assert read(tmp_path, "status").startswith("1 of 2 files compiled")
     steps = ask(tmp_path, "report")["steps"]
     assert {step["piece"]: step["outcome"] for step in steps if step["piece"] and step["inner"]} == {
         "rest": "skipped",
