@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from odsbuild.cxx.state import KeyParts, ObjectOutcome, ObjectState
 
 _MOST_REASONS = 50
+# LLVM's CMake modules give these to every project, and to its own build, so its generated headers have passed them.
+_FATAL_IN_LLVM_TOO = ("-Werror=date-time", "-Werror=unguarded-availability-new")
 _WARNINGS_OF_COMMENTS = ("documentation", "everything", "trailing-whitespace", "leading-whitespace")
 
 
@@ -54,7 +56,9 @@ class CompileRequest:
         self.toolchain = identify(command, cache)
         wrapper_flags = self.toolchain.wrapper_flags
         flags = [*command.flags, *wrapper_flags]
-        self.has_fatal_warnings = any(flag.startswith(("-Werror", "-pedantic-errors")) for flag in flags)
+        self.has_fatal_warnings = any(
+            flag.startswith(("-Werror", "-pedantic-errors")) and flag not in _FATAL_IN_LLVM_TOO for flag in flags
+        )
         # Whether a description can fail the compile.
         self.reads_comments = self.has_fatal_warnings and any(
             flag.removeprefix("-Werror=").removeprefix("-W").startswith(_WARNINGS_OF_COMMENTS) for flag in flags

@@ -69,7 +69,7 @@ def _check_of(request: CompileRequest, record: StoredCompile, disk: Disk) -> Who
     usage, stored = record.load_usage(request.cache), request.cache.get_blob(record.contexts)
     if usage is None or stored is None:
         return None
-    return WholeCheck(request, disk, InclusionContexts.from_bytes(stored), usage, [])
+    return WholeCheck(request, disk, InclusionContexts.from_bytes(stored), usage, record.base_options)
 
 
 def _restore_parts(request: CompileRequest, record: StoredCompile, disk: Disk) -> bool:

@@ -10,7 +10,7 @@ import os
 
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.contexts import HeaderEntry, InclusionContexts
-from odsbuild.cxx.slicing.header import SplitHeader
+from odsbuild.cxx.slicing.header import HeaderPiece, SplitHeader
 from odsbuild.cxx.slicing.slices import PieceSelector, UsedNames, active_sections
 from odsbuild.cxx.witnesses import WitnessStore
 from odsbuild.support.disk import Disk
@@ -80,10 +80,17 @@ class WholeCheck:
         active = active_sections(header, entry.guards)
         # No slice has the comments.
         misses_comments = self._request.reads_comments and not entry.is_system
+        is_repeated = entry is not next(other for other in self._contexts.entries if other.path == entry.path)
+
+        def is_unseen(piece: HeaderPiece) -> bool:
+            # An op header that is included again declares its classes again, which cannot go wrong.
+            is_idle = is_repeated and piece.text.startswith("class ") and piece.text[6:-1].isidentifier()
+            return misses_comments or not (is_idle or selector.keeps(piece))
+
         return [
             number
             for number, section in enumerate(header.sections)
-            if section in active and any(misses_comments or not selector.keeps(piece) for piece in section.pieces)
+            if section in active and any(map(is_unseen, section.pieces))
         ]
 
     def _check_includer(self, entry: HeaderEntry) -> bool:

@@ -162,6 +162,27 @@ def test_another_builds_header_is_checked_only_if_it_names_an_unseen_type(gcc_be
     bench.fails_like_plain()
 
 
+def test_a_header_that_is_included_again_needs_no_check_of_the_source(gcc_bench):
+    gcc_bench.source('#include "Toy/Ops.h.inc"\nint use() { return toy::AddOp::value(); }')
+    assert gcc_bench.launch().checks == 1
+    assert not any("-fsyntax-only" in run and run[-2].endswith("main.cpp") for run in gcc_bench.runs())
+
+
+@pytest.mark.parametrize(("flag", "checks"), [("-Werror=date-time", 0), ("-Werror=shadow", 1)])
+def test_llvms_headers_are_checked_only_for_fatal_warnings_that_its_own_build_lacks(gcc_bench, flag, checks):
+    bench = gcc_bench
+    bench.write("llvm/llvm/ADT/StringRef.h", "")
+    bench.write("llvm/mlir/IR/OpDefinition.h", "")
+    bench.write("llvm/mlir/Other.h", OPS_H.replace("Toy/", "mlir/Toy/"))
+    (bench.build / "gen/Toy").rename(bench.root / "llvm/mlir/Toy")
+    bench.flags += [flag, f"-I{bench.root}/llvm"]
+    bench.write(
+        "src/main.cpp", '#include "llvm/ADT/StringRef.h"\n#include "mlir/IR/OpDefinition.h"\n#include "mlir/Other.h"\n'
+    )
+    done = bench.launch()
+    assert (done.returncode, done.checks) == (0, checks)
+
+
 @pytest.mark.parametrize("colour", ["never", "always"])
 @pytest.mark.parametrize(
     "mistake",
