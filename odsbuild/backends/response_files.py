@@ -6,6 +6,7 @@ import os
 
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.support.files import read_bytes
+from odsbuild.support.response_words import split_words
 
 _MOST_FILES = 100
 
@@ -21,30 +22,9 @@ def expand(words: list[str]) -> tuple[list[str], list[str]]:
             expanded.append(word)
             continue
         data = read_bytes(word[1:])
-        if data is None or b"\0" in data or len(files) == _MOST_FILES:
+        found = None if data is None or b"\0" in data else split_words(os.fsdecode(data.removeprefix(b"\xef\xbb\xbf")))
+        if found is None or len(files) == _MOST_FILES:
             raise UnusualCommandError("response_file", word)
         files.append(os.path.abspath(word[1:]))
-        remaining += reversed(_split(os.fsdecode(data.removeprefix(b"\xef\xbb\xbf"))))
+        remaining += reversed(found)
     return expanded, files
-
-
-def _split(text: str) -> list[str]:
-    """Unlike in a shell, a backslash also escapes inside single quotes."""
-    words = [""]
-    quote = ""
-    characters = iter(text)
-    for character in characters:
-        if character == "\\":
-            words[-1] += next(characters, character)
-        elif character == quote:
-            quote = ""
-            if not words[-1]:
-                # LLVM versions differ on whether this is an argument.
-                raise UnusualCommandError("response_file")
-        elif not quote and character in "\"'":
-            quote = character
-        elif not quote and character in " \t\r\n":
-            words.append("")
-        else:
-            words[-1] += character
-    return [word for word in words if word]

@@ -114,7 +114,7 @@ class TranslationUnit:
         self._unread_outside_texts: list[bytes] = []
         self._split_so_far: list[SplitHeader] = []
         first = _FIRST_FILE.match(output)
-        self.source = _unescape(first[1]) if first else ""
+        self.source = marked_path(first[1]) if first else ""
         self._files = [_OpenFile(self.source, "", True, False, False)]
         # The latest #include line, as (keyword, is quoted, spelling), until its file is entered.
         self._pending: tuple[bytes, bool, str] | None = None
@@ -141,7 +141,7 @@ class TranslationUnit:
                 self._take_text(output[position : event.start()])
                 position = event.end()
                 if crossing == b"1":
-                    if self._enter(_unescape(path), is_system=b"3" in kinds):
+                    if self._enter(marked_path(path), is_system=b"3" in kinds):
                         position = event.start() - 1
                 elif len(self._files) > 1:
                     self._leave()
@@ -237,7 +237,9 @@ def _words_of_code(text: bytes) -> set[str]:
     return words(_without_directives(text))
 
 
-def _unescape(name: bytes) -> str:
+def marked_path(name: bytes) -> str:
+    """The file that a line marker names, given the text between its quotes."""
+
     def character(escape: re.Match[bytes]) -> bytes:
         code = escape[1]
         return bytes([int(code, 8) & 255]) if len(code) == 3 else {b"n": b"\n", b"t": b"\t"}.get(code, code)

@@ -14,6 +14,7 @@ from itertools import accumulate
 
 from odsbuild.cxx.slicing.header import is_generated
 from odsbuild.cxx.slicing.masking import MaskedText, UnsliceableError
+from odsbuild.cxx.slicing.translation_unit import marked_path
 from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
 
 PREPROCESS = ["-E", "-dD", "-dI", "-w"]
@@ -30,7 +31,6 @@ _DIRECTIVE = re.compile(
     r'|(?P<keyword>include\w*|import) (?P<spelling><.*?>|".*?")(?: /\*.*)?|.*)(?=\n)'
 )
 _ENTRY = re.compile(rb'\n# 1 "([^<].*)" 1')
-_ESCAPE = re.compile(r"\\([0-7]{3}|.)")
 _TITLE = re.compile(rb"\|\* (\w[\w ]*?) +\*\|")
 _HARMLESS_PRAGMA = re.compile(r"#\s*pragma\s+(?:(?:GCC|clang)\s+diagnostic|region|endregion|mark)\b")
 _TEXT_SUFFIXES = (".inc", ".def", ".cpp", ".cc", ".cxx", ".c")
@@ -121,7 +121,7 @@ class PreprocessedSource:
                 self._add_text(output[position + 1 : found.start()])
             position = found.end()
             if found["line"]:
-                self._change_file(_unescape(found["file"]), int(found["line"]), found["flags"])
+                self._change_file(marked_path(found["file"].encode("latin-1")), int(found["line"]), found["flags"])
                 continue
             if found["change"]:
                 self._note_macro(found["change"], found["macro"], found["body"])
@@ -208,7 +208,7 @@ class PreprocessedSource:
 
 def entered_files(output: bytes) -> list[str]:
     """The files that the preprocessor included, by its output."""
-    return list(dict.fromkeys(_unescape(name.decode("latin-1")) for name in _ENTRY.findall(output)))
+    return list(dict.fromkeys(map(marked_path, _ENTRY.findall(output))))
 
 
 def title_of(content: bytes | None) -> str:
@@ -224,11 +224,3 @@ def traced_lines(text: str, start: Origin) -> list[tuple[str, Origin]]:
 
 def _path(text: str) -> str:
     return os.fsdecode(text.encode("latin-1"))
-
-
-def _unescape(name: str) -> str:
-    def character(escape: re.Match[str]) -> str:
-        code = escape[1]
-        return chr(int(code, 8) & 255) if len(code) == 3 else {"n": "\n", "t": "\t"}.get(code, code)
-
-    return _path(_ESCAPE.sub(character, name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import struct
 
-from odsbuild.cxx.split.symbols import SectionTable
+from odsbuild.cxx.section_table import SectionTable
 from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.process import find_program, run
 
@@ -46,7 +46,7 @@ def _mended(content: bytes) -> bytes | None:
     # Up to DWARF 4, the zeros that are left of such an address end a list.
     if ".debug_ranges\0" in table.titles:
         return None
-    for index, (_, kind, _, start, size, _, target) in enumerate(table.sections):
+    for index, (_, kind, _, start, size, _, target, _) in enumerate(table.sections):
         if kind == _RELOCATIONS and table.title_of(target) == ".eh_frame":
             rows = [content[at : at + _RELOCATION.size] for at in range(start, start + size, _RELOCATION.size)]
             places = {place for place, is_live in map(_RELOCATION.unpack, rows) if is_live}

@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 import struct
 
+from odsbuild.cxx.section_table import MAGIC, WIDE_INDEX, SectionTable, name_at
+
 # How the names of the functions start through which the rest registers the ops.
 REGISTRAR_PREFIX = "odsbuild_add_"
 
-_MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian
 _SYMBOLS, _INITIALISERS, _FINALISERS, _WIDE_INDICES = 2, 14, 15, 18
 _WRITABLE, _IN_GROUP = 0x1, 0x200
 _OBJECT, _FUNCTION, _THREAD_LOCAL = 1, 2, 6
 _LOCAL, _GLOBAL = 0, 1
-_FIRST_RESERVED_INDEX, _WIDE_INDEX = 0xFF00, 0xFFFF
+_FIRST_RESERVED_INDEX = 0xFF00
 # The standard streams' reference count, which is made to be in every object.
 _STREAM_INITIALISER = "_ZStL8__ioinit"
 # The run-time type information of a class in an anonymous namespace.
@@ -28,30 +29,6 @@ class UnreadableObjectError(Exception):
     """It is not a 64-bit little-endian ELF object."""
 
 
-class SectionTable:
-    """An object's sections. Each is its name's offset in `titles`, its type, flags, offset, size, link and info."""
-
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        self._start: int
-        self._start, count, names_index = struct.unpack_from("<Q12xHH", data, 0x28)
-        # With very many sections, the first one's entry holds these two numbers.
-        wide_count, wide_index = struct.unpack_from("<QI", data, self._start + 32)
-        entries = data[self._start : self._start + (count or wide_count) * 64]
-        self.sections: list[tuple[int, ...]] = list(struct.iter_unpack("<IIQ8xQQII16x", entries))
-        self.titles = self.body(wide_index if names_index == _WIDE_INDEX else names_index).decode("latin-1")
-
-    def body(self, index: int) -> bytes:
-        start, size = self.sections[index][3:5]
-        return self._data[start : start + size]
-
-    def title_of(self, index: int) -> str:
-        return _name_at(self.titles, self.sections[index][0])
-
-    def size_field_of(self, index: int) -> int:
-        return self._start + index * 64 + 32
-
-
 class ObjectSymbols:
     """The symbols of one object, by their mangled names. Raises UnreadableObjectError."""
 
@@ -64,7 +41,7 @@ class ObjectSymbols:
         # What is private to the object and must exist once: variables that can be written, and types' identities.
         self.state: list[str] = []
         self._has_initialisers = False
-        if not data.startswith(_MAGIC):
+        if not data.startswith(MAGIC):
             raise UnreadableObjectError
         try:
             self._read(data)
@@ -88,7 +65,7 @@ class ObjectSymbols:
             binding, kind = info >> 4, info & 15
             if not offset:
                 continue
-            name = _name_at(names, offset)
+            name = name_at(names, offset)
             if not home:
                 self.undefined.add(name)
             elif binding == _GLOBAL:
@@ -97,9 +74,9 @@ class ObjectSymbols:
                 self.weak.add(name)
             elif kind == _FUNCTION:
                 self.local_functions.add(name)
-            elif kind in (_OBJECT, _THREAD_LOCAL) and not _FIRST_RESERVED_INDEX <= home < _WIDE_INDEX:
+            elif kind in (_OBJECT, _THREAD_LOCAL) and not _FIRST_RESERVED_INDEX <= home < WIDE_INDEX:
                 title, _, flags, *_ = sections[
-                    struct.unpack_from("<I", wide, number * 4)[0] if home == _WIDE_INDEX else home
+                    struct.unpack_from("<I", wide, number * 4)[0] if home == WIDE_INDEX else home
                 ]
                 is_writable = flags & _WRITABLE and not titles.startswith(".data.rel.ro", title)
                 if (is_writable and name.startswith("_Z")) or _PRIVATE_TYPE.match(name):
@@ -108,14 +85,10 @@ class ObjectSymbols:
             self.state.remove(_STREAM_INITIALISER)
         else:
             self._has_initialisers = any(
-                not flags & _IN_GROUP and not _COMPILERS_OWN.fullmatch(_name_at(titles, title))
+                not flags & _IN_GROUP and not _COMPILERS_OWN.fullmatch(name_at(titles, title))
                 for title, kind, flags, *_ in sections
                 if kind in (_INITIALISERS, _FINALISERS)
             )
-
-
-def _name_at(strings: str, offset: int) -> str:
-    return strings[offset : strings.index("\0", offset)]
 
 
 def is_private(symbol: str) -> bool:
