@@ -31,7 +31,7 @@ _DIRECTIVE = re.compile(
     r'|(?P<keyword>include\w*|import) (?P<spelling><.*?>|".*?")(?: /\*.*)?|.*)(?=\n)'
 )
 _ENTRY = re.compile(rb'\n# 1 "([^<].*)" 1')
-_TITLE = re.compile(rb"\|\* (\w[\w ]*?) +\*\|")
+_TITLE = re.compile(rb"\|\* (\w[\w ]*?)(?: +\*\||\n)")
 _HARMLESS_PRAGMA = re.compile(r"#\s*pragma\s+(?:(?:GCC|clang)\s+diagnostic|region|endregion|mark)\b")
 _TEXT_SUFFIXES = (".inc", ".def", ".cpp", ".cc", ".cxx", ".c")
 _LANDMARKS = ("mlir/IR/OpDefinition.h", "llvm/ADT/StringRef.h")

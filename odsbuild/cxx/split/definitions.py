@@ -18,6 +18,8 @@ TYPE_ID_MACRO = "MLIR_DEFINE_EXPLICIT_TYPE_ID"
 # The tool numbers its helpers, so one more constraint would rename many of them.
 NUMBERED_HELPER = re.compile(r"(__mlir_ods_local_[a-z]+_constraint_)\w+")
 
+# The native backend guards each helper, in case a source includes two files that have it.
+_GUARDED_HELPER = re.compile(r"#ifndef (ODS_HAS_\w+)\n#define \1\n([^#]*(?:(?<!\n)#[^#]*)*)#endif")
 _DIRECTIVE = re.compile(r"#[ \t]*(\w*)[ \t]*([^\n]*)")
 _CONDITIONALS = {"if": 1, "ifdef": 1, "ifndef": 1, "elif": 0, "else": 0, "endif": -1}
 _OP_NAME = re.compile(r"(?:::)?\w+(?:::\w+)*", re.ASCII)
@@ -44,7 +46,7 @@ class OpFile:
 
     def __init__(self, path: str, content: bytes) -> None:
         self.path = path
-        self._text = content.decode("latin-1")
+        self._text = _GUARDED_HELPER.sub(r"\n\n\2", content.decode("latin-1"))
         self._line_starts = [0, *accumulate(len(line) + 1 for line in self._text.split("\n"))]
         try:
             self._code = MaskedText(self._text).code

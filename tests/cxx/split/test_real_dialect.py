@@ -88,7 +88,15 @@ def answers(bench, mlir, name):
     return [done.stdout + done.stderr for done in runs]
 
 
-def split_dialect(root, compiler, mlir, *flags):
+def generate_natively(bench, mlir, text, outputs):
+    bench.write("Toy.td", text)
+    listed = "".join(f'"Toy/{name}" = "gen-{generator}"\n' for name, generator in outputs.items())
+    bench.write("odsbuild.toml", f'[[target]]\ninput = "Toy.td"\nbackend = "native"\n[target.outputs]\n{listed}')
+    subprocess.run(["odsbuild", "build"], cwd=bench.root, check=True)
+    assert "native backend" in (bench.build / "gen/Toy/Ops.cpp.inc").read_text()
+
+
+def split_dialect(root, compiler, mlir, *flags, generate=generate):
     bench = Bench(root, compiler)
     bench.launcher = [*bench.launcher, "--split=2", "--precompile"]
     bench.flags = [*flags, "-fno-rtti", "-Wall", "-Werror"]
@@ -124,6 +132,10 @@ def test_a_real_dialect_both_ways_and_after_an_edit(compilers, mlir, tmp_path):
 
 def test_a_real_dialect_with_gcc(compilers, mlir, tmp_path, exhaustive):
     split_dialect(tmp_path, compilers["gcc"](), mlir, *(["-O2", "-g"] if exhaustive else ["-O1", "-DNDEBUG"]))
+
+
+def test_the_definitions_of_the_native_backend(compilers, mlir, tmp_path):
+    split_dialect(tmp_path, compilers["clang"](), mlir, "-O0", generate=generate_natively)
 
 
 @pytest.mark.parametrize("tool", OTHER_TOOLS)
