@@ -21,7 +21,7 @@ from odsbuild.support.files import read_bytes
 
 # Comments and directives. A string is matched only so that it is not taken for one of those.
 _NOT_CODE = re.compile(
-    rb'//[^\n]*|/\*.*?\*/|^[ \t]*#(?:\\\r?\n|[^\n])*|("(?:[^"\\\n]|\\.)*+")', re.DOTALL | re.MULTILINE
+    rb'//[^\n]*|/\*.*?\*/|^[ \t]*#(?:\\\r?\n|[^\n])*|("(?>(?:[^"\\\n]|\\.)*)")', re.DOTALL | re.MULTILINE
 )
 _LONGEST_QUOTE = 160
 

@@ -85,10 +85,10 @@ class Checkout:
         for generator, *options in self.generators:
             command = [self.mlir.tblgen, f"-{generator}", *options, *flags, *(f"-I{path}" for path in directories)]
             clean = run([*command, self.root / self.source], self.root / "build", None)
+            if clean.returncode == 0:
+                assert after[generator][0] == clean.stdout, f"{generator} is stale"
             if clean.returncode or before.get(generator, [None])[0] == clean.stdout:
                 assert after.get(generator) == before.get(generator), f"{generator} was touched"
-            else:
-                assert after[generator][0] == clean.stdout, f"{generator} is stale"
             if clean.returncode == 0 and printed:
                 assert clean.stderr.decode() in printed
             accepted = accepted and clean.returncode == 0

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 _LITERAL_OR_DIRECTIVE = re.compile(
-    rb'\n#[^\n]*|"(?:(?<=R")([^\s()\\]{0,16})\((?s:.*?)\)\1"|(?:[^"\\\n]++|\\.)*+")|\'(?:[^\'\\\n]|\\.)\''
+    rb'\n#[^\n]*|"(?:(?<=R")([^\s()\\]{0,16})\((?s:.*?)\)\1"|(?>(?:[^"\\\n]++|\\.)*)")|\'(?:[^\'\\\n]|\\.)\''
 )
 _PRAGMA = re.compile(rb"\n[ \t]*#pragma[ \t]+(?:(?:GCC|clang)[ \t]+)?(\w+)([^\n]*)")
 _WITHOUT_LASTING_EFFECT = {

@@ -24,7 +24,7 @@ _BRACE = re.compile(r"[{}]")
 _STARTS_DECLARATION = re.compile(rf"\s*(?:[A-Za-z_}}{SPLICED}]|::|\[\[|\Z)")
 _TYPE_KEY = re.compile(r"(?:class|struct|union|enum|typedef)\b")
 _HEAD = re.compile(r"[^{]*")
-_FULL_NAME = re.compile(r"::(?<![\w>)]::)(?:[a-z_]\w*+::)*+([A-Z]\w*+)", re.ASCII)
+_FULL_NAME = re.compile(r"::(?<![\w>)]::)(?>(?:[a-z_]\w*+::)*)([A-Z]\w*+)", re.ASCII)
 # The classes that tblgen writes around an op, a type or an interface.
 _COMPANION = re.compile(r"(\w+?)(?:GenericAdaptorBase|GenericAdaptor|Adaptor|InterfaceTraits|Trait|Storage|Attr)")
 

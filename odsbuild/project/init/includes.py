@@ -11,7 +11,7 @@ from odsbuild.support.files import read_bytes
 
 _HEADERS = (".h", ".hh", ".hpp", ".hxx")
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu")
-_COMMENT = re.compile(rb'//[^\n]*|/\*.*?\*/|("(?:[^"\\\n]|\\.)*+")', re.DOTALL)
+_COMMENT = re.compile(rb'//[^\n]*|/\*.*?\*/|("(?>(?:[^"\\\n]|\\.)*)")', re.DOTALL)
 _DIRECTIVE = re.compile(rb'^[ \t]*#[ \t]*(?:define[ \t]+(GE[NT]_\w+)|include[ \t]*["<]([^">\n]+)[">])', re.MULTILINE)
 # What a project file can give as an output's name. A template's `{{ name }}` is none.
 _OUTPUT_NAME = re.compile(r"(?:[\w+-][\w.+ -]*/)*[\w+-][\w.+ -]*\.inc")
