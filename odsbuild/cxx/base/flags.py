@@ -29,8 +29,9 @@ VERSION = "1"
 _DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
 _OPTIONS_OF_ONE_FILE = (*_DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x")
 _PATH_VARIABLES = {"CPATH": "-I", "CPLUS_INCLUDE_PATH": "-isystem"}
-# Byte for byte, the standard library compiles about this many times as fast as LLVM's and MLIR's headers.
-_STANDARD_SPEED = 3
+# Byte for byte, LLVM's and MLIR's hand-written headers take about this many times as long as the standard library,
+# and as a generated header, most of which is sliced away.
+_LIGHTNESS = 3
 # They may compile on another machine, which a precompiled header does not reach.
 _REMOTE_LAUNCHERS = {"distcc", "pump", "distcc-pump", "icecc"}
 
@@ -99,7 +100,8 @@ class BaseFlags:
 
     def weight_of(self, expansion: Expansion, path: str) -> int:
         """How long a header takes to compile, in bytes of a library's preprocessed text."""
-        return expansion.size_of(path) // (_STANDARD_SPEED if self.origins.of(path) == STANDARD else 1)
+        is_light = path.endswith(".h.inc") or self.origins.of(path) == STANDARD
+        return expansion.size_of(path) // (_LIGHTNESS if is_light else 1)
 
     def _stored_macros(self) -> MacrosDocument | None:
         document: MacrosDocument | None = self._cache.get(MACROS_KIND, self.family)

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 LEAST_WEIGHT = 250_000
 # Making a base and testing it, as a multiple of what it saves once.
 _COST = 1.5
-# What the guesses at a directory's other files count for together, so that one directory does not shape the bases.
-_WORTH_OF_NEIGHBOURS = 3.0
 
 
 class BasePlanner:
@@ -30,11 +28,10 @@ class BasePlanner:
         self._weights = weights
         self._bases = bases
         # The lowest bit is this compile, then come the remembered ones, and then the neighbours.
-        self._real = census.document["compiles"] + 1
-        self._everyone = (1 << self._real + len(neighbours)) - 1
-        self._worth_of_neighbour = _WORTH_OF_NEIGHBOURS / max(len(neighbours), _WORTH_OF_NEIGHBOURS)
+        first_neighbour = census.document["compiles"] + 1
+        self._everyone = (1 << first_neighbour + len(neighbours)) - 1
         self._users = {path: bits << 1 for path, bits in census.document["users"].items()}
-        for bit, headers in [(0, weights.keys()), *enumerate(neighbours, self._real)]:
+        for bit, headers in [(0, weights.keys()), *enumerate(neighbours, first_neighbour)]:
             self._users.update({path: self._users.get(path, 0) | 1 << bit for path in headers})
         self._offers = [(base.weight, self._users_of(base.inputs)) for base in bases]
         self._saving = self._saving_of(self._offers)
@@ -76,13 +73,9 @@ class BasePlanner:
         """The total, if each compile takes the heaviest base that it can. An offer is a weight and its users."""
         total, waiting = 0.0, self._everyone
         for weight, users in sorted(offers, reverse=True):
-            total += weight * self._count(users & waiting)
+            total += weight * (users & waiting).bit_count()
             waiting &= ~users
         return total
-
-    def _count(self, users: int) -> float:
-        neighbours = (users >> self._real).bit_count()
-        return users.bit_count() - neighbours + neighbours * self._worth_of_neighbour
 
     def _users_of(self, headers: Iterable[str]) -> int:
         users = self._everyone
@@ -94,5 +87,5 @@ class BasePlanner:
         """The sets of users that arise from adding, each time, the bundle that loses the fewest."""
         users = self._everyone
         while fewer := [bits & users for bits in bundles if bits & users != users]:
-            users = max(fewer, key=self._count)
+            users = max(fewer, key=int.bit_count)
             yield users

@@ -39,6 +39,7 @@ class BaseSelector:
         self._flags = flags
         self._plain = plain
         self._disk = disk
+        self._directory = os.path.dirname(os.path.abspath(request.among))
         self._graph: IncludeGraph | None = None
         outside = [path for path in list(plain.by_path)[1:] if flags.origins.of(path) != OWN]
         self._weights = {path: flags.weight_of(plain, path) for path in outside}
@@ -66,7 +67,7 @@ class BaseSelector:
             return
         with MakingLock(self._cache, self._flags.family) as lock:
             for turn in range(_MOST_WAITS + 1):
-                if self.base and not (self._unfit or self._spoilt or self._plan([])[1]):
+                if self.base and not (self._unfit or self._spoilt or self._is_first_here() or self._plan([])[1]):
                     break
                 if lock.take(waits=turn == _MOST_WAITS and not self.base):
                     self._catch_up()
@@ -183,7 +184,7 @@ class BaseSelector:
             return
         # An outside header that includes one of the project's is no more stable than that.
         self._leave_out(self._plain.by_path.keys() - self._weights.keys())
-        neighbours = [] if self.base else self._survey()
+        neighbours = self._survey() if self._is_first_here() else []
         has_tried = False
         for _ in range(_MOST_DRAFTS):
             planner, headers = self._plan(neighbours)
@@ -199,14 +200,13 @@ class BaseSelector:
         if has_tried:
             self.census.change(lambda document: document.update({"credit": document["credit"] - PRICE}))
 
+    def _is_first_here(self) -> bool:
+        return self._directory not in self.census.document["surveyed"]
+
     def _survey(self) -> list[set[str]]:
-        """Guesses at the other files in the source file's directory, the first time that one of them has no base."""
-        source = self._request.among
-        directory = os.path.dirname(os.path.abspath(source))
-        if directory in self.census.document["surveyed"]:
-            return []
-        self.census.change(lambda document: document["surveyed"].append(directory))
-        return self._includes().neighbours(source)
+        """Guesses at the other files in the source file's directory, which a clean build is about to compile."""
+        self.census.change(lambda document: document["surveyed"].append(self._directory))
+        return self._includes().neighbours(self._request.among)
 
     def _make(self, includes: list[str], headers: set[str], planner: BasePlanner) -> None:
         """Raises MisfitError."""

@@ -62,6 +62,17 @@ def test_files_that_share_more_get_a_larger_base(gcc_project):
     assert [project.base_of(name) for name in "dfb"] == [{"core"}, {"core", "extra"}, {"core"}]
 
 
+def test_the_first_file_of_a_directory_gets_the_larger_base_that_the_others_will_want(gcc_project):
+    project = gcc_project
+    project.header("extra", heavy("extra") + heavy("more"))
+    project.compile("a")
+    for name in "defg":
+        project.program(f"other/{name}", '#include "core.h"\n#include "extra.h"')
+    (project.build / "other").mkdir()
+    project.compile("other/d")
+    assert project.base_of("other/d") == {"core", "extra"}
+
+
 def test_the_libraries_of_a_project_share_a_base(project):
     for name in "abc":
         (project.root / name).mkdir()
