@@ -17,14 +17,22 @@ if TYPE_CHECKING:
 LEAST_WEIGHT = 250_000
 # Making a base and testing it, as a multiple of what it saves once.
 _COST = 1.5
+# With no compiles in sight, an author may be waiting for just this one. A base that it can do without must pay better.
+_COST_OF_UPGRADE = 3.0
 
 
 class BasePlanner:
     """Plans for a compile that could have the headers in `weights`. `neighbours` are guesses at compiles to come."""
 
     def __init__(
-        self, census: Census, bases: list[StoredBase], weights: dict[str, int], neighbours: list[set[str]]
+        self,
+        census: Census,
+        bases: list[StoredBase],
+        weights: dict[str, int],
+        neighbours: list[set[str]],
+        has_base: bool,
     ) -> None:
+        self._cost = _COST_OF_UPGRADE if has_base and not neighbours else _COST
         self._weights = weights
         self._bases = bases
         # The lowest bit is this compile, then come the remembered ones, and then the neighbours.
@@ -63,7 +71,7 @@ class BasePlanner:
         if weight < LEAST_WEIGHT:
             return 0, None
         offers = [*self._offers, (weight, users)]
-        price = self._saving + _COST * weight
+        price = self._saving + self._cost * weight
         if len(self._bases) < MOST_BASES:
             return self._saving_of(offers) - price, None
         savings = [self._saving_of(offers[:index] + offers[index + 1 :]) for index in range(len(self._bases))]

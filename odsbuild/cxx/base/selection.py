@@ -169,9 +169,8 @@ class BaseSelector:
         document = self.census.document
         unfit = self._usable.intersection(document["unfit_headers"])
         self._leave_out(path for path in unfit if self._disk.digest(path) == document["unfit_headers"][path])
-        planner = BasePlanner(
-            self.census, self._bases, {path: self._weights[path] for path in self._usable}, neighbours
-        )
+        weights = {path: self._weights[path] for path in self._usable}
+        planner = BasePlanner(self.census, self._bases, weights, neighbours, has_base=self.base is not None)
         room = self._cache.max_size * _SHARE_OF_CACHE / (document["bytes_per_weight"] or 1)
         headers = planner.best_headers(room) if document["credit"] >= PRICE else set()
         if not headers and room < sum(self._weights.values()) and planner.best_headers(float("inf")):

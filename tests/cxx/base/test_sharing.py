@@ -56,10 +56,10 @@ def test_files_that_share_more_get_a_larger_base(gcc_project):
     project = gcc_project
     project.header("extra", heavy("extra") + heavy("more"))
     project.compile("a")
-    for name in "def":
+    for name in "defghi":
         project.program(name, '#include "core.h"\n#include "extra.h"')
-    project.compile(*"defb")
-    assert [project.base_of(name) for name in "dfb"] == [{"core"}, {"core", "extra"}, {"core"}]
+    project.compile(*"defghib")
+    assert [project.base_of(name) for name in "fib"] == [{"core"}, {"core", "extra"}, {"core"}]
 
 
 def test_the_first_file_of_a_directory_gets_the_larger_base_that_the_others_will_want(gcc_project):
