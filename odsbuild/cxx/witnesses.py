@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 
 _KIND = "witness"
-_MOST_WITNESSES = 16
+# Of one header, and of those with the same sections. A header of passes is included with many different guards.
+_MOST_WITNESSES, _MOST_ALIKE = 256, 16
 _PRIVATE_CACHE_SIZE = 32 << 20
 # These have no say in what the front end accepts.
 _IDLE_FLAGS = ("-O", "-g", "-fPI", "-fpi", "-ffunction-sections", "-fdata-sections", "-fdiagnostics-", "-fcolor-")
@@ -91,7 +92,10 @@ class WitnessStore:
 
     def add(self, contexts: InclusionContexts, entry: HeaderEntry, witness: WitnessDocument) -> None:
         key = self._key(contexts, entry)
-        self._put(key, [witness, *self._get(key)])
+        earlier = self._get(key)
+        if not any(_covers(other, witness) for other in earlier):
+            surplus = [other for other in earlier if other["sections"] == witness["sections"]][_MOST_ALIKE - 1 :]
+            self._put(key, [witness, *(other for other in earlier if other not in surplus)])
 
     def stands_alone(self, includer: str) -> bool:
         """False if this text of a header has been seen to need others included before it."""
@@ -134,3 +138,14 @@ class WitnessStore:
         pieces = (piece for section in header.sections for piece in section.pieces)
         named = [p for p in pieces if not names.isdisjoint(p.triggers or [p.subject.rpartition("::")[2]])]
         return digest_fields(*(f"{piece.namespace} {piece.text}" for piece in named))[:12]
+
+
+def _covers(general: WitnessDocument, special: WitnessDocument) -> bool:
+    """Whether the first speaks for every file that the second does."""
+    return (
+        general["opening"] == special["opening"]
+        and set(general["sections"]).issuperset(special["sections"])
+        and set(general["facts"]).issubset(special["facts"])
+        and set(general["macros"]).issubset(special["macros"])
+        and all(special["generated"].get(name) == seen for name, seen in general["generated"].items())
+    )

@@ -36,6 +36,19 @@ def test_each_new_text_is_checked_once(gcc_bench, cache, monkeypatch):
     assert launches(bench) == (3, 0)
 
 
+def test_a_header_that_is_included_under_many_guards_is_not_checked_again(gcc_bench):
+    names = [f"Pass{number}" for number in range(20)]
+    gcc_bench.write("build/gen/Passes.h.inc", passes_header(names))
+    for name in names:
+        gcc_bench.write(f"include/{name}.h", f'#define GEN_PASS_DECL_{name.upper()}\n#include "Passes.h.inc"\n')
+    checks = []
+    for value in range(2):
+        gcc_bench.write("src/main.cpp", "".join(f'#include "{name}.h"\n' for name in names) + f"int one = {value};")
+        gcc_bench.write("include/Pass0.h", (gcc_bench.root / "include/Pass0.h").read_text() + "// A comment.\n")
+        checks.append(gcc_bench.launch().checks)
+    assert checks == [len(names), 0]
+
+
 def test_files_that_include_a_generated_header_themselves_share_a_check(gcc_bench):
     gcc_bench.write("build/gen/Passes.h.inc", passes_header(["Clean", "Fold"]))
     for name in NAMES:
