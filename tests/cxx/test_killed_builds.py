@@ -63,6 +63,10 @@ def configured(dialect, name, *settings):
     return dialect.root / name
 
 
+def compile_counters():
+    return {name: count for name, count in counters().items() if name.startswith("cxx.compiled")}
+
+
 def printed_after_a_build(tree):
     run(["ninja"], tree)
     return run([tree / "tool"]).text
@@ -94,7 +98,8 @@ def test_the_program_is_the_plain_one(compilers, require, tmp_path, exhaustive, 
     seconds = 0.1
     for step in range(50 if exhaustive else 4):
         edit()
-        if step == 0 or chance.random() < 0.6:
+        is_killed = step == 0 or chance.random() < 0.6
+        if is_killed:
             tally["kills"] += kill_ninja_after(chance.uniform(0, seconds), tree)
             if chance.random() < 0.5:
                 edit()
@@ -102,6 +107,11 @@ def test_the_program_is_the_plain_one(compilers, require, tmp_path, exhaustive, 
         printed = printed_after_a_build(tree)
         seconds = time.monotonic() - began
         assert printed == printed_after_a_build(plain), (step, chosen)
+        if is_killed:
+            # Ninja may have lost an object's list of headers. It then asks for that object once more.
+            before = compile_counters()
+            run(["ninja"], tree)
+            assert compile_counters() == before
         assert "no work to do" in run(["ninja"], tree).text
         tally["steps"] += 1
     print(mode, compiler, dict(tally))
