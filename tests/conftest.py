@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -16,6 +17,12 @@ from tests.helpers.projects import Project, Spy, run
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="run the whole of each sweep, not a spread of it")
+
+
+def pytest_configure():
+    """`nohup` and a shell's `&` ignore these signals for all children, and the tests of Ctrl-C need them."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_report_header():
