@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from odsbuild.cxx.history import StoredCompile
 from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.store.history import StoredCompile
 from odsbuild.support.disk import Disk
 
 TYPE_CHECKING = False

@@ -7,15 +7,15 @@ import resource
 import time
 
 from odsbuild.cxx.changes import Changes
-from odsbuild.cxx.clock import file_system_time
-from odsbuild.cxx.history import StoredCompile, fingerprint
+from odsbuild.cxx.inputs.clock import file_system_time
 from odsbuild.cxx.invocation import CompilerResult, run_compiler
-from odsbuild.cxx.obstacles import LISTED_SOURCE, UNOPTIMISED_GCC
 from odsbuild.cxx.precedents import Precedent
+from odsbuild.cxx.reasons import LISTED_SOURCE, UNOPTIMISED_GCC
 from odsbuild.cxx.recording import Recorder
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.slices import copy_of_slice
-from odsbuild.cxx.state import STATE_DIRECTORY
+from odsbuild.cxx.store.history import StoredCompile, fingerprint
+from odsbuild.cxx.store.state import STATE_DIRECTORY
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock
 from odsbuild.support.hashing import digest
@@ -96,7 +96,7 @@ class Compilation:
         if may_have_base and self._recorder.repeated:
             result = self._run_as(self._recorder.repeated, flags, record)
         elif may_have_base:
-            from odsbuild.cxx.base.compiling import BaseOffer
+            from odsbuild.cxx.pch.compiling import BaseOffer
 
             base = BaseOffer(request, self._disk, self._preprocessed)
             sliced = [header.path for header in record.headers if flags]
@@ -112,7 +112,7 @@ class Compilation:
 
     def _run_as(self, earlier: StoredCompile, flags: list[str], record: StoredCompile) -> CompilerResult:
         """Compile with the base that a precedent had, which has passed its tests on this very text, or with none."""
-        from odsbuild.cxx.base.repeating import repeat
+        from odsbuild.cxx.pch.repeating import repeat
 
         result, outcome = repeat(self._request, self._disk, earlier, flags)
         record.base, record.base_options = earlier.base, earlier.base_options

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from odsbuild.cxx.command import CompileCommand
-from odsbuild.cxx.elf import differ_only_in_order
+from odsbuild.cxx.compiler.command import CompileCommand
+from odsbuild.cxx.objects.comparison import differ_only_in_order
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.header import file_name
 from odsbuild.support.errors import OdsbuildError

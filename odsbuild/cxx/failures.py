@@ -8,7 +8,7 @@ import re
 from odsbuild.cxx.slicing.header import STAND_IN, HeaderPiece, words
 from odsbuild.cxx.slicing.plan import SlicePlan
 from odsbuild.cxx.slicing.slices import HeaderCache, PieceSelector
-from odsbuild.cxx.state import STATE_DIRECTORY
+from odsbuild.cxx.store.state import STATE_DIRECTORY
 from odsbuild.support.disk import Disk
 
 _COLOUR = rb"(?:\x1b\[[\d;]*[mK])*"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 
-from odsbuild.cxx.obstacles import PassThroughError
+from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.support.files import read_bytes, remove, signature
 from odsbuild.support.process import Finished, run

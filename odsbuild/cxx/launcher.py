@@ -7,14 +7,14 @@ import os
 import sys
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.chain import apply_settings
-from odsbuild.cxx.clock import file_system_time
-from odsbuild.cxx.command import CompileCommand, output_named_in
-from odsbuild.cxx.obstacles import PassThroughError
+from odsbuild.cxx.compiler.chain import apply_settings
+from odsbuild.cxx.compiler.command import CompileCommand, output_named_in
+from odsbuild.cxx.inputs.clock import file_system_time
+from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.skipping import skip
 from odsbuild.cxx.split.entry import SplitOptions, answer_in_pieces, pass_over_step
-from odsbuild.cxx.state import STATE_DIRECTORY, StateDirectory
+from odsbuild.cxx.store.state import STATE_DIRECTORY, StateDirectory
 from odsbuild.support.disk import Disk
 from odsbuild.support.errors import UsageError
 from odsbuild.support.launching import TREE_OPTION, become, run_and_exit

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.history import StoredCompile
-from odsbuild.cxx.obstacles import UNOPTIMISED_GCC
+from odsbuild.cxx.reasons import UNOPTIMISED_GCC
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.contexts import InclusionContexts
 from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, SplitHeader, words
@@ -17,6 +16,7 @@ from odsbuild.cxx.slicing.macros import MacroTable
 from odsbuild.cxx.slicing.plan import SlicePlan, add_reached_names, unmovable_names
 from odsbuild.cxx.slicing.sliced_header import SlicedHeader
 from odsbuild.cxx.slicing.slices import UsedNames, make_slice, unpack_slices
+from odsbuild.cxx.store.history import StoredCompile
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest, digest_fields
@@ -188,7 +188,7 @@ class Precedents:
         """Whether the base that the record was made with can serve again. Warnings would need its tests."""
         if not self._request.precompiles or record.stderr:
             return False
-        from odsbuild.cxx.base.stored import StoredBase
+        from odsbuild.cxx.pch.stored import StoredBase
 
         base = StoredBase.load(self._cache, record.base)
         return base is not None and base.is_usable(self._disk)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.clock import changed_since, lasting_signature
-from odsbuild.cxx.history import StoredCompile, fingerprint
-from odsbuild.cxx.include_scan import IncludeScanner, UnrepeatableError
-from odsbuild.cxx.obstacles import PassThroughError
+from odsbuild.cxx.inputs.clock import changed_since, lasting_signature
+from odsbuild.cxx.inputs.include_scan import IncludeScanner, UnrepeatableError
+from odsbuild.cxx.inputs.scans import ScanCache
 from odsbuild.cxx.precedents import Precedent, Precedents
+from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.scans import ScanCache
 from odsbuild.cxx.slicing.plan import SlicePlan
 from odsbuild.cxx.slicing.slices import pack_slices
+from odsbuild.cxx.store.history import StoredCompile, fingerprint
 from odsbuild.support.disk import Disk
 from odsbuild.support.process import Finished
 

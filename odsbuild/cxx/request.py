@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.command import CompileCommand
-from odsbuild.cxx.history import CompileHistory, StoredCompile
-from odsbuild.cxx.obstacles import PassThroughError
+from odsbuild.cxx.compiler.command import CompileCommand
+from odsbuild.cxx.compiler.toolchain import identify
+from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.slicing.header import VERSION
 from odsbuild.cxx.slicing.slices import HeaderCache
-from odsbuild.cxx.state import SourceDirectory, StateDirectory
-from odsbuild.cxx.toolchain import identify
+from odsbuild.cxx.store.history import CompileHistory, StoredCompile
+from odsbuild.cxx.store.state import SourceDirectory, StateDirectory
 from odsbuild.support.files import remove
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.process import Finished
@@ -19,7 +19,7 @@ from odsbuild.support.process import Finished
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.slicing.sliced_header import StoredReason
-    from odsbuild.cxx.state import KeyParts, ObjectOutcome, ObjectState
+    from odsbuild.cxx.store.state import KeyParts, ObjectOutcome, ObjectState
 
 _MOST_REASONS = 50
 # LLVM's CMake modules give these to every project, and to its own build, so its generated headers have passed them.

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from odsbuild.cache.format import BLOB
-from odsbuild.cxx.history import StoredCompile, fingerprint
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.slices import Slice, copy_of_slice
+from odsbuild.cxx.store.history import StoredCompile, fingerprint
 from odsbuild.support.disk import Disk
 from odsbuild.support.process import Finished
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, TypedDict
 
 from odsbuild.cxx.slicing.header import is_generated
-from odsbuild.cxx.state import SPLIT_DIRECTORY
+from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 from odsbuild.reports.compile_index import Compile, CompileIndex, is_section
 from odsbuild.reports.compiles import CompileReason
 from odsbuild.reports.explain import Explainer, Explanation

@@ -11,12 +11,12 @@ from itertools import compress
 from typing import TYPE_CHECKING, TypeVar
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.history import StoredCompile
-from odsbuild.cxx.state import StateDirectory
+from odsbuild.cxx.store.history import StoredCompile
+from odsbuild.cxx.store.state import StateDirectory
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 if TYPE_CHECKING:
-    from odsbuild.cxx.state import ObjectState
+    from odsbuild.cxx.store.state import ObjectState
 
 _Item = TypeVar("_Item")
 _DIGITS_TO_FLAGS = bytes.maketrans(b"01", b"\0\1")

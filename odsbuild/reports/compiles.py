@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict
 
-from odsbuild.cxx.obstacles import WHOLE_HEADER, describe
-from odsbuild.cxx.state import StateDirectory
+from odsbuild.cxx.reasons import WHOLE_HEADER, describe
+from odsbuild.cxx.store.state import StateDirectory
 from odsbuild.evaluator.records import Record
 
 if TYPE_CHECKING:
-    from odsbuild.cxx.state import ObjectOutcome, ObjectState
+    from odsbuild.cxx.store.state import ObjectOutcome, ObjectState
 
 _SENTENCES = {
     "first_compile": "it had not been compiled in this tree",

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from odsbuild.cxx.command import CompileCommand, PassThroughError
-from odsbuild.cxx.elf import differ_only_in_order
+from odsbuild.cxx.compiler.command import CompileCommand, PassThroughError
+from odsbuild.cxx.objects.comparison import differ_only_in_order
 from tests.cxx.bench import DEBUG, OPS_H, RELEASE, counters
 
 

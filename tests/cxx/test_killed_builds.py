@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 
 from odsbuild.support.resources import rules_path
-from tests.cxx.base.project import heavy
 from tests.cxx.bench import counters
+from tests.cxx.pch.project import heavy
 from tests.cxx.split.dialect import PRELUDE, A, B, C, D, SmallDialect
 from tests.helpers.projects import kill_ninja_after, run
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from odsbuild.cxx.objects.symbols import REGISTRAR_PREFIX, ObjectSymbols, UnreadableObjectError
 from odsbuild.cxx.split.plan import SplitDirectory
-from odsbuild.cxx.split.symbols import REGISTRAR_PREFIX, ObjectSymbols, UnreadableObjectError
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes, remove, write_atomically
 from odsbuild.support.process import run

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.command import CompileCommand, output_named_in
+from odsbuild.cxx.compiler.command import CompileCommand, output_named_in
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import read_bytes, write_atomically

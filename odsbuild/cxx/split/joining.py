@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from odsbuild.cxx.slicing.sliced_header import StoredReason
     from odsbuild.cxx.split.pieces import MakeObject, ReceiptDocument
     from odsbuild.cxx.split.plan import SplitPlanDocument
-    from odsbuild.cxx.state import ObjectState
+    from odsbuild.cxx.store.state import ObjectState
 
     class JoinDocument(TypedDict):
         """The digests of the objects that a join took, and of the one that it made."""
@@ -144,7 +144,7 @@ class PieceJoin:
         write_document(self._directory.file("joined"), _JOIN_LABEL, joined)
 
     def _link(self) -> bytes:
-        from odsbuild.cxx.split.linking import JoinError, join_objects
+        from odsbuild.cxx.objects.linking import JoinError, join_objects
 
         compiler, objects = self._request.command.bare_program[-1], [piece.object for piece in self._pieces]
         try:

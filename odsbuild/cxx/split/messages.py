@@ -9,7 +9,7 @@ from collections import Counter
 
 from odsbuild.cxx.split import plan
 from odsbuild.cxx.split.refusal import WARNING, NotSplitError, Origin
-from odsbuild.cxx.state import SPLIT_DIRECTORY
+from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ import os
 import re
 import time
 
-from odsbuild.cxx.command import CompileCommand
+from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.invocation import parse_depfile
-from odsbuild.cxx.obstacles import PassThroughError
+from odsbuild.cxx.objects.symbols import ObjectSymbols, UnreadableObjectError, is_private
+from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.split import refusal
 from odsbuild.cxx.split.plan import SplitDirectory, piece_name, refusal_row
 from odsbuild.cxx.split.refusal import NotSplitError
-from odsbuild.cxx.split.symbols import ObjectSymbols, UnreadableObjectError, is_private
-from odsbuild.cxx.state import SPLIT_DIRECTORY
+from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 from odsbuild.support.files import is_settled, read_bytes, remove, signature, write_atomically
 from odsbuild.support.hashing import digest
 from odsbuild.support.process import Finished
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from odsbuild.cxx.split.plan import PieceDocument, RefusalRow, SplitPlanDocument
-    from odsbuild.cxx.state import ObjectState
+    from odsbuild.cxx.store.state import ObjectState
 
     # The launcher's ordinary flow: it skips or compiles, and returns what to print.
     MakeObject = Callable[[CompileRequest], Finished]

@@ -13,10 +13,10 @@ from __future__ import annotations
 import os
 import re
 
+from odsbuild.cxx.inputs.search_places import SearchPlaces
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.search_places import SearchPlaces
 from odsbuild.cxx.split.refusal import NotSplitError
-from odsbuild.cxx.state import SPLIT_DIRECTORY
+from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock, read_bytes
 from odsbuild.support.hashing import digest_fields
@@ -33,7 +33,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
-    from odsbuild.cxx.search_places import SearchPlacesDocument
+    from odsbuild.cxx.inputs.search_places import SearchPlacesDocument
 
     # The reason, the file, the line and the phrase of a NotSplitError.
     RefusalRow = tuple[str, str, int, str]

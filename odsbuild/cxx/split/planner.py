@@ -7,10 +7,11 @@ import re
 import sys
 import time
 
-from odsbuild.cxx.clock import changed_since, file_system_time, lasting_signature
-from odsbuild.cxx.include_scan import IncludeScanner, UnrepeatableError
-from odsbuild.cxx.scans import ScanCache
-from odsbuild.cxx.search_places import SearchPlaces
+from odsbuild.cxx.inputs.clock import changed_since, file_system_time, lasting_signature
+from odsbuild.cxx.inputs.include_scan import IncludeScanner, UnrepeatableError
+from odsbuild.cxx.inputs.scans import ScanCache
+from odsbuild.cxx.inputs.search_places import SearchPlaces
+from odsbuild.cxx.objects.symbols import pattern_for
 from odsbuild.cxx.split import refusal
 from odsbuild.cxx.split.body import (
     DEFINITIONS,
@@ -29,7 +30,6 @@ from odsbuild.cxx.split.registration import OpRegistration
 from odsbuild.cxx.split.selection import SourceSurvey
 from odsbuild.cxx.split.shapes import SourceDeclaration
 from odsbuild.cxx.split.shards import ShardShare, ShardSource, shard_number
-from odsbuild.cxx.split.symbols import pattern_for
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock, remove, write_if_changed
 from odsbuild.support.hashing import digest, digest_fields

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.obstacles import PassThroughError
+from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.split import refusal
 from odsbuild.cxx.split.plan import SplitDirectory

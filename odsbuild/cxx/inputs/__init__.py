@@ -1,0 +1,1 @@
+"""The files that a compile reads, and the places where it looks for more."""

@@ -1,0 +1,137 @@
+"""Where a compile looks for files, as far as the text of those that it reads tells."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.compiler.command import CompileCommand
+from odsbuild.cxx.inputs.clock import changed_since
+from odsbuild.cxx.inputs.scans import ScanCache, ScannedFile, scan
+from odsbuild.cxx.inputs.search_places import SearchPlaces
+from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.support.disk import Disk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+__all__ = ["IncludeScanner", "UnrepeatableError", "changed_since"]
+
+_PRECOMPILED_SUFFIXES = (".gch", ".pch")
+
+
+class UnrepeatableError(Exception):
+    """The object depends on something that cannot be watched. The argument names a counter."""
+
+
+class IncludeScanner:
+    """Searches the text of the files that one command reads."""
+
+    def __init__(
+        self, command: CompileCommand, system_directories: list[str], disk: Disk, scans: ScanCache | None = None
+    ) -> None:
+        self._command = command
+        self._system_directories = system_directories
+        self.directories = list(dict.fromkeys(command.include_directories + system_directories))
+        self._disk = disk
+        self._includes = (scans or ScanCache(Cache(mode="off"), disk, 0)).get
+
+    def precompiled_headers(self) -> list[str]:
+        """Those that the command may use. Raises PassThroughError for one that stands for an #include line."""
+        command = self._command
+        roots = ["", os.path.dirname(command.source), *self.directories]
+        forced = [name + suffix for name in command.forced_includes for suffix in _PRECOMPILED_SUFFIXES]
+        found = [command.precompiled_header] if command.precompiled_header else []
+        for name in self._precompiled_names():
+            for path in filter(os.path.exists, {os.path.join(root, name) for root in roots}):
+                if name not in forced or os.path.isdir(path):
+                    raise PassThroughError("precompiled_header", path)
+                found.append(path)
+        return list(dict.fromkeys(found))
+
+    def may_reach_generated_header(self) -> bool:
+        """A guess at whether there is anything to slice, to spare a preprocessor run. A wrong one only costs time."""
+        command = self._command
+        queue = [command.source, *command.forced_includes, *filter(None, map(self._search, command.forced_includes))]
+        seen = set(queue)
+        searched: set[str] = set()
+        while queue:
+            path = queue.pop()
+            includes = self._includes(path)
+            if includes.is_generated or includes.is_computed:
+                return True
+            found = [place for place in _in_directory_of(path, includes.quoted) if self._disk.identity(place)]
+            found += [self._search(name) for name in includes.quoted + includes.angled if name not in searched]
+            searched.update(includes.quoted, includes.angled)
+            for included in found:
+                if included and (normal := os.path.normpath(included)) not in seen:
+                    seen.add(normal)
+                    queue.append(included)
+        return False
+
+    def lookups(self, dependencies: list[str]) -> SearchPlaces:
+        """Where a compile that read these files may have looked for others. Raises UnrepeatableError."""
+        first_names = [*self._command.forced_includes, *self._precompiled_names()]
+        derived = self._possible_spellings(dependencies)
+        searched = {*derived, *first_names}
+        direct = {
+            os.path.join(root, name) for name in first_names for root in ("", os.path.dirname(self._command.source))
+        }
+        files = list(map(self._includes, dependencies))
+        tested: set[tuple[str, bool]] = set()
+        for includes in (*self._scan_of_command(), *files):
+            if includes.obstacle:
+                raise UnrepeatableError(includes.obstacle)
+            tested.update((name, is_quoted) for name, is_quoted in includes.tested)
+        for path, includes in zip(dependencies, files, strict=True):
+            searched.update(includes.quoted, includes.angled)
+            if beside := derived if includes.is_computed else includes.quoted:
+                direct.update(_in_directory_of(path, beside))
+        searched.update(name for name, _ in tested)
+        # In a macro, a quoted name is relative to whichever file expands it.
+        if anywhere := [name for name, is_quoted in tested if is_quoted]:
+            direct.update(place for path in dependencies for place in _in_directory_of(path, anywhere))
+        lookups = SearchPlaces()
+        lookups.search_directories = self.directories
+        lookups.searched = _by_directory(searched)
+        lookups.direct = _by_directory(direct)
+        return lookups
+
+    def _scan_of_command(self) -> list[ScannedFile]:
+        """A macro's value may hold all that a file's text may. Most commands plainly hold nothing of the kind."""
+        text = os.fsencode("\n".join(self._command.arguments).replace("-D\n", "-D"))
+        suspects = (b"__has_", b"__date", b"__time", b"#", b"\\", b".inc")
+        return [ScannedFile(*scan(text))] if any(suspect in text.lower() for suspect in suspects) else []
+
+    def _precompiled_names(self) -> list[str]:
+        """The names that a precompiled header would have. Only one that comes before any C++ token can be used."""
+        includes = self._includes(self._command.source)
+        names = [*self._command.forced_includes, *includes.quoted[:1], *includes.angled[:1]]
+        return [name + suffix for name in names for suffix in _PRECOMPILED_SUFFIXES]
+
+    def _search(self, name: str) -> str:
+        # The standard library is large, and of what is installed beside it only MLIR is likely to be generated.
+        last = self._system_directories if name.startswith("mlir/") else []
+        paths = (os.path.join(root, name) for root in (*self._command.include_directories, *last))
+        return next((path for path in paths if self._disk.identity(path)), "")
+
+    def _possible_spellings(self, dependencies: list[str]) -> set[str]:
+        """The names by which an #include may have found these files: their paths under each search directory."""
+        here = os.getcwd()
+        roots = [os.path.join(os.path.normpath(os.path.join(here, root)), "") for root in self.directories]
+        paths = [os.path.normpath(path if path.startswith("/") else f"{here}/{path}") for path in dependencies]
+        return {path[len(root) :] for root in roots for path in paths if path.startswith(root)}
+
+
+def _in_directory_of(path: str, names: Iterable[str]) -> list[str]:
+    directory = path[: path.rfind("/") + 1]
+    return [name if name.startswith("/") else directory + name for name in names]
+
+
+def _by_directory(paths: Iterable[str]) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for path in sorted(paths):
+        directory, slash, name = path.rpartition("/")
+        grouped.setdefault(directory or slash, []).append(name)
+    return grouped

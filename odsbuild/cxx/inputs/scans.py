@@ -1,0 +1,89 @@
+"""What is known of each source file without reading it again. A cache entry of the kind `scan` covers a directory."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.inputs.clock import lasting_signature
+from odsbuild.cxx.slicing.header import VERSION, is_generated
+from odsbuild.support.disk import Disk
+from odsbuild.support.hashing import digest_fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_KIND = "scan"
+
+
+class ScannedFile:
+    """The files that a text asks for, in any branch of its conditionals."""
+
+    __slots__ = ("angled", "is_computed", "is_generated", "obstacle", "quoted", "tested")
+
+    def __init__(
+        self,
+        is_generated: bool,
+        quoted: list[str],
+        angled: list[str],
+        is_computed: bool,
+        tested: list[tuple[str, bool]],
+        obstacle: str,
+    ) -> None:
+        self.is_generated = is_generated
+        self.quoted = quoted
+        self.angled = angled
+        # Whether a macro gives the name in an #include.
+        self.is_computed = is_computed
+        # The names given to __has_include, and whether each is quoted.
+        self.tested = tested
+        # Why a compile that reads it cannot be repeated, as one of `OBSTACLES`.
+        self.obstacle = obstacle
+
+
+def scan(text: bytes) -> list[Any]:
+    """The fields of the text's `ScannedFile`."""
+    if not text:
+        return [False, [], [], False, [], ""]
+    from odsbuild.cxx.text.directives import included_by
+
+    return [is_generated(text), *included_by(text)]
+
+
+class ScanCache:
+    """The scans of the files in a view that was opened after `start_ns`. It teaches the view their digests too."""
+
+    def __init__(self, cache: Cache, disk: Disk, start_ns: int) -> None:
+        self._cache = cache
+        self._disk = disk
+        self._start_ns = start_ns
+        self._scanned: dict[str, ScannedFile] = {}
+        # By directory and name: a file's signature, its digest and the fields of its scan.
+        self._rows: dict[str, dict[str, list[Any]]] = {}
+        self._unsaved: set[str] = set()
+
+    def get(self, path: str) -> ScannedFile:
+        if path not in self._scanned:
+            directory, slash, name = path.rpartition("/")
+            directory += slash
+            if directory not in self._rows:
+                self._rows[directory] = (self._cache.get(_KIND, _key(directory)) or {}).get("files", {})
+            row = self._rows[directory].get(name)
+            if not (row and self._disk.recall(path, row[0], row[1])):
+                seen = lasting_signature(self._disk.status(path), self._start_ns)
+                row = [seen, self._disk.digest(path), *scan(self._disk.read(path) or b"")]
+                if seen and row[1]:
+                    self._rows[directory][name] = row
+                    self._unsaved.add(directory)
+            self._scanned[path] = ScannedFile(*row[2:])
+        return self._scanned[path]
+
+    def save(self) -> None:
+        while self._unsaved:
+            directory = self._unsaved.pop()
+            self._cache.put(_KIND, _key(directory), {"files": self._rows[directory]})
+
+
+def _key(directory: str) -> str:
+    return digest_fields(VERSION, os.path.abspath(directory))

@@ -1,0 +1,1 @@
+"""Object files: their symbols, their comparison and their joining. Nothing else knows their formats."""

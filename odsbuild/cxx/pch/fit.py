@@ -1,0 +1,221 @@
+"""The test of whether a file may have a base: with it, the compiler must see the tokens that it sees without.
+
+The file has been preprocessed plainly. Each header of the base must be in that output, with the tokens that it has in
+the base. Then the file is preprocessed again after only the base's macros, which is quick, since the include guards
+are among them. That gives what the compiler will read after the base, and it must be the rest of the plain output.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from odsbuild.cxx.compiler.command import CompileCommand
+from odsbuild.cxx.inputs.origins import STANDARD
+from odsbuild.cxx.pch.expansion import PREPROCESS, Expansion, FileVisit, code_lines, macros_changed_in
+from odsbuild.cxx.pch.flags import BaseFlags, macro_named_by
+from odsbuild.cxx.pch.scopes import ScopeTracker
+from odsbuild.cxx.pch.stored import MACROS, STANDARD_TEXT, StoredBase
+from odsbuild.cxx.slicing.header import words
+from odsbuild.support.disk import Disk
+from odsbuild.support.process import run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+# The last line of a base's file of macros. All that the preprocessor prints before it stands for the base.
+END_OF_MACROS = b"odsbuild_end_of_base"
+
+_BLANKS = b" \t\n"
+_LITERAL = rb"\"(?:[^\"\\\n]|\\.)*\"|'(?:[^'\\\n]|\\.)*'"
+_CONDITION = rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*"
+
+
+class MisfitError(Exception):
+    """A file cannot have a base. A smaller one, without the `culprits`, may do. `subject` is where it showed."""
+
+    def __init__(self, reason: str, subject: str, culprits: Iterable[str]) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.subject = subject
+        self.culprits = set(culprits)
+
+
+class FitTest:
+    """The test of one base for one file, which includes all its headers. `plain` is the file's own expansion."""
+
+    def __init__(self, base: StoredBase, plain: Expansion, flags: BaseFlags, disk: Disk) -> None:
+        self._base = base
+        self._plain = plain
+        self._flags = flags
+        self._disk = disk
+        # Standard headers may be included in any order, and then a declaration moves from one to another.
+        self._shifted: set[str] = set()
+        # The library headers of the base that the file reads again after it.
+        self._repeated: set[str] = set()
+        # Whether the file includes a header of the base with some warnings turned off, which the base cannot do.
+        # GCC also forgets what the base itself turns off for the text after it.
+        self.hides_warnings = flags.is_gcc and base.document["changes_warnings"]
+
+    def run(self, command: CompileCommand) -> None:
+        """Raises MisfitError."""
+        self._check_macro_flags()
+        surplus = self._check_headers()
+        rest = self._preprocess_after_base(command)
+        self._check_rest(rest, surplus)
+        self._check_standard_headers(rest)
+        self._check_places()
+
+    def _is_standard(self, path: str) -> bool:
+        return self._flags.origins.of(path) == STANDARD
+
+    def _check_macro_flags(self) -> None:
+        """The compiler applies the options that the base lacks after it, so the base must leave those macros alone."""
+        macros = self._base.read(MACROS)
+        for flag in set(self._flags.macros).difference(self._flags.shared_macros):
+            if os.fsencode(f"\n#undef {macro_named_by(flag)}\n") in macros:
+                raise MisfitError("macro_clash", flag, self._setters_of({macro_named_by(flag)}, 0))
+
+    def _check_headers(self) -> dict[str, list[FileVisit]]:
+        """Match each visit in the base with one of the file's. Returns the file's others that have tokens."""
+        surplus = {}
+        differing = []
+        for path, visits in self._plain.by_path.items():
+            expected = list(self._base.document["fingerprints"].get(path, ()))
+            others = []
+            for visit in visits:
+                if (fingerprint := visit.fingerprint()) in expected:
+                    expected.remove(fingerprint)
+                elif fingerprint:
+                    others.append(visit)
+            if others:
+                surplus[path] = others
+            if expected and self._is_standard(path):
+                self._shifted.add(path)
+            elif expected:
+                differing.append(path)
+        if differing:
+            raise MisfitError("header_differs", differing[0], differing)
+        return surplus
+
+    def _preprocess_after_base(self, command: CompileCommand) -> dict[str, list[FileVisit]]:
+        macros = self._base.stem + MACROS
+        finished = run([*command.bare_program, "-include", macros, *command.arguments, *PREPROCESS])
+        expansion = Expansion(finished.stdout)
+        ends = (index for index, (_, text) in enumerate(expansion.runs) if END_OF_MACROS in text)
+        end = next(ends, None)
+        # A message that names the macros is about one that the file defines in another way.
+        if finished.status or end is None or os.fsencode(os.path.basename(macros)) in finished.stderr:
+            raise MisfitError("macro_clash", command.source, self._setters_of(words(finished.stderr), 0))
+        rest: dict[str, list[FileVisit]] = {}
+        for visit in expansion.visits:
+            if (visit.position > end or visit.parent is None) and visit.fingerprint():
+                rest.setdefault(visit.path, []).append(visit)
+        return rest
+
+    def _check_rest(self, rest: dict[str, list[FileVisit]], surplus: dict[str, list[FileVisit]]) -> None:
+        for path in dict.fromkeys([*surplus, *rest]):
+            before, after = surplus.get(path, []), rest.get(path, [])
+            if path in self._base.inputs:
+                # What it does to macros outside its guard shows in the tokens of the other files.
+                before, after = ([visit for visit in visits if visit.has_code()] for visits in (before, after))
+            if _same_tokens(before, after):
+                if after and not self._is_standard(path):
+                    self._repeated.add(path)
+            elif self._is_standard(path):
+                self._shifted.add(path)
+            else:
+                raise MisfitError("text_differs", path, self._culprits_for(path, before, after))
+
+    def _check_standard_headers(self, rest: dict[str, list[FileVisit]]) -> None:
+        """Those that differ must hold the same lines between them, and test no macro that the file's text sets."""
+        if not self._shifted:
+            return
+        others = (path for path in rest if path not in self._base.inputs and not self._is_standard(path))
+        macros = set(map(os.fsdecode, macros_changed_in(b"".join(_text_of(rest[path]) for path in others))))
+        if swayed := sorted(path for path in self._shifted if not macros.isdisjoint(self._tested_in(path))):
+            raise MisfitError("header_differs", swayed[0], self._base.inputs.keys() & swayed or self._base.inputs)
+        text, places = self._base.read(STANDARD_TEXT), self._base.document["standard_lines"]
+        before, after = {}, {}
+        for path in self._shifted:
+            start, end = places.get(path, (0, 0))
+            before[path] = _lines_in(_text_of(self._plain.by_path.get(path, [])))
+            after[path] = _lines_in(text[start:end] + _text_of(rest.get(path, [])))
+        if odd := set[bytes]().union(*before.values()) ^ set[bytes]().union(*after.values()):
+            paths = sorted(path for path in self._shifted if not odd.isdisjoint(before[path] | after[path]))
+            raise MisfitError("header_differs", paths[0], self._base.inputs.keys() & paths or self._base.inputs)
+
+    def _check_places(self) -> None:
+        inputs = self._base.inputs
+        entries = [
+            visit
+            for visit in self._plain.visits
+            if visit.path in inputs
+            and visit.path not in self._repeated
+            and not (visit.parent and visit.parent.path in inputs)
+            and (visit is self._plain.by_path[visit.path][0] or visit.has_code())
+        ]
+        tracker = ScopeTracker()
+        misplaced = []
+        position = 0
+        for entry in entries:
+            # The base's own text was looked at when it was made.
+            runs = self._plain.runs[position : entry.position]
+            tracker.read(
+                b"".join(
+                    text
+                    for visit, text in runs
+                    if visit.path in self._repeated or not (visit.path in inputs or self._is_standard(visit.path))
+                )
+            )
+            position = entry.position
+            self.hides_warnings |= tracker.changes_warnings
+            if not tracker.is_at_file_scope:
+                misplaced.append(entry.path)
+        if misplaced:
+            raise MisfitError("not_at_file_scope", misplaced[0], misplaced)
+
+    def _culprits_for(self, path: str, before: list[FileVisit], after: list[FileVisit]) -> set[str]:
+        """The headers whose macros may be what changed the text of that file."""
+        if path in self._base.inputs:
+            return {path}
+        visits = self._plain.by_path.get(path)
+        lines = [set(_text_of(each).split(b"\n")) for each in (before, after)]
+        lost, gained = words(b" ".join(lines[0] - lines[1])), words(b" ".join(lines[1] - lines[0]))
+        return self._setters_of((lost - gained) | self._tested_in(path), visits[0].position if visits else 0)
+
+    def _tested_in(self, path: str) -> set[str]:
+        """The names in a file's #if lines."""
+        return words(b" ".join(re.findall(_CONDITION, self._disk.read(path) or b"")))
+
+    def _setters_of(self, macros: set[str], position: int) -> set[str]:
+        """The base's headers that define or undefine one of the macros, from that position on. All, if none does."""
+        setters = {
+            visit.path
+            for visit, text in self._plain.runs[position:]
+            if visit.path in self._base.inputs and not macros.isdisjoint(map(os.fsdecode, macros_changed_in(text)))
+        }
+        return setters or set(self._base.inputs)
+
+
+def _text_of(visits: list[FileVisit]) -> bytes:
+    return b"".join(visit.text() for visit in visits)
+
+
+def _lines_in(text: bytes) -> set[bytes]:
+    return {line.translate(None, _BLANKS) for line in code_lines(text)}
+
+
+def _same_tokens(first: list[FileVisit], second: list[FileVisit]) -> bool:
+    return len(first) == len(second) and all(map(_are_alike, first, second))
+
+
+def _are_alike(first: FileVisit, second: FileVisit) -> bool:
+    """GCC puts blanks around what a system header's macro expands to, and the base's macros all count as such."""
+    if first.fingerprint() == second.fingerprint():
+        return True
+    texts = first.text(), second.text()
+    if texts[0].translate(None, _BLANKS) != texts[1].translate(None, _BLANKS):
+        return False
+    return words(texts[0]) == words(texts[1]) and re.findall(_LITERAL, texts[0]) == re.findall(_LITERAL, texts[1])

@@ -1,0 +1,126 @@
+"""Who includes whom among the outside headers of one file, and which of them a base can name."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from odsbuild.cxx.inputs.origins import STANDARD
+from odsbuild.cxx.pch.expansion import Expansion
+from odsbuild.cxx.pch.flags import BaseFlags
+from odsbuild.support.disk import Disk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*([<"])([^\n">]+)')
+_FIRST_CONDITION = re.compile(rb"^[ \t]*#[ \t]*if", re.MULTILINE)
+_GUARD = re.compile(rb"(?:ndef\s+|\s*!\s*defined[\s(]+)(\w+)[^#]*#[ \t]*define[ \t]+\1(?![\w(])")
+_ONCE = re.compile(rb'pragma[ \t]+once|_Pragma\s*\(\s*"once')
+_SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
+_MOST_NEIGHBOURS = 24
+
+
+class IncludeGraph:
+    """The includes of one preprocessed file. It is only a guide to what to try: the fit test decides."""
+
+    def __init__(self, expansion: Expansion, flags: BaseFlags, disk: Disk) -> None:
+        self._expansion = expansion
+        self._flags = flags
+        self._disk = disk
+        self._found: dict[str, str] = {}
+        self._by_identity = {disk.identity(path): path for path in expansion.by_path}
+        # An #include of a file that was read before enters nothing, so the lines themselves are followed too.
+        self._children = {
+            path: self._named_in(path, b"".join(visit.text() for visit in visits))
+            for path, visits in expansion.by_path.items()
+        }
+        self._parents: dict[str, set[str]] = {}
+        for visit in expansion.visits:
+            if visit.parent and visit.parent.path in self._children:
+                self._children[visit.parent.path].add(visit.path)
+        for path, children in self._children.items():
+            for child in children:
+                self._parents.setdefault(child, set()).add(path)
+
+    def without(self, headers: set[str], unwanted: Iterable[str]) -> set[str]:
+        """The headers that are not unwanted, and include nothing unwanted at any depth."""
+        return headers - _closure(unwanted, lambda path: self._parents.get(path, ()))
+
+    def roots(self, headers: set[str]) -> tuple[list[str], set[str]]:
+        """The names to #include so as to get as many of the headers as can be had and no other, and what they get."""
+        closed = self.without(headers, self._children.keys() - headers)
+        names, reached = [], set[str]()
+        for path in self._expansion.by_path:
+            if path in closed and path not in reached and self._stands_alone(path) and (name := self._name_of(path)):
+                names.append(name)
+                reached |= _closure([path], lambda each: self._children.get(each, ()))
+        return names, reached & headers
+
+    def neighbours(self, source: str) -> list[set[str]]:
+        """A guess, from the text alone, at what each of some other source files in the directory includes."""
+        directory, own_name = os.path.split(source)
+        names = sorted(name for name in os.listdir(directory or ".") if name.endswith(_SOURCE_SUFFIXES))
+        others = [name for name in names if name != own_name]
+        spread = others[:: len(others) // _MOST_NEIGHBOURS + 1]
+        guessed: dict[str, set[str]] = {}
+
+        def children(path: str) -> set[str]:
+            if path not in guessed:
+                is_known = path in self._children
+                guessed[path] = self._children[path] if is_known else self._named_in(path, self._disk.read(path) or b"")
+            return guessed[path]
+
+        return [_closure([os.path.join(directory, name)], children) for name in spread]
+
+    def _stands_alone(self, path: str) -> bool:
+        """Whether a header can be included first, and again. The standard library's inner parts cannot."""
+        origin_of = self._flags.origins.of
+        if origin_of(path) == STANDARD and all(origin_of(parent) == STANDARD for parent in self._parents.get(path, ())):
+            return False
+        text = self._disk.read(path) or b""
+        condition = _FIRST_CONDITION.search(text)
+        guard = condition and _GUARD.match(text, condition.end())
+        return is_read_once(text) or bool(guard and not re.search(rb"undef[ \t]+" + guard[1] + rb"\b", text))
+
+    def _name_of(self, path: str) -> str:
+        """The shortest name that finds the header on the include path, with its delimiters."""
+        parts = os.path.normpath(path).split("/")
+        names = ("/".join(parts[-count:]) for count in range(1, len(parts) + 1))
+        name = next((name for name in names if self._search(name) == path), "")
+        return name if name.isprintable() and '"' not in name else ""
+
+    def _named_in(self, path: str, text: bytes) -> set[str]:
+        directory = os.path.dirname(path)
+        found = set()
+        for quote, spelling in _INCLUDE.findall(text):
+            name = os.fsdecode(spelling)
+            found.add((quote == b'"' and self._file_at(os.path.join(directory, name))) or self._search(name))
+        return found - {""}
+
+    def _search(self, name: str) -> str:
+        if name not in self._found:
+            places = (self._file_at(os.path.join(directory, name)) for directory in self._flags.search_path)
+            self._found[name] = next(filter(None, places), "")
+        return self._found[name]
+
+    def _file_at(self, path: str) -> str:
+        """One spelling for each file, which is the preprocessor's if it has one. Nothing if there is no such file."""
+        identity = self._disk.identity(path)
+        return self._by_identity.setdefault(identity, path) if identity else ""
+
+
+def is_read_once(text: bytes) -> bool:
+    """Whether a header may be guarded by a pragma."""
+    return b"once" in text and _ONCE.search(text) is not None
+
+
+def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
+    reached = set(start)
+    queue = list(reached)
+    while queue:
+        fresh = set(step(queue.pop())) - reached
+        reached |= fresh
+        queue += fresh
+    return reached

@@ -1,0 +1,155 @@
+"""Makes a base: first a draft, which costs two preprocessor runs and can be tested, and then the precompiled file."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from odsbuild.cache.attachments import remove_with_attachments
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.inputs.origins import STANDARD
+from odsbuild.cxx.pch.expansion import PREPROCESS, Expansion, macros_changed_in
+from odsbuild.cxx.pch.fit import END_OF_MACROS, MisfitError
+from odsbuild.cxx.pch.flags import BaseFlags
+from odsbuild.cxx.pch.graph import is_read_once
+from odsbuild.cxx.pch.scopes import ScopeTracker
+from odsbuild.cxx.pch.stored import BASE_KIND, HEADER, MACROS, PRECOMPILED, STANDARD_TEXT, StoredBase
+from odsbuild.support.disk import Disk
+from odsbuild.support.files import write_atomically
+from odsbuild.support.hashing import DIGEST_LENGTH, digest_fields, digest_file
+from odsbuild.support.process import Finished, run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.cxx.pch.stored import BaseDocument
+
+# The reason of a MisfitError whose culprits are of no use to any file.
+NOT_PRECOMPILABLE = "not_precompilable"
+
+# Templates are instantiated once, in the base. Time stamps are left out, since content is compared instead.
+_CLANG_FLAGS = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-fno-temp-file"]
+_DEFINITION = re.compile(rb"^#define (\w+).*\n", re.MULTILINE)
+_COMPLAINT = re.compile(rb"^(.+?):\d+:(?:\d+:)? (?:warning|error|fatal error): ", re.MULTILINE)
+
+
+class BaseMaker:
+    """Makes one base for a file whose outside headers are `available`. The draft lasts until the end of a `with`."""
+
+    def __init__(self, flags: BaseFlags, available: set[str], disk: Disk, cache: Cache) -> None:
+        self._flags = flags
+        self._available = available
+        self._disk = disk
+        self._cache = cache
+        # Named as attachments, so that pruning finds them if this process is killed.
+        self._stem = cache.path(BASE_KIND, os.urandom(DIGEST_LENGTH // 2).hex())
+
+    def __enter__(self) -> BaseMaker:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        remove_with_attachments(self._stem)
+
+    def draft(self, includes: list[str], expected: set[str]) -> StoredBase:
+        """The base of those #include lines, which should bring in the `expected` headers. Raises MisfitError."""
+        flags = self._flags
+        # Before the compiler reads them, so that an edit in between is noticed.
+        digests = {path: self._disk.digest(path) for path in self._available}
+        write_atomically(self._stem + HEADER, os.fsencode("".join(f'#include "{name}"\n' for name in includes)))
+        expansion = Expansion(self._run(self._stem, PREPROCESS, expected).stdout)
+        paths = list(expansion.by_path)[1:]
+        pragmas = self._check(expansion, expected)
+        write_atomically(self._stem + MACROS, self._macro_file(expansion, expected))
+        document: BaseDocument = {
+            "includes": includes,
+            "inputs": {path: digests[path] for path in paths},
+            "weight": sum(flags.weight_of(expansion, path) for path in paths),
+            "fingerprints": {
+                path: [*filter(None, (v.fingerprint() for v in expansion.by_path[path]))] for path in paths
+            },
+            "standard_lines": self._write_standard_text(expansion),
+            "ignored_warnings": sorted(pragmas.ignored_warnings),
+            "changes_warnings": pragmas.changes_warnings,
+            "attachments": {},
+        }
+        recipe = [*flags.outside_directories, *includes, *document["inputs"].values()]
+        fingerprints = [each for visits in document["fingerprints"].values() for each in visits]
+        return StoredBase(digest_fields(flags.group, *recipe, *fingerprints), self._stem, document)
+
+    def precompile(self, draft: StoredBase) -> StoredBase:
+        """Put the draft in the cache, with its precompiled file. Raises MisfitError."""
+        cache = self._cache
+        base = StoredBase(draft.key, cache.path(BASE_KIND, draft.key), draft.document)
+        base.remove(cache)
+        suffixes = (HEADER, MACROS, STANDARD_TEXT, PRECOMPILED)
+        try:
+            # Clang records the header's path, so that must be the final one.
+            write_atomically(base.stem + HEADER, draft.read(HEADER))
+            action = [*([] if self._flags.is_gcc else _CLANG_FLAGS), "-c", "-o", draft.stem + PRECOMPILED]
+            self._run(base.stem, action, set(base.inputs))
+            if not self._disk.is_current(base.inputs):
+                raise MisfitError("input_changed", "", base.inputs)
+            for suffix in suffixes[1:]:
+                os.replace(draft.stem + suffix, base.stem + suffix)
+            base.document["attachments"] = {suffix: digest_file(base.stem + suffix) for suffix in suffixes}
+        except BaseException:
+            remove_with_attachments(base.stem)
+            raise
+        cache.count_bytes(sum(os.path.getsize(base.stem + suffix) for suffix in suffixes))
+        cache.put(BASE_KIND, base.key, base.document)
+        return base
+
+    def _run(self, stem: str, action: list[str], headers: set[str]) -> Finished:
+        """Run the compiler on the base's header. A warning is a failure: the base's users would never see it."""
+        flags = self._flags
+        options = [*flags.shared, *flags.outside_directories, *flags.shared_macros, "-fdiagnostics-color=never"]
+        finished = run(["env", "LC_ALL=C", *flags.compiler, *options, "-x", "c++-header", stem + HEADER, *action])
+        named = [path for path in map(os.fsdecode, _COMPLAINT.findall(finished.stderr)) if path in self._available]
+        if named:
+            raise MisfitError(NOT_PRECOMPILABLE, named[0], named)
+        places = set(_COMPLAINT.findall(finished.stderr))
+        if finished.status or places - ({b"<command line>"} if flags.redefines_macro else set()):
+            raise MisfitError("compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], headers)
+        return finished
+
+    def _check(self, expansion: Expansion, expected: set[str]) -> ScopeTracker:
+        """The base must hold no header that the file lacks, and must leave no pragma in force."""
+        tracker = ScopeTracker()
+        for visit in expansion.visits[1:]:
+            if visit.path not in self._available:
+                parent = visit.parent.path if visit.parent else ""
+                raise MisfitError("header_differs", visit.path, {parent} & expected or expected)
+        since = ""
+        for visit, text in expansion.runs:
+            tracker.read_pragmas(text)
+            since = (since or visit.path) if tracker.is_under_pragma else ""
+        if since:
+            raise MisfitError(NOT_PRECOMPILABLE, since, [since])
+        return tracker
+
+    def _macro_file(self, expansion: Expansion, expected: set[str]) -> bytes:
+        """A header that leaves the preprocessor as the base leaves it."""
+        listing = self._run(self._stem, ["-E", "-dM"], expected).stdout
+        definitions = {found[1]: found[0] for found in _DEFINITION.finditer(listing)}
+        changed = dict.fromkeys(name for _, text in expansion.runs for name in macros_changed_in(text))
+        macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
+        # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
+        once = [os.path.abspath(path) for path in expansion.by_path if is_read_once(self._disk.read(path) or b"")]
+        seen = os.fsencode("".join(f'#include "{path}"\n' for path in once))
+        text = (macros + seen if once else b"") + macros
+        if self._flags.is_gcc:
+            # After a precompiled header, GCC brings back the predefined and command-line macros that it undefined.
+            undefined = [name for name in changed if name not in definitions]
+            saving = b"".join(b'#pragma push_macro("%s")\n' % name for name in undefined)
+            text = saving + text + saving.replace(b"pragma push_", b"pragma pop_")
+        return b"#pragma GCC system_header\n" + text + END_OF_MACROS + b"\n"
+
+    def _write_standard_text(self, expansion: Expansion) -> dict[str, list[int]]:
+        text = bytearray()
+        places = {}
+        for path, visits in expansion.by_path.items():
+            if self._flags.origins.of(path) == STANDARD:
+                start = len(text)
+                text += b"".join(visit.text() for visit in visits)
+                places[path] = [start, len(text)]
+        write_atomically(self._stem + STANDARD_TEXT, bytes(text))
+        return places

@@ -1,0 +1,43 @@
+"""Makes up for a fault of GCC: it forgets the `#pragma GCC diagnostic` lines in a precompiled header.
+
+A warning that a header turns off for its own templates then shows when a file instantiates one. The first time that
+this happens, the warning is turned off on the command line, and on again by a pragma that follows the base.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from odsbuild.cxx.pch.census import Census
+from odsbuild.cxx.pch.stored import StoredBase
+from odsbuild.support.files import write_if_changed
+from odsbuild.support.hashing import digest
+
+_TERMINAL_CODE = rb"\x1b\[[\d;]*[mK]|\x1b\]8;;[^\a\x1b]*(?:\a|\x1b\\)"
+_WARNING = rb"(?m)^(.+?):\d+:(?:\d+:)? .*\[-W(error=)?([\w+-]+)=?\]$"
+
+
+def forgotten_warnings(base: StoredBase, printed: bytes) -> dict[str, str]:
+    """The kinds of warning that came from the base though it turns them off, each as a `warning` or an `error`."""
+    if not printed:
+        return {}
+    return {
+        name.decode(): "error" if is_error else "warning"
+        for path, is_error, name in re.findall(_WARNING, re.sub(_TERMINAL_CODE, b"", printed))
+        if name.decode() in base.document["ignored_warnings"] and os.fsdecode(path) in base.inputs
+    }
+
+
+def muting_options(base: StoredBase, census: Census) -> list[str]:
+    """What turns off, within the base alone, the warnings that its group has seen forgotten."""
+    muted = sorted(each for each in census.document["muted"].items() if each[0] in base.document["ignored_warnings"])
+    if not muted:
+        return []
+    text = "".join(f'#pragma GCC diagnostic {kind} "-W{name}"\n' for name, kind in muted).encode()
+    # Beside the base, so that it is removed with it.
+    path = f"{base.stem}.{digest(text)[:8]}.h"
+    if not census.is_writable and not os.path.exists(path):
+        return []
+    write_if_changed(path, text)
+    return [*(f"-Wno-{name}" for name, _ in muted), "-include", path]

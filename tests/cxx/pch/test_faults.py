@@ -1,0 +1,173 @@
+"""Whatever goes wrong with a base costs only time, and warnings stay as they are plainly."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from odsbuild.cache import upkeep
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.pch.stored import PRECOMPILED
+from tests.cxx.pch.project import base_counters, heavy, stored_bases
+
+MAKING = 'case "$*" in *c++-header*) {};; esac'
+
+
+def test_a_damaged_base_is_made_again(project):
+    project.compile("a")
+    [base] = stored_bases()
+    path = Path(base.stem + PRECOMPILED)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    assert project.build_and_run("b") == "1"
+    assert base_counters() == {"base.made": 2, "base.used": 2, "base.damaged": 1}
+
+
+def test_any_file_of_the_cache_may_be_cut_short(gcc_project, cache_dir):
+    project = gcc_project
+    project.compile("a")
+    paths = [path for kind in ("base", "census") for path in (cache_dir / "v1" / kind).glob("*/*")]
+    assert len(paths) == 6
+    for value, path in enumerate(paths):
+        path.write_bytes(b"odsbuild")
+        project.program("b", prints=f"core() + {value}")
+        project.compile("b")
+        assert project.link_and_run("b").stdout == str(value + 1)
+
+
+def test_a_base_that_is_pruned_just_before_the_compile(project, cache_dir):
+    project.write_wrapper(before=f'case "$*" in *b.cpp*) rm -rf {cache_dir}/v1/base;; esac')
+    project.compile("a")
+    assert project.build_and_run("b") == "1"
+    assert project.base_of("b") == "compile_failed"
+
+
+def test_a_file_that_fails_only_with_a_base_is_compiled_without(project):
+    project.header("core", heavy("core", "inline int core() { return 1; }\nint pick(long);"))
+    project.compile("a")
+    # Ahead of the library's overload, the call is not ambiguous.
+    text = 'int pick(char) { return 5; }\nint early = pick(1);\n#include "Own.h"\n#include "core.h"'
+    project.write("include/Own.h", "")
+    project.program("b", text, "early")
+    assert project.build_and_run("b") == "5"
+    assert project.base_of("b") == "compile_failed"
+    project.write("include/Own.h", "int edited;\n")
+    assert project.launch("b").compiles == 1
+    assert project.base_of("b") == "failed_before"
+
+
+def test_an_error_is_reported_as_it_is_plainly(project):
+    project.compile("a")
+    for text in ('#include "core.h"\nint wrong = core(1);', '#include "core.h"\n#include "missing.h"'):
+        project.program("b", text)
+        project.fails_like_plain("b")
+
+
+def test_a_header_that_warns_stays_out(project):
+    project.header("noisy", heavy("noisy", "inline void noisy() { int unused; }"))
+    project.flags = ["-Wall"]
+    for name in "abc":
+        project.program(name, '#include "core.h"\n#include "noisy.h"')
+    project.compile("a")
+    assert project.build_and_run("b") == "1"
+    assert "unused" in project.plain("b").stderr
+    assert project.base_of("b") == {"core"}
+    assert not any("c++-header" in run for run in project.runs())
+
+
+QUIET = """\
+inline int core() { return 1; }
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-compare"
+template <typename T> bool below(T left, unsigned right) { return left < right; }
+#pragma GCC diagnostic pop
+"""
+
+
+def test_a_warning_that_a_header_turns_off_stays_off_there_alone(project):
+    project.header("core", heavy("core", QUIET))
+    project.flags = ["-Wall", "-Wextra", "-Werror"]
+    for name in "ab":
+        project.program(name, prints="below(1, 2)")
+        assert project.build_and_run(name) == "1"
+    assert base_counters() == {"base.made": 1, "base.used": 2}
+    assert sum("-c" in run for run in project.runs()) == 1
+    project.program("c", '#include "core.h"\nbool own(int left, unsigned right) { return left < right; }')
+    project.fails_like_plain("c")
+
+
+def test_a_warning_that_the_file_turns_off_around_a_header_stays_off(project):
+    project.header("core", heavy("core", "\n".join(line for line in QUIET.splitlines() if "pragma" not in line)))
+    project.flags = ["-Wall", "-Wextra"]
+    wrapped = QUIET.splitlines()
+    project.program("a", "\n".join([*wrapped[1:3], '#include "core.h"', wrapped[4]]), "below(1, 2)")
+    assert project.build_and_run("a") == "1"
+    assert project.base_of("a") == "doubtful_warning"
+
+
+def test_a_compiler_that_cannot_precompile(gcc_project):
+    project = gcc_project
+    project.write_wrapper(before=MAKING.format("echo no room >&2; exit 1"))
+    assert project.build_and_run("a") == "1"
+    assert project.base_of("a") == "compiler_refused"
+    assert "no room" in str(project.report("a").reasons[-1])
+    assert list(Path(Cache().root, "base").glob("*/*")) == []
+
+
+def test_a_header_that_is_edited_while_the_base_is_made(gcc_project):
+    project = gcc_project
+    project.write_wrapper(after=MAKING.format(f"sed -i 's/return 1/return 2/' {project.library}/core.h"))
+    assert project.build_and_run("a") == "2"
+    assert stored_bases() == []
+
+
+def test_a_maker_that_is_killed_blocks_nobody_and_leaves_what_pruning_finds(gcc_project, tmp_path):
+    project = gcc_project
+    os.mkfifo(started := tmp_path / "started")
+    project.write_wrapper(before=MAKING.format(f"[ -p {started} ] && echo > {started} && sleep 60"))
+    maker = project.start("a")
+    started.read_text()
+    os.killpg(maker.pid, signal.SIGKILL)
+    maker.wait()
+    started.unlink()
+    project.compile("b", "c")
+    assert project.base_of("c") == {"core"}
+    [base] = stored_bases()
+    files = list(Path(Cache().root, "base").glob("*/*"))
+    assert any(base.key not in path.name for path in files)
+    subprocess.run(["touch", "-d", "yesterday", *files], check=True)
+    upkeep.prune(Cache().root)
+    assert {path.name[:32] for path in Path(Cache().root, "base").glob("*/*")} == {base.key}
+
+
+def test_a_cache_that_is_off_or_read_only(gcc_project, monkeypatch):
+    project = gcc_project
+    for mode, reason in (("off", "cache_off"), ("read-only", "cache_read_only")):
+        monkeypatch.setenv("ODSBUILD_CACHE", mode)
+        project.compile("a")
+        assert project.base_of("a") == reason
+    assert not os.path.exists(Cache().root)
+    monkeypatch.setenv("ODSBUILD_CACHE", "on")
+    project.compile("b")
+    monkeypatch.setenv("ODSBUILD_CACHE", "read-only")
+    assert project.build_and_run("c") == "1"
+    assert project.base_of("c") == {"core"}
+
+
+def test_a_cache_with_no_room_for_a_base(gcc_project, monkeypatch):
+    project = gcc_project
+    monkeypatch.setenv("ODSBUILD_CACHE_MAX_SIZE", "2M")
+    project.compile("a", "b", "c")
+    assert not any("c++-header" in run for run in project.runs())
+    assert stored_bases() == []
+    assert base_counters() == {"no_base.cache_too_small": 3}
+
+
+def test_awkward_paths(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(tmp_path / "my cache, #1 é"))
+    project.library = project.library.rename(tmp_path / "their $library é")
+    project.include_flags = ["-isystem", os.path.relpath(project.library, project.build)]
+    assert [project.build_and_run(name) for name in "ab"] == ["1", "1"]
+    assert base_counters() == {"base.made": 1, "base.used": 2}
+    assert project.launch("b").compiles == 0
