@@ -9,8 +9,8 @@ from odsbuild.cli.completion import complete_subject
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Terminal, count, duration, short
 from odsbuild.engine.view import View
-from odsbuild.reports.affected import Affected, affected_by, affected_since
-from odsbuild.reports.lookup import Sources
+from odsbuild.reports.impact.affected import Affected, affected_by, affected_since
+from odsbuild.reports.model.lookup import Sources
 from odsbuild.trees.opening import preview_tree
 
 _CHANGE_STYLES = {"added": GOOD, "removed": BAD}

@@ -17,8 +17,8 @@ from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Span, Terminal, ago, count, duration, short, size
 from odsbuild.engine.journal import CAUSES, RESTORED
-from odsbuild.reports import cache as reports
-from odsbuild.reports.lookup import find_outputs, known_outputs
+from odsbuild.reports.health import cache as reports
+from odsbuild.reports.model.lookup import find_outputs, known_outputs
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError, UsageError, did_you_mean
 from odsbuild.trees.opening import open_tree
 

@@ -11,11 +11,11 @@ from rich.text import Text
 from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, count, short, some
-from odsbuild.reports.coverage import LEVELS, CoverageJson, CoveredJson, unverifiable
-from odsbuild.reports.doctor import ERROR, NOTE, OK, WARNING, FindingJson, examine
-from odsbuild.reports.lookup import find_outputs, known_outputs
-from odsbuild.reports.verify import IDENTICAL, STATUSES, UNCHECKED, Verdict, VerdictJson
-from odsbuild.reports.verify import verify as verify_outputs
+from odsbuild.reports.health.coverage import LEVELS, CoverageJson, CoveredJson, unverifiable
+from odsbuild.reports.health.doctor import ERROR, NOTE, OK, WARNING, FindingJson, examine
+from odsbuild.reports.health.verify import IDENTICAL, STATUSES, UNCHECKED, Verdict, VerdictJson
+from odsbuild.reports.health.verify import verify as verify_outputs
+from odsbuild.reports.model.lookup import find_outputs, known_outputs
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.trees.opening import preview_tree
 

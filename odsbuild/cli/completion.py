@@ -9,7 +9,7 @@ from click.shell_completion import CompletionItem
 
 from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
-from odsbuild.reports.lookup import Sources
+from odsbuild.reports.model.lookup import Sources
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.trees.opening import open_tree
 from odsbuild.trees.tree import BuildTree

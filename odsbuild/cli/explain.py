@@ -29,10 +29,10 @@ from odsbuild.cli.terminal import (
 )
 from odsbuild.engine.journal import FAILED, RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
-from odsbuild.reports.compile_index import read_compiles
-from odsbuild.reports.compiles import ObjectJson, ObjectReport, explain_object, object_reports
-from odsbuild.reports.explain import NOT_BUILT, Explainer, Explanation, ExplanationJson
-from odsbuild.reports.lookup import find_outputs, known_outputs, matching_outputs
+from odsbuild.reports.history.explain import NOT_BUILT, Explainer, Explanation, ExplanationJson
+from odsbuild.reports.model.compile_index import read_compiles
+from odsbuild.reports.model.compiles import ObjectJson, ObjectReport, explain_object, object_reports
+from odsbuild.reports.model.lookup import find_outputs, known_outputs, matching_outputs
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import is_digest
 from odsbuild.trees.opening import open_tree

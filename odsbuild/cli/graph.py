@@ -13,8 +13,8 @@ from odsbuild.cli.completion import complete_subject
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import FAINT, GOOD, NAME, Terminal, count, some
 from odsbuild.engine.view import View
-from odsbuild.reports.graph import Graph, Node, as_dot, dependency_graph
-from odsbuild.reports.lookup import Sources
+from odsbuild.reports.impact.graph import Graph, Node, as_dot, dependency_graph
+from odsbuild.reports.model.lookup import Sources
 from odsbuild.trees.opening import preview_tree
 
 _MOST_FOLDED_NAMES = 4

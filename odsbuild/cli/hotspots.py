@@ -8,11 +8,11 @@ import click
 
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BUSY, FAINT, NAME, Terminal, count, duration, short, some
-from odsbuild.reports.costs import record_costs
-from odsbuild.reports.hotspots import AdviceJson, HotspotJson, HotspotsJson
-from odsbuild.reports.hotspots import hotspots as find_hotspots
-from odsbuild.reports.lookup import known_outputs
-from odsbuild.reports.survey import TreeSurvey
+from odsbuild.reports.impact.costs import record_costs
+from odsbuild.reports.impact.hotspots import AdviceJson, HotspotJson, HotspotsJson
+from odsbuild.reports.impact.hotspots import hotspots as find_hotspots
+from odsbuild.reports.model.lookup import known_outputs
+from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.trees.opening import open_tree
 
 _MOST_NAMES = 3

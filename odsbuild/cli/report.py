@@ -7,9 +7,9 @@ import os
 import click
 
 from odsbuild.cli.options import build_dir_option, print_json
+from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.reports.page.contents import page_contents
 from odsbuild.reports.page.rendering import render
-from odsbuild.reports.survey import TreeSurvey
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import write_atomically
 from odsbuild.trees.opening import open_tree

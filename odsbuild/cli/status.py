@@ -9,10 +9,10 @@ from rich.text import Text
 
 from odsbuild.cli.options import build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Span, Terminal, ago, count, duration, short, some
-from odsbuild.reports.causes import CauseJson
-from odsbuild.reports.status import CauseGroupJson, StatusJson, status_of
-from odsbuild.reports.survey import TreeSurvey
-from odsbuild.reports.timeline import last_build
+from odsbuild.reports.history.causes import CauseJson
+from odsbuild.reports.history.status import CauseGroupJson, StatusJson, status_of
+from odsbuild.reports.history.timeline import last_build
+from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.support.errors import UsageError
 from odsbuild.trees.opening import open_tree
 

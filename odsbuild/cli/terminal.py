@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from odsbuild.reports.changes import RecordChange
+    from odsbuild.reports.model.changes import RecordChange
 
 GOOD, BUSY, BAD, FAINT, NAME = "green", "yellow", "bold red", "dim", "cyan"
 _PIPE_WIDTH = 10_000

@@ -18,11 +18,11 @@ from odsbuild.cli.status import print_compiles
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, changed_records, count, duration, short, some
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
-from odsbuild.reports.changes import RecordChange, RecordChangeJson
-from odsbuild.reports.explain import Explainer
-from odsbuild.reports.status import StatusJson, status_of
-from odsbuild.reports.survey import TreeSurvey
-from odsbuild.reports.timeline import last_build
+from odsbuild.reports.history.explain import Explainer
+from odsbuild.reports.history.status import StatusJson, status_of
+from odsbuild.reports.history.timeline import last_build
+from odsbuild.reports.model.changes import RecordChange, RecordChangeJson
+from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.support.errors import OdsbuildError, printable_error
 from odsbuild.trees.opening import configured_tree
 from odsbuild.trees.tree import BuildTree

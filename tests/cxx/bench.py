@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from odsbuild.cache.store import Cache
-from odsbuild.reports.compiles import explain_object
+from odsbuild.reports.model.compiles import explain_object
 from odsbuild.support.startup import quick_command
 from tests.cxx.headers import PRELUDE, op, op_definitions, ops_header
 

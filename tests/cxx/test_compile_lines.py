@@ -6,7 +6,7 @@ import pytest
 
 from odsbuild.cxx.compiler.command import PassThroughError
 from odsbuild.cxx.compiler.response_files import expand
-from odsbuild.reports.compiles import compile_coverage
+from odsbuild.reports.model.compiles import compile_coverage
 from tests.cxx.bench import counters
 from tests.cxx.headers import enums_header
 

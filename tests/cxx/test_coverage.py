@@ -1,6 +1,6 @@
 """What `compile_coverage` says of a tree."""
 
-from odsbuild.reports.compiles import compile_coverage
+from odsbuild.reports.model.compiles import compile_coverage
 from tests.cxx.bench import RELEASE
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from odsbuild.evaluator.evaluate import load_records
-from odsbuild.reports.compiles import declaration_of
+from odsbuild.reports.model.compiles import declaration_of
 from tests.helpers.projects import run
 from tests.helpers.toy import HEADER, NINJA, PASSES, Toy
 

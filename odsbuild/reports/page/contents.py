@@ -8,13 +8,13 @@ import time
 from typing import TypedDict
 
 from odsbuild import __version__
-from odsbuild.reports.costs import generator_seconds, record_costs
-from odsbuild.reports.coverage import LEVELS, CoverageJson, Level, coverage
-from odsbuild.reports.hotspots import HotspotsJson, hotspots
-from odsbuild.reports.lookup import PlaceJson, output_name
-from odsbuild.reports.status import StatusJson, status_of
-from odsbuild.reports.survey import TreeSurvey
-from odsbuild.reports.timeline import StepJson, critical_path, last_build
+from odsbuild.reports.health.coverage import LEVELS, CoverageJson, Level, coverage
+from odsbuild.reports.history.status import StatusJson, status_of
+from odsbuild.reports.history.timeline import StepJson, critical_path, last_build
+from odsbuild.reports.impact.costs import generator_seconds, record_costs
+from odsbuild.reports.impact.hotspots import HotspotsJson, hotspots
+from odsbuild.reports.model.lookup import PlaceJson, output_name
+from odsbuild.reports.model.survey import TreeSurvey
 
 _HOTSPOTS = 15
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from odsbuild.reports.compiles import compile_coverage
+from odsbuild.reports.model.compiles import compile_coverage
 from odsbuild.support.resources import rules_path
 from tests.cxx.bench import counters
 from tests.cxx.split.dialect import DEFINITIONS, INCLUDE, PIECES, REGISTRATION, A, C

@@ -11,8 +11,8 @@ from typing import Final, Literal, TypedDict
 from odsbuild.cache.store import Cache
 from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
-from odsbuild.reports.coverage import unverifiable
-from odsbuild.reports.lookup import output_name
+from odsbuild.reports.health.coverage import unverifiable
+from odsbuild.reports.model.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
 from odsbuild.support.parallel import command_limit, for_each

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from odsbuild.keys.closure import RecordGraph
-from odsbuild.reports.lookup import Place, Sources, output_name, place_of
+from odsbuild.reports.model.lookup import Place, Sources, output_name, place_of
 
 _LANDMARK = "mlir/IR/OpBase.td"
 _LIBRARY_FOLDERS = ("mlir", "llvm")

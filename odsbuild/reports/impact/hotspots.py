@@ -8,11 +8,11 @@ from operator import or_
 from typing import Literal, TypedDict
 
 from odsbuild.engine.keying import keying_of
-from odsbuild.reports.compile_index import chosen
-from odsbuild.reports.costs import RecordCost, generator_seconds
-from odsbuild.reports.lookup import PlaceJson, output_name
-from odsbuild.reports.pins import Mention, Pin, PinFinder
-from odsbuild.reports.survey import TreeSurvey
+from odsbuild.reports.impact.costs import RecordCost, generator_seconds
+from odsbuild.reports.impact.pins import Mention, Pin, PinFinder
+from odsbuild.reports.model.compile_index import chosen
+from odsbuild.reports.model.lookup import PlaceJson, output_name
+from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import is_within
 

@@ -15,8 +15,8 @@ from functools import cache, cached_property
 from odsbuild.cxx.slicing.header import HeaderPiece, is_generated, words
 from odsbuild.cxx.slicing.slices import HeaderCache
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
-from odsbuild.reports.compile_index import chosen, is_section
-from odsbuild.reports.survey import TreeSurvey
+from odsbuild.reports.model.compile_index import chosen, is_section
+from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.support.files import read_bytes
 
 # Comments and directives. A string is matched only so that it is not taken for one of those.

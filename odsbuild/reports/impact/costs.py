@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cache
 
-from odsbuild.reports.compile_index import chosen
-from odsbuild.reports.lookup import Place, place_of
-from odsbuild.reports.reach import MadeRecord, Reach, UnitReach
-from odsbuild.reports.survey import TreeSurvey
+from odsbuild.reports.model.compile_index import chosen
+from odsbuild.reports.model.lookup import Place, place_of
+from odsbuild.reports.model.reach import MadeRecord, Reach, UnitReach
+from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.support.files import is_within
 from odsbuild.support.resources import rules_path
 

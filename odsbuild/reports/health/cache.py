@@ -16,8 +16,8 @@ from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
 from odsbuild.keys.reads import TABLE, Reads
-from odsbuild.reports.compiles import Savings, SavingsJson, savings
-from odsbuild.reports.lookup import Place, PlaceJson, place_of
+from odsbuild.reports.model.compiles import Savings, SavingsJson, savings
+from odsbuild.reports.model.lookup import Place, PlaceJson, place_of
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.sealed import parse_document
 from odsbuild.syntax.source import readable

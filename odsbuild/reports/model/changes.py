@@ -11,7 +11,7 @@ from typing import Final, Literal
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.keys.reads import Reads
-from odsbuild.reports.lookup import Place, PlaceJson, place_of
+from odsbuild.reports.model.lookup import Place, PlaceJson, place_of
 
 Change = Literal["changed", "added", "removed", "moved"]
 CHANGED: Final = "changed"

@@ -11,7 +11,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.engine.journal import Journal
 from odsbuild.engine.keying import keying_of
 from odsbuild.engine.view import View
-from odsbuild.reports.compiles import compile_coverage
+from odsbuild.reports.model.compiles import compile_coverage
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.trees.cmake_rules import COMPOUND, FOLLOWED, UNTOUCHED, Rule, declared_command, declared_rules
 from odsbuild.trees.cmake_tree import CMakeTree

@@ -13,13 +13,13 @@ from odsbuild.engine.task import Task
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.project.file import resolve
-from odsbuild.reports.changes import REMOVED, Comparison, RecordChange, RecordChangeJson, Routes, in_order
-from odsbuild.reports.commit import Commit
-from odsbuild.reports.compile_index import CompileIndex
-from odsbuild.reports.explain import why_not_by_records
-from odsbuild.reports.lookup import Place, PlaceJson, Sources, output_name
-from odsbuild.reports.reach import Reach
-from odsbuild.reports.reslicing import compiles_between
+from odsbuild.reports.history.explain import why_not_by_records
+from odsbuild.reports.impact.reslicing import compiles_between
+from odsbuild.reports.model.changes import REMOVED, Comparison, RecordChange, RecordChangeJson, Routes, in_order
+from odsbuild.reports.model.commit import Commit
+from odsbuild.reports.model.compile_index import CompileIndex
+from odsbuild.reports.model.lookup import Place, PlaceJson, Sources, output_name
+from odsbuild.reports.model.reach import Reach
 from odsbuild.trees.tree import TreeOutput
 
 

@@ -9,7 +9,7 @@ from odsbuild.cxx.slicing.slices import HeaderCache
 from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.task import Task
 from odsbuild.keys.builder import UnitKeys
-from odsbuild.reports.compile_index import Compile, CompileIndex, chosen
+from odsbuild.reports.model.compile_index import Compile, CompileIndex, chosen
 
 
 def compiles_between(earlier: UnitKeys, task: Task, index: CompileIndex, cache: Cache) -> int | None:

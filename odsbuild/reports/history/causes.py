@@ -9,11 +9,11 @@ from typing import Literal, TypedDict
 
 from odsbuild.cxx.slicing.header import is_generated
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
-from odsbuild.reports.compile_index import Compile, CompileIndex, is_section
-from odsbuild.reports.compiles import CompileReason
-from odsbuild.reports.explain import Explainer, Explanation
-from odsbuild.reports.lookup import Place, Sources, place_of
-from odsbuild.reports.reach import Reach
+from odsbuild.reports.history.explain import Explainer, Explanation
+from odsbuild.reports.model.compile_index import Compile, CompileIndex, is_section
+from odsbuild.reports.model.compiles import CompileReason
+from odsbuild.reports.model.lookup import Place, Sources, place_of
+from odsbuild.reports.model.reach import Reach
 from odsbuild.support.files import read_bytes
 from odsbuild.trees.tree import TreeOutput
 

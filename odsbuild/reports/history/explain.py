@@ -11,7 +11,7 @@ from odsbuild.engine.journal import CAUSES, FAILED, state_path
 from odsbuild.engine.view import View
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.reads import Reads
-from odsbuild.reports.changes import (
+from odsbuild.reports.model.changes import (
     ADDED,
     CHANGED,
     REMOVED,
@@ -21,7 +21,7 @@ from odsbuild.reports.changes import (
     RecordChangeJson,
     in_order,
 )
-from odsbuild.reports.lookup import output_name
+from odsbuild.reports.model.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.trees.tree import BuildTree, TreeOutput
 

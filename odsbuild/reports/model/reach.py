@@ -18,9 +18,9 @@ from odsbuild.cxx.slicing.header import words
 from odsbuild.engine.task import Task
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import Closure
-from odsbuild.reports.compile_index import CompileIndex, HeaderReaders
-from odsbuild.reports.compiles import declaration_of
-from odsbuild.reports.lookup import Sources
+from odsbuild.reports.model.compile_index import CompileIndex, HeaderReaders
+from odsbuild.reports.model.compiles import declaration_of
+from odsbuild.reports.model.lookup import Sources
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
 from odsbuild.syntax.statement import PLAIN_KINDS

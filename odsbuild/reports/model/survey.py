@@ -5,8 +5,8 @@ from __future__ import annotations
 from odsbuild.cache.settings import cache_mode
 from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
-from odsbuild.reports.compile_index import CompileIndex
-from odsbuild.reports.lookup import Sources
+from odsbuild.reports.model.compile_index import CompileIndex
+from odsbuild.reports.model.lookup import Sources
 from odsbuild.trees.tree import BuildTree
 
 

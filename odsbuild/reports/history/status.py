@@ -6,9 +6,9 @@ from collections import Counter
 from typing import TypedDict
 
 from odsbuild.engine.journal import FAILED, RAN, RESTORED, SPARED
-from odsbuild.reports.causes import CauseFinder, CauseJson, StepCause
-from odsbuild.reports.survey import TreeSurvey
-from odsbuild.reports.timeline import Step, StepJson, Timeline
+from odsbuild.reports.history.causes import CauseFinder, CauseJson, StepCause
+from odsbuild.reports.history.timeline import Step, StepJson, Timeline
+from odsbuild.reports.model.survey import TreeSurvey
 
 _OUTPUT_OUTCOMES = (RAN, RESTORED, SPARED, FAILED)
 _OBJECT_OUTCOMES = ("compiled", "skipped", "passed", FAILED)

@@ -17,7 +17,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.keys.reads import TABLE
 from odsbuild.native.registry import MLIR_MAJOR_VERSION
 from odsbuild.project.file import PROJECT_FILE, Project, load_project
-from odsbuild.reports.coverage import CoverageJson, coverage
+from odsbuild.reports.health.coverage import CoverageJson, coverage
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.process import find_program, run
 from odsbuild.support.resources import PACKAGE_DIR, rules_path

@@ -13,9 +13,9 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Literal, TypedDict
 
 from odsbuild.engine.journal import FAILED, RAN, STATE_DIRECTORY
-from odsbuild.reports.compile_index import Compile
-from odsbuild.reports.lookup import output_name
-from odsbuild.reports.ninja_log import NinjaGraph, logged_steps, path_of
+from odsbuild.reports.model.compile_index import Compile
+from odsbuild.reports.model.lookup import output_name
+from odsbuild.reports.model.ninja_log import NinjaGraph, logged_steps, path_of
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 # In Ninja's graph, a batch runs generators or finds which to run, and `pieces` compiles some of a split file.

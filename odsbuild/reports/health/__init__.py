@@ -1,0 +1,1 @@
+"""Whether the tools, the tree and the cache are sound, and how much odsbuild covers."""

@@ -1,0 +1,1 @@
+"""What an edit would reach, and what it would cost."""
