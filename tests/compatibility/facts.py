@@ -8,6 +8,12 @@ from tests.helpers.projects import run
 
 # Other keys are data: paths, digests, and the names of records and of a tool's options.
 FIELD = re.compile(r"(?![0-9a-f]{32}$)!?[a-z][a-z_]*([ .][a-z_]+)*")
+# What a new run stores, and the steps that it gives Ninja, are odsbuild's own business.
+INTERNAL = re.compile(
+    r"stored "
+    r"|json \(cache stats\) \.(kinds\.(?!output\b)|counters\.(cxx|generate)\.)"
+    r"|ninja (rule |variable odsbuild_(step|dollar)$)"
+)
 TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 
 
@@ -51,7 +57,22 @@ def ninja_names(manifest):
     yield from (f"ninja target {name}" for name in re.findall(r"^build (\w+): phony", text, re.MULTILINE))
 
 
+def listed(text):
+    """The facts in a file that has one a line, with `#` before a comment."""
+    return {re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines()} - {""}
+
+
 def missing(released, today):
     """The released facts that no longer hold. A field that was only seen as null may have any type."""
     fields = {f"{fact.rpartition(': ')[0]}: null" for fact in today}
     return sorted(set(released) - set(today) - fields)
+
+
+def complaints(released, retired, today):
+    """Each promise that is broken without being retired, and each retirement that is not one."""
+    gone = set(missing(released, today))
+    return [
+        *(f"lost: {fact}" for fact in sorted(gone - retired) if not INTERNAL.match(fact)),
+        *(f"retired, but never released: {fact}" for fact in sorted(retired - released)),
+        *(f"retired, but still there: {fact}" for fact in sorted((retired & released) - gone)),
+    ]

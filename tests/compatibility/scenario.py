@@ -80,7 +80,9 @@ class Scenario:
         for manifest in ("plain/build.ninja", "fragment/odsbuild.ninja"):
             self.facts.update(facts.ninja_names(self.root / manifest))
         cache = (self.root / "cmake/CMakeCache.txt").read_text()
-        self.facts.update(f"cmake variable {name}" for name in re.findall(r"^(ODSBUILD_\w+):", cache, re.MULTILINE))
+        # A variable that only the command line sets has no type.
+        declared = re.findall(r"^(ODSBUILD_\w+):(?!UNINITIALIZED|INTERNAL)", cache, re.MULTILINE)
+        self.facts.update(f"cmake variable {name}" for name in declared)
         self.facts.update(f"cmake lists {line}" for line in self.lines("cmake/.odsbuild/outputs"))
         assert "odsbuild-cxx" in self.run("ninja", "-C", "cmake", "-t", "commands").text
         self.configure_cmake("cmake", "-DODSBUILD_CXX=OFF")

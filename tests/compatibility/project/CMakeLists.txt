@@ -9,8 +9,10 @@ add_custom_target(generated DEPENDS Passes.h.inc)
 add_executable(main src/main.cpp)
 add_dependencies(main generated)
 
-# One is routed by this call, and the other by ODSBUILD_TABLEGEN_PROJECTS.
-odsbuild_add_tblgen(CALLED)
+# Where a release routes only the prefixes that it is told, this call names one and ODSBUILD_TABLEGEN_PROJECTS the other.
+if(COMMAND odsbuild_add_tblgen)
+  odsbuild_add_tblgen(CALLED)
+endif()
 foreach(name CALLED LISTED)
   set(${name}_TABLEGEN_EXE "${MLIR_TABLEGEN_EXE}")
   tablegen(${name} ${name}.md -gen-pass-doc)
