@@ -79,11 +79,12 @@ class Scenario:
         self.facts.update(f"api {fact}" for fact in self.python(HERE / "api_facts.py").splitlines())
         for manifest in ("plain/build.ninja", "fragment/odsbuild.ninja"):
             self.facts.update(facts.ninja_names(self.root / manifest))
+        self.facts.update(f"cmake lists {line}" for line in self.lines("cmake/.odsbuild/outputs"))
+        # A variable that only the command line sets has no type, so the module is left to find this one.
+        self.configure_cmake("cmake", "-UODSBUILD_EXECUTABLE")
         cache = (self.root / "cmake/CMakeCache.txt").read_text()
-        # A variable that only the command line sets has no type.
         declared = re.findall(r"^(ODSBUILD_\w+):(?!UNINITIALIZED|INTERNAL)", cache, re.MULTILINE)
         self.facts.update(f"cmake variable {name}" for name in declared)
-        self.facts.update(f"cmake lists {line}" for line in self.lines("cmake/.odsbuild/outputs"))
         assert "odsbuild-cxx" in self.run("ninja", "-C", "cmake", "-t", "commands").text
         self.configure_cmake("cmake", "-DODSBUILD_CXX=OFF")
         assert "odsbuild-cxx" not in self.run("ninja", "-C", "cmake", "-t", "commands").text
