@@ -13,7 +13,11 @@ STEPS = "odsbuild.build.steps"
 TBLGEN_LAUNCHER = "odsbuild.build.launcher"
 CXX_LAUNCHER = "odsbuild.cxx.launcher"
 CMAKE_BATCH = "odsbuild.trees.cmake_batch"
-_MODULES = {STEPS: "odsbuild.trees.steps", TBLGEN_LAUNCHER: "odsbuild.trees.launcher"}
+_MODULES = {
+    STEPS: "odsbuild.trees.project.steps",
+    TBLGEN_LAUNCHER: "odsbuild.trees.tblgen.launcher",
+    CMAKE_BATCH: "odsbuild.trees.cmake.batch",
+}
 INTERRUPTED = 130
 
 

@@ -14,11 +14,12 @@ from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.project.file import BACKENDS, PROJECT_FILE
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.resources import rules_path
-from odsbuild.trees import cmake, driver
-from odsbuild.trees.cmake_tree import CMakeTree
-from odsbuild.trees.configure import configure as configure_tree
-from odsbuild.trees.configure import new_settings
+from odsbuild.trees import driver
+from odsbuild.trees.cmake.files import write_launchers
+from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.opening import configured_tree
+from odsbuild.trees.project.configure import configure as configure_tree
+from odsbuild.trees.project.configure import new_settings
 
 _backend_option = click.option(
     "--backend", type=click.Choice(BACKENDS), help="Use this backend for every target, whatever the project file says."
@@ -112,5 +113,5 @@ def cmake_file(fast: bool, tree: str | None) -> None:
       cmake -GNinja -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)" -B build
     """
     if tree:
-        cmake.write_launchers(tree)
+        write_launchers(tree)
     click.echo(rules_path("odsbuild-fast.cmake" if fast else "odsbuild.cmake"))

@@ -10,17 +10,17 @@ from odsbuild.engine.journal import journal_names, state_path
 from odsbuild.project.file import PROJECT_FILE
 from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import is_digest
-from odsbuild.trees import cmake
-from odsbuild.trees.cmake_tree import CMakeTree, check_module
-from odsbuild.trees.configure import configure, draft_plan, new_settings
-from odsbuild.trees.launcher_tree import LauncherTree
-from odsbuild.trees.manifest import recorded_settings
-from odsbuild.trees.plan import Plan, load_plan
-from odsbuild.trees.project_tree import ProjectTree
+from odsbuild.trees.cmake import files as cmake
+from odsbuild.trees.cmake.tree import CMakeTree, check_module
+from odsbuild.trees.project.configure import configure, draft_plan, new_settings
+from odsbuild.trees.project.manifest import recorded_settings
+from odsbuild.trees.project.plan import Plan, load_plan
+from odsbuild.trees.project.tree import ProjectTree
+from odsbuild.trees.tblgen.tree import LauncherTree
 from odsbuild.trees.tree import BuildTree
 
 if TYPE_CHECKING:
-    from odsbuild.trees.plan import Settings
+    from odsbuild.trees.project.plan import Settings
 
 
 def open_tree(path: str) -> BuildTree:

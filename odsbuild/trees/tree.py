@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from odsbuild.backends.interface import Job
 from odsbuild.engine.journal import Journal
+from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.ninja import find_ninja
-from odsbuild.trees.plan import DEFAULT_MANIFEST
 
 if TYPE_CHECKING:
     from odsbuild.engine.journal import OutputState

@@ -26,9 +26,10 @@ from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.launching import run_and_exit
 from odsbuild.support.parallel import JobLimit, command_limit
 from odsbuild.support.startup import load_site
-from odsbuild.trees.cmake_rules import declared_rules
-from odsbuild.trees.launcher_depfile import depfile_paths
-from odsbuild.trees.plan import DEFAULT_MANIFEST, Claim, load_plan, plan_path
+from odsbuild.trees import DEFAULT_MANIFEST
+from odsbuild.trees.cmake.rules import declared_rules
+from odsbuild.trees.project.plan import Claim, load_plan, plan_path
+from odsbuild.trees.tblgen.depfile import depfile_paths
 
 _NEEDED_AFTER_ANY_EDIT = ("syntax.lexer", "syntax.splitting", "keys.closure")
 

@@ -2,7 +2,7 @@
 #
 #   .td files, tool --depfile--> batch --> stamp --> trigger files --restat--> each rule's own step
 #
-# A rule's step then only checks the ticket that the batch left for it. odsbuild/trees/cmake_batch.py is the batch.
+# A rule's step then only checks the ticket that the batch left for it. odsbuild/trees/cmake/batch.py is the batch.
 
 # Joins the rule at hand to the others of its tool, if it can be made before its turn. Sets `result` to whether it did.
 function(_odsbuild_add_to_batch result)

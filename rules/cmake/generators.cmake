@@ -1,6 +1,6 @@
 # Finds the rules that run a tblgen, and sends them through the tblgen launcher.
 #
-# Each such rule gets one treatment, which `odsbuild doctor` explains. odsbuild/trees/cmake_rules.py lists them, and
+# Each such rule gets one treatment, which `odsbuild doctor` explains. odsbuild/trees/cmake/rules.py lists them, and
 # reads the files that are written here.
 
 # Like mlir_tablegen(), for a generator in Python: odsbuild_tablegen(OUTPUT -gen-NAME FLAGS... [EMITTERS FILE...]).

@@ -7,7 +7,7 @@ import pytest
 from odsbuild.cache.store import Cache
 from odsbuild.engine.journal import Journal
 from odsbuild.engine.update import update
-from odsbuild.trees.configure import configure, new_settings
+from odsbuild.trees.project.configure import configure, new_settings
 from tests.helpers.projects import Project
 
 FRUIT = """\

@@ -170,7 +170,7 @@ def test_warnings_are_replayed_from_the_cache(project):
 def test_a_build_with_only_the_tool_imports_no_evaluator(empty_project):
     script = """if True:
         import sys
-        from odsbuild.trees import configure, steps
+        from odsbuild.trees.project import configure, steps
         from odsbuild.cache.store import Cache
         plan = configure.configure("build", configure.new_settings("odsbuild.toml"))
         assert steps.triage(plan, 0, Cache()) == steps.emit(plan, "0", Cache()) == 0

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from odsbuild.cache.store import Cache
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.support.resources import rules_path
-from odsbuild.trees.configure import configure, new_settings
-from odsbuild.trees.steps import emit, triage
+from odsbuild.trees.project.configure import configure, new_settings
+from odsbuild.trees.project.steps import emit, triage
 from tests.helpers.projects import DIALECT, OPS, kill_ninja_after, run, write
 from tests.helpers.td_edits import Editor
 

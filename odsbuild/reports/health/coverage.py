@@ -13,10 +13,10 @@ from odsbuild.engine.keying import keying_of
 from odsbuild.engine.view import View
 from odsbuild.reports.model.compiles import compile_coverage
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.trees.cmake_rules import COMPOUND, FOLLOWED, UNTOUCHED, Rule, declared_command, declared_rules
-from odsbuild.trees.cmake_tree import CMakeTree
-from odsbuild.trees.launcher_command import PASSED, journal_of
-from odsbuild.trees.launcher_tree import LauncherTree
+from odsbuild.trees.cmake.rules import COMPOUND, FOLLOWED, UNTOUCHED, Rule, declared_command, declared_rules
+from odsbuild.trees.cmake.tree import CMakeTree
+from odsbuild.trees.tblgen.command import PASSED, journal_of
+from odsbuild.trees.tblgen.tree import LauncherTree
 from odsbuild.trees.tree import BuildTree
 
 Level = Literal["records", "files", "depfile", "not_routed", "unknown", "sliced", "plain", "whole", "passed_through"]

@@ -21,10 +21,10 @@ from odsbuild.reports.health.coverage import CoverageJson, coverage
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.process import find_program, run
 from odsbuild.support.resources import PACKAGE_DIR, rules_path
-from odsbuild.trees import cmake
-from odsbuild.trees.configure import find_project_mlir
+from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.ninja import find_ninja
 from odsbuild.trees.opening import open_tree
+from odsbuild.trees.project.configure import find_project_mlir
 from odsbuild.trees.tree import BuildTree
 
 Severity = Literal["ok", "note", "warning", "error"]

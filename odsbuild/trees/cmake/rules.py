@@ -7,7 +7,7 @@ import os
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.engine.journal import state_path
 from odsbuild.support.files import read_bytes
-from odsbuild.trees.launcher_command import LauncherCommand
+from odsbuild.trees.tblgen.command import LauncherCommand
 
 # What the module did with a rule. The launcher answers for the first three.
 BATCHED = "batched"

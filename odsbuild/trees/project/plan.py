@@ -9,6 +9,7 @@ from odsbuild.engine.journal import Journal, state_path
 from odsbuild.support import quickjson
 from odsbuild.support.files import FileLock, is_within, write_if_changed
 from odsbuild.support.sealed import read_document, seal
+from odsbuild.trees import DEFAULT_MANIFEST
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +43,6 @@ if TYPE_CHECKING:
 
 
 OUTPUT_DIRECTORY = "gen"
-DEFAULT_MANIFEST = "build.ninja"
 _LABEL = "plan 1"
 
 

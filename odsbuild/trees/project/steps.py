@@ -18,11 +18,11 @@ from odsbuild.support.errors import BUILD_FAILED, OdsbuildError
 from odsbuild.support.files import Stamp, is_within, write_atomically
 from odsbuild.support.launching import run_and_exit
 from odsbuild.support.startup import load_site
-from odsbuild.trees.plan import OUTPUT_DIRECTORY, Claim, load_plan, stamp_path, trigger_path
+from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Claim, load_plan, stamp_path, trigger_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from odsbuild.trees.plan import Plan
+    from odsbuild.trees.project.plan import Plan
 
 # Triage is one job. More work than this is left to the emit steps, which Ninja runs side by side.
 _MOST_INPUTS_IN_TRIAGE = 3
@@ -42,7 +42,7 @@ def _run_step(step: str, argument: str = "") -> int:
         raise OdsbuildError(message, hint="run `odsbuild build`, or run Ninja in the directory that was configured")
     if step == "configure":
         load_site()
-        from odsbuild.trees.configure import reconfigure
+        from odsbuild.trees.project.configure import reconfigure
 
         reconfigure(plan)
         return 0

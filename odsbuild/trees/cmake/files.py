@@ -9,8 +9,8 @@ from odsbuild.engine.journal import state_path
 from odsbuild.support.files import read_bytes, write_if_changed
 from odsbuild.support.launching import TREE_OPTION
 from odsbuild.support.startup import quick_script
-from odsbuild.trees.cmake_rules import read_listing
-from odsbuild.trees.tickets import CHECKER
+from odsbuild.trees.cmake.rules import read_listing
+from odsbuild.trees.cmake.tickets import CHECKER
 
 CACHE_FILE = "CMakeCache.txt"
 _PROGRAMS = {"odsbuild-tblgen": TBLGEN_LAUNCHER, "odsbuild-cxx": CXX_LAUNCHER, "odsbuild-batch": CMAKE_BATCH}

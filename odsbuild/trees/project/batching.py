@@ -18,12 +18,12 @@ from odsbuild.project.file import Output, Project, Target, resolve
 from odsbuild.support.errors import UsageError, did_you_mean
 from odsbuild.support.process import core_count
 from odsbuild.support.resources import rules_path
-from odsbuild.trees.plan import OUTPUT_DIRECTORY, Plan
+from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan
 
 if TYPE_CHECKING:
     from odsbuild.backends.interface import JobDocument
     from odsbuild.backends.tool import Tool
-    from odsbuild.trees.plan import Settings, Stage
+    from odsbuild.trees.project.plan import Settings, Stage
 
 # Starting Python costs as much as a small generator run, so a large project's targets share emit steps.
 # Each step runs one generator at a time, so a machine with more cores gets more of them.

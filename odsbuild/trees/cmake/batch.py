@@ -20,16 +20,16 @@ from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import Stamp, is_within, remove, write_if_changed
 from odsbuild.support.launching import TREE_OPTION, run_and_exit
-from odsbuild.trees.cmake_rules import declared_command, read_listing
-from odsbuild.trees.launcher_command import journal_of
-from odsbuild.trees.launcher_depfile import spelled_like
-from odsbuild.trees.tickets import ticket_path, ticket_text, trigger_path, unchanged_since
+from odsbuild.trees.cmake.rules import declared_command, read_listing
+from odsbuild.trees.cmake.tickets import ticket_path, ticket_text, trigger_path, unchanged_since
+from odsbuild.trees.tblgen.command import journal_of
+from odsbuild.trees.tblgen.depfile import spelled_like
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.backends.interface import Job
     from odsbuild.keys.unit import Snapshot
-    from odsbuild.trees.launcher_command import LauncherCommand
+    from odsbuild.trees.tblgen.command import LauncherCommand
 
 STAMP_SUFFIX = ".stamp"
 

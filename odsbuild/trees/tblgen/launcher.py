@@ -18,8 +18,8 @@ from odsbuild.support.launching import become, run_and_exit
 from odsbuild.support.process import write_stderr
 from odsbuild.support.resources import rules_path
 from odsbuild.syntax.source import LimitError
-from odsbuild.trees.launcher_command import LauncherCommand, journal_of
-from odsbuild.trees.launcher_depfile import depfile_paths, write_mended_depfile, write_rule_depfile
+from odsbuild.trees.tblgen.command import LauncherCommand, journal_of
+from odsbuild.trees.tblgen.depfile import depfile_paths, write_mended_depfile, write_rule_depfile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

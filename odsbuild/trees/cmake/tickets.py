@@ -10,12 +10,12 @@ import os
 
 from odsbuild.engine.journal import state_path
 from odsbuild.support.depfile import depfile_text
-from odsbuild.trees.launcher_depfile import spelled_like
+from odsbuild.trees.tblgen.depfile import spelled_like
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.engine.task import Task
-    from odsbuild.trees.launcher_command import LauncherCommand
+    from odsbuild.trees.tblgen.command import LauncherCommand
 
 # The program that stands in for the launcher. Its first argument names the rule.
 CHECKER = """#!/bin/sh

@@ -12,12 +12,12 @@ from odsbuild.engine.view import View
 from odsbuild.project.file import Project, load_project
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import FileLock, is_within, read_bytes, remove, write_if_changed
-from odsbuild.trees.batching import Planner, is_generated
-from odsbuild.trees.manifest import find_ninja_dir, is_ours, render
-from odsbuild.trees.plan import OUTPUT_DIRECTORY, Plan, load_plan
+from odsbuild.trees.project.batching import Planner, is_generated
+from odsbuild.trees.project.manifest import find_ninja_dir, is_ours, render
+from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, load_plan
 
 if TYPE_CHECKING:
-    from odsbuild.trees.plan import Settings
+    from odsbuild.trees.project.plan import Settings
 
 
 def new_settings(

@@ -11,8 +11,8 @@ from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.launching import TREE_OPTION
+from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.ninja import ask_ninja
-from odsbuild.trees.plan import DEFAULT_MANIFEST
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.engine.task import Task
     from odsbuild.engine.view import View
-    from odsbuild.trees.launcher_command import LauncherCommand
+    from odsbuild.trees.tblgen.command import LauncherCommand
 
 # Of a path in a tool's own depfile.
 _MOST_SPACES = 16

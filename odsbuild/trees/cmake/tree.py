@@ -16,12 +16,12 @@ from odsbuild.support.depfile import read_depfile
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.files import is_within, remove
 from odsbuild.support.process import find_program
-from odsbuild.trees import cmake
-from odsbuild.trees.cmake_batch import STAMP_SUFFIX
-from odsbuild.trees.cmake_rules import BATCHED, LAUNCHED, Rule, command_path, declared_command, declared_rules
-from odsbuild.trees.launcher_tree import LauncherTree
+from odsbuild.trees import DEFAULT_MANIFEST
+from odsbuild.trees.cmake import files as cmake
+from odsbuild.trees.cmake.batch import STAMP_SUFFIX
+from odsbuild.trees.cmake.rules import BATCHED, LAUNCHED, Rule, command_path, declared_command, declared_rules
 from odsbuild.trees.ninja import ask_ninja, unbuildable
-from odsbuild.trees.plan import DEFAULT_MANIFEST
+from odsbuild.trees.tblgen.tree import LauncherTree
 from odsbuild.trees.tree import TreeOutput
 
 _CMAKE_LISTS = "CMakeLists.txt"

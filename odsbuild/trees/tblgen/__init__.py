@@ -1,0 +1,1 @@
+"""The tblgen launcher, and the tree whose own rules call it."""
