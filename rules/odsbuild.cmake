@@ -12,10 +12,6 @@ if(_odsbuild_in_try_compile)
   return()
 endif()
 
-# Projects call this to have a prefix routed. Every prefix is.
-function(odsbuild_add_tblgen project)
-endfunction()
-
 if(CMAKE_VERSION VERSION_LESS 3.20 OR NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles" OR CMAKE_HOST_WIN32)
   message(WARNING "odsbuild is off: it needs CMake 3.20 or later on Unix, with Ninja or Makefiles")
   return()
@@ -31,8 +27,6 @@ set(ODSBUILD_BACKEND tblgen CACHE STRING "What makes the outputs that both backe
 set(ODSBUILD_KEEP_ON_TBLGEN "" CACHE STRING "Regular expressions for the outputs that the native backend leaves alone")
 set(ODSBUILD_EXCLUDE "" CACHE STRING "Tools to leave alone, by file name, target or first argument of tablegen()")
 set(ODSBUILD_GENERATOR_READS "" CACHE FILEPATH "A JSON file that says what the generators of your own tblgen read")
-set(ODSBUILD_TABLEGEN_PROJECTS "" CACHE STRING "Has no effect: every tablegen() call is routed")
-mark_as_advanced(ODSBUILD_TABLEGEN_PROJECTS)
 set_property(CACHE ODSBUILD_BACKEND PROPERTY STRINGS tblgen native)
 if(NOT ODSBUILD_BACKEND MATCHES "^(tblgen|native)$")
   message(FATAL_ERROR "ODSBUILD_BACKEND is '${ODSBUILD_BACKEND}'. Set it to tblgen or native.")
@@ -40,6 +34,7 @@ endif()
 
 # The program that this file came with: in a wheel, then in a checkout, then wherever PATH has one.
 # It is looked for afresh each time, since the installation may have moved. One that the user named stays.
+# A cache from 0.1.0 may not say who set the value. There, CMake's own help string shows that it was found.
 get_property(_odsbuild_help CACHE ODSBUILD_EXECUTABLE PROPERTY HELPSTRING)
 if(DEFINED _ODSBUILD_FOUND AND "${ODSBUILD_EXECUTABLE}" STREQUAL "${_ODSBUILD_FOUND}"
     OR "${_odsbuild_help}" STREQUAL "Path to a program." AND NOT EXISTS "${ODSBUILD_EXECUTABLE}")

@@ -34,18 +34,18 @@ if TYPE_CHECKING:
         outcome: Outcome  # RAN, RESTORED or SPARED
         cause: Cause
         time: float
-        build: NotRequired[float]  # when the Ninja or Make began that the event was a step of, or 0
+        build: float  # when the Ninja or Make began that the event was a step of, or 0
         seconds: float  # that the generator took
         key: str  # the text key, or the exact one where the text key is not enough
         record_key: str | None
-        key_version: NotRequired[str]  # of the code that made the keys and the snapshot; absent for version 1
+        key_version: str  # of the code that made the keys and the snapshot
         content: str  # its digest
         signature: str  # of the output file, or empty if that must be read again
         changed: bool  # whether the event wrote the file
         stdout: str  # what the generator printed, as Latin-1
         stderr: str
         failure: str  # what a later attempt printed, if it failed
-        failed_at: NotRequired[list[float]]  # the `time` and the `build` of that attempt
+        failed_at: NotRequired[list[float]]  # the `time` and the `build` of that attempt, if known
 
     class JournalDocument(TypedDict):
         """The stored journal."""
@@ -94,6 +94,10 @@ class Journal:
         self.outputs: dict[str, OutputState] = document["outputs"] if document else {}
         self.snapshots: dict[str, Snapshot] = document["snapshots"] if document else {}
         self.is_dirty = False
+        # The first release stored neither.
+        for state in self.outputs.values():
+            state.setdefault("key_version", "1")
+            state.setdefault("build", 0)
 
     def put(self, output: str, state: OutputState) -> None:
         self.outputs[output] = state

@@ -54,7 +54,7 @@ class Task:
             return False
         inputs = self.last["inputs"]
         return (
-            self.last.get("key_version") == KEY_VERSION
+            self.last["key_version"] == KEY_VERSION
             and inputs["header"] == self.header
             and inputs["job"] == self.job.as_document()
             and self._view.matches(self.journal.snapshots[inputs["snapshot"]])
@@ -145,7 +145,7 @@ class Task:
             return "flags" if differing & {"flags", "generator", "input name"} else "tool"
         if not self.is_intact:
             return "output"
-        if self.last.get("key_version") != KEY_VERSION:
+        if self.last["key_version"] != KEY_VERSION:
             return "tool"
         return "records" if record_key and self.last["record_key"] not in (None, record_key) else "text"
 

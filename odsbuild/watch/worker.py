@@ -98,9 +98,10 @@ def _renew_depfiles(tasks: list[Task], view: View, tree: str) -> None:
     """Tell Make of new includes. It will find these outputs fresh, and so not run the launcher."""
     if os.path.exists(os.path.join(tree, DEFAULT_MANIFEST)):
         return
-    rules = {os.path.realpath(rule.output): rule for rule in declared_rules(tree) or []}
+    rules = {os.path.realpath(rule.output): rule for rule in declared_rules(tree)}
     for task in tasks:
         rule = rules.get(task.job.output)
-        depfile = state_path(tree, "depfiles", rule.name) if rule else f"{task.job.output}.d"
-        if not task.status and os.path.exists(depfile):
+        ours = [state_path(tree, "depfiles", rule.name)] if rule else []
+        depfile = next(filter(os.path.exists, [*ours, f"{task.job.output}.d"]), None)
+        if depfile and not task.status:
             write_depfile(depfile, task.job.output, depfile_paths(task, view, tree))

@@ -128,7 +128,7 @@ def test_sections_of_add_sharded_ops_stay_put_when_an_op_is_added(mlir, tmp_path
 
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_count_alone_still_gives_the_op_list_and_no_classes(mlir, source, count):
-    """Trees that release 0.1.0 configured ask for the op list of `shards` in this way."""
+    """As with mlir-tblgen, the shards then follow the list, each in a section."""
     with_sections = generate(mlir, source, "gen-op-defs", f"-op-shard-count={count}")
     list_only = generate(mlir, source, "gen-op-defs", f"-op-shard-count={count}", "-op-shard-index=list")
     assert with_sections.startswith(list_only) and len(sections(with_sections)) == count

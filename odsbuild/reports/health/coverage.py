@@ -56,7 +56,7 @@ def coverage(tree: BuildTree) -> CoverageJson:
     verdicts = {output.job.output: _judge_job(output.job, view, output.journal) for output in tree.outputs()}
     if isinstance(tree, CMakeTree):
         ran = {output.job.output: output.job for output in LauncherTree(tree.path).outputs()}
-        for rule in declared_rules(tree.path) or []:
+        for rule in declared_rules(tree.path):
             if (output := os.path.realpath(rule.output)) not in verdicts:
                 verdicts[output] = _judge_rule(tree.path, rule, ran.get(output), view)
     groups: dict[_Verdict, list[str]] = {}
@@ -68,10 +68,8 @@ def coverage(tree: BuildTree) -> CoverageJson:
 def unverifiable(tree: BuildTree) -> dict[str, str]:
     """The outputs of generators that odsbuild cannot run by itself, by real path, each with the reason."""
     reasons = {COMPOUND: ("its rule does more than run the generator", ""), **FOLLOWED, **UNTOUCHED}
-    rules = declared_rules(tree.path) if isinstance(tree, CMakeTree) else None
-    return {
-        os.path.realpath(rule.output): reasons[rule.treatment][0] for rule in rules or [] if rule.treatment in reasons
-    }
+    rules = declared_rules(tree.path) if isinstance(tree, CMakeTree) else []
+    return {os.path.realpath(rule.output): reasons[rule.treatment][0] for rule in rules if rule.treatment in reasons}
 
 
 def _judge_job(job: Job, view: View, journal: Journal) -> _Verdict:

@@ -156,7 +156,7 @@ def _generator_step(tree: BuildTree, output: TreeOutput) -> Step | None:
         ended, build = state["failed_at"]
         return Step(name, "generator", FAILED, ended, ended, build, output=output)
     started = state["time"] - (state["seconds"] if state["outcome"] == RAN else 0)
-    return Step(name, "generator", state["outcome"], started, state["time"], state.get("build", 0), output=output)
+    return Step(name, "generator", state["outcome"], started, state["time"], state["build"], output=output)
 
 
 def _step_of(compile: Compile) -> Step | None:

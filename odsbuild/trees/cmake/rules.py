@@ -7,6 +7,7 @@ import os
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.engine.journal import state_path
 from odsbuild.support.files import read_bytes
+from odsbuild.support.hashing import digest
 from odsbuild.trees.tblgen.command import LauncherCommand
 
 # What the module did with a rule. The launcher answers for the first three.
@@ -44,11 +45,13 @@ def read_listing(path: str, kind: str) -> list[str] | None:
     return rest.split("\n")[:-1] if heading == f"odsbuild {kind} 1" else None
 
 
-def declared_rules(tree: str) -> list[Rule] | None:
-    """The rules, or None if the module that last ran here did not list them."""
+def declared_rules(tree: str) -> list[Rule]:
+    """The rules that the module saw when CMake last ran."""
     lines = read_listing(state_path(tree, "rules"), "rules")
     if lines is None:
-        return None
+        # The first release listed only the outputs, and gave each to the launcher.
+        outputs = read_listing(state_path(tree, "outputs"), "outputs") or []
+        lines = [f"{digest(os.fsencode(output))}\t{LAUNCHED}\ttblgen\t{output}" for output in outputs]
     rows = (line.split("\t", 3) for line in lines if line.count("\t") >= 3)
     return [Rule(name, how, tool, os.path.normpath(os.path.join(tree, output))) for name, how, tool, output in rows]
 

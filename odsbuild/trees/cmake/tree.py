@@ -47,9 +47,6 @@ class CMakeTree(LauncherTree):
     def outputs(self) -> list[TreeOutput]:
         built = super().outputs()
         rules = declared_rules(self.path)
-        if rules is None:
-            declared = self._declared()
-            return [output for output in built if output.job.output in declared]
         by_output = {os.path.realpath(rule.output): rule for rule in rules if rule.treatment in (BATCHED, LAUNCHED)}
         view = functools.cache(lambda: View(Cache()))
         current = (self._as_declared(each, rule, view) for each in built if (rule := by_output.get(each.job.output)))
@@ -73,7 +70,7 @@ class CMakeTree(LauncherTree):
         unknown = set(self.unknown_outputs(known))
         if not unknown:
             return set()
-        rules = (rule for rule in declared_rules(self.path) or [] if os.path.realpath(rule.output) in unknown)
+        rules = (rule for rule in declared_rules(self.path) if os.path.realpath(rule.output) in unknown)
         listed = (path for rule in rules for path in read_depfile(state_path(self.path, "depfiles", rule.name)))
         files = (path for path in listed if os.path.isabs(path) and not is_within(path, self.path))
         return {*find_td_files(self.source_directory()), *filter(os.path.isfile, files)}
