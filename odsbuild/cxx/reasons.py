@@ -8,6 +8,7 @@ from __future__ import annotations
 WHOLE_HEADER = "whole_header"
 UNOPTIMISED_GCC = "unoptimised_gcc"
 LISTED_SOURCE = "listed_source"
+OPAQUE_WRAPPER = "opaque_wrapper"
 
 _NOTHING = "Nothing needs doing."
 _SEE_EXPLAIN = "`odsbuild explain` names it."
@@ -46,6 +47,10 @@ OBSTACLES = {
         "Give `env` and `cmake -E env` only variables to set or unset, and do not let ccache choose the compiler.",
     ),
     "unknown_compiler": ("The compiler is neither GCC nor Clang, or it does not start.", "Use GCC or Clang."),
+    OPAQUE_WRAPPER: (
+        "A wrapper may do more than start the compiler, such as edit the object afterwards.",
+        "Make the wrapper end by replacing itself with the compiler, as the shell's `exec` does.",
+    ),
     "environment": ("An environment variable changes what the command means.", f"Unset it. {_SEE_EXPLAIN}"),
     "special_file": (
         "The source or an output is not a regular file, or an output cannot be written.",

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # Some builds of Python lack these, such as conda-forge's.
 _CAN_SPAWN = sys.platform == "linux" and hasattr(os, "memfd_create") and hasattr(os, "posix_spawnp")
 # SIGPIPE and SIGXFSZ, by their numbers on Linux: importing `signal` imports `enum`.
-_IGNORED_BY_PYTHON = (13, 25)
+IGNORED_BY_PYTHON = (13, 25)
 
 
 class Finished:
@@ -47,9 +47,7 @@ def run(command: list[str], cwd: str | None = None) -> Finished:
             (os.POSIX_SPAWN_DUP2, stdout, 1),
             (os.POSIX_SPAWN_DUP2, stderr, 2),
         ]
-        child = os.posix_spawnp(
-            command[0], command, os.environ, file_actions=redirections, setsigdef=_IGNORED_BY_PYTHON
-        )
+        child = os.posix_spawnp(command[0], command, os.environ, file_actions=redirections, setsigdef=IGNORED_BY_PYTHON)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return Finished(status, _captured(stdout), _captured(stderr))
     finally:

@@ -40,8 +40,9 @@ class Bench:
         self.generate()
 
     def write_wrapper(self, before="", after=""):
-        """`before` and `after` are shell commands that run around each real compile."""
+        """`before` and `after` are shell commands that run around each real compile. A dry run is kept from them."""
         script = f"""#!/bin/sh
+case "$*" in */dry-run.rsp*) exec {self.compiler} "$@";; esac
 echo "$*" >> {shlex.quote(str(self.log))}
 case " $* " in *" -E "*|*-print-prog-name*|*-fsyntax-only*) exec {self.compiler} "$@";; esac
 {before}

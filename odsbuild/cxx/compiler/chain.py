@@ -11,7 +11,7 @@ CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP")
 _COMPILER_NAMES = {"c++", "g++", "clang++", "cc", "gcc", "clang"}
 # They only cache a compile or send it elsewhere, so the preprocessor is run without them.
 CACHES = {"ccache", "sccache", "buildcache"}
-_CARRIERS = {*CACHES, "distcc", "icecc"}
+CARRIERS = {*CACHES, "distcc", "icecc"}
 # With these, ccache runs another compiler than the one named.
 _CCACHE_CHOICES = ("compiler=", "path=")
 _CCACHE_CHOICE_VARIABLES = ("CCACHE_COMPILER", "CCACHE_CC", "CCACHE_PATH")
@@ -98,6 +98,6 @@ def without_carriers(program: list[str]) -> list[str]:
         # Such an option may change the directory, or what the other words mean.
         if (name == "env" or name.startswith("cmake")) and following.startswith("-"):
             raise PassThroughError("unknown_launcher", f"{name} {following}")
-        if name not in _CARRIERS:
+        if name not in CARRIERS:
             bare.append(word)
     return bare + program[-1:]

@@ -11,6 +11,10 @@ from odsbuild.support.depfile import escape
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 __all__ = ["PATH_MAP_OPTIONS", "CompileCommand", "PassThroughError", "files_named_in", "output_named_in"]
 
 _DIRECTORY_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
@@ -75,6 +79,8 @@ class CompileCommand:
         # The compiler, after any other launchers.
         self.program = argv[:length]
         self.bare_program = without_carriers(self.program)
+        # The words after the compiler, as they were given.
+        self.given_arguments = argv[length:]
         # All but -c, -o and the depfile options, in order.
         self.arguments: list[str] = []
         # The same, less the source file.
@@ -153,7 +159,9 @@ class CompileCommand:
             idle = ("-fmodules-ts", _MODULE_MAPPER, "-fdeps-format=")
             self.idle_module_arguments = [word for word in arguments if word.startswith(idle)]
             arguments = [word for word in arguments if not word.startswith(idle)]
-        _refuse_by_purpose(arguments)
+        refuse_by_purpose(arguments, os.environ)
+        if "-c" not in arguments:
+            raise PassThroughError("linking")
         remaining = iter(arguments)
         for argument in remaining:
             if argument in _SEPARATE or argument in _JOINED_OR_SEPARATE:
@@ -270,7 +278,15 @@ def _maps_no_module(arguments: list[str]) -> bool:
     )
 
 
-def _refuse_by_purpose(arguments: list[str]) -> None:
+def with_values(words: list[str]) -> list[tuple[str, ...]]:
+    """The words, with each option and its separate value as one."""
+    remaining = iter(words)
+    takes_value = {*_SEPARATE, *_JOINED_OR_SEPARATE}
+    return [(word, next(remaining, "")) if word in takes_value else (word,) for word in remaining]
+
+
+def refuse_by_purpose(arguments: list[str], environment: Mapping[str, str]) -> None:
+    """Raises PassThroughError if the compile would make or read more than odsbuild follows."""
     for argument in arguments:
         if argument in _NO_OBJECT:
             raise PassThroughError(_NO_OBJECT[argument], argument)
@@ -279,10 +295,8 @@ def _refuse_by_purpose(arguments: list[str]) -> None:
         for argument in refused:
             if argument.startswith(prefixes):
                 raise PassThroughError(reason, argument)
-    if "-c" not in arguments:
-        raise PassThroughError("linking")
     for variable in _REFUSED_VARIABLES:
-        if os.environ.get(variable):
+        if environment.get(variable):
             raise PassThroughError("environment", variable)
 
 

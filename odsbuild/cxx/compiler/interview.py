@@ -1,41 +1,39 @@
-"""Asks a compiler what it is made of, and reads the scripts that stand in front of it."""
+"""Asks a compiler what it is made of and where it searches."""
 
 from __future__ import annotations
 
 import os
 import re
 
-from odsbuild.cxx.compiler.command import CompileCommand, files_named_in
-from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.cxx.compiler.command import files_named_in, refuse_by_purpose
+from odsbuild.cxx.compiler.scripts import follow
+from odsbuild.cxx.reasons import OPAQUE_WRAPPER, PassThroughError
 from odsbuild.support.files import read_bytes, signature
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.libraries import UnlistedError, shared_libraries
-from odsbuild.support.process import find_program, run
+from odsbuild.support.process import run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
-    class ToolchainDocument(TypedDict):
-        """A cache entry of the kind `toolchain`: what a compiler said of itself."""
+    class Answers(TypedDict):
+        """What a compiler said of itself."""
 
         is_gcc: bool
-        files: dict[str, str]  # the signature of each file that it is made of
-        watched: dict[str, str]  # and of each file after whose change it must be asked again
         directories: list[str]  # where it searches for headers
-        wrapper_flags: list[str]  # empty if the command names the compiler itself
-        variables: list[str]  # those that its wrapper scripts name
-        names_directory: bool  # whether those flags hold the working directory
-        surroundings: str  # the digest of the environment that it was asked in
+        configured: list[str]  # the words of Clang's configuration files
+        variables: list[str]  # those that GCC's specs read
         release: str
         obstacle: str
 
 
 _COMMAND_WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
-# A word of a script. The first group is set if the script writes to it.
-_SCRIPT_WORD = re.compile(r"""(>\s*)?(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'`;|&<>()=@]+))""")
-_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]*\b|(?<=\$)\w+|(?<=\$\{)\w+")
-_LONGEST_SCRIPT = 1 << 20
+_SETTINGS_WORD = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|\\.|\S)+""")
+_QUOTING = re.compile(r"""\\(.)|["']""")
+_NESTED_FILE = re.compile(r"(?:^|:)@([^}]+)|^--config=(.+)")
+_SPECS_VARIABLE = re.compile(r"%:getenv\(\s*(\w+)")
+_SPECS_TEST = re.compile(r"%:if-exists[\w-]*\(\s*([^\s)]+)")
 
 
 class _SelfDescription:
@@ -43,8 +41,9 @@ class _SelfDescription:
 
     def __init__(self, report: str) -> None:
         self.directories: list[str] = []
+        # Its configuration or specs files, and the directories where a new file may change what it does.
         self.settings: list[str] = []
-        self.driver = ""
+        self.folders: list[str] = []
         # The command of the compiler proper.
         self.proper: list[str] = []
         in_search_list = False
@@ -59,93 +58,90 @@ class _SelfDescription:
                 program, _, flags = line.partition(" -")
                 words = [quoted or bare for quoted, bare in _COMMAND_WORD.findall("-" + flags)]
                 self.proper = [program.strip(' "'), *words]
-            elif line.startswith("COLLECT_GCC="):
-                self.driver = find_program(line.partition("=")[2]) or ""
             elif line.startswith("Reading specs from "):
                 self.settings.append(line.removeprefix("Reading specs from "))
             elif line.startswith("Configuration file: "):
                 self.settings.append(line.partition(": ")[2])
             elif line.startswith("Found candidate GCC installation: "):
                 # Clang takes the newest standard library, so another one in this directory matters.
-                self.settings.append(os.path.dirname(line.partition(": ")[2]))
+                self.folders.append(os.path.dirname(line.partition(": ")[2]))
+            elif line.startswith(("InstalledDir: ", "System configuration file dir", "User configuration file dir")):
+                self.folders.append(line.partition(": ")[2])
 
 
-def interview(command: CompileCommand) -> ToolchainDocument:
-    """Raises PassThroughError if the compiler is neither GCC nor Clang."""
-    compiler = ["env", "LC_ALL=C", *command.bare_program, *command.toolchain_arguments]
-    # -c is for the wrappers that add flags only to compiles. -E overrules it.
-    answer = run([*compiler, "-w", "-v", "-c", "-E", "-x", "c++", os.devnull])
+def interview(
+    program: list[str], flags: list[str], settings: list[str], files: list[str], folders: list[str]
+) -> Answers | None:
+    """The compiler's answers, or None if the program is a wrapper. Raises PassThroughError.
+
+    `settings` are arguments for `env`. The paths that decide an object are added to `files`, whether they exist or
+    not. Those added to `folders` only call for another interview when they change.
+    """
+    driver = follow(program, files)
+    if not driver:
+        return None
+    compiler = ["env", *settings, "LC_ALL=C", driver, *flags]
+    answer = run([*compiler, "-w", "-v", "-E", "-x", "c++", os.devnull])
     report = os.fsdecode(answer.stderr)
     is_gcc = "\ngcc version " in report
     told = _SelfDescription(report)
     if answer.status or not (is_gcc or "clang version " in report) or not told.proper or not told.directories:
-        raise PassThroughError("unknown_compiler", command.program[-1])
-    named = [path for path in map(find_program, command.bare_program) if path]
-    driver = told.driver or told.proper[0]
-    programs = [*named, driver, told.proper[0]]
+        raise PassThroughError("unknown_compiler", program[-1])
+    if not _is_driver(driver, is_gcc, told.proper[0]):
+        return None
+    tools = [told.proper[0]]
+    if is_gcc or "-no-integrated-as" in told.proper:
+        tools.append(os.fsdecode(run([*compiler, "-print-prog-name=as"]).stdout).strip())
+    programs = [driver, *(follow([tool], files) for tool in tools)]
     if is_gcc:
-        assembler = os.fsdecode(run([*compiler, "-print-prog-name=as"]).stdout).strip()
-        programs.append(find_program(assembler) or assembler)
-    scripts, watched, variables = _read_scripts(programs)
-    is_wrapped = len(command.bare_program) > 1 or list(map(signature, named)) != [signature(driver)]
-    flags = _wrapper_flags(told, report) if is_wrapped else []
-    files = [*programs, *scripts, *told.settings, *(path for flag in flags for path in files_named_in(flag))]
-    obstacle = ""
+        searched = os.fsdecode(run([*compiler, "-print-search-dirs"]).stdout)
+        told.folders += [folder for line in re.findall(r": =(.*)", searched) for folder in line.split(os.pathsep)]
+    # A library may appear in one of the last, ahead of the one that is loaded now.
+    folders += [*told.folders, os.path.dirname(driver), *os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)]
+    words = _read_settings(told.settings, told.folders)
+    specs = " ".join(words) if is_gcc else ""
+    refuse_by_purpose([] if is_gcc else words, {})
+    # The = makes a whole word count as a value.
+    named = [path for word in (*flags, *words, *told.proper[1:]) for path in files_named_in(f"={word}")]
+    parts = [*filter(None, programs), *told.settings, *named, *_SPECS_TEST.findall(specs)]
+    obstacle = "" if all(programs) else OPAQUE_WRAPPER
     try:
-        for program in {os.path.realpath(path) for path in programs if path not in scripts and os.path.isfile(path)}:
-            files += shared_libraries(program)
+        for path in set(map(os.path.realpath, filter(None, programs))):
+            parts += shared_libraries(path)
     except UnlistedError:
         obstacle = "unlisted_libraries"
-    # A library may appear in one of these, ahead of the one that is loaded now.
-    watched += filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
+    files += parts
     return {
         "is_gcc": is_gcc,
-        "files": {path: signature(path) for path in sorted(files)},
-        "watched": {path: signature(path) for path in watched},
         "directories": told.directories,
-        "wrapper_flags": flags,
-        "variables": variables,
-        "names_directory": any(os.getcwd() in flag for flag in flags),
-        "surroundings": "",
-        "release": digest_fields(*map(signature, sorted({*files} - {*scripts})), *told.directories, *flags),
+        "configured": [] if is_gcc else words,
+        "variables": _SPECS_VARIABLE.findall(specs),
+        "release": digest_fields(*sorted(set(map(signature, parts))), *told.directories, *words),
         "obstacle": obstacle,
     }
 
 
-def _wrapper_flags(told: _SelfDescription, report: str) -> list[str]:
-    """The flags that reach the compiler proper, and those that GCC's driver keeps for the assembler."""
-    kept_back = re.findall(r"(?m)^COLLECT_(?:GCC|AS)_OPTIONS=.*", report)
-    return [word for word in told.proper[1:] if "-compilation-dir=" not in word] + kept_back
+def _is_driver(path: str, is_gcc: bool, proper: str) -> bool:
+    """Whether the binary is the compiler's own driver. GCC names itself as it was called, so its word is no proof."""
+    if is_gcc:
+        return b"built-in specs" in (read_bytes(path) or b"")
+    # Apple's commands in /usr/bin only find the selected Xcode.
+    return signature(path) == signature(proper) or (os.uname().sysname == "Darwin" and path.startswith("/usr/bin/"))
 
 
-def _read_scripts(programs: list[str]) -> tuple[list[str], list[str], list[str]]:
-    """The scripts among the programs and behind them, the other files that they name, and their variables."""
-    scripts: list[str] = []
-    files: dict[str, None] = {}
-    variables: set[str] = set()
-    pending = list(programs)
-    while pending:
-        path = pending.pop()
-        if path in scripts or read_bytes(path, 2) != b"#!":
-            continue
-        scripts.append(path)
-        text = re.sub(r"(?m)^\s*#.*", "", os.fsdecode(read_bytes(path, _LONGEST_SCRIPT) or b""))
-        variables.update(_VARIABLE.findall(text))
-        for word in _words_read_by(text):
-            # The last stands for the likes of $(dirname "$0")/name.
-            beside = os.path.join(os.path.dirname(path), word.rpartition(")")[2].lstrip("/"))
-            named = [place for place in (find_program(word), word, beside) if place]
-            # One that is not there may come.
-            files.update(dict.fromkeys(place for place in named if os.path.isfile(place) or not os.path.exists(place)))
-            # A script that is found on PATH, as `which` is, is not followed into.
-            pending += [os.path.realpath(place) for place in named if "/" in word and os.access(place, os.X_OK)]
-    return scripts, list(files), sorted(variables)
-
-
-def _words_read_by(script: str) -> set[str]:
-    words = set()
-    for is_written, *spellings in _SCRIPT_WORD.findall(script):
-        if not is_written:
-            word = os.path.expandvars(os.path.expanduser("".join(spellings)))
-            words.update([word, *re.findall(r"[^\s()]+", word)])
-    return {word for word in words if word and "\0" not in word}
+def _read_settings(paths: list[str], folders: list[str]) -> list[str]:
+    """The words of those files and of the files that they take in. Adds each place for the latter to `paths`."""
+    words: list[str] = []
+    for path in paths:
+        beside = os.path.dirname(path)
+        text = re.sub(r"(?m)^\s*#.*|\\\r?\n", "", os.fsdecode(read_bytes(path) or b""))
+        for spelled in _SETTINGS_WORD.findall(re.sub(r"--config\s+", "--config=", text)):
+            word = _QUOTING.sub(r"\1", spelled).replace("<CFGDIR>", beside)
+            words.append(word)
+            for name in map("".join, _NESTED_FILE.findall(word)):
+                for root in (beside, ".", *folders):
+                    folder, base = os.path.split(os.path.join(root, name))
+                    # With the folder resolved, files that name each other add no endless row of spellings.
+                    if (place := os.path.join(os.path.realpath(folder), base)) not in paths:
+                        paths.append(place)
+    return words
