@@ -1,37 +1,81 @@
-"""The table of sections in a 64-bit little-endian ELF object."""
+"""The sections and symbols of a 64-bit little-endian ELF object."""
 
 from __future__ import annotations
 
 import struct
 
-MAGIC = b"\x7fELF\x02\x01"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_MAGIC = b"\x7fELF\x02\x01"
+# The kinds of section.
+SYMBOLS, STRINGS, RELOCATIONS, NO_BITS, INITIALISERS, FINALISERS, GROUP, WIDE_INDICES = 2, 3, 4, 8, 14, 15, 17, 18
+_COMPRESSED = 0x800
+_FIRST_RESERVED_INDEX = 0xFF00
 # In place of a section's index, this says that the index is too large and stands elsewhere.
-WIDE_INDEX = 0xFFFF
+_WIDE_INDEX = 0xFFFF
+
+
+class UnreadableObjectError(ValueError):
+    """The object is in a format that is not read here."""
+
+
+class Section:
+    """One entry of the table of sections, which stands at `place` in the file."""
+
+    def __init__(self, place: int, fields: tuple[int, ...]) -> None:
+        self.name = ""
+        self.size_place = place + 32
+        self.name_offset, self.kind, self.flags, self.start, self.size = fields[:5]
+        self.link, self.info, self.alignment, self.entry_size = fields[5:]
+        self.is_compressed = bool(self.flags & _COMPRESSED)
+
+
+class Symbol:
+    """One entry of the table of symbols. `home` is its section's index: 0 if undefined, and negative if reserved."""
+
+    def __init__(self, name: str, info: int, other: int, home: int, value: int, size: int) -> None:
+        self.name, self.other, self.home, self.value, self.size = name, other, home, value, size
+        self.binding, self.kind = divmod(info, 16)
 
 
 class SectionTable:
-    """Each section is its name's offset in `titles`, its type, flags, offset, size, link, info and entry size."""
+    """The object whose bytes `read` gives by start and size. Raises ValueError, IndexError or struct.error."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        self._start: int
-        self._start, count, names_index = struct.unpack_from("<Q12xHH", data, 0x28)
+    def __init__(self, read: Callable[[int, int], bytes]) -> None:
+        self.read = read
+        if read(0, len(_MAGIC)) != _MAGIC:
+            raise UnreadableObjectError
+        start, count, names_index = struct.unpack("<Q12xHH", read(0x28, 24))
         # With very many sections, the first one's entry holds these two numbers.
-        wide_count, wide_index = struct.unpack_from("<QI", data, self._start + 32)
-        entries = data[self._start : self._start + (count or wide_count) * 64]
-        self.sections: list[tuple[int, ...]] = list(struct.iter_unpack("<IIQ8xQQII8xQ", entries))
-        self.titles = self.body(wide_index if names_index == WIDE_INDEX else names_index).decode("latin-1")
+        wide_count, wide_index = struct.unpack("<QI", read(start + 32, 12))
+        entries = struct.iter_unpack("<IIQ8xQQIIQQ", read(start, (count or wide_count) * 64))
+        self.sections = [Section(start + index * 64, fields) for index, fields in enumerate(entries)]
+        names = self.body(self.sections[wide_index if names_index == _WIDE_INDEX else names_index]).decode("latin-1")
+        for section in self.sections:
+            section.name = _name_at(names, section.name_offset)
 
-    def body(self, index: int) -> bytes:
-        start, size = self.sections[index][3:5]
-        return self._data[start : start + size]
+    @staticmethod
+    def of(data: bytes) -> SectionTable:
+        return SectionTable(lambda start, size: data[start : start + size])
 
-    def title_of(self, index: int) -> str:
-        return name_at(self.titles, self.sections[index][0])
+    def body(self, section: Section) -> bytes:
+        return b"" if section.kind == NO_BITS else self.read(section.start, section.size)
 
-    def size_field_of(self, index: int) -> int:
-        return self._start + index * 64 + 32
+    def symbols(self) -> list[Symbol]:
+        by_kind = {section.kind: section for section in self.sections}
+        if SYMBOLS not in by_kind:
+            return []
+        names = self.body(self.sections[by_kind[SYMBOLS].link]).decode("latin-1")
+        wide = self.body(by_kind[WIDE_INDICES]) if WIDE_INDICES in by_kind else b""
+        symbols: list[Symbol] = []
+        for offset, info, other, home, value, size in struct.iter_unpack("<IBBHQQ", self.body(by_kind[SYMBOLS])):
+            if home >= _FIRST_RESERVED_INDEX:
+                home = struct.unpack_from("<I", wide, len(symbols) * 4)[0] if home == _WIDE_INDEX else -home
+            symbols.append(Symbol(_name_at(names, offset), info, other, home, value, size))
+        return symbols
 
 
-def name_at(strings: str, offset: int) -> str:
+def _name_at(strings: str, offset: int) -> str:
     return strings[offset : strings.index("\0", offset)]

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import struct
 
-from odsbuild.cxx.objects.elf import SectionTable
+from odsbuild.cxx.objects.elf import RELOCATIONS, SectionTable
 from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.process import find_program, run
 
 # The quickest first. On a large file, GNU ld takes longer than a shard's compile.
 _LINKERS = ("ld.lld", "ld.gold", "ld")
-_RELOCATIONS = 4
 _RELOCATION = struct.Struct("<QI12x")  # its place and its type
 
 
@@ -41,20 +40,20 @@ def join_objects(compiler: str, objects: list[str], scratch: str) -> bytes:
 
 def _mended(content: bytes) -> bytes | None:
     """Gold drops the second copy of an inline function, and keeps what describes it. None if that cannot be mended."""
-    table = SectionTable(content)
+    table = SectionTable.of(content)
     data = bytearray(content)
     # Up to DWARF 4, the zeros that are left of such an address end a list.
-    if ".debug_ranges\0" in table.titles:
+    if any(section.name == ".debug_ranges" for section in table.sections):
         return None
-    for index, (_, kind, _, start, size, _, target, _) in enumerate(table.sections):
-        if kind == _RELOCATIONS and table.title_of(target) == ".eh_frame":
+    for section in table.sections:
+        if section.kind == RELOCATIONS and (frames := table.sections[section.info]).name == ".eh_frame":
+            start, size = section.start, section.size
             rows = [content[at : at + _RELOCATION.size] for at in range(start, start + size, _RELOCATION.size)]
             places = {place for place, is_live in map(_RELOCATION.unpack, rows) if is_live}
-            frames_start, frames_size = table.sections[target][3:5]
-            blanked = _blank_dead_frames(data, frames_start, frames_size, places)
+            blanked = _blank_dead_frames(data, frames.start, frames.size, places)
             kept = b"".join(row for row in rows if _RELOCATION.unpack(row)[0] not in blanked)
             data[start : start + len(kept)] = kept
-            struct.pack_into("<Q", data, table.size_field_of(index), len(kept))
+            struct.pack_into("<Q", data, section.size_place, len(kept))
     return bytes(data)
 
 
