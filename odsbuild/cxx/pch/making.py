@@ -7,6 +7,7 @@ import re
 
 from odsbuild.cache.attachments import remove_with_attachments
 from odsbuild.cache.store import Cache
+from odsbuild.cxx.compiler.diagnostics import Messages
 from odsbuild.cxx.inputs.origins import STANDARD
 from odsbuild.cxx.pch.expansion import PREPROCESS, Expansion, macros_changed_in
 from odsbuild.cxx.pch.fit import END_OF_MACROS, MisfitError
@@ -29,7 +30,6 @@ NOT_PRECOMPILABLE = "not_precompilable"
 # Templates are instantiated once, in the base. Time stamps are left out, since content is compared instead.
 _CLANG_FLAGS = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-fno-temp-file"]
 _DEFINITION = re.compile(rb"^#define (\w+).*\n", re.MULTILINE)
-_COMPLAINT = re.compile(rb"^(.+?):\d+:(?:\d+:)? (?:warning|error|fatal error): ", re.MULTILINE)
 
 
 class BaseMaker:
@@ -103,11 +103,11 @@ class BaseMaker:
         flags = self._flags
         options = [*flags.shared, *flags.outside_directories, *flags.shared_macros, "-fdiagnostics-color=never"]
         finished = run(["env", "LC_ALL=C", *flags.compiler, *options, "-x", "c++-header", stem + HEADER, *action])
-        named = [path for path in map(os.fsdecode, _COMPLAINT.findall(finished.stderr)) if path in self._available]
-        if named:
+        diagnostics = Messages(finished.stderr).diagnostics
+        places = [each.path for each in diagnostics if each.line and each.severity in ("warning", "error")]
+        if named := [path for path in places if path in self._available]:
             raise MisfitError(NOT_PRECOMPILABLE, named[0], named)
-        places = set(_COMPLAINT.findall(finished.stderr))
-        if finished.status or places - ({b"<command line>"} if flags.redefines_macro else set()):
+        if finished.status or set(places) - ({"<command line>"} if flags.redefines_macro else set()):
             raise MisfitError("compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], headers)
         return finished
 

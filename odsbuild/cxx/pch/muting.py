@@ -7,25 +7,20 @@ this happens, the warning is turned off on the command line, and on again by a p
 from __future__ import annotations
 
 import os
-import re
 
+from odsbuild.cxx.compiler.diagnostics import Messages
 from odsbuild.cxx.pch.census import Census
 from odsbuild.cxx.pch.stored import StoredBase
 from odsbuild.support.files import write_if_changed
 from odsbuild.support.hashing import digest
 
-_TERMINAL_CODE = rb"\x1b\[[\d;]*[mK]|\x1b\]8;;[^\a\x1b]*(?:\a|\x1b\\)"
-_WARNING = rb"(?m)^(.+?):\d+:(?:\d+:)? .*\[-W(error=)?([\w+-]+)=?\]$"
-
 
 def forgotten_warnings(base: StoredBase, printed: bytes) -> dict[str, str]:
     """The kinds of warning that came from the base though it turns them off, each as a `warning` or an `error`."""
-    if not printed:
-        return {}
     return {
-        name.decode(): "error" if is_error else "warning"
-        for path, is_error, name in re.findall(_WARNING, re.sub(_TERMINAL_CODE, b"", printed))
-        if name.decode() in base.document["ignored_warnings"] and os.fsdecode(path) in base.inputs
+        each.flag: each.severity
+        for each in Messages(printed).diagnostics
+        if each.flag in base.document["ignored_warnings"] and each.path in base.inputs
     }
 
 

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 
+from odsbuild.cxx.compiler.diagnostics import Diagnostic, Messages, as_printed, relocated
 from odsbuild.cxx.split import plan
 from odsbuild.cxx.split.refusal import WARNING, NotSplitError, Origin
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
@@ -15,37 +16,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.split.plan import PieceDocument, SplitPlanDocument
 
-_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]|\x1b\]8;;.*?(?:\x07|\x1b\\)")
-_HEADLINE = re.compile(r"(?:(\S.*?):(\d+):(?:\d+:)?|\S.*?:) (warning|note|remark): (.*)")
-# What leads up to a message: the chain of includes, and GCC's account of where it was.
-_LEAD = re.compile(r"In file included from | +(?:inlined )?from \S|(?:\S.*: )?(?:In|At) \S.*[:,]\Z|\S.*:\d+:   \S")
-_ERROR = re.compile(r"^(\S.*?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)", re.MULTILINE)
-_COUNT = re.compile(r"\d+ warnings? generated\.")
-_GUTTER = re.compile(r" *(\d+)(?= \|)")
-_INSTANCE = re.compile(r"[Ii]n instantiation of (.*?)(?: requested here|:)$", re.MULTILINE)
-_FLAG = re.compile(r"\[-W([\w+-]+)=?\]\Z")
-_NEVER_USED = re.compile(r"unused-(?:function|member-function|template|const-variable)|unneeded-.*")
 _STABLE_NAME = re.compile(r"__mlir_ods_local_\w+")
 
 
 class _PieceWarning:
-    """One warning with all its lines, as the whole file would give it. `origin` is None if it has no place."""
+    """One warning, as the whole file would give it. `origin` is None if it has no place."""
 
-    def __init__(self, lines: list[str], headline: re.Match[str]) -> None:
-        self.lines = lines
-        self.origin: Origin | None = (
-            (os.path.abspath(os.fsdecode(headline[1].encode("latin-1"))), int(headline[2])) if headline[1] else None
-        )
-        self.flag = found[1] if (found := _FLAG.search(headline[4])) else ""
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        self.diagnostic = diagnostic
+        self.origin: Origin | None = (os.path.abspath(diagnostic.path), diagnostic.line) if diagnostic.line else None
+        self.flag = diagnostic.flag
         self.is_of_variable = self.flag == "unused-variable"
-        # GCC words it otherwise for a local variable.
-        self.is_of_disuse = bool(_NEVER_USED.fullmatch(self.flag)) or "defined but not used" in headline[4]
-        self._headline = headline[0][len(headline[1] or "") :]
-
-    @property
-    def identity(self) -> tuple[Origin | None, str, str]:
-        instance = _INSTANCE.search(_COLOUR.sub("", "\n".join(self.lines)))
-        return self.origin, self._headline, instance[1] if instance else ""
+        self.is_of_disuse = diagnostic.is_of_disuse
+        self.identity = (self.origin, diagnostic.column, diagnostic.text, diagnostic.instance)
 
 
 class _PieceMessages:
@@ -55,25 +38,12 @@ class _PieceMessages:
         self._whole = whole
         self._piece = piece
         self.is_shard = piece["number"] != 0
-        self.warnings: list[_PieceWarning] = []
-        self.is_counted = False
         self._holdings = [(os.path.abspath(path), first, last, kind) for path, first, last, kind in piece["holdings"]]
-        lead: list[str] = []
-        for line in self._with_origins(printed.removesuffix("\n").split("\n") if printed else []):
-            plain = _COLOUR.sub("", line)
-            headline = _HEADLINE.fullmatch(plain)
-            if _COUNT.fullmatch(plain):
-                self.is_counted = True
-            elif headline and (headline[3] != "note" or not self.warnings):
-                self.warnings.append(_PieceWarning([*lead, line], headline))
-                lead = []
-            elif not headline and _LEAD.match(plain):
-                lead.append(line)
-            elif self.warnings:
-                self.warnings[-1].lines += [*lead, line]
-                lead = []
-            elif plain.strip():
-                raise NotSplitError(WARNING, (whole["body_files"][0], 0), "the compiler's messages are not understood")
+        messages = Messages(self._with_origins(printed) if self.is_shard else printed.encode("latin-1"))
+        if not messages.is_understood:
+            raise NotSplitError(WARNING, (whole["body_files"][0], 0), "the compiler's messages are not understood")
+        self.warnings = list(map(_PieceWarning, messages.diagnostics))
+        self.is_counted = bool(messages.warning_count)
 
     def kind_at(self, origin: Origin | None) -> str:
         """As what the piece holds that line of the body or of the ops. Empty if it does not."""
@@ -94,23 +64,10 @@ class _PieceMessages:
         """Whether it is in text that was written for this shard and comes from nowhere."""
         return self.is_shard and origin is not None and origin[0] == os.path.abspath(self._piece["source"])
 
-    def _with_origins(self, lines: list[str]) -> list[str]:
-        if not self.is_shard:
-            return lines
-        own = re.compile(re.escape(_latin(self._piece["source"])) + r"(?::(\d+))?(?=[:,\x1b])")
-        names = self._whole["numbered_names"]
-        result, shift = [], 0
-        for line in lines:
-            if found := own.search(line):
-                path, number = _origin_of(self._piece, int(found[1])) if found[1] else (self._whole["body_files"][0], 0)
-                shift = number - int(found[1] or 0)
-                line = line[: found.start()] + _latin(path) + (f":{number}" if found[1] else "") + line[found.end() :]
-            elif gutter := _GUTTER.match(line):
-                line = f"{int(gutter[1]) + shift:{gutter.end()}}{line[gutter.end() :]}"
-            elif _HEADLINE.match(_COLOUR.sub("", line)):
-                shift = 0
-            result.append(_STABLE_NAME.sub(lambda name: names.get(name[0], name[0]), line))
-        return result
+    def _with_origins(self, printed: str) -> bytes:
+        piece, names, body = self._piece, self._whole["numbered_names"], self._whole["body_files"][0]
+        text = _STABLE_NAME.sub(lambda name: names.get(name[0], name[0]), printed).encode("latin-1")
+        return relocated(text, piece["source"], lambda _, line: _origin_of(piece, line) if line else (body, 0))
 
 
 def merge(whole: SplitPlanDocument, printed: list[str], softened: list[str]) -> bytes:
@@ -131,11 +88,8 @@ def merge(whole: SplitPlanDocument, printed: list[str], softened: list[str]) -> 
     for warning in kept:
         if warning.flag in softened:
             raise NotSplitError(WARNING, warning.origin or (whole["body_files"][0], 0), "this warning may be an error")
-    lines = [line for warning in kept for line in warning.lines]
-    count = sum(warning.origin is not None for warning in kept)
-    if count and any(piece.is_counted for piece in pieces):
-        lines.append(f"{count} warning{'s' * (count > 1)} generated.")
-    return "".join(f"{line}\n" for line in lines).encode("latin-1")
+    count = sum(warning.origin is not None for warning in kept) if any(piece.is_counted for piece in pieces) else 0
+    return as_printed([warning.diagnostic for warning in kept], count)
 
 
 def speaks_for_whole_file(whole: SplitPlanDocument, of_rest: str, of_shards: list[str]) -> bool:
@@ -143,24 +97,26 @@ def speaks_for_whole_file(whole: SplitPlanDocument, of_rest: str, of_shards: lis
 
     The rest lacks only definitions of functions, which cannot make an error of its own lines. Warnings it can.
     """
-    plain = _COLOUR.sub("", of_rest)
-    places = {place for place, _, _ in _ERROR.findall(plain)}
-    extra = set(_COLOUR.sub("", "".join(of_shards)).splitlines()).difference(plain.splitlines())
+    rest, shards = Messages(of_rest.encode("latin-1")), Messages("".join(of_shards).encode("latin-1"))
+    places = {error.path for error in rest.errors if error.line}
+    said = {line for diagnostic in rest.diagnostics for line in diagnostic.lines}
     return (
         bool(places)
-        and places.issubset(map(_latin, whole["body_files"]))
-        and not any(mark in plain for mark in ("[-Werror", "[-Wunused", "[-Wunneeded", SPLIT_DIRECTORY))
-        and all(map(_COUNT.fullmatch, extra))
+        and places.issubset(whole["body_files"])
+        and SPLIT_DIRECTORY not in of_rest
+        and not any(each.is_promoted or each.flag.startswith(("unused", "unneeded")) for each in rest.diagnostics)
+        and shards.is_understood
+        and all(said.issuperset(diagnostic.lines) for diagnostic in shards.diagnostics)
     )
 
 
 def first_error(piece: PieceDocument, printed: str) -> tuple[Origin, str] | None:
     """The origin and the text of the first error that a piece printed."""
-    found = _ERROR.search(_COLOUR.sub("", printed))
-    if found is None:
-        return None
-    path, line, text = (os.fsdecode(part.encode("latin-1")) for part in found.groups())
-    return _origin_of(piece, int(line)) if path == piece["source"] else (path, int(line)), text
+    for error in Messages(printed.encode("latin-1")).errors:
+        if error.line:
+            is_own = error.path == piece["source"]
+            return _origin_of(piece, error.line) if is_own else (error.path, error.line), error.text
+    return None
 
 
 def _origin_of(piece: PieceDocument, line: int) -> Origin:
@@ -192,7 +148,3 @@ def _is_true(warning: _PieceWarning, piece: _PieceMessages, pieces: list[_PieceM
     ):
         raise NotSplitError(WARNING, origin, "the ops bring out a warning in this template")
     return kind in ("", plan.GENERATED)
-
-
-def _latin(path: str) -> str:
-    return os.fsencode(path).decode("latin-1")

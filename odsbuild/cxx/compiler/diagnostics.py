@@ -1,0 +1,128 @@
+"""The one parser of GCC's and Clang's messages. It reads English, and says when it meets anything else."""
+
+from __future__ import annotations
+
+import os
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_ESCAPE = rb"\x1b\[[\d;]*[mK]|\x1b\]8;;[^\a\x1b]*(?:\a|\x1b\\)"
+_HEADLINE = re.compile(rb"(\S.*?):(?:(\d+):(?:(\d+):)?)? (?:fatal )?(error|warning|note|remark): (.*)")
+# What leads up to a message: the chain of includes, and GCC's account of where it was.
+_LEAD = re.compile(rb"In file included from | +(?:inlined )?from \S|(?:\S.*: )?(?:In|At) \S.*[:,]\Z|\S.*:\d+:   \S")
+_TALLY = re.compile(rb"(?:(\d+) warnings?(?: and )?)?(?:\d+ errors?)? generated\.")
+_CLOSING = re.compile(rb"compilation terminated.*|\S+: (?:all|some) warnings being treated as errors")
+_FLAG = re.compile(r"\[(?:-Werror,)?-W(?:error=)?([\w+#-]+)=?(?:,[^\]]*)?\]\Z")
+_GUTTER = re.compile(rb" *(\d+)(?= \|)")
+_QUOTED = re.compile("['\u2018](.*?)['\u2019]")
+_INSTANCE = re.compile(rb"(?m)[Ii]n instantiation of (.*?)(?: requested here|:)$")
+_OF_DISUSE = re.compile(r"unused-(?:function|member-function|template|const-variable)|unneeded-.*")
+
+
+def plain(printed: bytes) -> bytes:
+    """The text without the escapes for colours and links."""
+    return re.sub(_ESCAPE, b"", printed) if b"\x1b" in printed else printed
+
+
+class Diagnostic:
+    """One message. `lines` holds all of it as it was printed, with what leads up to it and its notes.
+
+    If it has no place in a file, `line` is 0 and `path` names who speaks, such as the driver or `<command-line>`.
+    """
+
+    def __init__(self, headline: re.Match[bytes], lines: list[bytes]) -> None:
+        self.lines = lines
+        self.path, self.severity, self.text = map(os.fsdecode, headline.group(1, 4, 5))
+        self.line, self.column = int(headline[2] or 0), int(headline[3] or 0)
+        # The warning's option without -W, even if -Werror made an error of it.
+        self.flag = found[1] if (found := _FLAG.search(self.text)) else ""
+        self.is_promoted = "[-Werror" in self.text
+
+    @property
+    def quoted(self) -> list[str]:
+        """The names and other code that the text quotes."""
+        return _QUOTED.findall(self.text)
+
+    @property
+    def instance(self) -> bytes:
+        """The innermost template instance that it arose in, if any."""
+        return found[1] if (found := _INSTANCE.search(plain(b"".join(self.lines)))) else b""
+
+    @property
+    def is_of_disuse(self) -> bool:
+        """Whether it calls something outside a function unused. Clang's `unused-variable` may be that too."""
+        return bool(_OF_DISUSE.fullmatch(self.flag)) or "defined but not used" in self.text
+
+
+class Messages:
+    """What a compiler printed on its standard error."""
+
+    def __init__(self, printed: bytes) -> None:
+        self.diagnostics: list[Diagnostic] = []
+        # False if a line is no part of a diagnostic, as in another language or format, or from a wrapper.
+        self.is_understood = True
+        # The number in Clang's "N warnings generated.", or 0 without such a line.
+        self.warning_count = 0
+        lead: list[bytes] = []
+        # Older Clangs quote a line of source with no gutter, so that only the caret below it tells what it is.
+        lines = re.findall(rb".*\n|.+", printed)
+        texts = [plain(line).rstrip(b"\n") for line in lines]
+        for line, text, following in zip(lines, texts, [*texts[1:], b""], strict=False):
+            is_quotation = b"^" in following and not following.strip(b" \t~^")
+            headline = None if is_quotation else _HEADLINE.fullmatch(text)
+            if count := _TALLY.fullmatch(text):
+                self.warning_count += int(count[1] or 0)
+            elif headline and (headline[4] != b"note" or not self.diagnostics):
+                self.diagnostics.append(Diagnostic(headline, [*lead, line]))
+                lead = []
+            elif not headline and not is_quotation and _LEAD.match(text):
+                lead.append(line)
+            elif self.diagnostics:
+                self.diagnostics[-1].lines += [*lead, line]
+                lead = []
+                if text[:1].strip() and not (headline or is_quotation or _CLOSING.fullmatch(text)):
+                    self.is_understood = False
+            elif text.strip():
+                self.is_understood = False
+        self.is_understood &= not lead
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
+
+
+def as_printed(diagnostics: list[Diagnostic], warning_count: int) -> bytes:
+    """The text of those diagnostics, with Clang's closing line unless the count is 0."""
+    tally = b"%d warning%s generated.\n" % (warning_count, b"s" * (warning_count > 1)) if warning_count else b""
+    return b"".join(line for diagnostic in diagnostics for line in diagnostic.lines) + tally
+
+
+def relocated(printed: bytes, prefix: str, origin_of: Callable[[str, int], tuple[str, int]]) -> bytes:
+    """The text with each place in a path that starts with `prefix` replaced by its origin, in the gutters too.
+
+    `origin_of` takes a path and a line, which is 0 where the path stands alone.
+    """
+    place = re.compile(rb"(%s[^:\x1b\n]*)(?::(\d+))?(?=[:,\x1b])" % re.escape(os.fsencode(prefix)))
+    lines, quoted_path = [], ""
+    for line in printed.split(b"\n"):
+        if gutter := _GUTTER.match(line):
+            if quoted_path:
+                line = b"%*d%s" % (gutter.end(), origin_of(quoted_path, int(gutter[1]))[1], line[gutter.end() :])
+        elif found := place.search(line):
+            quoted_path = os.fsdecode(found[1])
+            path, number = origin_of(quoted_path, int(found[2] or 0))
+            line = line[: found.start()] + os.fsencode(f"{path}:{number}" if found[2] else path) + line[found.end() :]
+        elif not line.startswith(b" "):
+            quoted_path = ""
+        lines.append(line)
+    return b"\n".join(lines)
+
+
+def without_includes_from(printed: bytes, directory: str) -> bytes:
+    """The text with the files in that directory left out of each chain of includes."""
+    step = rb"(?:%s)*%s/.*:\d+(?:%s)*" % (_ESCAPE, re.escape(os.fsencode(directory)), _ESCAPE)
+    # Clang gives each step a sentence, and GCC lists them in one.
+    return re.sub(rb"(?m)^In file included from %s:\n|%s,\n +from " % (step, step), b"", printed)
