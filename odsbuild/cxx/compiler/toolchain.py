@@ -41,7 +41,6 @@ _OUTPUT_VARIABLES = (
     *("CCACHE_BASEDIR", "CCACHE_PREFIX", "CCACHE_CONFIGPATH"),
 )
 _RECORDS_COMMAND = ("-frecord-gcc-switches", "-grecord-gcc-switches")
-_OF_OUTPUTS = ("-c", "-o", "-M")
 _LARGEST_TEXT = 1 << 16
 
 
@@ -64,7 +63,7 @@ class Toolchain:
         self.environment = _settings(variables, call.environment if call else os.environ)
         added = list(answers["configured"])
         if call:
-            flags = [option for option in call.options if not option[0].startswith(_OF_OUTPUTS)]
+            flags = [option for option in call.options if not _is_of_output(option)]
             self.wrapper_flags += _words(without(flags, [(command.source,)]))
             self.environment.append(call.printed)
             added += _words(call.added)
@@ -109,7 +108,7 @@ def identify(command: CompileCommand, cache: Cache) -> Toolchain:
     if answers is None:
         call = DriverCall(command.bare_program, command.given_arguments)
         # The depfile tells of the source's text only if the driver reads the user's file and writes the user's outputs.
-        if (command.source,) in call.removed or any(option[0].startswith(_OF_OUTPUTS) for option in call.added):
+        if (command.source,) in call.removed or any(map(_is_of_output, call.added)):
             raise PassThroughError(OPAQUE_WRAPPER, command.bare_program[0])
         of_this_file = without(with_values(expand(command.given_arguments)), with_values(flags))
         flags = _words(without(call.options, of_this_file))
@@ -162,6 +161,10 @@ def _stamp(path: str) -> str:
 
 def _changes_of(call: DriverCall) -> object:
     return call.driver, call.added, call.removed, _settings((*_SEARCH_VARIABLES, *_OUTPUT_VARIABLES), call.environment)
+
+
+def _is_of_output(option: tuple[str, ...]) -> bool:
+    return option == ("-c",) or option[0].startswith(("-o", "-M"))
 
 
 def _words(options: list[tuple[str, ...]]) -> list[str]:
