@@ -100,8 +100,10 @@ class IncludeScanner:
 
     def _scan_of_command(self) -> list[ScannedFile]:
         """A macro's value may hold all that a file's text may. Most commands plainly hold nothing of the kind."""
-        text = os.fsencode("\n".join(self._command.arguments).replace("-D\n", "-D"))
-        suspects = (b"__has_", b"__date", b"__time", b"#", b"\\", b".inc")
+        text = os.fsencode(
+            "\n".join(["", *self._command.arguments]).replace("-D\n", "-D").replace("\n-D", "\n#define ")
+        )
+        suspects = (b"__has_", b"__date", b"__time", b"##", b"\\", b".inc", b"<", b'.h"')
         return [ScannedFile(*scan(text))] if any(suspect in text.lower() for suspect in suspects) else []
 
     def _precompiled_names(self) -> list[str]:

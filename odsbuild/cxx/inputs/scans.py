@@ -6,15 +6,18 @@ import os
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.inputs.clock import lasting_signature
-from odsbuild.cxx.slicing.header import VERSION, is_generated
+from odsbuild.cxx.inputs.installed import is_installed
+from odsbuild.cxx.slicing.header import is_generated
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
 _KIND = "scan"
+_VERSION = "5"
 
 
 class ScannedFile:
@@ -52,9 +55,14 @@ def scan(text: bytes) -> list[Any]:
 
 
 class ScanCache:
-    """The scans of the files in a view that was opened after `start_ns`. It teaches the view their digests too."""
+    """The scans of the files in a view that was opened after `start_ns`. It teaches the view their digests too.
 
-    def __init__(self, cache: Cache, disk: Disk, start_ns: int) -> None:
+    `own_directories` are the compiler's own.
+    """
+
+    def __init__(self, cache: Cache, disk: Disk, start_ns: int, own_directories: Iterable[str] = ()) -> None:
+        self._own_directories = list(map(os.path.realpath, own_directories))
+        self._installed: dict[str, bool] = {}
         self._cache = cache
         self._disk = disk
         self._start_ns = start_ns
@@ -70,14 +78,22 @@ class ScanCache:
             if directory not in self._rows:
                 self._rows[directory] = (self._cache.get(_KIND, _key(directory)) or {}).get("files", {})
             row = self._rows[directory].get(name)
-            if not (row and self._disk.recall(path, row[0], row[1])):
-                seen = lasting_signature(self._disk.status(path), self._start_ns)
-                row = [seen, self._disk.digest(path), *scan(self._disk.read(path) or b"")]
-                if seen and row[1]:
-                    self._rows[directory][name] = row
+            seen = self.signature_of(path)
+            if not (row and seen and self._disk.recall(path, row[0], row[1])):
+                content = self._disk.digest(path)
+                fields = row[2:] if row and row[1] == content else scan(self._disk.read(path) or b"")
+                if content and row != [seen, content, *fields]:
                     self._unsaved.add(directory)
+                row = self._rows[directory][name] = [seen, content, *fields]
             self._scanned[path] = ScannedFile(*row[2:])
         return self._scanned[path]
+
+    def signature_of(self, path: str) -> str:
+        """A signature that may stand for the file's content later, or nothing if the content must be compared."""
+        directory = path[: path.rfind("/") + 1]
+        if directory not in self._installed:
+            self._installed[directory] = is_installed(directory, self._own_directories)
+        return lasting_signature(self._disk.status(path), self._start_ns) if self._installed[directory] else ""
 
     def save(self) -> None:
         while self._unsaved:
@@ -86,4 +102,4 @@ class ScanCache:
 
 
 def _key(directory: str) -> str:
-    return digest_fields(VERSION, os.path.abspath(directory))
+    return digest_fields(_VERSION, os.path.abspath(directory))

@@ -7,7 +7,7 @@ import re
 import sys
 import time
 
-from odsbuild.cxx.inputs.clock import changed_since, file_system_time, lasting_signature
+from odsbuild.cxx.inputs.clock import changed_since, file_system_time
 from odsbuild.cxx.inputs.include_scan import IncludeScanner, UnrepeatableError
 from odsbuild.cxx.inputs.scans import ScanCache
 from odsbuild.cxx.inputs.search_places import SearchPlaces
@@ -100,8 +100,8 @@ class SplitPlanner:
             plan["pieces"], self._texts = [], {}
             plan["lookups"], plan["found"] = SearchPlaces().to_json(), {}
             plan["inputs"] = {path: self._disk.digest(path) for path in self._watched}
-        statuses = {path: self._disk.status(path) for path in plan["inputs"]}
-        plan["signatures"] = {path: lasting_signature(status, self._started_ns) for path, status in statuses.items()}
+        scans = self._scan_cache()
+        plan["signatures"] = {path: scans.signature_of(path) for path in plan["inputs"]}
         self._write_sources()
         if not plan["refusal"] or plan["refusal"][0] not in (refusal.INPUT_CHANGED, refusal.PREPROCESSOR_FAILED):
             directory.store(plan)
@@ -200,10 +200,13 @@ class SplitPlanner:
             piece["lacks"] = [(_symbols_of(each, is_gcc), each.name, *each.origin) for each in lacking]
             self._plan["pieces"].append(piece)
 
+    def _scan_cache(self) -> ScanCache:
+        return ScanCache(self._request.cache, self._disk, self._started_ns, self._request.toolchain.own_directories)
+
     def _note_inputs(self, paths: list[str]) -> None:
         plan, disk = self._plan, self._disk
         plan["inputs"] = {path: disk.digest(path) for path in paths}
-        scans = ScanCache(self._request.cache, disk, self._started_ns)
+        scans = self._scan_cache()
         scanner = IncludeScanner(self._command, self._request.toolchain.system_directories, disk, scans)
         try:
             lookups = scanner.lookups(paths)

@@ -16,8 +16,11 @@ _BUILT_IN = re.compile(
 # A header's name in a condition. Only __has_include takes one, under whatever name a macro gives it.
 _CONDITION = re.compile(rb"#[ \t]*(?:el)?if\b[^\n<\"]*+[<\"].*")
 _OPERAND = re.compile(rb'\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
+# One in a macro's value. It may reach a __has_include that pasting has put together.
+_DEFINITION = re.compile(rb"#[ \t]*define[ \t][^\n<\"]*+[<\"].*")
+_HEADER_NAME = re.compile(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-]+)>')
 _ALIAS = re.compile(
-    rb"(?:#[ \t]*define[ \t]+|-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
+    rb"(?:#[ \t]*define[ \t]+|,-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
 )
 _ASSEMBLER_INPUT = re.compile(rb'\.(?i:incbin|(?:(?<!\w\.)|(?<=\\[nt]\.))include(?:\s|\\t)*\\?")')
 _SPLICE = re.compile(rb"\\[ \t\r]*\n")
@@ -41,6 +44,7 @@ def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str
     if b"__has_include" in text and _ALIAS.search(text):
         obstacle = obstacle or "computed_has_include"
     operands = _OPERAND.findall(b" ".join(_CONDITION.findall(text)))
+    operands += _HEADER_NAME.findall(b" ".join(_DEFINITION.findall(text)))
     for quoted, angled, computed, embed in _BUILT_IN.findall(text):
         if quoted or angled:
             operands.append((quoted, angled))

@@ -1,0 +1,26 @@
+"""Which headers are installed. Only for those does a signature stand in for the content.
+
+A write through a memory map may leave a file's times as they were, so the project's own files are read each time.
+"""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.support.files import is_within
+
+# For each library, a hand-written header and a generated one. Only an installation has both in one directory.
+_LANDMARKS = {"llvm": ("ADT/StringRef.h", "Config/llvm-config.h"), "mlir": ("IR/Operation.h", "IR/BuiltinOps.h.inc")}
+
+
+def is_installed(directory: str, own_directories: list[str]) -> bool:
+    """Whether the directory is in one of the compiler's own, given by their real paths, or in an installed LLVM."""
+    real = os.path.realpath(directory)
+    if any(is_within(real, own) for own in own_directories):
+        return True
+    while real != os.path.dirname(real):
+        real, name = os.path.split(real)
+        library = name.removesuffix("-c")
+        if library in _LANDMARKS and all(os.path.exists(f"{real}/{library}/{mark}") for mark in _LANDMARKS[library]):
+            return True
+    return False
