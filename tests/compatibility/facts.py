@@ -12,6 +12,7 @@ FIELD = re.compile(r"(?![0-9a-f]{32}$)!?[a-z][a-z_]*([ .][a-z_]+)*")
 INTERNAL = re.compile(
     r"stored "
     r"|json \(cache stats\) \.(kinds\.(?!output\b)|counters\.(cxx|generate)\.)"
+    r"|json \(cache stats\) \.cxx\.(bases|without_base|not_split|fallbacks|not_stored)\."
     r"|ninja (rule |variable odsbuild_(step|dollar)$)"
 )
 TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}

@@ -1,4 +1,4 @@
-"""Records a release as fixtures: `python -m tests.compatibility.record BIN_DIR`, where BIN_DIR has its commands."""
+"""Records a release as fixtures: `python -m tests.compatibility.record BIN_DIR [NAME]`. BIN_DIR has its commands."""
 
 import json
 import os
@@ -13,8 +13,15 @@ from tests.compatibility.scenario import HERE, Scenario
 from tests.compatibility.storage import installed_python, pack, places
 from tests.helpers.projects import run, write
 
-# Ninja's logs hold hashes of commands, and so of paths. The rest is CMake's own, or is built again.
-LEFT_OUT = re.compile(r"\.ninja_|__pycache__|every-key|^cmake/(?!\.odsbuild/|.*\.ninja$|[^/]*\.(inc|md)$)|main(\.o)?$")
+CMAKE_TREES = ("cmake", "dialect/fast")
+LEFT_OUT = re.compile(
+    # Ninja's logs hold hashes of commands, and so of paths.
+    r"\.ninja_|__pycache__|every-key"
+    # CMake's own files, other than the placeholders of a split file's steps.
+    rf"|^({'|'.join(CMAKE_TREES)})/(?!\.odsbuild/|.*\.ninja$|[^/]*\.(inc|md)$|CMakeFiles/split/.*\.cpp$)"
+    # What the compiler makes. A precompiled header takes megabytes.
+    r"|/(main|tool|(Ops|Unjoined)\.\d)$|\.(o|gch)$"
+)
 CMAKE_SETTINGS = ("CMAKE_HOME_DIRECTORY:", "CMAKE_GENERATOR:", "CMAKE_MAKE_PROGRAM:", "ODSBUILD_")
 
 
@@ -32,13 +39,13 @@ def record_shell_launchers(root, destination, placeholders):
     link.symlink_to(environment)
     python, tree = link / "bin/python", root / "cmake"
     run([python, shutil.which("odsbuild"), "cmake-file", "--prepare", tree])
-    library = link / placeholders["@LIBRARY_DIR@"].relative_to(environment)
+    linked = {name: link / placeholders[name].relative_to(environment) for name in ("@LIBRARY_DIR@", "@PACKAGE@")}
     for script in (tree / ".odsbuild/bin").iterdir():
-        pack(script, destination / script.name, {**placeholders, "@PYTHON@": python, "@LIBRARY_DIR@": library})
+        pack(script, destination / script.name, {**placeholders, **linked, "@PYTHON@": python})
 
 
-def record(scratch):
-    destination = HERE / "releases" / run(["odsbuild", "--version"]).text.split()[-1]
+def record(scratch, name=None):
+    destination = HERE / "releases" / (name or run(["odsbuild", "--version"]).text.split()[-1])
     destination.mkdir(parents=True)
     root, mlir = scratch / "project", find_mlir()
     scenario, placeholders = Scenario(root, mlir), places(root, mlir)
@@ -46,9 +53,10 @@ def record(scratch):
     for path in root.rglob("*"):
         if path.is_file() and not LEFT_OUT.search(str(path.relative_to(root))):
             pack(path, destination / "files" / path.relative_to(root), placeholders)
-    settings = [line for line in scenario.lines("cmake/CMakeCache.txt") if line.startswith(CMAKE_SETTINGS)]
-    write(scratch / "settings", "\n".join(["# The entries that concern odsbuild.", *settings, ""]))
-    pack(scratch / "settings", destination / "files/cmake/CMakeCache.txt", placeholders)
+    for tree in CMAKE_TREES:
+        settings = [line for line in scenario.lines(f"{tree}/CMakeCache.txt") if line.startswith(CMAKE_SETTINGS)]
+        write(scratch / "settings", "\n".join(["# The entries that concern odsbuild.", *settings, ""]))
+        pack(scratch / "settings", destination / "files" / tree / "CMakeCache.txt", placeholders)
     record_shell_launchers(root, destination / "shell-launchers", placeholders)
     scenario.use_the_rest()
     write(destination / "interface.txt", "".join(f"{fact}\n" for fact in sorted(scenario.facts)))
@@ -57,4 +65,4 @@ def record(scratch):
 if __name__ == "__main__":
     os.environ["PATH"] = os.path.abspath(sys.argv[1]) + os.pathsep + os.environ["PATH"]
     with tempfile.TemporaryDirectory() as directory:
-        record(Path(directory).resolve())
+        record(Path(directory).resolve(), *sys.argv[2:])

@@ -9,17 +9,30 @@ import threading
 from pathlib import Path
 
 from tests.compatibility import facts
-from tests.compatibility.storage import installed_python
+from tests.compatibility.storage import installed_python, save
 from tests.helpers.projects import run, write
 
 HERE = Path(__file__).parent
+RELEASES = sorted((HERE / "releases").iterdir())
 PACKAGED_EMITTER = 'from odsbuild.api import emitter\nmain = emitter("gen-packaged", reads=[])(lambda context: "hi")\n'
+# It reads more than any declaration or probe can tell, so the guard has to catch it.
+FORK = """\
+#!/bin/sh
+[ "$1" = -gen-pass-doc ] || exec {0} "$@"
+{0} "$@" || exit
+shift
+{0} -print-records "$@" | grep 'kind = 7'; true
+"""
 
 
-def edit(root, old, new):
-    path = root / "include/Passes.td"
+def edit(root, old, new, name="include/Passes.td"):
+    path = root / name
     assert old in path.read_text()
     write(path, path.read_text().replace(old, new))
+
+
+def report(root, *words, status=0):
+    return json.loads(run(["odsbuild", *words, "--json"], root, status).stdout)
 
 
 class Scenario:
@@ -47,7 +60,8 @@ class Scenario:
             "ODSBUILD_EXECUTABLE": shutil.which("odsbuild"),
             "ODSBUILD_TABLEGEN_PROJECTS": "LISTED",
         }
-        self.run("cmake", "-GNinja", "-B", tree, *(f"-D{name}={value}" for name, value in settings.items()), *options)
+        defined = (f"-D{name}={value}" for name, value in settings.items())
+        return self.run("cmake", "-GNinja", "-S", Path(tree).parent, "-B", tree, *defined, *options)
 
     def build_trees(self):
         """Builds a plain tree, one with a fragment and one of CMake's, before and after an edit."""
@@ -58,7 +72,28 @@ class Scenario:
         self.ninja("plain", "fragment", "cmake")
         edit(self.root, '"11"', '"12"')
         self.ninja("plain", "fragment", "cmake")
+        self.build_dialect()
         self.facts.update(facts.stored_shapes(self.root))
+
+    def build_dialect(self):
+        """Two more trees, with declared reads, bases and a split file: one with Ninja steps, and one of CMake's."""
+        dialect = self.root / "dialect"
+        save(dialect / "fork-tblgen", FORK.format(self.mlir.tblgen).encode())
+        self.run("odsbuild", "-C", dialect, "configure", "-B", "steps", "--fragment", "steps/odsbuild.ninja")
+        write(dialect / "steps/build.ninja", "include ../compile.ninja\n")
+        self.configure_cmake(
+            "dialect/fast",
+            f"-DCMAKE_PROJECT_INCLUDE={self.run('odsbuild', 'cmake-file', '--fast').text.strip()}",
+            f"-DODSBUILD_GENERATOR_READS={dialect / 'reads.json'}",
+            "-DODSBUILD_OPS_PER_SHARD=2",
+        )
+        self.ninja("dialect/steps", "dialect/fast")
+        edit(dialect, "kind = 6", "kind = 7", "include/Steps.td")
+        self.ninja("dialect/steps")
+        self.run("odsbuild", "-C", dialect, "verify", "-B", "steps", status=1)
+        self.run("odsbuild", "-C", dialect, "build", "-B", "steps")
+        edit(dialect, "<40>", "<41>", "include/Toy.td")
+        self.ninja("dialect/steps", "dialect/fast")
 
     def ninja(self, *trees):
         for tree in trees:
@@ -67,6 +102,7 @@ class Scenario:
     def use_the_rest(self):
         self.names()
         self.project_file()
+        self.build_reports()
         self.reports()
         self.watch()
         self.launchers()
@@ -81,7 +117,8 @@ class Scenario:
             self.facts.update(facts.ninja_names(self.root / manifest))
         self.facts.update(f"cmake lists {line}" for line in self.lines("cmake/.odsbuild/outputs"))
         # A variable that only the command line sets has no type, so the module is left to find this one.
-        self.configure_cmake("cmake", "-UODSBUILD_EXECUTABLE")
+        printed = self.configure_cmake("cmake", "-UODSBUILD_EXECUTABLE").text
+        self.facts.update(re.findall(r"cmake function \w+", printed))
         cache = (self.root / "cmake/CMakeCache.txt").read_text()
         declared = re.findall(r"^(ODSBUILD_\w+):(?!UNINITIALIZED|INTERNAL)", cache, re.MULTILINE)
         self.facts.update(f"cmake variable {name}" for name in declared)
@@ -110,6 +147,13 @@ class Scenario:
         write(other / "odsbuild.toml", '[[target]]\ninput = "include/Base.td"\noutputs = { Hi = "gen-packaged" }\n')
         self.run("odsbuild", "-C", other, "build", "-B", "second", PYTHONPATH=str(other / "site"))
         assert (other / "second/gen/Hi").read_text() == "hi"
+
+    def build_reports(self):
+        """On the build that followed an edit to one op."""
+        for command in ("status", "hotspots", "report", "doctor"):
+            self.json(command, "-B", "dialect/fast")
+        self.json("explain", "-B", "dialect/fast", "Ops.cpp.o")
+        self.json("affected", "-B", "dialect/fast", "PushOp")
 
     def reports(self):
         self.json("explain", "-B", "fragment")
@@ -180,6 +224,9 @@ class Scenario:
         generate = [self.mlir.tblgen, "-gen-pass-doc", "-Iinclude", "include/Passes.td", "-o", "a.md"]
         self.run("odsbuild-tblgen", "--odsbuild-tree=loose", *generate, "-d", "a.d", "--odsbuild-target=named")
         assert self.lines("a.d")[0].startswith("named:")
+        self.run("odsbuild-tblgen", "--odsbuild-reads=dialect/reads.json", "--odsbuild-backend=native", *generate)
+        toy = [self.mlir.tblgen, "-gen-toy-decls", "dialect/include/Toy.td"]
+        assert "class PushOp" in self.run("odsbuild-tblgen", "--odsbuild-emitter=dialect/ops.py", *toy).text
         self.run("odsbuild-tblgen", *generate, "--no-such-option", status=1)
         self.run("odsbuild-tblgen", *generate, "-o", "b.md", status=None)
         self.run("odsbuild-tblgen", *generate, "--version")

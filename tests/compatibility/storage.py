@@ -31,6 +31,7 @@ def places(root, mlir):
         "@ROOT@": root,
         "@PYTHON@": installed_python(),
         "@ODSBUILD@": shutil.which("odsbuild"),
+        "@PACKAGE@": package,
         "@PACKAGE_PARENT@": package.parent,
         "@LIBRARY_DIR@": library.parent,
         "@RULES@": Path(run(["odsbuild", "cmake-file"]).text.strip()).parent,
@@ -72,7 +73,9 @@ def save(path, data):
 def pack(source, destination, placeholders):
     label, payload = opened(source.read_bytes())
     heading = f"odsbuild {label}\n@CHECKSUM@\n".encode() if label else b""
-    save(destination, heading + replaced(payload, {str(path): name for name, path in placeholders.items()}))
+    payload = replaced(payload, {str(path): name for name, path in placeholders.items()})
+    # A wheel puts the package among the libraries. A launcher means the package here, which a checkout keeps apart.
+    save(destination, heading + payload.replace(b".append('@LIBRARY_DIR@')", b".append('@PACKAGE_PARENT@')"))
 
 
 def unpack(fixture, root, placeholders):

@@ -5,48 +5,29 @@ import shutil
 
 import pytest
 
-from tests.compatibility.scenario import HERE, edit
-from tests.compatibility.storage import BLOB, opened, places, replaced, save, unpack
+from tests.compatibility.scenario import edit, report
+from tests.compatibility.storage import BLOB, digest, opened, places, replaced, save, sealed
 from tests.helpers.projects import run, write
 
-RELEASES = sorted((HERE / "releases").iterdir())
 HEADERS = {"plain": "gen/Passes.h.inc", "fragment": "gen/Passes.h.inc", "cmake": "Passes.h.inc"}
-KINDS = {
-    "blob",
-    "output",
-    "check",
-    "outline",
-    "statements",
-    "tool",
-    "plugin",
-    "piece",
-    "header",
-    "compile",
-    "toolchain",
-}
-
-
-@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
-def release(request):
-    return request.param
-
-
-@pytest.fixture
-def root(release, tmp_path, mlir, require, monkeypatch):
-    for program in ("ninja", "cmake", "g++"):
-        require(program)
-    unpack(release / "files", tmp_path, places(tmp_path, mlir))
-    monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path
-
-
-def report(root, *words):
-    return json.loads(run(["odsbuild", *words, "--json"], root).stdout)
+OBJECTS = {"plain": [], "fragment": ["main.o"], "cmake": ["CMakeFiles/main.dir/src/main.cpp.o"]}
+KINDS = {"blob", "output", "check", "outline", "statements", "tool", "plugin", "piece"}
+KINDS |= {"header", "compile", "toolchain"}
 
 
 def stored(root):
     """The label and the payload of each entry in the cache, by its kind and key."""
-    return {(path.parts[-3], path.name): opened(path.read_bytes()) for path in root.glob("cache/*/*/*/*")}
+    paths = (path for path in root.glob("cache/*/*/*/*") if not path.suffix)
+    return {(path.parts[-3], path.name): opened(path.read_bytes()) for path in paths}
+
+
+def make_bases_whole(root):
+    """The fixtures leave precompiled files out. The `cache` commands check only the digest, so any bytes will do."""
+    for path in list(root.glob("cache/*/base/*/" + "?" * 32)):
+        label, payload = opened(path.read_bytes())
+        lost = json.loads(payload)["attachments"][".h.gch"]
+        save(path, sealed(label, payload.replace(lost.encode(), digest(b"stand-in").encode())))
+        save(path.with_suffix(".h.gch"), b"stand-in")
 
 
 def check_ninja(root, tree, mlir):
@@ -108,7 +89,30 @@ def test_explain_tells_why_the_release_compiled(root, tree, name):
     assert list(story["declarations"].values()) == [["Widen"]]
 
 
+@pytest.mark.parametrize("tree", HEADERS)
+def test_the_reports_read_the_tree(root, tree):
+    outputs = {HEADERS[tree], *(["CALLED.md", "LISTED.md"] if tree == "cmake" else ["gen/Notes.txt"])}
+    with_width = outputs - {"gen/Notes.txt"}
+
+    status = report(root, "status", "-B", tree)
+    assert (status["outputs"]["total"], status["objects"]["total"]) == (len(outputs), len(OBJECTS[tree]))
+    (group,) = status["groups"]
+    assert ([cause["name"] for cause in group["causes"]], set(group["outputs"])) == (["Width"], with_width)
+
+    affected = report(root, "affected", "-B", tree, "Width")
+    assert ({each["output"] for each in affected["outputs"]}, affected["objects"]) == (with_width, OBJECTS[tree])
+
+    hotspots = report(root, "hotspots", "-B", tree)["hotspots"]
+    (hotspot,) = (each for each in hotspots if "Width" in [record["name"] for record in each["records"]])
+    assert (set(hotspot["outputs"]), hotspot["objects"]) == (with_width, OBJECTS[tree])
+
+    coverage = report(root, "doctor", "-B", tree)["coverage"]
+    assert {name for group in coverage["generators"] for name in group["files"]} == outputs
+    assert [name for group in coverage["compiles"] for name in group["files"]] == OBJECTS[tree]
+
+
 def test_the_cache_is_listed_verified_and_counted(root):
+    make_bases_whole(root)
     entries = stored(root)
     assert {kind for kind, _ in entries} >= KINDS
     listed = report(root, "cache", "list", "--kind", "all", "--limit", "1000")["entries"]
@@ -121,6 +125,7 @@ def test_the_cache_is_listed_verified_and_counted(root):
 
 
 def test_an_entry_of_each_kind_is_shown_whole(root):
+    make_bases_whole(root)
     entries = stored(root)
     for kind, key in dict(sorted(entries)).items():
         label, payload = entries[kind, key]
@@ -131,7 +136,11 @@ def test_an_entry_of_each_kind_is_shown_whole(root):
             document = json.loads(payload)
             assert shown["parts"] == document["header"]
             assert shown["content"].encode() == entries["blob", document["content"]][1]
-            assert str(root / "include/Base.td") in shown["files"]
+            assert shown["files"] == json.loads(entries["blob", document["snapshot"]][1])["files"] != {}
+        elif kind == "base":
+            # It is shown by its headers, without the digests of their tokens.
+            assert shown["parts"].items() <= json.loads(payload).items()
+            assert shown["parts"]["includes"] == ["Library.h"]
         else:
             assert shown["parts"] == json.loads(payload)
 

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.20)
+project(toy CXX)
+include(TableGen)
+set(CMAKE_CXX_STANDARD 17)
+include_directories(include ../include "${CMAKE_BINARY_DIR}")
+include_directories(SYSTEM library)
+
+set(LLVM_TARGET_DEFINITIONS include/Toy.td)
+odsbuild_tablegen(Toy.h.inc -gen-toy-decls EMITTERS ops.py)
+odsbuild_tablegen(Toy.cpp.inc -gen-toy-defs EMITTERS ops.py)
+set(LLVM_TARGET_DEFINITIONS include/Steps.td)
+tablegen(MLIR Steps.h.inc -gen-pass-capi-header)
+add_custom_target(generated DEPENDS Toy.h.inc Toy.cpp.inc Steps.h.inc)
+
+add_executable(tool src/tool.cpp src/Ops.cpp)
+add_dependencies(tool generated)

@@ -1,0 +1,6 @@
+#include "Toy.h"
+
+int main() {
+  toy::ToyDialect().initialize();
+  printf("%d", toy::PushOp::value);
+}
