@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 # Raise this with any change to how a generator is probed.
-_PROBE_VERSION = "1"
+_PROBE_VERSION = "2"
 # In a tree's state. Every depfile lists it, so a new line in it has all outputs looked at again.
 CONTRADICTIONS_FILE = "contradictions"
 _CONTRADICTIONS_LABEL = "contradictions 1"

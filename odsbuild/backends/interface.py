@@ -37,6 +37,7 @@ class Job:
     plugins: the files that define the project's own emitters.
     reads_file: the JSON file in which the project declares what its tools' generators read, if it has one.
     has_output_option: whether the job comes from a command line with `-o`, which a wrapper must then be given too.
+    plain_words: the arguments as the user gave them, while the launcher works on the job. They are never stored.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class Job:
         self.plugins = plugins or []
         self.reads_file = reads_file
         self.has_output_option = has_output_option
+        self.plain_words: list[str] = []
 
     @classmethod
     def from_document(cls, document: JobDocument) -> Job:
@@ -179,8 +181,12 @@ class Backend:
         raise NotImplementedError
 
     def why_never_reused(self, job: Job) -> str:
-        """Why the header cannot vouch for the generator, which must then run in every build. Empty if it can."""
+        """Why the header cannot vouch for the generator, which must then run whenever it is asked. Empty if it can."""
         return ""
+
+    def has_unknown_dependencies(self, job: Job) -> bool:
+        """Whether `dependencies` may lack a program that makes the output, so that every build must ask."""
+        return False
 
     def generate(self, job: Job) -> Generated:
         """Make the content, and leave the output file alone."""

@@ -8,7 +8,6 @@ from odsbuild.backends.findings import Findings
 from odsbuild.backends.interface import STANDARD_OUTPUT, Backend, Job, spell_flags
 from odsbuild.backends.tool_runs import run_aside, run_in_place, run_printing
 from odsbuild.keys.reads import TABLE, Reads
-from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import digest_file
 from odsbuild.support.process import write_stderr
 
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from odsbuild.support.disk import Disk
 
 _DECLARE = "in the file that `generator_reads` or ODSBUILD_GENERATOR_READS names"
+_DECLARE_PARTS = "name the real tool, or a script that lists all it runs and reads in a `# odsbuild-reads:` line"
 # A crash is one of the answers to a probe, and a readable backtrace takes seconds.
 _QUICK_CRASH = "disable-symbolication"
 
@@ -34,7 +34,8 @@ class TblgenBackend(Backend):
         self.tool = tool
         self._cache = cache
         self._disk = disk
-        self._table = TABLE.generators_of(tool.version) if TABLE.describes(tool.name, tool.version) else {}
+        is_described = tool.is_stock and TABLE.describes(tool.name, tool.version)
+        self._table = TABLE.generators_of(tool.version) if is_described else {}
         self._declared: dict[str, DeclaredTool | None] = {"": None}
         self._findings = Findings(tool, cache, None)
         # Hundreds of jobs ask the same. The table is replaced whenever a finding is made.
@@ -48,9 +49,6 @@ class TblgenBackend(Backend):
         self._findings.update_tree()
 
     def header(self, job: Job) -> dict[str, str]:
-        if self.tool.adds_flags:
-            message = "this script passes a -I or -D of its own, so odsbuild cannot tell what the tool reads"
-            raise UsageError(message, where=self.tool.path, hint="move those to `include_dirs` or `flags`")
         header = {
             "tool": self.tool.digest,
             "generator": job.generator,
@@ -61,7 +59,9 @@ class TblgenBackend(Backend):
         if self._may_depend_on_output(job) or (is_on_files and not self.tool.is_wrapper):
             is_by_path = self.tool.handles_output
             header["output name"] = os.path.relpath(job.output, job.cwd) if is_by_path else os.path.basename(job.output)
-        if is_on_files:
+        if self.why_never_reused(job):
+            header["reused"] = "never"
+        elif is_on_files:
             header["files named by flags"] = " ".join(map(digest_file, self._named_files(job)))
         elif job.reads_file and (declared := self._declared_reads(job)) is not None:
             header["declared reads"] = repr(declared)
@@ -79,18 +79,21 @@ class TblgenBackend(Backend):
 
     def _work_out_reads(self, job: Job) -> Reads | None:
         known = self._known_reads(job)
-        if known is None or self.tool.unknown_parts or self._findings.contradiction or self._unknown_options(job):
+        if known is None or self.why_never_reused(job) or self._findings.contradiction or self._unknown_options(job):
             return None
         probed = self._probe_of(job)
-        return known if probed is None else None if probed["refusal"] else Reads(**probed["reads"])
+        if probed is not None and probed["refusal"]:
+            return None
+        # A declaration answers for all that the generator reads.
+        doubts = self.tool.foreign_words if self._declared_reads(job) is None else []
+        return Reads(**(known.as_document() if probed is None else probed["reads"]), doubts=doubts)
 
     def why_on_files(self, job: Job) -> tuple[str, str]:
-        tool, name = self.tool, os.path.basename(self.tool.path)
-        if tool.unknown_parts:
-            remedy = (
-                "name the real tool, or give its full path in the script" if tool.is_wrapper else "name the real tool"
-            )
-            return tool.unknown_parts, "install ldd" if "libraries" in tool.unknown_parts else remedy
+        name = os.path.basename(self.tool.path)
+        if reason := self.why_never_reused(job):
+            if not self.tool.unknown_parts:
+                return reason, f"declare the tool {_DECLARE}"
+            return reason, "install ldd" if "libraries" in reason else _DECLARE_PARTS
         if self._findings.contradiction:
             return self._findings.contradiction, "none for this build of the tool"
         if self._known_reads(job) is None:
@@ -106,7 +109,13 @@ class TblgenBackend(Backend):
         return [*self.tool.files, *self._named_files(job), *filter(None, [job.reads_file])]
 
     def why_never_reused(self, job: Job) -> str:
-        return self.tool.unknown_parts
+        tool = self.tool
+        if tool.unknown_parts or tool.is_stock or tool.is_wrapper or self._declared_tool(job):
+            return tool.unknown_parts
+        return f"{os.path.basename(tool.path)} is none of LLVM's tools, and may read more than it is given"
+
+    def has_unknown_dependencies(self, job: Job) -> bool:
+        return bool(self.tool.unknown_parts)
 
     def generate(self, job: Job) -> Generated:
         if self._prints(job):
@@ -114,7 +123,7 @@ class TblgenBackend(Backend):
         return run_aside(job, self._named_paths(job), is_near=self.tool.handles_output)
 
     def generate_in_place(self, job: Job) -> Generated:
-        if not self._prints(job):
+        if job.plain_words or not self._prints(job):
             return run_in_place(job)
         made = self.generate(job)
         made.is_whole = False
@@ -152,7 +161,7 @@ class TblgenBackend(Backend):
 
     def _probe(self, job: Job, keys: UnitKeys, known: Reads) -> ProbeEntry | None:
         from odsbuild.backends.probe import Probe
-        from odsbuild.backends.tool_words import words_in
+        from odsbuild.backends.tool_words import words_to_probe
 
         options = [*job.options, _QUICK_CRASH] if _QUICK_CRASH in self.tool.options else job.options
 
@@ -163,7 +172,7 @@ class TblgenBackend(Backend):
             return run_printing(trial, []) if prints else run_aside(trial, [])
 
         self._cache.count("generate.probes")
-        words = words_in(tuple(self.tool.own_code), self.tool.digest)
+        words = words_to_probe(tuple(self.tool.own_code), self.tool.digest)
         entry = Probe(keys, known, words, generate, lambda path: not self.check(_changed(job, input=path)).status).run()
         if entry is None or not self.tool.is_current():
             return None

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import is_settled, signature
-from odsbuild.support.hashing import digest_fields
+from odsbuild.support.errors import OdsbuildError, is_lack_of_room
+from odsbuild.support.files import is_settled, read_bytes, signature
+from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.process import find_program
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from odsbuild.backends.inspection import ToolFacts
     from odsbuild.cache.store import Cache
 
-_FACTS_VERSION = "4"
+_FACTS_VERSION = "5"
 
 
 class Tool:
@@ -27,18 +27,24 @@ class Tool:
         self.version = facts["version"]
         self.generators = facts["generators"]
         self.options = facts["options"]
-        self.adds_flags = facts["adds_flags"]
+        self.is_stock = facts["is_stock"]
         self.is_wrapper = facts["is_wrapper"]
         self.handles_output = facts["handles_output"]
         self.own_code = facts["own_code"]
+        self.foreign_words = facts["foreign_words"]
+        self._contents = facts["contents"]
         self._look_ups = facts["look_ups"]
         self.unknown_parts = facts["unknown_parts"]
         self._signatures = facts["files"]
         self.files = list(self._signatures)
 
     def is_current(self) -> bool:
-        is_unchanged = all(signature(path) == before for path, before in self._signatures.items())
-        return is_unchanged and all(find_program(name) == path for name, path in self._look_ups.items())
+        # A write through a memory map may leave the signature as it was.
+        return (
+            all(signature(path) == before for path, before in self._signatures.items())
+            and all(digest(read_bytes(path) or b"") == before for path, before in self._contents.items())
+            and all(find_program(name) == path for name, path in self._look_ups.items())
+        )
 
 
 def identify(path: str, cache: Cache) -> Tool:
@@ -52,6 +58,8 @@ def identify(path: str, cache: Cache) -> Tool:
     try:
         facts, answered = inspect_tool(path)
     except OSError as error:
+        if is_lack_of_room(error):
+            raise
         hint = "build or install it, or name another with `tblgen` in odsbuild.toml and run `odsbuild configure`"
         raise OdsbuildError(f"cannot run {path}: {error.strerror}", hint=hint) from None
     if settled and answered and not facts["unknown_parts"]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.backends.interface import Generated, flag_words
+from odsbuild.backends.interface import STANDARD_OUTPUT, Generated, flag_words
 from odsbuild.backends.scratch import ScratchDirectory
 from odsbuild.support.files import read_bytes, signature
 from odsbuild.support.process import run
@@ -46,7 +46,12 @@ def run_aside(job: Job, named_files: list[str], *, is_near: bool = False) -> Gen
 
 
 def run_in_place(job: Job) -> Generated:
+    """With the user's own arguments, where the job has them."""
+    if job.output == STANDARD_OUTPUT:
+        done = run([job.tool, *job.plain_words], job.cwd)
+        return Generated(done.status, None if done.status else done.stdout, stderr=done.stderr, is_whole=False)
     os.makedirs(os.path.dirname(job.output), exist_ok=True)
-    done = run([*command_line(job), "--write-if-changed", "-o", job.output], job.cwd)
+    words = job.plain_words or [*command_line(job)[1:], "--write-if-changed", "-o", job.output]
+    done = run([job.tool, *words], job.cwd)
     content = None if done.status else read_bytes(job.output)
     return Generated(done.status, content, stdout=done.stdout, stderr=done.stderr, is_whole=False)

@@ -1,4 +1,4 @@
-"""The words in a tool's code that could be the name of a class or a record. The probe tries each."""
+"""The words in a tool's code that could be the name of a class or a record."""
 
 from __future__ import annotations
 
@@ -8,8 +8,12 @@ from functools import lru_cache
 
 from odsbuild.backends.wrappers import is_script
 from odsbuild.support.files import read_bytes
+from odsbuild.support.resources import rules_path
 
-_STRING = re.compile(rb"\0([A-Za-z]\w{1,63})(?=\0)")
+# Tables of numbers are full of pairs such as `I8`.
+_STRING = re.compile(rb"\0([A-Za-z]\w{2,63}|[A-Za-z]{2})(?=\0)")
+# The name of a C++ type, as a program keeps it for run-time type information.
+_MANGLED = re.compile(rb"4llvm|4mlir|_GLOBAL__N_|^N?St\d")
 _SCRIPT_WORD = re.compile(rb"\b[A-Z]\w{1,63}\b")
 _HUMP = re.compile(r"(?<![A-Z_])(?=([A-Z]\w+))")
 _ELF_64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
@@ -20,18 +24,37 @@ _MOST_WORDS = 20_000
 
 
 @lru_cache(maxsize=4)
-def words_in(files: tuple[str, ...], tool_digest: str) -> list[str]:
-    """Capitalised words. A linker may store a string as the end of another, so a string's ends count too.
+def words_to_probe(files: tuple[str, ...], tool_digest: str) -> list[str]:
+    """The capitalised words of a tool. The digest only keeps the answers for two builds of it apart."""
+    words = {word for file in files for word in (_script_words(file) if is_script(file) else ends_of(strings_in(file)))}
+    return sorted(sorted(words), key=len)[:_MOST_WORDS]
 
-    The digest only keeps the answers for two builds of a tool apart.
-    """
+
+def foreign_words(files: list[str]) -> list[str]:
+    """The words of a tool that no released mlir-tblgen has."""
+    stock = set((read_bytes(rules_path("stock-words.txt")) or b"").decode().split())
     words: set[str] = set()
     for file in files:
         if is_script(file):
-            words.update(map(bytes.decode, _SCRIPT_WORD.findall(read_bytes(file) or b"")))
+            words |= _script_words(file)
         else:
-            words.update(_HUMP.findall(b" ".join(_STRING.findall(_constants(file))).decode()))
-    return sorted(sorted(words), key=len)[:_MOST_WORDS]
+            strings = strings_in(file) - stock
+            words |= strings | (ends_of(strings) - stock)
+    return sorted(words)
+
+
+def strings_in(binary: str) -> set[str]:
+    """The constant strings of a program that are spelt like an identifier."""
+    return {string.decode() for string in _STRING.findall(_constants(binary)) if not _MANGLED.search(string)}
+
+
+def ends_of(strings: set[str]) -> set[str]:
+    """Each capitalised string and each capitalised end of one, since a linker may store one as the end of another."""
+    return set(_HUMP.findall(" ".join(strings)))
+
+
+def _script_words(script: str) -> set[str]:
+    return set(map(bytes.decode, _SCRIPT_WORD.findall(re.sub(rb"(?m)^\s*#.*", b"", read_bytes(script) or b""))))
 
 
 def _constants(binary: str) -> bytes:

@@ -29,7 +29,7 @@ def keying_of(job: Job, view: View, journal: Journal) -> Keying:
     if task.keys.unit.error:
         return Keying(False, "its input cannot be read in full", "build, and mend the error")
     if reason := task.keys.graph.closure(task.reads).why_not_enough:
-        return Keying(False, reason, "give the record a name, or use one of its fields in place of its name")
+        return Keying(False, reason, task.keys.graph.closure(task.reads).remedy)
     if task.last is None or task.last["record_key"]:
         return Keying(True)
     if not task.last["key"]:

@@ -63,9 +63,8 @@ class BuildResult:
         self.diagnostics += map(os.fsdecode, filter(None, dict.fromkeys(task.stdout + task.stderr for task in tasks)))
         for task in {task.job.tool: task for task in tasks if not task.is_whole}.values():
             if reason := task.backend.why_never_reused(task.job):
-                self.diagnostics.append(
-                    f"{task.job.tool}: warning: odsbuild runs this tool in every build, as {reason}\n"
-                )
+                warning = f"{task.job.tool}: warning: odsbuild reuses nothing that this tool makes, as {reason}"
+                self.diagnostics.append(f"{warning}\n  hint: {task.backend.why_on_files(task.job)[1]}\n")
         for task in tasks:
             if task.outcome == FAILED:
                 self._add_failure(task)

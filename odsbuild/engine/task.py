@@ -63,7 +63,7 @@ class Task:
     def settle(self) -> bool:
         """End the task if that takes no generator, no record graph and no cache entry."""
         last = self.last
-        if last is None or not self.is_intact:
+        if last is None or not self.is_intact or not last["key"]:
             return False
         if self.is_unchanged():
             if last["failure"]:

@@ -14,7 +14,7 @@ from odsbuild.engine.journal import FAILED, LEFT, RAN, RESTORED, SPARED
 from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import signature
+from odsbuild.support.hashing import digest
 from odsbuild.support.parallel import STEP_LIMIT, JobLimit, Pool
 from odsbuild.syntax.source import LimitError
 
@@ -211,9 +211,9 @@ class _Round:
         was_not_whole = task.last and not task.last["key"] and task.last["inputs"]["header"] == task.header
         is_direct = (was_not_whole and task.reads is None) or task.backend.why_never_reused(task.job)
         made = None if is_direct else task.backend.generate(task.job)
-        before = signature(task.job.output)
+        before = _time_of(task.job.output)
         if made is None or not made.is_whole:
-            made = task.backend.generate_in_place(task.job)
+            made = _generate_in_place(task)
         seconds = time.monotonic() - started
         if not self._is_current(task):
             return
@@ -221,7 +221,7 @@ class _Round:
             task.fail(made.status or 1, made.stdout, _printed(error) if error else made.stderr)
             return
         task.stdout, task.stderr, task.is_whole = made.stdout, made.stderr, made.is_whole
-        changed = task.deliver(made.content) or signature(task.job.output) != before  # The tool may have written it.
+        changed = task.deliver(made.content) or _time_of(task.job.output) != before  # The tool may have written it.
         cause = task.cause(self._record_keys.get(task))
         content_digest = self._cache.put_blob(made.content)
         key, record_key = self._keys_for(task, made, content_digest) if made.is_whole and not error else ("", None)
@@ -278,10 +278,24 @@ class _Round:
         """Whether the sources and the tool are still as they were hashed. If not, nothing of the run is kept."""
         snapshot = task.keys.unit.snapshot
         paths = [*snapshot["files"], *snapshot["absent"]]
-        is_current = self._view.disk.is_current(paths) and self._view.backends.are_current()
+        is_current = self._view.disk.is_current(paths, by_content=True) and self._view.backends.are_current()
         if not is_current:
             self.is_outdated = True
         return is_current
+
+
+def _generate_in_place(task: Task) -> Generated:
+    """A tool that runs in every build may write the same bytes again. That must not set off the steps after it."""
+    output = task.job.output
+    before = os.stat(output) if task.is_intact and task.backend.has_unknown_dependencies(task.job) else None
+    made = task.backend.generate_in_place(task.job)
+    if before and made.content is not None and task.holds(digest(made.content)):
+        os.utime(output, ns=(before.st_atime_ns, before.st_mtime_ns))
+    return made
+
+
+def _time_of(path: str) -> int:
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else 0
 
 
 def _printed(error: OdsbuildError) -> bytes:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from odsbuild.engine.task import Task
     from odsbuild.engine.view import View
 
+# In a tree's state. There is never such a file, so a step whose depfile lists it runs in every build.
+UNSCANNED = "unscanned"
 # Ninja 1.11 ends a depfile's path at any of these, or misreads it.
 _MISREAD_BY_NINJA = frozenset("'\"&;*?<>|^`\\:\t\r\n")
 
@@ -65,7 +67,7 @@ class WatchedPaths:
             self._added.add(generator)
             backend = self._view.backends.of(job)
             self.files.update(dict.fromkeys(backend.dependencies(job)))
-            self.is_complete &= not backend.why_never_reused(job)
+            self.is_complete &= not backend.has_unknown_dependencies(job)
 
     def missing(self) -> list[str]:
         """Where a new file would be found by an include. Thousands of look-ups come down to a few missing folders."""
@@ -86,8 +88,7 @@ class WatchedPaths:
         """The files, and those directories that the build leaves alone. Any other would make the next build dirty."""
         paths = [*self.files, *filter(is_quiet, self.directories())]
         paths += filter(os.path.exists, [state_path(tree, CONTRADICTIONS_FILE)])
-        # A missing file keeps the step dirty.
-        return paths if self.is_complete else [*paths, state_path(tree, "unscanned")]
+        return paths if self.is_complete else [*paths, state_path(tree, UNSCANNED)]
 
 
 def _first_missing(paths: Iterable[str]) -> list[str]:

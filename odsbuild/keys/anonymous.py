@@ -7,11 +7,26 @@ of the record's name. So this looks for each way to come by that name, whatever 
 from __future__ import annotations
 
 from odsbuild.keys.reads import TABLE
+from odsbuild.support import quickjson
+from odsbuild.support.files import read_bytes
+from odsbuild.support.resources import rules_path
 from odsbuild.syntax.statement import ANY_RECORD, OWN_NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.keys.closure import RecordGraph
+    from odsbuild.syntax.statement import Statement
+
+# The classes of MLIR's library that such a pasted name passes through, each with the digests of its released texts.
+_STOCK_CLASSES: dict[str, list[str]] = quickjson.loads(read_bytes(rules_path("stock-classes.json")) or b"")
+
+
+def pasted_field_read_by(statement: Statement) -> str:
+    """A field that the statement reads or declares, and that MLIR's library pastes a record's name into."""
+    for field in TABLE.pasted_fields:
+        if field in statement.uses and field in statement.uses.split() and field not in statement.sets.split():
+            return field
+    return ""
 
 
 class NumberLeaks:
@@ -19,11 +34,11 @@ class NumberLeaks:
 
     def __init__(self, graph: RecordGraph) -> None:
         self._statements = statements = graph.statements
-        self._sources = graph.sources
         finder = _LeakFinder(graph)
         suspects = [position for position, each in enumerate(statements) if each.hazards or each.spells or each.seeks]
         self._leaks = [(position, leak) for position in suspects if (leak := finder.leak_in(position))]
         self._numbered = [(at, name) for name in TABLE.named_by_number for at in finder.nameless_makers(name)]
+        self._strangers: list[tuple[int, str]] | None = None
 
     def first_among(self, members: set[int]) -> str:
         """How a number could get out of these statements, or nothing."""
@@ -31,29 +46,30 @@ class NumberLeaks:
             if position not in members:
                 continue
             title = self._statements[position].title
-            if title not in TABLE.pasting_classes or not self._is_in_library(position):
+            if title not in TABLE.pasting_classes:
                 return f"{title} {leak}"
             # These put the name whole into code, where it shows if it is printed.
-            if reader := self._reader_of(TABLE.pasted_fields, members):
-                return f"{reader}, in which {title} may put the name of an anonymous record"
+            if stranger := self._stranger_among(members):
+                return f"{title} may paste the name of an anonymous record, and {stranger}"
         for position, numbered in self._numbered:
             if position in members:
                 title = self._statements[position].title
                 return f"{title} may make a nameless {numbered}, which is printed by its number"
         return ""
 
-    def _is_in_library(self, position: int) -> bool:
-        return self._sources[position].name.startswith(TABLE.library)
+    def _stranger_among(self, members: set[int]) -> str:
+        """Says which statement handles a pasted name and is not known to leave it whole, if any does."""
+        if self._strangers is None:
+            self._strangers = [(at, how) for at, each in enumerate(self._statements) if (how := _how_strange(each))]
+        return next((how for position, how in self._strangers if position in members), "")
 
-    def _reader_of(self, fields: list[str], members: set[int]) -> str:
-        """Says which statement outside the library reads one of the fields, if any does."""
-        for position in sorted(members):
-            statement = self._statements[position]
-            for field in fields:
-                is_read = field in statement.uses and field in {*statement.uses.split()} - {*statement.sets.split()}
-                if is_read and not self._is_in_library(position):
-                    return f"{statement.title} reads {field}"
-        return ""
+
+def _how_strange(statement: Statement) -> str:
+    if statement.name in _STOCK_CLASSES:
+        is_released = statement.digest in _STOCK_CLASSES[statement.name]
+        return "" if is_released else f"{statement.title} differs from that of every known MLIR"
+    field = pasted_field_read_by(statement)
+    return field and f"{statement.title} reads {field}"
 
 
 class _LeakFinder:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from odsbuild.keys.anonymous import NumberLeaks
+from odsbuild.keys.reads import TABLE
 from odsbuild.syntax.statement import PLAIN_KINDS
 
 TYPE_CHECKING = False
@@ -17,15 +18,16 @@ class Closure:
     """The statements that one generator can reach, by their position in the unit.
 
     roots: those that the generator reads, or that can make or name a record unseen. members: all that they reach.
-    why_not_enough: why the members will not do as a key, if they will not.
+    why_not_enough: why the members will not do as a key, if they will not. remedy: what the user can do about that.
     """
 
-    __slots__ = ("members", "roots", "why_not_enough")
+    __slots__ = ("members", "remedy", "roots", "why_not_enough")
 
-    def __init__(self, roots: set[int], members: list[int], why_not_enough: str) -> None:
+    def __init__(self, roots: set[int], members: list[int], why_not_enough: str, remedy: str) -> None:
         self.roots = roots
         self.members = members
         self.why_not_enough = why_not_enough
+        self.remedy = remedy
 
 
 class RecordGraph:
@@ -87,10 +89,10 @@ class RecordGraph:
     def closure(self, reads: Reads) -> Closure:
         name = repr(reads)
         if name not in self._closures:
-            roots = self.makers_of(reads.classes) | self._defining((*reads.classes, *reads.names))
+            roots = self.makers_of(reads.classes) | self._defining((*reads.classes, *reads.names, *reads.doubts))
             roots.update(self._opaque)
             members = self._reach(roots)
-            self._closures[name] = Closure(roots, sorted(members), self._why_not_enough(reads, members))
+            self._closures[name] = Closure(roots, sorted(members), *self._why_not_enough(reads, members))
         return self._closures[name]
 
     def _defining(self, names: Iterable[str]) -> set[int]:
@@ -111,9 +113,13 @@ class RecordGraph:
             members |= frontier
         return members
 
-    def _why_not_enough(self, reads: Reads, members: set[int]) -> str:
+    def _why_not_enough(self, reads: Reads, members: set[int]) -> tuple[str, str]:
         if leak := self._leaks.first_among(members):
-            return leak
+            return leak, "give the record a name, or use one of its fields in place of its name"
+        for name in filter(self._makers.__contains__, reads.doubts):
+            if not members.issuperset(self.makers_of([name])):
+                reason = f"the tool's code names the class {name}, which that of no known {TABLE.tool} does"
+                return reason, "declare all that the generator reads"
         if reads.lines and self._spans_files:
-            return "a statement spans a directive, and the generator prints lines"
-        return ""
+            return "a statement spans a directive, and the generator prints lines", "move the directive out of it"
+        return "", ""

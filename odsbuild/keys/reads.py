@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from odsbuild.support import quickjson
+from odsbuild.support.hashing import digest_fields
 from odsbuild.support.resources import rules_path
 
 TYPE_CHECKING = False
@@ -26,9 +27,10 @@ class Reads:
     classes: it goes through every record of these. names: it looks these up by name.
     main_file: it tells the input from what the input includes. lines: it prints where records are.
     paths: it prints their files' paths in full, as well.
+    doubts: names in the tool's code that nothing explains. It may read a class or a record of such a name too.
     """
 
-    __slots__ = ("classes", "lines", "main_file", "names", "paths")
+    __slots__ = ("_text", "classes", "doubts", "lines", "main_file", "names", "paths")
 
     def __init__(
         self,
@@ -38,12 +40,15 @@ class Reads:
         main_file: bool = False,
         lines: bool = False,
         paths: bool = False,
+        doubts: Iterable[str] = (),
     ) -> None:
         self.classes = tuple(classes)
         self.names = tuple(names)
         self.main_file = main_file
         self.lines = lines or paths
         self.paths = paths
+        self.doubts = tuple(doubts)
+        self._text = ""
 
     def __or__(self, other: Reads) -> Reads:
         return Reads(
@@ -52,6 +57,7 @@ class Reads:
             main_file=self.main_file or other.main_file,
             lines=self.lines or other.lines,
             paths=self.paths or other.paths,
+            doubts=self.doubts or other.doubts,
         )
 
     def beyond(self, other: Reads) -> str:
@@ -72,8 +78,10 @@ class Reads:
 
     def __repr__(self) -> str:
         """This text is part of every record key."""
-        paths = ", paths=True" if self.paths else ""
-        return f"Reads({self.classes}, {self.names}, main_file={self.main_file}, lines={self.lines}{paths})"
+        if not self._text:
+            more = ", paths=True" * self.paths + (f", doubts={digest_fields(*self.doubts)}" if self.doubts else "")
+            self._text = f"Reads({self.classes}, {self.names}, main_file={self.main_file}, lines={self.lines}{more})"
+        return self._text
 
 
 class GeneratorTable:
@@ -87,7 +95,7 @@ class GeneratorTable:
         self.front_end_checks: list[str] = table["front_end_checks"]
         self.front_end_options: list[str] = table["front_end_options"]
         self.generator_options: list[str] = table["generator_options"]
-        self.library: str = table["library"]
+        self._stock_tools: dict[str, list[str]] = table["stock_tools"]
         self.pasting_classes: list[str] = table["pasting_classes"]
         self.pasted_fields: list[str] = table["pasted_fields"]
         self.docs_link_input_from: str = table["docs_link_input_from"]
@@ -97,6 +105,10 @@ class GeneratorTable:
 
     def describes(self, tool: str, version: int) -> bool:
         return tool == self.tool and version >= self.oldest_version
+
+    def is_stock(self, tool: str, generators: list[str]) -> bool:
+        """Whether a program with this name and these generators is one of LLVM's."""
+        return tool in self._stock_tools and set(generators).issuperset(self._stock_tools[tool])
 
     def generators_of(self, version: int) -> dict[str, Reads]:
         """`generators`, with what they also read in one version of LLVM."""

@@ -56,8 +56,11 @@ class Disk:
         self._digests.setdefault(path, content_digest)
         return True
 
-    def is_current(self, paths: Iterable[str]) -> bool:
-        """Whether these files are still as they were read. An edit that was undone counts as a change."""
+    def is_current(self, paths: Iterable[str], *, by_content: bool = False) -> bool:
+        """Whether these files are still as they were read. An edit that was undone counts as a change.
+
+        by_content: read each again, since a write through a memory map may leave its time stamps alone.
+        """
         for path in paths:
             content = self.read(path)
             status, when = self._statuses[path]
@@ -65,8 +68,9 @@ class Disk:
             if signature(path) != before:
                 if content is not None or read_bytes(path, 1) is not None:
                     return False
-            elif not is_settled(before, when) and read_bytes(path, self._size_limit) != content:
-                return False
+            elif status and (by_content or not is_settled(before, when)):
+                if read_bytes(path, self._size_limit) != content:
+                    return False
         return True
 
     def _load_present(self, path: str) -> bytes | None:

@@ -36,6 +36,14 @@ def printable_error(error: OdsbuildError | OSError) -> OdsbuildError:
     return OdsbuildError(f"{subject}: {error.strerror}" if subject else str(error))
 
 
+def is_lack_of_room(error: OSError) -> bool:
+    """Whether the system had no more memory, disk space, descriptors or processes to give."""
+    import errno
+
+    names = ("ENOMEM", "ENOSPC", "EDQUOT", "EFBIG", "EMFILE", "ENFILE", "EAGAIN")
+    return error.errno in [getattr(errno, name) for name in names]
+
+
 def did_you_mean(word: str, known: list[str]) -> str:
     """A hint that names the nearest of `known`, or nothing if none is near."""
     from difflib import get_close_matches

@@ -31,7 +31,9 @@ def test_a_changed_library_reaches_the_output(tmp_path, mlir, require, monkeypat
 
     make_library("old")
     project.write("tool.c", TOOL)
-    run([compiler, "tool.c", "-o", "own-tblgen", "-L.", "-ltext", f"-Wl,-rpath,{project.root}"], project.root)
+    run([compiler, "tool.c", "-o", "tool", "-L.", "-ltext", f"-Wl,-rpath,{project.root}"], project.root)
+    project.write("own-tblgen", f'#!/bin/sh\n# odsbuild-reads: tool\n{project.root}/tool "$@"\n')
+    (project.root / "own-tblgen").chmod(0o755)
     project.write("A.td", "def A;\n")
     project.declare({"a.inc": ["gen-text"]}, "A.td", [], top='tblgen = "./own-tblgen"')
     (only := tmp_path / "bin").mkdir()

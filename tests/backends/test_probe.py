@@ -18,6 +18,7 @@ from tests.helpers.projects import CHECK, OUTPUTS, run
 
 # A fork that adds to gen-pass-doc what a command finds in the printed records or in the input.
 FORK = """\
+# odsbuild-reads: @TBLGEN
 [ "$1" = -gen-pass-doc ] || exec @TBLGEN "$@"
 @TBLGEN "$@" || exit
 shift; for input; do :; done
@@ -67,6 +68,30 @@ def test_a_fork_is_still_spared_what_it_does_not_read(passes, script, ask):
     declare(passes, script("mlir-tblgen", FORK.format(command))).build()
     passes.append("P.td", "class Other; def O : Other;\n")
     assert ask(passes.root, "build")["outcomes"]["spared"] == ["gen/P.md"]
+
+
+def test_a_read_that_the_probed_input_does_not_provoke(passes, script):
+    tool = script("mlir-tblgen", FORK.format("""{ grep -q noted "$input" && grep '^def .*// .*Note'; }"""))
+    declare(passes, tool).build()
+    assert keying(passes).is_on_records
+    passes.append("P.td", "class Note; def noted;\n")
+    for name in ("Old", "New"):
+        passes.append("P.td", f"def {name} : Note;\n")
+        passes.ninja()
+        assert passes.output("P.md").read_bytes() == plain_output(passes, tool)
+    assert "names the class Note" in keying(passes).reason
+
+
+def test_a_program_that_names_one_more_class_is_on_whole_files_where_that_has_records(passes, ask):
+    tool = passes.root / "mlir-tblgen"
+    with open(passes.mlir.tblgen, "rb") as stock:
+        tool.write_bytes(stock.read().replace(b"\0OpDocGroup\0", b"\0NoteGroups\0"))
+    tool.chmod(0o755)
+    declare(passes, tool).build()
+    for text, outcome in (("class Other; def O : Other;", "spared"), ("class NoteGroups; def N : NoteGroups;", "ran")):
+        passes.append("P.td", f"{text}\n")
+        assert ask(passes.root, "build")["outcomes"][outcome] == ["gen/P.md"]
+    assert "names the class NoteGroups" in keying(passes).reason
 
 
 @pytest.mark.parametrize("generator", ["gen-op-decls", "gen-op-interface-decls", "gen-type-constraint-decls"])

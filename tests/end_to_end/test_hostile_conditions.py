@@ -48,8 +48,8 @@ def test_running_out_of_memory(empty_project):
     project.append("include/Ops.td", f"def Long {{ list<int> l = [{'11,' * 600_000}1]; }}\n")
     limited = ["sh", "-c", 'ulimit -Sv 80000; exec "$@"', "sh"]
     # The launcher leaves the work to the tool, which here may take what it needs.
-    tool = project.root / "roomy-tblgen"
-    tool.write_text(f'#!/bin/sh\nulimit -Sv unlimited\nexec "{project.mlir.tblgen}" "$@"\n')
+    tool, real = project.root / "roomy-tblgen", project.mlir.tblgen
+    tool.write_text(f'#!/bin/sh\n# odsbuild-reads: {real}\nulimit -Sv unlimited\nexec {real} "$@"\n')
     tool.chmod(0o755)
     words = [tool, "-gen-op-decls", "-Iinclude", f"-I{project.mlir.include_dirs[0]}", "include/Ops.td"]
     project.write("Small.td", 'include "mlir/IR/OpBase.td"')

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -70,10 +69,10 @@ class Spy:
         write(self._log.with_suffix(".probes"), "")
         write(self._hook, "")
         log, hook, tool = (shlex.quote(str(path)) for path in (self._log, self._hook, tblgen))
-        # Evaluated, not sourced: odsbuild follows a sourced file, and a new hook must not make a new tool.
-        real_run = f'echo "$1" >> {log}; [ ! -s {hook} ] || eval "$({shutil.which("sed")} "" {hook})"'
+        real_run = f'echo "$1" >> {log}; . {hook}'
         cases = f'--help*|--version) ;; */.probe-*) echo "$1" >> {log}.probes;; *) {real_run};;'
-        script = f'#!/bin/sh\ntool={tool}\ncase "$*" in {cases} esac\n'
+        # The hook is not declared, since a new one must not make a new tool.
+        script = f'#!/bin/sh\n# odsbuild-reads: {tool}\ntool={tool}\ncase "$*" in {cases} esac\n'
         write(self.path, f'{script}exec "$tool" "$@"\n')
         self.path.chmod(0o755)
 

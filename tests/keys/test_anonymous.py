@@ -1,14 +1,15 @@
 """An output whose bytes follow the number of an anonymous record has no record key, and others keep theirs."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from odsbuild.backends.interface import Job
 from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
-from odsbuild.keys.reads import TABLE
-from tests.helpers.projects import run
+from odsbuild.keys.reads import TABLE, Reads
+from tests.helpers.projects import run, write
 
 START = """\
 include "mlir/Pass/PassBase.td"
@@ -78,14 +79,19 @@ def outcome(tmp_path, mlir, text):
 
     def generate(generator, before):
         source.write_text(f'{before}{START}{text}\ndef P : Pass<"p" # !size(s)>;\n')
-        return run([mlir.tblgen, generator, f"-I{mlir.include_dirs[0]}", source]).stdout.decode()
+        return run([mlir.tblgen, generator, f"-I{mlir.include_dirs[0]}", source], tmp_path).stdout.decode()
 
     if "@" in text:
         text = text.replace("@", re.search(r"anonymous_(\d+) {.*\n  int k = 9;", generate("-print-records", ""))[1])
     shifted, plain = generate("-gen-pass-doc", SHIFT), generate("-gen-pass-doc", "")
+    return shifted != plain, why_not_on_records(source, mlir, "PassBase")
+
+
+def why_not_on_records(source, mlir, root):
+    """For a generator that reads the class `root`. A file beside the source hides one of MLIR's."""
     job = Job(
         tool="",
-        cwd=str(tmp_path),
+        cwd=str(source.parent),
         input=str(source),
         output="",
         generator="",
@@ -93,8 +99,7 @@ def outcome(tmp_path, mlir, text):
         defines=[],
         options=[],
     )
-    graph = View(Cache()).keys(job).graph
-    return shifted != plain, graph.closure(TABLE.generators["gen-pass-doc"]).why_not_enough
+    return View(Cache()).keys(job).graph.closure(Reads([root])).why_not_enough
 
 
 @pytest.mark.parametrize("name", LEAKS)
@@ -107,6 +112,25 @@ def test_a_number_that_gets_out_ends_the_record_key(tmp_path, mlir, name):
 @pytest.mark.parametrize("name", HARMLESS)
 def test_other_text_keeps_it(tmp_path, mlir, name):
     assert outcome(tmp_path, mlir, HARMLESS[name]) == (False, "")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "use"),
+    [
+        ("def AnyType :", "class Measured<Type t> { int n = !size(t.builderCall); } def AnyType :", "Measured<@>.n"),
+        ("code builder> {\n  code builderCall = !if(", "code builder> { int n = !size(builder); code x = !if(", "@.n"),
+        ("Type elementType = elType;", 'Type elementType = elType; int n = !size("" # elType);', "@.n"),
+    ],
+)
+def test_an_edited_library_that_measures_a_pasted_name(tmp_path, mlir, old, new, use):
+    name = "mlir/IR/CommonTypeConstraints.td"
+    released = Path(mlir.include_dirs[0], name).read_text()
+    assert old in released
+    write(tmp_path / name, released.replace(old, new))
+    use = use.replace("@", "Complex<I<7>>")
+    follows_numbers, reason = outcome(tmp_path, mlir, f'defvar s = !interleave(!listsplat("x", {use}), "");')
+    assert follows_numbers
+    assert "anonymous record" in reason
 
 
 def test_the_library_pastes_into_no_other_field(tmp_path, mlir):

@@ -3,11 +3,15 @@
 import os
 import shutil
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from odsbuild.backends.mlir import find_mlir
+from odsbuild.backends.tool import identify
+from odsbuild.cache.store import Cache
 from tests.helpers.projects import Project, Spy, run, write
+from tests.keys.test_anonymous import why_not_on_records
 from tests.keys.test_edit_cases import CASES, SPARED, files_of
 from tests.keys.test_random_edits import Checkout, CMakeCheckout, edit_subject
 
@@ -65,6 +69,13 @@ def test_the_cache_serves_a_second_checkout_and_the_launcher(tmp_path, tool, req
     printed = run(["odsbuild-tblgen", spy.path, *words]).stdout
     assert spy.take() == []
     assert printed == project.output("Ops.h.inc").read_bytes()
+
+
+def test_the_tool_and_its_library_are_known_as_released(tool):
+    other = find_mlir(tool)
+    facts = identify(tool, Cache())
+    assert (facts.is_stock, facts.foreign_words) == (True, [])
+    assert why_not_on_records(Path(other.include_dirs[0], "mlir/Dialect/Complex/IR/ComplexOps.td"), other, "Op") == ""
 
 
 def test_rewriters_name_their_own_checkout(tmp_path, tool, require):

@@ -124,7 +124,7 @@ def test_an_include_that_another_target_generates(empty_project):
     maker = project.root / "maker"
     write(
         maker,
-        f'#!/bin/sh\n{project.mlir.tblgen} "$@" || exit\n'
+        f'#!/bin/sh\n# odsbuild-reads: {project.mlir.tblgen}\n{project.mlir.tblgen} "$@" || exit\n'
         'for last; do :; done\n[ ! -f "$last" ] || sed -i /^--/d "$last"\n',
     )
     maker.chmod(0o755)
@@ -331,17 +331,13 @@ def test_a_wrapper_is_keyed_on_the_tool_beside_it(built):
     write(built.spy.path, '#!/bin/sh\nexec "$(dirname "$0")/real-tblgen" "$@"\n')
     for mark in ("one", "two"):
         replacement = real.with_name("next")
-        write(replacement, f'#!/bin/sh\ncase $1 in -gen*) echo // {mark};; esac\nexec {built.mlir.tblgen} "$@"\n')
+        start = f"#!/bin/sh\n# odsbuild-reads: {built.mlir.tblgen}\n"
+        write(replacement, f'{start}case $1 in -gen*) echo // {mark};; esac\nexec {built.mlir.tblgen} "$@"\n')
         replacement.chmod(0o755)
         os.utime(replacement, (1, 1))
         replacement.replace(real)
         built.ninja()
         assert built.output("Ops.h.inc").read_text().startswith(f"// {mark}")
-
-
-def test_a_wrapper_that_adds_a_macro_is_refused(built):
-    write(built.spy.path, f'#!/bin/sh\nexec {built.mlir.tblgen} -DEXTRA "$@"\n')
-    assert "move those to `include_dirs` or `flags`" in built.ninja(status=1).text
 
 
 def test_a_link_pointed_at_older_sources(empty_project):

@@ -102,7 +102,7 @@ def test_shadowing_files_and_links_are_followed(small, batch):
 def test_a_link_to_the_tool_is_retargeted(small):
     for version in ("v1", "v2"):
         append = f'last=; for word; do [ "$last" != -o ] || echo {version} >> "$word"; last=$word; done'
-        script = f'{small.mlir.tblgen} "$@" || exit\n{append}'
+        script = f'# odsbuild-reads: {small.mlir.tblgen}\n{small.mlir.tblgen} "$@" || exit\n{append}'
         os.utime(small.script(f"{version}/own-tblgen", script), (1, 1))
     (small.root / "pin").mkdir()
     (small.root / "pin/current").symlink_to("../v1")

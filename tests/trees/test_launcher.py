@@ -111,25 +111,12 @@ def test_documentation_links_to_an_input_inside_llvms_tree(project):
 
 def test_a_file_that_an_unknown_option_writes_is_never_lost(project):
     tool = project.root / "own-tblgen"
-    write(
-        tool, '#!/bin/sh\ncase $1 in -gen-own) echo side > "${2#*=}"; for out; do :; done; echo main > "$out";; esac\n'
-    )
+    work = 'echo side > "${2#*=}"; for out; do :; done; echo main > "$out"'
+    write(tool, f"#!/bin/sh\n# odsbuild-reads:\ncase $1 in -gen-own) {work};; esac\n")
     tool.chmod(0o755)
+    words = spell(project, ["-gen-own", "-also=side.inc", "-Iinclude", "@MLIR", "include/Ops.td", "-o", "out.inc"])
     for _ in range(2):
-        run(
-            [
-                "odsbuild-tblgen",
-                tool,
-                "-gen-own",
-                "-also=side.inc",
-                "include/Ops.td",
-                "-Iinclude",
-                *spell(project, ["@MLIR"]),
-                "-o",
-                "out.inc",
-            ],
-            project.root,
-        )
+        run(["odsbuild-tblgen", tool, *words], project.root)
         (project.root / "side.inc").unlink()
 
 
@@ -211,7 +198,7 @@ def test_side_outputs_go_to_the_tool(project, require):
 
 def test_a_file_named_by_an_unknown_option_is_part_of_the_key(project):
     tool = project.root / "own-tblgen"
-    write(tool, '#!/bin/sh\ncase $1 in -gen-own) cat "${2#*=}";; esac\n')
+    write(tool, '#!/bin/sh\n# odsbuild-reads:\ncase $1 in -gen-own) cat "${2#*=}";; esac\n')
     tool.chmod(0o755)
     project.write("Empty.td", "")
     for text in ("one", "two"):
@@ -227,3 +214,16 @@ def test_an_include_cycle_is_refused_at_once(project):
 def test_usage_and_a_missing_tool():
     assert "Example" in run(["odsbuild-tblgen"], status=2).text
     assert "cannot find" in run(["odsbuild-tblgen", "no-such-tblgen"], status=127).text
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"),
+    [("ulimit -f 1", []), ("export TMPDIR=/proc/absent", ["-o", "out.inc"])],
+    ids=["only a pipe takes the output", "there is nowhere for scratch files"],
+)
+def test_the_tool_answers_where_only_the_launcher_lacks_room(project, limit, words):
+    limited = ["sh", "-c", f'{limit}; exec "$@"', "sh"]
+    command = [project.mlir.tblgen, *spell(project, DECLS), *words]
+    expected = observe(project, [*limited, *command])
+    assert expected[0] == 0
+    assert observe(project, [*limited, "odsbuild-tblgen", *command]) == expected

@@ -147,6 +147,8 @@ def _tool(path: str, origin: str, project: Project | None) -> Finding:
         project and tool.version != MLIR_MAJOR_VERSION and any(target.backend == "native" for target in project.targets)
     ):
         advice = f"the native backend writes C++ for MLIR {MLIR_MAJOR_VERSION}"
+    elif not (tool.is_stock or tool.is_wrapper):
+        advice = "it is none of LLVM's tools, so nothing that it makes is reused until you declare it"
     elif not TABLE.describes(tool.name, tool.version):
         known = f"{TABLE.tool} {TABLE.oldest_version} or later, or declared reads"
         advice = f"outputs are keyed on whole files: keying on records needs {known}"

@@ -84,8 +84,9 @@ def _catch_up(plan: Plan, batches: list[str], view: View, stamp: Stamp) -> list[
 
 def _is_routine(task: Task) -> bool:
     """Whether triage may do it: not a first build, which `ninja OUTPUT` should keep small, nor a Python emitter's."""
-    last = task.last
-    return bool(last and last["key"] and not last["failure"]) and isinstance(task.backend, TblgenBackend)
+    last, backend = task.last, task.backend
+    was_made = bool(last and last["key"] and not last["failure"])
+    return was_made and isinstance(backend, TblgenBackend) and not backend.why_never_reused(task.job)
 
 
 def emit(plan: Plan, batch: str, cache: Cache) -> int:

@@ -33,7 +33,6 @@ PASSED = {
     "no_input_file": ("the command does not name one input file that exists", "name one, or build it first"),
     "not_a_generator_run": ("an option asks for help, timing or debugging", "take it out"),
     "unusual_output": ("-o or -d names a link, a device or a missing directory", "name a plain file"),
-    "script_adds_flags": ("the tool is a script with a -I or -D of its own", "move those to the command line"),
 }
 
 
@@ -91,8 +90,6 @@ class LauncherCommand:
             from odsbuild.backends.response_files import expand
 
             words, self.response_files = expand(words)
-        if tool.adds_flags:
-            raise UnusualCommandError("script_adds_flags")
         arguments = Arguments(words, None if self.has_emitter else tool)
         output = self._checked_output(arguments)
         generator = "".join(arguments.generators)
@@ -111,6 +108,7 @@ class LauncherCommand:
             reads_file=reads and os.path.join(self.cwd, reads),
             has_output_option=output != STANDARD_OUTPUT,
         )
+        job.plain_words = [*self.tool_words[1:], *(["-I", rules_path("include")] if self.rule else [])]
         return job, arguments
 
     def _checked_output(self, arguments: Arguments) -> str:

@@ -8,11 +8,13 @@ import sys
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.backends.interface import STANDARD_OUTPUT
 from odsbuild.cache.store import Cache
+from odsbuild.engine.journal import state_path
 from odsbuild.engine.update import update
 from odsbuild.engine.view import View
+from odsbuild.engine.watched import UNSCANNED
 from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
 from odsbuild.support.depfile import write_depfile
-from odsbuild.support.errors import WRONG_USAGE, UsageError
+from odsbuild.support.errors import WRONG_USAGE, UsageError, is_lack_of_room, printable_error
 from odsbuild.support.files import remove
 from odsbuild.support.launching import become, run_and_exit
 from odsbuild.support.process import write_stderr
@@ -24,6 +26,7 @@ from odsbuild.trees.tblgen.depfile import depfile_paths, write_mended_depfile, w
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.backends.tool import Tool
+    from odsbuild.engine.task import Task
 
 _USAGE = """usage: odsbuild-tblgen [OPTIONS] TOOL ARGS...
 
@@ -55,51 +58,80 @@ def _answer(command: LauncherCommand) -> int:
         print(_USAGE, end="", file=sys.stdout if asked else sys.stderr)
         return 0 if asked else WRONG_USAGE
     with Cache() as cache:
-        view = View(cache)
         try:
-            return _launch(command, view)
+            return _launch(command, View(cache))
         except UnusualCommandError as problem:
-            _check_that_the_tool_will_do(command, problem)
-            cache.count(f"generate.passed.{problem.reason}")
-        tool = command.tool(view)
-    return _pass_rule(command, tool) if command.rule else become(words, "odsbuild-tblgen")
+            reason, word = problem.reason, problem.word
+        except MemoryError:
+            reason, word = "out_of_memory", ""
+        except OSError as error:
+            # Our own files may need room or rights that the tool does not.
+            reason, word = "out_of_room" if is_lack_of_room(error) else "file_error", printable_error(error).message
+        # By now the memory of the attempt is free again.
+        _check_that_the_tool_will_do(command, reason, word)
+        cache.count(f"generate.passed.{reason}")
+        tool = _tool_of_rule(command, cache)
+    return _pass_rule(command, tool) if tool else become(words, "odsbuild-tblgen")
 
 
 def _launch(command: LauncherCommand, view: View) -> int:
     job, arguments = command.read(view)
-    cache, tree = view.cache, command.tree
-    try:
-        error = view.keys(job).unit.error
-        if error and not isinstance(error, LimitError) and view.backends.runs_tool(job):
-            raise UnusualCommandError("unscannable_input")
-        (task,) = update([job], journal_of(tree, job.output), cache, view)
-    except MemoryError:
-        raise UnusualCommandError("out_of_memory") from None
+    cache, tree, backend = view.cache, command.tree, view.backends.of(job)
+    if backend.why_never_reused(job) and not (tree or arguments.depfiles):
+        raise UnusualCommandError("unknown_parts")
+    error = view.keys(job).unit.error
+    if error and not isinstance(error, LimitError) and view.backends.runs_tool(job):
+        raise UnusualCommandError("unscannable_input")
+    (task,) = update([job], journal_of(tree, job.output), cache, view)
+    if task.status and task.is_whole and _lacked_room(task):
+        raise UnusualCommandError("out_of_room")
     if not task.is_whole:
-        cache.count(f"generate.passed.{'unknown_parts' if task.backend.why_never_reused(job) else 'side_outputs'}")
+        cache.count(f"generate.passed.{'unknown_parts' if backend.why_never_reused(job) else 'side_outputs'}")
     if not task.status:
-        if job.output != STANDARD_OUTPUT and not arguments.write_if_changed:
+        if task.is_whole and job.output != STANDARD_OUTPUT and not arguments.write_if_changed:
             os.utime(job.output)
         if arguments.depfiles or command.rule_depfile:
             paths = [*depfile_paths(task, view, tree), *command.response_files]
             write_rule_depfile(command, paths)
             for depfile in arguments.depfiles:
                 write_depfile(depfile, command.target or arguments.outputs[0], paths)
-    if printed := task.content + task.stdout:
+    try:
         with open(1, "wb", closefd=False) as stdout:
-            stdout.write(printed)
-    write_stderr(task.stderr)
+            stdout.write(task.content)
+            stdout.write(task.stdout)
+        write_stderr(task.stderr)
+    except OSError as failure:  # Some may be out already, so it is too late to run the tool.
+        raise printable_error(failure) from None
     return task.status
 
 
-def _check_that_the_tool_will_do(command: LauncherCommand, problem: UnusualCommandError) -> None:
+def _lacked_room(task: Task) -> bool:
+    """Whether the tool may have failed only because it wrote to a file of ours, and not to the user's."""
+    import errno
+    import signal
+
+    complaints = (os.strerror(number).encode() for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+    return task.status == -signal.SIGXFSZ or any(complaint in task.stderr for complaint in complaints)
+
+
+def _check_that_the_tool_will_do(command: LauncherCommand, reason: str, word: str) -> None:
     """Refuse to let the tool stand in for an emitter in Python."""
     asks_for_native = command.option("backend") == "native"
     if command.has_emitter or (asks_for_native and any(w.lstrip("-") in NATIVE_EMITTERS for w in command.tool_words)):
-        what = " ".join(filter(None, (problem.reason.replace("_", " "), problem.word)))
+        what = " ".join(filter(None, (reason.replace("_", " "), word)))
         hint = "" if command.has_emitter else "mend it, or keep this output on the tool with ODSBUILD_KEEP_ON_TBLGEN"
         message = f"an emitter in Python cannot take this command line: {what}"
         raise UsageError(message, details=f"  {' '.join(command.tool_words)}", hint=hint)
+
+
+def _tool_of_rule(command: LauncherCommand, cache: Cache) -> Tool | None:
+    """The tool of a CMake rule. None if there is no rule, or no room even to ask the tool who it is."""
+    try:
+        return command.tool(View(cache)) if command.rule else None
+    except (MemoryError, OSError):
+        # With no depfile, the build tool runs the rule again next time.
+        remove(command.rule_depfile or "")
+        return None
 
 
 def _pass_rule(command: LauncherCommand, tool: Tool) -> int:
@@ -118,7 +150,11 @@ def _pass_rule(command: LauncherCommand, tool: Tool) -> int:
     status = subprocess.run([tool.path, *words[1:]], close_fds=False).returncode
     if not status:
         inputs = [word for word in words if word.endswith(".td") and word != output and os.path.isfile(word)]
-        write_mended_depfile(command, tool_depfile, [*inputs, *tool.files])
+        unknown = [state_path(command.tree or command.cwd, UNSCANNED)] if tool.unknown_parts else []
+        try:
+            write_mended_depfile(command, tool_depfile, [*inputs, *tool.files, *unknown])
+        except OSError:
+            remove(command.rule_depfile or "")
     return status
 
 
