@@ -25,16 +25,17 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from odsbuild.cache.store import Cache
-from odsbuild.cxx.compiler.command import CompileCommand, PassThroughError
 from odsbuild.cxx.invocation import parse_depfile
-from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, words
 from odsbuild.cxx.slicing.plan import add_reached_names
 from odsbuild.cxx.slicing.reachability import SlicedUnit
 from odsbuild.cxx.slicing.sliced_header import SlicedHeader
-from odsbuild.cxx.slicing.slices import HeaderCache, Slice, UsedNames
 from odsbuild.cxx.slicing.translation_unit import FLAGS
+
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.compiler.command import CompileCommand, PassThroughError
+from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, words
 from odsbuild.cxx.store.history import StoredCompile
+from odsbuild.cxx.trimming.slices import HeaderCache, Slice, UsedNames
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import read_bytes, write_atomically
 from odsbuild.support.hashing import digest, digest_fields

@@ -9,31 +9,29 @@ import sys
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.compiler.chain import apply_settings
 from odsbuild.cxx.compiler.command import CompileCommand, output_named_in
-from odsbuild.cxx.inputs.clock import file_system_time
+from odsbuild.cxx.pipeline.make import make
 from odsbuild.cxx.reasons import PassThroughError
-from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.skipping import skip
+from odsbuild.cxx.request import CompileRequest, Mode
 from odsbuild.cxx.split.entry import SplitOptions, answer_in_pieces, pass_over_step
 from odsbuild.cxx.store.state import STATE_DIRECTORY, StateDirectory
-from odsbuild.support.disk import Disk
 from odsbuild.support.errors import UsageError
 from odsbuild.support.launching import TREE_OPTION, become, run_and_exit
-from odsbuild.support.process import Finished, write_stderr
+from odsbuild.support.process import write_stderr
 
 VERIFY_VARIABLE = "ODSBUILD_CXX_VERIFY"
 USAGE = f"""\
 usage: odsbuild-cxx [OPTIONS] [LAUNCHER] COMPILER ARGS...
 
-Compiles a C++ file with only the generated declarations that it uses, or skips
-the compile if those and all else are as they were for an earlier object.
+Compiles a C++ file, or skips the compile if the declarations that it uses, and
+all else, are as they were for an earlier object.
 
   --precompile         precompile the outside headers that files share, once
   --split[=OPS]        compile a file that defines or registers ops as its rest
                        and shards, with OPS ops or more to a shard (default: 12)
   --split-step=N       only work ahead for that: 0 is the rest, 1 to 8 shards
-  --odsbuild-tree=DIR  the build tree, which holds the slices (default: .)
+  --odsbuild-tree=DIR  the build tree, for the launcher's files (default: .)
   --odsbuild-restat    leave an unchanged object untouched, for Ninja's restat
-  --odsbuild-verify    also compile without slices, and fail if the objects
+  --odsbuild-verify    also run the plain command, and fail if the results
                        differ (or set {VERIFY_VARIABLE}=1)
 """
 
@@ -69,10 +67,6 @@ class _LauncherOptions:
 
 def main() -> None:
     gc.disable()  # The process is short, and nearly all that it makes stays alive.
-    if not (sys.stdin and sys.stdout and sys.stderr):
-        # Otherwise a file of ours would take the number of the closed stream.
-        for _ in range(3):
-            os.open(os.devnull, os.O_RDWR)
     run_and_exit(lambda: _answer(sys.argv[1:]))
 
 
@@ -89,10 +83,13 @@ def _launch(options: _LauncherOptions) -> int:
         try:
             return _compile(options, cache)
         except PassThroughError as refusal:
-            _note_pass_through(options, cache, refusal.reason, refusal.detail)
+            reason = (refusal.reason, refusal.detail)
         except OSError as error:
             # The launcher's own files are out of reach, which need not stop the compiler.
-            _note_pass_through(options, cache, "file_error", str(error))
+            reason = ("file_error", str(error))
+        except MemoryError:
+            reason = ("out_of_memory", "")  # Leaving this block frees what the failed work held.
+        _note_pass_through(options, cache, *reason)
     if options.split and options.split.step is not None:
         return pass_over_step(options.argv)
     return become(options.argv, "odsbuild-cxx")
@@ -100,37 +97,27 @@ def _launch(options: _LauncherOptions) -> int:
 
 def _compile(options: _LauncherOptions, cache: Cache) -> int:
     command = CompileCommand(options.argv)
-    if STATE_DIRECTORY in command.depfile:
+    if STATE_DIRECTORY in command.depfile or STATE_DIRECTORY in command.source:
         # Another odsbuild-cxx started this one, and holds the lock.
         raise PassThroughError("nested")
     if os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb":
         command.colour_as_on_terminal()
-    request = CompileRequest(command, StateDirectory(options.tree, command.output), cache, options.keeps_times)
-    request.precompiles = options.precompiles
-    in_pieces = options.split and answer_in_pieces(request, options.split, _make_object, options.verifies)
-    finished = in_pieces or _make_object(request)
-    if sys.stdout:
-        sys.stdout.buffer.write(finished.stdout)
+    state = StateDirectory(options.tree, command.output)
+    mode = Mode(options.precompiles, options.split is not None, options.keeps_times)
+    request = CompileRequest(command, state, cache, mode)
+    finished, remarks = answer_in_pieces(request, options.split, options.verifies) if options.split else (None, ())
+    if finished is None:
+        request = CompileRequest(command, state, cache, mode, remarks=remarks) if remarks else request
+        result = make(request)
+        finished = result.finished
+        if options.verifies:
+            from odsbuild.cxx.verify import verify
+
+            verify(request, result)
+    state.close()
+    sys.stdout.buffer.write(finished.stdout)
     write_stderr(finished.stderr)
-    if options.verifies and not finished.status and not in_pieces:
-        from odsbuild.cxx.cross_check import verify
-
-        verify(request, _make_object)
     return finished.status if finished.status >= 0 else 128 - finished.status
-
-
-def _make_object(request: CompileRequest) -> Finished:
-    """Skip or compile. Leaves the outputs in place, and returns what to print."""
-    with request.workspace.lock() as lock:
-        try:
-            started_ns, disk = file_system_time(lock), Disk()
-            if skipped := skip(request, disk):
-                return skipped
-            from odsbuild.cxx.compiler_runs import Compilation
-
-            return Compilation(request, lock, started_ns, disk).run()
-        finally:
-            request.workspace.tidy()
 
 
 def _note_pass_through(options: _LauncherOptions, cache: Cache, reason: str, detail: str) -> None:

@@ -6,15 +6,20 @@ The reasons are the last words of the counters `cxx.passed.*`, `cxx.fallback.*` 
 from __future__ import annotations
 
 WHOLE_HEADER = "whole_header"
-UNOPTIMISED_GCC = "unoptimised_gcc"
+REFUSED_WHOLE = "refused_whole"
 LISTED_SOURCE = "listed_source"
 OPAQUE_WRAPPER = "opaque_wrapper"
+# The objection after which the same base is tried again, with more options.
+FORGOTTEN_WARNING = "forgotten_warning"
+
+# Why a file was or was not compiled: a kind, what it is about, and the header that holds that or a note.
+StoredReason = tuple[str, str, str]
 
 _NOTHING = "Nothing needs doing."
 _SEE_EXPLAIN = "`odsbuild explain` names it."
 _REPORT = "Please report it, with what `odsbuild explain` says of the object."
 
-OBSTACLES = {
+REASONS = {
     # The command goes straight to the compiler.
     "linking": ("The command links as well as compiles.", "Compile with -c, and link in a step of its own."),
     "preprocessing": ("The command only preprocesses.", _NOTHING),
@@ -61,6 +66,7 @@ OBSTACLES = {
         "The launcher could not write its own files.",
         "Make the build tree's .odsbuild directory writable, and check that the disk has room.",
     ),
+    "out_of_memory": ("The launcher ran out of memory.", "Raise the limit that `ulimit -v` shows."),
     "missing_output": (
         "The compiler succeeded without writing the object or the depfile.",
         "Make the compiler's wrapper pass -o and -MF on.",
@@ -68,9 +74,9 @@ OBSTACLES = {
     "unreadable_input": ("The compiler read a file that the launcher cannot read.", _REPORT),
     # The file is compiled with the whole headers.
     WHOLE_HEADER: ("None of the file's generated headers can be sliced.", "`odsbuild explain` says why for each."),
-    UNOPTIMISED_GCC: (
-        "At -O0 with -DNDEBUG and no -g, GCC needs the whole headers to give the same bytes. Skipping still works.",
-        "Add -g or -O1, or leave out -DNDEBUG.",
+    REFUSED_WHOLE: (
+        "A generated header does not compile whole apart from this file, or defines a type twice.",
+        "Mend the error if there is one. Otherwise make the header that includes it compile by itself.",
     ),
     LISTED_SOURCE: (
         "A sanitizer's or profiler's list names a generated header by its path, which a slice does not have.",
@@ -114,7 +120,7 @@ OBSTACLES = {
 
 
 class PassThroughError(Exception):
-    """The command is left to the compiler. `reason` is one of `OBSTACLES`, and names a counter."""
+    """The command is left to the compiler. `reason` is one of `REASONS`, and names a counter."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(reason)
@@ -124,4 +130,4 @@ class PassThroughError(Exception):
 
 def describe(reason: str) -> tuple[str, str]:
     """The sentence and the remedy. A tree may hold reasons from another release."""
-    return OBSTACLES.get(reason, (f"The reason was recorded as '{reason}'.", _SEE_EXPLAIN))
+    return REASONS.get(reason, (f"The reason was recorded as '{reason}'.", _SEE_EXPLAIN))

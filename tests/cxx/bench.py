@@ -20,6 +20,10 @@ def counters():
     return Cache().ledger.counters()
 
 
+def is_check(run):
+    return any("odsbuild-check" in word for word in run)
+
+
 class Bench:
     """Sources are in src/, hand-written headers in include/, and generated ones in build/gen/."""
 
@@ -44,7 +48,7 @@ class Bench:
         script = f"""#!/bin/sh
 case "$*" in */dry-run.rsp*) exec {self.compiler} "$@";; esac
 echo "$*" >> {shlex.quote(str(self.log))}
-case " $* " in *" -E "*|*-print-prog-name*|*-fsyntax-only*) exec {self.compiler} "$@";; esac
+case " $* " in *" -E "*|*-print-prog-name*|*-fsyntax-only*|*odsbuild-check*) exec {self.compiler} "$@";; esac
 {before}
 {self.compiler} "$@" || exit
 {after}
@@ -75,12 +79,12 @@ case " $* " in *" -E "*|*-print-prog-name*|*-fsyntax-only*) exec {self.compiler}
         return [line.split() for line in self.log.read_text().splitlines()] if self.log.exists() else []
 
     def launch(self, name="main", command=None):
-        """The finished launcher, with `compiles` and `checks`: how often the real compiler compiled, or only parsed."""
+        """The finished launcher, with `compiles` and `checks`: how often the compiler ran on the file, or a header."""
         self.log.unlink(missing_ok=True)
         done = subprocess.run(command or self.command(name), cwd=self.build, capture_output=True, text=True)
         assert "Traceback" not in done.stderr, done.stderr
-        done.compiles = sum("-c" in run and "-E" not in run for run in self.runs())
-        done.checks = sum("-fsyntax-only" in run for run in self.runs())
+        done.compiles = sum("-c" in run and "-E" not in run and not is_check(run) for run in self.runs())
+        done.checks = sum(is_check(run) and "-E" not in run for run in self.runs())
         return done
 
     def plain(self, name="main"):

@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from odsbuild.cxx.compiler.command import CompileCommand, PassThroughError
+from odsbuild.cxx.compiler.command import CompileCommand
+from odsbuild.cxx.reasons import PassThroughError
 from tests.cxx.bench import DEBUG, RELEASE, Bench, counters
 
 SOURCE = "int use() { return toy::AddOp::value(); }"

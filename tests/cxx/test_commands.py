@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from odsbuild.cxx.compiler.command import CompileCommand, PassThroughError
+from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.objects.comparison import differ_only_in_order
+from odsbuild.cxx.reasons import PassThroughError
 from tests.cxx.bench import DEBUG, OPS_H, RELEASE, counters
 
 

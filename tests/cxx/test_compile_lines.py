@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from odsbuild.cxx.compiler.command import PassThroughError
 from odsbuild.cxx.compiler.response_files import expand
+from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.reports.model.compiles import compile_coverage
 from tests.cxx.bench import counters
 from tests.cxx.headers import enums_header

@@ -3,10 +3,10 @@
 import json
 
 import pytest
+from odsbuild.cxx.slicing.sections_old import split
 
 from odsbuild.cxx.slicing.header import words
-from odsbuild.cxx.slicing.sections import split
-from odsbuild.cxx.slicing.slices import UsedNames, make_slice
+from odsbuild.cxx.trimming.slices import UsedNames, make_slice
 from odsbuild.evaluator.evaluate import load_records
 from odsbuild.reports.model.compiles import declaration_of
 from tests.cxx.test_real_dialect import OUTPUTS, TOY_TD

@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 import pytest
+from odsbuild.cxx.slicing.sections_old import split
 
 from odsbuild.cxx.slicing.header import SplitHeader, is_generated, words
-from odsbuild.cxx.slicing.masking import MaskedText, UnsliceableError
-from odsbuild.cxx.slicing.sections import split
-from odsbuild.cxx.slicing.slices import UsedNames, make_slice
+from odsbuild.cxx.text.lexer import MaskedText, UnsliceableError
+from odsbuild.cxx.trimming.slices import UsedNames, make_slice
 from odsbuild.support import quickjson
 from tests.cxx.headers import banner, op, ops_header, passes_header
 

@@ -15,8 +15,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-__all__ = ["PATH_MAP_OPTIONS", "CompileCommand", "PassThroughError", "files_named_in", "output_named_in"]
-
 _DIRECTORY_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
 _FORCED_OPTIONS = ("-include", "-imacros")
 _JOINED_OR_SEPARATE = ("-o", "-x", "-D", "-U", "-MF", "-MT", "-MQ", "-isysroot", *_DIRECTORY_OPTIONS, *_FORCED_OPTIONS)
@@ -108,7 +106,7 @@ class CompileCommand:
     def is_exact(self) -> bool:
         """Whether nothing was asked for that puts source locations in the object."""
         records_locations = any(flag.startswith(("-fsanitize=", "-flto")) for flag in self.arguments)
-        return self.defines_ndebug and not self._has_debug_info and not records_locations
+        return self.defines_ndebug and not has_debug_information(self.arguments) and not records_locations
 
     @property
     def is_cached(self) -> bool:
@@ -148,11 +146,6 @@ class CompileCommand:
         if not any(flag.startswith(_COLOUR_PREFIXES) for flag in self.arguments):
             self.arguments.append("-fdiagnostics-color=always")
             self.flags.append("-fdiagnostics-color=always")
-
-    @property
-    def _has_debug_info(self) -> bool:
-        levels = [flag for flag in self.arguments if flag.startswith("-g") and not flag.startswith(_DEBUG_DETAILS)]
-        return bool(levels) and levels[-1] not in ("-g0", "-ggdb0")
 
     def _parse(self, arguments: list[str]) -> None:
         if _maps_no_module(arguments):
@@ -259,6 +252,11 @@ class CompileCommand:
                 raise PassThroughError("other_files", flag)
             if not flag.startswith("-W"):
                 self.toolchain_arguments.append(flag)
+
+
+def has_debug_information(flags: list[str]) -> bool:
+    levels = [flag for flag in flags if flag.startswith("-g") and not flag.startswith(_DEBUG_DETAILS)]
+    return bool(levels) and levels[-1] not in ("-g0", "-ggdb0")
 
 
 def files_named_in(flag: str) -> list[str]:

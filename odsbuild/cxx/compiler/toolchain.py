@@ -54,7 +54,7 @@ class Toolchain:
         self.is_gcc = answers["is_gcc"]
         # Including those that do not exist today.
         self.system_directories = answers["directories"]
-        # Why its objects may not be used again, as one of `OBSTACLES`.
+        # Why its objects may not be used again, as one of `REASONS`.
         self.obstacle = answers["obstacle"]
         # The flags in Clang's configuration files and, behind a wrapper, all that reach the driver for this command.
         self.wrapper_flags = list(answers["configured"])

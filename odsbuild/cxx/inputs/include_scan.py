@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cache.store import Cache
 from odsbuild.cxx.compiler.command import CompileCommand
-from odsbuild.cxx.inputs.clock import changed_since
 from odsbuild.cxx.inputs.scans import ScanCache, ScannedFile, scan
 from odsbuild.cxx.inputs.search_places import SearchPlaces
 from odsbuild.cxx.reasons import PassThroughError
-from odsbuild.support.disk import Disk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-
-__all__ = ["IncludeScanner", "UnrepeatableError", "changed_since"]
 
 _PRECOMPILED_SUFFIXES = (".gch", ".pch")
 
@@ -28,14 +23,10 @@ class UnrepeatableError(Exception):
 class IncludeScanner:
     """Searches the text of the files that one command reads."""
 
-    def __init__(
-        self, command: CompileCommand, system_directories: list[str], disk: Disk, scans: ScanCache | None = None
-    ) -> None:
+    def __init__(self, command: CompileCommand, system_directories: list[str], scans: ScanCache) -> None:
         self._command = command
-        self._system_directories = system_directories
         self.directories = list(dict.fromkeys(command.include_directories + system_directories))
-        self._disk = disk
-        self._includes = (scans or ScanCache(Cache(mode="off"), disk, 0)).get
+        self._includes = scans.get
 
     def precompiled_headers(self) -> list[str]:
         """Those that the command may use. Raises PassThroughError for one that stands for an #include line."""
@@ -49,26 +40,6 @@ class IncludeScanner:
                     raise PassThroughError("precompiled_header", path)
                 found.append(path)
         return list(dict.fromkeys(found))
-
-    def may_reach_generated_header(self) -> bool:
-        """A guess at whether there is anything to slice, to spare a preprocessor run. A wrong one only costs time."""
-        command = self._command
-        queue = [command.source, *command.forced_includes, *filter(None, map(self._search, command.forced_includes))]
-        seen = set(queue)
-        searched: set[str] = set()
-        while queue:
-            path = queue.pop()
-            includes = self._includes(path)
-            if includes.is_generated or includes.is_computed:
-                return True
-            found = [place for place in _in_directory_of(path, includes.quoted) if self._disk.identity(place)]
-            found += [self._search(name) for name in includes.quoted + includes.angled if name not in searched]
-            searched.update(includes.quoted, includes.angled)
-            for included in found:
-                if included and (normal := os.path.normpath(included)) not in seen:
-                    seen.add(normal)
-                    queue.append(included)
-        return False
 
     def lookups(self, dependencies: list[str]) -> SearchPlaces:
         """Where a compile that read these files may have looked for others. Raises UnrepeatableError."""
@@ -111,12 +82,6 @@ class IncludeScanner:
         includes = self._includes(self._command.source)
         names = [*self._command.forced_includes, *includes.quoted[:1], *includes.angled[:1]]
         return [name + suffix for name in names for suffix in _PRECOMPILED_SUFFIXES]
-
-    def _search(self, name: str) -> str:
-        # The standard library is large, and of what is installed beside it only MLIR is likely to be generated.
-        last = self._system_directories if name.startswith("mlir/") else []
-        paths = (os.path.join(root, name) for root in (*self._command.include_directories, *last))
-        return next((path for path in paths if self._disk.identity(path)), "")
 
     def _possible_spellings(self, dependencies: list[str]) -> set[str]:
         """The names by which an #include may have found these files: their paths under each search directory."""

@@ -7,7 +7,7 @@ import os
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.inputs.clock import lasting_signature
 from odsbuild.cxx.inputs.installed import is_installed
-from odsbuild.cxx.slicing.header import is_generated
+from odsbuild.cxx.text.words import is_generated
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields
 
@@ -41,7 +41,7 @@ class ScannedFile:
         self.is_computed = is_computed
         # The names given to __has_include, and whether each is quoted.
         self.tested = tested
-        # Why a compile that reads it cannot be repeated, as one of `OBSTACLES`.
+        # Why a compile that reads it cannot be repeated, as one of `REASONS`.
         self.obstacle = obstacle
 
 

@@ -13,12 +13,18 @@ _ENCODED = (".gnu.lto_", ".llvm.lto", ".llvmbc", ".zdebug")
 
 
 def may_hold(path: str, text: bytes) -> bool:
-    """Whether the object holds the text, or could hide it. It may be large, so it is read in overlapping blocks."""
+    """Whether the object holds the text, or could hide it."""
     try:
         with open(path, "rb", buffering=0) as file:
             table = SectionTable(lambda start, size: os.pread(file.fileno(), size, start))
-            return any(section.is_compressed or section.name.startswith(_ENCODED) for section in table.sections) or any(
-                text in table.read(start, _BLOCK + len(text)) for start in range(0, os.path.getsize(path), _BLOCK)
-            )
+        is_encoded = any(section.is_compressed or section.name.startswith(_ENCODED) for section in table.sections)
+        return is_encoded or holds(path, text)
     except (OSError, struct.error, IndexError, ValueError, OverflowError, MemoryError):
         return True
+
+
+def holds(path: str, text: bytes) -> bool:
+    """Whether the file holds the text as it is. It may be large, so it is read in overlapping blocks."""
+    with open(path, "rb", buffering=0) as file:
+        blocks = range(0, os.path.getsize(path), _BLOCK)
+        return any(text in os.pread(file.fileno(), _BLOCK + len(text), start) for start in blocks)

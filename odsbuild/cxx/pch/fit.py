@@ -12,11 +12,11 @@ import re
 
 from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.inputs.origins import STANDARD
-from odsbuild.cxx.pch.expansion import PREPROCESS, Expansion, FileVisit, code_lines, macros_changed_in
 from odsbuild.cxx.pch.flags import BaseFlags, macro_named_by
 from odsbuild.cxx.pch.scopes import ScopeTracker
 from odsbuild.cxx.pch.stored import MACROS, STANDARD_TEXT, StoredBase
-from odsbuild.cxx.slicing.header import words
+from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, code_lines, macros_changed_in
+from odsbuild.cxx.text.words import words
 from odsbuild.support.disk import Disk
 from odsbuild.support.process import run
 
@@ -45,7 +45,7 @@ class MisfitError(Exception):
 class FitTest:
     """The test of one base for one file, which includes all its headers. `plain` is the file's own expansion."""
 
-    def __init__(self, base: StoredBase, plain: Expansion, flags: BaseFlags, disk: Disk) -> None:
+    def __init__(self, base: StoredBase, plain: Preprocessed, flags: BaseFlags, disk: Disk) -> None:
         self._base = base
         self._plain = plain
         self._flags = flags
@@ -101,8 +101,8 @@ class FitTest:
 
     def _preprocess_after_base(self, command: CompileCommand) -> dict[str, list[FileVisit]]:
         macros = self._base.stem + MACROS
-        finished = run([*command.bare_program, "-include", macros, *command.arguments, *PREPROCESS])
-        expansion = Expansion(finished.stdout)
+        finished = run([*command.bare_program, "-include", macros, *command.arguments, "-E", "-dD", "-dI"])
+        expansion = Preprocessed(finished.stdout)
         ends = (index for index, (_, text) in enumerate(expansion.runs) if END_OF_MACROS in text)
         end = next(ends, None)
         # A message that names the macros is about one that the file defines in another way.

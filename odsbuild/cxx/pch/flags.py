@@ -6,8 +6,8 @@ import os
 import re
 
 from odsbuild.cxx.inputs.origins import OWN, STANDARD, HeaderOrigins
-from odsbuild.cxx.pch.expansion import Expansion
 from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.process import find_program
 
@@ -98,7 +98,7 @@ class BaseFlags:
             self._cache.put(MACROS_KIND, self.family, document)
         self._take_macros(document)
 
-    def weight_of(self, expansion: Expansion, path: str) -> int:
+    def weight_of(self, expansion: Preprocessed, path: str) -> int:
         """How long a header takes to compile, in bytes of a library's preprocessed text."""
         is_light = path.endswith(".h.inc") or self.origins.of(path) == STANDARD
         return expansion.size_of(path) // (_LIGHTNESS if is_light else 1)

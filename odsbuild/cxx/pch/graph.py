@@ -6,8 +6,8 @@ import os
 import re
 
 from odsbuild.cxx.inputs.origins import STANDARD
-from odsbuild.cxx.pch.expansion import Expansion
 from odsbuild.cxx.pch.flags import BaseFlags
+from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.disk import Disk
 
 TYPE_CHECKING = False
@@ -25,7 +25,7 @@ _MOST_NEIGHBOURS = 24
 class IncludeGraph:
     """The includes of one preprocessed file. It is only a guide to what to try: the fit test decides."""
 
-    def __init__(self, expansion: Expansion, flags: BaseFlags, disk: Disk) -> None:
+    def __init__(self, expansion: Preprocessed, flags: BaseFlags, disk: Disk) -> None:
         self._expansion = expansion
         self._flags = flags
         self._disk = disk

@@ -9,12 +9,12 @@ from odsbuild.cache.attachments import remove_with_attachments
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.compiler.diagnostics import Messages
 from odsbuild.cxx.inputs.origins import STANDARD
-from odsbuild.cxx.pch.expansion import PREPROCESS, Expansion, macros_changed_in
 from odsbuild.cxx.pch.fit import END_OF_MACROS, MisfitError
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.pch.graph import is_read_once
 from odsbuild.cxx.pch.scopes import ScopeTracker
 from odsbuild.cxx.pch.stored import BASE_KIND, HEADER, MACROS, PRECOMPILED, STANDARD_TEXT, StoredBase
+from odsbuild.cxx.text.preprocessed import Preprocessed, macros_changed_in
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import write_atomically
 from odsbuild.support.hashing import DIGEST_LENGTH, digest_fields, digest_file
@@ -55,7 +55,7 @@ class BaseMaker:
         # Before the compiler reads them, so that an edit in between is noticed.
         digests = {path: self._disk.digest(path) for path in self._available}
         write_atomically(self._stem + HEADER, os.fsencode("".join(f'#include "{name}"\n' for name in includes)))
-        expansion = Expansion(self._run(self._stem, PREPROCESS, expected).stdout)
+        expansion = Preprocessed(self._run(self._stem, ["-E", "-dD", "-dI"], expected).stdout)
         paths = list(expansion.by_path)[1:]
         pragmas = self._check(expansion, expected)
         write_atomically(self._stem + MACROS, self._macro_file(expansion, expected))
@@ -111,7 +111,7 @@ class BaseMaker:
             raise MisfitError("compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], headers)
         return finished
 
-    def _check(self, expansion: Expansion, expected: set[str]) -> ScopeTracker:
+    def _check(self, expansion: Preprocessed, expected: set[str]) -> ScopeTracker:
         """The base must hold no header that the file lacks, and must leave no pragma in force."""
         tracker = ScopeTracker()
         for visit in expansion.visits[1:]:
@@ -126,7 +126,7 @@ class BaseMaker:
             raise MisfitError(NOT_PRECOMPILABLE, since, [since])
         return tracker
 
-    def _macro_file(self, expansion: Expansion, expected: set[str]) -> bytes:
+    def _macro_file(self, expansion: Preprocessed, expected: set[str]) -> bytes:
         """A header that leaves the preprocessor as the base leaves it."""
         listing = self._run(self._stem, ["-E", "-dM"], expected).stdout
         definitions = {found[1]: found[0] for found in _DEFINITION.finditer(listing)}
@@ -143,7 +143,7 @@ class BaseMaker:
             text = saving + text + saving.replace(b"pragma push_", b"pragma pop_")
         return b"#pragma GCC system_header\n" + text + END_OF_MACROS + b"\n"
 
-    def _write_standard_text(self, expansion: Expansion) -> dict[str, list[int]]:
+    def _write_standard_text(self, expansion: Preprocessed) -> dict[str, list[int]]:
         text = bytearray()
         places = {}
         for path, visits in expansion.by_path.items():

@@ -6,12 +6,12 @@ import os
 
 from odsbuild.cxx.inputs.origins import OWN
 from odsbuild.cxx.pch.census import PRICE, Census, MakingLock
-from odsbuild.cxx.pch.expansion import Expansion
 from odsbuild.cxx.pch.fit import FitTest, MisfitError
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.pch.planning import LEAST_WEIGHT, BasePlanner
 from odsbuild.cxx.pch.stored import PRECOMPILED, StoredBase
 from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields
 
@@ -33,7 +33,7 @@ _MOST_WAITS = 2
 class BaseSelector:
     """The search for one compile's base. `plain` is what the file expands to without one."""
 
-    def __init__(self, request: CompileRequest, flags: BaseFlags, plain: Expansion, disk: Disk) -> None:
+    def __init__(self, request: CompileRequest, flags: BaseFlags, plain: Preprocessed, disk: Disk) -> None:
         self._request = request
         self._cache = request.cache
         self._flags = flags

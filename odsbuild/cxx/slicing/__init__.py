@@ -1,5 +1,6 @@
-"""The slicer: it cuts a generated header down to the declarations that one translation unit uses.
+"""Which declarations a file uses, and whether an edit to the others can matter to it. Nothing here starts a program.
 
-`sections` splits a `header` into pieces, one for each declaration. `reachability` finds the pieces that a
-`translation_unit` uses, and `slices` writes them out.
+A `unit` is what a compile read. Each of its headers has `declarations`, and `triggers` says which names need each.
+`reach` finds those that the file uses. An `edit` compares two units, and `surroundings` decides whether a check of
+the edited header speaks for the file. `sections` reads a generated header without the preprocessor.
 """

@@ -12,10 +12,10 @@ from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate
 
-from odsbuild.cxx.slicing.header import is_generated
-from odsbuild.cxx.slicing.masking import MaskedText, UnsliceableError
-from odsbuild.cxx.slicing.translation_unit import marked_path
 from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.preprocessed import marked_path
+from odsbuild.cxx.text.words import is_generated
 
 PREPROCESS = ["-E", "-dD", "-dI", "-w"]
 DEFINITIONS_GUARD, LIST_GUARD = "GET_OP_CLASSES", "GET_OP_LIST"
@@ -47,9 +47,10 @@ class TracedText:
         self.starts = [0, *accumulate(len(line) + 1 for line, _ in lines)]
         self._origins = [origin for _, origin in lines] or [(path, 0)]
         try:
-            self.code = MaskedText(self.text).code
-        except UnsliceableError as problem:
+            self.masked = MaskedText(self.text)
+        except NotUnderstoodError as problem:
             raise NotSplitError(NOT_UNDERSTOOD, (path, 0), str(problem)) from None
+        self.code = self.masked.code
 
     def origin_at(self, position: int) -> Origin:
         return self._origins[min(bisect_right(self.starts, position), len(self._origins)) - 1]

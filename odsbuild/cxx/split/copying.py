@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-from odsbuild.cxx.slicing.header import words
-from odsbuild.cxx.split.outline import DeclarationHead, UnbalancedError
+from odsbuild.cxx.split.declarations import SourceDeclaration
 from odsbuild.cxx.split.refusal import IDENTITY, INITIALISER, NOT_UNDERSTOOD, STATE, NotSplitError
-from odsbuild.cxx.split.shapes import FUNCTION, TYPE, UNKNOWN, VARIABLE, SourceDeclaration, outside_brackets
+from odsbuild.cxx.text.outline import DeclarationHead, UnbalancedError
+from odsbuild.cxx.text.shapes import FUNCTION, TYPE, UNKNOWN, VARIABLE, outside_brackets
+from odsbuild.cxx.text.words import words
 
 _STATIC = re.compile(r"\b(?:static|thread_local|__thread)\b")
 _ACTS_BY_ITSELF = re.compile(

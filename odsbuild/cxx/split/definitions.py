@@ -6,12 +6,12 @@ import re
 from bisect import bisect_right
 from itertools import accumulate
 
-from odsbuild.cxx.slicing.header import words
-from odsbuild.cxx.slicing.masking import MaskedText, UnsliceableError
 from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD
 from odsbuild.cxx.split.copying import first_state
-from odsbuild.cxx.split.outline import DeclarationSpan, Outline, Scope
 from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.outline import DeclarationSpan, Outline, Scope
+from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
 
 TYPE_ID_MACRO = "MLIR_DEFINE_EXPLICIT_TYPE_ID"
@@ -49,9 +49,10 @@ class OpFile:
         self._text = _GUARDED_HELPER.sub(r"\n\n\2", content.decode("latin-1"))
         self._line_starts = [0, *accumulate(len(line) + 1 for line in self._text.split("\n"))]
         try:
-            self._code = MaskedText(self._text).code
-        except UnsliceableError as problem:
+            self._masked = MaskedText(self._text)
+        except NotUnderstoodError as problem:
             raise NotSplitError(NOT_UNDERSTOOD, (path, 0), str(problem)) from None
+        self._code = self._masked.code
         self._sections = self._find_sections()
         start, end = self._sections[LIST_GUARD]
         # The qualified names, in order.
@@ -66,7 +67,9 @@ class OpFile:
 
     def read_definitions(self, macros: set[str]) -> None:
         """Fill in all but the list. `macros` are those of the source that includes the file."""
-        outline = Outline(self._text, self._code, self._sections[DEFINITIONS_GUARD], self._origin_at, TYPE_ID_MACRO)
+        outline = Outline(self._masked, *self._sections[DEFINITIONS_GUARD], (TYPE_ID_MACRO,))
+        if outline.stopped_at is not None:
+            raise self._unexpected(outline.stopped_at, "this declaration has no clear end")
         spellings = {name.removeprefix("::"): name for name in self.ops}
         runs: list[list[DeclarationSpan]] = [[]]
         for entry in outline.entries:

@@ -12,7 +12,7 @@ from odsbuild.support.process import Finished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from odsbuild.cxx.split.pieces import MakeObject
+    from odsbuild.cxx.reasons import StoredReason
 
 OPS_PER_SHARD = 12
 _GUARDS = (b"GET_OP_CLASSES", b"GET_OP_LIST")
@@ -40,27 +40,27 @@ class SplitOptions:
 
 
 def answer_in_pieces(
-    request: CompileRequest, options: SplitOptions, make_object: MakeObject, verifies: bool
-) -> Finished | None:
-    """Do what the request needs, and return what to print. None if the launcher is to compile the file whole."""
+    request: CompileRequest, options: SplitOptions, verifies: bool
+) -> tuple[Finished | None, tuple[StoredReason, ...]]:
+    """Do what the request needs, and return what to print. Or else None, and what to say of compiling it whole."""
     text = read_bytes(request.command.source) or b""
     is_placeholder = text.startswith(_PLACEHOLDER)
     if not (is_placeholder or options.step is not None or any(guard in text for guard in _GUARDS)):
-        return None
+        return None, ()
     from odsbuild.cxx.split import steps
     from odsbuild.cxx.split.plan import SplitDirectory
 
     if is_placeholder:
         step, _, source = os.fsdecode(text.removeprefix(_PLACEHOLDER).removesuffix(b"\n")).partition(" ")
         directory = SplitDirectory(_request_for(source, request), options.ops_per_shard)
-        dependencies = steps.work_ahead(directory, int(step), make_object) if step.isdigit() else []
+        dependencies = steps.work_ahead(directory, int(step)) if step.isdigit() else []
         steps.mark_done(request, [request.command.source, *dependencies], steps.empty_object(directory))
-        return Finished(0, b"", b"")
+        return Finished(0, b"", b""), ()
     directory = SplitDirectory(request, options.ops_per_shard)
     if options.step is None:
-        return steps.finish(directory, make_object, verifies)
-    steps.mark_done(request, steps.work_ahead(directory, options.step, make_object), b"")
-    return Finished(0, b"", b"")
+        return steps.finish(directory, verifies)
+    steps.mark_done(request, steps.work_ahead(directory, options.step), b"")
+    return Finished(0, b"", b""), ()
 
 
 def pass_over_step(argv: list[str]) -> int:
@@ -74,6 +74,4 @@ def _request_for(source: str, request: CompileRequest) -> CompileRequest:
     command = request.command
     arguments = [source if word == command.source else word for word in command.arguments]
     real = CompileCommand([*command.program, *arguments, "-c", "-o", command.output])
-    other = CompileRequest(real, request.state, request.cache, request.keeps_times)
-    other.precompiles = request.precompiles
-    return other
+    return CompileRequest(real, request.state, request.cache, request.mode)

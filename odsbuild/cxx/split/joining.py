@@ -17,8 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
-    from odsbuild.cxx.slicing.sliced_header import StoredReason
-    from odsbuild.cxx.split.pieces import MakeObject, ReceiptDocument
+    from odsbuild.cxx.reasons import StoredReason
+    from odsbuild.cxx.split.pieces import ReceiptDocument
     from odsbuild.cxx.split.plan import SplitPlanDocument
     from odsbuild.cxx.store.state import ObjectState
 
@@ -48,10 +48,10 @@ class PieceJoin:
         # The piece that a refusal is due to.
         self._suspect = self._pieces[0]
 
-    def run(self, make_object: MakeObject, trusts_receipts: bool) -> Finished:
+    def run(self) -> Finished:
         """Deliver the object, or give the plain compiler's errors. Raises NotSplitError."""
         try:
-            self._receipts = {piece: piece.collect(make_object, trusts_receipts) for piece in self._pieces}
+            self._receipts = {piece: piece.collect() for piece in self._pieces}
             if failed := self._failure_of_the_rest():
                 return failed
             state: set[str] = set()
@@ -71,6 +71,15 @@ class PieceJoin:
             raise
         self._note()
         return Finished(0, b"", warnings)
+
+    def verify_pieces(self) -> None:
+        """Raises OdsbuildError."""
+        from odsbuild.cxx.pipeline.make import make
+        from odsbuild.cxx.verify import verify
+
+        for piece in self._pieces:
+            with self._directory.lock(piece.name), piece.requested() as request:
+                verify(request, make(request))
 
     def _failure_of_the_rest(self) -> Finished | None:
         """The rest's errors, if they are surely the whole file's. That spares a typing slip the longest compile."""
@@ -131,7 +140,7 @@ class PieceJoin:
         current = self._directory.current_plan()
         if current is None or current["stamp"] != self._plan["stamp"]:
             raise NotSplitError(refusal.INPUT_CHANGED, self._whole_file, "an input changed while the pieces were made")
-        (write_if_changed if request.keeps_times else write_atomically)(command.output, content)
+        (write_if_changed if request.mode.keeps_times else write_atomically)(command.output, content)
         for other in command.outputs[1:]:
             remove(other)  # split debug information stays beside each piece
         if command.depfile:

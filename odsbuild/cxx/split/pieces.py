@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from odsbuild.cxx.compiler.command import CompileCommand
-from odsbuild.cxx.invocation import parse_depfile
 from odsbuild.cxx.objects.symbols import ObjectSymbols, UnreadableObjectError, is_private
+from odsbuild.cxx.pipeline.make import make
 from odsbuild.cxx.reasons import PassThroughError
-from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.request import CompileRequest, Mode
 from odsbuild.cxx.split import refusal
 from odsbuild.cxx.split.plan import SplitDirectory, piece_name, refusal_row
 from odsbuild.cxx.split.refusal import NotSplitError
@@ -22,14 +24,10 @@ from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import TypedDict
 
     from odsbuild.cxx.split.plan import PieceDocument, RefusalRow, SplitPlanDocument
     from odsbuild.cxx.store.state import ObjectState
-
-    # The launcher's ordinary flow: it skips or compiles, and returns what to print.
-    MakeObject = Callable[[CompileRequest], Finished]
 
     class ReceiptDocument(TypedDict):
         """What came of one piece, under the plan with that `stamp`."""
@@ -75,21 +73,20 @@ class PlannedPiece:
         self._directory = directory
         self._plan = plan
         self._receipt = directory.file(f"{self.name}.receipt")
-        self._depfile = directory.file(f"{self.name}.d")
         self._stand_ins = {} if piece["number"] else plan["stand_ins"]
 
-    def make_ahead(self, make_object: MakeObject) -> None:
+    def make_ahead(self) -> None:
         """Compile it as a step of its own, and leave a receipt."""
         with self._directory.lock(self.name):
             remove(self._receipt)
-            write_document(self._receipt, _RECEIPT_LABEL, self._make(make_object))
+            write_document(self._receipt, _RECEIPT_LABEL, self._make())
 
-    def collect(self, make_object: MakeObject, trusts_receipts: bool) -> ReceiptDocument:
+    def collect(self) -> ReceiptDocument:
         """Take the receipt of its step, or else compile it now. A receipt serves once."""
         with self._directory.lock(self.name):
             receipt: ReceiptDocument | None = read_document(self._receipt, _RECEIPT_LABEL)
             remove(self._receipt)
-            return receipt if receipt and trusts_receipts and self._still_holds(receipt) else self._make(make_object)
+            return receipt if receipt and self._still_holds(receipt) else self._make()
 
     def _still_holds(self, receipt: ReceiptDocument) -> bool:
         return (
@@ -98,10 +95,14 @@ class PlannedPiece:
             and (receipt["status"] != 0 or digest(read_bytes(self.object) or b"") == receipt["digest"])
         )
 
-    def _make(self, make_object: MakeObject) -> ReceiptDocument:
-        finished = self._compile(make_object)
+    def _make(self) -> ReceiptDocument:
+        try:
+            with self.requested() as request:
+                result = make(request)
+            finished, read, report = result.finished, result.dependencies, result.state
+        except PassThroughError as problem:
+            finished, read, report = Finished(1, b"", os.fsencode(f"{problem.reason} {problem.detail}")), [], None
         content = b"" if finished.status else read_bytes(self.object) or b""
-        read = [] if finished.status else parse_depfile(read_bytes(self._depfile) or b"")
         others = set(read).difference(self._plan["inputs"])
         receipt: ReceiptDocument = {
             "stamp": self._plan["stamp"],
@@ -111,7 +112,7 @@ class PlannedPiece:
             "other_inputs": {path: signature(path) for path in sorted(others) if SPLIT_DIRECTORY not in path},
             "state": [],
             "refusal": None,
-            "report": self._directory.request.state.read_state(self.object),
+            "report": report,
         }
         if not finished.status:
             try:
@@ -120,7 +121,9 @@ class PlannedPiece:
                 receipt["refusal"] = refusal_row(problem)
         return receipt
 
-    def _compile(self, make_object: MakeObject) -> Finished:
+    @contextmanager
+    def requested(self) -> Iterator[CompileRequest]:
+        """The piece's own request, while the files that stand in for the op definitions exist."""
         original = self._directory.request
         folder = self._directory.file("include")
         stand_ins = {os.path.join(folder, spelling): text for spelling, text in self._stand_ins.items()}
@@ -131,12 +134,14 @@ class PlannedPiece:
             fresh = list(stand_ins) if stand_ins else [self.document["source"]]
             while not all(is_settled(signature(path)) for path in fresh):
                 time.sleep(0.005)
-            request = CompileRequest(self._command(folder), original.state, original.cache, keeps_times=True)
-            request.precompiles, request.whole_source = original.precompiles, original.command.source
-            request.among = self._directory.file(f"{self.name}.cpp")
-            return make_object(request)
-        except PassThroughError as problem:
-            return Finished(1, b"", os.fsencode(f"{problem.reason} {problem.detail}"))
+            yield CompileRequest(
+                self._command(folder),
+                original.state,
+                original.cache,
+                Mode(original.mode.precompiles, splits=True, keeps_times=True),
+                whole_source=original.command.source,
+                among=self._directory.file(f"{self.name}.cpp"),
+            )
         finally:
             # They have the names of generated files, which projects install.
             for path in stand_ins:
@@ -149,7 +154,7 @@ class PlannedPiece:
         first = [*quoted, f"-I{stand_in_folder}"] if self._stand_ins else []
         own = [self.document["source"] if word == command.source else word for word in command.arguments]
         softened = [f"-Wno-error={name}" for name in softened_warnings(original)]
-        outputs = ["-MD", "-MF", self._depfile, "-c", "-o", self.object]
+        outputs = ["-c", "-o", self.object]
         return CompileCommand([*command.program, *first, *own, *softened, *outputs])
 
     def _check(self, content: bytes, read: list[str]) -> list[str]:

@@ -23,12 +23,12 @@ from odsbuild.cxx.split.body import (
     entered_files,
     title_of,
 )
+from odsbuild.cxx.split.declarations import SourceDeclaration
 from odsbuild.cxx.split.definitions import OpFile
 from odsbuild.cxx.split.plan import SplitDirectory, piece_name, refusal_row
 from odsbuild.cxx.split.refusal import NotSplitError
 from odsbuild.cxx.split.registration import OpRegistration
 from odsbuild.cxx.split.selection import SourceSurvey
-from odsbuild.cxx.split.shapes import SourceDeclaration
 from odsbuild.cxx.split.shards import ShardShare, ShardSource, shard_number
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock, remove, write_if_changed
@@ -207,7 +207,7 @@ class SplitPlanner:
         plan, disk = self._plan, self._disk
         plan["inputs"] = {path: disk.digest(path) for path in paths}
         scans = self._scan_cache()
-        scanner = IncludeScanner(self._command, self._request.toolchain.system_directories, disk, scans)
+        scanner = IncludeScanner(self._command, self._request.toolchain.system_directories, scans)
         try:
             lookups = scanner.lookups(paths)
         except UnrepeatableError as problem:

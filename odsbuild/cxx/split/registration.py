@@ -12,8 +12,8 @@ import re
 from odsbuild.cxx.objects.symbols import REGISTRAR_PREFIX
 from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD, LIST_MARK, OP_LIST, BodyDirective
 from odsbuild.cxx.split.definitions import OpFile
-from odsbuild.cxx.split.outline import ANONYMOUS
 from odsbuild.cxx.split.selection import SourceSurvey
+from odsbuild.cxx.text.outline import ANONYMOUS
 from odsbuild.support.hashing import digest_fields
 
 _BEFORE_LIST = re.compile(rf"\s*(?:this\s*->\s*)?addOperations\s*<\s*([\w:,\s{LIST_MARK}]*,)?\s*")

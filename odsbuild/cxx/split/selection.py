@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import re
 
-from odsbuild.cxx.slicing.header import words
-from odsbuild.cxx.split import shapes
 from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, OP_DECLARATIONS, PreprocessedSource, TracedText, traced_lines
 from odsbuild.cxx.split.copying import check_address, check_copy, check_header, keeps_state_for_each_type
-from odsbuild.cxx.split.outline import ANONYMOUS, Outline
+from odsbuild.cxx.split.declarations import SourceDeclaration, declarations_of, outline_of
 from odsbuild.cxx.split.refusal import IDENTITY, NOT_UNDERSTOOD, NotSplitError
-from odsbuild.cxx.split.shapes import SourceDeclaration, declarations_of
+from odsbuild.cxx.text import shapes
+from odsbuild.cxx.text.outline import ANONYMOUS
+from odsbuild.cxx.text.words import words
 
 _MEMBER_ACCESS = re.compile(r"(?:(?<!\.)\.|\)->(?=\w)|\w->)(?:template\s+)?[A-Za-z_]\w*")
 # The name in the head of a generated definition, or in a call of an op's static function.
@@ -38,7 +38,7 @@ class SourceSurvey:
     def __init__(self, source: PreprocessedSource, own_headers: list[str], ops: list[str]) -> None:
         self.source = source
         body = source.body
-        self.outline = Outline(body.text, body.code, (0, len(body.code)), body.origin_at)
+        self.outline = outline_of(body)
         self.declarations = declarations_of(body, self.outline)
         self._check_body()
         self._check_headers(set(own_headers))
@@ -121,7 +121,7 @@ class SourceSurvey:
     def _check_headers(self, paths: set[str]) -> None:
         runs = [traced_lines(text, origin) for text, origin, _ in self.source.header_runs if origin[0] in paths]
         traced = TracedText([line for run in runs for line in run], self.source.path)
-        outline = Outline(traced.text, traced.code, (0, len(traced.code)), traced.origin_at)
+        outline = outline_of(traced)
         declarations = declarations_of(traced, outline)
         check_header(declarations)
         self.stateful_template = next(filter(keeps_state_for_each_type, declarations), None)

@@ -11,15 +11,16 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from odsbuild.cxx.slicing.header import words
-from odsbuild.cxx.split import plan, shapes
+from odsbuild.cxx.split import plan
 from odsbuild.cxx.split.body import DEFINE, DEFINITIONS, INCLUDE, PRAGMA, UNDEFINE, BodyDirective
+from odsbuild.cxx.split.declarations import SourceDeclaration
 from odsbuild.cxx.split.definitions import NUMBERED_HELPER, GeneratedCode, OpFile
-from odsbuild.cxx.split.outline import Scope
 from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
 from odsbuild.cxx.split.registration import OpRegistration, registrar
 from odsbuild.cxx.split.selection import ShardSelection, SourceSurvey
-from odsbuild.cxx.split.shapes import SourceDeclaration
+from odsbuild.cxx.text import shapes
+from odsbuild.cxx.text.outline import Scope
+from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
 
 # As a default argument, one of these puts the caller's line in the object, with no trace in the caller's text.
@@ -101,7 +102,7 @@ class ShardSource:
         ]
         parts += [(each.position, partial(self._add_directive, each)) for each in self._needed_directives()]
         # A namespace may be named though nothing is taken from it.
-        first_openings = {scope: position for position, scope in reversed(self._survey.outline.scopes) if scope}
+        first_openings = {scope: position for position, scope, _ in reversed(self._survey.outline.scopes) if scope}
         for scope, position in first_openings.items():
             if scope[-1].partition(" ")[2] in self.selection.names or scope[-1].startswith("inline"):
                 parts.append((position - 1, partial(self._enter, scope)))

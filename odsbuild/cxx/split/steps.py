@@ -19,7 +19,7 @@ from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from odsbuild.cxx.split.pieces import MakeObject
+    from odsbuild.cxx.reasons import StoredReason
     from odsbuild.cxx.split.plan import SplitPlanDocument
 
 # Step 0 compiles the rest, and the others share the shards. rules/cmake/split.cmake has the same number.
@@ -27,19 +27,19 @@ SHARD_STEPS = 8
 _EMPTY_LABEL = "split empty object 1"
 
 
-def work_ahead(directory: SplitDirectory, step: int, make_object: MakeObject) -> list[str]:
+def work_ahead(directory: SplitDirectory, step: int) -> list[str]:
     """Compile the pieces of one step. Returns the files on which it depends what those are."""
     plan = _plan_of(directory)
     for piece in plan["pieces"]:
         if step == (piece["number"] and (piece["number"] - 1) % SHARD_STEPS + 1):
             from odsbuild.cxx.split.pieces import PlannedPiece
 
-            PlannedPiece(directory, plan, piece).make_ahead(make_object)
+            PlannedPiece(directory, plan, piece).make_ahead()
     return list(dict.fromkeys([directory.request.command.source, *plan["inputs"]]))
 
 
-def finish(directory: SplitDirectory, make_object: MakeObject, verifies: bool) -> Finished | None:
-    """Deliver the joined object and return what to print. None if the file must be compiled whole."""
+def finish(directory: SplitDirectory, verifies: bool) -> tuple[Finished | None, tuple[StoredReason, ...]]:
+    """Deliver the joined object and return what to print. Or else None, and why the file must be compiled whole."""
     plan = _plan_of(directory)
     try:
         if plan["refusal"]:
@@ -47,19 +47,19 @@ def finish(directory: SplitDirectory, make_object: MakeObject, verifies: bool) -
             raise NotSplitError(reason, (path, line), why)
         from odsbuild.cxx.split.joining import PieceJoin
 
-        finished = PieceJoin(directory, plan).run(
-            _verifying(make_object) if verifies else make_object, trusts_receipts=not verifies
-        )
+        join = PieceJoin(directory, plan)
+        finished = join.run()
     except NotSplitError as problem:
-        if problem.reason not in (refusal.NO_OPS, refusal.PREPROCESSOR_FAILED):
-            directory.request.cache.count(f"cxx.not_split.{problem.reason}")
-            directory.request.remarks.append(("not_split", problem.where, problem.why))
-        return None
+        if problem.reason in (refusal.NO_OPS, refusal.PREPROCESSOR_FAILED):
+            return None, ()
+        directory.request.cache.count(f"cxx.not_split.{problem.reason}")
+        return None, (("not_split", problem.where, problem.why),)
     if verifies and not finished.status:
         from odsbuild.cxx.split.comparison import verify_split
 
+        join.verify_pieces()
         verify_split(directory)
-    return finished
+    return finished, ()
 
 
 def mark_done(request: CompileRequest, dependencies: list[str], content: bytes) -> None:
@@ -67,7 +67,7 @@ def mark_done(request: CompileRequest, dependencies: list[str], content: bytes) 
     command = request.command
     if command.depfile:
         write_atomically(command.depfile, command.depfile_text([path for path in dependencies if os.path.exists(path)]))
-    (write_if_changed if request.keeps_times else write_atomically)(command.output, content)
+    (write_if_changed if request.mode.keeps_times else write_atomically)(command.output, content)
 
 
 def empty_object(directory: SplitDirectory) -> bytes:
@@ -94,15 +94,3 @@ def _plan_of(directory: SplitDirectory) -> SplitPlanDocument:
         from odsbuild.cxx.split.planner import SplitPlanner
 
         return SplitPlanner(directory, lock).make()
-
-
-def _verifying(make_object: MakeObject) -> MakeObject:
-    def make_and_verify(request: CompileRequest) -> Finished:
-        from odsbuild.cxx.cross_check import verify
-
-        finished = make_object(request)
-        if not finished.status:
-            verify(request, make_object)
-        return finished
-
-    return make_and_verify

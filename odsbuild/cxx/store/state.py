@@ -12,8 +12,9 @@ from __future__ import annotations
 import os
 import time
 
-from odsbuild.cxx.parts import PartStore, write_in_place
-from odsbuild.cxx.slicing.header import file_name
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.store.parts import PartStore, write_in_place
+from odsbuild.cxx.text.words import file_name
 from odsbuild.support import quickjson
 from odsbuild.support.ancestry import build_started
 from odsbuild.support.files import FileLock, is_within, remove, temporary_name
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, Literal, NotRequired, TypedDict
 
-    from odsbuild.cxx.slicing.sliced_header import StoredReason
+    from odsbuild.cxx.reasons import StoredReason
 
     ObjectOutcome = Literal["compiled", "skipped", "failed", "passed"]
 
@@ -61,7 +62,7 @@ if TYPE_CHECKING:
         base: NotRequired[str]  # the key of the precompiled base that the object was made with, if any
         declarations: NotRequired[dict[str, list[str]]]  # those that it uses, by generated header
         whole: NotRequired[dict[str, str]]  # why each of these generated headers was not sliced
-        obstacle: NotRequired[str]  # why the compiler was given no slices, as one of `OBSTACLES`
+        obstacle: NotRequired[str]  # why the compiler was given no slices in fast mode, as one of `REASONS`
         pieces: NotRequired[dict[str, str]]  # if it is split, the object of each piece, relative to the build tree
         op_files: NotRequired[list[str]]  # the generated definitions that those were cut from
         object: str  # relative to the build tree
@@ -71,6 +72,7 @@ STATE_DIRECTORY = os.path.join(".odsbuild", "cxx")
 SPLIT_DIRECTORY = os.path.join(".odsbuild", "split")
 _LABEL = "object 1"
 _LOCK_NAME = "lock"
+_PRIVATE_CACHE_SIZE = 256 << 20
 
 
 class StateDirectory:
@@ -78,11 +80,21 @@ class StateDirectory:
 
     def __init__(self, root: str, step: str = "") -> None:
         self._step = step
+        self._private: Cache | None = None
         self._noted_time, self._noted_cpu = time.time(), 0.0
         self.root = os.path.realpath(root)
         # Relative, so that a compiler cache sees the same command and the same text in every checkout.
         self.directory = os.path.relpath(os.path.join(self.root, STATE_DIRECTORY))
         self.parts = PartStore(self.root, self.directory)
+
+    def private_cache(self) -> Cache:
+        """The tree's own, for when the shared one cannot be written to."""
+        self._private = self._private or Cache(os.path.join(self.directory, "checks"), "on", _PRIVATE_CACHE_SIZE)
+        return self._private
+
+    def close(self) -> None:
+        if self._private:
+            self._private.flush()
 
     def holds(self, path: str) -> bool:
         if STATE_DIRECTORY not in path:
@@ -131,16 +143,26 @@ def _read_state(path: str) -> ObjectState | None:
 
 
 class SourceDirectory:
-    """One source file's share of the tree. Hold `lock()` while writing to it, compiling it or delivering its object."""
+    """One source file's share of the tree. Only inside a `with` may the file be compiled or its object delivered."""
 
     def __init__(self, tree: StateDirectory, source: str) -> None:
         name = f"{file_name(os.path.basename(source))}-{digest_fields(tree.name_of(source))[:8]}"
         self._parts = tree.parts.directory
         self.slices = os.path.join(tree.directory, "slices", name)
         self._work = os.path.join(tree.directory, "work", name)
+        self._lock = FileLock(os.path.join(self._work, _LOCK_NAME))
 
-    def lock(self) -> FileLock:
-        return FileLock(os.path.join(self._work, _LOCK_NAME))
+    def __enter__(self) -> FileLock:
+        """Take the lock, and remove what a killed launcher left."""
+        self._lock.__enter__()
+        self._tidy()
+        return self._lock
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self._tidy()
+        finally:
+            self._lock.__exit__()
 
     def temporary(self, name: str) -> str:
         return os.path.join(self._work, name)
@@ -163,7 +185,7 @@ class SourceDirectory:
             finally:
                 remove(beside)
 
-    def tidy(self) -> None:
+    def _tidy(self) -> None:
         """Remove the temporary files. The slices go too: they have the names of headers, which projects install."""
         for name in os.listdir(self._work):
             if name != _LOCK_NAME:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypedDict
 
-from odsbuild.cxx.slicing.header import is_generated
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
+from odsbuild.cxx.text.words import is_generated
 from odsbuild.reports.history.explain import Explainer, Explanation
 from odsbuild.reports.model.compile_index import Compile, CompileIndex, is_section
 from odsbuild.reports.model.compiles import CompileReason
@@ -17,8 +17,8 @@ from odsbuild.reports.model.reach import Reach
 from odsbuild.support.files import read_bytes
 from odsbuild.trees.tree import TreeOutput
 
-_OF_A_DECLARATION = ("declaration_changed", "declaration_added", "declaration_removed")
-_OF_A_FILE = ("file_changed", "file_appeared", "layout_changed", "unsliceable")
+_OF_A_DECLARATION = ("declaration_changed", "declaration_added", "declaration_removed", "lines_moved")
+_OF_A_FILE = ("file_changed", "file_appeared", "layout_changed", "unsliceable", "held", "unused_change_matters")
 _OF_THE_COMMAND = {
     "first_compile": "new in this tree",
     "command_changed": "the command line changed",

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from odsbuild.cxx.slicing.header import HeaderPiece, is_generated, words
-from odsbuild.cxx.slicing.slices import HeaderCache
+from odsbuild.cxx.slicing.header import HeaderCache, HeaderDeclaration
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
+from odsbuild.cxx.text.words import is_generated, words
 from odsbuild.reports.model.compile_index import chosen, is_section
 from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.support.files import read_bytes
@@ -104,17 +104,17 @@ class PinFinder:
         return number + 1, b"".join(text).decode(errors="replace").strip()[:_LONGEST_QUOTE]
 
     @cached_property
-    def _headers(self) -> list[tuple[str, list[HeaderPiece], list[str]]]:
+    def _headers(self) -> list[tuple[str, list[HeaderDeclaration], list[str]]]:
         """The tree's own generated headers that are sliced: each one's path, pieces and self-served overloads."""
         splits = HeaderCache(self._survey.cache)
         return [
-            (path, [piece for section in header.sections for piece in section.pieces], header.own_overloads)
+            (path, [piece for section in header.sections for piece in section.declarations], header.own_overloads)
             for path in self._index.readers
             if not isinstance(header := splits.get(read_bytes(path) or b""), str)
         ]
 
     @cached_property
-    def _pieces(self) -> list[HeaderPiece]:
+    def _pieces(self) -> list[HeaderDeclaration]:
         return [piece for _, pieces, _ in self._headers for piece in pieces if piece.triggers]
 
     @cached_property

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.slicing.slices import HeaderCache
+from odsbuild.cxx.slicing.forecast import uses_change
+from odsbuild.cxx.slicing.header import HeaderCache
 from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.task import Task
 from odsbuild.keys.builder import UnitKeys
@@ -13,7 +14,7 @@ from odsbuild.reports.model.compile_index import Compile, CompileIndex, chosen
 
 
 def compiles_between(earlier: UnitKeys, task: Task, index: CompileIndex, cache: Cache) -> int | None:
-    """Those whose slice of the task's output differs from what it was. None if the earlier output is not cached."""
+    """Those that use a change to the task's output. None if the earlier output is not cached."""
     path = os.path.realpath(task.job.output)
     readers = index.readers.get(path)
     if readers is None:
@@ -25,15 +26,11 @@ def compiles_between(earlier: UnitKeys, task: Task, index: CompileIndex, cache: 
     if old == new:
         return 0
     headers = HeaderCache(cache)
+    versions = headers.get(old), headers.get(new)
 
     def differs(compile: Compile) -> bool:
         stored = compile.stored(cache)
-        usage = stored and stored.load_usage(cache)
-        for header in stored.headers if stored else ():
-            if usage and os.path.realpath(os.path.join(compile.directory, header.path)) == path:
-                before, after = (header.slice_again(content, headers, usage) for content in (old, new))
-                return isinstance(before, str) or isinstance(after, str) or before.text != after.text
-        return True
+        return stored is None or uses_change(cache, stored.unit, compile.directory, path, *versions)
 
     sliced = chosen(enumerate(index.compiles), readers.all & ~readers.whole)
     return readers.whole | index.as_bits(number for number, compile in sliced if differs(compile))

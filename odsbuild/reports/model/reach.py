@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
 
-from odsbuild.cxx.slicing.header import words
+from odsbuild.cxx.text.words import words
 from odsbuild.engine.task import Task
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import Closure

@@ -1,0 +1,156 @@
+"""The one place that starts the compiler."""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+from odsbuild.cxx.compiler.command import CompileCommand, has_debug_information
+from odsbuild.cxx.compiler.toolchain import Toolchain
+from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.support.files import read_bytes, remove, signature
+from odsbuild.support.process import Finished, run
+
+_DEPFILE_TARGET = "object"
+_DEPFILE_NAME = rb"(?:\\[ #:]|\S)+"
+_DEPFILE_ESCAPE = rb"\\([ #:])|\$(\$)"
+# A check compares what the language makes of a header, so these are turned off in it.
+_WITHOUT_LOCATIONS = ["-g0", "-fno-lto", "-fno-sanitize=all"]
+_CONSTANT_LOCATIONS = [
+    *("-w", "-Wno-builtin-macro-redefined", "-D__LINE__=0", '-D__FILE__=""', '-D__FILE_NAME__=""'),
+    *("-D__builtin_LINE()=0", '-D__builtin_FILE()=""'),
+]
+# LLVM's CMake modules give these to every project, and to its own build, so its generated headers have passed them.
+_FATAL_IN_LLVM_TOO = ("-Werror=date-time", "-Werror=unguarded-availability-new")
+_WARNINGS_OF_COMMENTS = ("documentation", "everything", "trailing-whitespace", "leading-whitespace")
+# These record every macro, or the text itself.
+_RECORDS_TEXT = ("-g3", "-ggdb3", "-fdebug-macro", "-gembed-source")
+
+
+class CompilerRun:
+    """What a compile printed, the files that it read, and the outputs that it wrote."""
+
+    def __init__(self, finished: Finished, dependencies: list[str], outputs: list[str]) -> None:
+        self.finished = finished
+        self.dependencies = dependencies
+        self.outputs = outputs
+
+
+class Compiler:
+    """The compiler of one command. Only `compile` goes through the command's caches and distributors."""
+
+    def __init__(self, command: CompileCommand, toolchain: Toolchain) -> None:
+        self._command = command
+        self._toolchain = toolchain
+        self._is_gcc = toolchain.is_gcc
+        flags = [*toolchain.wrapper_flags, *command.flags]
+        self.has_debug_information = any(map(has_debug_information, (toolchain.wrapper_flags, flags)))
+        # Whether the object may hold the line and the column of any code in it.
+        self.records_locations = self.has_debug_information or any(flag.startswith("-fsanitize") for flag in flags)
+        self.records_macros = self.has_debug_information and any(flag in _RECORDS_TEXT for flag in flags)
+        # Whether its debug information has a checksum of each file that it names.
+        self.records_checksums = self.has_debug_information and not self._is_gcc
+        # How the names start that it numbers through the whole file, counting unused code too.
+        self.numbered_name = b"._anon_" if self._is_gcc else b""
+        self.has_fatal_warnings = any(
+            flag.startswith(("-Werror", "-pedantic-errors")) and flag not in _FATAL_IN_LLVM_TOO for flag in flags
+        )
+        warnings = [flag.removeprefix("-Werror=").removeprefix("-W") for flag in flags if flag.startswith("-W")]
+        # Whether it may warn of a description, or of a macro that nothing uses.
+        self.reads_comments = any(name.startswith(_WARNINGS_OF_COMMENTS) for name in warnings)
+        self.minds_macros = any(name in ("unused-macros", "everything") for name in warnings)
+        # Whether a compile with slices gives the plain bytes. At -O0, GCC emits the constants of unused code.
+        self._emits_unused_code = self._is_gcc and command.is_unoptimised
+        self.is_unchanged_by_slices = command.is_exact and not self._emits_unused_code
+
+    def front_end_key(self) -> list[str]:
+        """All that decides what it makes of a text, but for the directories and the macros that show in that text."""
+        command, toolchain = self._command, self._toolchain
+        flags = [flag for flag in command.toolchain_arguments if not flag.startswith("-g")]
+        # The standard headers are not compared by their text, and they test only reserved names.
+        words = " ".join(["", *command.flags]).replace(" -D ", " -D").replace(" -U ", " -U").replace(",-", " -").split()
+        reserved = [word for word in words if word.startswith(("-D_", "-U_"))]
+        return [toolchain.release, *flags, *command.warning_flags, *reserved, str(command.defines_ndebug)]
+
+    def twin_flags(self) -> list[str]:
+        """What takes the locations and the unused code out of an object, and leaves the assertions in."""
+        return [*_WITHOUT_LOCATIONS, *_CONSTANT_LOCATIONS, *["-O1", "-ftoplevel-reorder"] * self._emits_unused_code]
+
+    def run(self, arguments: list[str]) -> Finished:
+        return run([*self._command.bare_program, *arguments])
+
+    def preprocess(self, arguments: list[str] | None = None) -> Finished:
+        """Preprocess the source file, or what those arguments name. The output keeps #define and #include lines."""
+        quiet = [] if self._is_gcc else ["-Qunused-arguments"]
+        return self.run([*(self._command.arguments if arguments is None else arguments), "-E", "-dD", "-dI", *quiet])
+
+    def check(self, arguments: list[str], output: str = "") -> Finished:
+        """Compile what those arguments name to an object with no locations, or without an `output` only parse it."""
+        quiet = [] if self._is_gcc else ["-Qunused-arguments"]
+        return self.run(
+            [*arguments, *quiet, *([*_WITHOUT_LOCATIONS, "-c", "-o", output] if output else ["-fsyntax-only"])]
+        )
+
+    def check_preprocessed(self, path: str, output: str) -> Finished:
+        return self.check([*self._command.toolchain_arguments, "-w", "-x", "c++-cpp-output", path], output)
+
+    def compile(self, flags: list[str], depfile: str) -> CompilerRun:
+        """Run the user's command with `flags` ahead of its own, and a temporary `depfile`. Raises PassThroughError.
+
+        The compiler writes the outputs itself, so they hold their own names and no temporary one.
+        """
+        command = self._command
+        before = list(map(signature, command.outputs))
+        own_flags = ["-MD", "-MT", _DEPFILE_TARGET, "-MF", depfile, "-c", "-o", command.output]
+        finished = _run_holding_locks(
+            [*command.program, *flags, *command.idle_module_arguments, *command.arguments, *own_flags]
+        )
+        listing = read_bytes(depfile)
+        remove(depfile)
+        for path in command.outputs if finished.status < 0 else ():
+            remove(path)  # It may be cut short.
+        if finished.status and os.fsencode(depfile) in finished.stderr:
+            raise PassThroughError("file_error", f"cannot write {depfile}")
+        if finished.status:
+            return CompilerRun(finished, [], [])
+        # Whether there is split debug information depends on the compiler's version as well as on its flags.
+        written = [path for path, seen in zip(command.outputs, before, strict=True) if signature(path) != seen]
+        if listing is None or command.output not in written or not all(map(os.path.isfile, written)):
+            raise PassThroughError("missing_output")
+        return CompilerRun(finished, parse_depfile(listing), written)
+
+
+def _run_holding_locks(command: list[str]) -> Finished:
+    """Run under a copy of this process. If the launcher is killed, the copy holds its locks until the compiler ends.
+
+    Otherwise that compiler could write over a later object. It must not hold them itself, as it may start a server.
+    """
+    reader, writer = os.pipe()
+    keeper = os.fork()
+    if keeper == 0:
+        try:
+            os.close(reader)
+            finished = run(command)
+            with open(writer, "wb") as pipe:
+                marshal.dump((finished.status, finished.stdout, finished.stderr), pipe)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with open(reader, "rb") as answer:
+        data = answer.read()
+    os.waitpid(keeper, 0)
+    try:
+        return Finished(*marshal.loads(data))
+    except EOFError:
+        raise PassThroughError("unknown_launcher", f"cannot run {command[0]}") from None
+
+
+def parse_depfile(listing: bytes) -> list[str]:
+    """The prerequisites in a compiler's depfile. Any rules after the first are left out."""
+    rule = listing.replace(b"\\\n", b" ").partition(b"\n")[0].partition(b":")[2]
+    if b"\\" not in rule and b"$" not in rule:
+        return list(dict.fromkeys(os.fsdecode(b"\0".join(rule.split())).split("\0"))) if rule.strip() else []
+    import re
+
+    names = (re.sub(_DEPFILE_ESCAPE, rb"\1\2", name) for name in re.findall(_DEPFILE_NAME, rule))
+    return list(dict.fromkeys(map(os.fsdecode, names)))

@@ -1,0 +1,94 @@
+"""Puts the outputs and the depfile in place, and notes for `explain` what happened."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cxx.pipeline.lookup import Hit
+from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.store.history import StoredCompile, large_digest
+from odsbuild.support.process import Finished
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.cxx.reasons import StoredReason
+    from odsbuild.cxx.store.state import ObjectOutcome, ObjectState
+
+_MOST_REASONS = 50
+
+
+class Result:
+    """What came of a request: its status and messages, the files that it read, and all that `explain` knows of it."""
+
+    def __init__(self, finished: Finished, dependencies: list[str], state: ObjectState) -> None:
+        self.finished = finished
+        self.dependencies = dependencies
+        self.state = state
+
+
+class Delivery:
+    """The last stage for one request."""
+
+    def __init__(self, request: CompileRequest) -> None:
+        self._request = request
+        self._earlier: dict[str, tuple[os.stat_result, str]] = {}
+
+    def note_earlier_outputs(self) -> None:
+        """Call this before the compiler runs. An output that comes out the same may then keep its time."""
+        kept = self._request.command.outputs if self._request.mode.keeps_times else []
+        self._earlier = {path: (os.stat(path), large_digest(path)) for path in kept if os.path.isfile(path)}
+
+    def of_skip(self, hit: Hit, reasons: list[StoredReason]) -> Result:
+        request, stored = self._request, hit.stored
+        if hit.parts:
+            request.claim_parts(hit.parts)
+        self._write_depfile(stored)
+        for path, copy in hit.copies.items():
+            if copy != path:
+                request.workspace.move(copy, path)
+        request.cache.count("cxx.skipped")
+        request.cache.count("cxx.seconds_saved", stored.cpu_seconds)
+        finished = Finished(0, stored.stdout.encode("latin-1"), stored.stderr.encode("latin-1"))
+        return self._result(finished, "skipped", stored, reasons, stored.blob)
+
+    def of_compile(self, finished: Finished, stored: StoredCompile, reasons: list[StoredReason]) -> Result:
+        self._write_depfile(stored)
+        for path, (status, content) in self._earlier.items():
+            if large_digest(path) == content:
+                os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+        return self._result(finished, "compiled", stored, reasons, stored.blob)
+
+    def of_failure(self, finished: Finished, stored: StoredCompile, reasons: list[StoredReason]) -> Result:
+        """The object's state goes on naming the last compile that passed, for the next reasons to start from."""
+        request = self._request
+        request.cache.count("cxx.failed")
+        last = request.state.read_state(request.command.output)
+        if earlier := StoredCompile.load(request.cache, last.get("record", "")) if last else None:
+            stored.declarations, stored.whole = earlier.declarations, earlier.whole
+        return self._result(finished, "failed", stored, reasons, earlier.blob if earlier else "")
+
+    def _write_depfile(self, stored: StoredCompile) -> None:
+        command = self._request.command
+        if command.depfile:
+            self._request.workspace.replace(command.depfile, command.depfile_text(list(stored.inputs)))
+
+    def _result(
+        self, finished: Finished, outcome: ObjectOutcome, stored: StoredCompile, reasons: list[StoredReason], blob: str
+    ) -> Result:
+        request = self._request
+        state: ObjectState = {
+            "source": os.path.abspath(request.command.source),
+            "outcome": outcome,
+            "reasons": [*request.remarks, *reasons[:_MOST_REASONS]],
+            "seconds": stored.seconds,
+            "cpu_seconds": stored.cpu_seconds,
+            "key": request.key_parts,
+            "record": blob,
+            "base": stored.base,
+            "declarations": {os.path.abspath(path): used for path, used in stored.declarations.items()},
+            "whole": {os.path.abspath(path): why for path, why in stored.whole.items()},
+            "obstacle": stored.obstacle,
+            "object": request.state.name_of(request.command.output),
+        }
+        request.state.write_state(state)
+        return Result(finished, list(stored.inputs), state)

@@ -1,0 +1,95 @@
+"""Decides whether a stored compile still holds after edits to headers that are tracked by declaration.
+
+It does if nothing that the file uses has changed, if the outputs hold no line that has moved, and if a check shows that
+the other changes do nothing to an object. In doubt, it does not.
+"""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
+from odsbuild.cxx.pipeline.check import Checker
+from odsbuild.cxx.pipeline.lookup import Hit
+from odsbuild.cxx.pipeline.storing import includes_of, note_unit
+from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.edit import Edit
+from odsbuild.cxx.slicing.expansions import Expansions
+from odsbuild.cxx.slicing.unit import LostError, TranslationUnit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from odsbuild.cxx.reasons import StoredReason
+
+
+def carry_over(view: View, hit: Hit, changed: list[str]) -> list[StoredReason]:
+    """The reasons to compile. With none, the hit's compile is stored again as one of today's text."""
+    stored, cache = hit.stored, view.request.cache
+    if others := [path for path in changed if includes_of(view, path) != stored.tracked[path]]:
+        return [("file_changed", path, "") for path in others]
+    try:
+        old = TranslationUnit.from_bytes(view.store(), view.store().text(stored.unit))
+        new = _unit_now(view, old, changed)
+        if new is None or new.messages != old.messages:
+            return [("file_changed", path, "") for path in changed]
+        edit = Edit(old, new)
+        reasons = edit.used_changes() or list(_held_changes(view, hit, edit, changed))
+        reasons = reasons or Checker(view, new).objections(edit, stored)
+        if reasons:
+            return reasons
+        note_unit(view, stored, new, None)
+    except LostError:
+        return [("file_changed", path, "") for path in changed]
+    # The preprocessor and the checks read the files after this view did.
+    if not view.disk.is_current(changed) or view.has_changed(list(stored.inputs)):
+        return [("file_changed", path, "") for path in changed]
+    stored.inputs.update({path: view.disk.digest(path) for path in changed})
+    stored.signatures = list(map(view.scans.signature_of, stored.inputs))
+    stored.is_exact &= view.request.mode.is_exact
+    stored.save(cache)
+    view.scans.save()
+    return []
+
+
+def _unit_now(view: View, old: TranslationUnit, changed: list[str]) -> TranslationUnit | None:
+    request = view.request
+    wanted = set(map(os.path.normpath, changed))
+    paths = list(dict.fromkeys(visit.path for visit in old.visits if os.path.normpath(visit.path) in wanted))
+    if request.compiler.minds_macros or old.has_hidden_pragmas():
+        expansions = None
+    else:
+        expansions = Expansions(old, paths, request.compiler.front_end_key())
+        if recalled := expansions.recall():
+            return recalled
+    new = view.unit()
+    if new is None or unrepeatable_in(view.output().stdout):
+        return None
+    if expansions and not view.has_changed([visit.path for visit in new.visits if visit.is_listed]):
+        expansions.remember(new)
+    return new
+
+
+def _held_changes(view: View, hit: Hit, edit: Edit, changed: list[str]) -> Iterator[StoredReason]:
+    """The changes that the object or the messages may show, though the file uses no changed declaration."""
+    compiler, is_exact = view.request.compiler, view.request.mode.is_exact
+    for path in changed:
+        if hit.has_message_of(path):
+            yield ("held", path, "a warning names it")
+        elif is_exact and (compiler.records_macros or (compiler.records_checksums and hit.has_lines_of(path))):
+            yield ("held", path, "the debug information describes its text")
+    spelled = {os.path.normpath(path): path for path in hit.stored.tracked}
+    yield from edit.moved_lines(
+        lambda path: hit.has_lines_of(spelled.get(os.path.normpath(path), path)), compiler.records_locations
+    )
+    for number, changes in edit.unused_changes.items() if is_exact else ():
+        path = edit.new.visits[number].path
+        if all(each.flags & roles.IS_PROTOTYPE or each.role == roles.NAMESPACE for each in changes):
+            continue
+        # Unused code completes types and instantiates members, which debug information describes.
+        if compiler.has_debug_information and not edit.changes_only_values(number):
+            yield ("held", path, "the debug information may describe what unused code needs")
+        elif compiler.numbered_name and hit.holds(compiler.numbered_name) and not edit.changes_only_values(number):
+            yield ("held", path, "the object has names that are numbered through the whole file")

@@ -1,0 +1,170 @@
+"""Writes down what a compile read and where it looked, and stores that with its outputs."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cxx.inputs.include_scan import UnrepeatableError
+from odsbuild.cxx.pipeline.lookup import last_compile
+from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.cxx.store.history import StoredCompile, large_digest
+from odsbuild.cxx.store.other_trees import OtherTrees
+from odsbuild.support import quickjson
+from odsbuild.support.hashing import digest_fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.cxx.pipeline.attempts import Accepted
+    from odsbuild.cxx.pipeline.prepare import Attempts
+    from odsbuild.cxx.reasons import StoredReason
+    from odsbuild.cxx.slicing.reach import Reach
+    from odsbuild.cxx.slicing.unit import TranslationUnit
+
+
+class CompileWriter:
+    """Describes an accepted attempt in `stored`. The view was opened before it. Raises PassThroughError."""
+
+    def __init__(self, view: View, attempts: Attempts, accepted: Accepted) -> None:
+        self._view = view
+        self._request = request = view.request
+        self._accepted = accepted
+        self._trees = OtherTrees(request.cache, request.command, request.toolchain, view.disk)
+        self._unit: TranslationUnit | None = None
+        self.stored = stored = StoredCompile()
+        stored.seconds, stored.cpu_seconds = accepted.seconds, accepted.cpu_seconds
+        stored.obstacle = next((reason for _, reason, _ in accepted.reasons), attempts.obstacle)
+        # Why its outputs may not be used again, if so.
+        self._obstacle = ""
+        self.is_outdated = False
+        if not accepted.run.finished.status:
+            self._describe()
+            self.is_outdated = view.has_changed([*stored.inputs, *stored.pinned, *stored.found])
+        stored.whole.update(attempts.whole)
+
+    def store(self) -> list[StoredReason]:
+        """Store the compile and its outputs, or return the reason not to."""
+        request, stored, cache = self._request, self.stored, self._request.cache
+        cache.count("cxx.compiled.sliced" if stored.sliced else "cxx.compiled.whole")
+        if obstacle := "input_changed" if self.is_outdated else self._obstacle or request.toolchain.obstacle:
+            cache.count(f"cxx.not_stored.{obstacle}")
+            return [("not_stored", obstacle, "")]
+        if (slices := self._accepted.attempt.slices) and slices.parts:
+            parts = {name: content.decode("latin-1") for name, content in slices.parts.items()}
+            stored.parts = cache.put_blob(quickjson.dumps(parts))
+        stored.outputs = list(map(cache.put_file, self._accepted.run.outputs))
+        stored.signatures = list(map(self._view.scans.signature_of, stored.inputs))
+        stored.save(cache)
+        request.history.put_first(self._view.disk.digest(request.command.source), stored.blob)
+        if request.command.is_cached:
+            self._trees.add(stored.blob)
+        return []
+
+    def refine(self, reasons: list[StoredReason]) -> list[StoredReason]:
+        """The reasons to compile, with the declarations in place of each tracked header that only `changed`."""
+        headers = {path for kind, path, _ in reasons if kind == "file_changed" and path in self.stored.tracked}
+        is_by_declaration = any(kind == "declaration_changed" for kind, _, _ in reasons)
+        last = last_compile(self._view) if headers or is_by_declaration else None
+        if last is None:
+            return reasons
+        if headers and self._unit and (data := self._request.cache.get_blob(last.unit)):
+            from odsbuild.cxx.slicing.edit import Edit
+            from odsbuild.cxx.slicing.unit import LostError, TranslationUnit
+
+            try:
+                used = Edit(TranslationUnit.from_bytes(self._unit.store, data), self._unit).used_changes()
+            except LostError:
+                return reasons
+            others = [reason for reason in reasons if reason[1] not in headers]
+            named = {os.path.normpath(reason[1]) for reason in others}
+            reasons = [*others, *(each for each in used if os.path.normpath(each[1]) not in named)] or reasons
+        # A changed list of ops or passes brings in more.
+        known = {subject for _, subject, _ in reasons}.union(*last.declarations.values())
+        return reasons + [
+            ("declaration_now_used", subject, path)
+            for path, subjects in self.stored.declarations.items()
+            for subject in subjects
+            if subject not in known and any(kind == "declaration_changed" for kind, _, _ in reasons)
+        ]
+
+    def _describe(self) -> None:
+        view, stored, run, attempt = self._view, self.stored, self._accepted.run, self._accepted.attempt
+        stored.stdout, stored.stderr = run.finished.stdout.decode("latin-1"), run.finished.stderr.decode("latin-1")
+        stored.base, stored.sliced = (
+            attempt.base.key if attempt.base else "",
+            attempt.slices.paths if attempt.slices else [],
+        )
+        stored.is_exact = not (stored.base or stored.sliced)
+        stored.pinned = {
+            path: large_digest(path) for path in (*view.precompiled_headers(), *view.request.command.option_files)
+        }
+        if view.request.mode.is_exact and (same := self._trees.find(run.dependencies)):
+            view.request.cache.count("cxx.precedent.followed")
+            stored.inputs, stored.lookups, stored.found, stored.unit = same.inputs, same.lookups, same.found, same.unit
+            stored.tracked, stored.codes, stored.whole = same.tracked, same.codes, same.whole
+            stored.declarations = same.declarations
+            return
+        try:
+            stored.lookups = view.scanner().lookups(run.dependencies)
+        except UnrepeatableError as problem:
+            self._obstacle = str(problem)
+        view.scans.save()
+        stored.inputs = {path: view.disk.digest(path) for path in run.dependencies}
+        if not all(stored.inputs.values()):
+            raise PassThroughError("unreadable_input")
+        stored.found = stored.lookups.find(view.disk, run.dependencies, view.started_ns)
+        if view.request.cache.mode == "on" or not view.request.mode.is_exact:
+            self._describe_unit()
+
+    def _describe_unit(self) -> None:
+        from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
+        from odsbuild.cxx.slicing.reach import Reach
+        from odsbuild.cxx.slicing.unit import LostError
+
+        view, stored = self._view, self.stored
+        self._obstacle = self._obstacle or unrepeatable_in(view.output().stdout)
+        self._unit = view.unit()
+        try:
+            if self._unit:
+                note_unit(view, stored, self._unit, Reach(self._unit))
+        except LostError:
+            stored.tracked = {}
+        for path in stored.inputs.keys() - stored.tracked.keys():
+            if view.scans.get(path).is_generated:
+                stored.whole[path] = "it is inside the precompiled header" if stored.pinned else "it is not tracked"
+
+
+def note_unit(view: View, stored: StoredCompile, unit: TranslationUnit, reach: Reach | None) -> None:
+    """Make that the unit of a stored compile. Without its `reach`, the file uses what it did. Raises LostError."""
+    from odsbuild.cxx.slicing.edit import locates_callers
+    from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN
+
+    stored.unit = view.request.cache.put_blob(unit.to_bytes())
+    spelled = {os.path.normpath(path): path for path in stored.inputs}
+    numbers: dict[str, list[int]] = {}
+    for number, visit in enumerate(unit.visits):
+        numbers.setdefault(spelled.get(os.path.normpath(visit.path), ""), []).append(number)
+    numbers.pop("", None)
+    kinds = {path: {unit.visits[number].kind for number in visits} for path, visits in numbers.items()}
+    stored.tracked = {path: includes_of(view, path) for path in numbers if kinds[path] <= {WRITTEN, GENERATED}}
+    generated = [path for path in stored.tracked if kinds[path] == {GENERATED}]
+    minds_comments = view.request.compiler.reads_comments or unit.has_hidden_pragmas()
+    stored.codes = {
+        path: code
+        for path in ([] if minds_comments or (generated and locates_callers(unit)) else generated)
+        if not any(unit.listed(number).holds_line for number in numbers[path])
+        if (code := view.headers.code_of(view.disk.read(path) or b""))
+    }
+    if reach:
+        subjects = reach.generated_subjects()
+        stored.declarations = {spelled.get(os.path.normpath(path), path): used for path, used in subjects.items()}
+        for path in generated:
+            if obstacle := max(unit.listed(number).obstacle for number in numbers[path]):
+                stored.whole[path] = obstacle
+
+
+def includes_of(view: View, path: str) -> str:
+    """A digest of all that a file asks the preprocessor to look for, in any branch."""
+    scan = view.scans.get(path)
+    tested = [f"{name} {is_quoted}" for name, is_quoted in scan.tested]
+    return digest_fields(str((scan.quoted, scan.angled, scan.is_computed, tested, scan.obstacle)))[:8]

@@ -1,0 +1,244 @@
+"""Compares two versions of a translation unit: what changed that it uses, and what changed that it does not."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.declarations import Declaration
+from odsbuild.cxx.slicing.names import CALLER_LOCATIONS
+from odsbuild.cxx.slicing.reach import Reach
+from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, TranslationUnit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from odsbuild.cxx.reasons import StoredReason
+
+_VALUE = re.compile(rb'\b\d++\b|"[^"\\\n]*+"')
+
+
+class Edit:
+    """The differences between an `old` unit and a `new` one. Its methods raise LostError."""
+
+    def __init__(self, old: TranslationUnit, new: TranslationUnit) -> None:
+        self.old = old
+        self.new = new
+        # By number in the new unit, the number in the old of each tracked visit that has other text or content.
+        self.changed: dict[int, int] = {}
+        # The files that count whole and read differently, and those that only one of the two entered.
+        self._others: dict[str, None] = {}
+        self._pair_visits()
+
+    @cached_property
+    def reach(self) -> Reach:
+        return Reach(self.new)
+
+    def used_changes(self) -> list[StoredReason]:
+        """The changes to what the file uses."""
+        reasons: list[StoredReason] = [("file_changed", path, "") for path in self._others]
+        for number, earlier in self.changed.items():
+            path = self.new.visits[number].path
+            lists = self.old.listed(earlier), self.new.listed(number)
+            if _digests(lists[0].declarations) == _digests(lists[1].declarations):
+                continue
+            before, after = ([each for each in listed.declarations if self.reach.has(number, each)] for listed in lists)
+            if self.new.visits[number].kind == SOURCE:
+                reasons.append(("file_changed", path, ""))
+            elif obstacle := self._obstacle(number, earlier):
+                reasons.append(("unsliceable", path, obstacle))
+            elif _digests(before) != _digests(after):
+                reasons += _named_changes(before, after, path) or [("layout_changed", path, "")]
+        return list(dict.fromkeys(reasons))
+
+    def moved_lines(self, holds_name: Callable[[str], bool], records_locations: bool) -> Iterator[StoredReason]:
+        """The used declarations whose locations changed, if the object may hold those. No used one has changed."""
+        for number, earlier in self.changed.items():
+            path = self.new.visits[number].path
+            lists = self.old.listed(earlier).declarations, self.new.listed(number).declarations
+            is_named = holds_name(path)
+            if not is_named and not self.locates_callers:
+                continue
+            before, after = ([each for each in listed if self.reach.has(number, each)] for listed in lists)
+            for old, new in zip(before, after, strict=True):
+                has_moved = old.place != new.place and (self.locates_callers or records_locations)
+                if has_moved or old.assertions != new.assertions:
+                    yield ("lines_moved", new.subject, path)
+                    break
+
+    @cached_property
+    def locates_callers(self) -> bool:
+        return locates_callers(self.new)
+
+    @cached_property
+    def unused_changes(self) -> dict[int, list[Declaration]]:
+        """By visit, both versions of each declaration that was added, removed, changed or moved past another."""
+        found = {}
+        for number, earlier in self.changed.items():
+            before, after = self.old.listed(earlier).declarations, self.new.listed(number).declarations
+            common = set(_digests(before)) & set(_digests(after))
+            kept = [[each for each in listed if each.digest in common] for listed in (before, after)]
+            changes = [each for each in (*before, *after) if each.digest not in common]
+            if _digests(kept[0]) != _digests(kept[1]):
+                changes += [each for each in _between_differences(*kept) if not self.reach.has(number, each)]
+            if changes:
+                found[number] = changes
+        return found
+
+    @cached_property
+    def affected(self) -> dict[int, list[Declaration]]:
+        """By visit, the unused changes and the unused declarations that depend on them."""
+        found = {number: list(changes) for number, changes in self.unused_changes.items()}
+        pending = []
+        for number, changes in found.items():
+            # If only a function's body changed, both versions have one interface, and no caller can tell.
+            bodies = Counter(each.interface for each in changes if not each.flags & roles.IS_TRANSPARENT)
+            pending += [self._as_named(number, each) for each in changes if bodies[each.interface] != 2]
+        users = _Users(self.reach) if pending else None
+        seen = {each for changes in found.values() for each in changes}
+        while users and pending:
+            number, used = pending.pop()
+            for name in used.triggers or ():
+                for other, user in users.of(number, used, name):
+                    if user not in seen:
+                        seen.add(user)
+                        found.setdefault(other, []).append(user)
+                    if user not in users.followed and (user.flags & roles.IS_TRANSPARENT or name in user.signature):
+                        users.followed.add(user)
+                        pending.append(self._as_named(other, user))
+        return found
+
+    def changed_text(self, number: int) -> str:
+        """The lines of a visit that only one version has, or else those of its affected declarations."""
+        store, affected = self.new.store, self.affected.get(number, [])
+        lines = store.text(self.new.visits[number].text).decode("latin-1").split("\n")
+        changes = self.unused_changes.get(number, [])
+        dependents = [each for each in affected if each not in changes]
+        found = [line for each in dependents for line in lines[each.first_line - 1 : each.last_line]]
+        if changes:
+            earlier = store.text(self.old.visits[self.changed[number]].text).decode("latin-1").split("\n")
+            spans = [(each.first_line - 1, each.last_line) for each in changes]
+            before, after = Counter(earlier), Counter(lines)
+            within = {line for text in (earlier, lines) for start, end in spans for line in text[start:end]}
+            differing = [line for line in within if before[line] != after[line] and not line.startswith("#")]
+            found += differing or within
+        return "\n".join(found)
+
+    def changes_only_values(self, number: int) -> bool:
+        """Whether the unused changes of a visit are to numbers and strings alone, outside template arguments."""
+        store = self.new.store
+        texts = (store.text(visit.text) for visit in (self.old.visits[self.changed[number]], self.new.visits[number]))
+        before, after = (_VALUE.sub(b"0", text).split() for text in texts)
+        return before == after and not set("<[") & set(self.changed_text(number))
+
+    def _as_named(self, number: int, each: Declaration) -> tuple[int, Declaration]:
+        """Others know a fragment by the declaration that it is in."""
+        if not self.new.visits[number].is_fragment:
+            return number, each
+        number, enclosing = self.reach.enclosing(number)
+        own = each.uses.split() if enclosing.flags & roles.IS_ENUM else []
+        return number, Declaration(namespace=enclosing.namespace, triggers=[*(enclosing.triggers or ()), *own])
+
+    def _obstacle(self, number: int, earlier: int) -> str:
+        if self.reach.is_blind:
+            return "a header leaves a brace open"
+        return self.new.listed(number).obstacle or self.old.listed(earlier).obstacle
+
+    def _pair_visits(self) -> None:
+        by_path: dict[str, list[int]] = {}
+        for number, visit in reversed(list(enumerate(self.old.visits))):
+            by_path.setdefault(visit.path, []).append(number)
+        for number, visit in enumerate(self.new.visits):
+            earlier = by_path[visit.path].pop() if by_path.get(visit.path) else -1
+            old = self.old.visits[earlier]
+            if earlier < 0 or (old.kind, old.is_fragment) != (visit.kind, visit.is_fragment):
+                self._others[visit.path] = None
+            elif visit.kind not in TRACKED and old.text != visit.text:
+                self._others[visit.path] = None
+            elif visit.kind in TRACKED and (old.text, old.content) != (visit.text, visit.content):
+                self.changed[number] = earlier
+        shapes = ([(visit.path, visit.parent) for visit in unit.visits] for unit in (self.old, self.new))
+        if next(shapes) != next(shapes):
+            # Only the header that now includes other files is to blame.
+            edited = (self.new.visits[number] for number in self.changed)
+            self._others = {visit.path: None for visit in edited if visit.kind != GENERATED} or {
+                **self._others,
+                self.new.visits[0].path: None,
+            }
+
+
+class _Users:
+    """Finds the unused declarations that may mean a certain other by one of its names."""
+
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
+        self.followed: set[Declaration] = set()
+        self._unused = []
+        self._opened: set[str] = set()
+        for number in reach.unit.tracked()[1:]:
+            listed = reach.unit.listed(number).declarations
+            unused = [each for each in listed if not reach.has(number, each)]
+            self._unused.append((number, unused, f" {' '.join(each.uses for each in unused)} "))
+            self._opened.update(name for each in listed if each.role == roles.OPENING for name in each.uses.split())
+        self._by_name: dict[str, list[tuple[int, Declaration]]] = {}
+
+    def of(self, number: int, used: Declaration, name: str) -> Iterator[tuple[int, Declaration]]:
+        if name not in self._by_name:
+            word = f" {name} "
+            holders = ((other, unused) for other, unused, uses in self._unused if word in uses)
+            self._by_name[name] = [
+                (other, each) for other, unused in holders for each in unused if word in f" {each.uses} "
+            ]
+        namespace = self._reach.namespace_of(number, used)
+        innermost = namespace.rpartition("::")[2]
+        for other, user in self._by_name[name]:
+            if used.role == roles.FUNCTION:
+                sees = name not in user.bound.split()
+            elif used.role == roles.MEMBER or not namespace or used.flags & roles.IS_SPECIALISATION:
+                sees = True
+            else:
+                is_inside = f"{self._reach.namespace_of(other, user)}::".startswith(f"{namespace}::")
+                sees = is_inside or innermost in self._opened or innermost in user.uses.split()
+            if sees:
+                yield other, user
+
+
+def locates_callers(unit: TranslationUnit) -> bool:
+    """Whether a call may put its own line in the object, with no name of a file."""
+    texts = [row[0] for _, row in unit.library_rows()]
+    texts += [each.uses for number in unit.tracked() for each in unit.listed(number).declarations]
+    names = " ".join(texts)
+    return any(name in names for name in CALLER_LOCATIONS)
+
+
+def _digests(declarations: list[Declaration]) -> list[str]:
+    return [each.digest for each in declarations]
+
+
+def _between_differences(before: list[Declaration], after: list[Declaration]) -> list[Declaration]:
+    """Those of both lists from the first place where they differ to the last."""
+    start, end, shorter = 0, 1, min(len(before), len(after))
+    while start < shorter and before[start].digest == after[start].digest:
+        start += 1
+    while end <= shorter - start and before[-end].digest == after[-end].digest:
+        end += 1
+    return before[start : len(before) - end + 1] + after[start : len(after) - end + 1]
+
+
+def _named_changes(before: list[Declaration], after: list[Declaration], path: str) -> list[StoredReason]:
+    versions: list[dict[str, list[str]]] = [{}, {}]
+    for by_subject, listed in zip(versions, (before, after), strict=True):
+        for each in listed:
+            if each.role != roles.INCLUDE:
+                by_subject.setdefault(each.subject, []).append(each.digest)
+    old, new = versions
+    unmoved = set(_digests(before)) & set(_digests(after))
+    kinds = {(True, True): "changed", (False, True): "added", (True, False): "removed"}
+    return sorted(
+        (f"declaration_{kinds[subject in old, subject in new]}", subject, path)
+        for subject in {*old, *new}
+        if not unmoved.issuperset([*old.get(subject, ()), *new.get(subject, ())])
+    )

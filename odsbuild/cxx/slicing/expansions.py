@@ -1,0 +1,85 @@
+"""What edited headers expand to, so that only the first of their files runs the preprocessor.
+
+An entry of the kind `expansion` holds for every file in which the header read the same before, and in which each macro
+that its new text can reach has the same definition. It is made only if the edit changed nothing outside the header.
+"""
+
+from __future__ import annotations
+
+import re
+
+from odsbuild.cxx.slicing.declarations import VERSION
+from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit, Visit
+from odsbuild.cxx.text.macros import MacroTable
+from odsbuild.cxx.text.words import words
+from odsbuild.support.hashing import digest_fields
+
+_KIND = "expansion"
+_DIRECTIVE = re.compile(rb"\n#[^\n]*")
+_CONDITION = re.compile(rb"#[ \t]*(?:el)?if")
+# These expand to something else in each file.
+_OF_THE_FILE = {"__COUNTER__", "__INCLUDE_LEVEL__", "__BASE_FILE__"}
+
+
+class Expansions:
+    """The remembered expansions of the `paths` that were edited since the `old` unit. Raises LostError.
+
+    `flags` are all else that the preprocessor's work depends on.
+    """
+
+    def __init__(self, old: TranslationUnit, paths: list[str], flags: list[str]) -> None:
+        self._old = old
+        self._store = old.store
+        self._numbers = {path: [at for at, visit in enumerate(old.visits) if visit.path == path] for path in paths}
+        macros = MacroTable(self._store.text(old.macros))
+        self._keys = {path: self._key(path, macros, flags) for path in paths}
+
+    def recall(self) -> TranslationUnit | None:
+        """The unit as the preprocessor would give it now, if that is known."""
+        old, store = self._old, self._store
+        new = TranslationUnit(store, list(old.visits), old.macros, old.messages)
+        for path, key in self._keys.items():
+            if (entry := store.cache.get(_KIND, key)) is None:
+                return None
+            for number, text in zip(self._numbers[path], entry["texts"], strict=True):
+                new.visits[number] = visit = Visit(*old.visits[number].row())
+                visit.text, visit.content = text, store.disk.digest(path)
+                new.refresh_fact(visit)
+        return new
+
+    def remember(self, new: TranslationUnit) -> None:
+        """Note what the preprocessor has made of the headers."""
+        old, text = self._old, self._store.text
+        if new.messages != old.messages or len(new.visits) != len(old.visits):
+            return
+        for before, after in zip(old.visits, new.visits, strict=True):
+            if (before.path, before.kind, before.is_fragment) != (after.path, after.kind, after.is_fragment):
+                return
+            if before.path not in self._keys and before.fact != after.fact:
+                return
+            if before.path in self._keys and _directives(text(before.text)) != _directives(text(after.text)):
+                return
+        for path, key in self._keys.items():
+            if key:
+                self._store.cache.put(_KIND, key, {"texts": [new.visits[at].text for at in self._numbers[path]]})
+
+    def _key(self, path: str, macros: MacroTable, flags: list[str]) -> str:
+        """Nothing if the header may expand to something else in each file."""
+        content = self._store.disk.read(path) or b""
+        reach = macros.reach_of(words(re.sub(rb"\\[ \t\r]*\n", b"", content)))
+        if macros.may_paste(reach) or not reach.isdisjoint(_OF_THE_FILE):
+            return ""
+        fields = [VERSION, *flags, self._store.disk.digest(path)]
+        for visit in (self._old.visits[number] for number in self._numbers[path]):
+            # Ahead of a header's first code there is only its guard and its #include lines, unless it has conditions.
+            is_plain = visit.kind != GENERATED and len(_CONDITION.findall(content)) <= 1
+            marks = [mark for mark in visit.marks[is_plain:] if mark >= 0]
+            fields += [visit.fact, str(visit.is_fragment), visit.spelling if visit.kind == GENERATED else ""]
+            for name in sorted(reach & macros.names):
+                bodies = [macros.body_at(name, mark) for mark in marks]
+                fields += [name, str(bodies)] if any(body is not None for body in bodies) else []
+        return digest_fields(*fields)
+
+
+def _directives(text: bytes) -> list[bytes]:
+    return _DIRECTIVE.findall(b"\n" + text)

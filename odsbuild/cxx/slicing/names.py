@@ -1,0 +1,51 @@
+"""The names in preprocessed code, by how C++ may look each one up."""
+
+from __future__ import annotations
+
+import re
+
+from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
+from odsbuild.cxx.text.shapes import KEYWORDS, without_member_names
+from odsbuild.cxx.text.words import words
+
+# The location in a call that only reports it. It is in the object only if the file's name is too.
+_FILE = r"(?:__odsbuild_file__|\x02++|__builtin_FILE\s*+\(\s*+\))"
+ASSERTION = re.compile(
+    rf"(?:__assert_fail|llvm_unreachable_internal)\s*+\(\s*+\x02[\x02\s]*+,\s*+"
+    rf"({_FILE}\s*+,\s*+(?:\d++|__builtin_LINE\s*+\(\s*+\)))"
+)
+# As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.
+CALLER_LOCATIONS = {"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location"}
+
+_NOT_A_TYPE = "return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|not|compl|sizeof|co_\\w++"
+_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|<(?!<)[^;(){{}}|&]{{0,200}}>|\[\[[\w:]*+\]\])\s*+"
+# A statement that starts with a type and a name. Within a class or a function, that declares no free function.
+_DECLARATOR = re.compile(rf"([;{{}}]\s*+(?:\w++:\s)?\s*+(?:{_TYPE_PART}){{1,16}}?(?:(?<=[\w>]\s)|[*&]\s*+))\w++(?=\()")
+_TEMPLATE_CONVERSION = re.compile(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
+_UNQUALIFIED_CALL = re.compile(r"(?<![\w:])([A-Za-z_]\w*+)\s*+(?:<[^;(){}]{0,100}>)?\((?!\))")
+_QUALIFIED = re.compile(r"::\s*+\w++")
+
+
+def used_names(code: str) -> set[str]:
+    """All in the masked code, but for keywords, numbers and what only an assertion's location holds."""
+    names = words(ASSERTION.sub(" ", code) if "__builtin_LINE" in code else code) - KEYWORDS
+    for found in _TEMPLATE_CONVERSION.finditer(code) if "operator" in names else ():
+        before = code[max(found.start() - 500, 0) : found.start()].rpartition(";")[2].rpartition("}")[2]
+        if "template" in before and re.search(rf"(?:class|typename)\s+{found[1]}\b", before):
+            names.add(ANY_CONVERSION)
+    return {name for name in names if not name[0].isdigit()}
+
+
+def free_code(code: str) -> str:
+    """The code less the names that cannot mean a free function: after `.` or `->`, and where a member is declared."""
+    return without_member_names(_DECLARATOR.sub(r"\1 ", code))
+
+
+def called_names(code: str) -> set[str]:
+    """Those that are called with arguments and no qualifier, which also looks in the arguments' namespaces."""
+    return set(_UNQUALIFIED_CALL.findall(free_code(code)))
+
+
+def bare_names(code: str) -> set[str]:
+    """Those that are looked up from where they stand."""
+    return words(_QUALIFIED.sub(" ", without_member_names(code))) - KEYWORDS

@@ -1,0 +1,99 @@
+"""The declarations that a translation unit uses: those that its source file names, those that they name, and so on."""
+
+from __future__ import annotations
+
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.declarations import ALL_MEMBERS, Declaration
+from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TranslationUnit
+
+
+class LibraryNames:
+    """What the headers that count whole hold. Raises LostError."""
+
+    def __init__(self, unit: TranslationUnit) -> None:
+        rows = [row for _, row in unit.library_rows()]
+        self.names, self.called, self.declared = (set(" ".join(row[at] for row in rows).split()) for at in range(3))
+
+    def may_mean(self, namespace: str, name: str) -> bool:
+        """Whether a name in them may mean a free function of that namespace."""
+        is_theirs = not namespace or (namespace if "::" in namespace else f"::{namespace}") in self.declared
+        return name in (self.names if is_theirs else self.called)
+
+
+class Reach:
+    """The names that one unit reaches. Raises LostError."""
+
+    def __init__(self, unit: TranslationUnit) -> None:
+        self.unit = unit
+        self.library = LibraryNames(unit)
+        self.names = set(self.library.names)
+        # Those of the project's own names that may mean a free function.
+        self._free: set[str] = set()
+        self._namespaces = {number: unit.namespace_of(number) for number in unit.tracked()}
+        # An open brace makes members of what looks like declarations, and then no name tells what is used.
+        self.is_blind = not all(unit.listed(number).is_balanced for number in self._namespaces)
+        waiting: dict[str, list[tuple[int, Declaration]]] = {}
+        pending = [(number, each) for number in self._namespaces for each in unit.listed(number).declarations]
+        for entry in pending:
+            number, each = entry
+            for name in self._awaited(number, each):
+                waiting.setdefault(name, []).append(entry)
+        done: set[Declaration] = set()
+        while pending:
+            number, each = pending.pop()
+            if each not in done and self.has(number, each):
+                done.add(each)
+                uses = set(each.uses.split())
+                free = uses.difference(each.bound.split()) - self._free
+                fresh = (uses - self.names) | free
+                self.names |= uses
+                self._free |= free
+                for name in fresh.intersection(waiting):
+                    pending += waiting[name]
+
+    def has(self, number: int, each: Declaration) -> bool:
+        """Whether the unit reaches a declaration of that visit. It may be from another version of the file."""
+        visit, names = self.unit.visits[number], self.names
+        if each.triggers is None or visit.kind == SOURCE or self.is_blind:
+            return True
+        if visit.is_fragment:
+            parent, enclosing = self.enclosing(number)
+            # In an enum, it declares names of its own.
+            is_named = enclosing.flags & roles.IS_ENUM and not names.isdisjoint(each.uses.split())
+            return bool(is_named) or self.has(parent, enclosing)
+        if each.role == roles.MEMBER:
+            is_all = ALL_MEMBERS + each.owner in names or (each.flags & roles.IS_TEMPLATE and ALL_MEMBERS in names)
+            return bool(is_all) or (each.name in names and each.owner in names)
+        if each.role == roles.FUNCTION and each.triggers == [each.name]:
+            return each.name in self._free or self.library.may_mean(self.namespace_of(number, each), each.name)
+        return not names.isdisjoint(each.triggers)
+
+    def namespace_of(self, number: int, each: Declaration) -> str:
+        outer = self._namespaces[number]
+        return f"{outer}::{each.namespace}" if outer and each.namespace else outer or each.namespace
+
+    def enclosing(self, number: int) -> tuple[int, Declaration]:
+        """The declaration that a fragment is inside, with its visit."""
+        unit = self.unit
+        while unit.visits[unit.visits[number].parent].is_fragment:
+            number = unit.visits[number].parent
+        parent = unit.visits[number].parent
+        if parent not in self._namespaces:
+            return 0, Declaration()
+        return parent, unit.listed(parent).declarations[unit.include_of(number)[3]]
+
+    def generated_subjects(self) -> dict[str, list[str]]:
+        """By generated header, the ops, types, passes and sections that are reached."""
+        found: dict[str, dict[str, None]] = {}
+        for number in self._namespaces:
+            if (visit := self.unit.visits[number]).kind == GENERATED:
+                reached = (each for each in self.unit.listed(number).declarations if self.has(number, each))
+                subjects = (each.subject for each in reached if each.role not in (roles.NAMESPACE, roles.INCLUDE))
+                found.setdefault(visit.path, {}).update(dict.fromkeys(subjects))
+        return {path: list(subjects) for path, subjects in found.items()}
+
+    def _awaited(self, number: int, each: Declaration) -> list[str]:
+        """The names after which `has` may give another answer."""
+        if self.unit.visits[number].is_fragment:
+            return [*(self.enclosing(number)[1].triggers or ()), *each.uses.split()]
+        return [each.name, each.owner, ALL_MEMBERS, ALL_MEMBERS + each.owner] if each.owner else each.triggers or []

@@ -1,0 +1,311 @@
+"""Reads the declarations of one file from its preprocessed text."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
+from odsbuild.cxx.slicing.names import ASSERTION, free_code, used_names
+from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, is_deduction_guide
+from odsbuild.cxx.text import shapes
+from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_definitions, title_of
+from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, namespace_of
+from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
+from odsbuild.cxx.text.shapes import DeclarationShape
+from odsbuild.cxx.text.words import is_generated, words
+from odsbuild.support.hashing import digest, digest_fields
+
+_LOOSE_SPACE = re.compile(r" (?:(?<=[\w\x02] )(?![\w\x02])|(?<![\w\x02] )(?=[\w\x02])|(?=[(){};,])|(?<=[(){};,] ))")
+_PARAMETER_NAME = re.compile(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
+_NOT_WHOLE_TYPES = words("const volatile struct class enum union typename")
+_OF_THE_CLASS = words("virtual friend using typedef operator")
+_NUMBER = re.compile(r"\d++")
+_RENUMBERING = re.compile(r"#[ \t]*+(?:line\b|\d)")
+# These change what the standard headers declare.
+_LIBRARY_SETTING = re.compile(r"#define _(?:GLIBCXX_|LIBCPP_|\w+_(?:SOURCE|BITS)\b)")
+_HIDDEN_PRAGMA = re.compile(
+    rb"ragma[^\n]{0,80}?(?:poison|push_macro|clang +(?:deprecated|final|restrict)"
+    rb"|(?:warning|error|fatal) +\\?\"-W(?:documentation|everything|unused-macros|\w+-whitespace|comment|undef|all))"
+)
+_SHORT = 16
+
+
+def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> DeclarationList:
+    """The declarations in the lined `text` of a file with that `content`. A fragment is inside one of its includer."""
+    try:
+        listed = _Reader(MaskedText(text.decode("latin-1"), is_preprocessed=True), content).read(is_fragment)
+    except NotUnderstoodError as problem:
+        listed = DeclarationList()
+        listed.fact = place = digest_fields(digest(text), digest(content))
+        whole = Declaration(role=roles.OPAQUE, uses=" ".join(words(text)), digest=digest(text), place=place)
+        listed.declarations, listed.includes = [whole], [(0, "", 0, 0)] * len(INCLUDE_LINE.findall(b"\n" + text))
+        listed.obstacle, listed.holds_line = str(problem), True
+        listed.is_balanced = text.count(b"{") == text.count(b"}")
+    listed.has_hidden_pragmas = any(b"ragma" in each and _HIDDEN_PRAGMA.search(each) for each in (text, content))
+    return listed
+
+
+class _Reader:
+    def __init__(self, masked: MaskedText, content: bytes) -> None:
+        self._masked = masked
+        self._content = content
+        written = content.decode("latin-1")
+        self._lines = written.split("\n")
+        self._title = title_of(content)
+        self._subjects = Subjects(written) if is_generated(content) else None
+        self._finder = TriggerFinder(is_generated=self._subjects is not None)
+        # Then no line of the text says where in the file it is from.
+        self._is_renumbered = bool(_RENUMBERING.search(written)) or written.count("\r") > written.count("\r\n")
+        self._found: list[tuple[int, Declaration]] = []
+        # Those whose order among the others does not count, by digest.
+        self._unordered: dict[str, Declaration] = {}
+        self._hidden: set[str] = set()
+        # By where it starts, each declaration that an #include may be inside. The unread rest is at -1.
+        self._enclosing: dict[int, Declaration] = {}
+
+    def read(self, is_fragment: bool) -> DeclarationList:
+        masked, listed = self._masked, DeclarationList()
+        is_one = is_fragment or holds_definitions(self._title)
+        outline = Outline(masked, 0, 0 if is_one else len(masked.code), ("_Pragma",))
+        for entry in outline.entries:
+            self._add(DeclarationShape(entry, masked.code))
+        rest = 0 if is_one else outline.stopped_at
+        if rest is not None:
+            self._add_rest(rest, is_fragment)
+            if not is_one:
+                listed.obstacle = f"the declaration on line {masked.line_at(rest)} has no clear end"
+        listed.is_balanced = masked.code.count("{") == masked.code.count("}")
+        for position, scope, _ in outline.scopes:
+            self._add_namespaces(scope, position)
+        places = self._add_directives(outline, rest)
+        listed.declarations = [each for _, each in sorted(self._found, key=lambda pair: pair[0])]
+        listed.declarations += [each for _, each in sorted(self._unordered.items())]
+        numbers = {id(each): number for number, each in enumerate(listed.declarations)}
+        listed.includes = [(line, space, depth, numbers.get(id(inside), -1)) for line, space, depth, inside in places]
+        listed.fact = self._fact(listed.declarations)
+        listed.holds_line = self._subjects is None or self._holds_line()
+        return listed
+
+    def _add(self, shape: DeclarationShape) -> None:
+        namespace = namespace_of(shape.scope)
+        need = self._finder.need_of(shape, namespace)
+        members = self._members_of(shape) if need.triggers and not self._subjects else []
+        each = self._describe(shape, namespace, [member for member, _ in members])
+        each.triggers, each.role = need.triggers, _role_of(shape)
+        if self._subjects:
+            each.subject = self._subjects.of(each.first_line, namespace, shape.name, need.owner, self._finder.types)
+        if shape.kind == shapes.INERT and shape.head.flat.startswith("template"):
+            each.uses += f" {roles.ALL_MEMBERS}"
+        elif shape.owner and shape.kind == shapes.FUNCTION and shape.is_defined_once:
+            # Clang warns of an unused field in the file that sees all of a class's members.
+            each.uses += f" {roles.ALL_MEMBERS}{shape.owner}"
+        self._enclosing[shape.start] = each
+        if self._subjects and (each.role == roles.FORWARD or (shape.is_template and shape.kind == shapes.PROTOTYPE)):
+            self._unordered.setdefault(each.digest, each)  # Each enum repeats these.
+        else:
+            self._found.append((shape.start, each))
+        if shape.name == shapes.OPERATOR and need.owner:
+            self._add_hiding(shape, namespace)
+        for member, access in members:
+            part = self._describe(member, namespace, None)
+            part.role, part.triggers, part.owner = roles.MEMBER, [member.name], shape.name
+            part.subject, part.flags = f"{each.subject}::{member.name}", part.flags | (each.flags & roles.IS_TEMPLATE)
+            part.digest, part.interface = (
+                digest_fields(each.subject, each.signature, access, seen)[:_SHORT]
+                for seen in (part.digest, part.digest if shape.is_template else part.interface)
+            )
+            part.flags |= roles.IS_TRANSPARENT * shape.is_template
+            self._found.append((member.start, part))
+
+    def _add_hiding(self, operator: DeclarationShape, namespace: str) -> None:
+        """The first operator of a kind in a namespace hides the outer ones, even where nobody names its enum."""
+        kind = operator.code[operator.code.index(shapes.OPERATOR) : operator.head.position - operator.start]
+        subject = f"{namespace}::{''.join(kind.split())}".removeprefix("::")
+        if subject not in self._hidden:
+            self._hidden.add(subject)
+            hiding = Declaration(subject, role=roles.NAMESPACE, digest=subject)
+            # A generated enum uses no operator but its own, so there it does not matter which comes first.
+            if self._subjects:
+                self._unordered[subject] = hiding
+            else:
+                self._found.append((operator.start, hiding))
+
+    def _members_of(self, shape: DeclarationShape) -> list[tuple[DeclarationShape, str]]:
+        """The member functions that only their names reach, each with its access."""
+        code = self._masked.code
+        if shape.kind != shapes.TYPE or shape.head.mark != "{" or "enum" in shape.specifiers:
+            return []
+        start, end = shape.head.position + 1, code.rindex("}", shape.start, shape.end)
+        outline = Outline(self._masked, start, end)
+        members, access = [], ""
+        for entry in outline.entries if outline.stopped_at is None else ():
+            access = "".join(re.findall(r"\w++", code[start : entry.start])[-1:]) or access
+            member, start = DeclarationShape(entry, code), entry.end
+            # A template's prototypes are instantiated with it, so only bodies can be told apart.
+            kinds = (shapes.FUNCTION,) if shape.is_template else (shapes.FUNCTION, shapes.PROTOTYPE)
+            is_plain = member.kind in kinds and _OF_THE_CLASS.isdisjoint(words(entry.head.flat))
+            is_named = member.name.isascii() and member.name != shape.name and member.name not in IMPLICIT_NAMES
+            if is_plain and is_named and not {"override", "final"} & words(member.signature) and not member.owner:
+                members.append((member, access))
+        return members
+
+    def _describe(self, shape: DeclarationShape, namespace: str, members: list[DeclarationShape] | None) -> Declaration:
+        """All but its triggers and its role. The `members` are left out of it. With None, it is one itself."""
+        spans, start = [], shape.start
+        for member in members or ():
+            spans.append((start, member.signature_end if shape.is_template else member.start))
+            start = member.end
+        each = self._measure([*spans, (start, shape.end)], shape.scope, shape, members is None)
+        each.namespace, each.name = namespace, shape.name
+        each.subject = "::".join(filter(None, (namespace, shape.owner, shape.name))) or f"line {each.first_line}"
+        is_function = shape.kind in (shapes.FUNCTION, shapes.PROTOTYPE)
+        each.signature = (
+            " ".join(sorted(used_names(shape.signature))) if is_function or shape.kind == shapes.TYPE else ""
+        )
+        is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters
+        is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
+        each.interface = each.digest
+        if not is_transparent and shape.kind == shapes.FUNCTION:
+            each.interface = self._measure([(shape.start, shape.signature_end)], shape.scope, None).digest
+        each.flags = (
+            roles.IS_TEMPLATE * shape.is_template
+            | roles.IS_SPECIALISATION * shape.is_specialisation
+            | roles.IS_TRANSPARENT * is_transparent
+            | roles.IS_PROTOTYPE * (shape.kind == shapes.PROTOTYPE and "=" not in shape.parameters)
+            | roles.IS_PROBING * any(word in shape.code for word in ("decltype", "sizeof", "noexcept(", "requires"))
+            | roles.IS_ENUM * ("enum" in shape.specifiers)
+            | roles.IS_ANONYMOUS * (ANONYMOUS in shape.scope)
+        )
+        return each
+
+    def _measure(
+        self, spans: list[tuple[int, int]], scope: Scope, shape: DeclarationShape | None, is_member: bool = False
+    ) -> Declaration:
+        """The names, the digest and the place of those stretches of the text."""
+        masked = self._masked
+        kept, assertions = [], []
+        for start, end in spans:
+            for found in ASSERTION.finditer(masked.code, start, end):
+                assertions.append(f"{masked.line_at(found.start())}:{masked.text[found.start(1) : found.end()]}")
+                kept.append((start, found.start(1)))
+                start = found.end()
+            kept.append((start, end))
+        code = " ".join(masked.code[start:end] for start, end in kept)
+        uses = used_names(code) - ({ENUM_OVERLOAD} if self._title == ENUMS else set())
+        # A member's own name is no free function's, while a free function's is.
+        bound = uses - words(free_code(";" * is_member + ";".join(masked.code[start:end] for start, end in spans)))
+        tokens = " ".join(code.split())
+        if not self._subjects:
+            tokens = _LOOSE_SPACE.sub("", (shape and _without_parameter_names(shape)) or tokens)
+        literals = [literal for span in kept for literal in masked.literals(*span)]
+        first, last = masked.line_at(spans[0][0]), masked.line_at(spans[-1][1])
+        # A macro's arguments may go on below the line that it expands to.
+        below = last
+        while below < min(len(self._lines), last + 200) and not self._lines[below - 1].rstrip().endswith((";", "}")):
+            below += 1
+        lines = [digest(self._content)] if self._is_renumbered else self._lines[first - 1 : below]
+        return Declaration(
+            uses=" ".join(uses),
+            bound=" ".join(bound),
+            digest=digest_fields(*scope, tokens, *literals)[:_SHORT],
+            first_line=first,
+            last_line=last,
+            place=digest_fields(str(first), "\n".join(lines))[:_SHORT],
+            assertions=" ".join(assertions),
+        )
+
+    def _add_rest(self, start: int, is_fragment: bool) -> None:
+        """Take the text from there on as one declaration."""
+        code = self._masked.code
+        if code[start:].strip():
+            start = len(code) - len(code[start:].lstrip())
+            each = self._measure([(start, len(code.rstrip()))], (), None)
+            each.subject = self._subjects.section_at(each.first_line) if self._subjects else f"line {each.first_line}"
+            each.interface, each.flags = each.digest, roles.IS_TRANSPARENT
+            # A fragment goes with the declaration that it is in, unless it acts outside that.
+            if is_fragment and not acts_unnamed(code) and words(code).isdisjoint(("friend", "inline")):
+                each.triggers = []
+            else:
+                each.role = roles.OPAQUE
+            self._found.append((start, each))
+            self._enclosing[-1] = each
+
+    def _add_namespaces(self, scope: Scope, position: int) -> None:
+        for depth, opener in enumerate(scope, 1):
+            key = digest_fields(*scope[:depth])[:_SHORT]
+            if key not in self._unordered:
+                name, outer = opener.split()[-1], namespace_of(scope[: depth - 1])
+                subject = f"{outer}::{name}".removeprefix("::")
+                each = Declaration(subject, outer, name, roles.NAMESPACE, triggers=[name], digest=key, interface=key)
+                each.first_line = each.last_line = line = self._masked.line_at(position)
+                each.place = digest_fields(str(line), *self._lines[line - 1 : line])[:_SHORT]
+                self._unordered[key] = each
+
+    def _add_directives(self, outline: Outline, rest: int | None) -> list[tuple[int, str, int, Declaration | None]]:
+        """Each #include keeps its place among the declarations. Returns where they are."""
+        masked, places = self._masked, []
+        for start, end in masked.directives:
+            text, line, scope = masked.text[start:end], masked.line_at(start), outline.scope_at(start)
+            is_include = text.startswith(("#include", "#import"))
+            if is_include or _LIBRARY_SETTING.match(text):
+                role, seen = roles.INCLUDE if is_include else roles.OPAQUE, digest_fields(*scope, text)[:_SHORT]
+                self._found.append((start, Declaration(f"line {line}", role=role, digest=seen, first_line=line)))
+            if is_include:
+                entry = outline.entry_at(start)
+                is_in_rest = rest is not None and start >= rest
+                inside = self._enclosing.get(-1) if is_in_rest else self._enclosing[entry.start] if entry else None
+                places.append((line, namespace_of(scope), outline.depth_at(start), inside))
+        return places
+
+    def _fact(self, found: list[Declaration]) -> str:
+        if not self._subjects:
+            return digest_fields(self._masked.text, digest(self._content)) if self._masked.text else ""
+        # A description, or another section, leaves it alone.
+        lines = (line for each in found if each.interface for line in self._lines[each.first_line - 1 : each.last_line])
+        code = [line for line in lines if not line.lstrip().startswith("//") or FALL_THROUGH.search(line)]
+        return digest_fields(*(each.digest for each in found), "\n".join(code)) if found else ""
+
+    def _holds_line(self) -> bool:
+        """Whether a number in it is that of its own line, or of a later one in the same call of a macro."""
+        masked = self._masked
+        lines = masked.text.split("\n")
+        filled = [number for number, line in enumerate(lines, 1) if line.strip()]
+        asserted = {masked.line_at(found.end()) for found in ASSERTION.finditer(masked.code)}
+        for number in filled:
+            following = filled[index] if (index := bisect_right(filled, number)) < len(filled) else number + 100
+            near = [each for each in _NUMBER.findall(lines[number - 1]) if len(each) < 9]
+            if sum(number <= int(each) < following for each in near) > (number in asserted):
+                return True
+        return False
+
+
+def _role_of(shape: DeclarationShape) -> str:
+    if shape.kind == shapes.TYPE:
+        return roles.TYPE if shape.head.mark == "{" or shape.is_specialisation else roles.FORWARD
+    if shape.kind in (shapes.FUNCTION, shapes.PROTOTYPE) and not shape.owner:
+        return roles.FUNCTION
+    if shape.kind == shapes.OPENING or shape.head.flat.startswith("namespace "):
+        return roles.OPENING
+    is_unknown = shape.kind == shapes.UNKNOWN and not is_deduction_guide(shape)
+    return roles.OPAQUE if is_unknown or "_Pragma" in shape.code else roles.OTHER
+
+
+def _without_parameter_names(shape: DeclarationShape) -> str:
+    """The tokens of a prototype, less the names of its parameters. Nothing for any other declaration."""
+    if shape.kind != shapes.PROTOTYPE or not set(shape.parameters).isdisjoint("({["):
+        return ""
+
+    def shortened(found: re.Match[str]) -> str:
+        before = shape.parameters[: found.start(2)]
+        # In template arguments or a default value, `a * b` may be a product.
+        is_outermost = before.count("<") == before.count(">") and "=" not in before
+        is_name = is_outermost and found[1] not in _NOT_WHOLE_TYPES and found[2] not in shapes.KEYWORDS
+        return found[1] if is_name and not found[2].startswith("_") and named.count(found[2]) == 1 else found[0]
+
+    named = re.findall(r"\w++", shape.code)
+    opening = shape.head.position - shape.start + 1
+    parameters = _PARAMETER_NAME.sub(shortened, shape.parameters) if len(named) < 200 else shape.parameters
+    return " ".join(f"{shape.code[:opening]}{parameters}{shape.code[opening + len(shape.parameters) :]}".split())

@@ -1,0 +1,232 @@
+"""Decides whether a check of an edited header speaks for one file.
+
+The check compiles the header by itself. The file has read all that the check did, and more. Its extra text must be
+unable to give the edited declarations another meaning: it may not be found by their names, nor by what they
+instantiate. LLVM's, MLIR's and the standard headers are held to the first of those only. Their overloads and
+specialisations are written to mean the same whichever of them a file includes.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from itertools import pairwise
+
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.declarations import Declaration
+from odsbuild.cxx.slicing.edit import Edit
+from odsbuild.cxx.slicing.library import ANY_NAME
+from odsbuild.cxx.slicing.names import bare_names
+from odsbuild.cxx.slicing.unit import SOURCE, WRITTEN
+from odsbuild.cxx.text.shapes import OPERATOR, without_member_names
+from odsbuild.cxx.text.words import words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    # The visit of an extra declaration, its namespace, and whether it comes ahead of the edited header's end.
+    _Extra = tuple[int, Declaration, str, bool]
+
+
+class Surroundings:
+    """What a file has around the visit `number` of an edit, beyond the context in which that was checked.
+
+    `before` has the facts that the check had read by the end of that header, and `checked` has them all. With a
+    `source_line`, it had the source file's own text up to there.
+    """
+
+    def __init__(self, edit: Edit, number: int, before: set[str], checked: set[str], source_line: int) -> None:
+        self._edit = edit
+        self._unit = edit.new
+        self._number = number
+        self._before = before
+        self._checked = checked
+        self._source_line = source_line
+        self._affected = edit.affected.get(number, [])
+
+    def doubt(self) -> str:
+        """Why the edit may mean something else in this file, or nothing."""
+        unit = self._unit
+        if not self._before.issubset(visit.fact for visit in unit.visits[: unit.visits[self._number].end]):
+            return "this file reads its headers in another order"
+        for number, each, _, is_ahead in self._extras:
+            if is_ahead and each.role == roles.OPAQUE:
+                return f"{self._place(number, each)} may act on it"
+        if not self._affected:
+            return ""
+        return self._captured_name() or self._found_by_instantiation() or self._shared_template()
+
+    @cached_property
+    def _extras(self) -> list[_Extra]:
+        unit = self._unit
+        chain = unit.ancestors(self._number)
+        # The includers on the way here are only read up to these lines.
+        lines = {parent: unit.include_of(child)[0] for child, parent in pairwise(chain)}
+        extras = []
+        for number in unit.tracked():
+            visit = unit.visits[number]
+            is_early = number < unit.visits[self._number].end
+            if visit.kind == SOURCE or visit.fact not in (self._before if is_early else self._checked):
+                outer = unit.namespace_of(number)
+                extras += [
+                    (number, each, _join(outer, each.namespace), is_early and each.first_line <= lines.get(number, 1e9))
+                    for each in unit.listed(number).declarations
+                    if number or each.first_line > self._source_line
+                ]
+        return extras
+
+    @cached_property
+    def _known(self) -> list[tuple[int, Declaration]]:
+        """The tracked declarations that the check had too."""
+        unit, extra = self._unit, {each for _, each, _, _ in self._extras}
+        everything = ((number, each) for number in unit.tracked() for each in unit.listed(number).declarations)
+        return [(number, each) for number, each in everything if each not in extra]
+
+    @cached_property
+    def _library(self) -> tuple[set[str], set[str]]:
+        """The full names that library headers declare: those that the check had, and those ahead that it had not."""
+        unit, known, extra = self._unit, [], []
+        for number, row in unit.library_rows():
+            if unit.visits[number].fact in self._before:
+                known.append(row[2])
+            elif number < unit.visits[self._number].end:
+                extra.append(row[2])
+        return set(" ".join(known).split()), set(" ".join(extra).split())
+
+    @cached_property
+    def _text(self) -> str:
+        return self._edit.changed_text(self._number)
+
+    def _captured_name(self) -> str:
+        """Whether a name in the edit may find an extra declaration."""
+        reach = self._edit.reach
+        own = {name for each in self._affected for name in (each.name, *(each.triggers or ()))}
+        named, bare = words(without_member_names(self._text)) | own, bare_names(self._text) | own
+        enclosing = {scope for each in self._affected for scope in _outwards(reach.namespace_of(self._number, each))}
+        opened = {name for _, each in self._known if each.role == roles.OPENING for name in each.uses.split()}
+        known, extra = self._library
+
+        def is_visible(namespace: str) -> bool:
+            return namespace in enclosing or namespace.rpartition("::")[2] in opened
+
+        for full_name in sorted(extra - known):
+            namespace, _, name = full_name.rpartition("::")
+            if (name in bare or name == ANY_NAME) and is_visible(namespace):
+                return f"this file also has {full_name.removeprefix('::')}"
+        known = known | {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in self._known}
+        for number, each, namespace, is_ahead in self._extras:
+            if not is_ahead or each.role in (roles.MEMBER, roles.INCLUDE):
+                continue
+            if each.role in (roles.FORWARD, roles.NAMESPACE) and f"{namespace}::{each.name}" in known:
+                continue
+            names = {each.name} if each.flags & roles.IS_SPECIALISATION else {each.name, *(each.triggers or ())}
+            names |= set(each.uses.split()) if each.triggers is None and not each.name else set()
+            # A function may also be found through its arguments.
+            is_in_reach = is_visible(namespace) or each.role == roles.FUNCTION or namespace.rpartition("::")[2] in named
+            is_opening = each.role == roles.OPENING and not each.name and is_visible(namespace)
+            if is_opening or (
+                is_in_reach and not each.flags & roles.IS_SPECIALISATION and names & (named - {OPERATOR})
+            ):
+                return f"{self._place(number, each)} may give one of its names another meaning"
+        return ""
+
+    def _found_by_instantiation(self) -> str:
+        """Whether a template that the edit instantiates may find an extra declaration that the edit does not name."""
+        reach, library = self._edit.reach, self._edit.reach.library
+        names, free, reached = self._closure
+        # No value of these types can come from the edit, so nothing that needs one can be chosen.
+        foreign = {each.name for _, each in self._known if each.role == roles.TYPE} - library.names
+        foreign.update(each.name for _, each, _, _ in self._extras if each.role == roles.TYPE)
+        foreign.update(name.rpartition("::")[2] for name in library.declared - self._library[0] if _is_type(name))
+        foreign -= names
+        declared = {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in reached}
+        for number, each, namespace, is_ahead in self._extras:
+            is_possible = foreign.isdisjoint(set(each.signature.split()) - {each.name})
+            if each.flags & roles.IS_SPECIALISATION:
+                is_found = is_possible and (each.name in names or each.name in library.names)
+            elif each.role == roles.FUNCTION and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
+                # Below the edit, only a call in a template can find it.
+                is_found = is_possible and (each.name in free or each.name in library.called or each.name == OPERATOR)
+            elif each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE:
+                # It completes what the check only had declared.
+                full_name = f"{namespace}::{each.name}"
+                is_found = each.name in names and (full_name in declared or full_name in self._library[0])
+                is_found |= each.role == roles.OTHER and each.name in names and not foreign & set(each.uses.split())
+            else:
+                is_found = False
+            if is_found and each.role != roles.MEMBER:
+                return f"what it instantiates may find {self._place(number, each)}"
+        return ""
+
+    def _shared_template(self) -> str:
+        """Whether the edit may be the first to instantiate a hand-written template that the file uses.
+
+        The first instantiation fixes the answers that a class or a variable gives, and defines a class's friends.
+        """
+        edit = self._edit
+        changes = edit.unused_changes.get(self._number, [])
+        if all(each.flags & roles.IS_PROTOTYPE for each in changes):
+            return ""
+        names, fresh = set[str](), words(without_member_names(self._text)) - {each.owner for each in changes}
+        written = [
+            (number, each) for number, each in self._known if self._unit.visits[number].kind in (WRITTEN, SOURCE)
+        ]
+        while fresh:
+            names |= fresh
+            named = [pair for pair in written if pair[1].name in fresh and pair[1].role != roles.MEMBER]
+            for number, each in named:
+                is_stateful = each.flags & roles.IS_TEMPLATE and each.role in (roles.TYPE, roles.OTHER)
+                if is_stateful and edit.reach.has(number, each) and _gives_answers(each):
+                    return f"it may be the first to instantiate {each.subject}, which this file uses"
+            fresh = {name for _, each in named for name in each.free_names()} - names
+        return ""
+
+    @cached_property
+    def _closure(self) -> tuple[set[str], set[str], list[tuple[int, Declaration]]]:
+        """The names that the affected declarations lead to, the free ones of those in templates, and what they name."""
+        by_trigger: dict[str, list[tuple[int, Declaration]]] = {}
+        for number, each in self._known:
+            for name in each.triggers or [each.name]:
+                by_trigger.setdefault(name, []).append((number, each))
+        names: set[str] = set()
+        free: set[str] = set()
+        reached: dict[Declaration, int] = {}
+        pending = list(self._affected)
+        while pending:
+            each = pending.pop()
+            # The body of any other function was compiled where it stands, and the edit adds nothing to that.
+            is_open = each.flags & roles.IS_TRANSPARENT or each in self._affected
+            fresh = set((each.uses if is_open else each.signature).split()) - names
+            names |= fresh
+            if each.flags & roles.IS_TEMPLATE and self._unit.visits[reached.get(each, 0)].kind in (WRITTEN, SOURCE):
+                free |= each.free_names()
+            for number, other in (pair for name in fresh for pair in by_trigger.get(name, ())):
+                if other not in reached:
+                    reached[other] = number
+                    pending.append(other)
+        return names, free, [(number, each) for each, number in reached.items()]
+
+    def _place(self, number: int, each: Declaration) -> str:
+        return f"{self._unit.visits[number].path}:{each.first_line}"
+
+
+def _gives_answers(template: Declaration) -> bool:
+    """Whether it may test what has been declared so far, or has friends."""
+    return bool(template.flags & roles.IS_PROBING) or len(template.triggers or ()) > 1
+
+
+def _is_type(full_name: str) -> bool:
+    """LLVM's and MLIR's types start with a capital. A wrong yes here is a template's parameter at worst."""
+    name = full_name.rpartition("::")[2]
+    return full_name.startswith(("llvm::", "mlir::")) and name[0].isupper() and len(name) > 3
+
+
+def _outwards(namespace: str) -> Iterator[str]:
+    yield namespace
+    while namespace:
+        namespace = namespace.rpartition("::")[0]
+        yield namespace
+
+
+def _join(outer: str, inner: str) -> str:
+    return f"{outer}::{inner}" if outer and inner else outer or inner

@@ -1,0 +1,250 @@
+"""A translation unit as a compile read it: each visit to a file, with what it takes to judge a later edit."""
+
+from __future__ import annotations
+
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.slicing.declarations import VERSION, DeclarationList
+from odsbuild.cxx.slicing.library import LibraryIndex
+from odsbuild.support import quickjson
+from odsbuild.support.disk import Disk
+from odsbuild.support.hashing import digest, digest_fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any, TypedDict
+
+    from odsbuild.cxx.slicing.library import LibraryRow
+    from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
+
+    class UnitDocument(TypedDict):
+        """The stored form of a TranslationUnit, which is a blob in the cache."""
+
+        visits: list[list[Any]]
+        macros: str
+        messages: str
+
+
+# The kinds of file. The first three are tracked by declaration.
+SOURCE, WRITTEN, GENERATED, LIBRARY, STANDARD = "source", "written", "generated", "library", "standard"
+TRACKED = (SOURCE, WRITTEN, GENERATED)
+
+_KIND = "declarations"
+_FACT_LENGTH = 16
+
+
+class LostError(Exception):
+    """The cache no longer holds something that a unit refers to."""
+
+
+class Visit:
+    """One pass of the preprocessor through one file. Visits are numbered in the order in which they begin."""
+
+    __slots__ = (
+        *("path", "kind", "parent", "end", "fact", "text", "content", "ordinal", "spelling", "is_fragment", "marks"),
+        "is_system",
+    )
+
+    def __init__(
+        self,
+        path: str,
+        kind: str,
+        parent: int,
+        end: int,
+        fact: str = "",
+        text: str = "",
+        content: str = "",
+        ordinal: int = -1,
+        spelling: str = "",
+        is_fragment: bool = False,
+        marks: list[int] | None = None,
+        is_system: bool = False,
+    ) -> None:
+        self.path = path
+        self.kind = kind
+        self.parent = parent
+        # The number of the first visit that begins after its end.
+        self.end = end
+        # The same for two visits, in any two units, only if they read the same. Empty if it has no text.
+        self.fact = fact
+        # The blob of its lined text. For a library's header that includes no tracked one, only a fingerprint.
+        self.text = text
+        # The rest is for a visit that `is_listed`. First, the digest of the file.
+        self.content = content
+        # Which of its parent's #include lines it is from, and the name there. A forced include has -1.
+        self.ordinal = ordinal
+        self.spelling = spelling
+        # Whether that line is inside a declaration.
+        self.is_fragment = is_fragment
+        # How many of the unit's macro lines come before its start, its first code and its end.
+        self.marks = marks or []
+        self.is_system = is_system
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether it has a list of declarations: it is tracked, or includes one that is."""
+        return bool(self.content)
+
+    def row(self) -> list[Any]:
+        return [getattr(self, field) for field in self.__slots__[: None if self.is_listed else 6]]
+
+
+class DeclarationStore:
+    """The texts of visits and their declarations. Each is read once, for all the processes that share the cache."""
+
+    def __init__(self, cache: Cache, disk: Disk) -> None:
+        self.cache = cache
+        self.disk = disk
+        self.library = LibraryIndex(cache)
+        self._texts: dict[str, bytes] = {}
+        self._lists: dict[str, DeclarationList] = {}
+
+    def add_text(self, text: bytes) -> str:
+        blob = self.cache.put_blob(text)
+        self._texts[blob] = text
+        return blob
+
+    def text(self, blob: str) -> bytes:
+        """Raises LostError."""
+        if blob not in self._texts:
+            if (text := self.cache.get_blob(blob)) is None:
+                raise LostError
+            self._texts[blob] = text
+        return self._texts[blob]
+
+    def declarations(self, visit: Visit) -> DeclarationList:
+        """Raises LostError."""
+        key = digest_fields(VERSION, visit.text, visit.content, str(visit.is_fragment))
+        if key not in self._lists:
+            if stored := self.cache.get(_KIND, key):
+                self._lists[key] = DeclarationList.from_json(stored)
+            elif (self.disk.digest(visit.path) or digest(b"")) != visit.content:
+                raise LostError
+            else:
+                from odsbuild.cxx.slicing.reading import read_declarations
+
+                content = self.disk.read(visit.path) or b""
+                self._lists[key] = listed = read_declarations(self.text(visit.text), content, visit.is_fragment)
+                self.cache.put(_KIND, key, listed.to_json())
+        return self._lists[key]
+
+
+class TranslationUnit:
+    """The `visits` of one run of the preprocessor. The first is to the source file.
+
+    `macros` is the blob of its #define and #undef lines, and `messages` a digest of what the preprocessor printed.
+    """
+
+    def __init__(self, store: DeclarationStore, visits: list[Visit], macros: str, messages: str) -> None:
+        self.store = store
+        self.visits = visits
+        self.macros = macros
+        self.messages = messages
+
+    def to_bytes(self) -> bytes:
+        rows = [visit.row() for visit in self.visits]
+        document: UnitDocument = {"visits": rows, "macros": self.macros, "messages": self.messages}
+        return quickjson.dumps(document)
+
+    @staticmethod
+    def from_bytes(store: DeclarationStore, data: bytes) -> TranslationUnit:
+        document: UnitDocument = quickjson.loads(data)
+        visits = [Visit(*row) for row in document["visits"]]
+        return TranslationUnit(store, visits, document["macros"], document["messages"])
+
+    def listed(self, number: int) -> DeclarationList:
+        return self.store.declarations(self.visits[number])
+
+    def tracked(self) -> list[int]:
+        return [number for number, visit in enumerate(self.visits) if visit.kind in TRACKED]
+
+    def library_rows(self) -> Iterator[tuple[int, LibraryRow]]:
+        """Raises LostError."""
+        for number, visit in enumerate(self.visits):
+            if visit.kind not in TRACKED and visit.fact:
+                if (row := self.store.library.get(visit.path, visit.text)) is None:
+                    raise LostError
+                yield number, row
+
+    def include_of(self, number: int) -> tuple[int, str, int, int]:
+        """The row of the #include line that a listed visit is from."""
+        visit = self.visits[number]
+        return self.listed(visit.parent).includes[visit.ordinal] if visit.ordinal >= 0 else (0, "", 0, -1)
+
+    def namespace_of(self, number: int) -> str:
+        """The namespace in which a listed visit begins."""
+        outer = self.namespace_of(self.visits[number].parent) if number else ""
+        return "::".join(filter(None, (outer, self.include_of(number)[1])))
+
+    def ancestors(self, number: int) -> list[int]:
+        """The visit itself, then its includer, and so on to the source file."""
+        chain = [number]
+        while chain[-1]:
+            chain.append(self.visits[chain[-1]].parent)
+        return chain
+
+    def has_hidden_pragmas(self) -> bool:
+        return any(
+            self.listed(number).has_hidden_pragmas for number in self.tracked() if self.visits[number].kind != GENERATED
+        )
+
+    def refresh_fact(self, visit: Visit) -> None:
+        fact = self.store.declarations(visit).fact[:_FACT_LENGTH]
+        visit.fact = fact and fact + "s" * visit.is_system
+
+
+def read_unit(
+    preprocessed: Preprocessed, messages: bytes, store: DeclarationStore, kind_of: Callable[[FileVisit], str]
+) -> TranslationUnit:
+    """The unit of the preprocessor's output, and of the `messages` that came with it."""
+    numbers = {each: number for number, each in enumerate(preprocessed.visits)}
+    visits = [
+        Visit(each.path, kind_of(each) if each.parent else SOURCE, numbers[each.parent or each], number + 1)
+        for each, number in numbers.items()
+    ]
+    listed = {0}
+    for number in range(len(visits) - 1, 0, -1):
+        visit = visits[number]
+        visits[visit.parent].end = max(visits[visit.parent].end, visit.end)
+        if visit.kind in TRACKED or number in listed:
+            listed.update((number, visit.parent))
+    macros, marks = _macros_of(preprocessed, {preprocessed.visits[number] for number in listed})
+    unit = TranslationUnit(store, visits, store.add_text(macros), digest(messages))
+    includes: dict[FileVisit, tuple[int, str]] = {}
+    for each, number in numbers.items():
+        visit = visits[number]
+        if number in listed:
+            includes.update(each.includes())
+            visit.text, visit.content = store.add_text(each.lined_text()), store.disk.digest(each.path) or digest(b"")
+            visit.ordinal, visit.spelling = includes.get(each, (-1, ""))
+            if visit.ordinal >= len(unit.listed(visit.parent).includes if number else ()):
+                raise LostError  # A raw string has a line that looks like a directive.
+            visit.is_fragment = visits[visit.parent].is_fragment or unit.include_of(number)[3] >= 0
+            visit.marks, visit.is_system = marks.get(each, [0, 0, 0]), each.is_system
+        if visit.kind in TRACKED:
+            unit.refresh_fact(visit)
+        elif fingerprint := each.fingerprint()[-_FACT_LENGTH:]:
+            # The standard headers move declarations among themselves with the order of inclusion.
+            visit.fact = store.disk.digest(each.path)[:_FACT_LENGTH] if visit.kind == STANDARD else fingerprint
+            visit.text = visit.text or fingerprint
+            store.library.get(visit.path, visit.text, each.lined_text)
+    store.library.save()
+    return unit
+
+
+def _macros_of(preprocessed: Preprocessed, wanted: set[FileVisit]) -> tuple[bytes, dict[FileVisit, list[int]]]:
+    """The macro lines, and the `marks` of those visits."""
+    from odsbuild.cxx.text.preprocessed import has_code, macro_lines
+
+    lines, unread = macro_lines(preprocessed.prelude), []
+    marks: dict[FileVisit, list[int]] = {}
+    for visit, run in preprocessed.runs:
+        unread.append(run)
+        if visit in wanted:
+            lines += macro_lines(b"".join(unread[:-1]))
+            own = marks.setdefault(visit, [len(lines), -1, 0])
+            if own[1] < 0 and has_code(run):
+                own[1] = len(lines)
+            lines += macro_lines(run)
+            own[2], unread = len(lines), []
+    return b"".join(lines), marks

@@ -1,0 +1,175 @@
+"""Tells what each declaration of an outline declares, and with what linkage."""
+
+from __future__ import annotations
+
+import re
+
+from odsbuild.cxx.text.outline import ANONYMOUS, DeclarationSpan, UnbalancedError, closing
+from odsbuild.cxx.text.words import words
+
+FUNCTION, PROTOTYPE, VARIABLE, TYPE = "function", "prototype", "variable", "type"
+# A name for something that is defined elsewhere.
+ALIAS = "alias"
+# `using a::b;`, which also adds to what argument-dependent lookup finds.
+IMPORT = "import"
+# `using namespace`, which bears on every name.
+OPENING = "opening"
+# It declares nothing: an assertion, or an explicit instantiation.
+INERT = "inert"
+UNKNOWN = "unknown"
+OPERATOR = "operator"
+
+KEYWORDS = words(
+    "auto bool char char8_t char16_t char32_t class const consteval constexpr constinit decltype double enum explicit "
+    "extern final float friend inline int long mutable noexcept nullptr public private protected return short signed "
+    "sizeof static struct template thread_local typedef typename union unsigned using virtual void volatile wchar_t"
+)
+_NAME = re.compile(r"(?<![\w~])(?:(\w+)\s*(?:<>)?\s*::\s*)?(operator\b.*|~?\s*\w+)\s*(<>)?\s*\Z", re.DOTALL)
+_TEMPLATES = re.compile(r"(?:\s*(?:template\s*<>|__extension__\b))*\s*")
+_SPECIALISATION = re.compile(r"template\s*<\s*>")
+_TYPE_HEAD = re.compile(
+    r"(?:enum(?P<scoped>\s+(?:class|struct)\b)?|class|struct|union)\b\s*"
+    r"(?P<name>(?:::\s*)?(?:\w+\s*(?:<>)?\s*::\s*)*\w+\s*(?:<>)?)?\s*(?:final\s*)?(?P<bases>:(?!:).*)?",
+    re.DOTALL,
+)
+_AFTER_PARAMETERS = re.compile(
+    r"\s*(?:[;{:&=\[]|->|(?:const|volatile|noexcept|throw|try|requires|__attribute__|__asm__|asm)\b)"
+)
+DEFAULTED = re.compile(r"=\s*(default|delete)\s*;\Z")
+_INNERMOST = re.compile(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]|<[^<>]++>")
+# After a `)`, an arrow with a space may lead to a result type. A name before `::` may be a base class's.
+_MEMBER_ACCESS = re.compile(r"(?:\.(?<!\.\.)|->(?<=[\w)]->))(?:template\s++)?[A-Za-z_]\w*+(?!\s*+::)")
+_LONGEST_HEAD, _DEEPEST_BRACKETS = 2000, 64
+_BODY_START = re.compile(r"[{(]|(?<!:):(?!:)|\btry\b")
+
+
+class DeclarationShape:
+    """One declaration of an outline. `masked` is the code of the whole text."""
+
+    def __init__(self, entry: DeclarationSpan, masked: str) -> None:
+        self.start, self.end, self.scope, self.head = entry.start, entry.end, entry.scope, entry.head
+        self._masked = masked
+        self.code = masked[entry.start : entry.end]
+        flat = self.head.flat
+        templates = _TEMPLATES.match(flat)
+        self._flat = flat[templates.end() :] if templates else flat
+        self.specifiers = words(self._flat) & KEYWORDS
+        self.is_specialisation = _SPECIALISATION.match(self.code) is not None
+        self.is_template = flat.count("template") > self.is_specialisation and flat != self._flat
+        self.is_internal = "static" in self.specifiers or ANONYMOUS in self.scope
+        self.is_inline = not self.specifiers.isdisjoint(("inline", "constexpr", "consteval"))
+        # Its own name, and the class or namespace that qualifies that.
+        self.name = self.owner = ""
+        # All that it declares. There may be more here, but never fewer.
+        self.names: set[str] = set()
+        self.has_bases = False
+        self.parameters = ""
+        # Where the part ends that a prototype has too.
+        self.signature_end = self.end
+        try:
+            self.kind = self._classify() if len(flat) < _LONGEST_HEAD else UNKNOWN
+        except UnbalancedError:
+            self.kind = UNKNOWN
+
+    @property
+    def signature(self) -> str:
+        return self.code[: self.signature_end - self.start]
+
+    @property
+    def is_defined_once(self) -> bool:
+        """Whether the linker gives every piece this definition, if one piece holds it."""
+        return not (self.is_internal or self.is_inline or self.is_template)
+
+    @property
+    def deduces_result(self) -> bool:
+        return ("auto" in self.specifiers and "->" not in self.signature) or "decltype(auto)" in self.signature
+
+    def _classify(self) -> str:
+        first = self._flat.split(None, 2)
+        if first[:1] in (["static_assert"], ["template"]) or first[:2] == ["extern", "template"]:
+            return INERT
+        if first[:2] in (["using", "namespace"], ["using", "enum"]):
+            return OPENING
+        if "typedef" in self.specifiers:
+            self.names = words(self.code) - KEYWORDS
+            if self.head.mark == ";" and "," not in self._flat:
+                self._take_name(self._flat)
+            return VARIABLE if "{" in self.code else ALIAS
+        if first[:1] == ["using"] and self.head.mark == ";":
+            self.names = {name.rpartition("::")[2].split()[0] for name in self._flat.split(",")}
+            self.name = min(self.names)
+            return IMPORT
+        if first[:1] in (["using"], ["namespace"], ["concept"]):
+            return ALIAS if self._take_name(self._flat) else UNKNOWN
+        if self.head.mark in "{;" and (found := _TYPE_HEAD.fullmatch(self._flat)):
+            return self._type(found)
+        return self._function() if self.head.is_function else self._variable()
+
+    def _take_name(self, flat: str) -> bool:
+        found = _NAME.search(flat)
+        if found:
+            self.owner = found[1] or ""
+            self.name = OPERATOR if re.match(r"operator\b", found[2]) else found[2].lstrip("~ ")
+            self.names = {self.name}
+            self.is_specialisation |= bool(found[3])
+        return found is not None
+
+    def _type(self, found: re.Match[str]) -> str:
+        self._take_name(found["name"] or "")
+        is_enum = self._flat.startswith("enum")
+        self.has_bases = bool(found["bases"]) and not is_enum
+        self.signature_end = self.head.position
+        body, brace, declarators = self._masked[self.head.position : self.end].rpartition("}")
+        if is_enum and not found["scoped"]:
+            self.names |= words(body) - KEYWORDS
+        if brace and (declarators.strip() != ";" or not (is_enum or self.name)):
+            self.names |= words(declarators if declarators.strip() != ";" else body) - KEYWORDS
+            return VARIABLE
+        return TYPE
+
+    def _function(self) -> str:
+        code, opening = self._masked, self.head.position
+        after = closing(code, opening, self.end)
+        self.parameters = code[opening + 1 : after - 1]
+        if not self._take_name(self._flat) or self.name in KEYWORDS:
+            return UNKNOWN
+        if not self.owner and self._flat.strip() == self.name:
+            return UNKNOWN  # no result type: `asm`, or a deduction guide
+        if not _AFTER_PARAMETERS.match(code, after):
+            return self._variable() if self.code.endswith(";") else UNKNOWN
+        if defaulted := DEFAULTED.search(self.code[-100:]):
+            return PROTOTYPE if defaulted[1] == "delete" else FUNCTION
+        if self.code.endswith(";"):
+            return PROTOTYPE
+        while (found := _BODY_START.search(code, after, self.end)) and found[0] == "(":
+            after = closing(code, found.start(), self.end)
+        self.signature_end = found.start() if found else self.end
+        return FUNCTION
+
+    def _variable(self) -> str:
+        outermost = outside_brackets(self.code)
+        if self.head.mark == "(" and not self.head.is_function:
+            self.names = words(self.code.partition("=")[0]) - KEYWORDS
+        elif not self._take_name(self._flat):
+            self.names = words(self.code.partition("=")[0]) - KEYWORDS  # a structured binding
+        elif self.name in KEYWORDS:
+            self.names = words(self.code.partition("=")[0]) - KEYWORDS
+        if "," in outermost:
+            self.names |= words(outermost) - KEYWORDS
+        if not self.names:
+            return UNKNOWN
+        return ALIAS if "extern" in self.specifiers and not re.search(r"[={]", self.code) else VARIABLE
+
+
+def outside_brackets(code: str) -> str:
+    """The text less all that stands in brackets of any kind."""
+    for _ in range(_DEEPEST_BRACKETS):
+        code, count = _INNERMOST.subn("", code)
+        if not count:
+            break
+    return code
+
+
+def without_member_names(code: str) -> str:
+    """The code less each name after `.` or `->`, which can only be a member's."""
+    return _MEMBER_ACCESS.sub(" ", code)

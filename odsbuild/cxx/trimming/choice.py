@@ -1,0 +1,171 @@
+"""Chooses which generated headers a compile gets as slices, and what each slice keeps."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from functools import partial
+
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.header import HeaderCache, HeaderDeclaration, ParsedHeader, UsedNames
+from odsbuild.cxx.slicing.names import CALLER_LOCATIONS
+from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
+from odsbuild.cxx.text.macros import MacroTable
+from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
+from odsbuild.cxx.text.words import words
+from odsbuild.cxx.trimming.slices import make_slice
+
+# A declaration that expands to one of these does something even if nobody names it.
+_ACTS_UNNAMED = {"__COUNTER__", "_Pragma", "inline", "friend"} | {
+    spelling
+    for attribute in ("used", "retain", "constructor", "destructor", "dllexport")
+    for spelling in (attribute, f"__{attribute}__")
+}
+# These only report their location, which may then be that of a part.
+_ASSERTIONS = {"assert", "llvm_unreachable"}
+# The macros that generated code is written to use. Any other may have taken a generated name by chance.
+_INTENDED_MACROS = ("MLIR_", "LLVM_", *_ASSERTIONS)
+# These tell a part from its header.
+_LOCATIONS = {
+    *("__LINE__", "__FILE__", "__FILE_NAME__", "__builtin_FILE", "__builtin_FILE_NAME", "source_location"),
+    *("__INCLUDE_LEVEL__", "__TIMESTAMP__", *CALLER_LOCATIONS),
+}
+
+
+class SlicedHeader:
+    """A generated header that may be sliced, with its `visits`. `spelling` is its name in the #include line."""
+
+    def __init__(self, path: str, spelling: str, parsed: ParsedHeader, visits: dict[int, list[str]]) -> None:
+        self.path = path
+        self.spelling = spelling
+        self.parsed = parsed
+        # For each, the guards that were defined then.
+        self.visits = visits
+        self.guards = sorted({guard for guards in visits.values() for guard in guards})
+
+
+class SliceSet:
+    """The slices of one unit, whose preprocessor gave that `output`. Raises LostError."""
+
+    def __init__(self, unit: TranslationUnit, output: bytes, headers: HeaderCache) -> None:
+        self._unit = unit
+        self._macros = macros = MacroTable(unit.store.text(unit.macros))
+        self._lines: dict[int, list[bytes]] = {}
+        # By path, why a generated header goes through whole.
+        self.whole: dict[str, str] = {}
+        self.headers = self._candidates(output, headers)
+        library = " ".join(row[0] for _, row in unit.library_rows())
+        self.usage = UsedNames(set(library.split()), macros.names, macros.names - self._harmless_macros())
+        count = -1
+        while count != len(self.whole):
+            count = len(self.whole)
+            self.headers = [header for header in self.headers if header.path not in self.whole]
+            sliced = {number for header in self.headers for number in header.visits}
+            for number in set(unit.tracked()) - sliced:
+                self.usage.names.update(" ".join(each.uses for each in unit.listed(number).declarations).split())
+            self.usage.add_reached([(each.parsed, each.guards, partial(self._names_in, each)) for each in self.headers])
+        self.slices = {
+            header: make_slice(header.parsed, header.path, self.usage, header.guards, self._is_system(header))
+            for header in self.headers
+        }
+
+    def visits_not_seen_whole(self, minds_comments: bool) -> list[int]:
+        """Those in which the compiler misses a declaration that may be wrong. No slice has the comments."""
+        numbers = []
+        for header in self.headers:
+            keeps = self.usage.selector(header.parsed)
+            for number, guards in header.visits.items():
+                active = (each for section in header.parsed.active_sections(guards) for each in section.declarations)
+                # An op header that is included again declares its classes again, which cannot go wrong.
+                is_again = number != min(header.visits)
+                if minds_comments or not all(keeps(each) or (is_again and _is_forward(each)) for each in active):
+                    numbers.append(number)
+        return numbers
+
+    def last_line_of_source(self) -> int:
+        """The line of the source file's last #include that leads to a slice."""
+        unit = self._unit
+        outermost = (unit.ancestors(number)[-2] for header in self.headers for number in header.visits)
+        return max((unit.include_of(number)[0] for number in outermost), default=0)
+
+    def has_clash(self) -> bool:
+        """Whether a type is defined twice, which the compiler must see even if nothing uses it."""
+        unit, defined = self._unit, Counter[tuple[str, str]]()
+        for number in unit.tracked():
+            outer = unit.namespace_of(number)
+            defined.update(
+                (f"{outer}::{each.namespace}".strip(":"), each.name)
+                for each in unit.listed(number).declarations
+                if each.role == roles.TYPE and each.triggers and each.triggers[0] == each.name not in self.usage.names
+                if not each.flags & roles.IS_SPECIALISATION
+            )
+        return any(count > 1 for count in defined.values())
+
+    def _candidates(self, output: bytes, headers: HeaderCache) -> list[SlicedHeader]:
+        unit, macros = self._unit, self._macros
+        includes = Counter(os.fsdecode(name[1:-1]) for name in INCLUDE_LINE.findall(output))
+        by_path: dict[str, dict[int, list[str]]] = {}
+        for number, visit in enumerate(unit.visits):
+            if visit.kind == GENERATED:
+                by_path.setdefault(visit.path, {})[number] = macros.guards_at(visit.marks[0])
+        found = []
+        for path, visits in by_path.items():
+            parsed = headers.get(unit.store.disk.read(path) or b"")
+            if isinstance(parsed, str):
+                self.whole[path] = parsed
+                continue
+            found.append(header := SlicedHeader(path, unit.visits[min(visits)].spelling[1:-1], parsed, visits))
+            if obstacle := self._obstacle(header, includes[header.spelling]):
+                self.whole[path] = obstacle
+        return found
+
+    def _obstacle(self, header: SlicedHeader, include_lines: int) -> str:
+        """Why a copy in an earlier include directory could not stand in for it, if so."""
+        unit = self._unit
+        for visit in (unit.visits[number] for number in header.visits):
+            includer = unit.visits[visit.parent].path
+            if {"", ".", ".."} & set(visit.spelling[1:-1].split("/")):
+                return "it is not included by a plain name on the include path"
+            if visit.spelling[0] == '"' and os.path.isfile(includer[: includer.rfind("/") + 1] + visit.spelling[1:-1]):
+                return "it is found beside the file that includes it"
+            if (visit.spelling[1:-1], visit.is_system) != (header.spelling, self._is_system(header)):
+                return "it is included in two ways"
+        if include_lines != len(header.visits):
+            return "its name also stands for another file"
+        inactive = set(header.parsed.sections).difference(header.parsed.active_sections(header.guards))
+        if any(
+            self._expansion(header, section.declarations[0]).strip() for section in inactive if section.declarations
+        ):
+            return "its guards are set by something other than #define"
+        return ""
+
+    def _is_system(self, header: SlicedHeader) -> bool:
+        return self._unit.visits[min(header.visits)].is_system
+
+    def _harmless_macros(self) -> set[str]:
+        macros = self._macros
+        reaches = {macro: macros.reach_of({macro}) for macro in macros.names if macro.startswith(_INTENDED_MACROS)}
+        return {
+            macro
+            for macro, reach in reaches.items()
+            if reach.isdisjoint(_ACTS_UNNAMED) and not any(map(macros.is_unbalanced, reach & macros.names))
+        }
+
+    def _names_in(self, header: SlicedHeader, each: HeaderDeclaration) -> set[str]:
+        macros, written = self._macros, words(each.text)
+        reach = macros.reach_of(written - _ASSERTIONS)
+        if not _LOCATIONS.isdisjoint(reach):
+            self.whole[header.path] = f"{each.subject} records its own location"
+        reach |= macros.reach_of(written & _ASSERTIONS)
+        return reach | words(self._expansion(header, each)) if macros.may_paste(reach) else reach
+
+    def _expansion(self, header: SlicedHeader, each: HeaderDeclaration) -> bytes:
+        """What the lines of a declaration expanded to."""
+        for number in header.visits.keys() - self._lines.keys():
+            self._lines[number] = self._unit.store.text(self._unit.visits[number].text).split(b"\n")
+        lines = (self._lines[number][each.first_line - 1 : each.last_line] for number in header.visits)
+        return b" ".join(line for some in lines for line in some)
+
+
+def _is_forward(each: HeaderDeclaration) -> bool:
+    return each.text.startswith("class ") and each.text[6:-1].isidentifier()

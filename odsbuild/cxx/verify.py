@@ -1,0 +1,88 @@
+"""Verify mode: runs the plain command too, and compares its status, its messages and its object with the result."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cxx.compiler.command import CompileCommand
+from odsbuild.cxx.objects.comparison import differ_only_in_order
+from odsbuild.cxx.pipeline.deliver import Result
+from odsbuild.cxx.pipeline.make import make
+from odsbuild.cxx.request import CompileRequest, Mode
+from odsbuild.cxx.text.words import file_name
+from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.files import read_bytes, remove, write_atomically
+from odsbuild.support.hashing import digest_fields
+from odsbuild.support.process import Finished
+
+
+def verify(request: CompileRequest, result: Result) -> None:
+    """Compare a result that was delivered with the plain compiler's. Raises OdsbuildError."""
+    command = request.command
+    if result.finished.status:
+        if not request.mode.is_exact and not _run_plainly(request)[0].status:
+            raise _failure(request, "it fails here, and compiles plainly")
+        return
+    ours = [read_bytes(path) or b"" for path in command.outputs]
+    plain, theirs = _run_plainly(request)
+    said = plain.stderr.decode(errors="replace").rstrip()
+    if plain.status:
+        means = "the precompiled base" if result.state.get("base") else "odsbuild"
+        raise _failure(request, f"it compiles with {means}, but not plainly", said)
+    if request.mode.is_exact and (plain.stdout, plain.stderr) != (result.finished.stdout, result.finished.stderr):
+        raise _failure(request, "the messages differ from the plain compiler's, which are these", said or "(none)")
+    if not request.mode.is_exact and not request.compiler.is_unchanged_by_slices:
+        ours, theirs = _twins(request, result.state.get("base", ""))
+    if ours == theirs or all(
+        one == other or differ_only_in_order(one, other) for one, other in zip(ours, theirs, strict=True)
+    ):
+        request.cache.count("cxx.verified" if ours == theirs else "cxx.verified_reordered")
+        return
+    paths = _kept_file(request, "odsbuild"), _kept_file(request, "plain")
+    for path, objects in zip(paths, (ours, theirs), strict=True):
+        write_atomically(path, objects[0])
+    details = f"  with odsbuild: {paths[0]}\n  without:       {paths[1]}"
+    raise _failure(request, "the object differs from the plain compiler's", details, "compare them with `objdump -dr`")
+
+
+def _run_plainly(request: CompileRequest) -> tuple[Finished, list[bytes]]:
+    """The command as it stands, and what it wrote. An object may hold its own name, so ours steps aside meanwhile."""
+    command = request.command
+    with request.workspace:
+        aside = {path: f"{path}.odsbuild-tmp" for path in command.outputs if os.path.isfile(path)}
+        try:
+            for path, place in aside.items():
+                os.replace(path, place)
+            finished = request.compiler.run(
+                [*command.idle_module_arguments, *command.arguments, "-c", "-o", command.output]
+            )
+            return finished, [read_bytes(path) or b"" for path in command.outputs]
+        finally:
+            for path in command.outputs:
+                os.replace(aside[path], path) if os.path.exists(aside.get(path, "")) else remove(path)
+
+
+def _twins(request: CompileRequest, base: str) -> tuple[list[bytes], list[bytes]]:
+    """A second pair of objects, from which all that differs by design in fast mode is left out."""
+    command, path = request.command, _kept_file(request, "twin")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    twin = CompileCommand([*command.program, *command.arguments, *request.compiler.twin_flags(), "-c", "-o", path])
+    twin_request = CompileRequest(twin, request.state, request.cache, Mode(bool(base), splits=True), model_base=base)
+    make(twin_request)
+    ours = read_bytes(path) or b""
+    remove(path)
+    return [ours], _run_plainly(twin_request)[1][:1]
+
+
+def _kept_file(request: CompileRequest, side: str) -> str:
+    output = request.command.output
+    name = f"{file_name(os.path.basename(output))}-{digest_fields(request.state.name_of(output))[:8]}"
+    return os.path.join(request.state.directory, "verify", f"{name}.{side}.o")
+
+
+def _failure(request: CompileRequest, message: str, details: str = "", hint: str = "") -> OdsbuildError:
+    request.cache.count("cxx.verify_failed")
+    # Otherwise Make would take the outputs for good next time.
+    for path in request.command.outputs:
+        remove(path)
+    return OdsbuildError(message, where=request.command.source, details=details, hint=hint)
