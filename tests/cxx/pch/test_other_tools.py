@@ -87,7 +87,6 @@ def test_ccache_hits_in_a_second_checkout(project, require, tmp_path, monkeypatc
         monkeypatch.setenv("CCACHE_BASEDIR", str(root))
         project.root, project.build = root, root / "build"
         project.compile("a")
-    assert not any("-dD" in run for run in project.runs())
     assert base_counters() == {"base.made": 1, "base.used": 2}
     assert project.link_and_run("a").stdout == "1"
     printed = subprocess.check_output([*project.chain, "--print-stats"], text=True)

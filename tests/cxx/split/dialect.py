@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from odsbuild.cxx.split.shards import shard_number
-from tests.cxx.bench import Bench
+from tests.cxx.bench import Bench, is_check
 from tests.cxx.headers import banner
 
 PRELUDE = """\
@@ -103,7 +103,8 @@ class SmallDialect(Bench):
 
     def compiled(self):
         """What the last launch compiled: pieces by their names, or `whole`."""
-        outputs = [Path(run[run.index("-o") + 1]) for run in self.runs() if "-c" in run and "-E" not in run]
+        compiles = [run for run in self.runs() if "-c" in run and "-E" not in run and not is_check(run)]
+        outputs = [Path(run[run.index("-o") + 1]) for run in compiles]
         return {path.stem if path.stem == "rest" or "shard" in path.stem else "whole" for path in outputs}
 
     def output_of(self, *objects):
