@@ -64,7 +64,7 @@ class Delivery:
         request.cache.count("cxx.failed")
         last = request.state.read_state(request.command.output)
         if earlier := StoredCompile.load(request.cache, last.get("record", "")) if last else None:
-            stored.declarations, stored.whole = earlier.declarations, earlier.whole
+            stored.declarations, stored.whole, stored.tracked = earlier.declarations, earlier.whole, earlier.tracked
         return self._result(finished, "failed", stored, reasons, earlier.blob if earlier else "")
 
     def _write_depfile(self, stored: StoredCompile) -> None:
@@ -87,6 +87,7 @@ class Delivery:
             "base": stored.base,
             "declarations": {os.path.abspath(path): used for path, used in stored.declarations.items()},
             "whole": {os.path.abspath(path): why for path, why in stored.whole.items()},
+            "is_tracked": bool(stored.tracked),
             "obstacle": stored.obstacle,
             "object": request.state.name_of(request.command.output),
         }

@@ -161,6 +161,7 @@ def note_unit(view: View, stored: StoredCompile, unit: TranslationUnit, reach: R
         for path in generated:
             if obstacle := max(unit.listed(number).obstacle for number in numbers[path]):
                 stored.whole[path] = obstacle
+                stored.declarations.pop(path, None)
 
 
 def includes_of(view: View, path: str) -> str:

@@ -61,7 +61,8 @@ if TYPE_CHECKING:
         record: NotRequired[str]  # the blob of the last compile that was stored, if any
         base: NotRequired[str]  # the key of the precompiled base that the object was made with, if any
         declarations: NotRequired[dict[str, list[str]]]  # those that it uses, by generated header
-        whole: NotRequired[dict[str, str]]  # why each of these generated headers was not sliced
+        whole: NotRequired[dict[str, str]]  # why each counts whole or, if it has `declarations` too, was not sliced
+        is_tracked: NotRequired[bool]  # whether any of its headers is tracked by declaration
         obstacle: NotRequired[str]  # why the compiler was given no slices in fast mode, as one of `REASONS`
         pieces: NotRequired[dict[str, str]]  # if it is split, the object of each piece, relative to the build tree
         op_files: NotRequired[list[str]]  # the generated definitions that those were cut from
