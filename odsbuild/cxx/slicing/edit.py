@@ -63,7 +63,10 @@ class Edit:
             if not is_named and not self.locates_callers:
                 continue
             before, after = ([each for each in listed if self.reach.has(number, each)] for listed in lists)
-            for old, new in zip(before, after, strict=True):
+            # GCC describes each namespace that holds a type, though the file uses neither.
+            spaces = {each.digest: each for each in lists[0] if each.role == roles.NAMESPACE and records_locations}
+            opened = [(spaces[each.digest], each) for each in lists[1] if each.digest in spaces]
+            for old, new in (*zip(before, after, strict=True), *opened):
                 has_moved = old.place != new.place and (self.locates_callers or records_locations)
                 if has_moved or old.assertions != new.assertions:
                     yield ("lines_moved", new.subject, path)
