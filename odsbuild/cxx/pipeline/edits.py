@@ -56,8 +56,8 @@ def carry_over(view: View, hit: Hit, changed: list[str]) -> list[StoredReason]:
 
 def _unit_now(view: View, old: TranslationUnit, changed: list[str]) -> TranslationUnit | None:
     request = view.request
-    wanted = set(map(os.path.normpath, changed))
-    paths = list(dict.fromkeys(visit.path for visit in old.visits if os.path.normpath(visit.path) in wanted))
+    wanted = set(map(os.path.abspath, changed))
+    paths = list(dict.fromkeys(visit.path for visit in old.visits if os.path.abspath(visit.path) in wanted))
     if request.compiler.minds_macros or old.has_hidden_pragmas():
         expansions = None
     else:
@@ -80,9 +80,9 @@ def _held_changes(view: View, hit: Hit, edit: Edit, changed: list[str]) -> Itera
             yield ("held", path, "a warning names it")
         elif is_exact and (compiler.records_macros or (compiler.records_checksums and hit.has_lines_of(path))):
             yield ("held", path, "the debug information describes its text")
-    spelled = {os.path.normpath(path): path for path in hit.stored.tracked}
+    spelled = {os.path.abspath(path): path for path in hit.stored.tracked}
     yield from edit.moved_lines(
-        lambda path: hit.has_lines_of(spelled.get(os.path.normpath(path), path)), compiler.records_locations
+        lambda path: hit.has_lines_of(spelled.get(os.path.abspath(path), path)), compiler.records_locations
     )
     for number, changes in edit.unused_changes.items() if is_exact else ():
         path = edit.new.visits[number].path

@@ -76,8 +76,8 @@ class CompileWriter:
             except LostError:
                 return reasons
             others = [reason for reason in reasons if reason[1] not in headers]
-            named = {os.path.normpath(reason[1]) for reason in others}
-            reasons = [*others, *(each for each in used if os.path.normpath(each[1]) not in named)] or reasons
+            named = {os.path.abspath(reason[1]) for reason in others}
+            reasons = [*others, *(each for each in used if os.path.abspath(each[1]) not in named)] or reasons
         # A changed list of ops or passes brings in more.
         known = {subject for _, subject, _ in reasons}.union(*last.declarations.values())
         return reasons + [
@@ -140,10 +140,11 @@ def note_unit(view: View, stored: StoredCompile, unit: TranslationUnit, reach: R
     from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN
 
     stored.unit = view.request.cache.put_blob(unit.to_bytes())
-    spelled = {os.path.normpath(path): path for path in stored.inputs}
+    # With a base directory, ccache lists the files by relative paths.
+    spelled = {os.path.abspath(path): path for path in stored.inputs}
     numbers: dict[str, list[int]] = {}
     for number, visit in enumerate(unit.visits):
-        numbers.setdefault(spelled.get(os.path.normpath(visit.path), ""), []).append(number)
+        numbers.setdefault(spelled.get(os.path.abspath(visit.path), ""), []).append(number)
     numbers.pop("", None)
     kinds = {path: {unit.visits[number].kind for number in visits} for path, visits in numbers.items()}
     stored.tracked = {path: includes_of(view, path) for path in numbers if kinds[path] <= {WRITTEN, GENERATED}}
@@ -157,7 +158,7 @@ def note_unit(view: View, stored: StoredCompile, unit: TranslationUnit, reach: R
     }
     if reach:
         subjects = reach.generated_subjects()
-        stored.declarations = {spelled.get(os.path.normpath(path), path): used for path, used in subjects.items()}
+        stored.declarations = {spelled.get(os.path.abspath(path), path): used for path, used in subjects.items()}
         for path in generated:
             if obstacle := max(unit.listed(number).obstacle for number in numbers[path]):
                 stored.whole[path] = obstacle
