@@ -119,7 +119,7 @@ class CompileWriter:
     def _describe_unit(self) -> None:
         from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
         from odsbuild.cxx.slicing.reach import Reach
-        from odsbuild.cxx.slicing.unit import LostError
+        from odsbuild.cxx.slicing.unit import LIBRARY, LostError
 
         view, stored = self._view, self.stored
         self._obstacle = self._obstacle or unrepeatable_in(view.output().stdout)
@@ -129,7 +129,9 @@ class CompileWriter:
                 note_unit(view, stored, self._unit, Reach(self._unit))
         except LostError:
             stored.tracked = {}
-        for path in stored.inputs.keys() - stored.tracked.keys():
+        # GCC's depfile leaves out what a precompiled header holds.
+        held = [each.path for each in self._unit.visits if each.kind == LIBRARY] if self._unit and stored.pinned else []
+        for path in {*stored.inputs, *held} - stored.tracked.keys():
             if view.scans.get(path).is_generated:
                 stored.whole[path] = "it is inside the precompiled header" if stored.pinned else "it is not tracked"
 

@@ -47,7 +47,10 @@ class Edit:
                 continue
             before, after = ([each for each in listed.declarations if self.reach.has(number, each)] for listed in lists)
             if self.new.visits[number].kind == SOURCE:
-                reasons.append(("file_changed", path, ""))
+                # If its own text is the same, a macro from another file has changed what that expands to.
+                visits = ((self.new.visits[at], self.old.visits[was]) for at, was in self.changed.items())
+                edited = [*self._others, *(new.path for new, old in visits if new.content != old.content)]
+                reasons += [("file_changed", each, "") for each in ([path] if path in edited else edited or [path])]
             elif obstacle := self._obstacle(number, earlier):
                 reasons.append(("unsliceable", path, obstacle))
             elif _digests(before) != _digests(after):
