@@ -50,11 +50,11 @@ class Attempts:
             if not chosen.headers:
                 return None
             offer = SliceOffer(view.request, chosen, view.disk)
-            # MLIR's own headers have passed its build, unless this one makes more warnings fatal.
+            # MLIR's own headers have passed its build, where they include each other and few warnings are fatal.
             unseen = [
                 number
                 for number in chosen.visits_not_seen_whole(compiler.reads_comments and compiler.has_fatal_warnings)
-                if not view.library_of(unit.visits[number].path)
+                if not all(view.library_of(unit.visits[each].path) for each in unit.ancestors(number)[:2])
                 or (compiler.has_fatal_warnings and not unit.visits[number].is_system)
             ]
             if offer.is_listed():
