@@ -87,4 +87,6 @@ def _print(terminal: Terminal, found: Affected) -> None:
         terminal.table([f"  {short(source)}", (name, FAINT)] for name, source in found.cxx_files.items())
     if found.unlikely_objects:
         others = count(len(found.unlikely_objects), "other object")
-        terminal.line((f"{others} will be skipped, unless the edit changes a namespace or a C++ type.", FAINT))
+        terminal.line((f"{others} can be skipped, unless the edit changes a namespace or a C++ type.", FAINT))
+    if found.objects or found.unlikely_objects:
+        terminal.line(("More can compile if they hold a header's lines, as with -g or an assertion.", FAINT))

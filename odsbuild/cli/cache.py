@@ -100,7 +100,7 @@ def _generator_rows(found: reports.Statistics) -> list[list[Span]]:
 
 def _compiler_rows(found: reports.Statistics) -> list[list[Span]]:
     cxx = found.cxx
-    counts = {"compiled with slices": cxx.compiled_with_slices, "compiled whole": cxx.compiled_whole}
+    counts = {"compiled": cxx.compiled_whole, "compiled with slices": cxx.compiled_with_slices}
     for title, reasons in (("passed", cxx.passed_through), ("fallback", cxx.fallbacks), ("not stored", cxx.not_stored)):
         counts.update({f"{title}: {reason}": number for reason, number in reasons.items()})
     counts.update({f"base {what}": number for what, number in cxx.bases.items()})

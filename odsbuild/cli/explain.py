@@ -230,7 +230,8 @@ class _StoryPrinter:
                 line(f"  from {os.path.basename(header)} it uses ", (self._some(names) or "nothing", NAME))
         for header, why in report.whole_headers.items():
             if self._most is None or is_within(header, self._tree):
-                line((f"  it uses all of {os.path.basename(header)}: {why}", FAINT))
+                subject = "the compiler was given" if header in report.declarations else "it uses"
+                line((f"  {subject} all of {os.path.basename(header)}: {why}", FAINT))
 
     def _some(self, names: list[str]) -> str:
         return some(names, self._most or len(names))

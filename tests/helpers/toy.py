@@ -20,10 +20,11 @@ namespace mlir { class Pass; }
 #define IDLE IdleOptions /* and never expanded.
 */
 SortOptions defaultOrder(/*<b>*/);
+IdleOptions neverCalled();
 """
 SOURCES = {
-    "fold": '#include "Passes.h"\nFoldOptions fold;\n',
-    "clean": '#include "Passes.h"\nCleanOptions clean;\n',
+    "fold": '#include "Passes.h"\nFoldOptions fold;\nint foldSize = sizeof(defaultOrder());\n',
+    "clean": '#include "Passes.h"\nCleanOptions clean;\nint cleanSize = sizeof(defaultOrder());\n',
     "sort": '#include "Passes.h"\nSortOptions sort;\n',
     "plain": "int plain;\n",
 }

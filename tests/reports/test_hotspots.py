@@ -68,19 +68,51 @@ def test_a_pin_through_another_declaration_a_common_name_and_a_whole_header(toy,
         PASSES + 'def Outer : Pass<"outer"> { let options = [Option<"a", "a", "IdleOptions", "", "">]; }',
     )
     toy.write("include/Passes.h", HEADER.replace("SortOptions default", "OuterOptions default"))
-    toy.write(tmp_path / "library.h", "namespace library {\nstruct FoldOptions;\n}\n")
-    toy.append("clean.cpp", f'#include "{tmp_path}/library.h"\n')
+    toy.write(tmp_path / "library.h", "namespace library {\nstruct FoldOptions;\ninline FoldOptions *current;\n}\n")
+    toy.append("sort.cpp", f'#include "{tmp_path}/library.h"\n')
     toy.make()
     found = by_record(ask(toy.root, "hotspots"))
     (line,) = found["Idle"]["advice"][0]["lines"]
     assert (line["line"], line["name"], sorted(line["declarations"])) == (9, "OuterOptions", ["Idle", "Outer"])
     common = found["Fold"]["advice"][0]
-    assert (common["kind"], common["objects"], common["lines"][0]["line"]) == ("common_name", 1, 2)
+    assert (common["kind"], common["objects"], common["lines"][0]["line"]) == ("common_name", 1, 3)
 
-    toy.edit("include/Passes.h", '"Passes.h.inc"', '"../build/gen/Passes.h.inc"')
+    toy.append("include/Passes.h", "inline const char *built() { return __DATE__; }\n")
     toy.make()
-    (whole, *_) = by_record(ask(toy.root, "hotspots"))["Fold"]["advice"]
-    assert (whole["kind"], whole["objects"]) == ("whole_header", 3)
+    whole = {each["kind"]: each["objects"] for each in by_record(ask(toy.root, "hotspots"))["Clean"]["advice"]}
+    assert whole["whole_header"] == 3
+
+
+MEMBERS = """\
+struct Driver {
+  int unused(IdleOptions);
+  int used(IdleOptions);
+};
+template <typename> struct Trait;
+template <> struct Trait<IdleOptions> { static IdleOptions make(); };
+"""
+
+
+def test_only_a_mention_that_leads_to_the_record_is_blamed(toy, ask):
+    """The file reaches the specialisation only because it reaches the record."""
+    toy.write("include/Passes.h", HEADER + MEMBERS)
+    toy.append("fold.cpp", "Driver driver;\n")
+    toy.append("clean.cpp", "auto member = &Driver::used;\n")
+    toy.make()
+    idle = by_record(ask(toy.root, "hotspots"))["Idle"]
+    assert idle["objects"] == ["clean.o"]
+    assert [line["text"] for advice in idle["advice"] for line in advice["lines"]] == ["int used(IdleOptions);"]
+
+
+def test_a_word_in_one_of_llvms_headers(toy, ask):
+    toy.append("include/Passes.td", 'def HideUnrelated : Toy_Pass<"hide">;\n')
+    generated = 'namespace mlir { class Pass; }\n#define GEN_PASS_DECL\n#include "Passes.h.inc"\n'
+    toy.write("sort.cpp", f'#include "llvm/Support/CommandLine.h"\n{generated}')
+    toy.make()
+    (advice,) = by_record(ask(toy.root, "hotspots"))["HideUnrelated"]["advice"]
+    (line,) = advice["lines"]
+    assert (advice["kind"], os.path.basename(line["file"])) == ("common_name", "CommandLine.h")
+    assert "void HideUnrelatedOptions(" in line["text"]
 
 
 def test_records_that_a_multiclass_makes(toy, ask):
@@ -92,7 +124,7 @@ def test_records_that_a_multiclass_makes(toy, ask):
         assert ask(toy.root, "affected", name)["objects"] == ["fold.o"]
 
 
-def test_since_a_commit_the_slices_are_compared(toy, ask):
+def test_since_a_commit_the_used_declarations_are_compared(toy, ask):
     toy.make()
     author = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
     for words in (["init", "-q"], ["add", "include", "odsbuild.toml"], [*author, "commit", "-qm", "1"]):

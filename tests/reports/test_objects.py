@@ -22,7 +22,7 @@ template <typename, typename = void> struct FieldParser;
 using llvm::FailureOr, llvm::failed, llvm::failure;
 }}
 #include "Enums.h.inc"
-int value() {{ return int(toy::{}); }}
+int chosenCase() {{ return int(toy::{}); }}
 """
 
 

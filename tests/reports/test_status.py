@@ -1,6 +1,7 @@
 """`odsbuild status`, and the timeline behind it, after real builds."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -146,3 +147,27 @@ def test_watch_prints_it_after_the_command(tmp_path, mlir):
         assert watch.line().startswith("    Toy_Pass (Passes.td:2): 2 files, ")
     finally:
         watch.stop()
+
+
+def test_edits_to_a_hand_written_header(tmp_path, mlir, ask, read):
+    toy = Toy(tmp_path, mlir)
+    toy.make()
+    toy.edit("include/Passes.h", "defaultOrder(/*<b>*/)", "defaultOrder(int = 0)")
+    toy.make()
+    assert groups(ask(toy.root, "status")) == {"Passes.h": ["clean.cpp", "fold.cpp"]}
+    assert re.search(r"\n  defaultOrder changed in \S*Passes.h\n", read(toy.root, "explain", "fold.o"))
+    assert "not in any declaration that this file uses" in read(toy.root, "explain", "sort.o")
+    toy.edit("include/Passes.h", "IdleOptions neverCalled", "Mistake neverCalled")
+    toy.make(status=1)
+    assert "in what this file does not use, but the compiler refuses it" in read(toy.root, "explain")
+    assert groups(ask(toy.root, "status")).keys() == {"Passes.h"}
+
+
+def test_lines_that_moved_are_put_down_to_the_record_that_moved_them(tmp_path, mlir, ask, read):
+    toy = Toy(tmp_path, mlir)
+    toy.edit("build.ninja", "g++", "g++ -g")
+    toy.make()
+    toy.edit("include/Passes.td", '"3", "">', '"3", "">, Option<"more", "more", "int", "4", "">')
+    toy.make()
+    assert "Sort moved in " in read(toy.root, "explain", "sort.o")
+    assert groups(ask(toy.root, "status")).keys() == {"Idle"}

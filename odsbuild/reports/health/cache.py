@@ -38,15 +38,19 @@ KINDS = {
     "tool": "the identity of a tblgen",
     "plugin": "the emitters and files of a plug-in",
     "toolchain": "the identity of a compiler",
-    "header": "a generated header's declarations",
+    "header": "a generated header's sections, or a digest of its code",
+    "declarations": "the declarations of one C++ file, as it was preprocessed",
+    "library": "the names in one directory of LLVM's, MLIR's or the compiler's headers",
+    "expansion": "what the preprocessor made of an edited header",
+    "context": "the compiler's verdicts on a header by itself",
+    "effects": "the object that a header compiles to by itself",
     "compile": "the latest compiles of one command",
     "precedent": "the latest compiles of one source text, in any tree",
-    "witness": "where the compiler accepted a whole generated header",
     "scan": "what the C++ files of one directory include",
-    "words": "the names in a stretch of outside headers",
     BASE_KIND: "precompiled outside headers",
     "macros": "the command-line macros that outside headers mention",
     "census": "the outside headers of the latest compiles with one set of flags",
+    **dict.fromkeys(("witness", "words"), "what an earlier release knew of headers, which is no longer used"),
 }
 
 

@@ -26,9 +26,9 @@ LEVELS: dict[Level, str] = {
     "depfile": "not cached, but given a right depfile",
     "not_routed": "not routed",
     "unknown": "not known yet",
-    "sliced": "sliced",
-    "plain": "with no generated header to slice",
-    "whole": "compiled with whole headers",
+    "sliced": "tracked by declaration",
+    "plain": "with no header to track",
+    "whole": "covered in part",
     "passed_through": "passed through",
 }
 _Verdict = tuple[Level, str, str]  # with its reason and its remedy

@@ -17,7 +17,7 @@ from odsbuild.reports.model.reach import Reach
 from odsbuild.support.files import read_bytes
 from odsbuild.trees.tree import TreeOutput
 
-_OF_A_DECLARATION = ("declaration_changed", "declaration_added", "declaration_removed", "lines_moved")
+_OF_A_DECLARATION = ("declaration_changed", "declaration_added", "declaration_removed")
 _OF_A_FILE = ("file_changed", "file_appeared", "layout_changed", "unsliceable", "held", "unused_change_matters")
 _OF_THE_COMMAND = {
     "first_compile": "new in this tree",
@@ -76,6 +76,8 @@ class CauseFinder:
         is_refused = any(kind == "refused" for kind, _, _ in reasons)
         for kind, subject, detail in reasons:
             kind = "file_changed" if is_refused and kind == "unused_change" else kind
+            if kind == "lines_moved":  # What moved them is another record.
+                kind, subject, detail = "file_changed", detail, ""
             key = (compile.directory, kind, subject, detail)
             if key not in self._of_reasons:
                 self._of_reasons[key] = self._of_reason(*key)
@@ -104,7 +106,7 @@ class CauseFinder:
             return []
         path = os.path.normpath(os.path.join(directory, subject if kind in _OF_A_FILE else detail))
         output = self._outputs.get(os.path.realpath(path))
-        # A shard also holds declarations of the hand-written source.
+        # A declaration of a hand-written header, or of the source in a shard, has no record.
         if kind in _OF_A_FILE or is_section(subject) or not (output or is_generated(read_bytes(path) or b"")):
             return self.of_output(output) if output else [_file_cause(path)]
         return self._of_declaration(subject, output) if output else [StepCause("declaration", subject, path)]

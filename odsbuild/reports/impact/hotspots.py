@@ -23,7 +23,7 @@ _MOST_NAMES = 3
 
 
 class QuotedLineJson(TypedDict):
-    """A line of C++ that some advice is about. It has `name`, which keeps the `declarations`."""
+    """A line of C++ that some advice is about. It has `name`, which reaches the `declarations`."""
 
     file: str
     line: int
@@ -187,20 +187,22 @@ class _Adviser:
         count = len(self._index.objects(pin.compiles))
         finding = f"{os.path.basename(pin.file)} pins {pinned} in {count:,} file{'' if count == 1 else 's'}"
         if self._is_own(pin):
-            remedy = "A file keeps all that its headers name. Move this to a .cpp file, or to a header of its own."
+            remedy = "These files depend on all that this names. Move it to a .cpp file, or to a header of its own."
             return self._advice("pinned", finding, remedy, pin.compiles, lines)
         remedy = "Names are matched without their namespaces, so only another name helps."
         return self._advice("common_name", f"{finding}, by using the same word", remedy, pin.compiles, lines)
 
     def _of_whole_headers(self, costs: list[RecordCost], compiles: int) -> list[tuple[int, AdviceJson]]:
-        """A file of rewriters is never sliced, and has one reader. It is the headers with several that matter."""
+        """It is the headers with several readers that matter."""
         found = []
         for output in chosen(self._survey.outputs, costs[0].outputs):
             readers = self._index.readers.get(path := os.path.realpath(output.job.output))
             if readers and (whole := readers.whole & compiles).bit_count() > 1:
                 reasons = self._index.members(whole)[0].state.get("whole", {})
                 why = next((why for header, why in reasons.items() if os.path.realpath(header) == path), "")
-                finding = f"{self._files(whole)} read all of {os.path.basename(path)}: {why or 'they are not stored'}"
+                finding = (
+                    f"{self._files(whole)} depend on all of {os.path.basename(path)}: {why or 'they are not stored'}"
+                )
                 remedy = "`odsbuild explain` on one of them says more, and `odsbuild doctor` lists the remedies."
                 found.append((whole, self._advice("whole_header", finding, remedy, whole)))
         return found

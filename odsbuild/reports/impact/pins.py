@@ -1,34 +1,34 @@
-"""The lines of hand-written headers that make files keep a generated declaration which they do not use themselves.
+"""The lines of headers that make files depend on a generated declaration which they do not name themselves.
 
-The launcher keeps a declaration if its name is anywhere in the preprocessed file. So one mention in a header pins it,
-and all that it names, in every file that includes that header.
+A file depends on all that is named by the hand-written declarations which it reaches, and on every name in LLVM's,
+MLIR's and the standard headers. A mention in a declaration that it does not reach pins nothing.
 """
 
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 
-from odsbuild.cxx.slicing.header import HeaderCache, HeaderDeclaration
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.declarations import Declaration
+from odsbuild.cxx.slicing.reach import Reach
+from odsbuild.cxx.slicing.unit import SOURCE, DeclarationStore, LostError, TranslationUnit
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
-from odsbuild.cxx.text.words import is_generated, words
-from odsbuild.reports.model.compile_index import chosen, is_section
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.words import words
+from odsbuild.reports.model.compile_index import Compile, chosen
 from odsbuild.reports.model.survey import TreeSurvey
+from odsbuild.support.disk import Disk
 from odsbuild.support.files import read_bytes
 
-# Comments and directives. A string is matched only so that it is not taken for one of those.
-_NOT_CODE = re.compile(
-    rb'//[^\n]*|/\*.*?\*/|^[ \t]*#(?:\\\r?\n|[^\n])*|("(?>(?:[^"\\\n]|\\.)*)")', re.DOTALL | re.MULTILINE
-)
 _LONGEST_QUOTE = 160
 
 
 @dataclass(frozen=True)
 class Mention:
-    """A line that has `name`, which keeps `declaration`: its own name, or that of another that uses it."""
+    """A line that has `name`, which reaches `declaration`: its own name, or that of another that uses it."""
 
     line: int
     text: str
@@ -39,138 +39,133 @@ class Mention:
 
 @dataclass
 class Pin:
-    """A header, and the compiles that include it and have no other use for some declarations."""
+    """A header, and the compiles that reach some declarations only through headers, and first through this one."""
 
     file: str
     compiles: int = 0
     mentions: list[Mention] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Origin:
+    """Where a file gets a name from: the `holder` in a header, or with none a header that counts whole."""
+
+    file: str
+    name: str
+    holder: Declaration | None = None
+    members: tuple[Declaration, ...] = ()  # of the holder, which are reached apart from it
+
+
 class PinFinder:
-    """Looks among the compiles in the set `wanted`."""
+    """Looks among the compiles in the set `wanted`, as far as the cache still has their units."""
 
     def __init__(self, survey: TreeSurvey, wanted: int) -> None:
         self._survey = survey
         self._index = survey.index
         self._wanted = wanted
-        self._code = cache(_code_of)
-        self._names_in = cache(lambda path: self._names.intersection(words(self._code(path))))
+        self._store = DeclarationStore(survey.cache, Disk())
+        self._traces: dict[int, _Trace | None] = {}
+        self._lines = cache(_lines_of)
+        self._is_own = cache(lambda path: SPLIT_DIRECTORY in path or os.path.realpath(path) in self._index.readers)
 
     def pins(self, declarations: Sequence[str]) -> list[Pin]:
         """The dearest first. A pin's mentions are in the order of the declarations."""
         pins: dict[str, Pin] = {}
         for declaration in declarations:
-            own, leading = self._names_that_keep(declaration)
-            pinned = self._pinned(declaration, leading)
-            for name in sorted(leading, key=lambda name: (name not in own, name)) if pinned else ():
-                for file in self._headers_by_name.get(name, ()):
-                    if compiles := pinned & self._includers[file]:
-                        pin = pins.setdefault(file, Pin(file))
-                        pin.compiles |= compiles
-                        if all(mention.declaration != declaration for mention in pin.mentions):
-                            pin.mentions.append(Mention(*self._line_with(name, file), name, declaration, name in own))
+            users = 0
+            for readers in self._index.readers.values():
+                users |= readers.by_subject.get(declaration, 0)
+            for number, compile in chosen(enumerate(self._index.compiles), users & self._wanted):
+                if number not in self._traces:
+                    self._traces[number] = self._trace(compile)
+                trace = self._traces[number]
+                for origin, is_direct in trace.subjects.get(declaration, ()) if trace else ():
+                    pin = pins.setdefault(origin.file, Pin(origin.file))
+                    pin.compiles |= 1 << number
+                    if all(mention.declaration != declaration for mention in pin.mentions):
+                        pin.mentions.append(Mention(*self._line_of(origin), origin.name, declaration, is_direct))
         return sorted(pins.values(), key=lambda pin: (-self._index.cpu_seconds(pin.compiles), pin.file))
 
-    def _pinned(self, declaration: str, leading: set[str]) -> int:
-        """The compiles that keep it, though neither their source nor a generated definition in it leads there."""
-        keepers = 0
-        for readers in self._index.readers.values():
-            keepers |= readers.by_subject.get(declaration, 0)
-        keepers &= self._wanted
-        for compiles, names in self._sections:
-            if not leading.isdisjoint(names):
-                keepers &= ~compiles
-        return self._index.as_bits(
-            number
-            for number, each in chosen(enumerate(self._index.compiles), keepers)
-            if leading.isdisjoint(self._names_in(each.state.get("source", "")))
-        )
+    def _trace(self, compile: Compile) -> _Trace | None:
+        stored = compile.stored(self._survey.cache)
+        if stored is None or not stored.unit:
+            return None
+        try:
+            unit = TranslationUnit.from_bytes(self._store, self._store.text(stored.unit))
+            files = [os.path.normpath(os.path.join(compile.directory, visit.path)) for visit in unit.visits]
+            own = {at for at in unit.tracked() if unit.visits[at].kind == SOURCE or self._is_own(files[at])}
+            return _Trace(Reach(unit), files, own)
+        except LostError:
+            return None
 
-    def _names_that_keep(self, declaration: str) -> tuple[set[str], set[str]]:
-        """Its own names, and those along with the names of all the declarations that lead to it."""
-        own = {name for piece in self._pieces if piece.subject == declaration for name in piece.triggers} & self._names
-        leading, pending = set(own), list(own)
-        while pending:
-            fresh = self._kept_by.get(pending.pop(), set()) - leading
-            leading |= fresh
-            pending += fresh
-        return own, leading
-
-    def _line_with(self, name: str, file: str) -> tuple[int, str]:
-        code = self._code(file)
-        found = re.search(rb"(?<!\w)%s(?!\w)" % name.encode(), code)
-        number = code.count(b"\n", 0, found.start()) if found else 0
-        text = (read_bytes(file) or b"").split(b"\n")[number:][:1]
-        return number + 1, b"".join(text).decode(errors="replace").strip()[:_LONGEST_QUOTE]
-
-    @cached_property
-    def _headers(self) -> list[tuple[str, list[HeaderDeclaration], list[str]]]:
-        """The tree's own generated headers that are sliced: each one's path, pieces and self-served overloads."""
-        splits = HeaderCache(self._survey.cache)
-        return [
-            (path, [piece for section in header.sections for piece in section.declarations], header.own_overloads)
-            for path in self._index.readers
-            if not isinstance(header := splits.get(read_bytes(path) or b""), str)
-        ]
-
-    @cached_property
-    def _pieces(self) -> list[HeaderDeclaration]:
-        return [piece for _, pieces, _ in self._headers for piece in pieces if piece.triggers]
-
-    @cached_property
-    def _names(self) -> set[str]:
-        """All that keep some declaration."""
-        overloads = (name for _, _, names in self._headers for name in names)
-        return {name for piece in self._pieces for name in piece.triggers}.difference(overloads)
-
-    @cached_property
-    def _kept_by(self) -> dict[str, set[str]]:
-        """For each name, those that keep a piece which holds it."""
-        found: dict[str, set[str]] = {}
-        for piece in self._pieces:
-            triggers = self._names.intersection(piece.triggers)
-            for name in self._names.intersection(words(piece.text)):
-                found.setdefault(name, set()).update(triggers)
-        return found
-
-    @cached_property
-    def _sections(self) -> list[tuple[int, set[str]]]:
-        """Each generated text that compiles read whole, with the names in it."""
-        found = []
-        for path, readers in self._index.readers.items():
-            compiles = readers.whole
-            for subject, keepers in readers.by_subject.items():
-                compiles |= keepers if is_section(subject) else 0
-            if compiles:
-                found.append((compiles, self._names.intersection(words(read_bytes(path) or b""))))
-        return found
-
-    @cached_property
-    def _includers(self) -> dict[str, int]:
-        """The compiles that read each file whole, as far as the cache still knows."""
-        numbers: dict[tuple[str, str], list[int]] = {}
-        for number, each in chosen(enumerate(self._index.compiles), self._wanted):
-            for path in stored.inputs if (stored := each.stored(self._survey.cache)) else ():
-                numbers.setdefault((each.directory, path), []).append(number)
-        sources = {each.source for each in self._index.compiles}
-        found: dict[str, int] = {}
-        for parts, members in numbers.items():
-            if (file := os.path.normpath(os.path.join(*parts))) not in sources and SPLIT_DIRECTORY not in file:
-                found[file] = found.get(file, 0) | self._index.as_bits(members)
-        return found
-
-    @cached_property
-    def _headers_by_name(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for file in self._includers:
-            content = read_bytes(file) or b""
-            # Most are the system's and LLVM's, and a look at their words is much quicker than one at their code.
-            if not is_generated(content) and not self._names.isdisjoint(words(content)):
-                for name in self._names_in(file):
-                    found.setdefault(name, []).append(file)
-        return found
+    def _line_of(self, origin: _Origin) -> tuple[int, str]:
+        """If a macro has brought the name in, that is the holder's first line."""
+        lines, holder = self._lines(origin.file), origin.holder
+        first, last = (holder.first_line, holder.last_line) if holder else (1, len(lines))
+        apart = {line for member in origin.members for line in range(member.first_line, member.last_line + 1)}
+        for number, (text, code) in enumerate(lines[first - 1 : last], first):
+            if number not in apart and origin.name in words(code) and not code.lstrip().startswith("#"):
+                return number, text
+        return first, "".join(text for text, _ in lines[first - 1 : first])
 
 
-def _code_of(path: str) -> bytes:
-    """A file less its comments and directives, line for line."""
-    return _NOT_CODE.sub(lambda found: found[1] or b"\n" * found[0].count(b"\n"), read_bytes(path) or b"")
+class _Trace:
+    """How one unit comes to each of its `subjects`: the nearest origins, and whether each names it directly.
+
+    The visits in `own` are to the source file and the tree's generated headers. What they lead to alone has no origin.
+    """
+
+    def __init__(self, reach: Reach, files: list[str], own: set[int]) -> None:
+        self.subjects: dict[str, list[tuple[_Origin, bool]]] = {}
+        unit = reach.unit
+        reached = [(at, each) for at in unit.tracked() for each in unit.listed(at).declarations if reach.has(at, each)]
+        awaited = {name for _, each in reached for name in (*(each.triggers or ()), each.owner)}
+        known: dict[str, list[_Origin]] = {}
+
+        def spread(pending: list[tuple[int, Declaration]]) -> list[tuple[int, Declaration]]:
+            """Go outwards a step at a time, so that nothing is blamed for what has led to it. Returns what is left."""
+            while ready := {each: at for at, each in pending if at == 0 or _is_named(each, known)}:
+                fresh: dict[str, list[_Origin]] = {}
+                for each, at in ready.items():
+                    triggers = [name for name in each.triggers or () if name in known and at]
+                    origins = [origin for name in triggers for origin in known[name]]
+                    origins = list(dict.fromkeys(origins)) if all(known[name] for name in triggers) else []
+                    if at and at in own and each.role not in (roles.NAMESPACE, roles.INCLUDE):
+                        self.subjects.setdefault(each.subject, [(one, one.name in triggers) for one in origins])
+                    for name in awaited.intersection(each.uses.split()).difference(known):
+                        held = origins if at in own else [_Origin(files[at], name, each, _members(unit, at, each))]
+                        fresh.setdefault(name, []).extend(held)
+                known.update(fresh)
+                pending = [entry for entry in pending if entry[1] not in ready]
+            return pending
+
+        rest = spread([entry for entry in reached if entry[0] in own])
+        generated = {name for _, each in rest for name in each.triggers or ()}
+        for name in (awaited & reach.library.names).difference(known):
+            holders = (at for at, row in unit.library_rows() if name in row[0] and name in row[0].split())
+            known[name] = [_Origin(files[next(holders)], name)] if name in generated else []
+        spread([*rest, *(entry for entry in reached if entry[0] not in own)])
+
+
+def _is_named(each: Declaration, known: dict[str, list[_Origin]]) -> bool:
+    return not each.triggers or (not known.keys().isdisjoint(each.triggers) and (not each.owner or each.owner in known))
+
+
+def _members(unit: TranslationUnit, number: int, each: Declaration) -> tuple[Declaration, ...]:
+    listed = unit.listed(number).declarations if each.role == roles.TYPE and not each.flags & roles.IS_TEMPLATE else []
+    return tuple(member for member in listed if member.owner == each.name)
+
+
+def _lines_of(path: str) -> list[tuple[str, str]]:
+    """Each line as it is quoted, and less its comments and literals."""
+    content = read_bytes(path) or b""
+    text = code = content.decode("latin-1")
+    try:
+        code = MaskedText(text.replace("\\\r\n", " \r\n").replace("\\\n", " \n")).code
+    except NotUnderstoodError:
+        pass
+    lines, start = [], 0
+    for line in content.split(b"\n"):
+        lines.append((line.decode(errors="replace").strip()[:_LONGEST_QUOTE], code[start : start + len(line)]))
+        start += len(line) + 1
+    return lines

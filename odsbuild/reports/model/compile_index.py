@@ -28,7 +28,7 @@ def chosen(items: Iterable[_Item], bits: int) -> Iterator[_Item]:
 
 
 def is_section(subject: str) -> bool:
-    """Whether it names a section of definitions. The launcher keeps or drops those whole, by their macro."""
+    """Whether it names a section of definitions. A file uses those whole, or not at all."""
     return subject == "definitions" or subject.startswith(("GET_", "GEN_"))
 
 
@@ -102,14 +102,14 @@ class CompileIndex:
         whole: dict[str, list[int]] = defaultdict(list)
         keeping: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, each in enumerate(self.compiles):
-            sliced, unsliced = each.state.get("declarations", {}), each.state.get("whole", {})
+            used, unsliced = each.state.get("declarations", {}), each.state.get("whole", {})
             is_never_skipped = any(kind == "not_stored" for kind, _, _ in each.state["reasons"])
-            for header in (*sliced, *unsliced, *each.op_files):
+            for header in (*used, *unsliced, *each.op_files):
                 if (path := real(header)) in outputs:
                     reading[path].append(number)
-                    if is_never_skipped or header in unsliced:
+                    if is_never_skipped or (header in unsliced and header not in used):
                         whole[path].append(number)
-                    for subject in sliced.get(header, ()):
+                    for subject in used.get(header, ()):
                         keeping[path, subject].append(number)
         found = {path: HeaderReaders(self.as_bits(reading[path]), self.as_bits(whole[path])) for path in reading}
         for (path, subject), numbers in keeping.items():

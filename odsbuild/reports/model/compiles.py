@@ -23,7 +23,7 @@ _SENTENCES = {
     "file_changed": "{subject} changed",
     "file_appeared": "{subject} appeared where the preprocessor looks",
     "declaration_changed": "{subject} changed in {detail}",
-    "declaration_added": "{subject} is new in {detail}, and this file uses that name",
+    "declaration_added": "{subject} is new in {detail}, and counts for this file",
     "declaration_now_used": "{subject} in {detail} is now used too",
     "declaration_removed": "{subject} is gone from {detail}",
     "layout_changed": "the order or the namespaces of the declarations in {subject} changed",
@@ -33,15 +33,16 @@ _SENTENCES = {
     "unused_change_matters": "{subject} changed in what this file does not use, but {detail}",
     "not_in_cache": "the cache did not hold the earlier object",
     "unused_change": "{subject} changed, but not in any declaration that this file uses",
-    "refused": "the front end refused a generated declaration that this file includes and does not use",
     "split": "it is split into its rest and {subject} shards, in {detail}",
     "piece_compiled": "{subject} was compiled:",
     "not_split": "it is not split: {subject}: {detail}",
-    "fallback": "it was compiled again with whole headers: {subject}",
+    "fallback": "it was compiled again with the command as it stands: {subject}",
     "base": "it was compiled with the precompiled base {subject}, which holds {detail} headers",
     "no_base": "it got no precompiled base: {subject} {detail}",
     "not_stored": "the object cannot be used again: {subject}",
     "passed": "the command went straight to the compiler: {subject} {detail}",
+    # Only in trees that an earlier release built.
+    "refused": "the front end refused a generated declaration that this file includes and does not use",
 }
 # Their subject is the last word of a counter's name.
 _COUNTED_KINDS = ("fallback", "no_base", "not_stored", "passed")
@@ -77,7 +78,7 @@ class ObjectJson(TypedDict):
 
 
 class UncoveredJson(TypedDict):
-    """The objects that are compiled whole, every time or straight by the compiler, for one reason."""
+    """The objects that miss some of what the launcher does, for one reason."""
 
     reason: str
     sentence: str
@@ -88,8 +89,8 @@ class UncoveredJson(TypedDict):
 class CompileCoverageJson(TypedDict):
     """The objects that the launcher has been asked for in one tree. Each stands in one list."""
 
-    sliced: list[str]
-    nothing_to_slice: list[str]  # they read no generated header, and are still skipped when nothing changed
+    sliced: list[str]  # they have headers that are tracked by declaration
+    nothing_to_slice: list[str]  # they read only the libraries' headers, and are still skipped when nothing changed
     whole: list[UncoveredJson]
     passed_through: list[UncoveredJson]
 
@@ -120,7 +121,8 @@ class CompileReason:
 
     def __str__(self) -> str:
         subject = self.subject.replace("_", " ") if self.kind in _COUNTED_KINDS else self.subject
-        return _SENTENCES[self.kind].format(subject=subject, detail=self.detail).rstrip()
+        sentence = _SENTENCES.get(self.kind, "{kind}: {subject} {detail}")  # A later release may have built the tree.
+        return sentence.format(kind=self.kind, subject=subject, detail=self.detail).rstrip()
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ class ObjectReport:
     reasons: tuple[CompileReason, ...]
     seconds: float  # what the compile took, or for a skip what it saved
     declarations: dict[str, list[str]]  # those that it uses, by generated header
-    whole_headers: dict[str, str]  # why each of these generated headers was not sliced
+    whole_headers: dict[str, str]  # why each counts whole or, if it has `declarations` too, was not sliced
     time: float = 0.0  # if that is known
     build: float = 0.0  # when its Ninja or Make began, if that is known
 
@@ -209,10 +211,10 @@ def compile_coverage(tree_path: str) -> CompileCoverageJson:
             passed.setdefault(counted[0], []).append(name)
         elif obstacle := counted[-1] if counted else state.get("obstacle"):
             whole.setdefault(obstacle, []).append(name)
-        elif state.get("declarations"):
-            sliced.append(name)
-        elif state.get("whole"):
+        elif state.get("whole") and state.get("declarations", {}).keys() <= state["whole"].keys():
             whole.setdefault(WHOLE_HEADER, []).append(name)
+        elif state.get("declarations") or state.get("is_tracked"):
+            sliced.append(name)
         else:
             nothing_to_slice.append(name)
     return {

@@ -1,8 +1,8 @@
-"""The compiles that an edit to each record reaches, worked out from what the launcher kept for each.
+"""The compiles that an edit to each record reaches, worked out from what each file was found to use.
 
-The launcher compiles a file when the text of a declaration that it keeps has changed. An edit to a class or a trait
+The launcher compiles a file when the text of a declaration that it uses has changed. An edit to a class or a trait
 changes the declarations that are made from it. But it goes no further than a record that has a declaration
-of its own: an op holds only the name of an enum, and a file that keeps the op keeps the enum too, by that name.
+of its own: an op holds only the name of an enum, and a file that uses the op uses the enum too, by that name.
 A type constraint or a predicate is checked in the verifiers, so it reaches only the definitions of its users.
 """
 
