@@ -18,6 +18,7 @@ PACKAGED_EMITTER = 'from odsbuild.api import emitter\nmain = emitter("gen-packag
 # It reads more than any declaration or probe can tell, so the guard has to catch it.
 FORK = """\
 #!/bin/sh
+# odsbuild-reads: {0}
 [ "$1" = -gen-pass-doc ] || exec {0} "$@"
 {0} "$@" || exit
 shift

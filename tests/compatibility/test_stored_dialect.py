@@ -38,6 +38,10 @@ def test_the_release_left_each_format(root):
 @pytest.mark.parametrize("tree", TREES)
 def test_plain_ninja_goes_on_working(dialect, tree, mlir):
     """The bases have lost their precompiled files, so this also has to do without them."""
+    if tree == "steps":
+        # Its tool is a wrapper, which runs in every build until it says what it reads.
+        assert "# odsbuild-reads:" in run(["ninja"], dialect / tree).text
+        edit(dialect, "#!/bin/sh\n", f"#!/bin/sh\n# odsbuild-reads: {mlir.tblgen}\n", "fork-tblgen")
     edits = [
         (None, "10 20 30 410 41"),
         (("<41>", "<42>", "include/Toy.td"), "10 20 30 420 42"),

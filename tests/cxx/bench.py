@@ -5,7 +5,10 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from odsbuild.cache.store import Cache
+from odsbuild.cxx.objects.comparison import differ_only_in_order
 from odsbuild.reports.model.compiles import explain_object
 from odsbuild.support.startup import quick_command
 from tests.cxx.headers import PRELUDE, op, op_definitions, ops_header
@@ -14,6 +17,9 @@ OTHER_TOOLS = [tool for tool in os.environ.get("ODSBUILD_TEST_TBLGENS", "").spli
 RELEASE = ["-O1", "-DNDEBUG"]
 DEBUG = ["-g"]
 OPS_H = '#pragma once\n#include "Prelude.h"\n#define GET_OP_CLASSES\n#include "Toy/Ops.h.inc"\n'
+USES_ADD = "int use() { return toy::AddOp::value(); }"
+# Runs a test's bench in the default mode, and again with slices before the compiler.
+in_both_modes = pytest.mark.parametrize("is_sliced", [False, True], ids=["default", "sliced"])
 
 
 def counters():
@@ -27,7 +33,7 @@ def is_check(run):
 class Bench:
     """Sources are in src/, hand-written headers in include/, and generated ones in build/gen/."""
 
-    def __init__(self, root, compiler):
+    def __init__(self, root, compiler, is_sliced=False):
         self.root = root
         self.build = root / "build"
         self.compiler = compiler
@@ -35,6 +41,9 @@ class Bench:
         self.wrapper = root / "bin" / os.path.basename(compiler)
         self.write_wrapper()
         self.launcher = quick_command("odsbuild.cxx.launcher")
+        if is_sliced:
+            # No file here has this many ops, so all that the option brings is the slices.
+            self.launcher.append("--split=1000")
         self.chain = []
         self.flags = list(RELEASE)
         self.include_flags = [f"-I{root}/include", f"-I{self.build}/gen"]
@@ -98,11 +107,18 @@ case " $* " in *" -E "*|*-print-prog-name*|*-fsyntax-only*|*odsbuild-check*) exe
     def object(self, name="main"):
         return (self.build / f"{name}.o").read_bytes()
 
+    def is_default_mode(self):
+        return not any(word.startswith(("--split", "--precompile")) for word in (*self.launcher, *self.chain))
+
     def compiles(self, name="main"):
-        """Launch, check the result against the plain compiler's where the two must be equal, and count compiles."""
+        """Launch, hold the result to the plain compiler's as far as the mode promises that, and count compiles."""
         done = self.launch(name)
         assert done.returncode == 0, done.stderr
-        if "-DNDEBUG" in self.flags and "-g" not in self.flags:
+        if self.is_default_mode():
+            plain, ours = self.plain(name), self.object(name)
+            assert (plain.returncode, plain.stdout, plain.stderr) == (0, done.stdout, done.stderr)
+            assert ours == plain.object or (not done.compiles and differ_only_in_order(ours, plain.object))
+        elif "-DNDEBUG" in self.flags and "-g" not in self.flags:
             assert self.object(name) == self.plain(name).object
         return done.compiles
 

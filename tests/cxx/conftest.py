@@ -9,16 +9,28 @@ def compilers(require):
     return {"gcc": lambda: require("g++"), "clang": lambda: require("clang++")}
 
 
+@pytest.fixture
+def is_sliced():
+    """Whether a bench gives the compiler slices. `in_both_modes` and the folder trimming/ override this."""
+    return False
+
+
 @pytest.fixture(params=["gcc", "clang"])
-def bench(request, compilers, tmp_path):
+def bench(request, compilers, tmp_path, is_sliced):
     """A small project, once for each compiler."""
-    return Bench(tmp_path, compilers[request.param]())
+    return Bench(tmp_path, compilers[request.param](), is_sliced)
 
 
 @pytest.fixture
-def gcc_bench(compilers, tmp_path):
+def gcc_bench(compilers, tmp_path, is_sliced):
     """For what does not depend on the compiler."""
-    return Bench(tmp_path, compilers["gcc"]())
+    return Bench(tmp_path, compilers["gcc"](), is_sliced)
+
+
+@pytest.fixture
+def clang_bench(compilers, tmp_path, is_sliced):
+    """For what only Clang has."""
+    return Bench(tmp_path, compilers["clang"](), is_sliced)
 
 
 @pytest.fixture(params=[None, *OTHER_TOOLS])

@@ -9,9 +9,10 @@ import pytest
 
 from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.reasons import PassThroughError
-from tests.cxx.bench import DEBUG, RELEASE, Bench, counters
+from tests.cxx.bench import DEBUG, RELEASE, USES_ADD, Bench, counters, in_both_modes
 
-SOURCE = "int use() { return toy::AddOp::value(); }"
+MODES = [(False, RELEASE), (True, RELEASE), (True, DEBUG)]
+in_each_mode = pytest.mark.parametrize(("is_sliced", "flags"), MODES, ids=["default", "sliced", "sliced-debug"])
 
 
 def free_port():
@@ -52,21 +53,21 @@ def sccache_server(require, tmp_path, monkeypatch):
     yield from serve(["env", "SCCACHE_START_SERVER=1", "SCCACHE_NO_DAEMON=1", require("sccache")], port)
 
 
-@pytest.mark.parametrize("flags", [RELEASE, DEBUG], ids=["release", "debug"])
-def test_two_machines_share_objects_through_ccache_and_redis(bench, flags, redis, require, tmp_path, monkeypatch):
-    """The checkouts differ in their paths and in an op that the file does not use. They share only Redis."""
+@in_each_mode
+def test_two_machines_share_through_ccache_and_redis(bench, is_sliced, flags, redis, require, tmp_path, monkeypatch):
+    """The checkouts differ in their paths, and with slices in an op that the file does not use. They share Redis."""
     ccache = require("ccache")
     monkeypatch.setenv("CCACHE_REMOTE_STORAGE", f"redis://127.0.0.1:{redis}|connect-timeout=10000")
     monkeypatch.setenv("CCACHE_COMPILERCHECK", "none")  # each checkout has its own logging script
     monkeypatch.setenv("CCACHE_CONFIGPATH", str(tmp_path / "no-settings"))
     results = []
-    for root, unused_value in ((tmp_path / "one", 2), (tmp_path / "deeper" / "two", 3)):
-        machine = Bench(root, bench.compiler)
+    for root, unused_value in ((tmp_path / "one", 2), (tmp_path / "deeper" / "two", 2 + is_sliced)):
+        machine = Bench(root, bench.compiler, is_sliced)
         machine.chain = [ccache]
         machine.flags = [*flags, f"-fdebug-prefix-map={root}=/checkout"]
         machine.ops["MulOp"]["value"] = unused_value
         machine.generate()
-        machine.source(SOURCE)
+        machine.source(USES_ADD)
         monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(root / "odsbuild-cache"))
         monkeypatch.setenv("CCACHE_DIR", str(root / "ccache"))
         monkeypatch.setenv("CCACHE_BASEDIR", str(root))
@@ -87,14 +88,15 @@ def test_two_machines_share_objects_through_ccache_and_redis(bench, flags, redis
     assert counters()["cxx.skipped"] == 1
 
 
-def test_sccache_serves_a_second_checkout(bench, sccache_server, require, tmp_path, monkeypatch):
+@in_both_modes
+def test_sccache_serves_a_second_checkout(bench, is_sliced, sccache_server, require, tmp_path, monkeypatch):
     """sccache hashes paths as they are written, so the commands use relative ones."""
     compiles = []
-    for root, unused_value in ((tmp_path / "one", 2), (tmp_path / "two", 3)):
-        machine = Bench(root, bench.compiler)
+    for root, unused_value in ((tmp_path / "one", 2), (tmp_path / "two", 2 + is_sliced)):
+        machine = Bench(root, bench.compiler, is_sliced)
         machine.ops["MulOp"]["value"] = unused_value
         machine.generate()
-        machine.source(SOURCE)
+        machine.source(USES_ADD)
         monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(root / "odsbuild-cache"))
         arguments = [*RELEASE, "-I../include", "-Igen", "-c", "../src/main.cpp", "-o", "main.o"]
         command = [*machine.launcher, require("sccache"), bench.compiler, *arguments]
@@ -114,9 +116,9 @@ def distccd(require, tmp_path):
     yield from serve([require("distccd"), *options, "--jobs", "1", "--log-stderr", "--log-level", "error"], port)
 
 
-@pytest.mark.parametrize("flags", [RELEASE, DEBUG], ids=["release", "debug"])
+@in_each_mode
 @pytest.mark.parametrize("way", ["distcc", "ccache"])
-def test_a_sliced_compile_travels_to_distccd(gcc_bench, distccd, require, flags, way, tmp_path, monkeypatch):
+def test_a_compile_travels_to_distccd(gcc_bench, is_sliced, distccd, require, flags, way, tmp_path, monkeypatch):
     bench = gcc_bench
     monkeypatch.setenv("DISTCC_HOSTS", f"127.0.0.1:{distccd}")
     monkeypatch.setenv("DISTCC_FALLBACK", "0")
@@ -134,7 +136,10 @@ def test_a_sliced_compile_travels_to_distccd(gcc_bench, distccd, require, flags,
         bench.compiles()
         assert bench.link_and_run().returncode == bench.ops["AddOp"]["value"]
         assert len(re.findall(r"on 127\S+ completed ok", (tmp_path / "distcc.log").read_text())) == sent
-    assert (counters()["cxx.compiled.sliced"], bench.kept()) == (2, {"toy::AddOp"})
+    assert (counters()["cxx.compiled.sliced" if is_sliced else "cxx.compiled.whole"], bench.kept()) == (
+        2,
+        {"toy::AddOp"},
+    )
     assert "gen/Toy/Ops.h.inc" in (bench.build / "main.d").read_text()
 
 
@@ -158,7 +163,8 @@ def test_launchers_that_set_variables(gcc_bench, chain, require, tmp_path, monke
     bench.source("#include <Size.h>\nint main() { return SIZE + toy::AddOp::value(); }")
     for size, compiles in ((1, 1), (1, 0), (2, 1)):
         bench.write("extra/Size.h", f"#define SIZE {size}\n")
-        assert bench.compiles() == compiles
+        done = bench.launch()
+        assert (done.returncode, done.compiles) == (0, compiles)
         assert (bench.link_and_run().returncode, bench.kept()) == (size + 1, {"toy::AddOp"})
 
 

@@ -7,9 +7,8 @@ import subprocess
 import pytest
 
 from odsbuild.cxx.compiler.command import CompileCommand
-from odsbuild.cxx.objects.comparison import differ_only_in_order
 from odsbuild.cxx.reasons import PassThroughError
-from tests.cxx.bench import DEBUG, OPS_H, RELEASE, counters
+from tests.cxx.bench import counters
 
 
 @pytest.mark.parametrize(
@@ -151,67 +150,3 @@ def test_messages_are_coloured_on_a_terminal(gcc_bench):
     os.close(reader)
     os.close(terminal)
     assert "\x1b[" not in gcc_bench.launch().stderr
-
-
-@pytest.mark.parametrize("flags", [RELEASE, DEBUG], ids=["release", "debug"])
-def test_verify_accepts_a_compile_and_a_skip(bench, flags, monkeypatch):
-    monkeypatch.setenv("ODSBUILD_CXX_VERIFY", "1")
-    bench.flags = flags
-    bench.ops["MulOp"]["extra"] = "static void check(int count) { assert(count); }"
-    bench.source("void use(int count) { toy::MulOp::check(count); }")
-    for description in ("", "more\nlines"):
-        bench.ops["AddOp"]["description"] = description
-        bench.generate()
-        bench.compiles()
-    assert counters()["cxx.verified"] == 2
-
-
-@pytest.mark.parametrize("flags", [RELEASE, DEBUG], ids=["release", "debug"])
-def test_verify_catches_a_difference(gcc_bench, flags):
-    bench = gcc_bench
-    bench.flags = flags
-    bench.chain = ["--odsbuild-verify"]
-    bench.write_wrapper(before='case "$*" in *cxx/slices*) set -- "$@" -DSLICED;; esac')
-    bench.source("#ifdef SLICED\nint sliced;\n#endif")
-    done = bench.launch()
-    assert done.returncode == 1
-    assert "main.cpp: error: the object differs from the plain compiler's" in done.stderr
-    assert not (bench.build / "main.o").exists()
-
-
-TEMPLATES = """\
-int call(const char *);
-template <class T> [[gnu::noinline]] int left(T t) { return call("left") + t + LEFT; }
-template <class T> [[gnu::noinline]] int right(T t) { return call(RIGHT) - t; }
-template <class T> [[gnu::noinline]] int first(T t) { return left(t) + 1; }
-template <class T> [[gnu::noinline]] int second(T t) { return right(t) + 2; }
-"""
-
-
-def test_verify_accepts_templates_in_another_order_and_nothing_more(bench):
-    """The unused MulOp is the first to need `second`, which moves it up in the plain compiler's object."""
-    bench.chain = ["--odsbuild-verify"]
-    bench.write("include/Ops.h", TEMPLATES + OPS_H)
-    bench.ops["MulOp"]["value"] = "second(1)"
-    bench.generate()
-    bench.source("int use(int a) { return first(a) + second(a); }")
-    same = ["-DLEFT=5", '-DRIGHT="right"']
-    bench.flags = [*RELEASE, *same]
-    assert bench.launch().returncode == 0
-    assert counters()["cxx.verified_reordered"] == 1
-    for different in (["-DLEFT=6", same[1]], [same[0], '-DRIGHT="wrong"'], [*same, "-Dcall=other"]):
-        bench.flags = [*RELEASE, *different]
-        assert not differ_only_in_order(bench.object(), bench.plain().object)
-    assert not differ_only_in_order(bench.object(), bench.object()[:200])
-
-
-def test_verify_catches_an_error_that_only_an_unused_declaration_causes(gcc_bench):
-    bench = gcc_bench
-    bench.chain = ["--odsbuild-verify"]
-    bench.ops["MulOp"]["value"] = "TypeId<int>::get()"
-    bench.generate()
-    bench.source("template <> struct TypeId<int> {};")
-    done = bench.launch()
-    assert done.returncode == 1
-    assert "not with the whole headers" in done.stderr
-    assert "after instantiation" in done.stderr

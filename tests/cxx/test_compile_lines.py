@@ -7,7 +7,7 @@ import pytest
 from odsbuild.cxx.compiler.response_files import expand
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.reports.model.compiles import compile_coverage
-from tests.cxx.bench import counters
+from tests.cxx.bench import USES_ADD, counters, in_both_modes
 from tests.cxx.headers import enums_header
 
 CMAKE = """\
@@ -29,6 +29,7 @@ def skips_then_compiles(bench):
     assert bench.kept() == {"toy::AddOp"}
 
 
+@in_both_modes
 def test_a_projects_precompiled_header(bench, require):
     bench.write("CMakeLists.txt", CMAKE)
     bench.write("include/Common.h", '#pragma once\n#define BONUS 10\n#include "Enums.h.inc"\n')
@@ -69,6 +70,7 @@ def test_a_precompiled_header_counts_by_its_own_bytes(gcc_bench):
         assert [bench.compiles(), bench.compiles()] == [1, 0]
 
 
+@in_both_modes
 def test_response_files(bench):
     bench.write("build/outer", "-DTEXT='\"a b\"' @inner\r\n")
     bench.write("build/inner", r"-DSIZE=1\ +\ 1")
@@ -88,10 +90,11 @@ def test_response_files_that_compilers_read_differently(text, tmp_path, monkeypa
         expand(["@flags"])
 
 
+@in_both_modes
 def test_gccs_module_map_with_no_module(gcc_bench):
     gcc_bench.write("build/main.o.modmap", "$root .\n")
     gcc_bench.flags += ["-std=c++20", "-fmodules-ts", "-fmodule-mapper=main.o.modmap", "-x", "c++"]
-    gcc_bench.source("int use() { return toy::AddOp::value(); }")
+    gcc_bench.source(USES_ADD)
     skips_then_compiles(gcc_bench)
 
 

@@ -9,12 +9,12 @@ import time
 
 import pytest
 
-from tests.cxx.bench import DEBUG, counters
+from tests.cxx.bench import DEBUG, RELEASE, USES_ADD, counters, in_both_modes
 
 
 @pytest.fixture
 def used(gcc_bench):
-    gcc_bench.source("int use() { return toy::AddOp::value(); }")
+    gcc_bench.source(USES_ADD)
     return gcc_bench
 
 
@@ -22,9 +22,10 @@ def files_under(*directories):
     return sorted(path for directory in directories for path in directory.rglob("*") if path.is_file())
 
 
+@in_both_modes
 @pytest.mark.parametrize("harm", ["cut", "flip"])
-def test_each_stored_file_damaged_in_turn(used, cache_dir, harm):
-    used.flags = DEBUG
+def test_each_stored_file_damaged_in_turn(used, cache_dir, harm, is_sliced):
+    used.flags = DEBUG if is_sliced else RELEASE
     used.compiles()
     expected = used.object()
     state = used.build / ".odsbuild"
@@ -43,14 +44,7 @@ def test_each_stored_file_damaged_in_turn(used, cache_dir, harm):
         assert all(part.read_bytes() == text for part, text in parts.items()), path
 
 
-def test_a_damaged_part_is_not_compiled(used):
-    used.compiles()
-    for part in files_under(used.build / ".odsbuild/cxx/parts"):
-        part.write_text(part.read_text().replace("return 1", "return 6"))
-    used.source("int other() { return toy::AddOp::value(); }")
-    assert used.compiles() == 1
-
-
+@in_both_modes
 def test_sigkill_at_random_moments(used):
     rng = random.Random(2)
     began = time.monotonic()
@@ -75,6 +69,7 @@ def test_a_compiler_that_is_killed(used):
     assert not (used.build / "main.o").exists()
 
 
+@in_both_modes
 def test_a_read_only_cache_serves_and_is_not_written(used, cache_dir, monkeypatch):
     used.compiles()
     before = {path: path.read_bytes() for path in files_under(cache_dir)}
@@ -86,11 +81,12 @@ def test_a_read_only_cache_serves_and_is_not_written(used, cache_dir, monkeypatc
     assert {path: path.read_bytes() for path in files_under(cache_dir)} == before
 
 
+@in_both_modes
 @pytest.mark.parametrize("variable", ["ODSBUILD_CACHE", "ODSBUILD_CACHE_DIR"])
-def test_without_a_cache_it_still_slices(used, monkeypatch, variable):
+def test_without_a_cache_it_compiles_every_time(used, monkeypatch, variable, is_sliced):
     monkeypatch.setenv(variable, "off" if variable == "ODSBUILD_CACHE" else str(used.write("a-file", "") / "cache"))
     assert [used.compiles(), used.compiles()] == [1, 1]
-    assert used.kept() == {"toy::AddOp"}
+    assert any("cxx/slices" in word for run in used.runs() for word in run) == is_sliced
 
 
 def test_a_cleared_cache(used, cache_dir):
@@ -100,12 +96,14 @@ def test_a_cleared_cache(used, cache_dir):
     assert used.reasons() == [("not_in_cache", "")]
 
 
-def test_a_tree_that_cannot_hold_slices(used):
+@in_both_modes
+def test_a_tree_that_cannot_hold_the_launchers_files(used):
     used.write("build/.odsbuild", "in the way")
     assert used.compiles() == 1
     assert counters()["cxx.passed.file_error"] == 1
 
 
+@in_both_modes
 def test_one_source_compiled_several_ways_at_once(used):
     used.source("int use() { return toy::NAME::value(); }")
     names = ["AddOp", "MulOp"] * 2

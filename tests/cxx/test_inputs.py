@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.cxx.bench import OPS_H, Bench, counters
+from tests.cxx.bench import OPS_H, USES_ADD, Bench, counters, in_both_modes
 from tests.cxx.headers import op, ops_header
 
 USES_SIZE = '#include "Size.h"\nint size() { return SIZE + toy::AddOp::value(); }'
@@ -55,32 +55,36 @@ def test_a_new_file_that_shadows_a_system_header(bench):
     assert bench.compiles() == 1
 
 
-def test_a_new_file_that_shadows_a_generated_header(bench):
-    bench.source("int use() { return toy::AddOp::value(); }")
+@in_both_modes
+def test_a_new_file_that_shadows_a_generated_header(bench, is_sliced):
+    bench.source(USES_ADD)
     bench.compiles()
     bench.write("include/Toy/Ops.h.inc", ops_header({"AddOp": op(9)}))
     assert bench.compiles() == 1
-    assert list(bench.report().whole_headers.values()) == ["it is found beside the file that includes it"]
+    assert list(bench.report().whole_headers.values()) == ["it is found beside the file that includes it"] * is_sliced
 
 
-def test_one_name_for_two_generated_headers(bench):
+@in_both_modes
+def test_one_name_for_two_generated_headers(bench, is_sliced):
     bench.write("other/Toy/Ops.h.inc", ops_header({"AddOp": op(9)}, namespace="other"))
     bench.write("other/Other.h", OPS_H)
     bench.source('#include "../other/Other.h"\nint use() { return toy::AddOp::value() - other::AddOp::value(); }')
     (bench.root / "other/Other.h").write_text("// another\n" + OPS_H)
     assert bench.compiles() == 1
-    assert len(bench.report().whole_headers) == 2
+    assert len(bench.report().whole_headers) == 2 * is_sliced
 
 
+@in_both_modes
 @pytest.mark.parametrize("option", ["-iquote", "-idirafter"])
-def test_other_kinds_of_include_directory_are_sliced(bench, option):
+def test_other_kinds_of_include_directory(bench, option):
     bench.include_flags = ["-I", "../include", option, "gen"]
     bench.source("toy::AddOp add;")
     assert bench.compiles() == 1
     assert bench.kept() == {"toy::AddOp"}
 
 
-def test_a_header_named_without_a_directory_is_sliced(bench):
+@in_both_modes
+def test_a_header_named_without_a_directory(bench):
     bench.include_flags.append("-Igen/Toy")
     bench.write("include/Ops.h", OPS_H.replace("Toy/", ""))
     bench.source("toy::AddOp add;")
@@ -88,9 +92,10 @@ def test_a_header_named_without_a_directory_is_sliced(bench):
     assert bench.kept() == {"toy::AddOp"}
 
 
+@in_both_modes
 def test_a_forced_include(bench):
     bench.flags += ["-include", "Ops.h"]
-    bench.write("src/main.cpp", "int use() { return toy::AddOp::value(); }")
+    bench.write("src/main.cpp", USES_ADD)
     assert bench.compiles() == 1
     assert bench.kept() == {"toy::AddOp"}
     bench.write("build/Ops.h", "namespace toy { struct AddOp { static int value() { return 8; } }; }")
@@ -160,9 +165,10 @@ def test_headers_that_pragma_once_takes_for_one_another(bench, change):
     bench.compiles()
 
 
+@in_both_modes
 @pytest.mark.parametrize("option", ["-fsanitize=address -fsanitize-ignorelist=", "-fbasic-block-sections=list="])
-def test_a_list_that_an_option_names(compilers, tmp_path, option):
-    bench = Bench(tmp_path, compilers["clang"]())
+def test_a_list_that_an_option_names(clang_bench, option):
+    bench = clang_bench
     texts = ("", "fun:*\n") if "sanitize" in option else ("v1\n", "v1\nf _Z3usePi\nc 0\n")
     bench.flags = f"{option}../list".split()
     bench.source("int use(int *p) { return *p ? toy::AddOp::value() : p[1]; }")
@@ -172,17 +178,6 @@ def test_a_list_that_an_option_names(compilers, tmp_path, option):
         assert [bench.compiles(), bench.compiles()] == [1, 0]
         objects.add(bench.object())
     assert (len(objects), bench.kept()) == (2, {"toy::AddOp"})
-
-
-def test_a_sanitizers_list_that_names_a_generated_header(compilers, tmp_path):
-    bench = Bench(tmp_path, compilers["clang"]())
-    bench.flags += ["-fsanitize=signed-integer-overflow", "-fsanitize-ignorelist=../list"]
-    bench.write("list", "src:*.h.inc\n")
-    bench.ops["AddOp"]["extra"] = "static int twice(int a) { return a * 2; }"
-    bench.generate()
-    bench.source("int use(int a) { return toy::AddOp::twice(a); }")
-    assert bench.compiles() == 1
-    assert b"ubsan" not in bench.object()
 
 
 @pytest.mark.parametrize("way", ["variable", "computed variable", "compiles only", "file"])
@@ -272,6 +267,7 @@ def test_a_program_behind_the_compiler(sized, monkeypatch, require):
     assert sized.compiles() == 1
 
 
+@in_both_modes
 @pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.mark.parametrize("edited", ["include/Size.h", "build/gen/Toy/Ops.h.inc"])
 def test_an_edit_during_the_compile(sized, moment, edited):
@@ -291,11 +287,12 @@ def test_an_input_that_never_settles_is_not_stored(sized):
     assert counters()["cxx.not_stored.input_changed"] == 1
 
 
+@in_both_modes
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_awkward_paths(compilers, compiler, tmp_path):
-    bench = Bench(tmp_path / "a b$c#d é&'e", compilers[compiler]())
+def test_awkward_paths(compilers, compiler, tmp_path, is_sliced):
+    bench = Bench(tmp_path / "a b$c#d é&'e", compilers[compiler](), is_sliced)
     name = "odd $ #name"
-    bench.source("int use() { return toy::AddOp::value(); }", name)
+    bench.source(USES_ADD, name)
     assert bench.compiles(name) == 1
     assert bench.kept(name) == {"toy::AddOp"}
     bench.ops["MulOp"]["value"] = 9
@@ -306,6 +303,7 @@ def test_awkward_paths(compilers, compiler, tmp_path):
     assert r"a\ b$$c\#d\ é&'e/build/gen/Toy/Ops.h.inc" in depfile
 
 
+@in_both_modes
 def test_a_command_run_below_the_tree(sized):
     """Make runs each command in the directory of its target."""
     tree = sized.build
@@ -313,5 +311,5 @@ def test_a_command_run_below_the_tree(sized):
     sized.build = tree / "lib" / "deep"
     sized.build.mkdir(parents=True)
     assert [sized.compiles(), sized.compiles()] == [1, 0]
-    assert (tree / ".odsbuild/cxx/parts").is_dir()
+    assert (tree / ".odsbuild/cxx/objects").is_dir()
     assert not (sized.build / ".odsbuild").exists()

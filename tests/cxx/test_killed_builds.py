@@ -24,7 +24,7 @@ target_link_libraries(tool user)
 """
 # Each mode's settings, and the counters that show that it was at work.
 MODES = {
-    "default": ([], ["cxx.compiled.sliced"]),
+    "default": ([], ["cxx.compiled.whole"]),
     "precompiled": (["-DODSBUILD_PRECOMPILE=ON"], ["cxx.base.used"]),
     "split": (
         ["-DODSBUILD_PRECOMPILE=ON", "-DODSBUILD_SPLIT=ON", "-DODSBUILD_OPS_PER_SHARD=2"],

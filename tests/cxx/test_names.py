@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.cxx.bench import OPS_H, counters
+from tests.cxx.bench import OPS_H, USES_ADD, in_both_modes
 from tests.cxx.headers import op
 
+pytestmark = in_both_modes
 PASTE = "#define OP(stem) stem##Op\n"
 OUTER = "struct SubOp { static int value() { return 100; } };\n"
 
@@ -23,7 +24,7 @@ def test_a_name_pasted_inside_a_kept_declaration_counts(bench):
     bench.write("include/Ops.h", PASTE + "struct MulOp { static int value() { return 50; } };\n" + OPS_H)
     bench.ops = {"MulOp": op(2), "AddOp": op("OP(\n\n\n\n\n\n\n\n\n\nMul)::value()"), "NegOp": op()}
     bench.generate()
-    bench.source("int use() { return toy::AddOp::value(); }")
+    bench.source(USES_ADD)
     assert bench.compiles() == 1
     bench.write("include/Ops.h", PASTE + OPS_H)
     assert bench.compiles() == 1
@@ -202,28 +203,29 @@ def test_a_kept_declaration_that_records_its_location_is_still_exact(bench, loca
     for description in ("", "moves\nthe lines"):
         bench.ops["AddOp"]["description"] = description
         bench.generate()
-        assert bench.compiles() >= 1
+        # The name of the file does not move.
+        assert bool(bench.compiles()) == (not description or location != "where()[0]")
 
 
-def test_a_header_that_is_not_understood_goes_through_whole(bench):
+def test_a_macro_in_an_unused_declaration_counts(bench, is_sliced):
     bench.ops["MulOp"]["extra"] = "\n#define SURPRISE 4\n"
     bench.generate()
     bench.source("int use() { return SURPRISE; }")
     assert bench.compiles() == 1
-    assert list(bench.report().whole_headers.values()) == ["it holds an unexpected #define"]
+    assert list(bench.report().whole_headers.values()) == ["it holds an unexpected #define"] * is_sliced
     bench.ops["MulOp"]["extra"] = "\n#define SURPRISE 5\n"
     bench.generate()
     assert bench.compiles() == 1
 
 
-def test_a_header_that_stops_being_understood_is_noticed(gcc_bench):
+def test_a_new_macro_in_an_unused_declaration_is_noticed(gcc_bench):
     bench = gcc_bench
     bench.source("#ifdef SURPRISE\nint surprise;\n#endif")
     bench.compiles()
     bench.ops["MulOp"]["extra"] = "\n#define SURPRISE\n"
     bench.generate()
     assert bench.compiles() == 1
-    assert bench.reasons() == [("unsliceable", "Ops.h.inc")]
+    assert bench.reasons() == [("file_changed", "Ops.h.inc")]
 
 
 def test_a_guard_restored_by_a_pragma_is_respected(bench):
@@ -238,26 +240,3 @@ def test_an_error_is_the_plain_compilers(bench):
     bench.source("toy::MulOp mul;")
     bench.fails_like_plain()
     assert bench.report().outcome == "failed"
-
-
-def test_a_sliced_compile_that_fails_is_done_again_whole(bench):
-    bench.flags += ["-Werror=unused-function"]
-    bench.write("include/Ops.h", "static int helper() { return 3; }\n" + OPS_H)
-    bench.write("src/main.cpp", (bench.root / "include/Ops.h").read_text().replace("#pragma once", ""))
-    bench.ops["MulOp"]["value"] = "helper()"
-    bench.generate()
-    done = bench.launch()
-    assert (done.returncode, done.compiles, done.stderr) == (0, 2, "")
-    assert bench.object() == bench.plain().object
-    assert counters()["cxx.fallback.compile_failed"] == 1
-    assert bench.compiles() == 0
-
-
-@pytest.mark.parametrize("colour", ["never", "always"])
-def test_slicing_adds_no_warning(bench, colour):
-    bench.flags += ["-Wall", f"-fdiagnostics-color={colour}"]
-    bench.write("src/main.cpp", "static int helper(int) { return 3; }\n" + OPS_H.replace("#pragma once", ""))
-    bench.ops["MulOp"]["value"] = "helper(1)"
-    bench.generate()
-    assert bench.launch().stderr == bench.plain().stderr == ""
-    assert counters()["cxx.fallback.spurious_warning"] == 1

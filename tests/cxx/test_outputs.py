@@ -6,9 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.cxx.bench import DEBUG, counters
-
-USES_ADD = "int use() { return toy::AddOp::value(); }"
+from tests.cxx.bench import USES_ADD, counters, in_both_modes
 
 
 def outputs(bench):
@@ -43,6 +41,7 @@ def test_every_setting_of_split_debug_information(bench, flags):
         assert outputs(bench) | {"main.d": b""} == expected | {"main.d": b""}
 
 
+@in_both_modes
 @pytest.mark.parametrize("flag", ["-frecord-gcc-switches", "-grecord-gcc-switches"])
 def test_a_recorded_command_line_is_the_users(bench, flag):
     bench.flags += [flag]
@@ -83,32 +82,8 @@ def test_closed_standard_streams(gcc_bench, closed):
         assert (done.returncode, done.compiles) == (0, compiles)
 
 
-def test_nothing_of_the_launchers_has_a_headers_name(gcc_bench):
-    gcc_bench.flags = ["-Wall"]
-    gcc_bench.ops["AddOp"]["extra"] = "static void idle() { int forgotten; }"
-    gcc_bench.generate()
-    gcc_bench.source(USES_ADD)
-    assert "forgotten" in gcc_bench.launch().stderr
-    assert {path.suffix for path in (gcc_bench.build / ".odsbuild").rglob("*") if path.is_file()} == {"", ".part"}
-
-
-def test_parts_that_no_object_uses_are_swept(gcc_bench):
-    bench = gcc_bench
-    bench.flags = DEBUG
-    bench.source("toy::MulOp mul;", "other")
-    bench.compiles("other")
-    parts = bench.build / ".odsbuild/cxx/parts"
-    others = set(parts.rglob("*.part"))
-    bench.source("toy::AddOp add; int all = " + " + ".join(f"toy::Step{number}::value()" for number in range(9)) + ";")
-    for value in range(8):
-        bench.ops.update({f"Step{number}": {**bench.ops["AddOp"], "value": value} for number in range(9)})
-        bench.generate()
-        bench.compiles()
-    assert others <= set(parts.rglob("*.part"))
-    assert len(list(parts.rglob("Step*.part"))) <= 9 * 4
-
-
-def test_the_compiler_of_a_killed_launcher_cannot_spoil_the_next_object(gcc_bench):
+@in_both_modes
+def test_the_compiler_of_a_killed_launcher_cannot_spoil_the_next_object(gcc_bench, is_sliced):
     bench = gcc_bench
     started, go = bench.root / "started", bench.root / "go"
     os.mkfifo(started)
@@ -127,7 +102,7 @@ def test_the_compiler_of_a_killed_launcher_cannot_spoil_the_next_object(gcc_benc
     go.write_text("\n")
     assert successor.wait() == 0
     assert bench.object() == bench.plain().object
-    assert counters()["cxx.compiled.sliced"] == 1
+    assert counters()["cxx.compiled.sliced" if is_sliced else "cxx.compiled.whole"] == 1
     work = bench.build / ".odsbuild/cxx"
     assert [path.name for path in (*work.glob("work/*/*"), *work.glob("slices/*"))] == ["lock"]
 
@@ -142,7 +117,8 @@ def test_a_large_object_is_never_in_memory(gcc_bench):
     bench.launcher = ["sh", "-c", 'ulimit -Sv 150000; exec "$@"', "sh", *bench.launcher]
     for compiles in (1, 0):
         (bench.build / "main.o").unlink(missing_ok=True)
-        assert bench.compiles() == compiles
+        done = bench.launch()
+        assert (done.returncode, done.compiles) == (0, compiles)
         assert (bench.build / "main.o").stat().st_size == 200 << 20
     assert bench.link_and_run().returncode == 1
     (bench.build / "main.o").unlink()

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from odsbuild.backends.mlir import find_mlir
-from tests.cxx.bench import DEBUG, OTHER_TOOLS, RELEASE, Bench, counters
+from tests.cxx.bench import DEBUG, OTHER_TOOLS, RELEASE, Bench, counters, in_both_modes
 
 TOY_TD = """\
 include "mlir/IR/EnumAttr.td"
@@ -77,12 +77,12 @@ def generate(bench, mlir, text, outputs=OUTPUTS):
 
 
 @pytest.mark.parametrize(
-    ("compiler", "flags"),
-    [("gcc", RELEASE), ("clang", RELEASE), ("gcc", DEBUG), ("clang", DEBUG)],
-    ids=["gcc-release", "clang-release", "gcc-debug", "clang-debug"],
+    ("compiler", "flags", "is_sliced"),
+    [("gcc", RELEASE, False), ("clang", [], False), ("clang", RELEASE, True), ("gcc", DEBUG, True)],
+    ids=["gcc-release", "clang-assertions", "clang-release-sliced", "gcc-debug-sliced"],
 )
-def test_edits_to_a_real_dialect(compilers, compiler, flags, mlir, tmp_path):
-    bench = Bench(tmp_path, compilers[compiler]())
+def test_edits_to_a_real_dialect(compilers, compiler, flags, is_sliced, mlir, tmp_path):
+    bench = Bench(tmp_path, compilers[compiler](), is_sliced)
     bench.flags = flags
     bench.include_flags += [f"-I{directory}" for directory in mlir.include_dirs]
     bench.write("include/Ops.h", TOY_H)
@@ -111,7 +111,7 @@ def test_edits_to_a_real_dialect(compilers, compiler, flags, mlir, tmp_path):
         ("declaration_now_used", "Clean"),
     } <= set(bench.reasons("lister"))
     assert not any(name.startswith(("cxx.fallback", "cxx.not_stored")) for name in counters())
-    if flags == RELEASE:
+    if flags != DEBUG:
         assert bench.object("user") == bench.plain("user").object
 
 
@@ -123,14 +123,15 @@ ENUM_H = """\
 """
 
 
-def test_operators_and_specialisations_of_real_enums(compilers, mlir, tmp_path):
+@in_both_modes
+def test_operators_and_specialisations_of_real_enums(clang_bench, mlir):
     def enums(*names):
         return 'include "mlir/IR/EnumAttr.td"\n' + "".join(
             f'def {name} : I32BitEnum<"{name}", "", [I32BitEnumCaseBit<"On", 0>]> {{ let cppNamespace = "toy"; }}\n'
             for name in names
         )
 
-    bench = Bench(tmp_path, compilers["clang"]())
+    bench = clang_bench
     bench.include_flags += [f"-I{directory}" for directory in mlir.include_dirs]
     bench.write("include/Ops.h", ENUM_H)
     bench.source(
@@ -145,8 +146,9 @@ def test_operators_and_specialisations_of_real_enums(compilers, mlir, tmp_path):
 
 @pytest.mark.parametrize("tool", OTHER_TOOLS)
 def test_the_headers_of_other_versions(compilers, tool, tmp_path):
+    """With slices, which need both readers of a header to understand it."""
     mlir = find_mlir(tool)
-    bench = Bench(tmp_path, compilers["clang"]())
+    bench = Bench(tmp_path, compilers["clang"](), is_sliced=True)
     bench.flags = ["-DNDEBUG"]
     bench.include_flags += [f"-I{directory}" for directory in mlir.include_dirs]
     bench.write("include/Ops.h", TOY_H)
@@ -158,4 +160,5 @@ def test_the_headers_of_other_versions(compilers, tool, tmp_path):
     assert bench.report().whole_headers == {}
     generate(bench, mlir, TOY_TD.replace("TEXT", "longer\\ntext") + 'def Clean : Pass<"clean">;\n')
     done = bench.launch()
-    assert (done.returncode, done.compiles, done.checks) == (0, 0, 1)
+    assert (done.returncode, done.compiles) == (0, 0)
+    assert done.checks

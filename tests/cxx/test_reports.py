@@ -3,10 +3,11 @@
 import json
 
 import pytest
-from odsbuild.cxx.slicing.sections_old import split
 
-from odsbuild.cxx.slicing.header import words
-from odsbuild.cxx.trimming.slices import UsedNames, make_slice
+from odsbuild.cxx.slicing.header import UsedNames
+from odsbuild.cxx.slicing.sections import parse
+from odsbuild.cxx.text.words import words
+from odsbuild.cxx.trimming.slices import make_slice
 from odsbuild.evaluator.evaluate import load_records
 from odsbuild.reports.model.compiles import declaration_of
 from tests.cxx.test_real_dialect import OUTPUTS, TOY_TD
@@ -71,7 +72,7 @@ def test_a_ninja_build_and_its_reports(mlir, require, tmp_path):
     assert "fold.cpp" in project.odsbuild("affected", "Fold").text
     assert "clean" not in project.odsbuild("affected", "Fold").text
     saved = report("cache", "stats")["cxx"]
-    assert (saved["compiles_avoided"], saved["compiled_with_slices"]) == (3, 3)
+    assert (saved["compiles_avoided"], saved["compiled_whole"], saved["compiled_with_slices"]) == (3, 3, 0)
     assert saved["seconds_saved"] > 0
     assert "Compiles avoided" in project.odsbuild("cache", "stats").text
 
@@ -79,7 +80,7 @@ def test_a_ninja_build_and_its_reports(mlir, require, tmp_path):
 def slices(project, names):
     """Of every generated header, for a file that uses these names."""
     guards = ["GET_OP_CLASSES", "GET_TYPEDEF_CLASSES", "GET_ATTRDEF_CLASSES", "GEN_PASS_DECL"]
-    headers = {name: split(project.output(name).read_bytes()) for name in OUTPUTS if name.endswith(".h.inc")}
+    headers = {name: parse(project.output(name).read_bytes()) for name in OUTPUTS if name.endswith(".h.inc")}
     return [make_slice(header, name, UsedNames(names, set(), set()), guards, False) for name, header in headers.items()]
 
 
@@ -92,11 +93,11 @@ def test_each_record_of_either_backend_is_a_declaration_of_its_own(mlir, tmp_pat
     records = load_records(project.root / "include/Ops.td", mlir.include_dirs)
     declared = {declaration_of(record) for record in records if record.name.startswith(("Toy_", "Fold"))}
     everything = words(b" ".join(project.output(name).read_bytes() for name in OUTPUTS))
-    found = {name for made in slices(project, everything) for name in made.declarations}
+    found = {each.subject for made in slices(project, everything) for run in made.kept.values() for each in run}
     assert len(declared) == 9
     assert declared <= found
-    assert [made.declarations for made in slices(project, set())] == [{}] * 7
-    assert split(project.output("Ops.cpp.inc").read_bytes()).sections[0].guards == ["GET_OP_LIST"]
+    assert [any(made.kept.values()) for made in slices(project, set())] == [False] * 7
+    assert parse(project.output("Ops.cpp.inc").read_bytes()).sections[0].guards == ["GET_OP_LIST"]
 
     used = {"AddOp", "AddOpAdaptor", "BoxType", "TagAttr", "ToyDialect", "detail"}
     before = [made.text for made in slices(project, used)]

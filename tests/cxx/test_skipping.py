@@ -1,16 +1,14 @@
 """What is compiled, what is skipped, and what a skip delivers."""
 
 import os
-import re
 import shutil
 import subprocess
 
 import pytest
 
-from tests.cxx.bench import DEBUG, RELEASE, counters
+from tests.cxx.bench import DEBUG, RELEASE, USES_ADD, counters, in_both_modes
 from tests.cxx.headers import op, op_definitions, passes_header
 
-USES_ADD = "int use() { return toy::AddOp::value(); }"
 LISTS_OPS = """\
 template <typename... Ops> int sum() { return (Ops::value() + ...); }
 int all() {
@@ -22,7 +20,11 @@ int all() {
 PASSES_H = 'void enrol(const char *);\n#define GEN_PASS_DECL\n#define GEN_PASS_REGISTRATION\n#include "Passes.h.inc"\n'
 
 
-@pytest.mark.parametrize("flags", [RELEASE, DEBUG], ids=["release", "debug"])
+@pytest.mark.parametrize(
+    ("is_sliced", "flags"),
+    [(False, RELEASE), (False, []), (True, RELEASE), (True, DEBUG)],
+    ids=["release", "assertions", "sliced-release", "sliced-debug"],
+)
 @pytest.mark.portable
 def test_only_the_files_that_use_a_change_are_compiled(bench, flags):
     bench.flags = flags
@@ -49,6 +51,7 @@ def test_only_the_files_that_use_a_change_are_compiled(bench, flags):
     assert not any(name.startswith("cxx.fallback") for name in counters())
 
 
+@in_both_modes
 def test_a_file_that_only_lists_the_ops_ignores_their_definitions(gcc_bench):
     bench = gcc_bench
     bench.source(LISTS_OPS, "lists")
@@ -60,6 +63,7 @@ def test_a_file_that_only_lists_the_ops_ignores_their_definitions(gcc_bench):
         assert bench.report("defines").whole_headers == {}
 
 
+@in_both_modes
 def test_a_skip_after_a_description_starts_no_program(bench):
     bench.source(USES_ADD)
     bench.compiles()
@@ -72,6 +76,7 @@ def test_a_skip_after_a_description_starts_no_program(bench):
     assert counters()["cxx.seconds_saved"] > 0
 
 
+@in_both_modes
 def test_an_earlier_object_comes_back_even_in_a_fresh_tree(gcc_bench):
     bench = gcc_bench
     bench.source(USES_ADD)
@@ -82,13 +87,13 @@ def test_an_earlier_object_comes_back_even_in_a_fresh_tree(gcc_bench):
         assert bench.compiles() == compiles
 
 
-def test_a_file_with_nothing_to_slice_is_not_preprocessed(bench):
-    bench.write("src/main.cpp", '#include "Prelude.h"\nint one() { return 1; }\n')
-    assert bench.compiles() == 1
-    assert not any("-dD" in run for run in bench.runs())
-    assert bench.compiles() == 0
+def test_a_file_with_no_header_of_the_projects_is_skipped_too(bench):
+    bench.write("src/main.cpp", "#include <stddef.h>\nsize_t one() { return 1; }\n")
+    assert [bench.compiles(), bench.compiles()] == [1, 0]
+    assert bench.runs() == []
 
 
+@in_both_modes
 def test_generated_files_stay_as_they_were(gcc_bench):
     header = gcc_bench.build / "gen/Toy/Ops.h.inc"
     before = header.read_bytes(), header.stat().st_ctime_ns
@@ -97,6 +102,7 @@ def test_generated_files_stay_as_they_were(gcc_bench):
     assert (header.read_bytes(), header.stat().st_ctime_ns) == before
 
 
+@in_both_modes
 def test_the_depfile_is_the_plain_compilers_on_a_compile_and_on_a_skip(bench):
     bench.source(USES_ADD)
     bench.flags += ["-MP", "-MT", "raw", "-MQ", "quoted$"]
@@ -120,27 +126,7 @@ def test_default_output_names(gcc_bench):
     assert (gcc_bench.build / "main.d").read_text().startswith("main.o:")
 
 
-def line_at(bench, location):
-    path, line = location
-    return (bench.build / path).read_text().splitlines()[int(line) - 1]
-
-
-def test_warnings_come_again_and_lead_to_the_right_text(bench):
-    bench.flags += ["-Wall"]
-    bench.ops["AddOp"]["extra"] = "static void idle() { int forgotten; }"
-    bench.generate()
-    bench.source(USES_ADD + "\nvoid rest() { toy::AddOp::idle(); }")
-    first = bench.launch()
-    bench.ops = {"AbsOp": op(), **bench.ops}
-    bench.generate()
-    shutil.rmtree(bench.build / ".odsbuild")
-    second = bench.launch()
-    assert (first.compiles, second.compiles) == (1, 0)
-    assert second.stderr == first.stderr
-    assert "int forgotten;" in line_at(bench, re.search(r"^(\S+):(\d+):\d+: warning", second.stderr, re.M).groups())
-    assert all((bench.build / path).is_file() for path in re.findall(r"from ([^:]+):", second.stderr))
-
-
+@in_both_modes
 def test_warnings_in_hand_written_code_are_the_plain_compilers(bench):
     bench.flags += ["-Wall"]
     bench.source("int use(int a) {\n  if (a)\n    a++;\n    a--;\n  return a + toy::AddOp::value();\n}")
@@ -148,6 +134,7 @@ def test_warnings_in_hand_written_code_are_the_plain_compilers(bench):
     assert bench.launch().stderr == bench.plain().stderr
 
 
+@in_both_modes
 def test_a_system_header_stays_silent(bench):
     bench.flags += ["-Wall", "-Werror"]
     bench.include_flags = ["-isystem", f"{bench.build}/gen", f"-I{bench.root}/include"]
@@ -156,35 +143,6 @@ def test_a_system_header_stays_silent(bench):
     bench.source(USES_ADD)
     assert bench.compiles() == 1
     assert bench.kept() == {"toy::AddOp"}
-
-
-def test_assertions_and_the_debugger_lead_to_the_right_text(bench, require):
-    bench.flags = DEBUG
-    bench.ops["MulOp"]["extra"] = "static void check(int count) {\n assert(count > 40);\n }"
-    bench.generate()
-    bench.source("int main() { toy::MulOp::check(1); }")
-    assert bench.compiles() == 1
-    bench.ops["AddOp"] = op(description="many\nmore\nlines", extra="\n\n\n")
-    bench.generate()
-    shutil.rmtree(bench.build / ".odsbuild")
-    assert bench.compiles() == 0
-    message = bench.link_and_run().stderr
-    assert "assert(count > 40)" in line_at(bench, re.search(r": (\S+):(\d+): ", message).groups())
-    gdb = [require("gdb"), "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "list toy::MulOp::check"]
-    assert "assert(count > 40)" in subprocess.check_output([*gdb, bench.build / "main"], cwd="/", text=True)
-
-
-def test_a_location_does_not_depend_on_the_other_kept_declarations(gcc_bench):
-    bench = gcc_bench
-    bench.flags = DEBUG
-    bench.ops["MulOp"]["extra"] = "static void check() { assert(false); }"
-    bench.generate()
-    messages = set()
-    for other in ("", "toy::AddOp add;"):
-        bench.source(other + "int main() { toy::MulOp::check(); }")
-        bench.compiles()
-        messages.add(bench.link_and_run().stderr)
-    assert len(messages) == 1
 
 
 def test_a_skip_touches_the_object_unless_ninja_will_restat(gcc_bench):
@@ -216,3 +174,40 @@ def test_unoptimised_gcc_stays_exact_and_still_skips(gcc_bench):
     bench.ops["AddOp"]["value"] = 8
     bench.generate()
     assert bench.compiles() == 1
+
+
+def test_a_warning_in_a_generated_header_comes_again_and_follows_its_line(bench):
+    bench.flags += ["-Wall"]
+    bench.ops["MulOp"]["extra"] = "static void idle() { int forgotten; }"
+    bench.generate()
+    bench.source(USES_ADD)
+    assert "forgotten" in bench.plain().stderr
+    assert [bench.compiles(), bench.compiles()] == [1, 0]
+    bench.ops["AddOp"]["description"] = "moves\nthe lines"
+    bench.generate()
+    assert bench.compiles() == 1
+    assert bench.reasons() == [("held", "Ops.h.inc")]
+
+
+def test_an_assertion_follows_its_line(bench):
+    bench.flags = []
+    bench.ops["MulOp"]["extra"] = "static void check(int count) { assert(count > 40); }"
+    bench.generate()
+    bench.source("int main() { toy::MulOp::check(1); }")
+    bench.compiles()
+    bench.ops["SubOp"] = op(3)
+    bench.generate()
+    assert bench.compiles() == 1
+    assert bench.reasons() == [("lines_moved", "toy::MulOp")]
+
+
+@pytest.mark.parametrize("text", ["", USES_ADD], ids=["nothing", "one op"])
+def test_debug_information_follows_every_edit(bench, text):
+    """GCC gives the lines of namespaces even to a file that uses nothing in them."""
+    bench.flags = DEBUG
+    bench.source(text)
+    assert [bench.compiles(), bench.compiles()] == [1, 0]
+    for name, field, value in (("AddOp", "description", "Adds."), ("MulOp", "value", 7), ("MulOp", "extra", "int a;")):
+        bench.ops[name][field] = value
+        bench.generate()
+        bench.compiles()

@@ -4,6 +4,7 @@ import sys
 
 from odsbuild.boot import CMAKE_BATCH, CXX_LAUNCHER, STEPS, TBLGEN_LAUNCHER
 from odsbuild.support.startup import quick_command
+from tests.cxx.bench import USES_ADD, Bench
 from tests.helpers.projects import run
 
 SLOW = {"json", "typing", "subprocess", "dataclasses", "click", "odsbuild.syntax.lexer"}
@@ -42,8 +43,22 @@ def test_a_cmake_batch(small):
 
 
 def test_the_compiler_launcher(tmp_path, require):
-    (tmp_path / "Ops.h.inc").write_text("/* TableGen'erated file */\nnamespace a {\nclass One {};\n} // namespace a\n")
-    (tmp_path / "a.cpp").write_text('#include "Ops.h.inc"\na::One one;\n')
-    words = [require("g++"), "-c", "a.cpp", "-o", "a.o"]
-    assert "odsbuild.cxx.compiler_runs" in imports(CXX_LAUNCHER, *words, cwd=tmp_path)
-    assert not imports(CXX_LAUNCHER, *words, cwd=tmp_path) & {*SLOW, "odsbuild.cxx.compiler_runs"}
+    bench = Bench(tmp_path, require("g++"))
+    bench.source(USES_ADD)
+
+    def launch(outcome, *options):
+        bench.generate()
+        words = [*options, bench.compiler, *bench.arguments(), "-MD", "-o", "main.o"]
+        imported = imports(CXX_LAUNCHER, *words, cwd=bench.build)
+        assert (bench.report().outcome, bench.kept()) == (outcome, {"toy::AddOp"})
+        return imported
+
+    attempts, trimming, pch = (f"odsbuild.cxx.{name}" for name in ("pipeline.attempts", "trimming", "pch"))
+    assert launch("compiled") & {attempts, trimming, pch} == {attempts}
+    assert not launch("skipped") & {*SLOW, attempts, trimming, pch}
+    bench.ops["AddOp"]["description"] = "Adds\ntwo numbers."
+    assert not launch("skipped") & {*SLOW, attempts, trimming, pch}
+    bench.ops["AddOp"]["value"] = 7
+    assert launch("compiled") & {attempts, trimming, pch} == {attempts}
+    bench.ops["AddOp"]["value"] = 8
+    assert launch("compiled", "--precompile") >= {attempts, trimming, pch}

@@ -1,4 +1,4 @@
-"""The splitter, on MLIR's installed headers, on single declarations, and on damaged text."""
+"""The parser of generated headers, on MLIR's installed headers, on single declarations, and on damaged text."""
 
 import random
 import re
@@ -6,11 +6,12 @@ import time
 from pathlib import Path
 
 import pytest
-from odsbuild.cxx.slicing.sections_old import split
 
-from odsbuild.cxx.slicing.header import SplitHeader, is_generated, words
-from odsbuild.cxx.text.lexer import MaskedText, UnsliceableError
-from odsbuild.cxx.trimming.slices import UsedNames, make_slice
+from odsbuild.cxx.slicing.header import ParsedHeader, UsedNames
+from odsbuild.cxx.slicing.sections import parse
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.words import is_generated, words
+from odsbuild.cxx.trimming.slices import make_slice
 from odsbuild.support import quickjson
 from tests.cxx.headers import banner, op, ops_header, passes_header
 
@@ -26,7 +27,7 @@ TYPES = "enum class Kind : int { a }; class Box {};\n"
         ("template <typename T, typename = Pair<T, T>> struct Trait {};", ["Trait"]),
         ("class Op { static inline Fn<int(int)> get(int); bool no_inline; };", ["Op"]),
         ("class Op { struct Hidden *pointer; friend class Other; friend int peer(); };", ["Op", "Hidden", "peer"]),
-        ("enum Plain { first, second = first };", ["Plain", "first", "second", "first"]),
+        ("enum Plain { first, second = first };", ["Plain", "first", "second"]),
         ("::std::optional<Kind> symbolizeKind(uint32_t);", ["symbolizeKind"]),
         ("inline ::llvm::StringRef stringifyEnum(Kind value) { return {}; }", ["stringifyEnum", "Kind"]),
         ("inline constexpr Kind operator|(Kind a, Kind b) { return a; }", ["Kind"]),
@@ -59,8 +60,8 @@ TYPES = "enum class Kind : int { a }; class Box {};\n"
     ],
 )
 def test_what_keeps_a_declaration(declaration, triggers):
-    header = split(f"{banner('Enum Utility Declarations')}namespace toy {{\n{TYPES}{declaration}\n}}\n".encode())
-    _, _, piece = header.sections[0].pieces
+    header = parse(f"{banner('Enum Utility Declarations')}namespace toy {{\n{TYPES}{declaration}\n}}\n".encode())
+    _, _, piece = header.sections[0].declarations
     assert piece.text.encode("latin-1").strip() == declaration.encode()
     assert piece.triggers == triggers
 
@@ -68,8 +69,8 @@ def test_what_keeps_a_declaration(declaration, triggers):
 @pytest.mark.parametrize(
     ("text", "refusal"),
     [
-        ("class A {", "a brace is not closed"),
-        ("namespace a {", "a namespace is not closed"),
+        ("class A {", "line 7 has no clear end"),
+        ("namespace a {", "no clear end"),
         ("}", "no clear end"),
         ("MYSTERY(A)", "no clear end"),
         ("/* open", "a comment is not closed"),
@@ -85,25 +86,25 @@ def test_what_keeps_a_declaration(declaration, triggers):
         ("#ifdef GET_A\n", "an #ifdef is not closed"),
         ("#ifdef GET_A\n#define GET_B\n#endif", "it leaves GET_B defined"),
         ("#ifdef GET_A\nint a = GET_A;\n#endif", "uses one of its guards"),
-        ("namespace a {" * 100 + "}" * 100, "nest more than 64 deep"),
+        ("namespace a {" * 100 + "}" * 100, "no clear end"),
     ],
 )
 def test_refusals(text, refusal):
-    with pytest.raises(UnsliceableError, match=re.escape(refusal)):
-        split(f"{banner()}{text}\n".encode())
+    with pytest.raises(NotUnderstoodError, match=re.escape(refusal)):
+        parse(f"{banner()}{text}\n".encode())
 
 
 def test_other_generators_are_refused():
-    with pytest.raises(UnsliceableError, match="'Rewriters'"):
-        split(banner("Rewriters").encode())
+    with pytest.raises(NotUnderstoodError, match="'Rewriters'"):
+        parse(banner("Rewriters").encode())
 
 
 def test_the_guards_of_older_versions_are_understood():
     guard = "#if defined(GET_OP_CLASSES) || defined(GET_OP_FWD_DEFINES)\n#undef GET_OP_FWD_DEFINES\n"
-    header = split(f"{banner()}{guard}class A;\nclass B;\n#endif\n".encode())
+    header = parse(f"{banner()}{guard}class A;\nclass B;\n#endif\n".encode())
     made = make_slice(header, "Ops.h.inc", UsedNames({"A"}, set(), set()), ["GET_OP_CLASSES"], False)
     assert guard in made.text.decode()
-    assert list(made.declarations) == ["A"]
+    assert [each.subject for run in made.kept.values() for each in run] == ["A"]
 
 
 def headers_under(include_dirs, exhaustive):
@@ -118,18 +119,18 @@ def installed(mlir, exhaustive):
     return headers_under(mlir.include_dirs, exhaustive)
 
 
-def test_mlirs_headers_are_split_with_no_code_lost(any_mlir, exhaustive):
+def test_mlirs_headers_are_parsed_with_no_code_lost(any_mlir, exhaustive):
     installed = headers_under(any_mlir.include_dirs, exhaustive)
     understood = 0
     for name, content in installed.items():
         try:
-            header = SplitHeader.from_json(quickjson.loads(quickjson.dumps(split(content).to_json())))
-        except UnsliceableError as refusal:
+            header = ParsedHeader.from_json(quickjson.loads(quickjson.dumps(parse(content).to_json())))
+        except NotUnderstoodError as refusal:
             assert "its kind" in str(refusal) or name.endswith(".capi.h.inc"), name
             continue
         understood += 1
         code = re.sub(r"(?m)^#.*|^namespace\s+[\w:]+\s*\{|\}", "", MaskedText(content.decode("latin-1")).code)
-        pieces = sorted({(p.first_line, p.text) for section in header.sections for p in section.pieces})
+        pieces = sorted({(p.first_line, p.text) for section in header.sections for p in section.declarations})
         kept = MaskedText("".join(f"{text}\n" for _, text in pieces)).code.replace("}", "")
         assert "".join(kept.split()) == "".join(code.split()), name
     assert understood > len(installed) * 0.8
@@ -153,7 +154,7 @@ def damage(content, rng):
     return bytes(data)
 
 
-def test_damaged_headers_are_split_or_refused_without_delay(installed, exhaustive):
+def test_damaged_headers_are_parsed_or_refused_without_delay(installed, exhaustive):
     rng = random.Random(1)
     seeds = [content for content in installed.values() if len(content) < 20_000]
     seeds += [ops_header({"AddOp": op(), "MulOp": op()}).encode(), passes_header(["Fold"]).encode()] * 10
@@ -162,9 +163,9 @@ def test_damaged_headers_are_split_or_refused_without_delay(installed, exhaustiv
         content = damage(rng.choice(seeds), rng)
         began = time.process_time()
         try:
-            make_slice(split(content), "a.inc", UsedNames(words(content[::2]), set(), {"a"}), ["GET_OP_CLASSES"], False)
-            outcomes.add("split")
-        except UnsliceableError:
+            make_slice(parse(content), "a.inc", UsedNames(words(content[::2]), set(), {"a"}), ["GET_OP_CLASSES"], False)
+            outcomes.add("parsed")
+        except NotUnderstoodError:
             outcomes.add("refused")
         assert time.process_time() - began < 10, content[:2000]
-    assert outcomes == {"split", "refused"}
+    assert outcomes == {"parsed", "refused"}

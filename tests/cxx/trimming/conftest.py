@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def is_sliced():
+    return True

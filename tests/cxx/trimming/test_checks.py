@@ -1,0 +1,88 @@
+"""What it costs to check the whole headers before a compile with slices."""
+
+import pytest
+
+from tests.cxx.bench import OPS_H, USES_ADD, counters
+from tests.cxx.headers import passes_header
+
+TRAIT_H = "#pragma once\nstruct Trait { static int cost() { return 3; } };\n"
+
+
+NAMES = ("one", "two", "three")
+
+
+def launches(bench):
+    """The compiles and the checks that the three files take."""
+    done = [bench.launch(name) for name in NAMES]
+    assert [each.stderr for each in done] == [""] * len(NAMES)
+    return sum(each.compiles for each in done), sum(each.checks for each in done)
+
+
+@pytest.mark.parametrize("cache", ["on", "off"])
+def test_each_new_text_is_checked_once(gcc_bench, cache, monkeypatch):
+    bench = gcc_bench
+    monkeypatch.setenv("ODSBUILD_CACHE", cache)
+    again = 3 if cache == "off" else 0
+    bench.write("include/Trait.h", TRAIT_H)
+    for name, first in zip(NAMES, ('#include "Trait.h"', "#include <stddef.h>", ""), strict=True):
+        bench.write(f"src/{name}.cpp", f'{first}\n#include "Ops.h"\n{USES_ADD}')
+    assert launches(bench) == (3, 1)
+    bench.ops["MulOp"]["description"] = "Multiplies."
+    bench.generate()
+    assert launches(bench) == (again, 0)
+    # The first skip also needs the object of the earlier text, which the check before a compile does not make.
+    for value, checks in ((7, 1 if again else 2), (8, 1)):
+        bench.ops["MulOp"]["value"] = value
+        bench.generate()
+        assert launches(bench) == (again, checks)
+    bench.write("include/Ops.h", f"// A comment.\n{OPS_H}int later();\n")
+    assert launches(bench) == (again, 1)
+
+
+def test_a_header_that_is_included_under_many_guards_is_checked_again_only_where_it_is_edited(gcc_bench):
+    names = [f"Pass{number}" for number in range(20)]
+    gcc_bench.write("build/gen/Passes.h.inc", passes_header(names))
+    for name in names:
+        gcc_bench.write(f"include/{name}.h", f'#define GEN_PASS_DECL_{name.upper()}\n#include "Passes.h.inc"\n')
+    checks = []
+    for value in range(2):
+        gcc_bench.write("src/main.cpp", "".join(f'#include "{name}.h"\n' for name in names) + f"int one = {value};")
+        gcc_bench.write("include/Pass0.h", (gcc_bench.root / "include/Pass0.h").read_text() + "// A comment.\n")
+        checks.append(gcc_bench.launch().checks)
+    assert checks == [len(names), 1]
+
+
+def test_files_that_include_a_generated_header_themselves_share_a_check(gcc_bench):
+    gcc_bench.write("build/gen/Passes.h.inc", passes_header(["Clean", "Fold"]))
+    for name in NAMES:
+        text = f'// {name}\nint first;\n#define GEN_PASS_DECL\n#include "Passes.h.inc"\nFoldOptions {name};'
+        gcc_bench.write(f"src/{name}.cpp", text)
+    assert launches(gcc_bench) == (3, 1)
+
+
+def install_as_mlirs(bench):
+    bench.write("llvm/include/llvm/ADT/StringRef.h", "")
+    bench.write("llvm/include/mlir/Other.h", OPS_H.replace("Toy/", "mlir/Toy/"))
+    (bench.build / "gen/Toy").rename(bench.root / "llvm/include/mlir/Toy")
+    bench.flags.append(f"-I{bench.root}/llvm/include")
+
+
+def test_a_header_of_mlirs_that_the_project_includes_without_what_it_needs(gcc_bench):
+    install_as_mlirs(gcc_bench)
+    gcc_bench.write("src/main.cpp", '#define GET_OP_CLASSES\n#include "mlir/Toy/Ops.h.inc"\n')
+    gcc_bench.fails_like_plain()
+
+
+def test_a_header_that_is_included_again_needs_no_check_of_the_source(gcc_bench):
+    gcc_bench.source('#include "Toy/Ops.h.inc"\nint use() { return toy::AddOp::value(); }')
+    assert gcc_bench.launch().checks == 1
+    assert not any("-fsyntax-only" in run and run[-2].endswith("main.cpp") for run in gcc_bench.runs())
+
+
+@pytest.mark.parametrize(("flag", "checks"), [("-Werror=date-time", 0), ("-Werror=shadow", 1)])
+def test_mlirs_headers_are_checked_only_for_fatal_warnings_that_its_own_build_lacks(gcc_bench, flag, checks):
+    install_as_mlirs(gcc_bench)
+    gcc_bench.flags.append(flag)
+    gcc_bench.write("src/main.cpp", '#include "mlir/Other.h"\n')
+    done = gcc_bench.launch()
+    assert (done.returncode, done.checks, counters()["cxx.compiled.sliced"]) == (0, checks, 1)

@@ -1,0 +1,69 @@
+"""When the compiler gets the whole headers after all, and when a failure with slices stands."""
+
+import pytest
+
+from tests.cxx.bench import OPS_H, counters
+from tests.cxx.headers import op
+
+
+def test_a_sliced_compile_that_fails_is_done_again_whole(bench):
+    bench.flags += ["-Werror=unused-function"]
+    bench.write("include/Ops.h", "static int helper() { return 3; }\n" + OPS_H)
+    bench.write("src/main.cpp", (bench.root / "include/Ops.h").read_text().replace("#pragma once", ""))
+    bench.ops["MulOp"]["value"] = "helper()"
+    bench.generate()
+    done = bench.launch()
+    assert (done.returncode, done.compiles, done.stderr) == (0, 2, "")
+    assert bench.object() == bench.plain().object
+    assert counters()["cxx.fallback.compile_failed"] == 1
+    assert bench.compiles() == 0
+
+
+@pytest.mark.parametrize("colour", ["never", "always"])
+def test_slicing_adds_no_warning(bench, colour):
+    bench.flags += ["-Wall", f"-fdiagnostics-color={colour}"]
+    bench.write("src/main.cpp", "static int helper(int) { return 3; }\n" + OPS_H.replace("#pragma once", ""))
+    bench.ops["MulOp"]["value"] = "helper(1)"
+    bench.generate()
+    assert bench.launch().stderr == bench.plain().stderr == ""
+    assert counters()["cxx.fallback.spurious_warning"] == 1
+
+
+@pytest.mark.parametrize("colour", ["never", "always"])
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "int use() { return 1 }",
+        "int use() { return toy::AddOp::value(1) + toy::MulOp::value(2); }",
+        "int use() { int value; return 1; }",
+    ],
+)
+def test_a_mistake_in_hand_written_code_costs_one_compile(bench, mistake, colour):
+    bench.flags += ["-Wall", "-Werror", f"-fdiagnostics-color={colour}"]
+    bench.ops = {"AddOp": op(1, description="Adds\ntwo."), "MulOp": op(2, description="Multiplies.")}
+    bench.generate()
+    bench.source("")
+    bench.compiles()
+    bench.source(mistake)
+    done, plain = bench.launch(), bench.plain()
+    assert (done.returncode, done.stderr) == (plain.returncode, plain.stderr)
+    assert (done.compiles, done.checks) == (1, 0)
+
+
+def test_a_variable_that_only_unused_declarations_use(bench):
+    bench.flags += ["-Wall", "-Werror"]
+    bench.write("src/main.cpp", "static int count;\n" + OPS_H.replace("#pragma once", ""))
+    bench.ops["MulOp"]["value"] = "count"
+    bench.generate()
+    assert bench.compiles() == 2
+
+
+def test_a_sanitizers_list_that_names_a_generated_header(clang_bench):
+    bench = clang_bench
+    bench.flags += ["-fsanitize=signed-integer-overflow", "-fsanitize-ignorelist=../list"]
+    bench.write("list", "src:*.h.inc\n")
+    bench.ops["AddOp"]["extra"] = "static int twice(int a) { return a * 2; }"
+    bench.generate()
+    bench.source("int use(int a) { return toy::AddOp::twice(a); }")
+    assert bench.compiles() == 1
+    assert b"ubsan" not in bench.object()
