@@ -1,179 +1,251 @@
-"""Seeded random edits. After each, the launcher's status, messages and object are the plain compiler's."""
+"""Seeded random edits under hostile files. After each, the status, messages and object are the plain compiler's."""
 
-import os
-import random
+import copy
+import re
 import subprocess
 import sys
+from pathlib import Path
 
-from tests.cxx.bench import OPS_H, Bench, counters
-from tests.cxx.headers import enums_header, op
+import pytest
 
-NAMES = ["AddOp", "MulOp", "DivOp", "RemOp", "AndOp", "NegOp"]
-# An op of this name hides it, or makes it ambiguous.
-OUTER = "#pragma once\n#define OP(stem) stem##Op\nint enrol(int);\nstruct NegOp { static int value() { return 9; } };\n"
+from tests.cxx.hostile import ABOVE, BELOW, EXPRESSIONS, FLAGS, LIBRARY, Referee, seeded
+
+FILES = ("one", "two", "three")
 
 
-class Editor:
-    def __init__(self, bench, seed):
-        self.bench = bench
-        self.rng = random.Random(seed)
-        self.uses = ["AddOp::value()"]
-        self.extra = ""
-        self.earlier = []
-        bench.flags += ["-Wall", "-Wno-comment"]
-        bench.write("include/Outer.h", OUTER)
-        bench.write("include/Ops.h", '#include "Outer.h"\n' + OPS_H)
-        bench.write("include/Size.h", "#define SIZE 1\n")
+class RandomProject:
+    """Three files under headers that `edit` changes and `write_headers` writes. All that varies is in `state`."""
 
-    def spell(self, name):
-        return self.rng.choice([name, f"OP({name[:-2]})"])
+    def __init__(self, bench, rng):
+        self.bench, self.rng = bench, rng
+        self.state = {"files": {name: ("", "", "1", []) for name in FILES}}
+        bench.write("include/Lib.h", LIBRARY)
 
-    def edit_op(self):
-        rng, ops = self.rng, self.bench.ops
-        name = rng.choice(NAMES)
-        extra = rng.choice(["", "", "", "char pad[3];", f"static inline int id = enrol({rng.randrange(2)});"])
-        ops[name] = op(rng.randrange(4), extra)
+    def run(self, steps):
+        rng, referee = self.rng, Referee(self.bench)
+        sound = copy.deepcopy(self.state)
+        for step in range(steps):
+            name = FILES[step % 3] if step < 3 else rng.choice(FILES)
+            if step >= 3 and rng.random() < 0.15:
+                self.state["files"][name] = (rng.choice(ABOVE), rng.choice(BELOW), self.use(), rng.choice(FLAGS))
+            elif step >= 3:
+                self.edit()
+            self.write_headers()
+            above, below, use, flags = self.state["files"][name]
+            self.bench.write(f"src/{name}.cpp", f'{above}\n#include "Top.h"\nlong use() {{ return {use}; }}\n{below}\n')
+            if referee.passes(name, flags):
+                sound = copy.deepcopy(self.state)
+            else:
+                self.state = copy.deepcopy(sound)
+        print(dict(referee.outcomes))
+        return referee.outcomes
 
-    def link_ops(self):
-        """An op names another, which then needs no more than its forward declaration."""
-        if self.bench.ops:
-            target = self.rng.choice(list(self.bench.ops))
-            self.bench.ops[self.rng.choice(NAMES)] = op(f"sizeof({self.spell(target)} *)")
+    def expression(self):
+        return self.rng.choice(self.rng.choice([EXPRESSIONS, EXPRESSIONS[:4]]))
 
-    def describe_op(self):
-        for fields in self.rng.sample(list(self.bench.ops.values()), min(1, len(self.bench.ops))):
-            fields["description"] = self.rng.choice(["", "One line.", 'Two "{\nlines', "Art \\\nmore"])
 
-    def remove_op(self):
-        self.bench.ops.pop(self.rng.choice(NAMES), None)
+class PassProject(RandomProject):
+    """Two .td files of passes, whose options hold any C++."""
 
-    def reorder_ops(self):
-        self.bench.ops = dict(self.rng.sample(list(self.bench.ops.items()), len(self.bench.ops)))
+    NAMES = ("Fold", "Clean", "Lower", "Hoist", "Sink")
 
-    def edit_source(self):
-        name = self.spell(self.rng.choice([*self.bench.ops, "NegOp"]))
-        self.uses = [self.rng.choice([f"{name}::value()", f"TypeId<{name}>::get()", f"sizeof({name})"]), *self.uses[:1]]
-        self.extra = self.rng.choice(
-            ["", "", "", "", "using namespace toy;\nint ambiguous = NegOp::value();", "#warning w"]
+    def __init__(self, bench, rng, mlir):
+        super().__init__(bench, rng)
+        self.mlir = mlir
+        self.generated = {}
+        self.state |= {
+            "Core": {"Fold": ("int", "1", ""), "Clean": ("int", "2", "")},
+            "More": {"Sink": ("int", "3", "")},
+        }
+        for name in ("Core", "More"):
+            bench.write(
+                f"include/{name}.h", f'#pragma once\n#include "Lib.h"\n#define GEN_PASS_DECL\n#include "{name}.h.inc"\n'
+            )
+        bench.write("include/Top.h", '#include "Core.h"\n#include "More.h"\n')
+
+    def use(self):
+        return self.rng.choice(["1", "FoldOptions().level", "sizeof(SinkOptions)"])
+
+    def edit(self):
+        rng = self.rng
+        passes = self.state[rng.choice(["Core", "Core", "More"])]
+        name, action = rng.choice([*passes, *passes, *self.NAMES]), rng.random()
+        kind, value, summary = passes.get(name, ("int", "1", ""))
+        if action < 0.6:
+            passes[name] = ("int", self.expression(), summary)
+        elif action < 0.75:
+            passes[name] = (rng.choice(["Value", "Info<Key>", "Device", "long", "CleanOptions"]), "", summary)
+        elif action < 0.85:
+            passes[name] = (kind, value, rng.choice(["", "One.", "Two."]))
+        elif len(passes) > 1:
+            del passes[name if name in passes else min(passes)]
+
+    def write_headers(self):
+        for name in ("Core", "More"):
+            text = 'include "mlir/Pass/PassBase.td"\n' + "".join(
+                f'def {each} : Pass<"{each.lower()}"> {{ let summary = "{summary}";\n'
+                f'  let options = [Option<"level", "level", "{kind}", "{value}", "">]; }}\n'
+                for each, (kind, value, summary) in self.state[name].items()
+            )
+            if self.generated.get(name) != text:
+                self.generated[name] = text
+                includes = [f"-I{directory}" for directory in self.mlir.include_dirs]
+                words = [
+                    self.mlir.tblgen,
+                    "-gen-pass-decls",
+                    "-name",
+                    name,
+                    *includes,
+                    self.bench.write(f"{name}.td", text),
+                ]
+                self.bench.write(f"build/gen/{name}.h.inc", subprocess.check_output(words))
+
+
+class MadeUpProject(RandomProject):
+    """Hand-written headers, as lists of declarations. `@` stands for an expression, and `$` for a letter."""
+
+    DECLARATIONS = (
+        *(
+            "int proto_$(int x);",
+            "int proto_$(int y);",
+            "int  proto_$( int x ) ;",
+            "// $",
+            "/* $\n */",
+            "#define M_$ @",
+        ),
+        *("inline int fn_$() { return @; }", "inline int fn_$() {\n  return @;\n}", "constexpr int k_$ = 7;"),
+        *("static int fn_$() { return @; }", "static int var_$ = @;", "inline int var_$ = @;", "using Alias_$ = long;"),
+        *("struct S_$ { int n = @; };", "struct S_$ { long pad; int n = 1; };", "enum E_$ { e_$ = 1, f_$ };"),
+        *("template <class T> int tpl_$(T) { return @; }", "namespace util { int value(int); }", "int value(Box);"),
+        *("inline int pick(int) { return 5; }", "inline bool operator==(Load, Load) { return @; }", "int cost(Load);"),
+        *("template <> struct Info<Load> { int n = @; };", "static_assert(sizeof(Box) == 4);", "using namespace util;"),
+        *("inline int deep_$() { return fn_a() + Box().value(); }", "__attribute__((used)) static void kept_$() {}"),
+        *("inline void sure_$(int n) { assert(n); }", "namespace util { struct Value {}; }", "#pragma pack(2)"),
+    )
+    MEMBERS = (
+        *("int m_$() const { return @; }", "int m_$() const;", "static int s_$() { return @; }", "int extra_$ = 0;"),
+        *("virtual int v_$() { return 1; }", "private:", "public:", "// $", "int value(int) { return @; }"),
+        *("friend int peer_$(Box) { return @; }", "int *begin() { return &n; }", "operator int() { return @; }"),
+    )
+    USES = (
+        *("1", "fn_a()", "Box().value()", "Box().m_a()", "sizeof(Box)", "sizeof(S_a)", "pick(1)", "tpl_a(1)", "red"),
+        *("Trait<int>().first()", "(sure_a(1), 1)", "proto_a(1)", "M_a", "Info<Load>().n", "sizeof(Shade)"),
+    )
+
+    def __init__(self, bench, rng):
+        super().__init__(bench, rng)
+        start = [self.fill(each, "a").replace("@", "1") for each in self.DECLARATIONS[:9:2]]
+        start += ["struct S_a { int n = 1; };", "template <class T> int tpl_a(T) { return 1; }", "#define M_a 1"]
+        self.state |= {"Util": [*start, "inline void sure_a(int n) { assert(n); }"], "Top": [], "Box": [], "Trait": []}
+        self.state |= {"Colours": ["red,"], "ending": "\n", "mark": ""}
+
+    def fill(self, text, letter):
+        return text.replace("$", letter)
+
+    def use(self):
+        return self.rng.choice(self.USES)
+
+    def edit(self):
+        rng = self.rng
+        name = rng.choice(["Util", "Util", "Util", "Top", "Box", "Box", "Trait", "Colours", "ending"])
+        if name == "ending":
+            self.state |= {"ending": rng.choice(["\n", "\r\n"]), "mark": rng.choice(["", "\ufeff"])}
+            return
+        forms = {"Box": self.MEMBERS, "Trait": self.MEMBERS, "Colours": ("shade_$,", "// $")}.get(
+            name, self.DECLARATIONS
+        )
+        lines, action = self.state[name], rng.random()
+        at = rng.randrange(len(lines) + 1)
+        fresh = self.fill(rng.choice(forms), rng.choice("abcdefg")).replace("@", self.expression())
+        if action < 0.45 and len(lines) < 14:
+            lines.insert(at, fresh)
+        elif action < 0.7:
+            lines[at : at + 1] = [
+                re.sub(r"return [^;]*;", f"return {self.expression()};", each) for each in lines[at : at + 1]
+            ]
+        elif action < 0.8:
+            lines[at : at + 2] = lines[at : at + 2][::-1]
+        else:
+            del lines[at : at + 1]
+
+    def write_headers(self):
+        part = {name: "\n".join(lines) for name, lines in self.state.items() if isinstance(lines, list)}
+        texts = {
+            "Util.h": f"""#pragma once\n#include "Lib.h"\nnamespace util {{}}
+struct Box {{\nint n = 0;\nint value() const {{ return n; }}\n{part["Box"]}\n}};
+template <class T> struct Trait {{\nint n = 0;\nint first() {{ return 1; }}\n{part["Trait"]}\n}};
+enum Shade {{\n#include "Colours.def"\n}};\n{part["Util"]}\n""",
+            "Colours.def": part["Colours"] + "\n",
+            "Top.h": f'#ifndef TOP_H\n#define TOP_H\n#include "Util.h"\n{part["Top"]}\n#endif\n',
+        }
+        for name, text in texts.items():
+            self.bench.write(f"include/{name}", self.state["mark"] + text.replace("\n", self.state["ending"]))
+
+
+class RealProject(RandomProject):
+    """Copies of two of LLVM's headers as the project's own, edited line by line."""
+
+    NAMES = ("Support/SaveAndRestore.h", "ADT/iterator_range.h", "Support/VersionTuple.h")
+    USES = ("1", "llvm::VersionTuple(1, 2).getMajor()", "llvm::make_range(&count, &count).empty()")
+
+    def __init__(self, bench, rng, mlir):
+        super().__init__(bench, rng)
+        root = next(Path(each) for each in mlir.include_dirs if Path(each, "llvm", self.NAMES[0]).exists())
+        bench.include_flags += ["-isystem", str(root)]
+        self.state |= {name: (root / "llvm" / name).read_text().split("\n") for name in self.NAMES}
+        includes = "".join(f'#include "{Path(name).name}"\n' for name in self.NAMES)
+        bench.write("include/Top.h", includes + '#include "Count.h"\n')
+        bench.write("include/Count.h", "inline int count = 0;\n")
+
+    def use(self):
+        return self.rng.choice(self.USES)
+
+    def edit(self):
+        rng = self.rng
+        lines = self.state[rng.choice(self.NAMES)]
+        at = rng.choice([number for number, line in enumerate(lines) if line.strip()[:1] not in "/#"])
+        letter = rng.choice("abcdefg")
+        lines[at : at + 1] = rng.choice(
+            [
+                [re.sub(r"\b\d\b|false", lambda _: str(rng.randrange(2)), lines[at])],
+                [lines[at].replace("==", "!=").replace(" && ", " || ")],
+                [lines[at].replace(" = ", "  =  ") + " // edited"],
+                [f"int spare_{letter}(int);", lines[at]],
+                [f"inline int spare_{letter}() {{ return 1; }}", lines[at]],
+                ["", lines[at]],
+                [],
+            ]
         )
 
-    def shadow_header(self):
-        shadow = self.bench.root / "src/Size.h"
-        shadow.unlink() if shadow.exists() else self.bench.write(shadow, f"#define SIZE {self.rng.randrange(3)}\n")
-
-    def go_back(self):
-        if self.earlier:
-            self.bench.ops = {name: dict(fields) for name, fields in self.rng.choice(self.earlier).items()}
-
-    def step(self):
-        edits = [self.edit_op] * 4 + [self.link_ops, self.describe_op, self.remove_op, self.reorder_ops, self.go_back]
-        self.rng.choice([*edits, self.edit_source, self.edit_source, self.shadow_header])()
-        self.earlier.append({name: dict(fields) for name, fields in self.bench.ops.items()})
-        self.bench.generate()
-        body = " + ".join([*self.uses, "SIZE"])
-        self.bench.source(f'#include "Size.h"\nnamespace toy {{ long use() {{ return {body}; }} }}\n{self.extra}')
+    def write_headers(self):
+        for name in self.NAMES:
+            self.bench.write(f"include/{Path(name).name}", "\n".join(self.state[name]))
 
 
-def first_disagreement(bench, seed, steps):
-    editor = Editor(bench, seed)
-    for step in range(steps):
-        editor.step()
-        done, plain = bench.launch(), bench.plain()
-        if (done.returncode, done.stderr) != (plain.returncode, plain.stderr):
-            return f"step {step}: {done.stderr} against {plain.stderr}"
-        if plain.object is not None and bench.object() != plain.object:
-            return f"step {step}: the objects differ"
-    return None
+def test_edits_to_records(bench, mlir, exhaustive):
+    outcomes = PassProject(bench, seeded(bench), mlir).run(1000 if exhaustive else 40)
+    assert min(outcomes["skipped after an edit"], outcomes["compiled"], outcomes["failed"]) > 0
 
 
-def test_random_edits(bench, exhaustive):
-    steps = 200 if exhaustive else 30
-    seed = f"{os.environ.get('ODSBUILD_TEST_SEED', 1)} {bench.wrapper.name}"
-    assert first_disagreement(bench, seed=seed, steps=steps) is None
-    assert counters()["cxx.skipped"] > steps / 10
-    assert counters()["cxx.compiled.sliced"] > steps / 10
+def test_edits_to_made_up_headers(bench, exhaustive):
+    outcomes = MadeUpProject(bench, seeded(bench)).run(900 if exhaustive else 40)
+    assert min(outcomes["skipped after an edit"], outcomes["compiled"], outcomes["failed"]) > 0
 
 
-def test_random_edits_catch_a_missing_rule(gcc_bench):
-    """The rule that keeps a class with a static initialiser is taken out."""
-    sabotage = "from odsbuild.cxx.slicing import declarations; declarations._names_leaked_by = lambda body: set()"
+def test_edits_to_real_headers(bench, mlir, exhaustive):
+    outcomes = RealProject(bench, seeded(bench), mlir).run(100 if exhaustive else 8)
+    assert outcomes["skipped after an edit"] > 0
+
+
+@pytest.mark.parametrize(
+    "sabotage",
+    [
+        "from odsbuild.cxx.pipeline import check; check.differ_only_in_order = lambda *objects: True",
+        "from odsbuild.cxx.pipeline import check; check.Checker.objections = lambda *arguments: []",
+    ],
+    ids=["objects", "check"],
+)
+def test_a_missing_rule_is_caught(gcc_bench, mlir, sabotage):
     gcc_bench.launcher = [sys.executable, "-c", f"{sabotage}; from odsbuild.cxx.launcher import main; exit(main())"]
-    assert "the objects differ" in first_disagreement(gcc_bench, seed=3, steps=100)
-
-
-FILES = ("ops", "left", "right")
-SOURCES = {
-    "ops": "int ops() { return toy::AddOp::value() + toy::MulOp::value(); }",
-    "left": "namespace toy { int left() { return AddOp::value() + ~lib::read; } }",
-    "right": 'extern "C" int printf(const char *, ...);\nint ops();\nnamespace toy { int left(); }\n'
-    'int main() { using namespace toy; printf("%d %d %d", ops(), left(), lib::read | lib::read); }',
-}
-LIBRARY = """\
-#pragma once
-namespace lib { enum Access { read = 1 }; }
-inline int operator~(lib::Access) { return 20; }
-inline int operator|(lib::Access, lib::Access) { return 30; }
-"""
-# Each choice, with the harmless value first.
-CHOICES = {
-    "add": [1, 2, "Trait::cost()"],
-    "idle": [1, 2, 3, "Trait::cost()", "Trait::cost()", "sizeof(Mode)", "undeclared", "[] { int spare; return 1; }()"],
-    "member": ["", "int width();", "Trait *trait();", "friend int operator~(lib::Access) { return 40; }"],
-    "enums": [{"Mode": ""}, {"Mode": "~"}, {"Kind": "|", "Mode": "~"}, {"Kind": "~|"}, {"Mode": "", "DivOp": ""}],
-    "trait": ["cost()", "cost(int = 0)", "cost(int)"],
-    "tail": ["", "int spare = sizeof(toy::DivOp);", "toy::Mode spare;", "int spare = toy::DivOp::value();"],
-    "header": ['#include "Trait.h"', "", "struct Trait;"],
-    **{
-        name: ["", '#include "Trait.h"', '#include "Trait.h"', "#define width 3", "namespace toy { int DivOp, Trait; }"]
-        for name in FILES
-    },
-}
-
-
-def lay_out(bench, chosen):
-    bench.write("include/Lib.h", LIBRARY)
-    bench.write("include/Trait.h", f"#pragma once\nstruct Trait {{ static int {chosen['trait']} {{ return 5; }} }};\n")
-    bench.write("include/Ops.h", f'#include "Lib.h"\n{chosen["header"]}\n#include "Enums.h.inc"\n{OPS_H}')
-    bench.write("build/gen/Enums.h.inc", enums_header(chosen["enums"]))
-    bench.ops = {"AddOp": op(chosen["add"]), "MulOp": op(2), "DivOp": op(chosen["idle"], chosen["member"])}
-    bench.generate()
-    for name in FILES:
-        tail = chosen["tail"] if name == "left" else ""
-        bench.write(f"src/{name}.cpp", f'{chosen[name]}\n#include "Ops.h"\n{SOURCES[name]}\n{tail}\n')
-
-
-def outcome(bench, prefix):
-    """Which files compile, and what the program prints if all do."""
-    commands = [[*prefix, *bench.arguments(name), "-o", f"{name}.o"] for name in FILES]
-    failed = [bench.launch(command=command).returncode != 0 for command in commands]
-    if any(failed):
-        return failed, None
-    subprocess.run([bench.compiler, *(f"{name}.o" for name in FILES), "-o", "program"], cwd=bench.build, check=True)
-    return failed, subprocess.check_output([bench.build / "program"])
-
-
-def test_random_edits_that_break_the_build(bench, exhaustive):
-    """Missing includes, clashing names and macros, new operators and fatal warnings, mostly in an op that none uses."""
-    rng = random.Random(f"{os.environ.get('ODSBUILD_TEST_SEED', 1)} {bench.wrapper.name}")
-    second = Bench(bench.root / "second", bench.compiler)
-    bench.flags = second.flags = ["-Wall", "-Werror"]
-    chosen = {name: values[0] for name, values in CHOICES.items()}
-    sound = dict(chosen)
-    printed = []
-    for step in range(400 if exhaustive else 16):
-        # Half the time, a broken build is mended before the next edit.
-        chosen = dict(rng.choice([chosen, sound]))
-        for name in rng.sample([*CHOICES, "idle", "enums"], 2):
-            chosen[name] = rng.choice(CHOICES[name])
-        lay_out(bench, chosen)
-        plain = outcome(bench, [bench.compiler])
-        assert outcome(bench, [*bench.launcher, bench.compiler]) == plain, (step, chosen)
-        if rng.random() < 0.25:
-            lay_out(second, chosen)
-            assert outcome(second, [*bench.launcher, bench.compiler]) == plain, (step, chosen)
-        printed.append(plain[1])
-        sound = chosen if plain[1] else sound
-    assert None in printed
-    assert len(set(printed)) > 2
-    assert counters()["cxx.precedent.followed"] > 0
-    assert counters()["cxx.skipped"] > 0
+    with pytest.raises(AssertionError):
+        PassProject(gcc_bench, seeded(gcc_bench), mlir).run(300)

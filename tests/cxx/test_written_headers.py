@@ -1,0 +1,207 @@
+"""Hand-written headers are tracked by declaration: which edits compile a file, and which do not."""
+
+import pytest
+
+from tests.cxx.bench import OPS_H
+from tests.cxx.hostile import Referee
+
+ONE = "inline int one() { return 1; }"
+CALL = "int f() { return one(); }"
+BOX = "struct Box {\n int n;\n int value() const { return n; }\n @\n};"
+OPEN = "int f(Box box) { return box.value(); }"
+TRAIT = "template <class T> struct Trait {\n static int used() { return 1; }\n @\n};"
+
+# A header in which `@` changes from the second text to the third, and the file that includes it.
+UNUSED = {
+    "comment": (f"@\n{ONE}", "", "// Small.\n/* Very. */", CALL),
+    "layout": ("@", ONE, "inline int\none( ) {\n  return 1 ;\n}", CALL),
+    "parameter": ("int two(const char *@, int);", "a", "text", 'int f() { return two("", 1); }'),
+    "prototype": (f"@\n{ONE}", "", "int two(int);\nlong three(const char *name);", CALL),
+    "body": (f"{ONE}\ninline int two() {{ return @; }}", "2", "1 + 1", CALL),
+    "class": (f"@\n{ONE}", "struct Spare { int a; };", "", CALL),
+    "constant": (f"@\n{ONE}", "constexpr int limit = 1;", "constexpr int limit = 2;", CALL),
+    "macro": (f"#define SPARE @\n{ONE}", "1", "2", CALL),
+    "macro-in-unused": (f"#define SPARE @\n{ONE}\ninline int two() {{ return SPARE; }}", "1", "2", CALL),
+    "member-body": (BOX, "int other() { return 1; }", "int other() { return 2; }", OPEN),
+    "member": (BOX, "", "bool isOld() const;", OPEN),
+    "free-like-member": (BOX.replace("@", "") + "\n@", "", "namespace util { int value(int); }", OPEN),
+    "free-like-override": (
+        "struct Base { virtual int *make(int); };\n@",
+        "",
+        "namespace util { int *make(int); }",
+        "struct Mine : Base { int *make(int) override; };\nint *f(Base &base) { return base.make(1); }",
+    ),
+    "trait": (TRAIT, "int idle() { return T::a; }", "int idle() { return T::b; }", "int f = Trait<int>::used();"),
+    "specialisation": (
+        f"{ONE}\ntemplate <class T> struct Info;\ntemplate <> struct Info<int> {{ @ }};",
+        "int a;",
+        "long a;",
+        CALL,
+    ),
+    "unused-assertion": (f"#include <assert.h>\n@\ninline void g(int x) {{ assert(x); }}\n{ONE}", "", "\n", CALL),
+}
+USED = {
+    "body": ("inline int one() { return @; }", "1", "2", CALL, "one"),
+    "callee": ("inline int two() { return @; }\ninline int one() { return two(); }", "1", "2", CALL, "two"),
+    "overload": ("inline int one(long) { return 1; }\n@", "", "int one(int);", "int f = one(1);", "one"),
+    "found-by-argument": (
+        "template <class T> int ask(T t) { return tell(t); }\nnamespace n { struct A {}; int tell(A, long = 0); @ }",
+        "",
+        "template <class T = int> int tell(A &&);",
+        "int f = sizeof(n::A) + ask(n::A());",
+        "n::tell",
+    ),
+    "default-argument": ("int one(int = @);", "1", "2", CALL, "one"),
+    "field": (BOX, "", "long pad;", OPEN, "Box"),
+    "destructor": (BOX, "", "~Box();", OPEN, "Box"),
+    "access": ("struct Box {\n@:\n int value();\n};", "public", "private", OPEN, "Box::value"),
+    "override": (
+        "struct Base { virtual int run() { return 1; } };\nstruct Box : Base { @ };",
+        "",
+        "int run() { return 2; }",
+        "Base *f() { return new Box; }",
+        "Box::run",
+    ),
+    "loop": (
+        "struct R { int *p; int *begin() { return p; } int *end() { return p + @; } };",
+        "1",
+        "2",
+        "int f(R r) { int n = 0; for (int x : r) n += x; return n; }",
+        "R",
+    ),
+    "template-prototype": (TRAIT, "", "typename T::type idle();", "int f = Trait<int>::used();", "Trait"),
+    "instantiation": (
+        TRAIT,
+        "int idle() { return 1; }",
+        "int idle() { return 2; }",
+        "template struct Trait<int>;",
+        "Trait::idle",
+    ),
+    "private-field": (
+        "class Box { int n; public: Box(); int other() { return @; } };",
+        "n",
+        "1",
+        "Box::Box() : n(0) {}",
+        "Box::other",
+    ),
+    "redeclared": ("namespace n { @ }", "", "long g();", "namespace n { int g() { return 1; } }", "n::g"),
+    "enumerator": ("enum E { a, @ c };", "", "b,", "int f() { return c; }", "E"),
+    "initialiser": ("int start();\n@", "", "static int started = start();", "", "started"),
+    "value-or-type": ("struct R { R(int); };\nconst int n = 1;\n@", "", "static R entry(n);", "", "entry"),
+    "namespace": ("namespace n { @ }", "", "namespace util {}", "int util;\nnamespace n { int f = util; }", "n::util"),
+    "assertion": ("#include <assert.h>\n@\ninline void g(int x) { assert(x); }", "", "\n", "void f() { g(1); }", "g"),
+    "line": ("@\ninline int one() { return __LINE__; }", "", "\n", CALL, "one"),
+    "callers-line": (
+        "inline int at(int n = __builtin_LINE()) { return n; }\n@\ninline int one() { return at(); }",
+        "",
+        "\n",
+        CALL,
+        "one",
+    ),
+}
+
+
+def edit(bench, header, before, after, source, flags=("-Wall",)):
+    """What the launcher does after that edit. All its results are held against the plain compiler's."""
+    bench.write("src/main.cpp", f'#include "Util.h"\n{source}\n')
+    referee = Referee(bench)
+    for text in (before, after):
+        bench.write("include/Util.h", f"#pragma once\n{header.replace('@', text)}\n")
+        assert referee.passes("main", list(flags)) or text is after
+    return bench.report().outcome
+
+
+@pytest.mark.parametrize("case", UNUSED)
+def test_an_edit_to_what_is_not_used(bench, case):
+    assert edit(bench, *UNUSED[case], flags=["-O1"]) == "skipped"
+
+
+@pytest.mark.parametrize("case", USED)
+def test_an_edit_to_what_is_used_is_named(gcc_bench, case):
+    *texts, subject = USED[case]
+    assert edit(gcc_bench, *texts) != "skipped"
+    assert subject in [name for _, name in gcc_bench.reasons()]
+
+
+def test_a_typo_that_nobody_uses_fails_the_build(bench):
+    assert edit(bench, f"{ONE}\ninline int two() {{ return @; }}", "2", "tw", CALL) == "failed"
+
+
+def test_a_change_breaks_an_unused_declaration_of_another_header(bench):
+    bench.write("include/Other.h", '#include "Util.h"\ninline int three() { return two(); }\n')
+    assert edit(bench, f"{ONE}\nint two(@);", "", "int", f'#include "Other.h"\n{CALL}') == "failed"
+
+
+def test_a_comment_that_a_warning_can_hold(gcc_bench):
+    header = f"{ONE}\ninline int two(int a) {{ switch (a) {{ case 1: a++;\n@\ncase 2: a++; }} return a; }}"
+    assert edit(gcc_bench, header, "// fall through", "// next", CALL, ["-Wextra"]) == "compiled"
+
+
+@pytest.mark.parametrize(("after", "outcome"), [("int two(int);\n", "skipped"), ("", "compiled")])
+def test_with_debug_information_only_an_edit_below_what_is_used_is_skipped(gcc_bench, after, outcome):
+    assert edit(gcc_bench, "@", ONE, f"{ONE}\n{after}" if after else f"\n{ONE}", CALL, ["-g"]) == outcome
+
+
+@pytest.mark.parametrize(("mark", "ending"), [("\ufeff", "\n"), ("", "\r\n"), ("\ufeff", "\r\n")])
+def test_files_as_editors_save_them(bench, mark, ending):
+    bench.write("src/main.cpp", f'#include "Util.h"\n{CALL}\n')
+    for used, unused, compiles in ((1, 1, 1), (1, 2, 0), (2, 2, 1)):
+        text = f"#pragma once\ninline int one() {{ return {used}; }}\ninline int two() {{ return {unused}; }}\n"
+        bench.write("include/Util.h", mark + text.replace("\n", ending))
+        assert bench.compiles() == compiles
+
+
+@pytest.mark.parametrize(
+    ("includer", "user"),
+    [
+        ('#define KIND(name) inline int is##name() { return 1; }\n#include "Kinds.def"', "int g = isBlue();"),
+        ('#define KIND(name) name,\nenum class Kind {\n#include "Kinds.def"\n};', "int g = int(Kind::Blue);"),
+        ('#define KIND(name) name,\nenum {\n#include "Kinds.def"\n};', "int g = Blue;"),
+        ('#define KIND(name) int name;\nstruct Kinds {\n#include "Kinds.def"\n};', "Kinds g;"),
+    ],
+)
+def test_a_fragment_that_people_write(gcc_bench, includer, user):
+    bench = gcc_bench
+    bench.write("include/Util.h", f"{ONE}\n{includer}\n")
+    bench.write("src/main.cpp", f'#include "Util.h"\n{CALL}\n')
+    bench.write("src/user.cpp", f'#include "Util.h"\n{user}\n')
+    for kinds, compiles in (("Blue", [1, 1]), ("Red Blue", [0, "is##" not in includer])):
+        bench.write("include/Kinds.def", "".join(f"KIND({kind})\n" for kind in kinds.split()))
+        assert [bench.compiles(), bench.compiles("user")] == compiles
+
+
+def test_a_prototype_that_is_not_reached_pins_no_op(gcc_bench):
+    bench = gcc_bench
+    bench.write("include/Ops.h", f"{OPS_H}toy::MulOp makeProduct(int factor);\n")
+    bench.source("int use() { return toy::AddOp::value(); }")
+    bench.compiles()
+    bench.ops["MulOp"]["value"] = 9
+    bench.generate()
+    assert (bench.compiles(), bench.kept()) == (0, {"toy::AddOp"})
+
+
+def test_a_header_that_needs_what_comes_before_it(gcc_bench):
+    gcc_bench.write("include/Needy.h", "inline int two() { return one(); }\n")
+    gcc_bench.write("include/Util.h", f'{ONE}\n#include "Needy.h"\n')
+    gcc_bench.write("src/main.cpp", f'#include "Util.h"\n{CALL}\n')
+    gcc_bench.compiles()
+    gcc_bench.write("include/Needy.h", "inline int two() { return one() + 1; }\n")
+    assert gcc_bench.compiles() == 0
+
+
+@pytest.mark.parametrize(
+    ("header", "why"),
+    [("int (*pick(int))(int) { return 0; }\n@", "has no clear end"), ("struct Open {\n@", "leaves a brace open")],
+)
+def test_explain_says_why_a_header_counts_whole(gcc_bench, header, why):
+    assert edit(gcc_bench, header, "", "int two(int);", "};" * ("Open" in header)) == "compiled"
+    assert why in str(gcc_bench.report().reasons[0])
+
+
+@pytest.mark.parametrize("mode", ["--precompile", "--split"])
+def test_fast_mode_skips_too(gcc_bench, mode):
+    gcc_bench.chain = [mode]
+    for unused, compiles in ((1, 1), (2, 0)):
+        gcc_bench.write("include/Ops.h", f"{OPS_H}inline int spare() {{ return {unused}; }}\n")
+        gcc_bench.source("int use() { return toy::AddOp::value(); }")
+        assert gcc_bench.launch().compiles == compiles
