@@ -51,6 +51,7 @@ USED = {
         "int f = sizeof(n::A) + ask(n::A());",
         "n::tell",
     ),
+    "product": ("inline int one(int) { return @; }", "1", "2", "int n = 1, all[] = {n * one(n)};", "one"),
     "default-argument": ("int one(int = @);", "1", "2", CALL, "one"),
     "field": (BOX, "", "long pad;", OPEN, "Box"),
     "destructor": (BOX, "", "~Box();", OPEN, "Box"),
@@ -132,9 +133,9 @@ def test_a_change_breaks_an_unused_declaration_of_another_header(bench):
     assert edit(bench, f"{ONE}\nint two(@);", "", "int", f'#include "Other.h"\n{CALL}') == "failed"
 
 
-def test_a_comment_that_a_warning_can_hold(gcc_bench):
-    header = f"{ONE}\ninline int two(int a) {{ switch (a) {{ case 1: a++;\n@\ncase 2: a++; }} return a; }}"
-    assert edit(gcc_bench, header, "// fall through", "// next", CALL, ["-Wextra"]) == "compiled"
+def test_a_layout_that_a_warning_can_hold(gcc_bench):
+    header = f"{ONE}\ninline int two(int a) {{\n  if (a)\n    a++;\n@a--;\n  return a;\n}}"
+    assert edit(gcc_bench, header, "  ", "    ", CALL) == "compiled"
 
 
 @pytest.mark.parametrize(("after", "outcome"), [("int two(int);\n", "skipped"), ("", "compiled")])
@@ -205,3 +206,14 @@ def test_fast_mode_skips_too(gcc_bench, mode):
         gcc_bench.write("include/Ops.h", f"{OPS_H}inline int spare() {{ return {unused}; }}\n")
         gcc_bench.source("int use() { return toy::AddOp::value(); }")
         assert gcc_bench.launch().compiles == compiles
+
+
+@pytest.mark.parametrize(("pragma", "outcome"), [("diagnostic pop", "skipped"), ("diagnostic push", "compiled")])
+def test_a_pragma_ahead_counts_only_while_it_is_in_force(gcc_bench, pragma, outcome):
+    lines = ["diagnostic push", 'diagnostic warning "-Wshadow"', pragma]
+    gcc_bench.write("include/Strict.h", "".join(f"#pragma GCC {line}\n" for line in lines))
+    gcc_bench.write("src/main.cpp", '#include "Strict.h"\n#include "Util.h"\n')
+    for value in (1, 2):
+        gcc_bench.write("include/Util.h", f"inline int two() {{ return {value}; }}\n")
+        gcc_bench.compiles()
+    assert gcc_bench.report().outcome == outcome

@@ -116,11 +116,14 @@ class Checker:
 
     def _check(self, edit: Edit, number: int, stored: StoredCompile) -> str:
         """Check one visit of an edit, and return the objection, if any."""
+        doubt = ""
         for context in self._contexts(number, is_own_first=False):
+            if doubt and context.source_line:
+                break  # Checking all of this file's headers twice would cost as much as compiling it.
             if (check := self._outline(context)) is None or not self._has(check, number):
                 continue
             if doubt := self._doubt(edit, number, context, check):
-                return doubt
+                continue
             check = self._compiled(context, check)
             inside = [other for other in edit.unused_changes if self._has(check, other)]
             before = self._earlier_object(context, check, edit) if inside or check["status"] else b""
@@ -135,7 +138,7 @@ class Checker:
                 return "it changes what the header adds to an object"
             self._passed.append((context, check))
             return ""
-        return "it does not compile apart from this file"
+        return doubt or "it does not compile apart from this file"
 
     def _outermost_first(self, numbers: list[int]) -> list[int]:
         """The check of a later header is likely to include the earlier ones."""

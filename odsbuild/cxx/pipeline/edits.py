@@ -62,7 +62,7 @@ def _unit_now(view: View, old: TranslationUnit, changed: list[str]) -> Translati
         expansions = None
     else:
         expansions = Expansions(old, paths, request.compiler.front_end_key())
-        if recalled := expansions.recall():
+        if (recalled := expansions.recall()) and recalled.has_library():
             return recalled
     new = view.unit()
     if new is None or unrepeatable_in(view.output().stdout):

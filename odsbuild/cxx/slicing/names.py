@@ -17,10 +17,18 @@ ASSERTION = re.compile(
 # As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.
 CALLER_LOCATIONS = {"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location"}
 
-_NOT_A_TYPE = "return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|not|compl|sizeof|co_\\w++"
+_NOT_A_TYPE = "return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|not|and|x?or|bit\\w++|not_eq|compl|sizeof|co_\\w++"
 _TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|<(?!<)[^;(){{}}|&]{{0,200}}>|\[\[[\w:]*+\]\])\s*+"
+# `a * b(c)` may be a product, unless what follows can only be a function's parameters.
+_PARAMETERS = (
+    rf"(?:[^;(){{}}]*+\)\s*+(?:const|override|final|\{{)|(?:int|bool|unsigned|void)[,)]"
+    rf"|[^;(){{}}]{{0,200}}?\b(?!{_NOT_A_TYPE})\w++\s++(?!{_NOT_A_TYPE})\w++\s*+[,)])"
+)
 # A statement that starts with a type and a name. Within a class or a function, that declares no free function.
-_DECLARATOR = re.compile(rf"([;{{}}]\s*+(?:\w++:\s)?\s*+(?:{_TYPE_PART}){{1,16}}?(?:(?<=[\w>]\s)|[*&]\s*+))\w++(?=\()")
+_DECLARATOR = re.compile(
+    rf"([;{{}}]\s*+(?:\w++:\s)?\s*+(?:{_TYPE_PART}){{1,16}}?"
+    rf"(?:(?<=[\w>]\s)|[*&]\s*+(?=\w++\({_PARAMETERS})))\w++(?=\()"
+)
 _TEMPLATE_CONVERSION = re.compile(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
 _UNQUALIFIED_CALL = re.compile(r"(?<![\w:])([A-Za-z_]\w*+)\s*+(?:<[^;(){}]{0,100}>)?\((?!\))")
 _QUALIFIED = re.compile(r"::\s*+\w++")
@@ -31,7 +39,7 @@ def used_names(code: str) -> set[str]:
     names = words(ASSERTION.sub(" ", code) if "__builtin_LINE" in code else code) - KEYWORDS
     for found in _TEMPLATE_CONVERSION.finditer(code) if "operator" in names else ():
         before = code[max(found.start() - 500, 0) : found.start()].rpartition(";")[2].rpartition("}")[2]
-        if "template" in before and re.search(rf"(?:class|typename)\s+{found[1]}\b", before):
+        if "template" in before and re.search(rf"\w\s+{found[1]}\s*[,>=]", before):
             names.add(ANY_CONVERSION)
     return {name for name in names if not name[0].isdigit()}
 

@@ -12,7 +12,7 @@ from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_un
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_definitions, title_of
 from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
-from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, namespace_of
+from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namespace_of
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
 from odsbuild.cxx.text.shapes import DeclarationShape
 from odsbuild.cxx.text.words import is_generated, words
@@ -30,6 +30,8 @@ _HIDDEN_PRAGMA = re.compile(
     rb"ragma[^\n]{0,80}?(?:poison|push_macro|clang +(?:deprecated|final|restrict)"
     rb"|(?:warning|error|fatal) +\\?\"-W(?:documentation|everything|unused-macros|\w+-whitespace|comment|undef|all))"
 )
+_PRAGMA_OR_INCLUDE = re.compile(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
+_PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
 _SHORT = 16
 
 
@@ -70,6 +72,7 @@ class _Reader:
         masked, listed = self._masked, DeclarationList()
         is_one = is_fragment or holds_definitions(self._title)
         outline = Outline(masked, 0, 0 if is_one else len(masked.code), ("_Pragma",))
+        self._has_lasting_pragma = _has_lasting_pragma(masked.text)
         for entry in outline.entries:
             self._add(DeclarationShape(entry, masked.code))
         rest = 0 if is_one else outline.stopped_at
@@ -94,7 +97,7 @@ class _Reader:
         need = self._finder.need_of(shape, namespace)
         members = self._members_of(shape) if need.triggers and not self._subjects else []
         each = self._describe(shape, namespace, [member for member, _ in members])
-        each.triggers, each.role = need.triggers, _role_of(shape)
+        each.triggers, each.role = need.triggers, _role_of(shape, self._has_lasting_pragma)
         if self._subjects:
             each.subject = self._subjects.of(each.first_line, namespace, shape.name, need.owner, self._finder.types)
         if shape.kind == shapes.INERT and shape.head.flat.startswith("template"):
@@ -159,6 +162,12 @@ class _Reader:
             spans.append((start, member.signature_end if shape.is_template else member.start))
             start = member.end
         each = self._measure([*spans, (start, shape.end)], shape.scope, shape, members is None)
+        if members and shape.is_template:
+            # To declare a member is not to use it.
+            outside = [self._masked.code[start:end] for start, end in (*spans, (start, shape.end))]
+            for at, member in enumerate(members):
+                outside[at] = outside[at][: -len(member.signature)] + " ".join(words(member.signature) - {member.name})
+            each.uses = " ".join(used_names(" ".join(outside)))
         each.namespace, each.name = namespace, shape.name
         each.subject = "::".join(filter(None, (namespace, shape.owner, shape.name))) or f"line {each.first_line}"
         is_function = shape.kind in (shapes.FUNCTION, shapes.PROTOTYPE)
@@ -237,7 +246,7 @@ class _Reader:
         for depth, opener in enumerate(scope, 1):
             key = digest_fields(*scope[:depth])[:_SHORT]
             if key not in self._unordered:
-                name, outer = opener.split()[-1], namespace_of(scope[: depth - 1])
+                name, outer = name_of(opener), namespace_of(scope[: depth - 1])
                 subject = f"{outer}::{name}".removeprefix("::")
                 each = Declaration(subject, outer, name, roles.NAMESPACE, triggers=[name], digest=key, interface=key)
                 each.first_line = each.last_line = line = self._masked.line_at(position)
@@ -282,15 +291,29 @@ class _Reader:
         return False
 
 
-def _role_of(shape: DeclarationShape) -> str:
+def _has_lasting_pragma(text: str) -> bool:
+    """Whether a pragma may act on another file: it is of no harmless kind, or not undone before an #include."""
+    depth = 0
+    for found in _PRAGMA_OR_INCLUDE.finditer(text) if "_Pragma" in text else ():
+        said = words(found[1] or "")
+        depth += ("push" in said) - ("pop" in said)
+        is_undone = ("diagnostic" in said and depth > 0) or said >= {"diagnostic", "pop"}
+        if depth < 0 or (depth if found[1] is None else not is_undone and said.isdisjoint(_PASSING_PRAGMAS)):
+            return True
+    return depth > 0
+
+
+def _role_of(shape: DeclarationShape, has_lasting_pragma: bool) -> str:
+    if "_Pragma" in shape.code and has_lasting_pragma:
+        return roles.OPAQUE
     if shape.kind == shapes.TYPE:
         return roles.TYPE if shape.head.mark == "{" or shape.is_specialisation else roles.FORWARD
     if shape.kind in (shapes.FUNCTION, shapes.PROTOTYPE) and not shape.owner:
         return roles.FUNCTION
     if shape.kind == shapes.OPENING or shape.head.flat.startswith("namespace "):
         return roles.OPENING
-    is_unknown = shape.kind == shapes.UNKNOWN and not is_deduction_guide(shape)
-    return roles.OPAQUE if is_unknown or "_Pragma" in shape.code else roles.OTHER
+    is_unknown = shape.kind == shapes.UNKNOWN and shape.name != "_Pragma" and not is_deduction_guide(shape)
+    return roles.OPAQUE if is_unknown else roles.OTHER
 
 
 def _without_parameter_names(shape: DeclarationShape) -> str:

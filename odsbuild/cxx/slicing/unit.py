@@ -166,6 +166,11 @@ class TranslationUnit:
                     raise LostError
                 yield number, row
 
+    def has_library(self) -> bool:
+        """Whether the cache still holds all the `library_rows`."""
+        rest = (visit for visit in self.visits if visit.kind not in TRACKED and visit.fact)
+        return all(self.store.library.get(visit.path, visit.text) for visit in rest)
+
     def include_of(self, number: int) -> tuple[int, str, int, int]:
         """The row of the #include line that a listed visit is from."""
         visit = self.visits[number]

@@ -16,6 +16,7 @@ MAX_NAMESPACE_DEPTH = 64
 _SPACE = re.compile(r"(?>[\s;\x01]++|(?:public|protected|private)\s*+:(?!:))*+")
 _BLOCK = re.compile(r"((?:inline\s++)?namespace\b[^;={}]*+|extern\s*+\x02++\s*+)\{")
 _NESTED_NAME = re.compile(r"namespace\s+(\w+(?:\s*::\s*\w+)*)")
+_ATTRIBUTES = re.compile(r"\[\[[^\]]*+\]\]|__attribute.*|::\s*+inline.*")
 _HEAD_MARK = re.compile(
     r"\boperator\b\s*+(?:\(\s*+\)|(?:new\b|delete\b)?\s*+\[\s*+\]|[^\w\s(;{]*)"
     r"|\b(?:decltype|__attribute__|__declspec|alignas|explicit|__typeof__|typeof|requires)\s*\(|\[\[|->|[<>(=\[{;]"
@@ -136,7 +137,12 @@ class Outline:
 
 def namespace_of(scope: Scope) -> str:
     """The namespace in which a lookup finds what is declared there. Anonymous and inline ones do not count."""
-    return "::".join(opener[len("namespace ") :] for opener in scope if opener.startswith("namespace "))
+    return "::".join(filter(None, (name_of(opener) for opener in scope if opener.startswith("namespace "))))
+
+
+def name_of(opener: str) -> str:
+    """The name of the namespace that a block opens, without its attributes. Nothing if it has none."""
+    return "".join(_ATTRIBUTES.sub("", opener).partition("namespace")[2].split())
 
 
 def _skip_space(code: str, position: int, limit: int) -> int:
