@@ -45,6 +45,8 @@ _TABLEGEN_OPTION = "write-if-changed"
 # A message of TableGen's parser. Every tblgen holds it, in the program or in one of LLVM's libraries.
 _TABLEGEN_MESSAGE = b"Unexpected token at top level"
 _GENERATOR_LIBRARY = re.compile("tblgen|tablegen", re.IGNORECASE)
+# Part of a symbol's name in any library that is handed the records.
+_RECORDS_SYMBOL = b"4llvm12RecordKeeper"
 
 
 def inspect_tool(path: str) -> tuple[ToolFacts, bool]:
@@ -131,17 +133,21 @@ class _ToolParts:
             self.unknown = f"its shared libraries cannot be listed: {error}"
             return
         self.files += libraries
-        if any(map(_holds_tablegen, (path, *libraries))):
+        if any(_holds(file, _TABLEGEN_MESSAGE) for file in (path, *libraries)):
             self.tblgens.append(path)
-            self.own_code += [path, *(file for file in libraries if _GENERATOR_LIBRARY.search(os.path.basename(file)))]
+            self.own_code += [path, *filter(_may_read_records, libraries)]
         elif not is_declared:
             self.is_wrapper = True
             self.unknown = f"{path} has no TableGen in it, and may do more than pass its arguments on"
 
 
-def _holds_tablegen(binary: str) -> bool:
+def _may_read_records(library: str) -> bool:
+    return bool(_GENERATOR_LIBRARY.search(os.path.basename(library))) or _holds(library, _RECORDS_SYMBOL)
+
+
+def _holds(binary: str, text: bytes) -> bool:
     with open(binary, "rb") as file:
         if not os.fstat(file.fileno()).st_size:
             return False
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return content.find(_TABLEGEN_MESSAGE) >= 0
+            return content.find(text) >= 0

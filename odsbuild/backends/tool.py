@@ -48,7 +48,8 @@ class Tool:
 
 
 def identify(path: str, cache: Cache) -> Tool:
-    key = digest_fields(_FACTS_VERSION, path, signature(path), os.environ.get("LD_LIBRARY_PATH", ""))
+    loader_settings = (os.environ.get(name, "") for name in ("LD_LIBRARY_PATH", "LD_PRELOAD"))
+    key = digest_fields(_FACTS_VERSION, path, signature(path), *loader_settings)
     facts: ToolFacts | None = cache.get("tool", key)
     if facts is not None and (tool := Tool(path, facts)).is_current():
         return tool

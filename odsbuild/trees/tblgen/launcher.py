@@ -65,8 +65,10 @@ def _answer(command: LauncherCommand) -> int:
         except MemoryError:
             reason, word = "out_of_memory", ""
         except OSError as error:
+            if _is_for_python(command):
+                raise
             # Our own files may need room or rights that the tool does not.
-            reason, word = "out_of_room" if is_lack_of_room(error) else "file_error", printable_error(error).message
+            reason, word = "out_of_room" if is_lack_of_room(error) else "file_error", ""
         # By now the memory of the attempt is free again.
         _check_that_the_tool_will_do(command, reason, word)
         cache.count(f"generate.passed.{reason}")
@@ -114,10 +116,14 @@ def _lacked_room(task: Task) -> bool:
     return task.status == -signal.SIGXFSZ or any(complaint in task.stderr for complaint in complaints)
 
 
+def _is_for_python(command: LauncherCommand) -> bool:
+    is_native = any(word.lstrip("-") in NATIVE_EMITTERS for word in command.tool_words)
+    return command.has_emitter or (is_native and command.option("backend") == "native")
+
+
 def _check_that_the_tool_will_do(command: LauncherCommand, reason: str, word: str) -> None:
     """Refuse to let the tool stand in for an emitter in Python."""
-    asks_for_native = command.option("backend") == "native"
-    if command.has_emitter or (asks_for_native and any(w.lstrip("-") in NATIVE_EMITTERS for w in command.tool_words)):
+    if _is_for_python(command):
         what = " ".join(filter(None, (reason.replace("_", " "), word)))
         hint = "" if command.has_emitter else "mend it, or keep this output on the tool with ODSBUILD_KEEP_ON_TBLGEN"
         message = f"an emitter in Python cannot take this command line: {what}"
