@@ -44,15 +44,17 @@ def update_all(
     *,
     only: Callable[[Task], bool] | None = None,
     limit: JobLimit = STEP_LIMIT,
+    stops_at_failure: bool = False,
 ) -> list[Task]:
     """Bring jobs up to date, and return their tasks. If a source or the tool changes meanwhile, go round again.
 
-    A task that has work to do, but that `only` turns down, ends as LEFT.
+    A task that has work to do, but that `only` turns down, ends as LEFT. With `stops_at_failure`, so does each
+    whose generator has not started when one fails.
     """
     earlier: dict[str, Task] = {}
     for _ in range(_ATTEMPTS):
         view = view or View(cache)
-        this_round = _Round(view, only)
+        this_round = _Round(view, only, stops_at_failure=stops_at_failure)
         try:
             tasks = this_round.run(work, Pool(limit))
         finally:
@@ -73,8 +75,10 @@ def update_all(
 class _Round:
     """One attempt at all the work, on one view of the disk."""
 
-    def __init__(self, view: View, only: Callable[[Task], bool] | None) -> None:
+    def __init__(self, view: View, only: Callable[[Task], bool] | None, *, stops_at_failure: bool) -> None:
         self._only = only
+        self._stops_at_failure = stops_at_failure
+        self._is_stopped = False
         self._view = view
         self._cache = view.cache
         self.is_outdated = False
@@ -113,7 +117,7 @@ class _Round:
         has_stale = False
         matched: dict[str, _Matches] = {}
         for task in tasks:
-            if self._only is not None and not self._only(task):
+            if self._is_stopped or (self._only is not None and not self._only(task)):
                 task.outcome = LEFT
             elif not task.keys.unit.error and self._restore_by_text(task):
                 continue
@@ -164,8 +168,8 @@ class _Round:
         return entry
 
     def _confirm(self, matches: _Matches) -> None:
-        warnings = self._front_end_warnings(matches[0][0])
-        if not self._is_current(matches[0][0]):
+        warnings = None if self._is_stopped else self._front_end_warnings(matches[0][0])
+        if self.is_outdated:
             return
         for task, entry in matches:
             key = task.keys.exact(task.header) if warnings else task.keys.text(task.header, task.reads)
@@ -203,6 +207,9 @@ class _Round:
                 self._cache.put(CHECK_ENTRY, key, entry)
 
     def _generate(self, task: Task) -> None:
+        if self._is_stopped:
+            task.outcome = LEFT
+            return
         error = task.keys.unit.error
         if isinstance(error, LimitError):
             task.fail(error.exit_status, b"", _printed(error))
@@ -219,6 +226,7 @@ class _Round:
             return
         if made.status or made.content is None:
             task.fail(made.status or 1, made.stdout, _printed(error) if error else made.stderr)
+            self._is_stopped = self._stops_at_failure
             return
         task.stdout, task.stderr, task.is_whole = made.stdout, made.stderr, made.is_whole
         changed = task.deliver(made.content) or _time_of(task.job.output) != before  # The tool may have written it.

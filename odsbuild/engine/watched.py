@@ -57,8 +57,11 @@ class WatchedPaths:
             unit = self._view.keys(job).unit
             snapshot = unit.snapshot
             self.is_complete &= unit.error is None
-        self.files.update(dict.fromkeys(snapshot["files"]))
-        self._absent.update(dict.fromkeys(snapshot["absent"]))
+        self.add_paths(snapshot["files"], snapshot["absent"])
+
+    def add_paths(self, files: Iterable[str], absent: Iterable[str]) -> None:
+        self.files.update(dict.fromkeys(files))
+        self._absent.update(dict.fromkeys(absent))
 
     def add_generator(self, job: Job) -> None:
         """Add the tool or the emitter. Raises OdsbuildError if that cannot be loaded."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # The classes of MLIR's library that such a pasted name passes through, each with the digests of its released texts.
 _STOCK_CLASSES: dict[str, list[str]] = quickjson.loads(read_bytes(rules_path("stock-classes.json")) or b"")
+_INTO_TEXT = "may turn an anonymous record into text"
 
 
 def pasted_field_read_by(statement: Statement) -> str:
@@ -90,9 +91,11 @@ class _LeakFinder:
         """How the statement could come by an anonymous record's name, or nothing."""
         statement = self._statements[position]
         leads = statement.spells.split()
-        held = [lead for lead in leads if lead.rpartition(".")[2] in self._holders]
-        if statement.hazards or any(self._is_record(lead, position, set()) for lead in held):
-            return "may turn an anonymous record into text"
+        if statement.hazards:
+            return _INTO_TEXT
+        for lead in leads:
+            if lead.rpartition(".")[2] in self._holders and self._is_record(lead, position, set()):
+                return _INTO_TEXT
         if OWN_NAME in leads and self._may_be_nameless(position):
             return "may use the NAME of an anonymous record"
         for sought in statement.seeks.split():

@@ -48,7 +48,7 @@ class RecordGraph:
                 definitions[statement.name].append(position)
             else:
                 definitions[statement.name] = [position]
-            for made in f"{statement.derives} {statement.instantiates}".split():
+            for made in statement.makes:
                 if made in makers:
                     makers[made].append(position)
                 else:

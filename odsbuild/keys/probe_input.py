@@ -45,9 +45,7 @@ class ProbeInput:
         self._name = os.path.basename(keys.unit.sources[0].path)
         self._stretches = [(is_main, list(tokens)) for is_main, tokens in _stretches(keys.unit)]
         self._parents = {each.name: each.derives.split() for each in graph.statements if each.kind == "class"}
-        self._fields: dict[str, set[str]] = {}
-        for _, tokens in self._stretches:
-            self._find_fields(tokens)
+        self._fields = _declared_fields(keys.unit)
         defined = {name for each in graph.statements for name in (each.name, *each.classes.split())}
         self._new_words = [word for word in words if word not in defined and word != "NAME"]
         # Renaming goes by the token, so it would catch a record or a field of the same name.
@@ -115,18 +113,6 @@ class ProbeInput:
             and "NAME" not in statements[positions[0]].uses.split()
         ]
 
-    def _find_fields(self, tokens: list[str]) -> None:
-        """A field is declared by a type and a name, after the start of the class's body or of a line of it."""
-        fields: set[str] = set()
-        for at, token in enumerate(tokens[:-2]):
-            if token == "class":
-                fields = self._fields.setdefault(tokens[at + 1], set())
-            elif token in PLAIN_KINDS and token not in ("let", "defvar"):
-                fields = set()
-            elif (token in _TYPE_ENDS or token in self._parents) and tokens[at + 2] in ("=", ";"):
-                if tokens[at + 1].isidentifier():
-                    fields.add(tokens[at + 1])
-
     def _all_fields(self, name: str) -> set[str]:
         fields: set[str] = set()
         family = [name]
@@ -160,6 +146,24 @@ def _stretches(unit: Unit) -> list[tuple[bool, list[str]]]:
         (is_main, [token for source, offset in runs for token in lex_run(source, offset).tokens])
         for is_main, runs in groupby(unit.runs, lambda run: run[0].parent is None)
     ]
+
+
+@lru_cache(maxsize=1)
+def _declared_fields(unit: Unit) -> dict[str, set[str]]:
+    """Those of each class. A field is declared by a type and a name, then `=` or `;`."""
+    classes = {each.name for each in unit.statements()[0] if each.kind == "class"}
+    found: dict[str, set[str]] = {}
+    for _, tokens in _stretches(unit):
+        fields: set[str] = set()
+        for at, token in enumerate(tokens[:-2]):
+            if token == "class":
+                fields = found.setdefault(tokens[at + 1], set())
+            elif token in PLAIN_KINDS and token not in ("let", "defvar"):
+                fields = set()
+            elif (token in _TYPE_ENDS or token in classes) and tokens[at + 2] in ("=", ";"):
+                if tokens[at + 1].isidentifier():
+                    fields.add(tokens[at + 1])
+    return found
 
 
 def classes_named_in(printed: bytes) -> list[Suspect]:

@@ -6,10 +6,15 @@ import os
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 _NINJAS = (b"ninja", b"samu")
 _MAKES = (b"make", b"gmake")
+_SHELLS = (b"sh", b"dash", b"bash")
 # What may stand between a build tool and its step, or between two levels of a recursive Make.
-_GO_BETWEENS = (b"sh", b"dash", b"bash", b"cmake", b"time", b"timeout", b"flock")
+_GO_BETWEENS = (*_SHELLS, b"cmake", b"time", b"timeout", b"flock")
 _PARENT_FIELD, _START_FIELD = 1, 19  # counted from after the program's name
 _SINCE_BOOT = 7  # CLOCK_BOOTTIME, a name that some builds of Python lack
 _found: list[float] = []
@@ -18,31 +23,48 @@ _found: list[float] = []
 def build_started() -> float:
     """When that run began, to a hundredth of a second. 0 if there is none, or on another system."""
     if not _found:
-        _found.append(_find() if sys.platform == "linux" else 0.0)
+        _found.append(_find())
     return _found[0]
 
 
+def ninja_arguments() -> list[str] | None:
+    """The arguments of the Ninja that started this step, or None if it was not Ninja or that cannot be told."""
+    for process, name, _ in _ancestors():
+        if name in (b"ninja", b"ninja-build"):
+            return os.fsdecode(_read(process, "cmdline")).split("\0")[1:-1]
+        if name not in _SHELLS:
+            break
+    return None
+
+
 def _find() -> float:
-    process, ticks = os.getppid(), None
-    while status := _status_of(process):
-        name, _, rest = status.partition(b"(")[2].rpartition(b")")
-        fields = rest.split()
+    ticks = None
+    for _, name, started in _ancestors():
         if name in _MAKES:
-            ticks = int(fields[_START_FIELD])
+            ticks = started
         elif name.startswith(_NINJAS):
-            ticks = ticks or int(fields[_START_FIELD])
+            ticks = ticks or started
             break
         elif name not in _GO_BETWEENS:
             break
-        process = int(fields[_PARENT_FIELD])
     if not ticks:
         return 0.0
     return round(time.time() - time.clock_gettime(_SINCE_BOOT) + ticks / os.sysconf("SC_CLK_TCK"), 3)
 
 
-def _status_of(process: int) -> bytes:
+def _ancestors() -> Iterator[tuple[int, bytes, int]]:
+    """From the parent up: each one's number, its program's name, and when it started, in ticks since boot."""
+    process = os.getppid()
+    while sys.platform == "linux" and (status := _read(process, "stat")):
+        name, _, rest = status.partition(b"(")[2].rpartition(b")")
+        fields = rest.split()
+        yield process, name, int(fields[_START_FIELD])
+        process = int(fields[_PARENT_FIELD])
+
+
+def _read(process: int, name: str) -> bytes:
     try:
-        with open(f"/proc/{process}/stat", "rb", buffering=0) as file:
-            return file.read(4096)
+        with open(f"/proc/{process}/{name}", "rb", buffering=0) as file:
+            return file.read()
     except OSError:
         return b""

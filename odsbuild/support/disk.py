@@ -61,9 +61,17 @@ class Disk:
 
         by_content: read each again, since a write through a memory map may leave its time stamps alone.
         """
+        # Most absent files lie in a few absent directories.
+        directories = {"": True}
         for path in paths:
             content = self.read(path)
             status, when = self._statuses[path]
+            if status is None:
+                directory = path.rpartition("/")[0]
+                if directory not in directories:
+                    directories[directory] = os.access(directory, os.F_OK)
+                if not directories[directory]:
+                    continue
             before = signature_of(status) if status else ""
             if signature(path) != before:
                 if content is not None or read_bytes(path, 1) is not None:

@@ -8,6 +8,7 @@ import sys
 import time
 
 TEMPORARY_SUFFIX = ".odsbuild-tmp"
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 # A file this fresh could change again without its time stamps moving.
 _SETTLED_NS = 20_000_000
 _SETTLED_COARSE_NS = 2_000_000_000
@@ -43,12 +44,16 @@ def write_atomically(path: str, data: bytes) -> None:
     temporary = temporary_name(path)
     try:
         try:
-            file = open(temporary, "xb", buffering=1 << 13)
+            descriptor = os.open(temporary, _NEW_FILE, 0o666)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            file = open(temporary, "xb", buffering=1 << 13)
-        with file:
-            file.write(data)
+            descriptor = os.open(temporary, _NEW_FILE, 0o666)
+        try:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
+        finally:
+            os.close(descriptor)
         os.replace(temporary, path)
     except BaseException as error:
         remove(temporary)

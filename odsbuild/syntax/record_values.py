@@ -14,10 +14,13 @@ A lead ends in one `[]` for each level of list around the records. A dag counts 
 
 from __future__ import annotations
 
+from itertools import compress
+
 from odsbuild.syntax.statement import ANY_RECORD
 from odsbuild.syntax.words import KEYWORDS, is_name
 
 _OPENING, _CLOSING = frozenset("([{<"), frozenset(")]}>")
+_BEFORE_FIELD = frozenset(("{", ";", "field", "defset"))
 _BINDERS = frozenset(("!foreach", "!filter", "!sort"))
 # The operators whose result may hold records: the arguments that those come from, and how much deeper in lists.
 _ALL = slice(None)
@@ -52,7 +55,7 @@ _ANY = frozenset((ANY_RECORD,))
 def record_fields(tokens: list[str]) -> list[str]:
     """The fields that a statement declares with a type that holds records, each with its `[]`."""
     found = []
-    for at in [at + 1 for at, token in enumerate(tokens[:-3]) if token in ("{", ";", "field", "defset")]:
+    for at in compress(range(1, len(tokens) - 2), map(_BEFORE_FIELD.__contains__, tokens)):
         if tokens[at] != "let" and (declared := _declaration(tokens, at)):
             found.append(declared[0] + "[]" * declared[2])
     return found

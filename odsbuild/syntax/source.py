@@ -35,7 +35,8 @@ class Source:
         from itertools import accumulate
 
         if self._line_starts is None:
-            self._line_starts = [0, *accumulate(len(line) + 1 for line in self.data.split(b"\n")[:-1])]
+            lengths = map(len, self.data.split(b"\n")[:-1])
+            self._line_starts = [0, *accumulate(map((1).__add__, lengths))]
         return bisect_right(self._line_starts, offset)
 
     def column(self, offset: int) -> int:

@@ -5,9 +5,8 @@ This is not the parser: it matches brackets and keywords, and errs towards more 
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections import Counter
-from itertools import accumulate, repeat
+from itertools import accumulate, compress, repeat
 
 from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.syntax.record_values import RecordValues, record_fields
@@ -37,10 +36,8 @@ class _IncompleteError(Exception):
 def token_lines(run: Run) -> list[int]:
     if not run.tokens:
         return []
-    first, last = run.offsets[0], run.offsets[-1]
-    line_starts = list(accumulate((len(line) + 1 for line in run.source.text[first:last].split("\n")), initial=first))
-    before = run.source.line(first) - 1
-    return [before + bisect_right(line_starts, offset) for offset in run.offsets]
+    breaks = map(run.source.text.count, repeat("\n"), run.offsets, run.offsets[1:])
+    return list(accumulate(breaks, initial=run.source.line(run.offsets[0])))
 
 
 def split_statements(tokens: list[str], lines: list[int]) -> list[tuple[Statement, int, int]] | None:
@@ -63,6 +60,8 @@ class _StatementSplitter:
         self.lines = lines
         # The number of brackets that are open after each token.
         self.depths = list(accumulate(map(_DEPTH_CHANGE.get, tokens, repeat(0))))
+        self._names = set(filter(is_name, set(tokens) - KEYWORDS))
+        self._anonymous_names = {name for name in self._names if name.startswith(_ANONYMOUS)}
         self.found: list[tuple[Statement, int, int]] = []
 
     def take(self, start: int, lets: list[Statement]) -> int:
@@ -133,18 +132,18 @@ class _StatementSplitter:
     def _record(self, start: int, end: int, lets: list[Statement], kind: str, name: str) -> Statement:
         tokens, lines = self.tokens[start:end], self.lines[start:end]
         counts = Counter(tokens)
-        uses = {token for token in counts.keys() - KEYWORDS if is_name(token)}
+        uses = self._names.intersection(counts)
         facts = _StatementFacts(self, start, end)
         # Through an alias, a cast to string would go unseen.
         is_string_alias = kind == "deftype" and tokens[3:4] in (["string"], ["code"])
-        if is_string_alias or any(word.startswith(_ANONYMOUS) for word in uses):
+        if is_string_alias or not self._anonymous_names.isdisjoint(uses):
             facts.spells.add(ANY_RECORD)
         if OWN_NAME in uses:
             facts.spells.add(OWN_NAME)
         if "#" in counts:
             facts.spells.update(facts.values.pasted())
         holds = facts.values.of_variable() if kind == "defvar" else record_fields(tokens)
-        sets = {name for name, times in Counter(facts.assigned).items() if counts[name] == times}
+        sets = {name for name, times in facts.assigned.items() if counts[name] == times}
         token_digest = digest("\n".join(tokens).encode("latin-1"))
         if lets:
             # A `let` is part of each record under it.
@@ -159,14 +158,13 @@ class _StatementSplitter:
             facts.spells.update(head.spells.split(), [ANY_RECORD] * head.hazards)
         layout = digest(str([line - lines[0] for line in lines]).encode())[:16]
         groups = (facts.classes, uses, facts.derives, facts.instantiates, facts.looks_up)
-        classes, used, derives, instantiates, looks_up = (" ".join(sorted(group)) for group in groups)
+        classes, used, derives, instantiates, looks_up = map(" ".join, map(sorted, groups))
         statement = Statement(
             kind, name, lines[0], token_digest, layout, classes, used, derives, instantiates, looks_up
         )
         statement.hazards = int(ANY_RECORD in facts.spells)
-        statement.seeks, statement.spells, statement.holds, statement.sets = (
-            " ".join(sorted(group)) for group in (facts.seeks, facts.spells - {ANY_RECORD}, set(holds), sets)
-        )
+        leads = (facts.seeks, facts.spells - {ANY_RECORD}, set(holds), sets)
+        statement.seeks, statement.spells, statement.holds, statement.sets = map(" ".join, map(sorted, leads))
         self.found.append((statement, start, end))
         return statement
 
@@ -183,19 +181,19 @@ class _StatementFacts:
         self.looks_up: set[str] = set()
         self.seeks: set[str] = set()
         self.spells: set[str] = set()
-        self.assigned: list[str] = []
+        self.assigned: dict[str, int] = {}  # how often each field is
         self._values: RecordValues | None = None
         self._type_end = start  # of the last operator that takes a type
         self._head_end = start  # of the last record: where its body starts
         tokens = splitter.tokens
         declared: set[int] = set()  # names before a `<` that is not an inline record
-        for at in [index for index in range(start, end) if tokens[index] in _NOTABLE]:
+        for at in compress(range(start, end), map(_NOTABLE.__contains__, tokens[start:end])):
             token = tokens[at]
             if token == "<":
                 if at - 1 not in declared and is_name(tokens[at - 1]) and tokens[at - 1] not in KEYWORDS:
                     self.instantiates.add(tokens[at - 1])
             elif token == "let":
-                self.assigned.append(tokens[at + 1])
+                self.assigned[tokens[at + 1]] = self.assigned.get(tokens[at + 1], 0) + 1
             elif token in _RECORD_KEYWORDS:
                 if token.endswith("class"):
                     self.classes.add(tokens[at + 1])

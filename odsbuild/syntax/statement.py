@@ -68,6 +68,8 @@ class Statement:
         self.spells = spells
         self.holds = holds
         self.sets = sets
+        # Every unit that includes the statement asks for these.
+        self.makes = f"{derives} {instantiates}".split()
 
     def as_row(self) -> StatementRow:
         """The stored form, from which `Statement(*row)` makes it again. A change needs a new version of the index."""

@@ -48,6 +48,17 @@ def test_ninja_runs_one_generator_for_each_of_its_jobs(project):
     assert most_at_once(project) in (2, 3)
 
 
+def test_triage_has_ninjas_jobs_only_where_no_other_step_can_run(project):
+    project.build()
+    most_at_once(project)
+    project.write("build/outer.ninja", "include build.ninja\n")
+    runs = [(["-j2"], 2), (["-k", "0", "-j", "1"], 1), (["-j2", "-l", "999"], 1), (["-j2", "-f", "outer.ninja"], 1)]
+    for number, (words, expected) in enumerate(runs):
+        project.edit("include/Ops.td", "$value", f"$value{number}")
+        project.ninja(*words)
+        assert most_at_once(project) == expected, words
+
+
 @pytest.mark.parametrize(("jobs", "expected"), [("1", {1}), ("4", {3, 4})])
 def test_build_watch_and_verify_take_a_limit(project, jobs, expected):
     project.build("-j", jobs)

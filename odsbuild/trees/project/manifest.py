@@ -23,14 +23,13 @@ from odsbuild.support.resources import rules_path
 from odsbuild.support.sealed import parse_document
 from odsbuild.support.startup import quick_command
 from odsbuild.trees import DEFAULT_MANIFEST
-from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, plan_path, stamp_path, trigger_path
+from odsbuild.trees.project.plan import ALL_OUTPUTS, OUTPUT_DIRECTORY, Plan, plan_path, stamp_path, trigger_path
 
 if TYPE_CHECKING:
     from odsbuild.trees.project.plan import Settings
 
 _BANNER = "# Written by odsbuild, manifest format 1. Edits are lost: change odsbuild.toml."
 _SETTINGS_MARK = "# Configured with: "
-ALL_OUTPUTS = "odsbuild"
 # The writer's wrapping would split a command at an escaped space.
 _NO_WRAPPING = 1 << 30
 

@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 
 
 OUTPUT_DIRECTORY = "gen"
+# The Ninja target that stands for every output.
+ALL_OUTPUTS = "odsbuild"
 _LABEL = "plan 1"
 
 
@@ -65,6 +67,8 @@ class Plan:
     def spell(self, path: str) -> str:
         """The name by which Ninja knows a file."""
         ninja_dir = self.settings["ninja_dir"]
+        if ninja_dir == self.tree and path.startswith(f"{ninja_dir}/") and "/." not in path[len(ninja_dir) :]:
+            return path[len(ninja_dir) + 1 :]  # `relpath` is slow, and a batch has hundreds of outputs.
         return os.path.relpath(path, ninja_dir) if is_within(path, self.tree) or path == self.manifest_path else path
 
     def jobs(self, batch: str) -> list[Job]:

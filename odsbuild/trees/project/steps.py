@@ -18,13 +18,17 @@ from odsbuild.support.errors import BUILD_FAILED, OdsbuildError
 from odsbuild.support.files import Stamp, is_within, write_atomically
 from odsbuild.support.launching import run_and_exit
 from odsbuild.support.startup import load_site
+from odsbuild.trees.project.allowance import Allowance, allowance_of
 from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Claim, load_plan, stamp_path, trigger_path
+from odsbuild.trees.project.summary import batches_with_work, summarise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from odsbuild.backends.interface import Job
+    from odsbuild.engine.journal import Journal
     from odsbuild.trees.project.plan import Plan
 
-# Triage is one job. More work than this is left to the emit steps, which Ninja runs side by side.
+# Unless triage takes all the work, more than this is left to the emit steps, which Ninja runs side by side.
 _MOST_INPUTS_IN_TRIAGE = 3
 # The first line of a trigger file, which the emit rule reads.
 _DONE, _TO_DO = "done", "due"
@@ -54,39 +58,58 @@ def triage(plan: Plan, stage: int, cache: Cache) -> int:
     """The first step: do what is quick, trigger each batch that Ninja must look at, and write the depfile."""
     with Stamp(stamp_path(plan.tree, stage)) as stamp:
         view = View(cache)
-        tasks = _catch_up(plan, plan.stages[stage]["batches"], view, stamp)
-        paths = WatchedPaths(view, tasks).for_depfile(plan.tree, lambda directory: _is_quiet(plan, directory))
+        watched = WatchedPaths(view)
+        batches = batches_with_work(plan, plan.stages[stage]["batches"], view, watched)
+        with Claim(plan, batches) as work:
+            tasks = iter(_catch_up(work, view, allowance_of(plan)))
+            for batch in batches:
+                _conclude(plan, batch, [next(tasks) for _ in plan.batches[batch]], view, watched, stamp)
+        paths = watched.for_depfile(plan.tree, lambda directory: _is_quiet(plan, directory))
         view.index.save()
         names = [plan.spell(name_in_depfile(path, plan.tree)) for path in paths]
         write_depfile(f"{stamp.path}.d", plan.spell(stamp.path), names)
     return 0
 
 
-def _catch_up(plan: Plan, batches: list[str], view: View, stamp: Stamp) -> list[Task]:
-    """Do the work of a small edit, which costs no more than a second start of Python, and write the triggers."""
-    with Claim(plan, batches) as work:
-        tasks = update_all(work, view.cache, view, only=lambda _: False)
-        routine = [at for at, task in enumerate(tasks) if task.outcome == LEFT and _is_routine(task)]
-        if 0 < len({tasks[at].job.unit_id for at in routine}) <= _MOST_INPUTS_IN_TRIAGE:
-            for at, task in zip(routine, update_all([work[at] for at in routine], view.cache, view), strict=True):
-                tasks[at] = task
-        remaining = iter(tasks)
-        for batch in batches:
-            own = [next(remaining) for _ in plan.batches[batch]]
-            # Failures and warnings belong to the emit step, so that they stop or follow only its own outputs.
-            if any(task.outcome in (LEFT, FAILED) or (task.outcome and task.stdout + task.stderr) for task in own):
-                _write_trigger(plan, batch, _TO_DO)
-            elif any(task.changed for task in own) or not os.path.exists(trigger_path(plan.tree, batch)):
-                _write_trigger(plan, batch, _DONE)
-                stamp.touch(trigger_path(plan.tree, batch))
-        return tasks
+def _catch_up(work: list[tuple[Job, Journal]], view: View, allowance: Allowance) -> list[Task]:
+    """Do the work that is quicker here than in the emit steps, each of which must start Python again."""
+    if allowance.takes_all:
+        return update_all(work, view.cache, view, only=_suits_triage, limit=allowance.limit, stops_at_failure=True)
+    tasks = update_all(work, view.cache, view, only=lambda _: False)
+    # A first build is left out, since `ninja OUTPUT` should keep it small.
+    routine = [at for at, task in enumerate(tasks) if task.outcome == LEFT and task.last and _suits_triage(task)]
+    if 0 < len({tasks[at].job.unit_id for at in routine}) <= _MOST_INPUTS_IN_TRIAGE:
+        done = update_all([work[at] for at in routine], view.cache, view, limit=allowance.limit)
+        for at, task in zip(routine, done, strict=True):
+            tasks[at] = task
+    return tasks
 
 
-def _is_routine(task: Task) -> bool:
-    """Whether triage may do it: not a first build, which `ninja OUTPUT` should keep small, nor a Python emitter's."""
+def _suits_triage(task: Task) -> bool:
+    """Not an emitter in Python, nor a job that the emit step would only run again."""
     last, backend = task.last, task.backend
-    was_made = bool(last and last["key"] and not last["failure"])
-    return was_made and isinstance(backend, TblgenBackend) and not backend.why_never_reused(task.job)
+    if not isinstance(backend, TblgenBackend):
+        return False
+    if last is None:
+        return task.reads is not None
+    return bool(last["key"]) and not last["failure"] and not backend.why_never_reused(task.job)
+
+
+def _conclude(plan: Plan, batch: str, tasks: list[Task], view: View, watched: WatchedPaths, stamp: Stamp) -> None:
+    """Trigger the batch if Ninja must look at it, and note what it depends on."""
+    # Failures and warnings belong to the emit step, so that they stop or follow only its own outputs.
+    if any(task.outcome in (LEFT, FAILED) or (task.outcome and task.stdout + task.stderr) for task in tasks):
+        _write_trigger(plan, batch, _TO_DO)
+    elif any(task.changed for task in tasks) or not os.path.exists(trigger_path(plan.tree, batch)):
+        _write_trigger(plan, batch, _DONE)
+        stamp.touch(trigger_path(plan.tree, batch))
+    sources = WatchedPaths(view)
+    for task in tasks:
+        sources.add_sources(task.job, task.journal)
+        watched.add_generator(task.job)
+    watched.add_paths(sources.files, sources.missing())
+    watched.is_complete &= sources.is_complete
+    summarise(plan, batch, tasks, view, sources)
 
 
 def emit(plan: Plan, batch: str, cache: Cache) -> int:
@@ -103,7 +126,7 @@ def emit(plan: Plan, batch: str, cache: Cache) -> int:
 
 def _write_trigger(plan: Plan, batch: str, state: str) -> None:
     """Make Ninja run the batch's emit rule. The text tells that rule whether to start Python."""
-    lines = [state, *(job["output"] for job in plan.batches[batch]), ""]
+    lines = [state, *(plan.spell(job["output"]) for job in plan.batches[batch]), ""]
     write_atomically(trigger_path(plan.tree, batch), os.fsencode("\n".join(lines)))
 
 

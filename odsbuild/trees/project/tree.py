@@ -11,8 +11,8 @@ from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import remove
 from odsbuild.trees.project.configure import reconfigure
-from odsbuild.trees.project.manifest import ALL_OUTPUTS, including_manifests
-from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, load_plan, stamp_path
+from odsbuild.trees.project.manifest import including_manifests
+from odsbuild.trees.project.plan import ALL_OUTPUTS, OUTPUT_DIRECTORY, Plan, load_plan, stamp_path
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 
