@@ -12,8 +12,8 @@ from odsbuild.cxx.request import CompileRequest, Mode
 from odsbuild.cxx.text.words import file_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes, remove, write_atomically
+from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import digest_fields
-from odsbuild.support.process import Finished
 
 
 def verify(request: CompileRequest, result: Result) -> None:

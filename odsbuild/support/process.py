@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from odsbuild.support.finished import Finished
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
@@ -13,17 +15,6 @@ if TYPE_CHECKING:
 _CAN_SPAWN = sys.platform == "linux" and hasattr(os, "memfd_create") and hasattr(os, "posix_spawnp")
 # SIGPIPE and SIGXFSZ, by their numbers on Linux: importing `signal` imports `enum`.
 IGNORED_BY_PYTHON = (13, 25)
-
-
-class Finished:
-    """A program that has ended. `status` is its exit status, or minus the number of the signal that ended it."""
-
-    __slots__ = ("status", "stderr", "stdout")
-
-    def __init__(self, status: int, stdout: bytes, stderr: bytes) -> None:
-        self.status = status
-        self.stdout = stdout
-        self.stderr = stderr
 
 
 def _captured(descriptor: int) -> bytes:

@@ -99,7 +99,7 @@ def test_what_only_passes_the_command_on_gets_no_dry_run(bench, way, require, mo
         monkeypatch.setenv("PATH", os.pathsep.join([os.path.dirname(bench.compiler), os.environ["PATH"]]))
     monkeypatch.setattr(toolchain, "DriverCall", None)
     found = identified(bench, monkeypatch, program)
-    assert (found.obstacle, found.treats_sources_alike) == ("", True)
+    assert (found.reason_not_stored, found.treats_sources_alike) == ("", True)
 
 
 @pytest.mark.parametrize(("pattern", "is_alike"), [("*", True), ("*main.cpp*", False), ('*" -c "*', False)])

@@ -12,6 +12,8 @@ _COMPILER_NAMES = {"c++", "g++", "clang++", "cc", "gcc", "clang"}
 # They only cache a compile or send it elsewhere, so the preprocessor is run without them.
 CACHES = {"ccache", "sccache", "buildcache"}
 CARRIERS = {*CACHES, "distcc", "icecc"}
+# They may compile on another machine.
+DISTRIBUTORS = {"distcc", "pump", "distcc-pump", "icecc"}
 # With these, ccache runs another compiler than the one named.
 _CCACHE_CHOICES = ("compiler=", "path=")
 _CCACHE_CHOICE_VARIABLES = ("CCACHE_COMPILER", "CCACHE_CC", "CCACHE_PATH")
@@ -101,3 +103,9 @@ def without_carriers(program: list[str]) -> list[str]:
         if name not in CARRIERS:
             bare.append(word)
     return bare + program[-1:]
+
+
+def programs_behind(program: list[str]) -> set[str]:
+    """The names of all that the words may start, through a setting or a link that poses as the compiler too."""
+    words = [word.rpartition("=")[2] for word in (*program, *os.environ.get("CCACHE_PREFIX", "").split())]
+    return {os.path.basename(name) for word in words for name in (word, os.path.realpath(find_program(word) or word))}

@@ -15,9 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-_DIRECTORY_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
+DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
 _FORCED_OPTIONS = ("-include", "-imacros")
-_JOINED_OR_SEPARATE = ("-o", "-x", "-D", "-U", "-MF", "-MT", "-MQ", "-isysroot", *_DIRECTORY_OPTIONS, *_FORCED_OPTIONS)
+_JOINED_OR_SEPARATE = ("-o", "-x", "-D", "-U", "-MF", "-MT", "-MQ", "-isysroot", *DIRECTORY_OPTIONS, *_FORCED_OPTIONS)
 _SEPARATE = {"-target", "-arch", "--sysroot", "--param", "-Xclang", "-include-pch"}
 _HARMLESS = {
     *("-w", "-pipe", "-pthread", "-ansi", "-nostdinc", "-nostdinc++", "-nostdlibinc", "-no-canonical-prefixes"),
@@ -38,7 +38,7 @@ _LIST_OPTIONS = (
     *("-fsanitize-coverage-allowlist=", "-fsanitize-coverage-ignorelist=", "-fbasic-block-sections=list="),
     *("-fxray-attr-list=", "-fxray-always-instrument=", "-fxray-never-instrument="),
 )
-PATH_MAP_OPTIONS = ("-fdebug-prefix-map=", "-ffile-prefix-map=", "-fmacro-prefix-map=", "-fdebug-compilation-dir=")
+_PATH_MAP_OPTIONS = ("-fdebug-prefix-map=", "-ffile-prefix-map=", "-fmacro-prefix-map=", "-fdebug-compilation-dir=")
 _MODULE_MAPPER = "-fmodule-mapper="
 # They shape debug information, and do not ask for it.
 _DEBUG_DETAILS = ("-gno-", "-gsplit", "-ggnu-pub", "-gpub", "-gz", "-gcolumn-info", "-gstrict-dwarf", "-grecord-")
@@ -141,6 +141,11 @@ class CompileCommand:
             text += "".join(f"{name}:\n" for name in names if name != escape(self.source))
         return os.fsencode(text)
 
+    def for_source(self, source: str, output: str, first: list[str], last: list[str]) -> CompileCommand:
+        """The same command for another source file, with no depfile, and with more flags around its own."""
+        own = [source if word == self.source else word for word in self.arguments]
+        return CompileCommand([*self.program, *first, *own, *last, "-c", "-o", output])
+
     def colour_as_on_terminal(self) -> None:
         """Ask for colours. The compiler cannot see the terminal, because its messages are collected."""
         if not any(flag.startswith(_COLOUR_PREFIXES) for flag in self.arguments):
@@ -195,7 +200,7 @@ class CompileCommand:
                 raise PassThroughError("special_file", path)
 
     def _take_option(self, option: str, value: str, spelled: list[str]) -> None:
-        in_sysroot = option in _DIRECTORY_OPTIONS and value.startswith(("=", "$SYSROOT", "-"))
+        in_sysroot = option in DIRECTORY_OPTIONS and value.startswith(("=", "$SYSROOT", "-"))
         if not value or in_sysroot or (option == "-Xclang" and value != "-fno-pch-timestamp"):
             raise PassThroughError("unknown_option", " ".join(spelled))
         if option == "-o":
@@ -210,7 +215,7 @@ class CompileCommand:
             self._note_option(option, value, spelled)
 
     def _note_option(self, option: str, value: str, spelled: list[str]) -> None:
-        if option in _DIRECTORY_OPTIONS:
+        if option in DIRECTORY_OPTIONS:
             self.include_directories.append(value)
             self.has_quote_directories |= option == "-iquote"
         elif option in _FORCED_OPTIONS:
@@ -247,7 +252,7 @@ class CompileCommand:
         self.flags.append(flag)
         if flag.startswith(_LIST_OPTIONS):
             self.option_files += files_named_in(flag)
-        elif not flag.startswith(("-Wp,", "-frandom-seed=", *PATH_MAP_OPTIONS)):
+        elif not flag.startswith(("-Wp,", "-frandom-seed=", *_PATH_MAP_OPTIONS)):
             if files_named_in(flag):
                 raise PassThroughError("other_files", flag)
             if not flag.startswith("-W"):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+# Where Clang places a message about a -D option. GCC gives such a one no line.
+COMMAND_LINE = "<command line>"
 
 _ESCAPE = rb"\x1b\[[\d;]*[mK]|\x1b\]8;;[^\a\x1b]*(?:\a|\x1b\\)"
 _HEADLINE = re.compile(rb"(\S.*?):(?:(\d+):(?:(\d+):)?)? (?:fatal )?(error|warning|note|remark): (.*)")

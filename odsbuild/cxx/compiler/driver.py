@@ -9,7 +9,11 @@ from odsbuild.cxx.compiler.command import CompileCommand, has_debug_information
 from odsbuild.cxx.compiler.toolchain import Toolchain
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.support.files import read_bytes, remove, signature
-from odsbuild.support.process import Finished, run
+from odsbuild.support.finished import Finished
+from odsbuild.support.process import run
+
+# What makes the preprocessor give the output that `text/preprocessed.py` reads.
+PREPROCESS = ["-E", "-dD", "-dI"]
 
 _DEPFILE_TARGET = "object"
 _DEPFILE_NAME = rb"(?:\\[ #:]|\S)+"
@@ -25,6 +29,15 @@ _FATAL_IN_LLVM_TOO = ("-Werror=date-time", "-Werror=unguarded-availability-new")
 _WARNINGS_OF_COMMENTS = ("documentation", "everything", "trailing-whitespace", "leading-whitespace")
 # These record every macro, or the text itself.
 _RECORDS_TEXT = ("-g3", "-ggdb3", "-fdebug-macro", "-gembed-source")
+# The warnings of what nothing uses, the further ones that Clang has, and the flags that may make errors of them.
+_OF_DISUSE = ("unused-function", "unused-variable", "unused-const-variable")
+_OF_DISUSE_IN_CLANG = (
+    *("unused-member-function", "unused-template"),
+    *("unneeded-internal-declaration", "unneeded-member-function"),
+)
+_MAKES_DISUSE_FATAL = r"-Werror(?:=(?:all|most|extra|unused.*|unneeded.*))?"
+# Templates are instantiated once, in the precompiled file. Time stamps are left out, since content is compared instead.
+_PRECOMPILING_IN_CLANG = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-fno-temp-file"]
 
 
 class CompilerRun:
@@ -62,6 +75,13 @@ class Compiler:
         # Whether a compile with slices gives the plain bytes. At -O0, GCC emits the constants of unused code.
         self._emits_unused_code = self._is_gcc and command.is_unoptimised
         self.is_unchanged_by_slices = command.is_exact and not self._emits_unused_code
+        # After a precompiled header, GCC forgets its pragmas for warnings, and that it undefined a predefined macro.
+        self.forgets_precompiled_pragmas = self.forgets_precompiled_undefs = self._is_gcc
+        # And Clang no longer says that two -D options clash.
+        self.forgets_clashing_macros = not self._is_gcc
+        # Whether a static function that is never defined gets the symbol of an external one.
+        self.exports_undefined_statics = self._is_gcc
+        self._quiet = [] if self._is_gcc else ["-Qunused-arguments"]
 
     def front_end_key(self) -> list[str]:
         """All that decides what it makes of a text, but for the directories and the macros that show in that text."""
@@ -76,20 +96,38 @@ class Compiler:
         """What takes the locations and the unused code out of an object, and leaves the assertions in."""
         return [*_WITHOUT_LOCATIONS, *_CONSTANT_LOCATIONS, *["-O1", "-ftoplevel-reorder"] * self._emits_unused_code]
 
+    def fatal_warnings_of_disuse(self) -> list[str]:
+        """The warnings of an unused function or variable that this command may make errors of."""
+        import re
+
+        flags = self._command.flags
+        names = _OF_DISUSE if self._is_gcc else _OF_DISUSE + _OF_DISUSE_IN_CLANG
+        is_fatal = any(re.fullmatch(_MAKES_DISUSE_FATAL, flag) for flag in flags)
+        return [name for name in names if is_fatal and f"-Wno-error={name}" not in flags]
+
+    def precompiling_flags(self, output: str) -> list[str]:
+        return [*([] if self._is_gcc else _PRECOMPILING_IN_CLANG), "-c", "-o", output]
+
+    def flags_to_load(self, header: str, precompiled: str) -> list[str]:
+        """What gives it a precompiled header. Left to itself, GCC would read the text of one that it cannot use."""
+        return ["-include", header, "-Werror=invalid-pch"] if self._is_gcc else ["-include-pch", precompiled]
+
     def run(self, arguments: list[str]) -> Finished:
         return run([*self._command.bare_program, *arguments])
 
+    def run_on_header(self, header: str, flags: list[str]) -> Finished:
+        """Run with only those flags, and with messages that `Messages` can read whatever the user's settings."""
+        arguments = [*flags, "-fdiagnostics-color=never", "-x", "c++-header", header]
+        return run(["env", "LC_ALL=C", *self._command.bare_program, *arguments])
+
     def preprocess(self, arguments: list[str] | None = None) -> Finished:
         """Preprocess the source file, or what those arguments name. The output keeps #define and #include lines."""
-        quiet = [] if self._is_gcc else ["-Qunused-arguments"]
-        return self.run([*(self._command.arguments if arguments is None else arguments), "-E", "-dD", "-dI", *quiet])
+        return self.run([*(self._command.arguments if arguments is None else arguments), *PREPROCESS, *self._quiet])
 
     def check(self, arguments: list[str], output: str = "") -> Finished:
         """Compile what those arguments name to an object with no locations, or without an `output` only parse it."""
-        quiet = [] if self._is_gcc else ["-Qunused-arguments"]
-        return self.run(
-            [*arguments, *quiet, *([*_WITHOUT_LOCATIONS, "-c", "-o", output] if output else ["-fsyntax-only"])]
-        )
+        action = [*_WITHOUT_LOCATIONS, "-c", "-o", output] if output else ["-fsyntax-only"]
+        return self.run([*arguments, *self._quiet, *action])
 
     def check_preprocessed(self, path: str, output: str) -> Finished:
         return self.check([*self._command.toolchain_arguments, "-w", "-x", "c++-cpp-output", path], output)

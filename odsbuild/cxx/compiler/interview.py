@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         configured: list[str]  # the words of Clang's configuration files
         variables: list[str]  # those that GCC's specs read
         release: str
-        obstacle: str
+        obstacle: str  # why its objects may not be used again, if so
 
 
 _COMMAND_WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
@@ -104,12 +104,12 @@ def interview(
     # The = makes a whole word count as a value.
     named = [path for word in (*flags, *words, *told.proper[1:]) for path in files_named_in(f"={word}")]
     parts = [*filter(None, programs), *told.settings, *named, *_SPECS_TEST.findall(specs)]
-    obstacle = "" if all(programs) else OPAQUE_WRAPPER
+    reason = "" if all(programs) else OPAQUE_WRAPPER
     try:
         for path in set(map(os.path.realpath, filter(None, programs))):
             parts += shared_libraries(path)
     except UnlistedError:
-        obstacle = "unlisted_libraries"
+        reason = "unlisted_libraries"
     files += parts
     return {
         "is_gcc": is_gcc,
@@ -117,7 +117,7 @@ def interview(
         "configured": [] if is_gcc else words,
         "variables": _SPECS_VARIABLE.findall(specs),
         "release": digest_fields(*sorted(set(map(signature, parts))), *told.directories, *words),
-        "obstacle": obstacle,
+        "obstacle": reason,
     }
 
 

@@ -55,7 +55,7 @@ class Toolchain:
         # Including those that do not exist today.
         self.system_directories = answers["directories"]
         # Why its objects may not be used again, as one of `REASONS`.
-        self.obstacle = answers["obstacle"]
+        self.reason_not_stored = answers["obstacle"]
         # The flags in Clang's configuration files and, behind a wrapper, all that reach the driver for this command.
         self.wrapper_flags = list(answers["configured"])
         # The settings of the variables that can change an object or a message, as the driver has them.

@@ -52,8 +52,8 @@ class IncludeScanner:
         files = list(map(self._includes, dependencies))
         tested: set[tuple[str, bool]] = set()
         for includes in (*self._scan_of_command(), *files):
-            if includes.obstacle:
-                raise UnrepeatableError(includes.obstacle)
+            if includes.reason_not_stored:
+                raise UnrepeatableError(includes.reason_not_stored)
             tested.update((name, is_quoted) for name, is_quoted in includes.tested)
         for path, includes in zip(dependencies, files, strict=True):
             searched.update(includes.quoted, includes.angled)
@@ -74,8 +74,8 @@ class IncludeScanner:
         text = os.fsencode(
             "\n".join(["", *self._command.arguments]).replace("-D\n", "-D").replace("\n-D", "\n#define ")
         )
-        suspects = (b"__has_", b"__date", b"__time", b"##", b"\\", b".inc", b"<", b'.h"')
-        return [ScannedFile(*scan(text))] if any(suspect in text.lower() for suspect in suspects) else []
+        suspects = (b"__has_", b"##", b"\\", b".inc", b"<", b'.h"')
+        return [ScannedFile(scan(text))] if any(suspect in text.lower() for suspect in suspects) else []
 
     def _precompiled_names(self) -> list[str]:
         """The names that a precompiled header would have. Only one that comes before any C++ token can be used."""

@@ -17,38 +17,25 @@ if TYPE_CHECKING:
     from typing import Any
 
 _KIND = "scan"
-_VERSION = "5"
+_VERSION = "6"
 
 
 class ScannedFile:
-    """The files that a text asks for, in any branch of its conditionals."""
+    """The files that a text asks for, in any branch of its conditionals. `fields` are what `scan` gives."""
 
-    __slots__ = ("angled", "is_computed", "is_generated", "obstacle", "quoted", "tested")
-
-    def __init__(
-        self,
-        is_generated: bool,
-        quoted: list[str],
-        angled: list[str],
-        is_computed: bool,
-        tested: list[tuple[str, bool]],
-        obstacle: str,
-    ) -> None:
-        self.is_generated = is_generated
-        self.quoted = quoted
-        self.angled = angled
+    def __init__(self, fields: list[Any]) -> None:
+        self.is_generated: bool = fields[0]
+        self.quoted: list[str] = fields[1]
+        self.angled: list[str] = fields[2]
         # Whether a macro gives the name in an #include.
-        self.is_computed = is_computed
+        self.is_computed: bool = fields[3]
         # The names given to __has_include, and whether each is quoted.
-        self.tested = tested
+        self.tested: list[tuple[str, bool]] = fields[4]
         # Why a compile that reads it cannot be repeated, as one of `REASONS`.
-        self.obstacle = obstacle
+        self.reason_not_stored: str = fields[5]
 
 
 def scan(text: bytes) -> list[Any]:
-    """The fields of the text's `ScannedFile`."""
-    if not text:
-        return [False, [], [], False, [], ""]
     from odsbuild.cxx.text.directives import included_by
 
     return [is_generated(text), *included_by(text)]
@@ -85,7 +72,7 @@ class ScanCache:
                 if content and row != [seen, content, *fields]:
                     self._unsaved.add(directory)
                 row = self._rows[directory][name] = [seen, content, *fields]
-            self._scanned[path] = ScannedFile(*row[2:])
+            self._scanned[path] = ScannedFile(row[2:])
         return self._scanned[path]
 
     def signature_of(self, path: str) -> str:

@@ -15,9 +15,13 @@ _ASSEMBLY = re.compile(
 _READS_FILE = re.compile(rb"\.(?i:incbin|include|macro|irp)|\\[0-7xuUoN]")
 
 
+def reads_clock(preprocessed: bytes) -> bool:
+    return _CLOCK.search(preprocessed) is not None
+
+
 def unrepeatable_in(preprocessed: bytes) -> str:
     """Why the compile that preprocesses to this text may give another object next time, or nothing."""
-    if _CLOCK.search(preprocessed):
+    if reads_clock(preprocessed):
         return "time_macro"
     for found in _ASSEMBLY.finditer(preprocessed):
         if preprocessed.startswith(b"#", preprocessed.rfind(b"\n", 0, found.start()) + 1):

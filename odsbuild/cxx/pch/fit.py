@@ -8,28 +8,23 @@ are among them. That gives what the compiler will read after the base, and it mu
 from __future__ import annotations
 
 import os
-import re
+from collections.abc import Iterable
 
-from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.inputs.origins import STANDARD
 from odsbuild.cxx.pch.flags import BaseFlags, macro_named_by
 from odsbuild.cxx.pch.scopes import ScopeTracker
-from odsbuild.cxx.pch.stored import MACROS, STANDARD_TEXT, StoredBase
+from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.store.bases import MACROS, STANDARD_TEXT, StoredBase
+from odsbuild.cxx.text.directives import tested_names
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, code_lines, macros_changed_in
 from odsbuild.cxx.text.words import words
 from odsbuild.support.disk import Disk
-from odsbuild.support.process import run
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 # The last line of a base's file of macros. All that the preprocessor prints before it stands for the base.
 END_OF_MACROS = b"odsbuild_end_of_base"
 
 _BLANKS = b" \t\n"
-_LITERAL = rb"\"(?:[^\"\\\n]|\\.)*\"|'(?:[^'\\\n]|\\.)*'"
-_CONDITION = rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*"
 
 
 class MisfitError(Exception):
@@ -43,9 +38,11 @@ class MisfitError(Exception):
 
 
 class FitTest:
-    """The test of one base for one file, which includes all its headers. `plain` is the file's own expansion."""
+    """The test of one base for a file that includes all its headers and expands to `plain`. Raises MisfitError."""
 
-    def __init__(self, base: StoredBase, plain: Preprocessed, flags: BaseFlags, disk: Disk) -> None:
+    def __init__(
+        self, request: CompileRequest, base: StoredBase, plain: Preprocessed, flags: BaseFlags, disk: Disk
+    ) -> None:
         self._base = base
         self._plain = plain
         self._flags = flags
@@ -56,13 +53,10 @@ class FitTest:
         self._repeated: set[str] = set()
         # Whether the file includes a header of the base with some warnings turned off, which the base cannot do.
         # GCC also forgets what the base itself turns off for the text after it.
-        self.hides_warnings = flags.is_gcc and base.document["changes_warnings"]
-
-    def run(self, command: CompileCommand) -> None:
-        """Raises MisfitError."""
+        self.hides_warnings = request.compiler.forgets_precompiled_pragmas and base.document["changes_warnings"]
         self._check_macro_flags()
         surplus = self._check_headers()
-        rest = self._preprocess_after_base(command)
+        rest = self._preprocess_after_base(request)
         self._check_rest(rest, surplus)
         self._check_standard_headers(rest)
         self._check_places()
@@ -99,9 +93,9 @@ class FitTest:
             raise MisfitError("header_differs", differing[0], differing)
         return surplus
 
-    def _preprocess_after_base(self, command: CompileCommand) -> dict[str, list[FileVisit]]:
-        macros = self._base.stem + MACROS
-        finished = run([*command.bare_program, "-include", macros, *command.arguments, "-E", "-dD", "-dI"])
+    def _preprocess_after_base(self, request: CompileRequest) -> dict[str, list[FileVisit]]:
+        command, macros = request.command, self._base.stem + MACROS
+        finished = request.compiler.preprocess(["-include", macros, *command.arguments])
         expansion = Preprocessed(finished.stdout)
         ends = (index for index, (_, text) in enumerate(expansion.runs) if END_OF_MACROS in text)
         end = next(ends, None)
@@ -186,8 +180,7 @@ class FitTest:
         return self._setters_of((lost - gained) | self._tested_in(path), visits[0].position if visits else 0)
 
     def _tested_in(self, path: str) -> set[str]:
-        """The names in a file's #if lines."""
-        return words(b" ".join(re.findall(_CONDITION, self._disk.read(path) or b"")))
+        return tested_names(self._disk.read(path) or b"")
 
     def _setters_of(self, macros: set[str], position: int) -> set[str]:
         """The base's headers that define or undefine one of the macros, from that position on. All, if none does."""
@@ -218,4 +211,8 @@ def _are_alike(first: FileVisit, second: FileVisit) -> bool:
     texts = first.text(), second.text()
     if texts[0].translate(None, _BLANKS) != texts[1].translate(None, _BLANKS):
         return False
-    return words(texts[0]) == words(texts[1]) and re.findall(_LITERAL, texts[0]) == re.findall(_LITERAL, texts[1])
+    try:
+        one, other = (MaskedText(text.decode("latin-1"), is_preprocessed=True).literals(0, len(text)) for text in texts)
+    except NotUnderstoodError:
+        return False
+    return one == other and words(texts[0]) == words(texts[1])

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 
+from odsbuild.cxx.compiler.command import DIRECTORY_OPTIONS, with_values
 from odsbuild.cxx.inputs.origins import OWN, STANDARD, HeaderOrigins
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.hashing import digest_fields
-from odsbuild.support.process import find_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,18 +22,15 @@ if TYPE_CHECKING:
         mentioned: list[str]  # the macros in any of its compiles' options that an outside header names
 
 
-MACROS_KIND = "macros"
-# Part of every key. Raise it when a base or a census would be made or read differently.
-VERSION = "1"
+_KIND = "macros"
+# Part of every key. Raise it when a base or a tally would be made or read differently.
+_VERSION = "1"
 
-_DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
-_OPTIONS_OF_ONE_FILE = (*_DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x")
+_OPTIONS_OF_ONE_FILE = (*DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x", "-frandom-seed=")
 _PATH_VARIABLES = {"CPATH": "-I", "CPLUS_INCLUDE_PATH": "-isystem"}
 # Byte for byte, LLVM's and MLIR's hand-written headers take about this many times as long as the standard library,
 # and as a generated header, most of which is sliced away.
 _LIGHTNESS = 3
-# They may compile on another machine, which a precompiled header does not reach.
-_REMOTE_LAUNCHERS = {"distcc", "pump", "distcc-pump", "icecc"}
 
 
 class BaseFlags:
@@ -45,33 +42,32 @@ class BaseFlags:
 
     def __init__(self, request: CompileRequest) -> None:
         command, toolchain = request.command, request.toolchain
-        self.is_gcc = toolchain.is_gcc
-        self.compiler = command.bare_program
-        self.shared: list[str] = []
+        options = [("".join(words), words) for words in with_values(command.flags)]
+        self.shared = [
+            word for joined, words in options if not joined.startswith(_OPTIONS_OF_ONE_FILE) for word in words
+        ]
         # The -D and -U options, each as one word.
-        self.macros: list[str] = []
-        self._searched: list[tuple[str, str]] = []
-        self.reads_macro_file = False
-        self._sort(command.arguments, command.source)
+        self.macros = [joined for joined, _ in options if joined.startswith(("-D", "-U"))]
+        searched = [
+            (name, joined[len(name) :])
+            for joined, _ in options
+            for name in DIRECTORY_OPTIONS
+            if joined.startswith(name)
+        ]
         named = [(option, each) for name, option in _PATH_VARIABLES.items() for each in _directories_in(name)]
         built_in = [each for each in toolchain.system_directories if all(each != other for _, other in named)]
-        self.origins = HeaderOrigins(request.whole_source, request.state.root, self._searched + named, built_in)
-        ordered = sorted(self._searched, key=lambda each: _DIRECTORY_OPTIONS.index(each[0]))
+        self.origins = HeaderOrigins(request.whole_source, request.state.root, searched + named, built_in)
+        ordered = sorted(searched, key=lambda each: DIRECTORY_OPTIONS.index(each[0]))
         self.search_path = [*(directory for _, directory in ordered), *toolchain.system_directories]
-        outside = [each for each in self._searched if self.origins.of_directory(each[1]) != OWN]
+        outside = [each for each in searched if self.origins.of_directory(each[1]) != OWN]
         self.outside_directories = [word for each in outside for word in each]
-        self._launchers = _names_of([*command.program, *os.environ.get("CCACHE_PREFIX", "").split()])
         is_relative = not all(map(os.path.isabs, [*self.outside_directories[1::2], *toolchain.system_directories]))
         place = [os.getcwd() if is_relative else "", *self.origins.llvm_directories]
-        self.family = digest_fields(VERSION, toolchain.identity, *place, "--", *self.shared)
+        self.family = digest_fields(_VERSION, toolchain.identity, *place, "--", *self.shared)
         self._cache = request.cache
         self.group = ""
         self.shared_macros: list[str] = []
         self.find_group()
-
-    @property
-    def may_compile_elsewhere(self) -> bool:
-        return not self._launchers.isdisjoint(_REMOTE_LAUNCHERS)
 
     @property
     def redefines_macro(self) -> bool:
@@ -79,33 +75,26 @@ class BaseFlags:
         definitions = {flag for flag in self.macros if flag.startswith("-D")}
         return len(set(map(macro_named_by, definitions))) < len(definitions)
 
-    @property
-    def uses_ccache(self) -> bool:
-        return "ccache" in self._launchers
-
     def find_group(self) -> None:
         """Set `group` and `shared_macros`, by what is known so far of the macros that outside headers mention."""
-        self._take_macros(self._stored_macros() or {"first": self.macros, "mentioned": []})
+        stored: MacrosDocument | None = self._cache.get(_KIND, self.family)
+        self._take_macros(stored or {"first": self.macros, "mentioned": []})
 
     def learn_macros(self, headers: list[bytes]) -> None:
         """Note which of the macros these outside headers mention, which may change the group."""
-        stored = self._stored_macros()
+        stored: MacrosDocument | None = self._cache.get(_KIND, self.family)
         first, known = (stored["first"], set(stored["mentioned"])) if stored else (self.macros, set())
         unknown = set(map(macro_named_by, [*self.macros, *first])) - known
         fresh = {name for name in unknown if _is_mentioned(os.fsencode(name), headers)}
         document: MacrosDocument = {"first": first, "mentioned": sorted(known | fresh)}
         if document != stored:
-            self._cache.put(MACROS_KIND, self.family, document)
+            self._cache.put(_KIND, self.family, document)
         self._take_macros(document)
 
     def weight_of(self, expansion: Preprocessed, path: str) -> int:
         """How long a header takes to compile, in bytes of a library's preprocessed text."""
         is_light = path.endswith(".h.inc") or self.origins.of(path) == STANDARD
         return expansion.size_of(path) // (_LIGHTNESS if is_light else 1)
-
-    def _stored_macros(self) -> MacrosDocument | None:
-        document: MacrosDocument | None = self._cache.get(MACROS_KIND, self.family)
-        return document
 
     def _take_macros(self, document: MacrosDocument) -> None:
         self.shared_macros, usual = (
@@ -115,22 +104,6 @@ class BaseFlags:
         # Finding that a header mentions a macro which every compile defines alike must not start a new group.
         unusual = [] if self.shared_macros == usual else ["--", *self.shared_macros]
         self.group = digest_fields(self.family, *document["first"], *unusual)
-
-    def _sort(self, arguments: list[str], source: str) -> None:
-        remaining = iter(arguments)
-        for argument in remaining:
-            option = next((name for name in _OPTIONS_OF_ONE_FILE if argument.startswith(name)), "")
-            value = (argument[len(option) :] or next(remaining, "")) if option else ""
-            if option in _DIRECTORY_OPTIONS:
-                self._searched.append((option, value))
-            elif option in ("-D", "-U"):
-                self.macros.append(option + value)
-            elif option:
-                self.reads_macro_file |= option == "-imacros"
-            elif argument == "-Xclang":
-                self.shared += [argument, next(remaining, "")]
-            elif argument != source and not argument.startswith("-frandom-seed="):
-                self.shared.append(argument)
 
 
 def macro_named_by(flag: str) -> str:
@@ -145,9 +118,3 @@ def _directories_in(variable: str) -> list[str]:
 
 def _is_mentioned(name: bytes, texts: list[bytes]) -> bool:
     return any(name in text and re.search(rb"\b" + re.escape(name) + rb"\b", text) for text in texts)
-
-
-def _names_of(programs: list[str]) -> set[str]:
-    """What the words of a command may start, through an assignment or a link that poses as the compiler too."""
-    words = [word.rpartition("=")[2] for word in programs]
-    return {os.path.basename(name) for word in words for name in (word, os.path.realpath(find_program(word) or word))}

@@ -3,22 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
+from collections.abc import Callable, Iterable
 
+from odsbuild.cxx.compiler.chain import CXX_SUFFIXES
 from odsbuild.cxx.inputs.origins import STANDARD
 from odsbuild.cxx.pch.flags import BaseFlags
+from odsbuild.cxx.text.directives import is_guarded, plain_includes
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.disk import Disk
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*([<"])([^\n">]+)')
-_FIRST_CONDITION = re.compile(rb"^[ \t]*#[ \t]*if", re.MULTILINE)
-_GUARD = re.compile(rb"(?:ndef\s+|\s*!\s*defined[\s(]+)(\w+)[^#]*#[ \t]*define[ \t]+\1(?![\w(])")
-_ONCE = re.compile(rb'pragma[ \t]+once|_Pragma\s*\(\s*"once')
-_SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C")
 _MOST_NEIGHBOURS = 24
 
 
@@ -61,7 +54,7 @@ class IncludeGraph:
     def neighbours(self, source: str) -> list[set[str]]:
         """A guess, from the text alone, at what each of some other source files in the directory includes."""
         directory, own_name = os.path.split(source)
-        names = sorted(name for name in os.listdir(directory or ".") if name.endswith(_SOURCE_SUFFIXES))
+        names = sorted(name for name in os.listdir(directory or ".") if name.endswith(CXX_SUFFIXES))
         others = [name for name in names if name != own_name]
         spread = others[:: len(others) // _MOST_NEIGHBOURS + 1]
         guessed: dict[str, set[str]] = {}
@@ -77,12 +70,8 @@ class IncludeGraph:
     def _stands_alone(self, path: str) -> bool:
         """Whether a header can be included first, and again. The standard library's inner parts cannot."""
         origin_of = self._flags.origins.of
-        if origin_of(path) == STANDARD and all(origin_of(parent) == STANDARD for parent in self._parents.get(path, ())):
-            return False
-        text = self._disk.read(path) or b""
-        condition = _FIRST_CONDITION.search(text)
-        guard = condition and _GUARD.match(text, condition.end())
-        return is_read_once(text) or bool(guard and not re.search(rb"undef[ \t]+" + guard[1] + rb"\b", text))
+        is_inner = all(origin_of(each) == STANDARD for each in (path, *self._parents.get(path, ())))
+        return not is_inner and is_guarded(self._disk.read(path) or b"")
 
     def _name_of(self, path: str) -> str:
         """The shortest name that finds the header on the include path, with its delimiters."""
@@ -93,11 +82,10 @@ class IncludeGraph:
 
     def _named_in(self, path: str, text: bytes) -> set[str]:
         directory = os.path.dirname(path)
-        found = set()
-        for quote, spelling in _INCLUDE.findall(text):
-            name = os.fsdecode(spelling)
-            found.add((quote == b'"' and self._file_at(os.path.join(directory, name))) or self._search(name))
-        return found - {""}
+        return {
+            (is_quoted and self._file_at(os.path.join(directory, name))) or self._search(name)
+            for name, is_quoted in plain_includes(text)
+        } - {""}
 
     def _search(self, name: str) -> str:
         if name not in self._found:
@@ -109,11 +97,6 @@ class IncludeGraph:
         """One spelling for each file, which is the preprocessor's if it has one. Nothing if there is no such file."""
         identity = self._disk.identity(path)
         return self._by_identity.setdefault(identity, path) if identity else ""
-
-
-def is_read_once(text: bytes) -> bool:
-    """Whether a header may be guarded by a pragma."""
-    return b"once" in text and _ONCE.search(text) is not None
 
 
 def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:

@@ -3,43 +3,37 @@
 from __future__ import annotations
 
 import os
-import re
 
 from odsbuild.cache.attachments import remove_with_attachments
-from odsbuild.cache.store import Cache
-from odsbuild.cxx.compiler.diagnostics import Messages
+from odsbuild.cxx.compiler.diagnostics import COMMAND_LINE, Messages
+from odsbuild.cxx.compiler.driver import PREPROCESS
 from odsbuild.cxx.inputs.origins import STANDARD
 from odsbuild.cxx.pch.fit import END_OF_MACROS, MisfitError
 from odsbuild.cxx.pch.flags import BaseFlags
-from odsbuild.cxx.pch.graph import is_read_once
 from odsbuild.cxx.pch.scopes import ScopeTracker
-from odsbuild.cxx.pch.stored import BASE_KIND, HEADER, MACROS, PRECOMPILED, STANDARD_TEXT, StoredBase
-from odsbuild.cxx.text.preprocessed import Preprocessed, macros_changed_in
+from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.store.bases import BASE_KIND, HEADER, MACROS, PRECOMPILED, STANDARD_TEXT, StoredBase
+from odsbuild.cxx.text.directives import is_read_once
+from odsbuild.cxx.text.preprocessed import Preprocessed, macro_lines, macros_changed_in
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import write_atomically
+from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import DIGEST_LENGTH, digest_fields, digest_file
-from odsbuild.support.process import Finished, run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from odsbuild.cxx.pch.stored import BaseDocument
-
-# The reason of a MisfitError whose culprits are of no use to any file.
-NOT_PRECOMPILABLE = "not_precompilable"
-
-# Templates are instantiated once, in the base. Time stamps are left out, since content is compared instead.
-_CLANG_FLAGS = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-fno-temp-file"]
-_DEFINITION = re.compile(rb"^#define (\w+).*\n", re.MULTILINE)
+    from odsbuild.cxx.store.bases import BaseDocument
 
 
 class BaseMaker:
     """Makes one base for a file whose outside headers are `available`. The draft lasts until the end of a `with`."""
 
-    def __init__(self, flags: BaseFlags, available: set[str], disk: Disk, cache: Cache) -> None:
+    def __init__(self, request: CompileRequest, flags: BaseFlags, available: set[str], disk: Disk) -> None:
+        self._compiler = request.compiler
         self._flags = flags
         self._available = available
         self._disk = disk
-        self._cache = cache
+        self._cache = cache = request.cache
         # Named as attachments, so that pruning finds them if this process is killed.
         self._stem = cache.path(BASE_KIND, os.urandom(DIGEST_LENGTH // 2).hex())
 
@@ -55,7 +49,7 @@ class BaseMaker:
         # Before the compiler reads them, so that an edit in between is noticed.
         digests = {path: self._disk.digest(path) for path in self._available}
         write_atomically(self._stem + HEADER, os.fsencode("".join(f'#include "{name}"\n' for name in includes)))
-        expansion = Preprocessed(self._run(self._stem, ["-E", "-dD", "-dI"], expected).stdout)
+        expansion = Preprocessed(self._run(self._stem, PREPROCESS, expected).stdout)
         paths = list(expansion.by_path)[1:]
         pragmas = self._check(expansion, expected)
         write_atomically(self._stem + MACROS, self._macro_file(expansion, expected))
@@ -84,8 +78,7 @@ class BaseMaker:
         try:
             # Clang records the header's path, so that must be the final one.
             write_atomically(base.stem + HEADER, draft.read(HEADER))
-            action = [*([] if self._flags.is_gcc else _CLANG_FLAGS), "-c", "-o", draft.stem + PRECOMPILED]
-            self._run(base.stem, action, set(base.inputs))
+            self._run(base.stem, self._compiler.precompiling_flags(draft.stem + PRECOMPILED), set(base.inputs))
             if not self._disk.is_current(base.inputs):
                 raise MisfitError("input_changed", "", base.inputs)
             for suffix in suffixes[1:]:
@@ -101,13 +94,13 @@ class BaseMaker:
     def _run(self, stem: str, action: list[str], headers: set[str]) -> Finished:
         """Run the compiler on the base's header. A warning is a failure: the base's users would never see it."""
         flags = self._flags
-        options = [*flags.shared, *flags.outside_directories, *flags.shared_macros, "-fdiagnostics-color=never"]
-        finished = run(["env", "LC_ALL=C", *flags.compiler, *options, "-x", "c++-header", stem + HEADER, *action])
+        options = [*flags.shared, *flags.outside_directories, *flags.shared_macros, *action]
+        finished = self._compiler.run_on_header(stem + HEADER, options)
         diagnostics = Messages(finished.stderr).diagnostics
         places = [each.path for each in diagnostics if each.line and each.severity in ("warning", "error")]
         if named := [path for path in places if path in self._available]:
-            raise MisfitError(NOT_PRECOMPILABLE, named[0], named)
-        if finished.status or set(places) - ({"<command line>"} if flags.redefines_macro else set()):
+            raise MisfitError("not_precompilable", named[0], named)
+        if finished.status or set(places) - ({COMMAND_LINE} if flags.redefines_macro else set()):
             raise MisfitError("compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], headers)
         return finished
 
@@ -123,21 +116,21 @@ class BaseMaker:
             tracker.read_pragmas(text)
             since = (since or visit.path) if tracker.is_under_pragma else ""
         if since:
-            raise MisfitError(NOT_PRECOMPILABLE, since, [since])
+            raise MisfitError("not_precompilable", since, [since])
         return tracker
 
     def _macro_file(self, expansion: Preprocessed, expected: set[str]) -> bytes:
         """A header that leaves the preprocessor as the base leaves it."""
-        listing = self._run(self._stem, ["-E", "-dM"], expected).stdout
-        definitions = {found[1]: found[0] for found in _DEFINITION.finditer(listing)}
+        lines = macro_lines(b"\n" + self._run(self._stem, ["-E", "-dM"], expected).stdout)
+        definitions = {name: line[1:] + b"\n" for line in lines for name in macros_changed_in(line)}
         changed = dict.fromkeys(name for _, text in expansion.runs for name in macros_changed_in(text))
         macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
         once = [os.path.abspath(path) for path in expansion.by_path if is_read_once(self._disk.read(path) or b"")]
         seen = os.fsencode("".join(f'#include "{path}"\n' for path in once))
         text = (macros + seen if once else b"") + macros
-        if self._flags.is_gcc:
-            # After a precompiled header, GCC brings back the predefined and command-line macros that it undefined.
+        if self._compiler.forgets_precompiled_undefs:
+            # Such a macro comes back after the base, if the compiler or the command line defined it.
             undefined = [name for name in changed if name not in definitions]
             saving = b"".join(b'#pragma push_macro("%s")\n' % name for name in undefined)
             text = saving + text + saving.replace(b"pragma push_", b"pragma pop_")

@@ -9,8 +9,8 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.compiler.diagnostics import Messages
-from odsbuild.cxx.pch.census import Census
-from odsbuild.cxx.pch.stored import StoredBase
+from odsbuild.cxx.pch.tally import HeaderTally
+from odsbuild.cxx.store.bases import StoredBase
 from odsbuild.support.files import write_if_changed
 from odsbuild.support.hashing import digest
 
@@ -24,15 +24,15 @@ def forgotten_warnings(base: StoredBase, printed: bytes) -> dict[str, str]:
     }
 
 
-def muting_options(base: StoredBase, census: Census) -> list[str]:
+def muting_options(base: StoredBase, tally: HeaderTally) -> list[str]:
     """What turns off, within the base alone, the warnings that its group has seen forgotten."""
-    muted = sorted(each for each in census.document["muted"].items() if each[0] in base.document["ignored_warnings"])
+    muted = sorted(each for each in tally.document["muted"].items() if each[0] in base.document["ignored_warnings"])
     if not muted:
         return []
     text = "".join(f'#pragma GCC diagnostic {kind} "-W{name}"\n' for name, kind in muted).encode()
     # Beside the base, so that it is removed with it.
     path = f"{base.stem}.{digest(text)[:8]}.h"
-    if not census.is_writable and not os.path.exists(path):
+    if not tally.is_writable and not os.path.exists(path):
         return []
     write_if_changed(path, text)
     return [*(f"-Wno-{name}" for name, _ in muted), "-include", path]

@@ -1,62 +1,57 @@
-"""The base as one attempt has it: chooses one that the file can have, and judges what came of the compile."""
+"""The base as one attempt has it: finds one that the file can have, and judges what came of the compile."""
 
 from __future__ import annotations
 
 import os
-import re
+from collections.abc import Callable
 
+from odsbuild.cxx.compiler.chain import DISTRIBUTORS, programs_behind
 from odsbuild.cxx.compiler.diagnostics import Messages, as_printed
 from odsbuild.cxx.compiler.driver import CompilerRun
+from odsbuild.cxx.inputs.unrepeatable import reads_clock
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.pch.muting import forgotten_warnings, muting_options
-from odsbuild.cxx.pch.selection import BaseSelector
-from odsbuild.cxx.pch.stored import HEADER, PRECOMPILED, StoredBase, let_ccache_in
-from odsbuild.cxx.reasons import FORGOTTEN_WARNING
+from odsbuild.cxx.pch.search import BaseSearch
+from odsbuild.cxx.reasons import FORGOTTEN_WARNING, StoredReason
 from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.store.bases import HEADER, PRECOMPILED, StoredBase
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.disk import Disk
-from odsbuild.support.process import Finished
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from odsbuild.cxx.reasons import StoredReason
-
-_TIME_MACRO = rb"__(?:DATE|TIME|TIMESTAMP)__"
+from odsbuild.support.finished import Finished
 
 
 class BaseOffer:
-    """The base for one request, if it can have one. `preprocessed` gives what the file expands to without."""
+    """The base for one request, if it can have one. `key` is its key, or nothing.
 
-    def __init__(self, request: CompileRequest, disk: Disk, preprocessed: Callable[[], Preprocessed | None]) -> None:
+    `preprocessed` gives what the file expands to without, and `own` are the project's precompiled headers.
+    """
+
+    def __init__(
+        self, request: CompileRequest, disk: Disk, preprocessed: Callable[[], Preprocessed | None], own: list[str]
+    ) -> None:
         self._request = request
         self._disk = disk
         self._flags = BaseFlags(request)
-        self._selector: BaseSelector | None = None
+        self._launchers = programs_behind(request.command.program)
         self._base: StoredBase | None = None
         self._is_to_blame = False
-        self._obstacle = (self._obstacle_in_command(), "")
-        if not self._obstacle[0]:
-            try:
-                self._select(preprocessed())
-            except OSError as error:
-                self._obstacle = ("file_error", str(error))
-
-    @property
-    def key(self) -> str:
-        """The key of the base, or nothing."""
-        return self._base.key if self._base else ""
+        # Why the object is not made with a base, if it is not. Unless more is found out, the file does not compile.
+        self._reason = ("compile_failed", "")
+        try:
+            if reason := "own_precompiled_header" if own else self._reason_in_command():
+                self._reason = (reason, "")
+            elif plain := preprocessed():
+                self._find(plain)
+        except OSError as error:
+            self._reason = ("file_error", str(error))
+        self.key = self._base.key if self._base else ""
 
     def options(self) -> list[str]:
         """What gives a compiler the base. It must come before any other forced include."""
-        if not (self._base and self._selector):
+        if not (base := self._base):
             return []
-        if not self._flags.is_gcc:
-            return ["-include-pch", self._base.stem + PRECOMPILED]
-        # Left to itself, GCC would read the text of the base in silence if it could not use the precompiled file.
-        options = ["-include", self._base.stem + HEADER, "-Werror=invalid-pch"]
-        return [*options, *muting_options(self._base, self._selector.census)]
+        loading = self._request.compiler.flags_to_load(base.stem + HEADER, base.stem + PRECOMPILED)
+        return [*loading, *muting_options(base, self._search.tally)]
 
     def objection(self, run: CompilerRun, sliced: list[str], may_retry: bool) -> str:
         """Why the file must be compiled again, or nothing.
@@ -64,16 +59,17 @@ class BaseOffer:
         If it need not, the run's dependencies become what they would be without a base, so that a skip is decided as
         ever. The base may hold one of the `sliced` headers whole, but the file uses no more of it for that.
         """
-        base, selector, finished, options = self._base, self._selector, run.finished, self.options()
-        assert base and selector
-        if forgotten := forgotten_warnings(base, finished.stderr) if self._flags.is_gcc else {}:
-            selector.census.change(lambda document: document["muted"].update(forgotten))
+        base, finished, options = self._base, run.finished, self.options()
+        assert base
+        may_forget = self._request.compiler.forgets_precompiled_pragmas
+        if forgotten := forgotten_warnings(base, finished.stderr) if may_forget else {}:
+            self._search.tally.change(lambda document: document["muted"].update(forgotten))
             if may_retry and self.options() != options:
                 return FORGOTTEN_WARNING
-        may_warn_wrongly = forgotten or (finished.stderr and selector.hides_warnings)
+        may_warn_wrongly = forgotten or (finished.stderr and self._search.hides_warnings)
         if finished.status or may_warn_wrongly or not self._add_warnings_of_options(finished):
-            self._obstacle, self._is_to_blame = ("compile_failed" if finished.status else "doubtful_warning", ""), True
-            return self._obstacle[0]
+            self._reason, self._is_to_blame = ("compile_failed" if finished.status else "doubtful_warning", ""), True
+            return self._reason[0]
         run.dependencies = base.dependencies(self._request.command.source, run.dependencies, sliced, self._disk)
         return ""
 
@@ -81,44 +77,40 @@ class BaseOffer:
         """Count whether the object was made with the base, and say so for `explain`."""
         if self._base and is_used:
             self._request.cache.count("cxx.base.used")
-            return ("base", self._base.key, str(len(self._base.inputs)))
-        if self._base and self._selector and self._is_to_blame and has_passed:
-            self._selector.note_failure(self._base)
-        obstacle = self._obstacle if self._is_to_blame or not self._base else ("compile_failed", "")
-        self._request.cache.count(f"cxx.no_base.{obstacle[0]}")
-        return ("no_base", *obstacle)
+            return ("base", self.key, str(len(self._base.inputs)))
+        if self._base and self._is_to_blame and has_passed:
+            self._search.note_failure(self._base)
+        self._request.cache.count(f"cxx.no_base.{self._reason[0]}")
+        return ("no_base", *self._reason)
 
-    def _obstacle_in_command(self) -> str:
-        command = self._request.command
-        own = [name + suffix for name in command.forced_includes for suffix in (".gch", ".pch")]
-        if "-include-pch" in command.arguments or any(map(os.path.exists, own)):
-            return "own_precompiled_header"
-        if self._flags.may_compile_elsewhere:
+    def _reason_in_command(self) -> str:
+        if not self._launchers.isdisjoint(DISTRIBUTORS):
             return "remote_compile"
-        if self._flags.reads_macro_file:
+        if any(flag.startswith("-imacros") for flag in self._request.command.flags):
             return "macro_file"
         return "cache_off" if self._request.cache.mode == "off" else ""
 
-    def _select(self, plain: Preprocessed | None) -> None:
+    def _find(self, plain: Preprocessed) -> None:
         request = self._request
-        if plain is None:
-            self._obstacle = ("compile_failed", "")
-            return
-        self._selector = selector = BaseSelector(request, self._flags, plain, self._disk)
+        self._search = search = BaseSearch(request, self._flags, plain, self._disk)
         if request.cache.mode == "on" and (model := StoredBase.load(request.cache, request.model_base)):
-            selector.imitate(model)
+            search.imitate(model)
         else:
-            selector.select()
-        self._base, self._obstacle = selector.base, selector.obstacle
-        if self._base and self._flags.uses_ccache:
-            self._let_ccache_in(plain)
+            search.run()
+        self._base = search.base
+        if not search.base:
+            self._reason = search.reason
+        elif "ccache" in self._launchers and not any(reads_clock(text) for _, text in plain.runs):
+            # ccache leaves a compile with a precompiled header alone, unless it is told that the time plays no part.
+            settings = (os.environ.get("CCACHE_SLOPPINESS"), "time_macros")
+            os.environ["CCACHE_SLOPPINESS"] = ",".join(filter(None, settings))
 
     def _add_warnings_of_options(self, finished: Finished) -> bool:
-        """After a precompiled header, Clang no longer says that two -D options clash. False if that is an error."""
-        flags = self._flags
-        if flags.is_gcc or not flags.redefines_macro:
+        """Say that two -D options clash, if the base kept the compiler from that. False if it is an error."""
+        flags, compiler = self._flags, self._request.compiler
+        if not (compiler.forgets_clashing_macros and flags.redefines_macro):
             return True
-        alone = self._request.compiler.check([*flags.shared, *flags.macros, "-x", "c++", os.devnull])
+        alone = compiler.check([*flags.shared, *flags.macros, "-x", "c++", os.devnull])
         first, rest = Messages(alone.stderr), Messages(finished.stderr)
         if count := first.warning_count + rest.warning_count:
             # The driver's own warnings, as of an unused option, come first.
@@ -126,9 +118,3 @@ class BaseOffer:
             located = [each for each in (*first.diagnostics, *rest.diagnostics) if each.line]
             finished.stderr = as_printed([*of_driver, *located], count)
         return not alone.status and rest.is_understood
-
-    def _let_ccache_in(self, plain: Preprocessed) -> None:
-        """ccache leaves a compile with a precompiled header alone, unless it is told that the time plays no part."""
-        texts = [os.fsencode(" ".join(self._flags.macros)), *(self._disk.read(path) or b"" for path in plain.by_path)]
-        if not any(map(re.compile(_TIME_MACRO).search, texts)):
-            let_ccache_in()

@@ -7,9 +7,8 @@ from __future__ import annotations
 
 import re
 
-_LITERAL_OR_DIRECTIVE = re.compile(
-    rb'\n#[^\n]*|"(?:(?<=R")([^\s()\\]{0,16})\((?s:.*?)\)\1"|(?>(?:[^"\\\n]++|\\.)*)")|\'(?:[^\'\\\n]|\\.)\''
-)
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+
 _PRAGMA = re.compile(rb"\n[ \t]*#pragma[ \t]+(?:(?:GCC|clang)[ \t]+)?(\w+)([^\n]*)")
 _WITHOUT_LASTING_EFFECT = {
     *(b"once", b"system_header", b"message", b"warning", b"region", b"endregion", b"mark"),
@@ -22,7 +21,8 @@ class ScopeTracker:
 
     def __init__(self) -> None:
         self._depth = 0
-        self._last_character = b";"
+        self._last_character = ";"
+        self._is_understood = True
         # How many times the state of each kind of pragma has been pushed, and whether one has changed it for good.
         self._pushed: dict[bytes, int] = {}
         self._is_changed = False
@@ -36,17 +36,21 @@ class ScopeTracker:
 
     @property
     def is_at_file_scope(self) -> bool:
-        return self._depth == 0 and self._last_character in b";}" and not self.is_under_pragma
+        return self._is_understood and self._depth == 0 and self._last_character in ";}" and not self.is_under_pragma
 
     @property
     def changes_warnings(self) -> bool:
         return self._changed_diagnostics or self._pushed_diagnostics > 0
 
     def read(self, text: bytes) -> None:
-        code = _LITERAL_OR_DIRECTIVE.sub(b"", text).rstrip()
-        self._depth += code.count(b"{") + code.count(b"(") - code.count(b"}") - code.count(b")")
-        self._last_character = code[-1:] or self._last_character
         self.read_pragmas(text)
+        try:
+            code = MaskedText(_PRAGMA.sub(b"", text).decode("latin-1"), is_preprocessed=True).code.rstrip()
+        except NotUnderstoodError:
+            self._is_understood = False
+            return
+        self._depth += code.count("{") + code.count("(") - code.count("}") - code.count(")")
+        self._last_character = code[-1:] or self._last_character
 
     def read_pragmas(self, text: bytes) -> None:
         for name, rest in _PRAGMA.findall(text) if b"#pragma" in text else ():

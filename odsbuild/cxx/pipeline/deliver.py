@@ -7,7 +7,7 @@ import os
 from odsbuild.cxx.pipeline.lookup import Hit
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.store.history import StoredCompile, large_digest
-from odsbuild.support.process import Finished
+from odsbuild.support.finished import Finished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

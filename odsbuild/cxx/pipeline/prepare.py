@@ -71,4 +71,4 @@ def _base_for(view: View) -> BaseOffer | None:
         return None
     from odsbuild.cxx.pch.offer import BaseOffer
 
-    return BaseOffer(view.request, view.disk, view.preprocessed)
+    return BaseOffer(view.request, view.disk, view.preprocessed, view.precompiled_headers())

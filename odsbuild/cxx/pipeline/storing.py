@@ -46,7 +46,7 @@ class CompileWriter:
         """Store the compile and its outputs, or return the reason not to."""
         request, stored, cache = self._request, self.stored, self._request.cache
         cache.count("cxx.compiled.sliced" if stored.sliced else "cxx.compiled.whole")
-        if obstacle := "input_changed" if self.is_outdated else self._obstacle or request.toolchain.obstacle:
+        if obstacle := "input_changed" if self.is_outdated else self._obstacle or request.toolchain.reason_not_stored:
             cache.count(f"cxx.not_stored.{obstacle}")
             return [("not_stored", obstacle, "")]
         if (slices := self._accepted.attempt.slices) and slices.parts:
@@ -171,4 +171,4 @@ def includes_of(view: View, path: str) -> str:
     """A digest of all that a file asks the preprocessor to look for, in any branch."""
     scan = view.scans.get(path)
     tested = [f"{name} {is_quoted}" for name, is_quoted in scan.tested]
-    return digest_fields(str((scan.quoted, scan.angled, scan.is_computed, tested, scan.obstacle)))[:8]
+    return digest_fields(str((scan.quoted, scan.angled, scan.is_computed, tested, scan.reason_not_stored)))[:8]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from odsbuild.cxx.inputs.origins import HeaderOrigins
     from odsbuild.cxx.slicing.unit import DeclarationStore, TranslationUnit
     from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
-    from odsbuild.support.process import Finished
+    from odsbuild.support.finished import Finished
 
 _LLVM_FOLDERS = ("llvm", "llvm-c", "mlir", "mlir-c")
 

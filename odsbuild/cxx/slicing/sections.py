@@ -9,6 +9,7 @@ from copy import copy
 from odsbuild.cxx.slicing.header import STAND_IN, HeaderDeclaration, HeaderSection, ParsedHeader
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, TriggerFinder
 from odsbuild.cxx.text import shapes
+from odsbuild.cxx.text.directives import DIRECTIVE
 from odsbuild.cxx.text.generated import (
     ENUM_OVERLOAD,
     ENUMS,
@@ -23,7 +24,6 @@ from odsbuild.cxx.text.outline import Outline, namespace_of
 from odsbuild.cxx.text.shapes import DeclarationShape
 from odsbuild.cxx.text.words import words
 
-_DIRECTIVE = re.compile(r"#[ \t]*+(\w*+)([^\n]*+)")
 _ANY_DEFINED = re.compile(rf"defined\({GUARD}\)(?: \|\| defined\({GUARD}\))*")
 _PLAIN_NAMESPACE = re.compile(r"namespace \w+", re.ASCII)
 _PARAMETER = re.compile(r"\s*+((?:::)?\w++(?:::\w++)*+)\s*+(&?)\s*+\w*+\s*+", re.ASCII)
@@ -104,7 +104,7 @@ class _SectionReader:
     def _structural_directives(self) -> Iterator[re.Match[str]]:
         """The directives that shape the header. Within definitions, other conditionals and macros are just text."""
         depth = 0
-        for directive in _DIRECTIVE.finditer(self.code):
+        for directive in DIRECTIVE.finditer(self.code):
             keyword = directive[1]
             is_own = self.holds_definitions and not re.search(GUARD, directive[2])
             if is_own and keyword in ("if", "ifdef", "ifndef"):

@@ -8,7 +8,7 @@ from odsbuild.cxx.compiler.command import CompileCommand, output_named_in
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import read_bytes, write_atomically
-from odsbuild.support.process import Finished
+from odsbuild.support.finished import Finished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from odsbuild.cxx.split.pieces import PlannedPiece, softened_warnings
 from odsbuild.cxx.split.plan import SplitDirectory
 from odsbuild.cxx.split.refusal import NotSplitError
 from odsbuild.support.files import read_bytes, remove, write_atomically, write_if_changed
+from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import digest
-from odsbuild.support.process import Finished, run
+from odsbuild.support.process import run
 from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False

@@ -18,8 +18,8 @@ from odsbuild.cxx.split.plan import SplitDirectory, piece_name, refusal_row
 from odsbuild.cxx.split.refusal import NotSplitError
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 from odsbuild.support.files import is_settled, read_bytes, remove, signature, write_atomically
+from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import digest
-from odsbuild.support.process import Finished
 from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False

@@ -14,7 +14,8 @@ from odsbuild.cxx.split import refusal
 from odsbuild.cxx.split.plan import SplitDirectory
 from odsbuild.cxx.split.refusal import NotSplitError
 from odsbuild.support.files import read_bytes, remove, write_atomically, write_if_changed
-from odsbuild.support.process import Finished, run
+from odsbuild.support.finished import Finished
+from odsbuild.support.process import run
 from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False

@@ -1,17 +1,22 @@
-"""What a plain search of one file's text tells: the files that it asks for, and what makes a compile unrepeatable."""
+"""What the directives in one file's text tell, over every branch: the files that it asks for, and how it is guarded."""
 
 from __future__ import annotations
 
 import os
 import re
 
+from odsbuild.cxx.text.words import words
+
+# In masked code: its keyword, and the rest of its line.
+DIRECTIVE = re.compile(r"#[ \t]*+(\w*+)([^\n]*+)")
+
 _NAME = rb'(?:"([^"\n]+)"|<([^>\n]+)>|([A-Za-z_]\w*))'
 _GAP = rb"(?>(?:[ \t]++|/\*[^\n]{0,200}?\*/)*)"
-_INCLUDE = re.compile(rb"#" + _GAP + rb"(?:(?:include_next|include|import)\b" + _GAP + _NAME + rb"|(embed)\b)")
-_BUILT_IN = re.compile(
-    rb"__(?:has_include(?<!define __has_include)(?:_next(?<!define __has_include_next))?\s*\(\s*"
+_INCLUDE = re.compile(rb"#" + _GAP + rb"(?:(include_next|include|import)\b" + _GAP + _NAME + rb"|(embed)\b)")
+_HAS_FILE = re.compile(
+    rb"__has_(?:include(?<!define __has_include)(?:_next(?<!define __has_include_next))?\s*\(\s*"
     + _NAME
-    + rb"|(has_embed)|DATE__|TIME__|TIMESTAMP__)"
+    + rb"|(embed))"
 )
 # A header's name in a condition. Only __has_include takes one, under whatever name a macro gives it.
 _CONDITION = re.compile(rb"#[ \t]*(?:el)?if\b[^\n<\"]*+[<\"].*")
@@ -22,33 +27,58 @@ _HEADER_NAME = re.compile(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-
 _ALIAS = re.compile(
     rb"(?:#[ \t]*define[ \t]+|,-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
 )
-_ASSEMBLER_INPUT = re.compile(rb'\.(?i:incbin|(?:(?<!\w\.)|(?<=\\[nt]\.))include(?:\s|\\t)*\\?")')
 _SPLICE = re.compile(rb"\\[ \t\r]*\n")
+_WHOLE_CONDITION = re.compile(rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*")
+_FIRST_CONDITION = re.compile(rb"(?m)^[ \t]*#[ \t]*if")
+_GUARD = re.compile(rb"(?:ndef\s+|\s*!\s*defined[\s(]+)(\w+)[^#]*#[ \t]*define[ \t]+\1(?![\w(])")
+_ONCE = re.compile(rb'pragma[ \t]+once|_Pragma\s*\(\s*"once')
 
 
 def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str, bool]], str]:
-    """The fields of a `ScannedFile`, over every branch of the text's conditionals."""
+    """The fields of a `ScannedFile`."""
     text = _SPLICE.sub(b"", text)
     quoted_names: list[str] = []
     angled_names: list[str] = []
-    is_computed = False
-    obstacle = "embedded_file" if _ASSEMBLER_INPUT.search(text) else ""
+    is_computed, reason = False, ""
     for found in _INCLUDE.finditer(text):
-        quoted, angled, _, embed = found.groups()
+        _, quoted, angled, _, embed = found.groups()
         if quoted or angled:
             (quoted_names if quoted else angled_names).append(os.fsdecode(quoted or angled))
         elif embed:
-            obstacle = "embedded_file"
+            reason = "embedded_file"
         elif not text[text.rfind(b"\n", 0, found.start()) + 1 : found.start()].strip():
             is_computed = True
     if b"__has_include" in text and _ALIAS.search(text):
-        obstacle = obstacle or "computed_has_include"
+        reason = reason or "computed_has_include"
     operands = _OPERAND.findall(b" ".join(_CONDITION.findall(text)))
     operands += _HEADER_NAME.findall(b" ".join(_DEFINITION.findall(text)))
-    for quoted, angled, computed, embed in _BUILT_IN.findall(text):
+    for quoted, angled, computed, _ in _HAS_FILE.findall(text):
         if quoted or angled:
             operands.append((quoted, angled))
-        elif not obstacle:
-            obstacle = "computed_has_include" if computed else "embedded_file" if embed else "time_macro"
+        else:
+            reason = reason or ("computed_has_include" if computed else "embedded_file")
     tested = [(os.fsdecode(quoted or angled), bool(quoted)) for quoted, angled in operands]
-    return quoted_names, angled_names, is_computed, tested, obstacle
+    return quoted_names, angled_names, is_computed, tested, reason
+
+
+def plain_includes(text: bytes) -> list[tuple[str, bool]]:
+    """The name in each #include line that spells one out, and whether it is quoted."""
+    found = (each[1:3] for each in _INCLUDE.findall(text) if each[0] == b"include")
+    return [(os.fsdecode(quoted or angled), bool(quoted)) for quoted, angled in found if quoted or angled]
+
+
+def tested_names(text: bytes) -> set[str]:
+    """The names in the #if lines."""
+    return words(b" ".join(_WHOLE_CONDITION.findall(text)))
+
+
+def is_read_once(text: bytes) -> bool:
+    """Whether a header may be guarded by a pragma."""
+    return b"once" in text and _ONCE.search(text) is not None
+
+
+def is_guarded(text: bytes) -> bool:
+    """Whether a header seems to come to nothing when it is included again."""
+    condition = _FIRST_CONDITION.search(text)
+    guard = condition and _GUARD.match(text, condition.end())
+    return is_read_once(text) or bool(guard and not re.search(rb"undef[ \t]+" + guard[1] + rb"\b", text))

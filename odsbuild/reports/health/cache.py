@@ -11,7 +11,7 @@ from odsbuild.cache.attachments import are_intact, remove_with_attachments
 from odsbuild.cache.format import BLOB
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import StoredFile, is_intact, prune, stored_files
-from odsbuild.cxx.pch.stored import BASE_KIND, StoredBase
+from odsbuild.cxx.store.bases import BASE_KIND, StoredBase
 from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.engine.view import View

@@ -4,7 +4,7 @@ import subprocess
 
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import stored_files
-from odsbuild.cxx.pch.stored import BASE_KIND, StoredBase
+from odsbuild.cxx.store.bases import BASE_KIND, StoredBase
 from tests.cxx.bench import Bench, counters
 
 MAIN = 'extern "C" int printf(const char *, ...);\nint main() {{ printf("%d", int({})); }}\n'

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from odsbuild.cache import upkeep
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.pch.stored import PRECOMPILED
+from odsbuild.cxx.store.bases import PRECOMPILED
 from tests.cxx.pch.project import base_counters, heavy, stored_bases
 
 MAKING = 'case "$*" in *c++-header*) {};; esac'

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.pch.stored import PRECOMPILED
+from odsbuild.cxx.store.bases import PRECOMPILED
 from tests.cxx.bench import counters
 from tests.cxx.pch.project import base_counters, heavy, stored_bases
 from tests.cxx.test_chaining import sccache_server  # noqa: F401

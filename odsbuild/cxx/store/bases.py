@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from odsbuild.cache.attachments import are_intact, remove_with_attachments
 from odsbuild.cache.store import Cache
 from odsbuild.support.disk import Disk
@@ -56,9 +54,6 @@ class StoredBase:
         """Reads all of it. A compiler does not notice every kind of damage, and might make a wrong object."""
         return are_intact(self.stem, self.document)
 
-    def is_usable(self, disk: Disk) -> bool:
-        return all(disk.digest(path) == seen for path, seen in self.inputs.items()) and self.is_intact()
-
     def dependencies(self, source: str, listed: list[str], sliced: list[str], disk: Disk) -> list[str]:
         """Those that a compile with it listed, as they would be without it. Compilers differ in what they list."""
         in_base, left_out = set(map(disk.identity, self.inputs)), set(map(disk.identity, sliced))
@@ -69,9 +64,3 @@ class StoredBase:
     def remove(self, cache: Cache) -> None:
         if cache.mode == "on":
             cache.count_bytes(-remove_with_attachments(self.stem))
-
-
-def let_ccache_in() -> None:
-    """Tell ccache that the time plays no part in this compile."""
-    settings = (os.environ.get("CCACHE_SLOPPINESS"), "time_macros")
-    os.environ["CCACHE_SLOPPINESS"] = ",".join(filter(None, settings))

@@ -6,12 +6,10 @@ goes by the size of its preprocessed text. A set of compiles is an integer with 
 
 from __future__ import annotations
 
-from odsbuild.cxx.pch.census import MOST_BASES, Census
-from odsbuild.cxx.pch.stored import StoredBase
+from collections.abc import Iterable, Iterator
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+from odsbuild.cxx.pch.tally import MOST_BASES, HeaderTally
+from odsbuild.cxx.store.bases import StoredBase
 
 # A lighter base saves less time than the fit test takes.
 LEAST_WEIGHT = 250_000
@@ -21,12 +19,12 @@ _COST = 1.5
 _COST_OF_UPGRADE = 3.0
 
 
-class BasePlanner:
-    """Plans for a compile that could have the headers in `weights`. `neighbours` are guesses at compiles to come."""
+class BaseChooser:
+    """Chooses for a compile that could have the headers in `weights`. `neighbours` are guesses at compiles to come."""
 
     def __init__(
         self,
-        census: Census,
+        tally: HeaderTally,
         bases: list[StoredBase],
         weights: dict[str, int],
         neighbours: list[set[str]],
@@ -36,9 +34,9 @@ class BasePlanner:
         self._weights = weights
         self._bases = bases
         # The lowest bit is this compile, then come the remembered ones, and then the neighbours.
-        first_neighbour = census.document["compiles"] + 1
+        first_neighbour = tally.document["compiles"] + 1
         self._everyone = (1 << first_neighbour + len(neighbours)) - 1
-        self._users = {path: bits << 1 for path, bits in census.document["users"].items()}
+        self._users = {path: bits << 1 for path, bits in tally.document["users"].items()}
         for bit, headers in [(0, weights.keys()), *enumerate(neighbours, first_neighbour)]:
             self._users.update({path: self._users.get(path, 0) | 1 << bit for path in headers})
         self._offers = [(base.weight, self._users_of(base.inputs)) for base in bases]

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from odsbuild.cxx.inputs.origins import OWN
-from odsbuild.cxx.pch.census import PRICE, Census, MakingLock
+from odsbuild.cxx.pch.choosing import LEAST_WEIGHT, BaseChooser
 from odsbuild.cxx.pch.fit import FitTest, MisfitError
 from odsbuild.cxx.pch.flags import BaseFlags
-from odsbuild.cxx.pch.planning import LEAST_WEIGHT, BasePlanner
-from odsbuild.cxx.pch.stored import PRECOMPILED, StoredBase
+from odsbuild.cxx.pch.graph import IncludeGraph
+from odsbuild.cxx.pch.making import BaseMaker
+from odsbuild.cxx.pch.tally import PRICE, HeaderTally, MakingLock
 from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.store.bases import PRECOMPILED, StoredBase
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from odsbuild.cxx.pch.census import CensusDocument
-    from odsbuild.cxx.pch.graph import IncludeGraph
+    from odsbuild.cxx.pch.tally import TallyDocument
 
 # A larger base would push the objects, or itself, out of the cache.
 _SHARE_OF_CACHE = 0.25
@@ -30,7 +30,7 @@ _MOST_DRAFTS = 4
 _MOST_WAITS = 2
 
 
-class BaseSelector:
+class BaseSearch:
     """The search for one compile's base. `plain` is what the file expands to without one."""
 
     def __init__(self, request: CompileRequest, flags: BaseFlags, plain: Preprocessed, disk: Disk) -> None:
@@ -46,7 +46,7 @@ class BaseSelector:
         self._start()
 
     def _start(self) -> None:
-        self.census = Census(self._cache, self._flags.group)
+        self.tally = HeaderTally(self._cache, self._flags.group)
         # The outside headers that a base for this file may hold, as far as is known.
         self._usable = set(self._weights)
         self._bases: list[StoredBase] = []
@@ -56,18 +56,19 @@ class BaseSelector:
         self.base: StoredBase | None = None
         self.hides_warnings = False
         # Why there is no base, if there is none: the last word of a counter's name, and what it is about.
-        self.obstacle = ("not_worth_it", "")
+        self.reason = ("not_worth_it", "")
 
-    def select(self) -> None:
+    def run(self) -> None:
+        """Set `base`, or else `reason`."""
         if sum(self._weights.values()) < LEAST_WEIGHT:
             return
         self._take_stored()
         if self._cache.mode != "on":
-            self.obstacle = self.obstacle if self._unfit else ("cache_read_only", "")
+            self.reason = self.reason if self._unfit else ("cache_read_only", "")
             return
         with MakingLock(self._cache, self._flags.family) as lock:
             for turn in range(_MOST_WAITS + 1):
-                if self.base and not (self._unfit or self._spoilt or self._is_first_here() or self._plan([])[1]):
+                if self.base and not (self._unfit or self._spoilt or self._is_first_here() or self._choose([])[1]):
                     break
                 if lock.take(waits=turn == _MOST_WAITS and not self.base):
                     self._catch_up()
@@ -78,7 +79,7 @@ class BaseSelector:
                 lock.wait_until_free()
                 self._flags.find_group()
                 self._look_again()
-            self.census.add_compile(self._usable)
+            self.tally.add_compile(self._usable)
 
     def imitate(self, model: StoredBase) -> None:
         """Take a base of the same headers as one that was made for other flags, whether or not it pays."""
@@ -88,13 +89,13 @@ class BaseSelector:
             self._catch_up(includes)
             if self.base is None:
                 try:
-                    self._make(includes, set(model.inputs), self._plan([])[0])
+                    self._make(includes, set(model.inputs), self._choose([])[0])
                 except MisfitError as misfit:
-                    self.obstacle = (misfit.reason, misfit.subject)
+                    self.reason = (misfit.reason, misfit.subject)
 
     def note_failure(self, base: StoredBase) -> None:
         """Remember that this text of the source file compiles only without the base."""
-        self.census.change(lambda document: document["failures"].append(self._failure_with(base)))
+        self.tally.change(lambda document: document["failures"].append(self._failure_with(base)))
 
     def _failure_with(self, base: StoredBase) -> str:
         return digest_fields(base.key, self._disk.digest(self._request.command.source))
@@ -108,14 +109,14 @@ class BaseSelector:
             base.remove(self._cache)
 
     def _look_again(self, includes: list[str] | None = None) -> None:
-        if self.census.group == self._flags.group:
-            self.census.read()
+        if self.tally.group == self._flags.group:
+            self.tally.read()
         else:
             self._start()
         self._take_stored(includes)
 
     def _take_stored(self, includes: list[str] | None = None) -> None:
-        stored = (StoredBase.load(self._cache, key) for key in self.census.document["bases"])
+        stored = (StoredBase.load(self._cache, key) for key in self.tally.document["bases"])
         self._bases = sorted(filter(None, stored), key=lambda base: -base.weight)
         self._spoilt = {}
         for base in list(self._bases):
@@ -131,8 +132,8 @@ class BaseSelector:
             self._spoilt[base] = "outdated" if is_outdated else "damaged"
             self._bases.remove(base)
             return False
-        if self._failure_with(base) in self.census.document["failures"]:
-            self.obstacle = ("failed_before", "")
+        if self._failure_with(base) in self.tally.document["failures"]:
+            self.reason = ("failed_before", "")
             return False
         try:
             self.hides_warnings = self._test(base)
@@ -145,12 +146,10 @@ class BaseSelector:
 
     def _test(self, base: StoredBase) -> bool:
         """Raises MisfitError. Returns whether the file hides warnings in the base's headers."""
-        test = FitTest(base, self._plain, self._flags, self._disk)
-        test.run(self._request.command)
-        return test.hides_warnings
+        return FitTest(self._request, base, self._plain, self._flags, self._disk).hides_warnings
 
     def _give_up(self, misfit: MisfitError) -> None:
-        self.obstacle = (misfit.reason, misfit.subject)
+        self.reason = (misfit.reason, misfit.subject)
         self._leave_out(misfit.culprits)
 
     def _leave_out(self, headers: Iterable[str]) -> None:
@@ -158,60 +157,55 @@ class BaseSelector:
             self._usable = self._includes().without(self._usable, unwanted)
 
     def _includes(self) -> IncludeGraph:
-        if self._graph is None:
-            from odsbuild.cxx.pch.graph import IncludeGraph
-
-            self._graph = IncludeGraph(self._plain, self._flags, self._disk)
+        self._graph = self._graph or IncludeGraph(self._plain, self._flags, self._disk)
         return self._graph
 
-    def _plan(self, neighbours: list[set[str]]) -> tuple[BasePlanner, set[str]]:
-        """The planner, and the headers of the base that it would have made, if any."""
-        document = self.census.document
+    def _choose(self, neighbours: list[set[str]]) -> tuple[BaseChooser, set[str]]:
+        """The chooser, and the headers of the base that it would have made, if any."""
+        document = self.tally.document
         unfit = self._usable.intersection(document["unfit_headers"])
         self._leave_out(path for path in unfit if self._disk.digest(path) == document["unfit_headers"][path])
         weights = {path: self._weights[path] for path in self._usable}
-        planner = BasePlanner(self.census, self._bases, weights, neighbours, has_base=self.base is not None)
+        chooser = BaseChooser(self.tally, self._bases, weights, neighbours, has_base=self.base is not None)
         room = self._cache.max_size * _SHARE_OF_CACHE / (document["bytes_per_weight"] or 1)
-        headers = planner.best_headers(room) if document["credit"] >= PRICE else set()
-        if not headers and room < sum(self._weights.values()) and planner.best_headers(float("inf")):
-            self.obstacle = ("cache_too_small", "")
-        return planner, headers
+        headers = chooser.best_headers(room) if document["credit"] >= PRICE else set()
+        if not headers and room < sum(self._weights.values()) and chooser.best_headers(float("inf")):
+            self.reason = ("cache_too_small", "")
+        return chooser, headers
 
     def _consider_making(self) -> None:
-        if self.census.document["credit"] < PRICE:
-            self.obstacle = ("too_many_made", "")
+        if self.tally.document["credit"] < PRICE:
+            self.reason = ("too_many_made", "")
             return
         # An outside header that includes one of the project's is no more stable than that.
         self._leave_out(self._plain.by_path.keys() - self._weights.keys())
         neighbours = self._survey() if self._is_first_here() else []
         has_tried = False
         for _ in range(_MOST_DRAFTS):
-            planner, headers = self._plan(neighbours)
+            chooser, headers = self._choose(neighbours)
             includes, headers = self._includes().roots(headers)
-            if not planner.pays(headers):
+            if not chooser.pays(headers):
                 break
             has_tried = True
             try:
-                self._make(includes, headers, planner)
+                self._make(includes, headers, chooser)
                 break
             except MisfitError as misfit:
                 self._learn_from(misfit)
         if has_tried:
-            self.census.change(lambda document: document.update({"credit": document["credit"] - PRICE}))
+            self.tally.change(lambda document: document.update({"credit": document["credit"] - PRICE}))
 
     def _is_first_here(self) -> bool:
-        return self._directory not in self.census.document["surveyed"]
+        return self._directory not in self.tally.document["surveyed"]
 
     def _survey(self) -> list[set[str]]:
         """Guesses at the other files in the source file's directory, which a clean build is about to compile."""
-        self.census.change(lambda document: document["surveyed"].append(self._directory))
+        self.tally.change(lambda document: document["surveyed"].append(self._directory))
         return self._includes().neighbours(self._request.among)
 
-    def _make(self, includes: list[str], headers: set[str], planner: BasePlanner) -> None:
+    def _make(self, includes: list[str], headers: set[str], chooser: BaseChooser) -> None:
         """Raises MisfitError."""
-        from odsbuild.cxx.pch.making import BaseMaker
-
-        with BaseMaker(self._flags, set(self._weights), self._disk, self._cache) as maker:
+        with BaseMaker(self._request, self._flags, set(self._weights), self._disk) as maker:
             draft = maker.draft(includes, headers)
             if any(draft.key == base.key for base in self._bases):
                 return
@@ -219,13 +213,13 @@ class BaseSelector:
             base = maker.precompile(draft)
         size = os.path.getsize(base.stem + PRECOMPILED)
         is_too_large = size > self._cache.max_size * _SHARE_OF_CACHE
-        unwanted = base if is_too_large else planner.replaced_by(headers)
+        unwanted = base if is_too_large else chooser.replaced_by(headers)
 
-        def edit(document: CensusDocument) -> None:
+        def edit(document: TallyDocument) -> None:
             document["bases"] = [each.key for each in (*self._bases, base) if each is not unwanted]
             document["bytes_per_weight"] = size / base.weight
 
-        self.census.change(edit)
+        self.tally.change(edit)
         if unwanted:
             unwanted.remove(self._cache)
         if is_too_large:
@@ -235,15 +229,13 @@ class BaseSelector:
 
     def _learn_from(self, misfit: MisfitError) -> None:
         """The earlier compiles never tried these headers, so they are no longer a reason to precompile them."""
-        from odsbuild.cxx.pch.making import NOT_PRECOMPILABLE
-
         before = self._usable
         self._give_up(misfit)
 
-        def edit(document: CensusDocument) -> None:
+        def edit(document: TallyDocument) -> None:
             for path in before - self._usable:
                 document["users"].pop(path, None)
-            if misfit.reason == NOT_PRECOMPILABLE:
+            if misfit.reason == "not_precompilable":
                 document["unfit_headers"].update({path: self._disk.digest(path) for path in misfit.culprits})
 
-        self.census.change(edit)
+        self.tally.change(edit)

@@ -1,4 +1,4 @@
-"""What is known of one group of compiles: the outside headers of the latest ones, and the group's bases."""
+"""The header tally of one group of compiles: the outside headers of the latest ones, and the group's bases."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypedDict
 
-    class CensusDocument(TypedDict):
+    class TallyDocument(TypedDict):
         """A cache entry of the kind `census`."""
 
         compiles: int  # how many it remembers
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
         bytes_per_weight: float  # how large its bases come out
 
 
-CENSUS_KIND = "census"
+_KIND = "census"
 MOST_BASES = 6
 _WINDOW = 128
 # Each compile earns one credit, and an attempt at a base costs this many. That bounds the time that can be wasted,
@@ -37,8 +37,8 @@ _MOST_CREDIT = MOST_BASES * PRICE
 _MOST_NOTES = 256
 
 
-class Census:
-    """The census of one group, as it was when it was last read."""
+class HeaderTally:
+    """The tally of one group, as it was when it was last read."""
 
     def __init__(self, cache: Cache, group: str) -> None:
         self._cache = cache
@@ -48,7 +48,7 @@ class Census:
         self.read()
 
     def read(self) -> None:
-        empty: CensusDocument = {
+        empty: TallyDocument = {
             "compiles": 0,
             "users": {},
             "bases": [],
@@ -59,9 +59,9 @@ class Census:
             "muted": {},
             "bytes_per_weight": 0,
         }
-        self.document: CensusDocument = self._cache.get(CENSUS_KIND, self.group) or empty
+        self.document: TallyDocument = self._cache.get(_KIND, self.group) or empty
 
-    def change(self, edit: Callable[[CensusDocument], object]) -> None:
+    def change(self, edit: Callable[[TallyDocument], object]) -> None:
         """Read, edit and store it in one step."""
         if not self.is_writable:
             return
@@ -70,12 +70,12 @@ class Census:
             document = self.document
             edit(document)
             del document["surveyed"][:-_MOST_NOTES], document["failures"][:-_MOST_NOTES]
-            if os.path.exists(path := self._cache.path(CENSUS_KIND, self.group)):
+            if os.path.exists(path := self._cache.path(_KIND, self.group)):
                 self._cache.count_bytes(-os.path.getsize(path))
-            self._cache.put(CENSUS_KIND, self.group, document)
+            self._cache.put(_KIND, self.group, document)
 
     def add_compile(self, headers: set[str]) -> None:
-        def edit(document: CensusDocument) -> None:
+        def edit(document: TallyDocument) -> None:
             window = (1 << _WINDOW) - 1
             users = {path: kept for path, bits in document["users"].items() if (kept := bits << 1 & window)}
             users.update({path: users.get(path, 0) | 1 for path in headers})
