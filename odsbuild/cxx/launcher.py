@@ -12,13 +12,16 @@ from odsbuild.cxx.compiler.command import CompileCommand, output_named_in
 from odsbuild.cxx.pipeline.make import make
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest, Mode
-from odsbuild.cxx.split.entry import SplitOptions, answer_in_pieces, pass_over_step
 from odsbuild.cxx.store.state import STATE_DIRECTORY, StateDirectory
 from odsbuild.support.errors import UsageError
+from odsbuild.support.files import read_bytes, write_atomically
 from odsbuild.support.launching import TREE_OPTION, become, run_and_exit
 from odsbuild.support.process import write_stderr
 
 VERIFY_VARIABLE = "ODSBUILD_CXX_VERIFY"
+_OPS_PER_SHARD = 12
+# A file with none of these has no ops and is no step's placeholder, so `--split` costs it only this search.
+_SIGNS_OF_SPLITTING = (b"GET_OP_CLASSES", b"GET_OP_LIST", b"// odsbuild split step")
 USAGE = f"""\
 usage: odsbuild-cxx [OPTIONS] [LAUNCHER] COMPILER ARGS...
 
@@ -27,7 +30,7 @@ all else, are as they were for an earlier object.
 
   --precompile         precompile the outside headers that files share, once
   --split[=OPS]        compile a file that defines or registers ops as its rest
-                       and shards, with OPS ops or more to a shard (default: 12)
+                       and shards, with OPS ops or more to a shard (default: {_OPS_PER_SHARD})
   --split-step=N       only work ahead for that: 0 is the rest, 1 to 8 shards
   --odsbuild-tree=DIR  the build tree, for the launcher's files (default: .)
   --odsbuild-restat    leave an unchanged object untouched, for Ninja's restat
@@ -43,26 +46,37 @@ class _LauncherOptions:
         self.tree = "."
         self.keeps_times = False
         self.precompiles = False
-        self.split: SplitOptions | None = None
+        self.splits = False
+        self.ops_per_shard = _OPS_PER_SHARD
+        # With a step, the command only works ahead for the one that makes the object.
+        self.step: int | None = None
         self.verifies = os.environ.get(VERIFY_VARIABLE, "") not in ("", "0")
         self.argv = list(argv)
         while self.argv and self.argv[0].startswith("-"):
             option = self.argv.pop(0)
+            name, equals, value = option.partition("=")
             if option.startswith(TREE_OPTION):
-                self.tree = option.partition("=")[2]
+                self.tree = value
             elif option == "--odsbuild-restat":
                 self.keeps_times = True
             elif option == "--precompile":
                 self.precompiles = True
-            elif option.partition("=")[0] in ("--split", "--split-step"):
-                self.split = self.split or SplitOptions()
-                self.split.take(option)
+            elif name == "--split":
+                self.splits, self.ops_per_shard = True, _number(name, value, 1) if equals else self.ops_per_shard
+            elif name == "--split-step":
+                self.splits, self.step = True, _number(name, value, 0)
             elif option == "--odsbuild-verify":
                 self.verifies = True
             else:
                 raise UsageError(f"unknown option '{option}'", where="odsbuild-cxx", details=USAGE.rstrip())
         if not self.argv:
             raise UsageError("no compiler was given", where="odsbuild-cxx", details=USAGE.rstrip())
+
+
+def _number(option: str, value: str, least: int) -> int:
+    if not (value.isascii() and value.isdigit() and int(value[:9]) >= least):
+        raise UsageError(f"{option} needs a number from {least} up, not '{value}'", where="odsbuild-cxx")
+    return int(value[:9])
 
 
 def main() -> None:
@@ -82,17 +96,20 @@ def _launch(options: _LauncherOptions) -> int:
         options.argv = apply_settings(options.argv)
         try:
             return _compile(options, cache)
-        except PassThroughError as refusal:
-            reason = (refusal.reason, refusal.detail)
+        except PassThroughError as problem:
+            reason = (problem.reason, problem.detail)
         except OSError as error:
             # The launcher's own files are out of reach, which need not stop the compiler.
             reason = ("file_error", str(error))
         except MemoryError:
             reason = ("out_of_memory", "")  # Leaving this block frees what the failed work held.
         _note_pass_through(options, cache, *reason)
-    if options.split and options.split.step is not None:
-        return pass_over_step(options.argv)
-    return become(options.argv, "odsbuild-cxx")
+    if options.step is None:
+        return become(options.argv, "odsbuild-cxx")
+    # The join will hand the command to the compiler.
+    if output := output_named_in(options.argv):
+        write_atomically(output, b"")
+    return 0
 
 
 def _compile(options: _LauncherOptions, cache: Cache) -> int:
@@ -103,11 +120,16 @@ def _compile(options: _LauncherOptions, cache: Cache) -> int:
     if os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb":
         command.colour_as_on_terminal()
     state = StateDirectory(options.tree, command.output)
-    mode = Mode(options.precompiles, options.split is not None, options.keeps_times)
+    mode = Mode(options.precompiles, options.splits, options.keeps_times)
     request = CompileRequest(command, state, cache, mode)
-    finished, remarks = answer_in_pieces(request, options.split, options.verifies) if options.split else (None, ())
-    if finished is None:
+    text = (read_bytes(command.source) or b"") if options.splits else b""
+    finished = None
+    if options.step is not None or any(sign in text for sign in _SIGNS_OF_SPLITTING):
+        from odsbuild.cxx.split.steps import answer_in_pieces
+
+        finished, remarks = answer_in_pieces(request, options.ops_per_shard, options.step, options.verifies)
         request = CompileRequest(command, state, cache, mode, remarks=remarks) if remarks else request
+    if finished is None:
         result = make(request)
         finished = result.finished
         if options.verifies:

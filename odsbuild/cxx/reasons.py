@@ -1,6 +1,6 @@
-"""Why an object may not be sliced or skipped: for each reason, a sentence and a remedy.
+"""Every reason for which the launcher does less than it could: for each, a sentence and a remedy.
 
-The reasons are the last words of the counters `cxx.passed.*`, `cxx.fallback.*` and `cxx.not_stored.*`, and three more.
+A reason is the last word of a counter. The comments in `REASONS` give the words before it.
 """
 
 from __future__ import annotations
@@ -14,13 +14,20 @@ FORGOTTEN_WARNING = "forgotten_warning"
 
 # Why a file was or was not compiled: a kind, what it is about, and the header that holds that or a note.
 StoredReason = tuple[str, str, str]
+# A file and a line in it. Line 0 stands for all of that file, and no file for the source.
+Origin = tuple[str, int]
+WHOLE_FILE: Origin = ("", 0)
+# Why a file is not split: the reason, the file, the line and a phrase.
+NotSplitRow = tuple[str, str, int, str]
 
 _NOTHING = "Nothing needs doing."
 _SEE_EXPLAIN = "`odsbuild explain` names it."
 _REPORT = "Please report it, with what `odsbuild explain` says of the object."
+_MOVE_BELOW = "Define, test and undefine macros only below the #include lines."
+_MAKE_EXTERNAL = "Let the ops reach it only through a function with external linkage."
 
 REASONS = {
-    # The command goes straight to the compiler.
+    # cxx.passed: the command goes straight to the compiler.
     "linking": ("The command links as well as compiles.", "Compile with -c, and link in a step of its own."),
     "preprocessing": ("The command only preprocesses.", _NOTHING),
     "no_object": ("The command makes no object file.", _NOTHING),
@@ -72,7 +79,7 @@ REASONS = {
         "Make the compiler's wrapper pass -o and -MF on.",
     ),
     "unreadable_input": ("The compiler read a file that the launcher cannot read.", _REPORT),
-    # The file is compiled with the whole headers.
+    # cxx.fallback: the file is compiled with the whole headers. The first three have no counter.
     WHOLE_HEADER: ("None of the file's generated headers can be sliced.", "`odsbuild explain` says why for each."),
     REFUSED_WHOLE: (
         "A generated header does not compile whole apart from this file, or defines a type twice.",
@@ -99,7 +106,7 @@ REASONS = {
         "A hand-written helper is used only by declarations that were left out.",
         "Mark the helper `inline` or [[maybe_unused]].",
     ),
-    # The file is compiled every time.
+    # cxx.not_stored: the file is compiled every time.
     "time_macro": (
         "The file reads __DATE__, __TIME__ or __TIMESTAMP__, so it is never skipped.",
         "Move that to a small file of its own.",
@@ -116,6 +123,37 @@ REASONS = {
         "The compiler's shared libraries cannot be listed, so nothing is skipped.",
         "Put ldd on PATH, or on macOS otool.",
     ),
+    # cxx.no_base: the file gets no precompiled base. `file_error`, `compile_failed` and `input_changed` count here too.
+    "not_worth_it": ("The file has few outside headers, or too few compiles share them so far.", _NOTHING),
+    "header_differs": ("An outside header expands to something else in this file.", _MOVE_BELOW),
+    "text_differs": ("The file's text would change if the base's macros came first.", _MOVE_BELOW),
+    "macro_clash": ("The file or a -D option sets a macro that the base sets too.", "Rename the macro."),
+    "not_at_file_scope": ("An outside header is included in a scope or under a pragma.", "Include it at file scope."),
+    "doubtful_warning": ("The base may have caused a warning.", "Mend the warning."),
+    "failed_before": ("This text of the file has compiled only without the base.", "Put its #include lines first."),
+    "not_precompilable": ("A header warns or leaves a pragma in force.", "Name its directory with -isystem."),
+    "compiler_refused": ("The compiler made no base.", _SEE_EXPLAIN),
+    "too_many_made": (
+        "Too many bases were tried of late.",
+        "Nothing needs doing, unless outside headers keep changing.",
+    ),
+    "cache_too_small": ("A base would take too much of the cache.", "Raise ODSBUILD_CACHE_MAX_SIZE."),
+    "cache_off": ("There is no cache to keep a base in.", "Set ODSBUILD_CACHE=on."),
+    "cache_read_only": ("The cache holds no base for this file, and cannot take one.", "Set ODSBUILD_CACHE=on."),
+    "own_precompiled_header": ("The project has a precompiled header.", "Set CMAKE_DISABLE_PRECOMPILE_HEADERS=ON."),
+    "remote_compile": ("The compile may go to another machine.", "Leave distcc and icecream out."),
+    "macro_file": ("The command has -imacros.", "Use -include or -D."),
+    # cxx.not_split: the file is compiled in one piece. `input_changed` counts here too.
+    "small": ("The file has too few ops.", _NOTHING),
+    "state": ("Two pieces would each have a variable that can change.", _MAKE_EXTERNAL),
+    "initialiser": ("Some code would run at start-up in each piece.", _MAKE_EXTERNAL),
+    "identity": ("A private type, constant or function would not be the same one in each piece.", _MAKE_EXTERNAL),
+    "not_understood": ("The file holds something whose effect on the ops is not known.", _SEE_EXPLAIN),
+    "command": ("An option or the object format rules out pieces.", _SEE_EXPLAIN),
+    "piece_failed": ("A piece did not compile, though the whole file does.", _REPORT),
+    "join_failed": ("No linker could join the pieces.", "Install lld."),
+    "warning": ("Only the whole file can settle a warning.", "Mend the warning."),
+    "interrupted": ("A piece's compiler was ended.", "Build again."),
 }
 
 
@@ -126,6 +164,18 @@ class PassThroughError(Exception):
         super().__init__(reason)
         self.reason = reason
         self.detail = detail
+
+
+class NotSplitError(Exception):
+    """The file is compiled whole. `why` says what stood in the way at `origin`.
+
+    `reason` is one of `REASONS`. It may also be `no_ops` or `preprocessor_failed`, of which nothing is said.
+    """
+
+    def __init__(self, reason: str, origin: Origin, why: str) -> None:
+        super().__init__(why)
+        self.reason = reason
+        self.row: NotSplitRow = (reason, *origin, why)
 
 
 def describe(reason: str) -> tuple[str, str]:

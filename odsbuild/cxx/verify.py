@@ -1,11 +1,11 @@
-"""Verify mode: runs the plain command too, and compares its status, its messages and its object with the result."""
+"""Verify mode: runs the plain command too, and compares its status, its messages and its object with ours."""
 
 from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.objects.comparison import differ_only_in_order
+from odsbuild.cxx.objects.symbols import differences
 from odsbuild.cxx.pipeline.deliver import Result
 from odsbuild.cxx.pipeline.make import make
 from odsbuild.cxx.request import CompileRequest, Mode
@@ -14,6 +14,8 @@ from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes, remove, write_atomically
 from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import digest_fields
+
+_MOST_SYMBOLS_SHOWN = 10
 
 
 def verify(request: CompileRequest, result: Result) -> None:
@@ -38,11 +40,21 @@ def verify(request: CompileRequest, result: Result) -> None:
     ):
         request.cache.count("cxx.verified" if ours == theirs else "cxx.verified_reordered")
         return
-    paths = _kept_file(request, "odsbuild"), _kept_file(request, "plain")
-    for path, objects in zip(paths, (ours, theirs), strict=True):
-        write_atomically(path, objects[0])
-    details = f"  with odsbuild: {paths[0]}\n  without:       {paths[1]}"
+    details = _keep_objects(request, ours[0], theirs[0])
     raise _failure(request, "the object differs from the plain compiler's", details, "compare them with `objdump -dr`")
+
+
+def verify_joined(request: CompileRequest) -> None:
+    """Compare what a split file's object and the plain compiler's define and use. Raises OdsbuildError."""
+    ours = read_bytes(request.command.output) or b""
+    plain, (theirs, *_) = _run_plainly(request)
+    if plain.status:
+        raise _failure(request, "it compiles in pieces, but not whole", plain.stderr.decode(errors="replace").rstrip())
+    if found := differences(ours, theirs, request.command.is_unoptimised):
+        details = "".join(f"  {line}\n" for line in found[:_MOST_SYMBOLS_SHOWN]) + _keep_objects(request, ours, theirs)
+        message = f"the joined object differs from the plain compiler's in {len(found)} symbols"
+        raise _failure(request, message, details, "compare them with `nm -C`")
+    request.cache.count("cxx.verified_split")
 
 
 def _run_plainly(request: CompileRequest) -> tuple[Finished, list[bytes]]:
@@ -53,9 +65,7 @@ def _run_plainly(request: CompileRequest) -> tuple[Finished, list[bytes]]:
         try:
             for path, place in aside.items():
                 os.replace(path, place)
-            finished = request.compiler.run(
-                [*command.idle_module_arguments, *command.arguments, "-c", "-o", command.output]
-            )
+            finished = request.compiler.run_plainly(command.output)
             return finished, [read_bytes(path) or b"" for path in command.outputs]
         finally:
             for path in command.outputs:
@@ -66,12 +76,19 @@ def _twins(request: CompileRequest, base: str) -> tuple[list[bytes], list[bytes]
     """A second pair of objects, from which all that differs by design in fast mode is left out."""
     command, path = request.command, _kept_file(request, "twin")
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    twin = CompileCommand([*command.program, *command.arguments, *request.compiler.twin_flags(), "-c", "-o", path])
+    twin = command.for_source(command.source, path, last=request.compiler.twin_flags())
     twin_request = CompileRequest(twin, request.state, request.cache, Mode(bool(base), splits=True), model_base=base)
     make(twin_request)
     ours = read_bytes(path) or b""
     remove(path)
     return [ours], _run_plainly(twin_request)[1][:1]
+
+
+def _keep_objects(request: CompileRequest, ours: bytes, theirs: bytes) -> str:
+    """Write both for the user to compare, and return the lines that say where."""
+    write_atomically(our_path := _kept_file(request, "odsbuild"), ours)
+    write_atomically(their_path := _kept_file(request, "plain"), theirs)
+    return f"  with odsbuild: {our_path}\n  without:       {their_path}"
 
 
 def _kept_file(request: CompileRequest, side: str) -> str:

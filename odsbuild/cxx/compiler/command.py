@@ -13,7 +13,7 @@ from odsbuild.support.files import read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
 
 DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
 _FORCED_OPTIONS = ("-include", "-imacros")
@@ -141,7 +141,9 @@ class CompileCommand:
             text += "".join(f"{name}:\n" for name in names if name != escape(self.source))
         return os.fsencode(text)
 
-    def for_source(self, source: str, output: str, first: list[str], last: list[str]) -> CompileCommand:
+    def for_source(
+        self, source: str, output: str, first: Sequence[str] = (), last: Sequence[str] = ()
+    ) -> CompileCommand:
         """The same command for another source file, with no depfile, and with more flags around its own."""
         own = [source if word == self.source else word for word in self.arguments]
         return CompileCommand([*self.program, *first, *own, *last, "-c", "-o", output])

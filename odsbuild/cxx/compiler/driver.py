@@ -115,6 +115,10 @@ class Compiler:
     def run(self, arguments: list[str]) -> Finished:
         return run([*self._command.bare_program, *arguments])
 
+    def run_plainly(self, output: str) -> Finished:
+        """Run the user's command as it stands, but for its depfile and the name of its object."""
+        return self.run([*self._command.idle_module_arguments, *self._command.arguments, "-c", "-o", output])
+
     def run_on_header(self, header: str, flags: list[str]) -> Finished:
         """Run with only those flags, and with messages that `Messages` can read whatever the user's settings."""
         arguments = [*flags, "-fdiagnostics-color=never", "-x", "c++-header", header]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from odsbuild.cxx.reasons import NotSplitError
 from odsbuild.cxx.split.declarations import SourceDeclaration
-from odsbuild.cxx.split.refusal import IDENTITY, INITIALISER, NOT_UNDERSTOOD, STATE, NotSplitError
 from odsbuild.cxx.text.outline import DeclarationHead, UnbalancedError
 from odsbuild.cxx.text.shapes import FUNCTION, TYPE, UNKNOWN, VARIABLE, outside_brackets
 from odsbuild.cxx.text.words import words
@@ -21,24 +21,21 @@ _LITERAL_WORDS = {"true", "false", "nullptr", "sizeof"}
 
 def check_copy(declaration: SourceDeclaration) -> None:
     """Raises NotSplitError unless a second copy of the declaration is as good as the first."""
-    name, origin, code = (
-        f"'{declaration.name or min(declaration.names, default='')}'",
-        declaration.origin,
-        declaration.code,
-    )
+    name = f"'{declaration.name or min(declaration.names, default='')}'"
+    origin, code = declaration.origin, declaration.code
     if declaration.kind == UNKNOWN or _ASSEMBLY.search(code):
-        raise NotSplitError(NOT_UNDERSTOOD, origin, "this declaration is not understood")
+        raise NotSplitError("not_understood", origin, "this declaration is not understood")
     if _ACTS_BY_ITSELF.search(code):
-        raise NotSplitError(INITIALISER, origin, f"{name} has an attribute that acts at start-up or in the linker")
+        raise NotSplitError("initialiser", origin, f"{name} has an attribute that acts at start-up or in the linker")
     if declaration.kind == VARIABLE:
         if problem := _problem_with_variable(code):
             raise NotSplitError(problem[0], origin, f"{name} {problem[1]}")
         if not (declaration.is_internal or declaration.is_inline or declaration.is_template):
             if declaration.owner or "extern" in declaration.specifiers:
-                raise NotSplitError(IDENTITY, origin, f"{name} is one object for the whole program")
+                raise NotSplitError("identity", origin, f"{name} is one object for the whole program")
     if declaration.kind == TYPE and declaration.is_internal and not declaration.is_specialisation:
         if declaration.has_bases or "virtual" in words(code):
-            raise NotSplitError(IDENTITY, origin, f"{name} would be another type in each piece")
+            raise NotSplitError("identity", origin, f"{name} would be another type in each piece")
     if declaration.kind in (FUNCTION, TYPE, VARIABLE):
         inside = declaration.signature_end if declaration.kind != VARIABLE else declaration.head.position
         if found := first_state(code, inside - declaration.start, is_class=declaration.kind == TYPE):
@@ -76,7 +73,7 @@ def keeps_state_for_each_type(declaration: SourceDeclaration) -> bool:
         return _problem_with_variable(declaration.code) is not None
     inside = declaration.signature_end - declaration.start
     found = first_state(declaration.code, inside, is_class=declaration.kind == TYPE)
-    return found is not None and found[1] == STATE
+    return found is not None and found[1] == "state"
 
 
 def check_address(declaration: SourceDeclaration, code: str) -> None:
@@ -89,9 +86,8 @@ def check_address(declaration: SourceDeclaration, code: str) -> None:
     mentions = re.finditer(name, code)
     code = " ; ".join(code[max(each.start() - _NEARBY, 0) : each.end() + _NEARBY] for each in mentions)
     if (taken and re.search(taken, code)) or (has_address and re.search(compared, code)):
-        raise NotSplitError(
-            IDENTITY, declaration.origin, f"'{declaration.name}' would have another address in each piece"
-        )
+        why = f"'{declaration.name}' would have another address in each piece"
+        raise NotSplitError("identity", declaration.origin, why)
 
 
 def _is_function(code: str, start: int) -> bool:
@@ -105,14 +101,14 @@ def _problem_with_variable(code: str) -> tuple[str, str] | None:
     try:
         head = DeclarationHead(code, 0, len(code))
     except UnbalancedError:
-        return NOT_UNDERSTOOD, "is not understood"
+        return "not_understood", "is not understood"
     if "constexpr" in words(head.flat):
         return None
     # In `const char *name`, only the characters are constant.
     is_constant = "const" in words(head.flat.rpartition("*")[2]) and "&" not in head.flat
     is_alone = "," not in outside_brackets(code) and (head.mark != "(" or head.is_function)
     if not (is_constant and is_alone) or "volatile" in words(head.flat):
-        return STATE, "can change"
+        return "state", "can change"
     if any(not word[0].isdigit() for word in words(code[head.position :]) - _LITERAL_WORDS):
-        return INITIALISER, "may be initialised at run time"
+        return "initialiser", "may be initialised at run time"
     return None

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 import re
 
+from odsbuild.cxx.reasons import NotSplitError, Origin
 from odsbuild.cxx.split.body import TracedText
-from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
+from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import DeclarationSpan, Outline
-from odsbuild.cxx.text.shapes import (
-    DEFAULTED,
-    FUNCTION,
-    IMPORT,
-    PROTOTYPE,
-    TYPE,
-    VARIABLE,
-    DeclarationShape,
-    outside_brackets,
-)
+from odsbuild.cxx.text.shapes import FUNCTION, PROTOTYPE, DeclarationShape, outside_brackets
 from odsbuild.cxx.text.words import words
 
 _PARAMETER = re.compile(r"\s*(?:\.\.\.|(?:const\b|void\b|[\w:<>]+[\s*&]+[\w*&]|[\w:<>]+\s*[*&]+\s*\Z).*)?", re.DOTALL)
@@ -38,23 +30,23 @@ def outline_of(traced: TracedText) -> Outline:
     """Raises NotSplitError."""
     outline = Outline(traced.masked, 0, len(traced.code))
     if outline.stopped_at is not None:
-        raise NotSplitError(NOT_UNDERSTOOD, traced.origin_at(outline.stopped_at), "this declaration has no clear end")
+        raise NotSplitError("not_understood", traced.origin_at(outline.stopped_at), "this declaration has no clear end")
     return outline
 
 
 def declarations_of(traced: TracedText, outline: Outline) -> list[SourceDeclaration]:
     declarations = [SourceDeclaration(entry, traced) for entry in outline.entries]
     defined = {each.name for each in declarations if each.kind == FUNCTION and not each.owner}
-    internal_types = {each.name for each in declarations if each.kind == TYPE and each.is_internal} - {""}
+    internal_types = {each.name for each in declarations if each.kind == shapes.TYPE and each.is_internal} - {""}
     internal_templates = {each.name for each in declarations if each.is_template and each.is_internal}
     declared_static = set()
     for each in declarations:
-        if each.kind != IMPORT and internal_types:
+        if each.kind != shapes.IMPORT and internal_types:
             each.is_internal |= not internal_types.isdisjoint({each.owner, *words(each.parameters)})
         # A specialisation has its template's linkage, and may not say so.
         each.is_internal |= each.is_specialisation and each.name in internal_templates
         if each.kind == PROTOTYPE and not _is_surely_prototype(each, defined):
-            each.kind = VARIABLE
+            each.kind = shapes.VARIABLE
         elif each.kind == PROTOTYPE and each.is_internal:
             declared_static.add((each.scope, each.name))
         elif each.kind == FUNCTION and not each.owner:
@@ -64,7 +56,7 @@ def declarations_of(traced: TracedText, outline: Outline) -> list[SourceDeclarat
 
 def _is_surely_prototype(declaration: SourceDeclaration, defined: set[str]) -> bool:
     """`T name(x);` defines a variable if `x` is a value, which only a compiler can know."""
-    if declaration.name in defined or declaration.is_template or DEFAULTED.search(declaration.code):
+    if declaration.name in defined or declaration.is_template or shapes.DEFAULTED.search(declaration.code):
         return True
     if declaration.is_internal or (declaration.owner and not declaration.is_specialisation):
         return not declaration.parameters.strip()

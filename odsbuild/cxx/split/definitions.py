@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
-from itertools import accumulate
 
+from odsbuild.cxx.reasons import NotSplitError, Origin
 from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD
 from odsbuild.cxx.split.copying import first_state
-from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
+from odsbuild.cxx.text.directives import DIRECTIVE
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import DeclarationSpan, Outline, Scope
 from odsbuild.cxx.text.words import words
@@ -20,7 +19,6 @@ NUMBERED_HELPER = re.compile(r"(__mlir_ods_local_[a-z]+_constraint_)\w+")
 
 # The native backend guards each helper, in case a source includes two files that have it.
 _GUARDED_HELPER = re.compile(r"#ifndef (ODS_HAS_\w+)\n#define \1\n([^#]*(?:(?<!\n)#[^#]*)*)#endif")
-_DIRECTIVE = re.compile(r"#[ \t]*(\w*)[ \t]*([^\n]*)")
 _CONDITIONALS = {"if": 1, "ifdef": 1, "ifndef": 1, "elif": 0, "else": 0, "endif": -1}
 _OP_NAME = re.compile(r"(?:::)?\w+(?:::\w+)*", re.ASCII)
 _MEMBER = re.compile(r"\w::(?:~?\w+|operator\b.*)\s*\Z", re.DOTALL)
@@ -32,13 +30,8 @@ _NOT_SHARED = {"static", "inline", "constexpr", "consteval", "template", "auto",
 class GeneratedCode:
     """A run of generated declarations in one scope. `code` is the masked text."""
 
-    __slots__ = ("code", "origin", "scope", "text")
-
     def __init__(self, text: str, code: str, scope: Scope, origin: Origin) -> None:
-        self.text = text
-        self.code = code
-        self.scope = scope
-        self.origin = origin
+        self.text, self.code, self.scope, self.origin = text, code, scope, origin
 
 
 class OpFile:
@@ -47,11 +40,10 @@ class OpFile:
     def __init__(self, path: str, content: bytes) -> None:
         self.path = path
         self._text = _GUARDED_HELPER.sub(r"\n\n\2", content.decode("latin-1"))
-        self._line_starts = [0, *accumulate(len(line) + 1 for line in self._text.split("\n"))]
         try:
             self._masked = MaskedText(self._text)
         except NotUnderstoodError as problem:
-            raise NotSplitError(NOT_UNDERSTOOD, (path, 0), str(problem)) from None
+            raise NotSplitError("not_understood", (path, 0), str(problem)) from None
         self._code = self._masked.code
         self._sections = self._find_sections()
         start, end = self._sections[LIST_GUARD]
@@ -76,9 +68,8 @@ class OpFile:
             specifiers = words(entry.head.flat)
             if entry.head.flat == TYPE_ID_MACRO:
                 name = "".join(self._code[entry.head.position + 1 : entry.end - 1].split())
-                self.code_of[spellings.get(name.removeprefix("::"), name)] = [
-                    self._cut(run) for run in [*runs, [entry]] if run
-                ]
+                op = spellings.get(name.removeprefix("::"), name)
+                self.code_of[op] = [self._cut(run) for run in [*runs, [entry]] if run]
                 runs = [[]]
             elif not (entry.head.is_function and self._code[entry.end - 1] == "}") or specifiers & macros:
                 raise self._unexpected(entry.start, "this is not a plain function, so it must stay with all the ops")
@@ -95,16 +86,16 @@ class OpFile:
         self._name_helpers()
 
     def _origin_at(self, position: int) -> Origin:
-        return self.path, bisect_right(self._line_starts, position)
+        return self.path, self._masked.line_at(position)
 
     def _unexpected(self, position: int, why: str) -> NotSplitError:
-        return NotSplitError(NOT_UNDERSTOOD, self._origin_at(position), why)
+        return NotSplitError("not_understood", self._origin_at(position), why)
 
     def _find_sections(self) -> dict[str, tuple[int, int]]:
         """What stands between each guard's #undef and its #endif. Other directives may only be conditionals."""
         sections: dict[str, tuple[int, int]] = {}
         guard, start, depth, outside = "", 0, 0, 0
-        for found in _DIRECTIVE.finditer(self._code):
+        for found in DIRECTIVE.finditer(self._code):
             keyword, operand = found[1], found[2].strip()
             is_new = operand in (LIST_GUARD, DEFINITIONS_GUARD) and operand not in sections
             if not guard and keyword == "ifdef" and is_new and not self._code[outside : found.start()].strip():
@@ -135,7 +126,7 @@ class OpFile:
 
     def _check_conditionals(self, entry: DeclarationSpan) -> None:
         """A conditional must lie within one function's body, and hold whole blocks in each branch."""
-        branches = _DIRECTIVE.split(self._code[entry.start : entry.end])
+        branches = DIRECTIVE.split(self._code[entry.start : entry.end])
         depth = 0
         for keyword, text in zip(branches[1::3], branches[3::3], strict=True):
             depth += _CONDITIONALS[keyword]
@@ -152,15 +143,14 @@ class OpFile:
             raise self._unexpected(entry.start, "this helper is not understood")
         if found := first_state(helper.code, entry.head.position - entry.start, is_class=False):
             position, reason, why = found
-            raise NotSplitError(
-                reason, self._origin_at(entry.start + position), f"a static variable in a constraint {why}"
-            )
+            origin = self._origin_at(entry.start + position)
+            raise NotSplitError(reason, origin, f"a static variable in a constraint {why}")
         self.helpers.setdefault(name[0], []).append(helper)
 
     def _name_helpers(self) -> None:
         for name, overloads in self.helpers.items():
             text = "".join(f"{helper.scope}{helper.text}" for helper in overloads).replace(name, "")
             if not words(text).isdisjoint(self.helpers):
-                raise NotSplitError(NOT_UNDERSTOOD, overloads[0].origin, "this helper calls another")
+                raise NotSplitError("not_understood", overloads[0].origin, "this helper calls another")
             if numbered := NUMBERED_HELPER.fullmatch(name):
                 self.stable_names[name] = numbered[1] + digest_fields(text)[:12]

@@ -9,15 +9,14 @@ from __future__ import annotations
 
 import re
 
+from odsbuild.cxx.reasons import NotSplitError
 from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, OP_DECLARATIONS, PreprocessedSource, TracedText, traced_lines
 from odsbuild.cxx.split.copying import check_address, check_copy, check_header, keeps_state_for_each_type
 from odsbuild.cxx.split.declarations import SourceDeclaration, declarations_of, outline_of
-from odsbuild.cxx.split.refusal import IDENTITY, NOT_UNDERSTOOD, NotSplitError
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import ANONYMOUS
 from odsbuild.cxx.text.words import words
 
-_MEMBER_ACCESS = re.compile(r"(?:(?<!\.)\.|\)->(?=\w)|\w->)(?:template\s+)?[A-Za-z_]\w*")
 # The name in the head of a generated definition, or in a call of an op's static function.
 _OP_MEMBER = re.compile(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = r"\s*(?:<|\(\s*[^\s)])"
@@ -29,7 +28,7 @@ _DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
 def free_names(code: str) -> set[str]:
     """The identifiers in masked code, less those that can only be members."""
-    return words(_MEMBER_ACCESS.sub(lambda found: found[0][0] + " ", code))
+    return words(shapes.without_member_names(code))
 
 
 class SourceSurvey:
@@ -70,14 +69,6 @@ class SourceSurvey:
             fresh = {name for op in fresh for name in self._words_of_class(op) & self.private_ops} - reached
         return reached
 
-    def with_macros(self, names: set[str]) -> set[str]:
-        """The names, and all that the macros among them may expand to."""
-        fresh, names = names, set(names)
-        while macros := fresh & self.source.macros.keys():
-            fresh = words(" ".join(body for macro in macros for body in self.source.macros[macro])) - names
-            names |= fresh
-        return names
-
     def _words_of_class(self, op: str) -> set[str]:
         if op not in self._words_of_ops:
             start = self._op_text.find(f"class {op} :")
@@ -109,20 +100,19 @@ class SourceSurvey:
     def _check_body(self) -> None:
         for each in self.declarations:
             if _UNUSUAL_LETTER.search(each.signature if each.kind == shapes.FUNCTION else each.code):
-                raise NotSplitError(NOT_UNDERSTOOD, each.origin, "a name with such letters is not followed")
+                raise NotSplitError("not_understood", each.origin, "a name with such letters is not followed")
             if each.kind == shapes.UNKNOWN:
                 check_copy(each)
         for directive in self.source.directives:
             if directive.kind == DEFINITIONS or (directive.kind == INCLUDE and directive.subject):
                 if self.outline.entry_at(directive.position) or ANONYMOUS in self.outline.scope_at(directive.position):
                     why = "this file is included inside a declaration or an anonymous namespace"
-                    raise NotSplitError(NOT_UNDERSTOOD, directive.origin, why)
+                    raise NotSplitError("not_understood", directive.origin, why)
 
     def _check_headers(self, paths: set[str]) -> None:
         runs = [traced_lines(text, origin) for text, origin, _ in self.source.header_runs if origin[0] in paths]
-        traced = TracedText([line for run in runs for line in run], self.source.path)
-        outline = outline_of(traced)
-        declarations = declarations_of(traced, outline)
+        traced = TracedText([line for run in runs for line in run])
+        declarations = declarations_of(traced, outline_of(traced))
         check_header(declarations)
         self.stateful_template = next(filter(keeps_state_for_each_type, declarations), None)
 
@@ -134,8 +124,10 @@ class ShardSelection:
         self._survey = survey
         # With True for those that it takes whole, and False for those that it only declares.
         self.taken: dict[SourceDeclaration, bool] = {}
-        self.words = survey.with_macros(words(code))
-        self.names = survey.with_macros(free_names(_OP_MEMBER.sub(lambda found: found[0].partition(":")[0], code)))
+        self.words = survey.source.macros.reach_of(words(code))
+        self.names = survey.source.macros.reach_of(
+            free_names(_OP_MEMBER.sub(lambda found: found[0].partition(":")[0], code))
+        )
         self.names |= survey.named_by_later_headers
         while self._take_more():
             pass
@@ -149,7 +141,7 @@ class ShardSelection:
         for each, is_whole in self.taken.items():
             if template and is_whole and each.kind == shapes.TYPE and each.is_internal:
                 why = f"each copy of '{each.name}' could get its own variable in '{template.name}'"
-                raise NotSplitError(IDENTITY, each.origin, why)
+                raise NotSplitError("identity", each.origin, why)
 
     def left_undefined(self) -> list[SourceDeclaration]:
         """The definitions that the shard lacks and that the linker may not be able to give it."""
@@ -195,7 +187,7 @@ class ShardSelection:
         is_named = each.name in self.words or (each.name == shapes.OPERATOR and each.owner in self.words)
         if each.is_defined_once and not each.deduces_result:
             if is_named and "=" in each.parameters and each.kind == shapes.FUNCTION:
-                raise NotSplitError(NOT_UNDERSTOOD, each.origin, f"the definition of '{each.name}' adds a default")
+                raise NotSplitError("not_understood", each.origin, f"the definition of '{each.name}' adds a default")
             return False
         return each.owner not in self._hidden and (is_named or each.owner in self._survey.local_types)
 
@@ -216,7 +208,9 @@ class ShardSelection:
         if each.kind != shapes.FUNCTION or not each.is_defined_once:
             return True
         if each.deduces_result:
-            raise NotSplitError(NOT_UNDERSTOOD, each.origin, f"'{each.name}' has no prototype, as its result is `auto`")
+            raise NotSplitError(
+                "not_understood", each.origin, f"'{each.name}' has no prototype, as its result is `auto`"
+            )
         return False
 
     def _take(self, each: SourceDeclaration, is_whole: bool) -> None:
@@ -233,10 +227,10 @@ class ShardSelection:
     def _check_text(self, each: SourceDeclaration, code: str) -> None:
         """The text has been through the preprocessor, and must come through it again as it is."""
         if code.count("\n") != each.traced.text.count("\n", each.start, each.start + len(code)):
-            raise NotSplitError(NOT_UNDERSTOOD, each.origin, f"'{each.name}' holds a string of several lines")
+            raise NotSplitError("not_understood", each.origin, f"'{each.name}' holds a string of several lines")
         macros = self._survey.source.macros
-        for name in words(code) & macros.keys():
-            for body in macros[name]:
-                is_used = not body.startswith("(") or re.search(rf"\b{name}\s*\(", code)
-                if is_used and body.strip() != name and name in self._survey.with_macros(words(body)):
-                    raise NotSplitError(NOT_UNDERSTOOD, each.origin, f"the macro {name} expands to its own name")
+        for name in words(code) & macros.names:
+            for body in macros.bodies(name):
+                is_used = not body.startswith(b"(") or re.search(rf"\b{name}\s*\(", code)
+                if is_used and body.strip() != name.encode() and name in macros.reach_of(words(body)):
+                    raise NotSplitError("not_understood", each.origin, f"the macro {name} expands to its own name")

@@ -11,20 +11,20 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from odsbuild.cxx.split import plan
+from odsbuild.cxx.reasons import NotSplitError, Origin
+from odsbuild.cxx.slicing.names import CALLER_LOCATIONS
 from odsbuild.cxx.split.body import DEFINE, DEFINITIONS, INCLUDE, PRAGMA, UNDEFINE, BodyDirective
 from odsbuild.cxx.split.declarations import SourceDeclaration
 from odsbuild.cxx.split.definitions import NUMBERED_HELPER, GeneratedCode, OpFile
-from odsbuild.cxx.split.refusal import NOT_UNDERSTOOD, NotSplitError, Origin
+from odsbuild.cxx.split.partition import CONSTANT, COPIED, DECLARED, GENERATED, TEMPLATE, Holding, OriginRun
 from odsbuild.cxx.split.registration import OpRegistration, registrar
 from odsbuild.cxx.split.selection import ShardSelection, SourceSurvey
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import Scope
-from odsbuild.cxx.text.words import words
+from odsbuild.cxx.text.words import file_name, words
 from odsbuild.support.hashing import digest_fields
 
-# As a default argument, one of these puts the caller's line in the object, with no trace in the caller's text.
-_CALLER_LOCATIONS = {"__builtin_LINE", "__builtin_FILE", "__builtin_FILE_NAME", "__builtin_source_location"}
+_CALLER_LOCATIONS = {*CALLER_LOCATIONS, "__builtin_FILE", "__builtin_FILE_NAME"}
 _DIFFERS_IN_A_SHARD = {"__COUNTER__", "__BASE_FILE__", "__INCLUDE_LEVEL__"}
 _HAS_CODE = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
@@ -69,18 +69,17 @@ class ShardSource:
         code = [run.code for share in shares for run in [*share.helpers, *share.definitions]]
         self.selection = ShardSelection(survey, "\n".join([*code, *(op for each in shares for op in each.registered)]))
         if macros := self.selection.words & _DIFFERS_IN_A_SHARD:
-            raise NotSplitError(NOT_UNDERSTOOD, (shares[0].op_file.path, 0), f"an op uses {min(macros)}")
+            raise NotSplitError("not_understood", (shares[0].op_file.path, 0), f"an op uses {min(macros)}")
         locates_callers = bool(_CALLER_LOCATIONS & (survey.header_words | self.selection.words))
         self._records_lines = records_lines or locates_callers
-        self.origins: list[plan.OriginRun] = []
-        self.holdings: list[plan.Holding] = []
+        self.origins: list[OriginRun] = []
+        self.holdings: list[Holding] = []
         self.contents: dict[str, tuple[str, str]] = {}
         self._chunks: list[str] = []
         self._line = 1
         self._scope: Scope = ()
-        self._add(
-            f"// Some ops of {_safe_name(survey.source.path)}, and what they need of it. Written by odsbuild-cxx."
-        )
+        name = file_name(os.path.basename(survey.source.path))
+        self._add(f"// Some ops of {name}, and what they need of it. Written by odsbuild-cxx.")
         for _, write in sorted(self._parts(), key=lambda part: part[0]):
             write()
         for share in shares:
@@ -135,7 +134,7 @@ class ShardSource:
             for run in [*share.helpers, *share.definitions]:
                 self._enter(scope + run.scope)
                 self._add(share.with_stable_names(run.text), run.origin)
-                self._hold(run.origin, run.origin[1] + run.text.count("\n"), plan.GENERATED)
+                self.holdings.append((*run.origin, run.origin[1] + run.text.count("\n"), GENERATED))
 
     def _add_declaration(self, declaration: SourceDeclaration, is_whole: bool) -> None:
         self._enter(declaration.scope)
@@ -155,10 +154,10 @@ class ShardSource:
             self.contents[name] = (digest_fields(overloads, *self._chunks[first_chunk:]), declaration.origin[0])
         if has_code and self._records_lines:
             self._add(f"#line {self._line + 1} {_quoted(self._path)}")
-        kind = _holding_kind(declaration) if has_code else plan.DECLARED
+        kind = _holding_kind(declaration) if has_code else DECLARED
         for path in dict.fromkeys(origin[0] for _, origin in lines):
             numbers = [origin[1] for _, origin in lines if origin[0] == path]
-            self._hold((path, min(numbers)), max(numbers), kind)
+            self.holdings.append((path, min(numbers), max(numbers), kind))
 
     def _enter(self, scope: Scope) -> None:
         if scope != self._scope:
@@ -172,18 +171,11 @@ class ShardSource:
         self._chunks.append(f"{text}\n")
         self._line += count
 
-    def _hold(self, start: Origin, last_line: int, kind: str) -> None:
-        self.holdings.append((*start, last_line, kind))
-
 
 def _holding_kind(declaration: SourceDeclaration) -> str:
     if declaration.is_template or re.search(r"\btemplate\b|[(,]\s*(?:const\s+)?auto\b", declaration.code):
-        return plan.TEMPLATE
-    return plan.CONSTANT if declaration.kind == shapes.VARIABLE else plan.COPIED
-
-
-def _safe_name(path: str) -> str:
-    return re.sub(r"[^\w.+-]", "_", os.path.basename(path), flags=re.ASCII)
+        return TEMPLATE
+    return CONSTANT if declaration.kind == shapes.VARIABLE else COPIED
 
 
 def _quoted(path: str) -> str:

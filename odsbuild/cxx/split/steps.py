@@ -8,78 +8,77 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.cxx.reasons import NotSplitError, PassThroughError, StoredReason
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.split import refusal
-from odsbuild.cxx.split.plan import SplitDirectory
-from odsbuild.cxx.split.refusal import NotSplitError
-from odsbuild.support.files import read_bytes, remove, write_atomically, write_if_changed
+from odsbuild.cxx.split.joining import PieceJoin
+from odsbuild.cxx.split.partition import SplitDirectory, write_output
+from odsbuild.cxx.split.pieces import Piece
+from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.finished import Finished
-from odsbuild.support.process import run
 from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from odsbuild.cxx.reasons import StoredReason
-    from odsbuild.cxx.split.plan import SplitPlanDocument
+    from odsbuild.cxx.split.partition import Partition
 
 # Step 0 compiles the rest, and the others share the shards. rules/cmake/split.cmake has the same number.
 SHARD_STEPS = 8
+# CMake can add a step to a target only as a source file. After this, such a one has the step and the real source.
+_PLACEHOLDER = b"// odsbuild split step 1\n// "
 _EMPTY_LABEL = "split empty object 1"
 
 
-def work_ahead(directory: SplitDirectory, step: int) -> list[str]:
-    """Compile the pieces of one step. Returns the files on which it depends what those are."""
-    plan = _plan_of(directory)
-    for piece in plan["pieces"]:
-        if step == (piece["number"] and (piece["number"] - 1) % SHARD_STEPS + 1):
-            from odsbuild.cxx.split.pieces import PlannedPiece
-
-            PlannedPiece(directory, plan, piece).make_ahead()
-    return list(dict.fromkeys([directory.request.command.source, *plan["inputs"]]))
-
-
-def finish(directory: SplitDirectory, verifies: bool) -> tuple[Finished | None, tuple[StoredReason, ...]]:
-    """Deliver the joined object and return what to print. Or else None, and why the file must be compiled whole."""
-    plan = _plan_of(directory)
-    try:
-        if plan["refusal"]:
-            reason, path, line, why = plan["refusal"]
-            raise NotSplitError(reason, (path, line), why)
-        from odsbuild.cxx.split.joining import PieceJoin
-
-        join = PieceJoin(directory, plan)
-        finished = join.run()
-    except NotSplitError as problem:
-        if problem.reason in (refusal.NO_OPS, refusal.PREPROCESSOR_FAILED):
-            return None, ()
-        directory.request.cache.count(f"cxx.not_split.{problem.reason}")
-        return None, (("not_split", problem.where, problem.why),)
-    if verifies and not finished.status:
-        from odsbuild.cxx.split.comparison import verify_split
-
-        join.verify_pieces()
-        verify_split(directory)
-    return finished, ()
-
-
-def mark_done(request: CompileRequest, dependencies: list[str], content: bytes) -> None:
-    """Write the output and the depfile of a step."""
+def answer_in_pieces(
+    request: CompileRequest, ops_per_shard: int, step: int | None, verifies: bool
+) -> tuple[Finished | None, tuple[StoredReason, ...]]:
+    """Do what the request needs, and return what to print. Or else None, and what to say of compiling it whole."""
     command = request.command
-    if command.depfile:
-        write_atomically(command.depfile, command.depfile_text([path for path in dependencies if os.path.exists(path)]))
-    (write_if_changed if request.mode.keeps_times else write_atomically)(command.output, content)
+    text = read_bytes(command.source) or b""
+    if text.startswith(_PLACEHOLDER):
+        number, _, source = os.fsdecode(text.removeprefix(_PLACEHOLDER).removesuffix(b"\n")).partition(" ")
+        real = CompileRequest(command.for_source(source, command.output), request.state, request.cache, request.mode)
+        directory = SplitDirectory(real, ops_per_shard)
+        dependencies = _work_ahead(directory, int(number)) if number.isdigit() else []
+        write_output(request, _empty_object(directory), [command.source, *dependencies])
+    elif step is not None:
+        write_output(request, b"", _work_ahead(SplitDirectory(request, ops_per_shard), step))
+    else:
+        return _finish(SplitDirectory(request, ops_per_shard), verifies)
+    return Finished(0, b"", b""), ()
 
 
-def empty_object(directory: SplitDirectory) -> bytes:
+def _work_ahead(directory: SplitDirectory, step: int) -> list[str]:
+    """Compile the pieces of one step. Returns the files on which it depends what those are."""
+    partition = _partition_of(directory)
+    for piece in partition["pieces"]:
+        if step == (piece["number"] and (piece["number"] - 1) % SHARD_STEPS + 1):
+            Piece(directory, partition, piece).make_ahead()
+    return [directory.request.command.source, *partition["inputs"]]
+
+
+def _finish(directory: SplitDirectory, verifies: bool) -> tuple[Finished | None, tuple[StoredReason, ...]]:
+    request, partition = directory.request, _partition_of(directory)
+    if not (row := partition["refusal"]):
+        try:
+            return PieceJoin(directory, partition).run(verifies), ()
+        except NotSplitError as problem:
+            row = problem.row
+    reason, path, line, why = row
+    if reason in ("no_ops", "preprocessor_failed"):
+        return None, ()
+    request.cache.count(f"cxx.not_split.{reason}")
+    return None, (("not_split", f"{path}:{line}" if line else path or request.command.source, why),)
+
+
+def _empty_object(directory: SplitDirectory) -> bytes:
     """The output of a placeholder. It is linked, so it must be a real object for the same machine."""
-    command, path = directory.request.command, directory.file("empty")
+    request, path = directory.request, directory.file("empty")
     with directory.lock("empty"):
         stored: dict[str, str] | None = read_document(path, _EMPTY_LABEL)
         if stored and stored["key"] == directory.command_key:
             return stored["content"].encode("latin-1")
         action = ["-g0", "-w", "-c", "-x", "c++", os.devnull, "-o", f"{path}.o"]
-        finished = run([*command.bare_program, *command.toolchain_arguments, *action])
+        finished = request.compiler.run([*request.command.toolchain_arguments, *action])
         content = read_bytes(f"{path}.o")
         remove(f"{path}.o")
         if finished.status or not content:
@@ -88,10 +87,10 @@ def empty_object(directory: SplitDirectory) -> bytes:
         return content
 
 
-def _plan_of(directory: SplitDirectory) -> SplitPlanDocument:
+def _partition_of(directory: SplitDirectory) -> Partition:
     with directory.lock("plan") as lock:
-        if current := directory.current_plan():
+        if current := directory.current_partition():
             return current
-        from odsbuild.cxx.split.planner import SplitPlanner
+        from odsbuild.cxx.split.partitioner import Partitioner
 
-        return SplitPlanner(directory, lock).make()
+        return Partitioner(directory, lock).make()

@@ -122,7 +122,7 @@ class SmallDialect(Bench):
         assert printed == self.output_of("plain.o")
         return [int(value) for value in re.findall(r"=(-?\d+)", printed)]
 
-    def obstacle(self):
+    def why_whole(self):
         """Where the file's splitting stopped and why, or None if it was split."""
         [reason] = [reason for reason in self.report().reasons if reason.kind in ("split", "not_split")]
         return None if reason.kind == "split" else f"{Path(reason.subject).name}: {reason.detail}"

@@ -27,7 +27,7 @@ FLAGS = {
 def test_flags(dialect, flags, require):
     dialect.flags += flags
     dialect.define(SHARED, "first()", "first() + both(1)")
-    assert (dialect.launch().stderr, dialect.obstacle()) == ("", None)
+    assert (dialect.launch().stderr, dialect.why_whole()) == ("", None)
     assert "=195 " in dialect.output_of("main.o")
     if flags[0].startswith("-g"):
         command = [require("gdb"), "-nx", "-batch", "-ex", "info line first", "tool"]
@@ -38,7 +38,7 @@ def test_flags(dialect, flags, require):
 def test_a_sanitizer(gcc_dialect):
     gcc_dialect.flags.append("-fsanitize=address")
     gcc_dialect.define("static const int two[] = {1, 2};\nstatic int at(int i) { return two[i]; }", "at(0)", "at(2)")
-    assert (gcc_dialect.launch().stderr, gcc_dialect.obstacle()) == ("", None)
+    assert (gcc_dialect.launch().stderr, gcc_dialect.why_whole()) == ("", None)
     assert "global-buffer-overflow" in gcc_dialect.output_of("main.o", "-fsanitize=address")
 
 
@@ -48,7 +48,7 @@ def test_ccache_serves_the_pieces(gcc_dialect, require, tmp_path, monkeypatch):
     gcc_dialect.launch()
     assert gcc_dialect.compiled() == PIECES
     monkeypatch.setenv("ODSBUILD_CACHE_DIR", str(tmp_path / "another"))
-    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle(), gcc_dialect.compiled()) == ([1, 2, 3, 4], None, set())
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole(), gcc_dialect.compiled()) == ([1, 2, 3, 4], None, set())
 
 
 def test_odd_paths_and_a_file_from_another_editor(compilers, tmp_path):
@@ -58,4 +58,4 @@ def test_odd_paths_and_a_file_from_another_editor(compilers, tmp_path):
     dialect.define('#include "Near.h"\nstatic int five() { return near(0) + sizeof("é") - 3; }', "five()", "five()")
     source = dialect.root / "src/main.cpp"
     source.write_bytes(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n"))
-    assert (dialect.like_plain(), dialect.obstacle()) == ([5, 2, 5, 4], None)
+    assert (dialect.like_plain(), dialect.why_whole()) == ([5, 2, 5, 4], None)

@@ -4,7 +4,7 @@ import os
 import random
 import shutil
 
-from odsbuild.cxx.split.planner import shard_count
+from odsbuild.cxx.split.partitioner import shard_count
 from odsbuild.cxx.split.shards import shard_number
 from tests.cxx.split.dialect import PIECES, A, B, C, D
 
@@ -68,7 +68,7 @@ def test_headers_that_change_or_appear(gcc_dialect):
     gcc_dialect.write("src/Near.h", "inline int near() { return 7; }\n")
     assert gcc_dialect.like_plain() == [7, 2, 1, 4]
     gcc_dialect.write("include/Level.h", "#define LEVEL 8\n")
-    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([7, 2, 8, 4], None)
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([7, 2, 8, 4], None)
 
 
 def test_an_edit_while_the_pieces_are_compiled(gcc_dialect):
@@ -120,4 +120,4 @@ def test_random_edits(dialect, exhaustive):
         dialect.generate()
         dialect.hand_write("\n" * chance.randrange(3) + "\n".join(helpers))
         dialect.like_plain()
-        assert dialect.obstacle() is None or "can change" in dialect.obstacle()
+        assert dialect.why_whole() is None or "can change" in dialect.why_whole()

@@ -26,7 +26,7 @@ def test_warnings_are_the_plain_compilers(dialect):
 def test_a_helper_that_only_ops_use_is_no_error_and_one_that_nothing_uses_is(dialect):
     dialect.flags.append("-Werror")
     dialect.define("static int five() { return 5; }", "five()")
-    assert (dialect.like_plain(), dialect.obstacle()) == ([5, 2, 3, 4], None)
+    assert (dialect.like_plain(), dialect.why_whole()) == ([5, 2, 3, 4], None)
     dialect.define("static int five() { return 5; }")
     dialect.fails_like_plain()
 
@@ -42,7 +42,7 @@ def test_errors_are_the_plain_compilers(dialect):
     dialect.define("int open() {")
     dialect.fails_like_plain()
     dialect.define()
-    assert (dialect.like_plain(), dialect.obstacle()) == ([1, 2, 3, 4], None)
+    assert (dialect.like_plain(), dialect.why_whole()) == ([1, 2, 3, 4], None)
 
 
 def test_an_op_does_not_see_what_is_declared_after_it(gcc_dialect):
@@ -55,7 +55,7 @@ def test_assertions_and_the_debugger_lead_to_the_users_line(dialect, require):
     code = "static int checked(int x) {\n\n  assert(x > 0);\n  return x;\n}"
     for blank_lines in (0, 2):
         dialect.define("\n" * blank_lines + code, "checked(1)", "checked(0)")
-        assert (dialect.launch().stderr, dialect.obstacle()) == ("", None)
+        assert (dialect.launch().stderr, dialect.why_whole()) == ("", None)
         assert f"src/main.cpp:{4 + blank_lines}: int checked(int)" in dialect.output_of("main.o")
     commands = ["-ex", "break main.cpp:7", "-ex", f"list toy::{B}::run"]
     said = subprocess.check_output([require("gdb"), "-nx", "-batch", *commands, "tool"], cwd=dialect.build, text=True)

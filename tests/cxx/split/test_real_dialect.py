@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from odsbuild.backends.mlir import find_mlir
-from odsbuild.cxx.split.comparison import differences
+from odsbuild.cxx.objects.symbols import differences
 from tests.cxx.bench import OTHER_TOOLS, Bench, counters
 from tests.cxx.test_real_dialect import generate
 

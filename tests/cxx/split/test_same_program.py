@@ -44,11 +44,11 @@ def test_every_kind_of_helper(dialect, level):
     uses = f"{USES} + 1000 * shared() + viaTheRest()"
     dialect.define(HELPERS, uses, uses, after="static int later(int x) { return x + 1; }")
     assert dialect.like_plain() == [1225, 2, 2226, 4]
-    assert (dialect.obstacle(), dialect.compiled()) == (None, PIECES)
+    assert (dialect.why_whole(), dialect.compiled()) == (None, PIECES)
 
 
-# For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the obstacle.
-OBSTACLES = {
+# For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the reason.
+NOT_COPIED = {
     "a static counter": ("static int calls;", "++calls", "main.cpp:2: 'calls' can change"),
     "a counter in a static function": (
         "static int next() {\n  static int calls;\n  return ++calls;\n}",
@@ -77,11 +77,11 @@ OBSTACLES = {
 }
 
 
-@pytest.mark.parametrize(("code", "expression", "obstacle"), OBSTACLES.values(), ids=OBSTACLES)
-def test_what_cannot_be_copied_is_named(gcc_dialect, code, expression, obstacle):
+@pytest.mark.parametrize(("code", "expression", "reason"), NOT_COPIED.values(), ids=NOT_COPIED)
+def test_what_cannot_be_copied_is_named(gcc_dialect, code, expression, reason):
     gcc_dialect.define(code, expression, expression)
     gcc_dialect.like_plain()
-    assert gcc_dialect.obstacle().startswith(obstacle)
+    assert gcc_dialect.why_whole().startswith(reason)
     assert gcc_dialect.compiled() == {"whole"}
 
 
@@ -91,7 +91,7 @@ def test_explain_names_the_line_and_the_file_is_split_once_it_is_mended(gcc_dial
     said = str(gcc_dialect.report().reasons[0])
     assert "main.cpp:2: a static variable in 'next' can change" in said
     gcc_dialect.hand_write("int next() { static int n; return ++n; }")
-    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([1, 2, 2, 4], None)
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([1, 2, 2, 4], None)
     counted = ask(gcc_dialect.root, "cache", "stats")["cxx"]
     assert (counted["not_split"], counted["split"]) == ({"state": 1}, 1)
 
@@ -99,7 +99,7 @@ def test_explain_names_the_line_and_the_file_is_split_once_it_is_mended(gcc_dial
 def test_state_in_a_header_of_the_project(gcc_dialect):
     gcc_dialect.write("include/Count.h", "\nstatic int calls;\ninline int next() { return ++calls; }\n")
     gcc_dialect.define('#include "Count.h"', "next()", "next()")
-    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([1, 2, 2, 4], "Count.h:2: 'calls' can change")
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([1, 2, 2, 4], "Count.h:2: 'calls' can change")
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -108,7 +108,7 @@ def test_state_that_a_header_keeps_for_a_private_type(dialect, level):
     dialect.write("include/Slot.h", "template <typename T> int &slot() { static int value; return value; }\n")
     dialect.define('#include "Slot.h"\nnamespace { struct Tag {}; }', "(slot<Tag>() = 7, 1)", "slot<Tag>()")
     assert dialect.like_plain() == [1, 2, 7, 4]
-    assert "Tag" in dialect.obstacle()
+    assert "Tag" in dialect.why_whole()
 
 
 def test_a_private_type_that_is_thrown_is_found_in_the_objects_and_remembered(dialect):
@@ -117,7 +117,7 @@ def test_a_private_type_that_is_thrown_is_found_in_the_objects_and_remembered(di
     )
     dialect.define(code, "caught([] { throw Stop(); })")
     assert dialect.like_plain() == [9, 2, 3, 4]
-    assert "would exist twice" in dialect.obstacle()
+    assert "would exist twice" in dialect.why_whole()
     dialect.hand_write(code, "int more() { return 1; }")
     dialect.launch()
     assert dialect.compiled() == {"whole"}
@@ -133,14 +133,14 @@ def test_an_exception_crosses_the_pieces_whichever_linker_joins_them(dialect, fa
         "int caught(int (*f)()) { try { return f() + fail(0); } catch (int code) { return code; } }"
     )
     dialect.define(code, "caught([] { return fail(8); })", "caught([] { Guard guard; return fail(9); })")
-    assert (dialect.like_plain(), dialect.obstacle()) == ([8, 2, 9, 4], None)
+    assert (dialect.like_plain(), dialect.why_whole()) == ([8, 2, 9, 4], None)
 
 
 def test_without_a_linker_that_works_the_file_is_compiled_whole(gcc_dialect):
     for name in ("ld.lld", "ld.gold", "ld"):
         gcc_dialect.write(f"bin/{name}", "#!/bin/sh\necho broken >&2\nexit 1\n").chmod(0o755)
     gcc_dialect.like_plain()
-    assert gcc_dialect.obstacle() == "main.cpp: the pieces could not be joined: broken"
+    assert gcc_dialect.why_whole() == "main.cpp: the pieces could not be joined: broken"
 
 
 def test_what_only_a_template_of_a_header_finds(dialect):
@@ -155,10 +155,10 @@ def test_what_only_a_template_of_a_header_finds(dialect):
         "namespace toy { int weigh(Value) { return 6; } }"
     )
     dialect.define(code, "ask(Value{})")
-    assert (dialect.like_plain(), dialect.obstacle()) == ([56, 2, 3, 4], None)
+    assert (dialect.like_plain(), dialect.why_whole()) == ([56, 2, 3, 4], None)
     dialect.hand_write(code.replace("int weigh", "static int weigh"))
     assert dialect.like_plain() == [56, 2, 3, 4]
-    assert dialect.obstacle().startswith("main.cpp:4: a header's code uses 'weigh'")
+    assert dialect.why_whole().startswith("main.cpp:4: a header's code uses 'weigh'")
 
 
 def test_registration_in_another_file(dialect):
@@ -175,27 +175,27 @@ def test_ops_beside_the_list_and_other_uses_of_it(gcc_dialect):
     listing = '\n#define GET_OP_LIST\n#include "Toy/Ops.cpp.inc"\n'
     registration = REGISTRATION.replace("addOperations<", f"addOperations<{D},").replace("  >();", f"  , {A}>();")
     gcc_dialect.write("src/main.cpp", INCLUDE + DEFINITIONS + registration)
-    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([4, 1, 2, 3, 4, 1], None)
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([4, 1, 2, 3, 4, 1], None)
     counting = "template <typename... Ops> int count() { return sizeof...(Ops); }\n"
     gcc_dialect.define(f"{counting}int all() {{ return count<{listing}>(); }}", "all()")
-    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([4, 2, 3, 4], None)
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([4, 2, 3, 4], None)
 
 
 def test_another_way_to_register_stays_in_the_rest(gcc_dialect):
     gcc_dialect.write(
         "include/Prelude.h", PRELUDE.replace("    (void)std::", '    printf("first=9 ");\n    (void)std::')
     )
-    assert (gcc_dialect.like_plain(), gcc_dialect.obstacle()) == ([9, 1, 2, 3, 4], None)
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([9, 1, 2, 3, 4], None)
 
 
 def test_small_files_and_link_time_optimisation_are_left_whole(gcc_dialect):
     gcc_dialect.flags.append("-flto")
     gcc_dialect.launch()
-    assert "with -flto" in gcc_dialect.obstacle()
+    assert "with -flto" in gcc_dialect.why_whole()
     gcc_dialect.flags.pop()
     gcc_dialect.launcher[-1] = "--split"
     gcc_dialect.launch()
-    assert (gcc_dialect.obstacle(), gcc_dialect.compiled()) == ("main.cpp: it has only 4 ops", {"whole"})
+    assert (gcc_dialect.why_whole(), gcc_dialect.compiled()) == ("main.cpp: it has only 4 ops", {"whole"})
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -211,7 +211,7 @@ def test_verify_mode_fails_if_a_definition_is_lost(gcc_dialect):
     gcc_dialect.launcher.append("--odsbuild-verify")
     # A compiler that defines one more function when it sees the whole file.
     extra = gcc_dialect.write("extra.h", "int extra() { return 1; }\n")
-    gcc_dialect.write_wrapper(before=f'case "$*" in *verify.plain.o) set -- -include {extra} "$@";; esac')
+    gcc_dialect.write_wrapper(before=f'case "$*" in *" main.o") set -- -include {extra} "$@";; esac')
     done = gcc_dialect.launch()
     assert done.returncode != 0
     assert "only when whole: _Z5extrav" in done.stderr

@@ -1,9 +1,9 @@
-"""The stored plan of one source file, and the directory that holds its pieces. All of it can be deleted between builds.
+"""The stored partition of one source file, and the directory of its pieces. All of it can be deleted between builds.
 
-.odsbuild/split/SOURCE/plan          the pieces, or why there are none
+.odsbuild/split/SOURCE/plan          the partition: the pieces, or why there are none
 .odsbuild/split/SOURCE/obstacle      what was found wrong with a piece once it was compiled
 .odsbuild/split/SOURCE/shardN.cpp    a shard's source
-.odsbuild/split/SOURCE/PIECE.o       a piece's object, and in PIECE.receipt what its step hands to the join
+.odsbuild/split/SOURCE/PIECE.o       a piece's object, and in PIECE.receipt the result that its step hands to the join
 .odsbuild/split/SOURCE/joined        which objects the last join took and made
 .odsbuild/split/SOURCE/empty         the object of the placeholders that CMake was given
 """
@@ -14,11 +14,13 @@ import os
 import re
 
 from odsbuild.cxx.inputs.search_places import SearchPlaces
+from odsbuild.cxx.reasons import NotSplitRow
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.split.refusal import NotSplitError
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
+from odsbuild.cxx.text.directives import DIRECTIVE
+from odsbuild.cxx.text.words import file_name
 from odsbuild.support.disk import Disk
-from odsbuild.support.files import FileLock, read_bytes
+from odsbuild.support.files import FileLock, read_bytes, write_atomically, write_if_changed
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.sealed import read_document, write_document
 
@@ -35,9 +37,6 @@ if TYPE_CHECKING:
 
     from odsbuild.cxx.inputs.search_places import SearchPlacesDocument
 
-    # The reason, the file, the line and the phrase of a NotSplitError.
-    RefusalRow = tuple[str, str, int, str]
-
     class PieceDocument(TypedDict):
         """The rest or one shard."""
 
@@ -50,7 +49,7 @@ if TYPE_CHECKING:
         # For each definition that it must not need: a pattern for its symbols, its name, its file and its line.
         lacks: list[tuple[str, str, str, int]]
 
-    class SplitPlanDocument(TypedDict):
+    class Partition(TypedDict):
         """How a source file is compiled, for as long as its key and its inputs are unchanged."""
 
         key: str
@@ -58,8 +57,8 @@ if TYPE_CHECKING:
         signatures: dict[str, str]  # for each of those, what stands for that digest, or nothing
         lookups: SearchPlacesDocument
         found: dict[str, str]  # what `lookups` found at the time
-        stamp: str  # different for every plan that is made
-        refusal: RefusalRow | None
+        stamp: str  # different for every partition that is made
+        refusal: NotSplitRow | None  # the reason why there are no pieces
         pieces: list[PieceDocument]
         stand_ins: dict[str, str]  # by the spelling of its #include, what the rest sees of each file of op definitions
         op_files: dict[str, list[str]]  # for each, the guards under which the source includes it
@@ -67,18 +66,17 @@ if TYPE_CHECKING:
         numbered_names: dict[str, str]  # the tool's name for each helper that was renamed
         surroundings: str  # a digest of the command and of the project's hand-written headers
 
-    class ObstacleDocument(TypedDict):
-        """A refusal that holds for as long as one piece's source and the plan's `surroundings` are the same."""
+    class ReasonDocument(TypedDict):
+        """A reason that holds for as long as one piece's source and the partition's `surroundings` are the same."""
 
         digest: str
         surroundings: str
-        refusal: RefusalRow
+        refusal: NotSplitRow
 
 
 # Raise the number when a file would be split differently.
-_PLAN_LABEL = "split plan 1"
-_OBSTACLE_LABEL = "split obstacle 1"
-_DIRECTIVE = rb"#[^\n]*"
+_PARTITION_LABEL = "split plan 1"
+_REASON_LABEL = "split obstacle 1"
 
 
 class SplitDirectory:
@@ -90,7 +88,7 @@ class SplitDirectory:
         command = request.command
         # Paths count as relative, so that a compiler cache sees the same commands in every checkout.
         flags = [re.sub("/.*", lambda path: os.path.relpath(path[0]), flag) for flag in command.arguments]
-        stem = re.sub(r"[^\w.-]", "_", os.path.basename(command.source), flags=re.ASCII).lstrip(".")[:100]
+        stem = file_name(os.path.basename(command.source))
         name = f"{stem}-{digest_fields(request.state.name_of(command.source), *flags)[:8]}"
         self.path = os.path.relpath(os.path.join(request.state.root, SPLIT_DIRECTORY, name))
         parts = request.key_parts
@@ -98,8 +96,8 @@ class SplitDirectory:
             *command.arguments, parts["compiler"], parts["environment"], parts["directory"], str(ops_per_shard)
         )
         # A file that has too few ops stays so until its directives or its ops change.
-        directives = b"\n".join(re.findall(_DIRECTIVE, read_bytes(command.source) or b""))
-        self.plan_key = digest_fields(self.command_key, directives.decode("latin-1"))
+        directives = DIRECTIVE.findall((read_bytes(command.source) or b"").decode("latin-1"))
+        self.partition_key = digest_fields(self.command_key, *map("".join, directives))
 
     def file(self, name: str) -> str:
         return os.path.join(self.path, name)
@@ -107,41 +105,43 @@ class SplitDirectory:
     def lock(self, name: str) -> FileLock:
         return FileLock(self.file(f"{name}.lock"))
 
-    def current_plan(self) -> SplitPlanDocument | None:
-        """The stored plan, if nothing has changed that it was made from."""
-        plan: SplitPlanDocument | None = read_document(self.file("plan"), _PLAN_LABEL)
-        if plan is None or plan["key"] != self.plan_key:
+    def current_partition(self) -> Partition | None:
+        """The stored partition, if nothing has changed that it was made from."""
+        partition: Partition | None = read_document(self.file("plan"), _PARTITION_LABEL)
+        if partition is None or partition["key"] != self.partition_key:
             return None
         disk = Disk()
-        for path, seen in plan["signatures"].items():
-            disk.recall(path, seen, plan["inputs"][path])
-        files = [*plan["inputs"].items(), *((piece["source"], piece["digest"]) for piece in plan["pieces"])]
+        for path, seen in partition["signatures"].items():
+            disk.recall(path, seen, partition["inputs"][path])
+        files = [*partition["inputs"].items(), *((piece["source"], piece["digest"]) for piece in partition["pieces"])]
         if any(disk.digest(path) != content for path, content in files):
             return None
-        return (
-            plan if SearchPlaces.from_json(plan["lookups"]).find(disk, list(plan["inputs"])) == plan["found"] else None
-        )
+        found = SearchPlaces.from_json(partition["lookups"]).find(disk, list(partition["inputs"]))
+        return partition if found == partition["found"] else None
 
-    def store(self, plan: SplitPlanDocument) -> None:
-        write_document(self.file("plan"), _PLAN_LABEL, plan)
+    def store(self, partition: Partition) -> None:
+        write_document(self.file("plan"), _PARTITION_LABEL, partition)
 
-    def remember(self, plan: SplitPlanDocument, piece: PieceDocument, refusal: NotSplitError) -> None:
+    def remember(self, partition: Partition, piece: PieceDocument, row: NotSplitRow) -> None:
         """Spare later builds from compiling the pieces only to find this again."""
-        row = refusal_row(refusal)
-        obstacle: ObstacleDocument = {"digest": piece["digest"], "surroundings": plan["surroundings"], "refusal": row}
+        found: ReasonDocument = {"digest": piece["digest"], "surroundings": partition["surroundings"], "refusal": row}
         with self.lock("plan"):
-            write_document(self.file("obstacle"), _OBSTACLE_LABEL, obstacle)
-            self.store({**plan, "refusal": row, "pieces": []})
+            write_document(self.file("obstacle"), _REASON_LABEL, found)
+            self.store({**partition, "refusal": row, "pieces": []})
 
-    def remembered(self, plan: SplitPlanDocument) -> RefusalRow | None:
-        obstacle: ObstacleDocument | None = read_document(self.file("obstacle"), _OBSTACLE_LABEL)
-        if obstacle is None or obstacle["surroundings"] != plan["surroundings"]:
+    def remembered(self, partition: Partition) -> NotSplitRow | None:
+        found: ReasonDocument | None = read_document(self.file("obstacle"), _REASON_LABEL)
+        if found is None or found["surroundings"] != partition["surroundings"]:
             return None
-        return obstacle["refusal"] if any(piece["digest"] == obstacle["digest"] for piece in plan["pieces"]) else None
+        return found["refusal"] if any(piece["digest"] == found["digest"] for piece in partition["pieces"]) else None
 
 
-def refusal_row(refusal: NotSplitError) -> RefusalRow:
-    return refusal.reason, *refusal.origin, refusal.why
+def write_output(request: CompileRequest, content: bytes, dependencies: list[str]) -> None:
+    """Write the output and the depfile of a step or of the join."""
+    command, listed = request.command, list(filter(os.path.exists, dict.fromkeys(dependencies)))
+    if command.depfile:
+        write_atomically(command.depfile, command.depfile_text(listed))
+    (write_if_changed if request.mode.keeps_times else write_atomically)(command.output, content)
 
 
 def piece_name(number: int) -> str:
