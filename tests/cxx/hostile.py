@@ -25,6 +25,8 @@ template <class T> struct IsWhole { static constexpr bool value = sized<T>(0); }
 template <class T> constexpr bool flag = true;
 int gone() __attribute__((error("no longer supported")));
 template <class T> struct Legacy { static inline int id = gone(); static int get() { return id; } };
+template <class T> int later();
+template <class T> struct Late { static int id; };
 struct Key;
 struct Load { int n; };
 inline int cost(Load, long = 0) { return 1; }
@@ -42,6 +44,7 @@ EXPRESSIONS = [
     *("Id<long>::get()", "Id<char>::get()", "Limit<1>::get()", "Limit<2>::get()", "Legacy<int>::get()", "helper()"),
     *("Info<Key>().n", "Info<int>().n", "weigh(Load())", "IsWhole<Key>::value", "sizeof(Device)", "undeclared"),
     *("[] { return Id<long>::get(); }()", "[] { int spare; return 1; }()", "__COUNTER__"),
+    *("later<int>()", "Late<int>::id"),
 ]
 ABOVE = [
     *("", "", "", "", "", "#include <stddef.h>", "#define width 4", "#define DEPTH 2.5", "#define WITH_GPU 1"),
@@ -58,6 +61,8 @@ BELOW = [
     "template <> struct Info<Key> { long n = 2; };",
     "template <> struct Info<int> { long n = 2; };",
     "int cost(Load) { return 2; }",
+    "template <class T> int later() { return Id<T>::get(); }",
+    "struct Mine { static int make(); };\ntemplate <class T> int Late<T>::id = Mine::make();",
     "struct Key {};\nint is_whole() { return IsWhole<Key>::value; }",
     "int sure() { return checked(2); }",
 ]

@@ -24,6 +24,8 @@ CASES = {
     "late-specialisation": ("Info<int>().n", "Info<Key>().n", "", "template <> struct Info<Key> {};", []),
     "late-overload": (1, "weigh(Load())", "", "int cost(Load) = delete;", []),
     "late-definition": (1, "IsWhole<Key>::value", "", "struct Key {};\nint whole = IsWhole<Key>::value;", []),
+    "late-template": (1, "later<int>()", "", "template <class T> int later() { return Id<T>::get(); }", []),
+    "late-member": (1, "Late<int>::id", "", 'template <class T> int Late<T>::id = puts("");', []),
     "initialiser": (1, "Limit<1>::get()", "", "", []),
     "other-initialiser": ("Limit<1>::get()", "Limit<2>::get()", "", "", ["-O2"]),
     "initialiser-gone": ("Limit<1>::get()", 1, "", "", []),

@@ -143,6 +143,11 @@ def test_with_debug_information_only_an_edit_below_what_is_used_is_skipped(gcc_b
     assert edit(gcc_bench, "@", ONE, f"{ONE}\n{after}" if after else f"\n{ONE}", CALL, ["-g"]) == outcome
 
 
+@pytest.mark.parametrize(("before", "after"), [("constexpr int k = 1;", "constexpr int k = 2;"), ("", "\n")])
+def test_debug_information_describes_a_constant_that_is_not_used(gcc_bench, before, after):
+    assert edit(gcc_bench, f"{ONE}\n@\nconstexpr int limit = 1;", before, after, CALL, ["-g"]) == "compiled"
+
+
 @pytest.mark.parametrize(("mark", "ending"), [("\ufeff", "\n"), ("", "\r\n"), ("\ufeff", "\r\n")])
 def test_files_as_editors_save_them(bench, mark, ending):
     bench.write("src/main.cpp", f'#include "Util.h"\n{CALL}\n')

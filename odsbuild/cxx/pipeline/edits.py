@@ -82,14 +82,18 @@ def _held_changes(view: View, hit: Hit, edit: Edit, changed: list[str]) -> Itera
             yield ("held", path, "the debug information describes its text")
     spelled = {os.path.abspath(path): path for path in hit.stored.tracked}
     yield from edit.moved_lines(
-        lambda path: hit.has_lines_of(spelled.get(os.path.abspath(path), path)), compiler.records_locations
+        lambda path: hit.has_lines_of(spelled.get(os.path.abspath(path), path)),
+        lambda name: hit.holds(name.encode()),
+        compiler.records_locations,
     )
-    for number, changes in edit.unused_changes.items() if is_exact else ():
-        path = edit.new.visits[number].path
-        if all(each.flags & roles.IS_PROTOTYPE or each.role == roles.NAMESPACE for each in changes):
-            continue
+    minds_unused = compiler.has_debug_information or (compiler.numbered_name and hit.holds(compiler.numbered_name))
+    for number, affected in edit.affected.items() if is_exact and minds_unused else ():
         # Unused code completes types and instantiates members, which debug information describes.
-        if compiler.has_debug_information and not edit.changes_only_values(number):
-            yield ("held", path, "the debug information may describe what unused code needs")
-        elif compiler.numbered_name and hit.holds(compiler.numbered_name) and not edit.changes_only_values(number):
-            yield ("held", path, "the object has names that are numbered through the whole file")
+        is_idle = all(each.flags & roles.IS_PROTOTYPE or each.role == roles.NAMESPACE for each in affected)
+        if not is_idle and (
+            not edit.changes_only_values(number) or any(hit.holds(each.name.encode()) for each in affected)
+        ):
+            what = (
+                "debug information may describe" if compiler.has_debug_information else "object's names are numbered by"
+            )
+            yield ("held", edit.new.visits[number].path, f"the {what} unused code")

@@ -57,21 +57,20 @@ class Edit:
                 reasons += _named_changes(before, after, path) or [("layout_changed", path, "")]
         return list(dict.fromkeys(reasons))
 
-    def moved_lines(self, holds_name: Callable[[str], bool], records_locations: bool) -> Iterator[StoredReason]:
-        """The used declarations whose locations changed, if the object may hold those. No used one has changed."""
+    def moved_lines(
+        self, has_lines_of: Callable[[str], bool], holds: Callable[[str], bool], records_locations: bool
+    ) -> Iterator[StoredReason]:
+        """The declarations whose locations changed, if the object may hold those. `holds` searches it for a name."""
         for number, earlier in self.changed.items():
             path = self.new.visits[number].path
-            lists = self.old.listed(earlier).declarations, self.new.listed(number).declarations
-            is_named = holds_name(path)
-            if not is_named and not self.locates_callers:
-                continue
-            before, after = ([each for each in listed if self.reach.has(number, each)] for listed in lists)
-            # GCC describes each namespace that holds a type, though the file uses neither.
-            spaces = {each.digest: each for each in lists[0] if each.role == roles.NAMESPACE and records_locations}
-            opened = [(spaces[each.digest], each) for each in lists[1] if each.digest in spaces]
-            for old, new in (*zip(before, after, strict=True), *opened):
-                has_moved = old.place != new.place and (self.locates_callers or records_locations)
-                if has_moved or old.assertions != new.assertions:
+            before: dict[str, list[Declaration]] = {}
+            for each in reversed(self.old.listed(earlier).declarations):
+                before.setdefault(each.digest, []).append(each)
+            for new in self.new.listed(number).declarations if has_lines_of(path) or self.locates_callers else ():
+                old = before[new.digest].pop() if before.get(new.digest) else new
+                has_moved = old.place != new.place and (records_locations or self.locates_callers)
+                # An unused one is in the object if debug information describes it, or a static initialiser needs it.
+                if (has_moved or old.assertions != new.assertions) and (self.reach.has(number, new) or holds(new.name)):
                     yield ("lines_moved", new.subject, path)
                     break
 
@@ -135,8 +134,8 @@ class Edit:
 
     def changes_only_values(self, number: int) -> bool:
         """Whether the unused changes of a visit are to numbers and strings alone, outside template arguments."""
-        store = self.new.store
-        texts = (store.text(visit.text) for visit in (self.old.visits[self.changed[number]], self.new.visits[number]))
+        store, new = self.new.store, self.new.visits[number]
+        texts = (store.text(visit.text) for visit in (self.old.visits[self.changed.get(number, number)], new))
         before, after = (_VALUE.sub(b"0", text).split() for text in texts)
         return before == after and not set("<[") & set(self.changed_text(number))
 
@@ -184,8 +183,11 @@ class _Users:
         self.followed: set[Declaration] = set()
         self._unused = []
         self._opened: set[str] = set()
-        for number in reach.unit.tracked()[1:]:
-            listed = reach.unit.listed(number).declarations
+        last_include = max((row[0] for row in reach.unit.listed(0).includes), default=0)
+        for number in reach.unit.tracked():
+            listed = [
+                each for each in reach.unit.listed(number).declarations if number or each.first_line < last_include
+            ]
             unused = [each for each in listed if not reach.has(number, each)]
             self._unused.append((number, unused, f" {' '.join(each.uses for each in unused)} "))
             self._opened.update(name for each in listed if each.role == roles.OPENING for name in each.uses.split())

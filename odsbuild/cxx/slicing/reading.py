@@ -102,7 +102,7 @@ class _Reader:
             each.subject = self._subjects.of(each.first_line, namespace, shape.name, need.owner, self._finder.types)
         if shape.kind == shapes.INERT and shape.head.flat.startswith("template"):
             each.uses += f" {roles.ALL_MEMBERS}"
-        elif shape.owner and shape.kind == shapes.FUNCTION and shape.is_defined_once:
+        elif shape.owner and shape.kind == shapes.FUNCTION and not shape.is_template:
             # Clang warns of an unused field in the file that sees all of a class's members.
             each.uses += f" {roles.ALL_MEMBERS}{shape.owner}"
         self._enclosing[shape.start] = each

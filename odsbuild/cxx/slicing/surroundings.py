@@ -141,21 +141,27 @@ class Surroundings:
         foreign -= names
         declared = {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in reached}
         for number, each, namespace, is_ahead in self._extras:
-            is_possible = foreign.isdisjoint(set(each.signature.split()) - {each.name})
+            owner = each.subject.rpartition("::")[0].rpartition("::")[2]
+            is_possible = foreign.isdisjoint({*each.signature.split(), owner} - {each.name})
+            full_name = f"{namespace}::{each.name}"
             if each.flags & roles.IS_SPECIALISATION:
-                is_found = is_possible and (each.name in names or each.name in library.names)
-            elif each.role == roles.FUNCTION and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
-                # Below the edit, only a call in a template can find it.
-                is_found = is_possible and (each.name in free or each.name in library.called or each.name == OPERATOR)
-            elif each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE:
-                # It completes what the check only had declared.
-                full_name = f"{namespace}::{each.name}"
-                is_found = each.name in names and (full_name in declared or full_name in self._library[0])
-                is_found |= each.role == roles.OTHER and each.name in names and not foreign & set(each.uses.split())
+                is_found = each.name in names or each.name in library.names
+            elif each.role == roles.FUNCTION:
+                # Below the edit, only a call in a template can find it, and then not in an anonymous namespace.
+                is_called = each.name in free or each.name in library.called or each.name == OPERATOR
+                is_found = is_called and (is_ahead or not each.flags & roles.IS_ANONYMOUS)
             else:
-                is_found = False
-            if is_found and each.role != roles.MEMBER:
-                return f"what it instantiates may find {self._place(number, each)}"
+                is_found = each.role == roles.OTHER and bool(each.flags & roles.IS_TEMPLATE) and each.name in names
+            # It may complete what the check only had declared.
+            is_general = not each.flags & roles.IS_SPECIALISATION and each.role != roles.FORWARD
+            is_completing = (
+                is_general and (each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE) and each.name in names
+            )
+            if (is_found and is_possible) or (
+                is_completing and (full_name in declared or full_name in self._library[0])
+            ):
+                if each.role != roles.MEMBER:
+                    return f"what it instantiates may find {self._place(number, each)}"
         return ""
 
     def _shared_template(self) -> str:
