@@ -17,7 +17,10 @@ ASSERTION = re.compile(
 # As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.
 CALLER_LOCATIONS = {"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location"}
 
-_NOT_A_TYPE = "return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|not|and|x?or|bit\\w++|not_eq|compl|sizeof|co_\\w++"
+_NOT_A_TYPE = (
+    r"return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|sizeof|co_\w++"
+    r"|not|not_eq|and|or|xor|bitand|bitor|compl"
+)
 _TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|<(?!<)[^;(){{}}|&]{{0,200}}>|\[\[[\w:]*+\]\])\s*+"
 # `a * b(c)` may be a product, unless what follows can only be a function's parameters.
 _PARAMETERS = (

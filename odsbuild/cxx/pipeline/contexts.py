@@ -1,0 +1,164 @@
+"""A small source file that holds one header, and what the compiler makes of it. Files share that through the cache."""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cxx.compiler.diagnostics import Messages
+from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN, TranslationUnit, Visit
+from odsbuild.cxx.store.parts import write_in_place
+from odsbuild.cxx.text.preprocessed import Preprocessed
+from odsbuild.support.files import FileLock, read_bytes, remove
+from odsbuild.support.hashing import digest_fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypedDict
+
+    class CheckDocument(TypedDict):
+        """One reading of a context, which may have been compiled. A cache entry of the kind `context` lists some."""
+
+        names: list[str]  # of the files that it read, in the order in which they began
+        facts: list[str]
+        ends: list[int]
+        status: int | None  # None until it has been compiled
+        messages: list[list[Any]] | None  # as `located` gives them, or None if they are not understood
+
+
+_KIND, _OBJECT_KIND = "context", "effects"
+_MOST_CHECKS = 16
+# The same for every context, since the object holds it.
+_SOURCE_NAME = "odsbuild-check.cpp"
+
+
+class Context:
+    """The context of the visit `root` of a unit, under the `flags` that make up its key. Raises LostError.
+
+    It is one #include line. With a `source_line`, it is the unit's own source file up to the line that leads there.
+    """
+
+    def __init__(self, view: View, unit: TranslationUnit, root: int, source_line: int, flags: list[str]) -> None:
+        self._view, self._unit, self._root, self._flags = view, unit, unit.visits[root], flags
+        self._notes, self._compiler = view.request.notes, view.request.compiler
+        self.source_line = source_line
+        self._source = view.request.workspace.temporary(_SOURCE_NAME)
+        self._arguments = [*view.request.command.flags, self._source]
+        self._preprocessed: Preprocessed | None = None
+        visit, includer = self._root, unit.visits[self._root.parent].path
+        if source_line:
+            lines = (view.disk.read(includer) or b"").split(b"\n")[:source_line]
+            self._text = b"\n".join([*lines, b"}" * unit.include_of(root)[2], b""])
+            tokens = b" ".join(unit.store.text(unit.visits[0].text).split(b"\n")[:source_line]).split()
+        else:
+            self._text = os.fsencode(f"#include {visit.spelling}\n") if visit.spelling else b""
+            tokens = [self._text]
+        beside = includer[: includer.rfind("/") + 1] + visit.spelling[1:-1]
+        if source_line or (visit.spelling.startswith('"') and os.path.normpath(beside) == os.path.normpath(visit.path)):
+            self._arguments[:0] = ["-iquote", os.path.dirname(includer) or "."]
+        inside = [each.fact for each in unit.visits[root : visit.end] if each.kind == GENERATED and each.parent == root]
+        self._key = digest_fields(*flags, b" ".join(tokens).decode("latin-1"), visit.fact, *inside)
+
+    def read(self) -> CheckDocument | None:
+        """What it reads, if the file has read all of that too."""
+        facts = {"", *(each.fact for each in self._unit.visits[1 : self._root.end])}
+        with self._lock():
+            checks = self._stored()
+            if known := next((check for check in checks if facts.issuperset(check["facts"])), None):
+                return known
+            # If the header expands to something else by itself, it does so for this file too.
+            if any(self._root.fact not in check["facts"] for check in checks) or not (visits := self._preprocess()):
+                return None
+            check: CheckDocument = {
+                "names": [os.path.basename(visit.path) for visit in visits],
+                "facts": ["", *(visit.fact for visit in visits[1:])],
+                "ends": [visit.end for visit in visits],
+                "status": None,
+                "messages": None,
+            }
+            if all(each["facts"] != check["facts"] for each in checks):
+                self._save(check)
+        return check if facts.issuperset(check["facts"]) else None
+
+    def compile(self, check: CheckDocument, base: list[str] | None) -> CheckDocument:
+        """The check with its verdict. With `base` options, which may be none, it is only parsed and has no object."""
+        with self._lock():
+            check = next((each for each in self._stored() if each["facts"] == check["facts"]), check)
+            if check["status"] or (check["status"] == 0 and (base is not None or self.object_of(check["facts"]))):
+                return check
+            output = f"{self._source}.o" if base is None else ""
+            self._view.request.cache.count("cxx.checked")
+            write_in_place(self._source, self._text)
+            finished = self._compiler.check([*(base or ()), *self._arguments], output)
+            if finished.status and base:
+                finished = self._compiler.check(self._arguments)
+            messages = Messages(finished.stderr)
+            check["status"], check["messages"] = finished.status, located(messages) if messages.is_understood else None
+            # A signal, or an edit meanwhile, says nothing of this text.
+            if finished.status >= 0 and self._is_current():
+                self._keep_object(check["facts"], output)
+                self._save(check)
+            return check
+
+    def earlier_object(self, check: CheckDocument, earlier: dict[int, Visit]) -> bytes | None:
+        """What it compiles to if some of its visits, by number, have their earlier text. None if it does not."""
+        facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
+        with self._lock():
+            if self.object_of(facts) is None:
+                if [visit.fact for visit in self._preprocess()[1:]] != check["facts"][1:] or not self._preprocessed:
+                    return None
+                visits = self._preprocessed.visits
+                texts = {visits[at]: self._unit.store.text(visit.text) for at, visit in earlier.items()}
+                text = self._preprocessed.rewritten(lambda each: texts[each] if each in texts else each.lined_text())
+                self._view.request.cache.count("cxx.checked")
+                write_in_place(self._source, text)
+                if self._compiler.check_preprocessed(self._source, f"{self._source}.o").status >= 0:
+                    self._keep_object(facts, f"{self._source}.o")
+        return self.object_of(facts) or None
+
+    def object_of(self, facts: list[str]) -> bytes | None:
+        """Empty if it does not compile when it reads those facts, and None if that is not known."""
+        entry = self._notes.get(_OBJECT_KIND, self._object_key(facts))
+        return self._notes.get_blob(entry["object"]) if entry else None
+
+    def _preprocess(self) -> list[Visit]:
+        """Its visits, or none if the preprocessor fails."""
+        if self._preprocessed is None:
+            write_in_place(self._source, self._text)
+            finished = self._compiler.preprocess([*self._arguments, "-w"])
+            self._preprocessed = Preprocessed(b"" if finished.status else finished.stdout)
+        alone = self._view.unit_of(self._preprocessed, b"")
+        return alone.visits if alone and self._is_current() else []
+
+    def _is_current(self) -> bool:
+        visits = self._unit.visits[: self._root.end]
+        return not self._view.has_changed([visit.path for visit in visits if visit.kind in (WRITTEN, GENERATED)])
+
+    def _stored(self) -> list[CheckDocument]:
+        return list((self._notes.get(_KIND, self._key) or {}).get("checks", []))
+
+    def _save(self, check: CheckDocument) -> None:
+        others = [each for each in self._stored() if each["facts"] != check["facts"]]
+        self._notes.put(_KIND, self._key, {"checks": [check, *others][:_MOST_CHECKS]})
+
+    def _object_key(self, facts: list[str]) -> str:
+        return digest_fields(*self._flags, self._text.decode("latin-1"), *facts)
+
+    def _keep_object(self, facts: list[str], path: str) -> None:
+        if path:
+            blob = self._notes.put_blob(read_bytes(path) or b"")
+            self._notes.put(_OBJECT_KIND, self._object_key(facts), {"object": blob})
+            remove(path)
+
+    def _lock(self) -> FileLock:
+        """One launcher does the work, and the others wait for it."""
+        return FileLock(os.path.join(self._view.request.state.directory, "work", f"check-{self._key[:2]}"))
+
+
+def located(messages: Messages) -> list[list[Any]]:
+    """The path, line, column and text of each. The driver's own have no line, and are about the command."""
+    return [
+        [each.path if each.path.startswith("<") else os.path.realpath(each.path), each.line, each.column, each.text]
+        for each in messages.diagnostics
+        if each.line
+    ]
