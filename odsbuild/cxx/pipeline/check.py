@@ -81,7 +81,9 @@ class Checker:
             earlier = {
                 at: edit.old.visits[old] for new, old in edit.changed.items() if (at := self._place_in(check, new))
             }
-            has_other_tokens = any(self._place_in(check, other) for other in edit.unused_changes)
+            # What a slice has left out adds nothing to the object.
+            whole = (other for other in edit.unused_changes if self._unit.visits[other].path not in stored.sliced)
+            has_other_tokens = any(self._place_in(check, other) for other in whole)
             before = context.earlier_object(check, earlier) if has_other_tokens or check["status"] else b""
             if before is None:
                 continue  # It needs more of the file around it.

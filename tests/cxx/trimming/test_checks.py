@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cxx.bench import OPS_H, USES_ADD, counters
+from tests.cxx.bench import DEBUG, OPS_H, USES_ADD, counters
 from tests.cxx.headers import passes_header
 
 TRAIT_H = "#pragma once\nstruct Trait { static int cost() { return 3; } };\n"
@@ -30,11 +30,9 @@ def test_each_new_text_is_checked_once(gcc_bench, cache, monkeypatch):
     bench.ops["MulOp"]["description"] = "Multiplies."
     bench.generate()
     assert launches(bench) == (again, 0)
-    # The first skip also needs the object of the earlier text, which the check before a compile does not make.
-    for value, checks in ((7, 1 if again else 2), (8, 1)):
-        bench.ops["MulOp"]["value"] = value
-        bench.generate()
-        assert launches(bench) == (again, checks)
+    bench.ops["MulOp"]["value"] = 7
+    bench.generate()
+    assert launches(bench) == (again, 1)
     bench.write("include/Ops.h", f"// A comment.\n{OPS_H}int later();\n")
     assert launches(bench) == (again, 1)
 
@@ -86,3 +84,15 @@ def test_mlirs_headers_are_checked_only_for_fatal_warnings_that_its_own_build_la
     gcc_bench.write("src/main.cpp", '#include "mlir/Other.h"\n')
     done = gcc_bench.launch()
     assert (done.returncode, done.checks, counters()["cxx.compiled.sliced"]) == (0, checks, 1)
+
+
+def test_a_constant_that_unoptimised_gcc_would_emit_for_unused_code_compiles_nothing(gcc_bench):
+    bench = gcc_bench
+    bench.flags = DEBUG
+    bench.write("include/Ops.h", "template <class T> constexpr bool flag = true;\n" + OPS_H)
+    bench.source(USES_ADD)
+    bench.compiles()
+    bench.ops["MulOp"]["extra"] = "static bool test() { return flag<MulOp>; }"
+    bench.generate()
+    assert b"flag" in bench.plain().object
+    assert bench.compiles() == 0
