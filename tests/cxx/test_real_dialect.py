@@ -78,8 +78,8 @@ def generate(bench, mlir, text, outputs=OUTPUTS):
 
 @pytest.mark.parametrize(
     ("compiler", "flags", "is_sliced"),
-    [("gcc", RELEASE, False), ("clang", [], False), ("clang", RELEASE, True), ("gcc", DEBUG, True)],
-    ids=["gcc-release", "clang-assertions", "clang-release-sliced", "gcc-debug-sliced"],
+    [("gcc", RELEASE, False), ("clang", ["-DNDEBUG"], False), ("clang", ["-DNDEBUG"], True), ("gcc", DEBUG, True)],
+    ids=["gcc-release", "clang", "clang-sliced", "gcc-debug-sliced"],
 )
 def test_edits_to_a_real_dialect(compilers, compiler, flags, is_sliced, mlir, tmp_path):
     bench = Bench(tmp_path, compilers[compiler](), is_sliced)
@@ -107,8 +107,8 @@ def test_edits_to_a_real_dialect(compilers, compiler, flags, is_sliced, mlir, tm
     assert compiled(text) == ["lister"]
     assert {
         ("declaration_changed", "toy::MulOp"),
-        ("declaration_now_used", "toy::AbsOp"),
-        ("declaration_now_used", "Clean"),
+        ("declaration_added", "toy::AbsOp"),
+        ("declaration_added", "Clean"),
     } <= set(bench.reasons("lister"))
     assert not any(name.startswith(("cxx.fallback", "cxx.not_stored")) for name in counters())
     if flags != DEBUG:
