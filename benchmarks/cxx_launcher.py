@@ -4,7 +4,8 @@
 
 Every compile is at -O1 -DNDEBUG, and each object from the launcher is compared with the plain compiler's. "From clean"
 means an empty cache and a new build tree. The tools take turns, and the median wall time is shown. A compile that
-takes many seconds and is far from the others is timed only once.
+takes many seconds and is far from the others is timed only once. "Sliced" is the launcher with `--split`, which gives
+the compiler slices of the generated headers and no base. None of these files is split.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from odsbuild.backends.mlir import Mlir, find_mlir
+from odsbuild.cxx.objects.comparison import differ_only_in_order
 from odsbuild.support.resources import PACKAGE_DIR
 
 INCLUDE_COUNT = 1000
@@ -78,7 +80,8 @@ class Project:
         self.compiler = compiler
         self.mlir = mlir
         self.include_flags = [f"-I{directory}" for directory in (root, root / "gen", *mlir.include_dirs)]
-        self.launchers = {"plain": [], "odsbuild": [str(Path(sys.executable).with_name("odsbuild-cxx"))]}
+        launcher = str(Path(sys.executable).with_name("odsbuild-cxx"))
+        self.launchers = {"plain": [], "odsbuild": [launcher], "sliced": [launcher, "--split"]}
         if shutil.which("ccache"):
             self.launchers["ccache"] = ["ccache"]
 
@@ -113,7 +116,8 @@ class Project:
                 if turn == 0 or tool not in slow:
                     prepare(tool)
                     timings[tool].append(self.compile(tool))
-        if (self.root / "odsbuild/main.o").read_bytes() != (self.root / "plain/main.o").read_bytes():
+        plain, *ours = ((self.root / tool / "main.o").read_bytes() for tool in ("plain", "odsbuild", "sliced"))
+        if not all(each == plain or differ_only_in_order(each, plain) for each in ours):
             raise SystemExit("the launcher's object differs from the plain compiler's")
         return {
             tool: Timing(statistics.median(run.wall for run in runs), statistics.median(run.cpu for run in runs))
@@ -175,11 +179,11 @@ def main() -> None:
     if options.json:
         print(json.dumps({name: {tool: asdict(run) for tool, run in row.items()} for name, row in results.items()}))
         return
-    print(f"{'seconds, wall (CPU)':<36}{'plain':>16}{'ccache':>16}{'odsbuild':>16}{'odsbuild/plain':>16}")
+    print(f"{'seconds, wall (CPU)':<36}{'plain':>16}{'ccache':>16}{'odsbuild':>16}{'sliced':>16}{'odsbuild/plain':>16}")
     for name, row in results.items():
         cells = [
             f"{row[tool].wall:.2f} ({row[tool].cpu:.2f})" if tool in row else "-"
-            for tool in ("plain", "ccache", "odsbuild")
+            for tool in ("plain", "ccache", "odsbuild", "sliced")
         ]
         ours, plain = row["odsbuild"], row["plain"]
         cells.append(f"{ours.wall / plain.wall:.2f} ({ours.cpu / plain.cpu:.2f})")

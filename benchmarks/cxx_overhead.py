@@ -4,7 +4,7 @@
 
 The project is that of `benchmarks.pass_files`, at -O0 with assertions. The compile is timed by a script that stands
 where ccache would. On a ccache hit, all the time counts, ccache's too. After an edit to a header, a neighbouring file
-is compiled first and pays for the front end's check, which is made once for all files. The median is shown.
+goes first and pays for what is done once for all files, such as reading and checking it. The median is shown.
 `--against` measures another installation's launcher too, in turns with this one.
 """
 
@@ -102,7 +102,7 @@ def _direct_hits(home: Path) -> int:
     return int(dict(map(bytes.split, printed.splitlines()))[b"direct_cache_hit"])
 
 
-def one_round(home: Path, turn: int, launcher: str, compiler: str, mlir: Mlir) -> dict[str, float]:
+def one_round(home: Path, turn: int, launcher: str, compiler: str, mlir: Mlir, is_own: bool) -> dict[str, float]:
     shutil.rmtree(home / "cache", ignore_errors=True)
     first, second = (Checkout(home, f"{name}{turn}", launcher, compiler, mlir) for name in ("first", "second"))
     time.sleep(1.1)  # ccache does not take its quick path for a file that was written in the same second.
@@ -115,8 +115,10 @@ def one_round(home: Path, turn: int, launcher: str, compiler: str, mlir: Mlir) -
     costs["miss: first compile of the file"] = first.own_cost(MEASURED, compiles=1)
     costs["miss: the source file edited"] = first.cost_after(SOURCE_EDIT, compiles=1, is_shared=False)
     costs["miss: an op that it uses edited"] = first.cost_after(OP_EDIT, compiles=1, is_shared=True)
-    costs["miss: a hand-written header edited"] = first.cost_after(EDITS["header"], compiles=1, is_shared=True)
+    costs["miss: a hand-written function edited"] = first.cost_after(EDITS["header"], compiles=1, is_shared=True)
     costs["skip: a description edited"] = first.cost_after(EDITS["description"], compiles=0, is_shared=True)
+    if is_own:  # An earlier release compiles the file.
+        costs["skip: an unused prototype added"] = first.cost_after(EDITS["prototype"], compiles=0, is_shared=True)
     return costs
 
 
@@ -127,16 +129,19 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
+    if options.against and not shutil.which(options.against):
+        parser.error(f"{options.against} is not a program")
     if not shutil.which("ccache"):
         raise SystemExit("ccache is not installed")
     mlir = find_mlir()
     compiler = find_compiler(options.compiler, mlir)
-    launchers = {"odsbuild": str(Path(sys.executable).with_name("odsbuild-cxx")), "other": options.against}
+    launchers = {"odsbuild": str(Path(sys.executable).with_name("odsbuild-cxx"))}
+    launchers |= {"other": options.against} if options.against else {}
     runs: dict[str, dict[str, list[float]]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         for turn in range(max(options.repeat, 1)):
             for name, launcher in launchers.items():
-                costs = one_round(Path(scratch, name), turn, launcher, compiler, mlir) if launcher else {}
+                costs = one_round(Path(scratch, name), turn, launcher, compiler, mlir, name == "odsbuild")
                 for scenario, seconds in costs.items():
                     runs.setdefault(scenario, {}).setdefault(name, []).append(seconds)
     results = {
@@ -145,10 +150,12 @@ def main() -> None:
     if options.json:
         print(json.dumps(results))
         return
-    print("| work | odsbuild | other | ratio |\n" + "| --- " * 4 + "|")
+    titles = ["work", "odsbuild", *(["other", "ratio"] if options.against else [])]
+    print(f"| {' | '.join(titles)} |\n" + "| --- " * len(titles) + "|")
     for scenario, row in results.items():
-        other = f"{row['other']:.3f} s | {row['odsbuild'] / row['other']:.2f}" if "other" in row else "|"
-        print(f"| {scenario} | {row['odsbuild']:.3f} s | {other} |")
+        other = [f"{row['other']:.3f} s", f"{row['odsbuild'] / row['other']:.2f}"] if "other" in row else ["", ""]
+        cells = [scenario, f"{row['odsbuild']:.3f} s", *other]
+        print(f"| {' | '.join(cells[: len(titles)])} |")
 
 
 if __name__ == "__main__":

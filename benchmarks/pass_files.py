@@ -1,10 +1,11 @@
 """A dozen small pass files on one dialect, as a CMake project: odsbuild with a precompiled base beside the plain build.
 
-    python -m benchmarks.pass_files [--compilers clang gcc] [--edits header description] [--keep DIR] [--json]
+    python -m benchmarks.pass_files [--compilers clang gcc] [--edits header prototype] [--keep DIR] [--json]
 
 Both trees are built with Ninja at -O0, with assertions. A time is the CPU time of `ninja` and all that it starts, in
 one run. "Clean" means a new tree and an empty cache, so it includes making the base. After every build, the two
-libraries must define the same strong symbols, and a second `ninja` must have nothing to do.
+libraries must define the same strong symbols, and a second `ninja` must have nothing to do. The header edit is to
+a function that every pass calls. The prototype is a new one in the same header, which none uses.
 """
 
 from __future__ import annotations
@@ -28,7 +29,8 @@ from odsbuild.support.resources import PACKAGE_DIR
 
 PASS_COUNT = 12
 EDITS = {
-    "header": Edit("Toy/Passes.h", "namespace toy {\n", "bool isReady{id}(mlir::Operation *op);\n", None),
+    "header": Edit("Toy/Passes.h", 'version() { return "', "{id} ", None),
+    "prototype": Edit("Toy/Passes.h", "namespace toy {\n", "bool isReady{id}(mlir::Operation *op);\n", None),
     "description": Edit("Toy/Ops.td", "let description = [{", " Remark {id}.", None),
 }
 
@@ -96,6 +98,7 @@ _PASSES_HEADER = """\
 #include "mlir/Pass/Pass.h"
 namespace toy {
 inline bool hasEqualOperands(mlir::Operation *op) { return op->getOperand(0) == op->getOperand(1); }
+inline const char *version() { return "1"; }
 #define GEN_PASS_DECL
 #include "Toy/Passes.h.inc"
 } // namespace toy
@@ -120,6 +123,8 @@ struct Simplify : toy::impl::Simplify${index}Base<Simplify> {
   void runOnOperation() override {$body  }
 };
 } // namespace
+
+const char *versionOfSimplify$index() { return toy::version(); }
 """)
 
 # The passes take these shapes in turn, so no two neighbours include the same headers.
