@@ -2,199 +2,45 @@
 
     python -m benchmarks.cxx_replay BUILD_DIR [REVISIONS] [--count 200] [--touching 'include/*.td'] [--work DIR]
 
-BUILD_DIR needs compile_commands.json and its generated headers. Nothing is compiled. Each file is preprocessed once, as
-it stands in the checkout, so its includes and the names in its hand-written text are those of the newest commit. The
-generators are run on the .td files of each commit and of its parent. A file is recompiled by both builds if the commit
-touches a hand-written file that it reads; by the plain build if a generated file that it reads changed; and by odsbuild
-only if the launcher's own comparison finds a change in its slice of one.
+BUILD_DIR needs compile_commands.json and its generated headers. Nothing is compiled. The generators are run on the .td
+files of each commit and of its parent. The plain build recompiles a file if anything that it reads changed. For
+odsbuild, the launcher's own code decides as in the default mode, with these approximations:
+
+- Each file is preprocessed once, as it stands in the checkout. So the files that it reads, its own text, and the
+  headers that a commit leaves alone are those of the newest commit.
+- Both versions of an edited header are preprocessed by themselves, under the macros that the file had there. An edit to
+  a macro is not followed into other files. If the newest version comes out otherwise than in the whole file, or the
+  commit adds or removes the header, the file counts as compiled, for the reason `not_replayed`.
+- The check of an edited header reads that header's include closure, and passes.
+- No compile gave a warning. An object holds the line of each assertion that the file reaches in a hand-written header.
+  It holds no line of a generated header, unless it has debug information or a sanitizer.
 """
 
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import os
-import shlex
+import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
-from odsbuild.cxx.invocation import parse_depfile
-from odsbuild.cxx.slicing.plan import add_reached_names
-from odsbuild.cxx.slicing.reachability import SlicedUnit
-from odsbuild.cxx.slicing.sliced_header import SlicedHeader
-from odsbuild.cxx.slicing.translation_unit import FLAGS
-
+from benchmarks.history import commits_of, git, git_bytes, require_programs, top_of
+from benchmarks.replay.generators import GeneratorFailedError, Past, find_generators
+from benchmarks.replay.units import SharedStore, SourceFile, load_file, reader_version
+from benchmarks.replay.verdict import Judge
+from benchmarks.replay.versions import Rewriter
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.compiler.command import CompileCommand, PassThroughError
-from odsbuild.cxx.slicing.header import VERSION, HeaderPiece, words
-from odsbuild.cxx.store.history import StoredCompile
-from odsbuild.cxx.trimming.slices import HeaderCache, Slice, UsedNames
-from odsbuild.support.disk import Disk
-from odsbuild.support.files import read_bytes, write_atomically
-from odsbuild.support.hashing import digest, digest_fields
-from odsbuild.support.parallel import for_each
+from odsbuild.cxx.reasons import StoredReason
 
-
-def git(repository: Path, *arguments: str) -> str:
-    return subprocess.run(["git", "-C", repository, *arguments], capture_output=True, text=True, check=True).stdout
-
-
-@dataclass
-class Unit:
-    """A C++ file at the newest commit. All paths are absolute."""
-
-    source: str
-    reads: set[str]
-    sliced: list[SlicedHeader]
-    usage: UsedNames
-
-
-def load_unit(entry: dict[str, str], store: Cache, headers: HeaderCache, revision: str) -> Unit | None:
-    """None if the launcher would pass the command through, or if the file cannot be preprocessed."""
-    directory = entry["directory"]
-    argv = shlex.split(entry["command"])
-    key = digest_fields(VERSION, revision, directory, *argv)
-    record = StoredCompile.load(store, (store.get("unit", key) or {}).get("record", ""))
-    if record is None:
-        try:
-            command = CompileCommand(argv)
-        except PassThroughError:
-            return None
-        with tempfile.NamedTemporaryFile() as depfile:
-            flags = [*FLAGS, "-MD", "-MT", "object", "-MF", depfile.name]
-            done = subprocess.run(
-                [*command.bare_program, *command.arguments, *flags], cwd=directory, capture_output=True
-            )
-            if done.returncode:
-                return None
-            reads = parse_depfile(Path(depfile.name).read_bytes())
-        disk = Disk(lambda path: read_bytes(os.path.join(directory, path)))
-        plan = SlicedUnit(done.stdout, disk, headers, command.is_exact)
-        record = StoredCompile()
-        record.inputs = {os.path.normpath(os.path.join(directory, path)): "" for path in reads}
-        record.headers = [header for header, _ in plan.slices]
-        for header in record.headers:
-            header.path = os.path.normpath(os.path.join(directory, header.path))
-        record.usage = store.put_blob(plan.usage.to_bytes())
-        store.put("unit", key, {"record": record.save(store)})
-    usage = record.load_usage(store)
-    assert usage is not None
-    # Hundreds of files share most of their names.
-    shared = UsedNames(*(set(map(sys.intern, group)) for group in (usage.names, usage.macros, usage.hazards)))
-    return Unit(entry["file"], set(record.inputs), record.headers, shared)
-
-
-@dataclass
-class Generator:
-    """One tblgen command, less its output options."""
-
-    argv: list[str]
-    output: str
-
-
-def find_generators(build: Path) -> list[Generator]:
-    """Reads the rules that CMake wrote for Ninja or for Make."""
-    generators = {}
-    for rules in [*build.glob("build.ninja"), *build.rglob("build.make")]:
-        for line in rules.read_text().splitlines():
-            if "tblgen" not in line or ".td" not in line or not line.startswith(("\t", "  COMMAND = ")):
-                continue
-            directory = str(build)
-            for step in line.removeprefix("  COMMAND = ").replace("$$", "$").split(" && "):
-                argv = shlex.split(step)
-                if argv[0] == "cd":
-                    directory = argv[1]
-                elif "tblgen" in os.path.basename(argv[0]) and "-o" in argv:
-                    output = os.path.normpath(os.path.join(directory, argv[argv.index("-o") + 1]))
-                    kept = [
-                        word
-                        for before, word in zip(["", *argv], argv, strict=False)
-                        if not {before, word} & {"-o", "-d"} and word != "--write-if-changed"
-                    ]
-                    generators[output] = Generator([os.path.join(directory, kept[0]), *kept[1:]], output)
-    return list(generators.values())
-
-
-class GeneratorFailedError(Exception):
-    """The installed tblgen cannot read that commit's .td files."""
-
-
-class Past:
-    """What the generators made of any commit. A generator runs again only if a file that it read is different."""
-
-    def __init__(self, repository: Path, build: Path, generators: list[Generator], scratch: Path, store: Cache) -> None:
-        self._repository = repository
-        self._build = build
-        self._generators = generators
-        self._scratch = scratch
-        self._store = store
-        self._checked_out: dict[str, str] = {}
-
-    def outputs(self, revision: str) -> dict[str, str]:
-        """The digest of each output that exists at that commit."""
-        listing = (
-            line.split(None, 3) for line in git(self._repository, "ls-tree", "-rz", revision).split("\0") if line
-        )
-        files = {path: blob for _, _, blob, path in listing if path.endswith(".td")}
-        outputs: dict[str, str] = {}
-        missing = []
-        for generator in self._generators:
-            if any(self._relative(word) not in files for word in generator.argv if self._is_own_td(word)):
-                continue
-            for reads, output in self._runs(generator):
-                if reads.items() <= files.items():
-                    outputs[generator.output] = output
-                    break
-            else:
-                missing.append(generator)
-        if missing:
-            self._check_out(files)
-            for_each(missing, lambda generator: outputs.update({generator.output: self._generate(generator, files)}))
-        if "" in outputs.values():
-            raise GeneratorFailedError
-        return outputs
-
-    def _is_own_td(self, word: str) -> bool:
-        return word.endswith(".td") and Path(word).is_relative_to(self._repository)
-
-    def _relative(self, path: str) -> str:
-        return os.path.relpath(path, self._repository)
-
-    def _runs(self, generator: Generator) -> list[tuple[dict[str, str], str]]:
-        return list((self._store.get("runs", digest_fields(*generator.argv)) or {}).get("runs", []))
-
-    def _check_out(self, files: dict[str, str]) -> None:
-        for path in self._checked_out.keys() - files.keys():
-            (self._scratch / path).unlink()
-        for path, blob in files.items():
-            if self._checked_out.get(path) != blob:
-                content = subprocess.check_output(["git", "-C", self._repository, "cat-file", "blob", blob])
-                write_atomically(str(self._scratch / path), content)
-        self._checked_out = files
-
-    def _generate(self, generator: Generator, files: dict[str, str]) -> str:
-        """The output's digest, or nothing if the generator fails."""
-        moved = [
-            word if str(self._build) in word else word.replace(str(self._repository), str(self._scratch))
-            for word in generator.argv
-        ]
-        with tempfile.TemporaryDirectory() as directory:
-            done = subprocess.run([*moved, "-o", "out", "-d", "deps"], cwd=directory, capture_output=True)
-            if done.returncode:
-                return ""
-            output = self._store.put_blob(Path(directory, "out").read_bytes())
-            paths = [*moved, *Path(directory, "deps").read_text().split()]
-        reads = {path: files[path] for word in paths if (path := os.path.relpath(word, self._scratch)) in files}
-        runs = [(reads, output), *self._runs(generator)]
-        self._store.put("runs", digest_fields(*generator.argv), {"runs": runs})
-        return output
+_UNLIMITED = 1 << 40
+_MOST_REASONS = 20
 
 
 @dataclass
@@ -202,96 +48,132 @@ class Counts:
     """The files that one commit recompiles."""
 
     commit: str
-    hand_written: int = 0
     plain: int = 0
     odsbuild: int = 0
-    # How many files each declaration made odsbuild recompile.
-    causes: Counter[str] = field(default_factory=Counter)
+    # Those whose own source it edits.
+    edited: int = 0
+    # The others that read a hand-written header which it edits, and those of them that odsbuild compiles.
+    includers: int = 0
+    includers_compiled: int = 0
+    # Why odsbuild compiles each file that is not edited.
+    reasons: dict[str, list[StoredReason]] = field(default_factory=dict)
 
 
-class Judge:
-    def __init__(self, units: list[Unit], store: Cache, headers: HeaderCache) -> None:
-        self._units = units
-        self._headers = headers
-        self._content = cache(store.get_blob)
-        self._header = cache(lambda output: headers.get(self._content(output) or b""))
-        self._names_in = cache(_written_names)
-
-    def count(self, commit: str, touched: set[str], before: dict[str, str], after: dict[str, str]) -> Counts:
-        counts = Counts(commit)
-        regenerated = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
-        for unit in self._units:
-            if not unit.reads.isdisjoint(touched):
-                counts.hand_written += 1
-                counts.plain += 1
+def _count(commit: str, files: list[SourceFile], judge: Judge, written: set[str], generated: set[str]) -> Counts:
+    counts = Counts(commit)
+    for file in files:
+        is_includer = not file.reads.isdisjoint(written)
+        if is_includer or not file.reads.isdisjoint(generated):
+            counts.plain += 1
+            if file.path in written:
+                counts.edited += 1
                 counts.odsbuild += 1
-            elif changed := unit.reads & regenerated:
-                causes = set(self._causes(unit, changed, before, after))
-                counts.plain += 1
-                counts.odsbuild += bool(causes)
-                counts.causes.update(causes)
-        return counts
-
-    def _causes(self, unit: Unit, changed: set[str], before: dict[str, str], after: dict[str, str]) -> Iterator[str]:
-        sliced = {header.path: header for header in unit.sliced}
-        usage = self._usage_before(unit, before)
-        for path in changed:
-            now = sliced.get(path)
-            made = (
-                now.slice_again(self._content(before[path]), self._headers, usage) if now and path in before else None
-            )
-            if now is None or not isinstance(made, Slice) or path not in after:
-                yield os.path.basename(path)
                 continue
-            then = SlicedHeader(path, now.spelling, now.guards, now.is_system, "", digest(made.text), made.declarations)
-            yield from (subject for _, subject, _ in then.changes(self._content(after[path]), self._headers, usage))
-
-    def _usage_before(self, unit: Unit, outputs: dict[str, str]) -> UsedNames:
-        """Older declarations may name others that today's do not."""
-        usage = UsedNames(set(unit.usage.names), unit.usage.macros, unit.usage.hazards)
-        older = [
-            (self._header(outputs[header.path]), header.guards) for header in unit.sliced if header.path in outputs
-        ]
-        add_reached_names(
-            usage, [(header, guards, self._names_in) for header, guards in older if not isinstance(header, str)]
-        )
-        return usage
+            if reasons := judge.reasons(file):
+                counts.odsbuild += 1
+                counts.reasons[file.path] = reasons
+            counts.includers += is_includer
+            counts.includers_compiled += is_includer and bool(reasons)
+    return counts
 
 
-def _written_names(piece: HeaderPiece) -> set[str]:
-    return words(piece.text)
+def _written_changes(repository: Path, commit: str, read: set[str]) -> dict[str, tuple[bytes | None, bytes | None]]:
+    """The content of each of those files that the commit edits, before and after it."""
+    fields = git(repository, "diff", "--raw", "--no-abbrev", "--no-renames", "-z", f"{commit}^", commit).split("\0")
+    changes = {}
+    for row, name in zip(fields[::2], fields[1::2], strict=False):
+        if (path := str(repository / name)) in read:
+            before, after = (
+                git_bytes(repository, "cat-file", "blob", blob) if blob.strip("0") else None
+                for blob in row.split()[2:4]
+            )
+            changes[path] = (before, after)
+    return changes
 
 
-def replay(build: Path, selection: list[str], work: Path) -> tuple[list[Counts], dict[str, int]]:
+def _repository_of(build: Path) -> Path:
+    for line in (build / "CMakeCache.txt").read_text(errors="replace").splitlines():
+        if line.startswith("CMAKE_HOME_DIRECTORY:"):
+            return top_of(Path(line.partition("=")[2]))
+    raise SystemExit(f"{build}/CMakeCache.txt names no source directory")
+
+
+def _entries_of(build: Path) -> list[dict[str, str]]:
+    try:
+        entries = json.loads((build / "compile_commands.json").read_text())
+        return [{name: entry[name] for name in ("directory", "command")} for entry in entries]
+    except (ValueError, LookupError, TypeError):
+        raise SystemExit(f"{build}/compile_commands.json is not as CMake writes it") from None
+
+
+def _progress(what: str, count: int) -> Iterator[int]:
+    for number in range(count):
+        if sys.stderr.isatty():
+            print(f"\r{what}: {number + 1} of {count}", end="\n" * (number + 1 == count), file=sys.stderr)
+        yield number
+
+
+def replay(build: Path, selection: list[str], work: Path, sample: int = 1) -> tuple[list[Counts], dict[str, int]]:
     """`selection` is given to `git rev-list`. Returns each commit's counts, and how much was left out."""
-    settings = (build / "CMakeCache.txt").read_text().splitlines()
-    source = next(line.partition("=")[2] for line in settings if line.startswith("CMAKE_HOME_DIRECTORY:"))
-    repository = Path(git(Path(source), "rev-parse", "--show-toplevel").strip())
-    entries = json.loads((build / "compile_commands.json").read_text())
-    store = Cache(str(work / "cache"), "on", 1 << 40)
-    headers = HeaderCache(store)
+    repository, entries = _repository_of(build), _entries_of(build)[::sample]
+    commits = commits_of(repository, *selection)
+    # What the tools wrote outlasts an edit to the launcher. What the launcher made of that does not.
+    (work / "tools").mkdir(parents=True, exist_ok=True)
+    kept = Cache(str(work / "tools"), "on", _UNLIMITED)
+    reading = work / f"read-{reader_version()}"
+    for outdated in set(work.glob("read-" + "[0-9a-f]" * 12)) - {reading}:
+        shutil.rmtree(outdated)
+    store = SharedStore(Cache(str(reading), "on", _UNLIMITED))
 
-    head = git(repository, "rev-parse", "HEAD")
-    loaded: list[Unit | None] = []
-    for_each(entries, lambda entry: loaded.append(load_unit(entry, store, headers, head)))
-    units = [unit for unit in loaded if unit]
-    read = {path for unit in units for path in unit.reads}
+    head = git(repository, "rev-parse", "HEAD") + git(repository, "diff", "HEAD")
+    files = [file for at in _progress("files", len(entries)) if (file := load_file(entries[at], head, store, kept))]
+    if not files:
+        raise SystemExit(f"no C++ file of {build} can be preprocessed: generate its headers first")
+    gc.freeze()  # Or each collection would walk all their declarations.
+    read = {path for file in files for path in file.reads}
     generators = [generator for generator in find_generators(build) if generator.output in read]
 
     results = []
-    commits = git(repository, "rev-list", "--first-parent", "--min-parents=1", *selection).split()
-    judge = Judge(units, store, headers)
+    rewriter = Rewriter(store, kept)
     with tempfile.TemporaryDirectory() as scratch:
-        past = Past(repository, build, generators, Path(scratch), store)
-        for commit in commits:
+        past = Past(repository, build, generators, Path(scratch), kept)
+        for commit in (commits[at] for at in _progress("commits", len(commits))):
             try:
                 after, before = past.outputs(commit), past.outputs(f"{commit}^")
             except GeneratorFailedError:
                 continue
-            names = git(repository, "diff", "--name-only", "--no-renames", "-z", f"{commit}^", commit).split("\0")
-            results.append(judge.count(commit, {str(repository / name) for name in names}, before, after))
-    scope = {"files": len(units), "files_left_out": len(entries) - len(units), "generators": len(generators)}
+            written = _written_changes(repository, commit, read)
+            generated = {
+                path: (kept.get_blob(before.get(path, "")), kept.get_blob(after.get(path, "")))
+                for path in before.keys() | after.keys()
+                if before.get(path) != after.get(path)
+            }
+            results.append(_count(commit, files, Judge(rewriter, written | generated), set(written), set(generated)))
+            rewriter.forget()
+    scope = {"files": len(files), "files_left_out": len(entries) - len(files), "generators": len(generators)}
     return results, {**scope, "commits": len(results), "commits_left_out": len(commits) - len(results)}
+
+
+def _print_summary(results: list[Counts]) -> None:
+    rows = {
+        "plain": ("plain", "plain"),
+        "odsbuild": ("odsbuild", "plain"),
+        "edited themselves": ("edited", "plain"),
+        "others that read an edited hand-written header": ("includers", "includers"),
+        "those of them that odsbuild compiles": ("includers_compiled", "includers"),
+    }
+    for title, names in rows.items():
+        own, whole = ([getattr(counts, name) for counts in results] for name in names)
+        share, median = sum(own) / (sum(whole) or 1), statistics.median(own or [0])
+        print(f"{title:<47}{sum(own):>7} files  {share:>6.1%}  median {median:g} a commit")
+    firsts = [reasons[0] for counts in results for reasons in counts.reasons.values()]
+    print("\nfiles by the kind of their first reason")
+    for kind, number in Counter(kind for kind, _, _ in firsts).most_common():
+        print(f"{number:>7}  {kind}")
+    print("\nthe most frequent first reasons")
+    for (kind, *details), number in Counter(firsts).most_common(_MOST_REASONS):
+        shortened = (os.path.basename(each) if each.startswith("/") and " " not in each else each for each in details)
+        print(f"{number:>7}  {kind}: {', '.join(filter(None, shortened))}")
 
 
 def main() -> None:
@@ -299,27 +181,31 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="a CMake build tree with compile_commands.json")
     parser.add_argument("revisions", nargs="?", default="HEAD", help="a commit or a range, as git takes them")
     parser.add_argument("--count", type=int, default=200, help="at most this many commits, the newest first")
-    parser.add_argument("--touching", default="*.td", help="only commits that touch these paths")
+    parser.add_argument("--touching", metavar="PATHS", help="only commits that touch these, as git takes them")
+    parser.add_argument("--sample", type=int, default=1, metavar="N", help="only every Nth file, for a quick estimate")
     parser.add_argument("--work", type=Path, help="keep the preprocessing and the generators' outputs here")
-    parser.add_argument("--json", action="store_true", help="print each commit's counts too")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write each commit's counts and reasons there")
     options = parser.parse_args()
     for needed in ("CMakeCache.txt", "compile_commands.json"):
         if not (options.build / needed).is_file():
             parser.error(f"{options.build} has no {needed}: configure it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
-    selection = [f"--max-count={options.count}", options.revisions, "--", options.touching]
+    if min(options.count, options.sample) < 1:
+        parser.error("--count and --sample need a number from 1 up")
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"{options.json.parent} is not a directory")
+    require_programs("git")
+    selection = [f"--max-count={options.count}", options.revisions, "--", *filter(None, [options.touching])]
     with tempfile.TemporaryDirectory() as temporary:
-        results, scope = replay(options.build.resolve(), selection, (options.work or Path(temporary)).resolve())
-    totals = {kind: sum(getattr(counts, kind) for counts in results) for kind in ("plain", "odsbuild", "hand_written")}
-    if options.json:
-        each = [{**vars(counts), "causes": dict(counts.causes.most_common(5))} for counts in results]
-        print(json.dumps({**scope, **totals, "each": each}, indent=1))
-        return
+        work = (options.work or Path(temporary)).resolve()
+        results, scope = replay(options.build.resolve(), selection, work, options.sample)
     print(", ".join(f"{name.replace('_', ' ')}: {number}" for name, number in scope.items()))
-    for kind, total in totals.items():
-        median = statistics.median([getattr(counts, kind) for counts in results] or [0])
-        share = total / (totals["plain"] or 1)
-        print(f"{kind.replace('_', '-'):<13}{total:>7} files  {share:>6.1%}  median {median:g} a commit")
+    _print_summary(results)
+    if options.json:
+        options.json.write_text(json.dumps({**scope, "each": list(map(vars, results))}, indent=1))
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OSError as error:
+        raise SystemExit(f"error: {error}") from None
