@@ -129,7 +129,6 @@ def replay(build: Path, selection: list[str], work: Path, sample: int = 1) -> tu
     files = [file for at in _progress("files", len(entries)) if (file := load_file(entries[at], head, store, kept))]
     if not files:
         raise SystemExit(f"no C++ file of {build} can be preprocessed: generate its headers first")
-    gc.freeze()  # Or each collection would walk all their declarations.
     read = {path for file in files for path in file.reads}
     generators = [generator for generator in find_generators(build) if generator.output in read]
 
@@ -194,6 +193,7 @@ def main() -> None:
     if options.json and not options.json.parent.is_dir():
         parser.error(f"{options.json.parent} is not a directory")
     require_programs("git")
+    gc.set_threshold(200_000)  # Each collection walks the declarations of all the files.
     selection = [f"--max-count={options.count}", options.revisions, "--", *filter(None, [options.touching])]
     with tempfile.TemporaryDirectory() as temporary:
         work = (options.work or Path(temporary)).resolve()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.compiler.command import CompileCommand
+from odsbuild.cxx.inputs.scans import ScanCache
 from odsbuild.cxx.pipeline.view import View
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest, Mode
@@ -20,8 +21,8 @@ from odsbuild.cxx.store.state import StateDirectory
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock
-from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.finished import Finished
+from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.resources import PACKAGE_DIR
 
 # These only judge what the other modules have read.
@@ -40,6 +41,7 @@ class SharedStore(DeclarationStore):
 
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache, Disk())
+        self.scans = ScanCache(Cache(mode="off"), self.disk, 0)
         self._by_visit: dict[tuple[str, str, bool], DeclarationList] = {}
         self._past: set[tuple[str, str, bool]] = set()
 
@@ -69,7 +71,7 @@ class SharedView(View):
 
     def __init__(self, request: CompileRequest, lock: FileLock, store: SharedStore, kept: Cache, key: str) -> None:
         super().__init__(request, lock)
-        self.disk, self._store = store.disk, store
+        self.disk, self.scans, self._store = store.disk, store.scans, store
         self._kept, self._key = kept, key
 
     def output(self) -> Finished:
