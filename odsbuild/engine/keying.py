@@ -17,13 +17,14 @@ class Keying:
     is_on_records: bool
     reason: str = ""
     remedy: str = ""
+    is_cached: bool = True
 
 
 def keying_of(job: Job, view: View, journal: Journal) -> Keying:
     """Runs no generator, and writes nothing. Raises OdsbuildError if the tool or the declarations cannot be read."""
     task = Task(job, view, journal)
     if task.reads is None:
-        return Keying(False, *task.backend.why_on_files(job))
+        return Keying(False, *task.backend.why_on_files(job), is_cached=not task.backend.why_never_reused(job))
     if task.last is not None and task.is_unchanged() and task.last["record_key"]:
         return Keying(True)
     if task.keys.unit.error:

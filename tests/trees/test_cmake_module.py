@@ -187,9 +187,12 @@ def test_configuring_again_finds_a_moved_installation(tmp_path, mlir, first_rele
     assert f"ODSBUILD_EXECUTABLE:FILEPATH={new}/" in (project.tree / "CMakeCache.txt").read_text()
 
 
+# A copy of the real tool stands in for what the project would link.
 OWN_TOOL = """\
+set(ODSBUILD_GENERATOR_READS reads.json)
 add_subdirectory(generated)
 add_executable(own-tblgen own.c)
+add_custom_command(TARGET own-tblgen POST_BUILD COMMAND cp {} $<TARGET_FILE:own-tblgen>)
 """
 OWN_RULES = """\
 set(MLIR_TABLEGEN_EXE own-tblgen)
@@ -202,11 +205,10 @@ add_custom_target(own ALL DEPENDS A.inc B.inc)
 
 
 def test_tools_that_the_project_builds(tmp_path, mlir):
-    project = CMakeProject(tmp_path, mlir, end=OWN_TOOL)
+    project = CMakeProject(tmp_path, mlir, end=OWN_TOOL.format(mlir.tblgen))
     write(tmp_path / "generated/CMakeLists.txt", OWN_RULES)
-    source = (
-        f'#include <unistd.h>\nint main(int c, char **v) {{ v[0] = "own-tblgen"; return execv("{mlir.tblgen}", v); }}\n'
-    )
+    write(tmp_path / "reads.json", '{"tools": {"own-tblgen": {"generators": {}}}}')
+    source = "int main(void) { return 0; }\n"
     write(tmp_path / "own.c", source)
     assert "caching 10 tablegen outputs (MLIR, OWN)" in project.configure()
     project.assert_right_and_idle()
@@ -215,6 +217,10 @@ def test_tools_that_the_project_builds(tmp_path, mlir):
     write(tmp_path / "own.c", source)
     assert "Linking" in project.build()
     assert tool_runs() == 10
+    write(tmp_path / "reads.json", '{"tools": {}}')
+    project.assert_right_and_idle()
+    assert tool_runs() > 10
+    assert "none of LLVM's tools" in run(["odsbuild", "doctor", "-B", project.tree], tmp_path, None).text
 
 
 def test_it_says_when_it_cannot_hook_in(tmp_path):

@@ -77,6 +77,8 @@ def _judge_job(job: Job, view: View, journal: Journal) -> _Verdict:
         keying = keying_of(job, view, journal)
     except OdsbuildError as error:
         return "unknown", error.message, error.hint
+    if not keying.is_cached:
+        return "depfile", keying.reason, keying.remedy
     return "records" if keying.is_on_records else "files", keying.reason, keying.remedy
 
 
