@@ -51,7 +51,7 @@ class IncludeScanner:
         }
         files = list(map(self._includes, dependencies))
         tested: set[tuple[str, bool]] = set()
-        for includes in (*self._scan_of_command(), *files):
+        for includes in (self._scan_of_command(), *files):
             if includes.reason_not_stored:
                 raise UnrepeatableError(includes.reason_not_stored)
             tested.update((name, is_quoted) for name, is_quoted in includes.tested)
@@ -69,13 +69,10 @@ class IncludeScanner:
         lookups.direct = _by_directory(direct)
         return lookups
 
-    def _scan_of_command(self) -> list[ScannedFile]:
-        """A macro's value may hold all that a file's text may. Most commands plainly hold nothing of the kind."""
-        text = os.fsencode(
-            "\n".join(["", *self._command.arguments]).replace("-D\n", "-D").replace("\n-D", "\n#define ")
-        )
-        suspects = (b"__has_", b"##", b"\\", b".inc", b"<", b'.h"')
-        return [ScannedFile(scan(text))] if any(suspect in text.lower() for suspect in suspects) else []
+    def _scan_of_command(self) -> ScannedFile:
+        """A macro's value may hold all that a file's text may."""
+        text = "\n".join(["", *self._command.arguments]).replace("-D\n", "-D").replace("\n-D", "\n#define ")
+        return ScannedFile(scan(os.fsencode(text)))
 
     def _precompiled_names(self) -> list[str]:
         """The names that a precompiled header would have. Only one that comes before any C++ token can be used."""

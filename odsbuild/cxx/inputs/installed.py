@@ -10,7 +10,8 @@ import os
 from odsbuild.support.files import is_within
 
 # For each library, a hand-written header and a generated one. Only an installation has both in one directory.
-_LANDMARKS = {"llvm": ("ADT/StringRef.h", "Config/llvm-config.h"), "mlir": ("IR/Operation.h", "IR/BuiltinOps.h.inc")}
+LANDMARKS = {"llvm": ("ADT/StringRef.h", "Config/llvm-config.h"), "mlir": ("IR/Operation.h", "IR/BuiltinOps.h.inc")}
+LIBRARY_FOLDERS = ("llvm", "llvm-c", "mlir", "mlir-c")
 
 
 def is_installed(directory: str, own_directories: list[str]) -> bool:
@@ -21,6 +22,6 @@ def is_installed(directory: str, own_directories: list[str]) -> bool:
     while real != os.path.dirname(real):
         real, name = os.path.split(real)
         library = name.removesuffix("-c")
-        if library in _LANDMARKS and all(os.path.exists(f"{real}/{library}/{mark}") for mark in _LANDMARKS[library]):
+        if library in LANDMARKS and all(os.path.exists(f"{real}/{library}/{mark}") for mark in LANDMARKS[library]):
             return True
     return False

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
+from odsbuild.cxx.inputs.installed import LANDMARKS, LIBRARY_FOLDERS
 from odsbuild.support.files import is_within
 
 # One of these is in each include directory of LLVM and of MLIR, whether installed or in a build.
-_LANDMARKS = ("llvm/ADT/StringRef.h", "llvm/Config/llvm-config.h", "mlir/IR/Operation.h", "mlir/IR/BuiltinOps.h.inc")
-_LIBRARY_FOLDERS = ("llvm", "llvm-c", "mlir", "mlir-c")
+LANDMARK_PATHS = [f"{library}/{mark}" for library, marks in LANDMARKS.items() for mark in marks]
 _PROJECT_FILES = ("CMakeLists.txt", "odsbuild.toml")
 
 OWN, LIBRARY, STANDARD = "own", "library", "standard"
@@ -42,13 +42,13 @@ class HeaderOrigins:
             inner, below = os.path.abspath(directory), ""
             while inner not in self._origins and inner != os.path.dirname(inner):
                 inner, below = os.path.split(inner)
-            is_installed_llvm = inner in self._built_in and below in _LIBRARY_FOLDERS
+            is_installed_llvm = inner in self._built_in and below in LIBRARY_FOLDERS
             self._by_spelling[directory] = LIBRARY if is_installed_llvm else self._origins.get(inner, OWN)
         return self._by_spelling[directory]
 
     def _judge(self, option: str, directory: str) -> str:
         real = os.path.realpath(directory)
-        if any(os.path.exists(os.path.join(real, landmark)) for landmark in _LANDMARKS):
+        if any(os.path.exists(os.path.join(real, landmark)) for landmark in LANDMARK_PATHS):
             # LLVM may be built as part of the project. It is only the project's own to a file of LLVM or MLIR itself.
             if is_within(self._source, os.path.dirname(real)):
                 return OWN

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _MAGIC = b"\x7fELF\x02\x01"
+FORMAT = "64-bit ELF"
 # The kinds of section.
 SYMBOLS, STRINGS, RELOCATIONS, NO_BITS, INITIALISERS, FINALISERS, GROUP, WIDE_INDICES = 2, 3, 4, 8, 14, 15, 17, 18
 _COMPRESSED = 0x800

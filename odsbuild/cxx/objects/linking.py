@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 import struct
+import sys
 
 from odsbuild.cxx.objects.elf import RELOCATIONS, SectionTable
 from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.process import find_program, run
+
+# Whether the objects that this system's compilers make by default can be joined.
+JOINS_NATIVE_OBJECTS = sys.platform != "darwin"
 
 # The quickest first. On a large file, GNU ld takes longer than a shard's compile.
 _LINKERS = ("ld.lld", "ld.gold", "ld")

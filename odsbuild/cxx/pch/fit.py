@@ -96,14 +96,14 @@ class FitTest:
     def _preprocess_after_base(self, request: CompileRequest) -> dict[str, list[FileVisit]]:
         command, macros = request.command, self._base.stem + MACROS
         finished = request.compiler.preprocess(["-include", macros, *command.arguments])
-        expansion = Preprocessed(finished.stdout)
-        ends = (index for index, (_, text) in enumerate(expansion.runs) if END_OF_MACROS in text)
+        preprocessed = Preprocessed(finished.stdout)
+        ends = (index for index, (_, text) in enumerate(preprocessed.runs) if END_OF_MACROS in text)
         end = next(ends, None)
         # A message that names the macros is about one that the file defines in another way.
         if finished.status or end is None or os.fsencode(os.path.basename(macros)) in finished.stderr:
             raise MisfitError("macro_clash", command.source, self._setters_of(words(finished.stderr), 0))
         rest: dict[str, list[FileVisit]] = {}
-        for visit in expansion.visits:
+        for visit in preprocessed.visits:
             if (visit.position > end or visit.parent is None) and visit.fingerprint():
                 rest.setdefault(visit.path, []).append(visit)
         return rest

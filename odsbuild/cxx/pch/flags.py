@@ -42,18 +42,12 @@ class BaseFlags:
 
     def __init__(self, request: CompileRequest) -> None:
         command, toolchain = request.command, request.toolchain
-        options = [("".join(words), words) for words in with_values(command.flags)]
-        self.shared = [
-            word for joined, words in options if not joined.startswith(_OPTIONS_OF_ONE_FILE) for word in words
-        ]
+        options = with_values(command.flags)
+        self.shared = [word for words in options if not words[0].startswith(_OPTIONS_OF_ONE_FILE) for word in words]
+        joined = list(map("".join, options))
         # The -D and -U options, each as one word.
-        self.macros = [joined for joined, _ in options if joined.startswith(("-D", "-U"))]
-        searched = [
-            (name, joined[len(name) :])
-            for joined, _ in options
-            for name in DIRECTORY_OPTIONS
-            if joined.startswith(name)
-        ]
+        self.macros = [flag for flag in joined if flag.startswith(("-D", "-U"))]
+        searched = [(name, flag[len(name) :]) for flag in joined for name in DIRECTORY_OPTIONS if flag.startswith(name)]
         named = [(option, each) for name, option in _PATH_VARIABLES.items() for each in _directories_in(name)]
         built_in = [each for each in toolchain.system_directories if all(each != other for _, other in named)]
         self.origins = HeaderOrigins(request.whole_source, request.state.root, searched + named, built_in)
@@ -91,10 +85,10 @@ class BaseFlags:
             self._cache.put(_KIND, self.family, document)
         self._take_macros(document)
 
-    def weight_of(self, expansion: Preprocessed, path: str) -> int:
+    def weight_of(self, preprocessed: Preprocessed, path: str) -> int:
         """How long a header takes to compile, in bytes of a library's preprocessed text."""
         is_light = path.endswith(".h.inc") or self.origins.of(path) == STANDARD
-        return expansion.size_of(path) // (_LIGHTNESS if is_light else 1)
+        return preprocessed.size_of(path) // (_LIGHTNESS if is_light else 1)
 
     def _take_macros(self, document: MacrosDocument) -> None:
         self.shared_macros, usual = (

@@ -18,19 +18,19 @@ _MOST_NEIGHBOURS = 24
 class IncludeGraph:
     """The includes of one preprocessed file. It is only a guide to what to try: the fit test decides."""
 
-    def __init__(self, expansion: Preprocessed, flags: BaseFlags, disk: Disk) -> None:
-        self._expansion = expansion
+    def __init__(self, preprocessed: Preprocessed, flags: BaseFlags, disk: Disk) -> None:
+        self._preprocessed = preprocessed
         self._flags = flags
         self._disk = disk
         self._found: dict[str, str] = {}
-        self._by_identity = {disk.identity(path): path for path in expansion.by_path}
+        self._by_identity = {disk.identity(path): path for path in preprocessed.by_path}
         # An #include of a file that was read before enters nothing, so the lines themselves are followed too.
         self._children = {
             path: self._named_in(path, b"".join(visit.text() for visit in visits))
-            for path, visits in expansion.by_path.items()
+            for path, visits in preprocessed.by_path.items()
         }
         self._parents: dict[str, set[str]] = {}
-        for visit in expansion.visits:
+        for visit in preprocessed.visits:
             if visit.parent and visit.parent.path in self._children:
                 self._children[visit.parent.path].add(visit.path)
         for path, children in self._children.items():
@@ -45,7 +45,7 @@ class IncludeGraph:
         """The names to #include so as to get as many of the headers as can be had and no other, and what they get."""
         closed = self.without(headers, self._children.keys() - headers)
         names, reached = [], set[str]()
-        for path in self._expansion.by_path:
+        for path in self._preprocessed.by_path:
             if path in closed and path not in reached and self._stands_alone(path) and (name := self._name_of(path)):
                 names.append(name)
                 reached |= _closure([path], lambda each: self._children.get(each, ()))

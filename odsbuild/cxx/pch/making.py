@@ -49,18 +49,18 @@ class BaseMaker:
         # Before the compiler reads them, so that an edit in between is noticed.
         digests = {path: self._disk.digest(path) for path in self._available}
         write_atomically(self._stem + HEADER, os.fsencode("".join(f'#include "{name}"\n' for name in includes)))
-        expansion = Preprocessed(self._run(self._stem, PREPROCESS, expected).stdout)
-        paths = list(expansion.by_path)[1:]
-        pragmas = self._check(expansion, expected)
-        write_atomically(self._stem + MACROS, self._macro_file(expansion, expected))
+        preprocessed = Preprocessed(self._run(self._stem, PREPROCESS, expected).stdout)
+        paths = list(preprocessed.by_path)[1:]
+        pragmas = self._check(preprocessed, expected)
+        write_atomically(self._stem + MACROS, self._macro_file(preprocessed, expected))
         document: BaseDocument = {
             "includes": includes,
             "inputs": {path: digests[path] for path in paths},
-            "weight": sum(flags.weight_of(expansion, path) for path in paths),
+            "weight": sum(flags.weight_of(preprocessed, path) for path in paths),
             "fingerprints": {
-                path: [*filter(None, (v.fingerprint() for v in expansion.by_path[path]))] for path in paths
+                path: [*filter(None, (v.fingerprint() for v in preprocessed.by_path[path]))] for path in paths
             },
-            "standard_lines": self._write_standard_text(expansion),
+            "standard_lines": self._write_standard_text(preprocessed),
             "ignored_warnings": sorted(pragmas.ignored_warnings),
             "changes_warnings": pragmas.changes_warnings,
             "attachments": {},
@@ -104,29 +104,29 @@ class BaseMaker:
             raise MisfitError("compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], headers)
         return finished
 
-    def _check(self, expansion: Preprocessed, expected: set[str]) -> ScopeTracker:
+    def _check(self, preprocessed: Preprocessed, expected: set[str]) -> ScopeTracker:
         """The base must hold no header that the file lacks, and must leave no pragma in force."""
         tracker = ScopeTracker()
-        for visit in expansion.visits[1:]:
+        for visit in preprocessed.visits[1:]:
             if visit.path not in self._available:
                 parent = visit.parent.path if visit.parent else ""
                 raise MisfitError("header_differs", visit.path, {parent} & expected or expected)
         since = ""
-        for visit, text in expansion.runs:
+        for visit, text in preprocessed.runs:
             tracker.read_pragmas(text)
             since = (since or visit.path) if tracker.is_under_pragma else ""
         if since:
             raise MisfitError("not_precompilable", since, [since])
         return tracker
 
-    def _macro_file(self, expansion: Preprocessed, expected: set[str]) -> bytes:
+    def _macro_file(self, preprocessed: Preprocessed, expected: set[str]) -> bytes:
         """A header that leaves the preprocessor as the base leaves it."""
         lines = macro_lines(b"\n" + self._run(self._stem, ["-E", "-dM"], expected).stdout)
         definitions = {name: line[1:] + b"\n" for line in lines for name in macros_changed_in(line)}
-        changed = dict.fromkeys(name for _, text in expansion.runs for name in macros_changed_in(text))
+        changed = dict.fromkeys(name for _, text in preprocessed.runs for name in macros_changed_in(text))
         macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
-        once = [os.path.abspath(path) for path in expansion.by_path if is_read_once(self._disk.read(path) or b"")]
+        once = [os.path.abspath(path) for path in preprocessed.by_path if is_read_once(self._disk.read(path) or b"")]
         seen = os.fsencode("".join(f'#include "{path}"\n' for path in once))
         text = (macros + seen if once else b"") + macros
         if self._compiler.forgets_precompiled_undefs:
@@ -136,10 +136,10 @@ class BaseMaker:
             text = saving + text + saving.replace(b"pragma push_", b"pragma pop_")
         return b"#pragma GCC system_header\n" + text + END_OF_MACROS + b"\n"
 
-    def _write_standard_text(self, expansion: Preprocessed) -> dict[str, list[int]]:
+    def _write_standard_text(self, preprocessed: Preprocessed) -> dict[str, list[int]]:
         text = bytearray()
         places = {}
-        for path, visits in expansion.by_path.items():
+        for path, visits in preprocessed.by_path.items():
             if self._flags.origins.of(path) == STANDARD:
                 start = len(text)
                 text += b"".join(visit.text() for visit in visits)

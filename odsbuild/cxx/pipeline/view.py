@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.inputs.clock import changed_since, file_system_time
+from odsbuild.cxx.inputs.installed import LIBRARY_FOLDERS
 from odsbuild.cxx.inputs.scans import ScanCache
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.header import HeaderCache
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from odsbuild.cxx.slicing.unit import DeclarationStore, TranslationUnit
     from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
     from odsbuild.support.finished import Finished
-
-_LLVM_FOLDERS = ("llvm", "llvm-c", "mlir", "mlir-c")
 
 
 class View:
@@ -107,7 +106,7 @@ class View:
             self._origins = self._origins or HeaderOrigins(request.whole_source, request.state.root, searched, [])
             own = list(map(os.path.realpath, request.toolchain.own_directories))
             # Other libraries may be installed beside LLVM.
-            llvm = [f"{root}/{name}" for root in self._origins.llvm_directories + own for name in _LLVM_FOLDERS]
+            llvm = [f"{root}/{name}" for root in self._origins.llvm_directories + own for name in LIBRARY_FOLDERS]
             kinds = [
                 kind for kind, roots in ((LIBRARY, llvm), (STANDARD, own)) for root in roots if is_within(real, root)
             ]

@@ -11,6 +11,8 @@ import re
 from bisect import bisect_right
 from itertools import accumulate
 
+from odsbuild.cxx.inputs.installed import LIBRARY_FOLDERS
+from odsbuild.cxx.inputs.origins import LANDMARK_PATHS
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError, Origin
 from odsbuild.cxx.text.generated import title_of
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
@@ -36,8 +38,6 @@ INCLUDE, DEFINE, UNDEFINE, PRAGMA, DEFINITIONS, OP_LIST = "include", "define", "
 _DIRECTIVE_LINE = re.compile(rb"\n#.*")
 _HARMLESS_PRAGMA = re.compile(r"#\s*pragma\s+(?:(?:GCC|clang)\s+diagnostic|region|endregion|mark)\b")
 _TEXT_SUFFIXES = (".inc", ".def", ".cpp", ".cc", ".cxx", ".c")
-_LANDMARKS = ("mlir/IR/OpDefinition.h", "llvm/ADT/StringRef.h")
-_LIBRARY_FOLDERS = ("mlir/", "llvm/", "mlir-c/", "llvm-c/")
 _BODY, _OPS, _HEADER = "body", "ops", "header"
 
 
@@ -98,8 +98,8 @@ class PreprocessedSource:
 
     def own_headers(self, system_directories: list[str]) -> list[str]:
         """The hand-written headers that are not the compiler's, LLVM's or MLIR's."""
-        roots = [path.removesuffix(mark) for path in self.files for mark in _LANDMARKS if path.endswith(mark)]
-        outside = [os.path.abspath(root + folder) + "/" for root in roots for folder in _LIBRARY_FOLDERS]
+        roots = [path.removesuffix(mark) for path in self.files for mark in LANDMARK_PATHS if path.endswith(mark)]
+        outside = [os.path.abspath(root + folder) + "/" for root in roots for folder in LIBRARY_FOLDERS]
         outside += [os.path.abspath(directory) + "/" for directory in system_directories]
         headers = [path for path in self.files if path not in self.body_files]
         inside = [path for path in headers if not os.path.abspath(path).startswith(tuple(outside))]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import time
 
 from odsbuild.cxx.compiler.driver import Compiler
@@ -12,6 +11,8 @@ from odsbuild.cxx.inputs.clock import file_system_time
 from odsbuild.cxx.inputs.include_scan import UnrepeatableError
 from odsbuild.cxx.inputs.search_places import SearchPlaces
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
+from odsbuild.cxx.objects.elf import FORMAT
+from odsbuild.cxx.objects.linking import JOINS_NATIVE_OBJECTS
 from odsbuild.cxx.objects.symbols import pattern_for
 from odsbuild.cxx.pipeline.view import View
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError
@@ -99,8 +100,8 @@ class Partitioner:
         return partition
 
     def _check_command(self) -> None:
-        if sys.platform == "darwin":
-            raise NotSplitError("command", WHOLE_FILE, "only ELF objects can be joined")
+        if not JOINS_NATIVE_OBJECTS:
+            raise NotSplitError("command", WHOLE_FILE, f"only {FORMAT} objects can be joined")
         for flag in self._command.arguments:
             if why := _REFUSED_FLAGS.get(flag.replace("-Werror=", "-W").partition("=")[0]):
                 raise NotSplitError("command", WHOLE_FILE, f"with {flag}, {why}")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from odsbuild.cxx.compiler.command import CompileCommand
-from odsbuild.cxx.objects.elf import UnreadableObjectError
+from odsbuild.cxx.objects.elf import FORMAT, UnreadableObjectError
 from odsbuild.cxx.objects.symbols import ObjectSymbols, is_private
 from odsbuild.cxx.pipeline.make import make
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError, NotSplitRow, PassThroughError
@@ -148,7 +148,7 @@ class Piece:
         try:
             symbols = ObjectSymbols(content)
         except UnreadableObjectError:
-            raise NotSplitError("command", WHOLE_FILE, "only 64-bit ELF objects can be joined") from None
+            raise NotSplitError("command", WHOLE_FILE, f"only {FORMAT} objects can be joined") from None
         if not self.document["number"]:
             if not set(map(os.path.normpath, self._partition["op_files"])).isdisjoint(map(os.path.normpath, read)):
                 raise NotSplitError("command", WHOLE_FILE, "the compiler found the ops ahead of their stand-in")

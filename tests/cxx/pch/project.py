@@ -4,6 +4,7 @@ import subprocess
 
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import stored_files
+from odsbuild.cxx.reasons import REASONS
 from odsbuild.cxx.store.bases import BASE_KIND, StoredBase
 from tests.cxx.bench import Bench, counters
 
@@ -65,6 +66,7 @@ class LibraryUser(Bench):
         """The library's headers in the base that the object was last compiled with, or why there was none."""
         [reason] = [reason for reason in self.report(name).reasons if reason.kind in ("base", "no_base")]
         if reason.kind == "no_base":
+            assert reason.subject in REASONS
             return reason.subject
         inputs = StoredBase.load(Cache(), reason.subject).inputs
         return {path.rpartition("/")[2].removesuffix(".h") for path in inputs if not path.startswith("/usr/")}

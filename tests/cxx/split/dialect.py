@@ -4,8 +4,9 @@ import re
 import subprocess
 from pathlib import Path
 
+from odsbuild.cxx.reasons import REASONS
 from odsbuild.cxx.split.shards import shard_number
-from tests.cxx.bench import Bench, is_check
+from tests.cxx.bench import Bench, counters, is_check
 from tests.cxx.headers import banner
 
 PRELUDE = """\
@@ -124,6 +125,7 @@ class SmallDialect(Bench):
 
     def why_whole(self):
         """Where the file's splitting stopped and why, or None if it was split."""
+        assert {name.rpartition(".")[2] for name in counters() if name.startswith("cxx.not_split.")} <= REASONS.keys()
         [reason] = [reason for reason in self.report().reasons if reason.kind in ("split", "not_split")]
         return None if reason.kind == "split" else f"{Path(reason.subject).name}: {reason.detail}"
 

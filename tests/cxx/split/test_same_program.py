@@ -74,6 +74,7 @@ NOT_COPIED = {
     "a deduced result": ("auto five() { return 5; }", "five()", "main.cpp:2: 'five' has no prototype"),
     "an unusual name": ("static int five$() { return 5; }", "five$()", "main.cpp:2: a name with such letters"),
     "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
+    "the date": ("static int day() { return sizeof(__DATE__); }", "day()", "main.cpp: its pieces could not be used"),
 }
 
 
@@ -94,6 +95,18 @@ def test_explain_names_the_line_and_the_file_is_split_once_it_is_mended(gcc_dial
     assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([1, 2, 2, 4], None)
     counted = ask(gcc_dialect.root, "cache", "stats")["cxx"]
     assert (counted["not_split"], counted["split"]) == ({"state": 1}, 1)
+
+
+def test_a_header_that_includes_the_definitions_is_named_and_a_forced_one_is_no_part_of_the_file(dialect):
+    dialect.flags += ["-include", str(dialect.write("include/Forced.inc", "inline int forced() { return 7; }\n"))]
+    dialect.define(a="forced()")
+    assert (dialect.like_plain(), dialect.why_whole()) == ([7, 2, 3, 4], None)
+    dialect.write("include/All.h", f"\n\n{DEFINITIONS}")
+    dialect.write("src/main.cpp", f'{INCLUDE}#include "All.h"\n{REGISTRATION}')
+    assert (dialect.like_plain(), dialect.why_whole()) == (
+        [7, 2, 3, 4],
+        "All.h:4: a header includes the op definitions",
+    )
 
 
 def test_state_in_a_header_of_the_project(gcc_dialect):
