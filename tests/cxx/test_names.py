@@ -240,3 +240,14 @@ def test_an_error_is_the_plain_compilers(bench):
     bench.source("toy::MulOp mul;")
     bench.fails_like_plain()
     assert bench.report().outcome == "failed"
+
+
+def test_a_header_that_stops_being_understood_counts_whole(gcc_bench):
+    bench = gcc_bench
+    bench.source("toy::AddOp add;")
+    bench.compiles()
+    for value in (2, 3):
+        bench.ops["MulOp"]["value"] = value
+        bench.generate(between="inline int (*odd())(int) { return nullptr; }")
+        assert bench.compiles() == 1
+        assert bench.reasons() == [("unsliceable", "Ops.h.inc")]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.cxx.bench import OPS_H, counters
-from tests.cxx.headers import op
+from tests.cxx.bench import OPS_H, USES_ADD, counters
+from tests.cxx.headers import enums_header, op
 
 
 def test_a_sliced_compile_that_fails_is_done_again_whole(bench):
@@ -67,3 +67,29 @@ def test_a_sanitizers_list_that_names_a_generated_header(clang_bench):
     bench.source("int use(int a) { return toy::AddOp::twice(a); }")
     assert bench.compiles() == 1
     assert b"ubsan" not in bench.object()
+
+
+def test_a_type_that_two_headers_define_fails_though_nothing_uses_it(gcc_bench):
+    for name in ("One", "Two"):
+        gcc_bench.write(f"build/gen/{name}.h.inc", enums_header({"Mode": ""}))
+        gcc_bench.write(f"include/{name}.h", f'#include "{name}.h.inc"\n')
+    gcc_bench.source('#include "One.h"\n#include "Two.h"')
+    gcc_bench.fails_like_plain()
+
+
+def test_a_wrapper_that_puts_the_real_headers_first(gcc_bench):
+    bench = gcc_bench
+    bench.write_wrapper(before=f'set -- -iquote {bench.build}/gen "$@"')
+    bench.source(USES_ADD)
+    assert bench.compiles() == 2
+    assert counters()["cxx.fallback.slice_not_used"] == 1
+
+
+def test_a_location_that_a_default_argument_puts_in_the_object(gcc_bench):
+    bench = gcc_bench
+    bench.write("include/Ops.h", "inline const char *where(const char *at = __builtin_FILE()) { return at; }\n" + OPS_H)
+    bench.ops["AddOp"]["extra"] = "static const char *file() { return where(); }"
+    bench.generate()
+    bench.source("const char *file() { return toy::AddOp::file(); }")
+    assert bench.compiles() == 2
+    assert counters()["cxx.fallback.location_in_object"] == 1
