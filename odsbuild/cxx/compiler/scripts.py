@@ -11,11 +11,11 @@ from odsbuild.support.files import read_bytes
 from odsbuild.support.process import find_program
 
 _SHELL = re.compile(r"#! ?(?:/usr/bin/env |/\S*/)(?:ba|da)?sh(?: -[eu]+)?\n")
-_LITERAL = r"""(?:[\w/.+,:%=@-]|'[^']*'|"[^"$`\\]*")++"""
+_LITERAL = r"""(?>(?:[\w/.+,:%=@-]|'[^']*'|"[^"$`\\]*")+)"""
 # It may hold the script's arguments, but no variable and no command.
-_WORD = rf"""(?:{_LITERAL}|\$[*@\d]|"(?:[^"$`\\]|\\n|\$[*@#\d])*")++"""
+_WORD = rf"""(?>(?:{_LITERAL}|\$[*@\d]|"(?:[^"$`\\]|\\n|\$[*@#\d])*")+)"""
 _STATEMENT = re.compile(
-    rf"[\s;]+|#.*|case {_WORD} in\s|(?:{_WORD}|[*?| ])++\)"
+    rf"[\s;]+|#.*|case {_WORD} in\s|(?>(?:{_WORD}|[*?| ])+)\)"
     rf"|(?:esac|set -[eu]+|exit(?: \$\?)?|:(?: {_LITERAL})*|(?:echo|printf)(?: +{_WORD})* *>> *{_LITERAL}"
     rf'|(?:exec +)?(?P<program>(?:{_LITERAL} +)*)"\$@"(?: \|\| exit(?: \$\?)?)?) *(?=[;\n]|\Z)'
 )

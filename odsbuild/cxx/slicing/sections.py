@@ -26,7 +26,7 @@ from odsbuild.cxx.text.words import words
 
 _ANY_DEFINED = re.compile(rf"defined\({GUARD}\)(?: \|\| defined\({GUARD}\))*")
 _PLAIN_NAMESPACE = re.compile(r"namespace \w+", re.ASCII)
-_PARAMETER = re.compile(r"\s*+((?:::)?\w++(?:::\w++)*+)\s*+(&?)\s*+\w*+\s*+", re.ASCII)
+_PARAMETER = re.compile(r"\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+(&?)\s*+\w*+\s*+", re.ASCII)
 # An attribute may act on more than its declaration, but for this one.
 _ATTRIBUTE = re.compile(r"__attribute|__declspec|\[\[(?!deprecated(?:\(\x02*\))?\]\])")
 

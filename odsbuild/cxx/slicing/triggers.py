@@ -28,8 +28,8 @@ _ACTS_UNNAMED = {
 }
 _STAYS = re.compile(r"\b(?:_Pragma|__COUNTER__|asm|__asm|__asm__)\b")
 _QUALIFIERS = re.compile(r"(\w++)(?:<>)? ?::")
-_PLAIN_TYPE = re.compile(r"\s*+(?:const\s++)?((?:::)?\w++(?:::\w++)*+)\s*+&?\s*+\w*+\s*+", re.ASCII)
-_FIRST_ARGUMENT = re.compile(r"\s*+<\s*+(?:(?:::)?std::optional<)?\s*+((?:::)?\w++(?:::\w++)*+)\s*+[>,]", re.ASCII)
+_PLAIN_TYPE = re.compile(r"\s*+(?:const\s++)?((?:::)?\w++(?>(?:::\w++)*))\s*+&?\s*+\w*+\s*+", re.ASCII)
+_FIRST_ARGUMENT = re.compile(r"\s*+<\s*+(?:(?:::)?std::optional<)?\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+[>,]", re.ASCII)
 _INLINE_MEMBER = re.compile(r"inline\b(?<!\winline)([^;{}]*+)")
 _FRIEND = re.compile(r"friend\b(?<!\wfriend)(?!\s++(?:class|struct)\b)([^;{}]*+)")
 _ELABORATED = re.compile(r"(?:class|struct)\s++(\w++)\s*+[*&>,)]")

@@ -13,7 +13,7 @@ ANONYMOUS = "namespace"
 MAX_NAMESPACE_DEPTH = 64
 
 # Labels such as `public:` stand between members.
-_SPACE = re.compile(r"(?>[\s;\x01]++|(?:public|protected|private)\s*+:(?!:))*+")
+_SPACE = re.compile(r"(?>(?:[\s;\x01]++|(?:public|protected|private)\s*+:(?!:))*)")
 _BLOCK = re.compile(r"((?:inline\s++)?namespace\b[^;={}]*+|extern\s*+\x02++\s*+)\{")
 _NESTED_NAME = re.compile(r"namespace\s+(\w+(?:\s*::\s*\w+)*)")
 _ATTRIBUTES = re.compile(r"\[\[[^\]]*+\]\]|__attribute.*|::\s*+inline.*")
