@@ -236,8 +236,9 @@ class Scenario:
         write(self.root / "Wrong.cpp", "int number\n")
         self.run("odsbuild-cxx", "--odsbuild-verify", "g++", "-Ifragment/gen", "-c", self.root / "src/main.cpp")
         self.run("odsbuild-cxx", "g++", "-c", "Plain.cpp")
-        # A header that is found beside its includer goes through whole.
-        shutil.copy(self.root / "fragment/gen/Passes.h.inc", self.root / "src")
+        # A header with a declaration that has no clear end counts whole.
+        header = (self.root / "fragment/gen/Passes.h.inc").read_text()
+        write(self.root / "src/Passes.h.inc", header + "inline int (*odd())(int) { return nullptr; }\n")
         self.run("odsbuild-cxx", "--odsbuild-tree=fragment", "g++", "-c", self.root / "src/main.cpp", "-o", "whole.o")
         self.json("explain", "-B", "fragment", "whole.o")
         (self.root / "src/Passes.h.inc").unlink()

@@ -42,8 +42,10 @@ def links_after(project, name, text):
 )
 def test_a_link_runs_only_if_an_object_changed(project, generator, pool):
     project.declare(f"{RULES}set_property(TARGET app PROPERTY JOB_POOL_COMPILE {pool})\n", languages="CXX")
-    project.configure("-DCMAKE_CONFIGURATION_TYPES=Debug" if "Multi" in generator else "-DUNUSED=", generator=generator)
-    app = project.tree / ("Debug/app" if "Multi" in generator else "app")
+    project.configure(
+        "-DCMAKE_CONFIGURATION_TYPES=Release" if "Multi" in generator else "-DUNUSED=", generator=generator
+    )
+    app = project.tree / ("Release/app" if "Multi" in generator else "app")
     assert project.build().count("Linking") == 2
     assert links_after(project, "Passes.td", PASSES + 'def Other : Pass<"other">;\n') == 0
     assert links_after(project, "main.cpp", MAIN + "// The same object, from a real compile.\n") == 0
