@@ -76,7 +76,7 @@ def last_compile(view: View) -> StoredCompile | None:
 
 def _is_described(view: View, stored: StoredCompile, path: str) -> bool:
     """Whether only the descriptions in a generated header have changed."""
-    return path in stored.codes and view.headers.code_of(view.disk.read(path) or b"") == stored.codes[path]
+    return path in stored.codes and view.code_of(path) == stored.codes[path]
 
 
 def _fetch(view: View, stored: StoredCompile) -> Hit | None:

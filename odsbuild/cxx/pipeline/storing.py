@@ -156,7 +156,7 @@ def note_unit(view: View, stored: StoredCompile, unit: TranslationUnit, reach: R
         path: code
         for path in ([] if minds_comments or (generated and locates_callers(unit)) else generated)
         if not any(unit.listed(number).holds_line for number in numbers[path])
-        if (code := view.headers.code_of(view.disk.read(path) or b""))
+        if (code := view.code_of(path))
     }
     if reach:
         subjects = reach.generated_subjects()

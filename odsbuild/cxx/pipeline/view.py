@@ -8,9 +8,10 @@ from odsbuild.cxx.inputs.clock import changed_since, file_system_time
 from odsbuild.cxx.inputs.installed import LIBRARY_FOLDERS
 from odsbuild.cxx.inputs.scans import ScanCache
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.slicing.header import HeaderCache
+from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock, is_within
+from odsbuild.support.hashing import digest, digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,6 @@ class View:
         self.started_ns = file_system_time(lock)
         self.disk = Disk()
         self.scans = ScanCache(request.cache, self.disk, self.started_ns, request.toolchain.own_directories)
-        self.headers = HeaderCache(request.notes)
         self._precompiled: list[str] | None = None
         self._output: Finished | None = None
         self._preprocessed: Preprocessed | None = None
@@ -41,6 +41,16 @@ class View:
     def has_changed(self, paths: list[str]) -> bool:
         """Whether any of the files was written since this view was opened."""
         return changed_since(self.started_ns, paths)
+
+    def code_of(self, path: str) -> str:
+        """A digest of a generated header that an edit to a description leaves alone. Nothing if it has none."""
+        content, notes = self.disk.read(path) or b"", self.request.notes
+        key = digest_fields(VERSION, "code", digest(content))
+        if (stored := notes.get("header", key)) is None:
+            from odsbuild.cxx.text.generated import code_digest
+
+            notes.put("header", key, stored := {"code": code_digest(content)})
+        return str(stored["code"])
 
     def scanner(self) -> IncludeScanner:
         from odsbuild.cxx.inputs.include_scan import IncludeScanner

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from odsbuild.cache.store import Cache
-from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.text.words import words
-from odsbuild.support.hashing import digest, digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +13,6 @@ if TYPE_CHECKING:
 
 # How the names of the enums in `HeaderSection.stand_ins` start.
 STAND_IN = "odsbuild_unused_enum"
-
-_KIND = "header"
 
 
 class HeaderDeclaration:
@@ -93,36 +88,6 @@ class ParsedHeader:
             each.defines, each.undefines, each.errors, each.namespaces, each.stand_ins = fields
             each.declarations = [HeaderDeclaration(*row) for row in rows]
         return ParsedHeader(sections, document["vocabulary"], document["own_overloads"])
-
-
-class HeaderCache:
-    """The parsed headers. Each is parsed once per content, for all the processes that share the cache."""
-
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
-        self._known: dict[str, ParsedHeader | str] = {}
-
-    def get(self, content: bytes) -> ParsedHeader | str:
-        """The parsed header, or why it must go through whole."""
-        key = digest_fields(VERSION, digest(content))
-        if key not in self._known:
-            if stored := self._cache.get(_KIND, key):
-                self._known[key] = stored.get("refusal") or ParsedHeader.from_json(stored)
-            else:
-                from odsbuild.cxx.slicing.sections import parse_or_refuse
-
-                self._known[key] = header = parse_or_refuse(content)
-                self._cache.put(_KIND, key, {"refusal": header} if isinstance(header, str) else header.to_json())
-        return self._known[key]
-
-    def code_of(self, content: bytes) -> str:
-        """A digest that an edit to a description leaves alone. Nothing if the comments cannot be told from the code."""
-        key = digest_fields(VERSION, "code", digest(content))
-        if (stored := self._cache.get(_KIND, key)) is None:
-            from odsbuild.cxx.text.generated import code_digest
-
-            self._cache.put(_KIND, key, stored := {"code": code_digest(content)})
-        return str(stored["code"])
 
 
 class UsedNames:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from copy import copy
 
+from odsbuild.cache.store import Cache
+from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.slicing.header import STAND_IN, HeaderDeclaration, HeaderSection, ParsedHeader
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, TriggerFinder
 from odsbuild.cxx.text import shapes
@@ -23,7 +25,9 @@ from odsbuild.cxx.text.lexer import SPLICED, NotUnderstoodError
 from odsbuild.cxx.text.outline import Outline, namespace_of
 from odsbuild.cxx.text.shapes import DeclarationShape
 from odsbuild.cxx.text.words import words
+from odsbuild.support.hashing import digest, digest_fields
 
+_KIND = "header"
 _ANY_DEFINED = re.compile(rf"defined\({GUARD}\)(?: \|\| defined\({GUARD}\))*")
 _PLAIN_NAMESPACE = re.compile(r"namespace \w+", re.ASCII)
 _PARAMETER = re.compile(r"\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+(&?)\s*+\w*+\s*+", re.ASCII)
@@ -41,11 +45,18 @@ def parse(content: bytes) -> ParsedHeader:
     return ParsedHeader(sections, " ".join(sorted(vocabulary)), [ENUM_OVERLOAD] * (text.title == ENUMS))
 
 
-def parse_or_refuse(content: bytes) -> ParsedHeader | str:
+def parsed_header(cache: Cache, content: bytes) -> ParsedHeader | str:
+    """The header, or why it cannot be sliced. Each content is parsed once, for all that share the cache."""
+    key = digest_fields(VERSION, digest(content))
+    if stored := cache.get(_KIND, key):
+        return stored.get("refusal") or ParsedHeader.from_json(stored)
     try:
-        return parse(content)
+        header = parse(content)
     except NotUnderstoodError as problem:
+        cache.put(_KIND, key, {"refusal": str(problem)})
         return str(problem)
+    cache.put(_KIND, key, header.to_json())
+    return header
 
 
 def _check_macros(sections: list[HeaderSection], vocabulary: set[str]) -> None:

@@ -6,9 +6,11 @@ import os
 from collections import Counter
 from functools import partial
 
+from odsbuild.cache.store import Cache
 from odsbuild.cxx.slicing import declarations as roles
-from odsbuild.cxx.slicing.header import HeaderCache, HeaderDeclaration, ParsedHeader, UsedNames
+from odsbuild.cxx.slicing.header import HeaderDeclaration, ParsedHeader, UsedNames
 from odsbuild.cxx.slicing.names import CALLER_LOCATIONS
+from odsbuild.cxx.slicing.sections import parsed_header
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
@@ -47,13 +49,13 @@ class SlicedHeader:
 class SliceSet:
     """The slices of one unit, whose preprocessor gave that `output`. Raises LostError."""
 
-    def __init__(self, unit: TranslationUnit, output: bytes, headers: HeaderCache) -> None:
+    def __init__(self, unit: TranslationUnit, output: bytes, cache: Cache) -> None:
         self._unit = unit
         self._macros = macros = MacroTable(unit.store.text(unit.macros))
         self._lines: dict[int, list[bytes]] = {}
         # By path, why a generated header goes through whole.
         self.whole: dict[str, str] = {}
-        self.headers = self._candidates(output, headers)
+        self.headers = self._candidates(output, cache)
         library = " ".join(row[0] for _, row in unit.library_rows())
         self.usage = UsedNames(set(library.split()), macros.names, macros.names - self._harmless_macros())
         count = -1
@@ -101,7 +103,7 @@ class SliceSet:
             )
         return any(count > 1 for count in defined.values())
 
-    def _candidates(self, output: bytes, headers: HeaderCache) -> list[SlicedHeader]:
+    def _candidates(self, output: bytes, cache: Cache) -> list[SlicedHeader]:
         unit, macros = self._unit, self._macros
         includes = Counter(os.fsdecode(name[1:-1]) for name in INCLUDE_LINE.findall(output))
         by_path: dict[str, dict[int, list[str]]] = {}
@@ -110,7 +112,7 @@ class SliceSet:
                 by_path.setdefault(visit.path, {})[number] = macros.guards_at(visit.marks[0])
         found = []
         for path, visits in by_path.items():
-            parsed = headers.get(unit.store.disk.read(path) or b"")
+            parsed = parsed_header(cache, unit.store.disk.read(path) or b"")
             if isinstance(parsed, str):
                 self.whole[path] = parsed
                 continue

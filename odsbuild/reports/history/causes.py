@@ -13,7 +13,7 @@ from odsbuild.reports.history.explain import Explainer, Explanation
 from odsbuild.reports.model.compile_index import Compile, CompileIndex, is_section
 from odsbuild.reports.model.compiles import CompileReason
 from odsbuild.reports.model.lookup import Place, Sources, place_of
-from odsbuild.reports.model.reach import Reach
+from odsbuild.reports.model.reach import TreeReach
 from odsbuild.support.files import read_bytes
 from odsbuild.trees.tree import TreeOutput
 
@@ -137,9 +137,9 @@ class CauseFinder:
         return own if own and not self._explain(header).settings else self.of_output(header)
 
     @cached_property
-    def _reach(self) -> Reach:
+    def _reach(self) -> TreeReach:
         assert self._sources
-        return Reach(self._sources, self._index)
+        return TreeReach(self._sources, self._index)
 
     @cached_property
     def _explainer(self) -> Explainer:

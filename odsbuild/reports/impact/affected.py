@@ -19,7 +19,7 @@ from odsbuild.reports.model.changes import REMOVED, Comparison, RecordChange, Re
 from odsbuild.reports.model.commit import Commit
 from odsbuild.reports.model.compile_index import CompileIndex
 from odsbuild.reports.model.lookup import Place, PlaceJson, Sources, output_name
-from odsbuild.reports.model.reach import Reach
+from odsbuild.reports.model.reach import TreeReach
 from odsbuild.trees.tree import TreeOutput
 
 
@@ -232,8 +232,8 @@ def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
     return found
 
 
-def _reach_in(sources: Sources) -> Reach:
-    return Reach(sources, CompileIndex(sources.tree, sources.outputs))
+def _reach_in(sources: Sources) -> TreeReach:
+    return TreeReach(sources, CompileIndex(sources.tree, sources.outputs))
 
 
 def _reached(sources: Sources, found: Affected) -> list[TreeOutput]:
@@ -241,7 +241,7 @@ def _reached(sources: Sources, found: Affected) -> list[TreeOutput]:
     return [each for each in sources.outputs if output_name(sources.tree, each.job) in names]
 
 
-def _add_objects(found: Affected, reach: Reach, likely: int, possible: int = 0) -> None:
+def _add_objects(found: Affected, reach: TreeReach, likely: int, possible: int = 0) -> None:
     index, found.errors = reach.index, reach.sources.errors()
     found.cxx_files = {each.object: each.source for each in index.members(likely)}
     found.objects, found.cpu_seconds = list(found.cxx_files), index.cpu_seconds(likely)

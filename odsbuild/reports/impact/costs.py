@@ -7,7 +7,7 @@ from functools import cache
 
 from odsbuild.reports.model.compile_index import chosen
 from odsbuild.reports.model.lookup import Place, place_of
-from odsbuild.reports.model.reach import MadeRecord, Reach, UnitReach
+from odsbuild.reports.model.reach import MadeRecord, TreeReach, UnitReach
 from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.support.files import is_within
 from odsbuild.support.resources import rules_path
@@ -33,7 +33,7 @@ def record_costs(survey: TreeSurvey) -> list[RecordCost]:
     sources = survey.sources
     if sources is None:
         return []
-    reach = Reach(sources, survey.index)
+    reach = TreeReach(sources, survey.index)
     bits = {output.job.output: 1 << number for number, output in enumerate(survey.outputs)}
     project = sources.real(survey.tree.source_directory())
     inputs = {sources.real(keys.unit.sources[0].path) for keys in sources.units() if keys.unit.sources}

@@ -6,7 +6,7 @@ import os
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.slicing.forecast import uses_change
-from odsbuild.cxx.slicing.header import HeaderCache
+from odsbuild.cxx.slicing.sections import parsed_header
 from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.task import Task
 from odsbuild.keys.builder import UnitKeys
@@ -25,8 +25,7 @@ def compiles_between(earlier: UnitKeys, task: Task, index: CompileIndex, cache: 
         return None
     if old == new:
         return 0
-    headers = HeaderCache(cache)
-    versions = headers.get(old), headers.get(new)
+    versions = parsed_header(cache, old), parsed_header(cache, new)
 
     def differs(compile: Compile) -> bool:
         stored = compile.stored(cache)

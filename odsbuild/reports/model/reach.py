@@ -38,7 +38,7 @@ class MadeRecord:
     classes: frozenset[str]
 
 
-class Reach:
+class TreeReach:
     """The reach of the records of one tree."""
 
     def __init__(self, sources: Sources, index: CompileIndex) -> None:
@@ -100,7 +100,7 @@ class Reach:
 class UnitReach:
     """The reach of the statements of one unit, through that unit's outputs. Statements go by their position."""
 
-    def __init__(self, reach: Reach, keys: UnitKeys, outputs: list[TreeOutput]) -> None:
+    def __init__(self, reach: TreeReach, keys: UnitKeys, outputs: list[TreeOutput]) -> None:
         self._reach = reach
         self._keys = keys
         self._graph = keys.graph
