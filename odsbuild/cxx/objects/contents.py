@@ -5,20 +5,16 @@ from __future__ import annotations
 import os
 import struct
 
-from odsbuild.cxx.objects.elf import SectionTable
+from odsbuild.cxx.objects.elf import has_encoded_section
 
 _BLOCK = 1 << 20
-# Sections whose content is encoded: the compilers' intermediate code, and debug information compressed the old way.
-_ENCODED = (".gnu.lto_", ".llvm.lto", ".llvmbc", ".zdebug")
 
 
 def may_hold(path: str, text: bytes) -> bool:
     """Whether the object holds the text, or could hide it."""
     try:
         with open(path, "rb", buffering=0) as file:
-            table = SectionTable(lambda start, size: os.pread(file.fileno(), size, start))
-        is_encoded = any(section.is_compressed or section.name.startswith(_ENCODED) for section in table.sections)
-        return is_encoded or holds(path, text)
+            return has_encoded_section(lambda start, size: os.pread(file.fileno(), size, start)) or holds(path, text)
     except (OSError, struct.error, IndexError, ValueError, OverflowError, MemoryError):
         return True
 

@@ -13,6 +13,7 @@ FORMAT = "64-bit ELF"
 # The kinds of section.
 SYMBOLS, STRINGS, RELOCATIONS, NO_BITS, INITIALISERS, FINALISERS, GROUP, WIDE_INDICES = 2, 3, 4, 8, 14, 15, 17, 18
 _COMPRESSED = 0x800
+_ENCODED = (".gnu.lto_", ".llvm.lto", ".llvmbc", ".zdebug")
 _FIRST_RESERVED_INDEX = 0xFF00
 # In place of a section's index, this says that the index is too large and stands elsewhere.
 _WIDE_INDEX = 0xFFFF
@@ -46,14 +47,9 @@ class SectionTable:
 
     def __init__(self, read: Callable[[int, int], bytes]) -> None:
         self.read = read
-        if read(0, len(_MAGIC)) != _MAGIC:
-            raise UnreadableObjectError
-        start, count, names_index = struct.unpack("<Q12xHH", read(0x28, 24))
-        # With very many sections, the first one's entry holds these two numbers.
-        wide_count, wide_index = struct.unpack("<QI", read(start + 32, 12))
-        entries = struct.iter_unpack("<IIQ8xQQIIQQ", read(start, (count or wide_count) * 64))
-        self.sections = [Section(start + index * 64, fields) for index, fields in enumerate(entries)]
-        names = self.body(self.sections[wide_index if names_index == _WIDE_INDEX else names_index]).decode("latin-1")
+        start, entries, names = _read_table(read)
+        rows = struct.iter_unpack("<IIQ8xQQIIQQ", entries)
+        self.sections = [Section(start + index * 64, fields) for index, fields in enumerate(rows)]
         for section in self.sections:
             section.name = _name_at(names, section.name_offset)
 
@@ -76,6 +72,24 @@ class SectionTable:
                 home = struct.unpack_from("<I", wide, len(symbols) * 4)[0] if home == _WIDE_INDEX else -home
             symbols.append(Symbol(_name_at(names, offset), info, other, home, value, size))
         return symbols
+
+
+def has_encoded_section(read: Callable[[int, int], bytes]) -> bool:
+    """Whether a section is compressed, or holds a compiler's intermediate code. There may be 100,000 to look at."""
+    _, entries, names = _read_table(read)
+    return any(byte << 8 & _COMPRESSED for byte in set(entries[9::64])) or any(name in names for name in _ENCODED)
+
+
+def _read_table(read: Callable[[int, int], bytes]) -> tuple[int, bytes, str]:
+    """Where the table of sections starts, its entries, and the text that holds their names."""
+    if read(0, len(_MAGIC)) != _MAGIC:
+        raise UnreadableObjectError
+    start, count, names_index = struct.unpack("<Q12xHH", read(0x28, 24))
+    # With very many sections, the first one's entry holds these two numbers.
+    wide_count, wide_index = struct.unpack("<QI", read(start + 32, 12))
+    entries = read(start, (count or wide_count) * 64)
+    place = struct.unpack_from("<24xQQ", entries, (wide_index if names_index == _WIDE_INDEX else names_index) * 64)
+    return start, entries, read(*place).decode("latin-1")
 
 
 def _name_at(strings: str, offset: int) -> str:

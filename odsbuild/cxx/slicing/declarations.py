@@ -32,8 +32,10 @@ OPENING = "opening"
 OPAQUE = "opaque"
 # Its flags. The users of a transparent one see into its body, as with a template or a constexpr function.
 IS_TEMPLATE, IS_SPECIALISATION, IS_TRANSPARENT, IS_PROTOTYPE, IS_ANONYMOUS, IS_ENUM = 1, 2, 4, 8, 16, 32
-# It holds `decltype`, `sizeof`, `noexcept` or `requires`, whose answers can depend on what has been declared so far.
+# A class or variable with `decltype`, `sizeof`, `noexcept` or `requires`, which may test what comes before it.
 IS_PROBING = 64
+# An alias that takes no member of a type.
+IS_PLAIN_ALIAS = 128
 # Among a file's names, this stands for all the members of the class that follows it, or by itself of every template.
 ALL_MEMBERS = "*"
 

@@ -42,10 +42,10 @@ class Edit:
         reasons: list[StoredReason] = [("file_changed", path, "") for path in self._others]
         for number, earlier in self.changed.items():
             path = self.new.visits[number].path
-            lists = self.old.listed(earlier), self.new.listed(number)
-            if _digests(lists[0].declarations) == _digests(lists[1].declarations):
+            versions = self._versions(number)
+            if _digests(versions[0]) == _digests(versions[1]):
                 continue
-            before, after = ([each for each in listed.declarations if self.reach.has(number, each)] for listed in lists)
+            before, after = ([each for each in listed if self.reach.has(number, each)] for listed in versions)
             if self.new.visits[number].kind == SOURCE:
                 # If its own text is the same, a macro from another file has changed what that expands to.
                 visits = ((self.new.visits[at], self.old.visits[was]) for at, was in self.changed.items())
@@ -82,8 +82,8 @@ class Edit:
     def unused_changes(self) -> dict[int, list[Declaration]]:
         """By visit, both versions of each declaration that was added, removed, changed or moved past another."""
         found = {}
-        for number, earlier in self.changed.items():
-            before, after = self.old.listed(earlier).declarations, self.new.listed(number).declarations
+        for number in self.changed:
+            before, after = self._versions(number)
             common = set(_digests(before)) & set(_digests(after))
             kept = [[each for each in listed if each.digest in common] for listed in (before, after)]
             changes = [each for each in (*before, *after) if each.digest not in common]
@@ -138,6 +138,30 @@ class Edit:
         texts = (store.text(visit.text) for visit in (self.old.visits[self.changed.get(number, number)], new))
         before, after = (_VALUE.sub(b"0", text).split() for text in texts)
         return before == after and not set("<[") & set(self.changed_text(number))
+
+    def _versions(self, number: int) -> list[list[Declaration]]:
+        """A visit's declarations before and after. To open a namespace that the file already has declares nothing."""
+        versions = [self.old.listed(self.changed[number]).declarations, self.new.listed(number).declarations]
+        spaces = [{each.digest: each for each in listed if each.role == roles.NAMESPACE} for listed in versions]
+        idle = {
+            seen
+            for seen, each in (spaces[0] | spaces[1]).items()
+            if not (seen in spaces[0] and seen in spaces[1]) and each.triggers and self._is_open_before(number, each)
+        }
+        return [[each for each in listed if each.digest not in idle] for listed in versions]
+
+    def _is_open_before(self, number: int, space: Declaration) -> bool:
+        """Whether a header that both versions have read by then opens the namespace."""
+        unit, wanted = self.new, f"{self.reach.namespace_of(number, space)}::{space.name}"
+        # What the header includes may come after the place where it opens the namespace.
+        is_below_includes = all(row[0] < space.first_line for row in unit.listed(number).includes)
+        end = unit.visits[number].end if is_below_includes else number
+        earlier = [at for at in unit.tracked() if unit.visits[at].end <= end and at not in self.changed]
+        return any(wanted in row[2].split() for at, row in unit.library_rows() if at < end) or any(
+            each.role == roles.NAMESPACE and f"{self.reach.namespace_of(at, each)}::{each.name}" == wanted
+            for at in earlier
+            for each in unit.listed(at).declarations
+        )
 
     def _as_named(self, number: int, each: Declaration) -> tuple[int, Declaration]:
         """Others know a fragment by the declaration that it is in."""

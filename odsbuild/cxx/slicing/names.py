@@ -34,6 +34,7 @@ _DECLARATOR = re.compile(
 )
 _TEMPLATE_CONVERSION = re.compile(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
 _UNQUALIFIED_CALL = re.compile(r"(?<![\w:])([A-Za-z_]\w*+)\s*+(?:<[^;(){}]{0,100}>)?\((?!\))")
+_QUALIFIED_NAME = re.compile(r"(?<!\w)\w*+(?:::\s*+\w++)++")
 _QUALIFIED = re.compile(r"::\s*+\w++")
 
 
@@ -57,6 +58,12 @@ def called_names(code: str) -> set[str]:
     return set(_UNQUALIFIED_CALL.findall(free_code(code)))
 
 
+def qualified_names(code: str) -> set[str]:
+    """Each name with a qualifier, and each of its qualifiers that has one, as they are spelled."""
+    spellings = ("".join(found.split()).split("::") for found in _QUALIFIED_NAME.findall(code))
+    return {"::".join(parts[:count]) for parts in spellings for count in range(2, len(parts) + 1)}
+
+
 def bare_names(code: str) -> set[str]:
     """Those that are looked up from where they stand."""
-    return words(_QUALIFIED.sub(" ", without_member_names(code))) - KEYWORDS
+    return words(_QUALIFIED.sub(" ", free_code(code))) - KEYWORDS

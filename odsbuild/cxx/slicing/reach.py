@@ -14,10 +14,13 @@ class LibraryNames:
         rows = [row for _, row in unit.library_rows()]
         self.names, self.called, self.declared = (set(" ".join(row[at] for row in rows).split()) for at in range(3))
 
+    def owns(self, namespace: str) -> bool:
+        """Whether they declare anything in that namespace."""
+        return not namespace or (namespace if "::" in namespace else f"::{namespace}") in self.declared
+
     def may_mean(self, namespace: str, name: str) -> bool:
         """Whether a name in them may mean a free function of that namespace."""
-        is_theirs = not namespace or (namespace if "::" in namespace else f"::{namespace}") in self.declared
-        return name in (self.names if is_theirs else self.called)
+        return name in (self.names if self.owns(namespace) else self.called)
 
 
 class Reach:
@@ -48,7 +51,7 @@ class Reach:
                 fresh = (uses - self.names) | free
                 self.names |= uses
                 self._free |= free
-                for name in fresh.intersection(waiting):
+                for name in waiting.keys() & fresh:
                     pending += waiting[name]
 
     def has(self, number: int, each: Declaration) -> bool:

@@ -32,6 +32,8 @@ _HIDDEN_PRAGMA = re.compile(
 )
 _PRAGMA_OR_INCLUDE = re.compile(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
 _PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
+_PROBES = ("decltype", "sizeof", "noexcept(", "requires")
+_COMPUTES = re.compile(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
 _SHORT = 16
 
 
@@ -184,7 +186,8 @@ class _Reader:
             | roles.IS_SPECIALISATION * shape.is_specialisation
             | roles.IS_TRANSPARENT * is_transparent
             | roles.IS_PROTOTYPE * (shape.kind == shapes.PROTOTYPE and "=" not in shape.parameters)
-            | roles.IS_PROBING * any(word in shape.code for word in ("decltype", "sizeof", "noexcept(", "requires"))
+            | roles.IS_PROBING * (not is_function and any(word in shape.code for word in _PROBES))
+            | roles.IS_PLAIN_ALIAS * (shape.kind == shapes.ALIAS and not _COMPUTES.search(shape.code))
             | roles.IS_ENUM * ("enum" in shape.specifiers)
             | roles.IS_ANONYMOUS * (ANONYMOUS in shape.scope)
         )

@@ -15,8 +15,8 @@ from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.library import ANY_NAME
-from odsbuild.cxx.slicing.names import bare_names
-from odsbuild.cxx.slicing.unit import SOURCE, WRITTEN
+from odsbuild.cxx.slicing.names import bare_names, called_names, qualified_names
+from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
 from odsbuild.cxx.text.shapes import OPERATOR, without_member_names
 from odsbuild.cxx.text.words import words
 
@@ -98,34 +98,41 @@ class Surroundings:
         return self._edit.changed_text(self._number)
 
     def _captured_name(self) -> str:
-        """Whether a name in the edit may find an extra declaration."""
-        reach = self._edit.reach
-        own = {name for each in self._affected for name in (each.name, *(each.triggers or ()))}
-        named, bare = words(without_member_names(self._text)) | own, bare_names(self._text) | own
+        """Whether a name in the edit may find an extra declaration ahead of it."""
+        reach, text = self._edit.reach, f";{self._text}"
+        own = {name for each in self._affected if not each.owner for name in (each.name, *(each.triggers or ()))}
+        bare, called, qualified = (bare_names(text) | own) - {OPERATOR, ""}, called_names(text), qualified_names(text)
+        last_names = {spelling.rpartition("::")[2] for spelling in qualified}
         enclosing = {scope for each in self._affected for scope in _outwards(reach.namespace_of(self._number, each))}
         opened = {name for _, each in self._known if each.role == roles.OPENING for name in each.uses.split()}
-        known, extra = self._library
 
         def is_visible(namespace: str) -> bool:
             return namespace in enclosing or namespace.rpartition("::")[2] in opened
 
+        def is_named(namespace: str, name: str) -> bool:
+            if name not in last_names:
+                return name in bare and is_visible(namespace)
+            starts = {f"{namespace}::{name}"[len(outer) :] for outer in _outwards(namespace) if is_visible(outer)}
+            spellings = {f"::{namespace}::{name}", *starts, *(start.removeprefix("::") for start in starts)}
+            is_aliased = namespace.rpartition("::")[2] in opened
+            return is_aliased or not qualified.isdisjoint(spellings) or (name in bare and is_visible(namespace))
+
+        known, extra = self._library
         for full_name in sorted(extra - known):
             namespace, _, name = full_name.rpartition("::")
             if (name in bare or name == ANY_NAME) and is_visible(namespace):
                 return f"this file also has {full_name.removeprefix('::')}"
         known = known | {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in self._known}
         for number, each, namespace, is_ahead in self._extras:
-            if not is_ahead or each.role in (roles.MEMBER, roles.INCLUDE):
+            is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and f"{namespace}::{each.name}" in known
+            if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
                 continue
-            if each.role in (roles.FORWARD, roles.NAMESPACE) and f"{namespace}::{each.name}" in known:
-                continue
-            names = {each.name} if each.flags & roles.IS_SPECIALISATION else {each.name, *(each.triggers or ())}
-            names |= set(each.uses.split()) if each.triggers is None and not each.name else set()
-            # A function may also be found through its arguments.
-            is_in_reach = is_visible(namespace) or each.role == roles.FUNCTION or namespace.rpartition("::")[2] in named
-            is_opening = each.role == roles.OPENING and not each.name and is_visible(namespace)
-            if is_opening or (
-                is_in_reach and not each.flags & roles.IS_SPECIALISATION and names & (named - {OPERATOR})
+            # One with no name of its own, such as `int a, b;`, may declare any that it holds.
+            names = [each.name, *(each.triggers or ())] if each.name or each.role != roles.OTHER else each.uses.split()
+            if (
+                (each.role == roles.OPENING and not each.name and is_visible(namespace))
+                or (each.role == roles.FUNCTION and each.name in called and self._may_be_found(each, namespace))
+                or any(is_named(namespace, name) for name in names)
             ):
                 return f"{self._place(number, each)} may give one of its names another meaning"
         return ""
@@ -134,35 +141,63 @@ class Surroundings:
         """Whether a template that the edit instantiates may find an extra declaration that the edit does not name."""
         reach, library = self._edit.reach, self._edit.reach.library
         names, free, reached = self._closure
-        # No value of these types can come from the edit, so nothing that needs one can be chosen.
+        declared = {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in reached} | self._library[0]
+        has_code = not all(each.flags & roles.IS_PROTOTYPE for each in self._affected)
+        for number, each, namespace, is_ahead in self._extras:
+            # A generated specialisation or operator is for a type of its own header.
+            is_for_own_type = self._unit.visits[number].kind == GENERATED and each.name not in (
+                each.triggers or [each.name]
+            )
+            if is_for_own_type or each.role in (roles.MEMBER, roles.FORWARD):
+                continue
+            if each.flags & roles.IS_SPECIALISATION:
+                is_found = (each.name in names or each.name in library.names) and self._is_possible(each)
+            elif each.name in names and (each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE):
+                # It may complete what the check only had declared, or define a member of a template.
+                is_found = f"{namespace}::{each.name}" in declared or (
+                    each.role == roles.OTHER and self._is_possible(each)
+                )
+            else:
+                is_found = False
+            # Below the edit, a function is only found by a call in a template, and not in an anonymous namespace.
+            if each.role == roles.FUNCTION and has_code and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
+                is_called = each.name in free or each.name in library.called or each.name == OPERATOR
+                is_found |= is_called and self._may_be_found(each, namespace)
+                is_found |= is_ahead and each.name in free and self._is_possible(each)
+            if is_found:
+                return f"what it instantiates may find {self._place(number, each)}"
+        return ""
+
+    def _may_be_found(self, function: Declaration, namespace: str) -> bool:
+        """Whether a call may find it through the namespaces of arguments that come from the edit."""
+        is_associated = namespace in self._associated or self._edit.reach.library.owns(namespace)
+        return is_associated and self._is_possible(function)
+
+    def _is_possible(self, each: Declaration) -> bool:
+        """Whether the edit may come by all the types that it is for."""
+        owner = each.subject.rpartition("::")[0].rpartition("::")[2]
+        return self._foreign_types.isdisjoint({*each.signature.split(), owner} - {each.name})
+
+    @cached_property
+    def _associated(self) -> set[str]:
+        namespace_of = self._edit.reach.namespace_of
+        reached = [*self._closure[2], *((self._number, each) for each in self._affected)]
+        return {namespace_of(number, each) for number, each in reached if each.role != roles.NAMESPACE}
+
+    @cached_property
+    def _foreign_types(self) -> set[str]:
+        """The types of which no value can come from the edit."""
+        library, known = self._edit.reach.library, self._library[0]
         foreign = {each.name for _, each in self._known if each.role == roles.TYPE} - library.names
         foreign.update(each.name for _, each, _, _ in self._extras if each.role == roles.TYPE)
-        foreign.update(name.rpartition("::")[2] for name in library.declared - self._library[0] if _is_type(name))
-        foreign -= names
-        declared = {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in reached}
-        for number, each, namespace, is_ahead in self._extras:
-            owner = each.subject.rpartition("::")[0].rpartition("::")[2]
-            is_possible = foreign.isdisjoint({*each.signature.split(), owner} - {each.name})
-            full_name = f"{namespace}::{each.name}"
-            if each.flags & roles.IS_SPECIALISATION:
-                is_found = each.name in names or each.name in library.names
-            elif each.role == roles.FUNCTION:
-                # Below the edit, only a call in a template can find it, and then not in an anonymous namespace.
-                is_called = each.name in free or each.name in library.called or each.name == OPERATOR
-                is_found = is_called and (is_ahead or not each.flags & roles.IS_ANONYMOUS)
-            else:
-                is_found = each.role == roles.OTHER and bool(each.flags & roles.IS_TEMPLATE) and each.name in names
-            # It may complete what the check only had declared.
-            is_general = not each.flags & roles.IS_SPECIALISATION and each.role != roles.FORWARD
-            is_completing = (
-                is_general and (each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE) and each.name in names
-            )
-            if (is_found and is_possible) or (
-                is_completing and (full_name in declared or full_name in self._library[0])
-            ):
-                if each.role != roles.MEMBER:
-                    return f"what it instantiates may find {self._place(number, each)}"
-        return ""
+        foreign.update(name.rpartition("::")[2] for name in library.declared - known if _is_type(name))
+        foreign -= {each.name for _, each in self._closure[2]} | {name.rpartition("::")[2] for name in known}
+        foreign -= {each.name for each in self._affected}
+        # An alias stands for the types in it, unless it computes another from them.
+        for _, each, _, _ in self._extras:
+            if each.flags & roles.IS_PLAIN_ALIAS and not foreign.isdisjoint(set(each.uses.split()) - {each.name}):
+                foreign.add(each.name)
+        return foreign
 
     def _shared_template(self) -> str:
         """Whether the edit may be the first to instantiate a hand-written template that the file uses.
