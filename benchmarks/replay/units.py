@@ -12,7 +12,7 @@ from pathlib import Path
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.inputs.scans import ScanCache
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest, Mode
 from odsbuild.cxx.slicing.declarations import DeclarationList
@@ -66,7 +66,7 @@ class SharedStore(DeclarationStore):
             del self._by_visit[self._past.pop()]
 
 
-class SharedView(View):
+class SharedView(CompileView):
     """A view that shares its files and declarations with all others, and keeps the preprocessor's output in `kept`."""
 
     def __init__(self, request: CompileRequest, lock: FileLock, store: SharedStore, kept: Cache, key: str) -> None:
@@ -89,7 +89,7 @@ class SourceFile:
 
     path: str
     reads: set[str]
-    view: View
+    view: CompileView
     # None if the launcher tracks none of its headers by declaration.
     unit: TranslationUnit | None
     # For each visit, those that its #include lines would enter if nothing had been read before.

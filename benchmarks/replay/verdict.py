@@ -11,11 +11,11 @@ from benchmarks.replay.versions import NotReplayedError, Rewriter, Version
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.inputs.scans import ScanCache
 from odsbuild.cxx.pipeline.check import Checker
-from odsbuild.cxx.pipeline.contexts import Context
+from odsbuild.cxx.pipeline.contexts import HeaderContext
 from odsbuild.cxx.pipeline.edits import _held_changes
 from odsbuild.cxx.pipeline.lookup import Hit
 from odsbuild.cxx.pipeline.storing import includes_of
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import StoredReason
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN, TranslationUnit, Visit
@@ -37,10 +37,10 @@ class _AssumedObject(Hit):
         return path in self._named
 
 
-class _PassingContext(Context):
+class _PassingContext(HeaderContext):
     """A context that reads the include closure of its header, gives no message and adds nothing to an object."""
 
-    def __init__(self, real: Context, included: list[list[int]]) -> None:
+    def __init__(self, real: HeaderContext, included: list[list[int]]) -> None:
         vars(self).update(vars(real))
         self._included = included
 
@@ -78,11 +78,11 @@ class _PassingChecker(Checker):
         super().__init__(file.view, unit)
         self._included = file.included
 
-    def _contexts(self, number: int, is_own_only: bool) -> Iterator[Context]:
+    def _contexts(self, number: int, is_own_only: bool) -> Iterator[HeaderContext]:
         return (_PassingContext(real, self._included) for real in super()._contexts(number, is_own_only))
 
 
-class _Header(View):
+class _Header(CompileView):
     """As much of a view as it takes to scan one content."""
 
     def __init__(self, content: bytes) -> None:

@@ -119,6 +119,10 @@ REASONS = {
         "The file reaches __has_include or its operand through a macro, so it is never skipped.",
         "Write __has_include with the header's name in place.",
     ),
+    "not_preprocessed": (
+        "The file compiles, but fails when it is only preprocessed, so it is never skipped.",
+        "Run its command with -E to see why.",
+    ),
     "unlisted_libraries": (
         "The compiler's shared libraries cannot be listed, so nothing is skipped.",
         "Put ldd on PATH, or on macOS otool.",

@@ -9,7 +9,7 @@ from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.compiler.driver import Compiler
 from odsbuild.cxx.compiler.toolchain import identify
 from odsbuild.cxx.reasons import PassThroughError
-from odsbuild.cxx.store.history import CompileHistory
+from odsbuild.cxx.store.history import CompileHistory, StoredCompile
 from odsbuild.cxx.store.state import SourceDirectory, StateDirectory
 from odsbuild.support.hashing import digest_fields
 
@@ -82,6 +82,11 @@ class CompileRequest:
             "directory": digest_fields(os.getcwd(), _logical_directory(), state.directory),
         }
         self.history: Final = CompileHistory(cache, list(map(str, self.key_parts.values())))
+
+    def last_compile(self) -> StoredCompile | None:
+        """The one that the object was last made from in this tree."""
+        last = self.state.read_state(self.command.output)
+        return StoredCompile.load(self.cache, last.get("record", "")) if last else None
 
     def claim_parts(self, parts: dict[str, bytes]) -> None:
         """Write these parts, and keep them from being swept while the object refers to them."""

@@ -11,8 +11,8 @@ import os
 
 from odsbuild.cxx.compiler.diagnostics import Messages
 from odsbuild.cxx.objects.comparison import differ_only_in_order
-from odsbuild.cxx.pipeline.contexts import Context, located
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.contexts import HeaderContext, located
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.slicing.edit import Edit
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 class Checker:
     """The checks that speak for one unit. With `base` options they only parse. Its methods raise LostError."""
 
-    def __init__(self, view: View, unit: TranslationUnit, base: list[str] | None = None) -> None:
+    def __init__(self, view: CompileView, unit: TranslationUnit, base: list[str] | None = None) -> None:
         self._view = view
         self._unit = unit
         self._base = base
@@ -39,7 +39,7 @@ class Checker:
         self._minds_comments = compiler.reads_comments or unit.has_hidden_pragmas()
         self._flags = [VERSION, *compiler.front_end_key(), "objects" if base is None else str(bool(base))]
         self._flags += [visit.content for visit in unit.visits if visit.kind == GENERATED and self._minds_comments]
-        self._passed: list[tuple[Context, CheckDocument]] = []
+        self._passed: list[tuple[HeaderContext, CheckDocument]] = []
 
     def accepts(self, numbers: list[int]) -> bool:
         """Whether the compiler accepts the whole text of those visits."""
@@ -102,7 +102,7 @@ class Checker:
         """The check of a later header is likely to include the earlier ones."""
         return sorted(set(numbers), key=lambda number: (-self._unit.visits[number].end, number))
 
-    def _contexts(self, number: int, is_own_only: bool) -> Iterator[Context]:
+    def _contexts(self, number: int, is_own_only: bool) -> Iterator[HeaderContext]:
         """Those that hold the visit, the smallest first. The last is the start of the file's own text."""
         unit = self._unit
         chain = unit.ancestors(number)[:-1]
@@ -112,9 +112,9 @@ class Checker:
             visit = unit.visits[root]
             is_header = (visit.kind != GENERATED and not visit.is_fragment) or not visit.spelling
             if is_header and not any(unit.include_of(each)[2] for each in chain[at:]):
-                yield Context(self._view, unit, root, 0, self._flags)
+                yield HeaderContext(self._view, unit, root, 0, self._flags)
         if line := unit.include_of(chain[-1])[0]:
-            yield Context(self._view, unit, chain[-1], line, self._flags)
+            yield HeaderContext(self._view, unit, chain[-1], line, self._flags)
 
     def _follows_source_text(self, number: int) -> bool:
         """Whether the source file declares something ahead of the visit."""
@@ -129,7 +129,7 @@ class Checker:
         earlier = sum((each.path, each.fact) == (visit.path, visit.fact) for each in self._unit.visits[:number])
         return places[earlier] if earlier < len(places) else 0
 
-    def _doubt(self, edit: Edit, number: int, context: Context, check: CheckDocument) -> str:
+    def _doubt(self, edit: Edit, number: int, context: HeaderContext, check: CheckDocument) -> str:
         facts = check["facts"]
         before = set(facts[: check["ends"][self._place_in(check, number)]]) - {""}
         return Surroundings(edit, number, before, set(facts) - {""}, context.source_line).doubt()

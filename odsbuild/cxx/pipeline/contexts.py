@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.compiler.diagnostics import Messages
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN, TranslationUnit, Visit
 from odsbuild.cxx.store.parts import write_in_place
 from odsbuild.cxx.text.preprocessed import Preprocessed
@@ -32,13 +32,13 @@ _MOST_CHECKS = 16
 _SOURCE_NAME = "odsbuild-check.cpp"
 
 
-class Context:
+class HeaderContext:
     """The context of the visit `root` of a unit, under the `flags` that make up its key. Raises LostError.
 
     It is one #include line. With a `source_line`, it is the unit's own source file up to the line that leads there.
     """
 
-    def __init__(self, view: View, unit: TranslationUnit, root: int, source_line: int, flags: list[str]) -> None:
+    def __init__(self, view: CompileView, unit: TranslationUnit, root: int, source_line: int, flags: list[str]) -> None:
         self._view, self._unit, self._root, self._flags = view, unit, unit.visits[root], flags
         self._notes, self._compiler = view.request.notes, view.request.compiler
         self.source_line = source_line

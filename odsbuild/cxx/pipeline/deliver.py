@@ -62,8 +62,7 @@ class Delivery:
         """The object's state goes on naming the last compile that passed, for the next reasons to start from."""
         request = self._request
         request.cache.count("cxx.failed")
-        last = request.state.read_state(request.command.output)
-        if earlier := StoredCompile.load(request.cache, last.get("record", "")) if last else None:
+        if earlier := request.last_compile():
             stored.declarations, stored.whole, stored.tracked = earlier.declarations, earlier.whole, earlier.tracked
         return self._result(finished, "failed", stored, reasons, earlier.blob if earlier else "")
 

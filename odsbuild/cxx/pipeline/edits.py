@@ -10,9 +10,8 @@ import os
 
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
 from odsbuild.cxx.pipeline.check import Checker
-from odsbuild.cxx.pipeline.lookup import Hit
 from odsbuild.cxx.pipeline.storing import includes_of, note_unit
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.expansions import Expansions
@@ -22,10 +21,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from odsbuild.cxx.pipeline.lookup import Hit
     from odsbuild.cxx.reasons import StoredReason
 
 
-def carry_over(view: View, hit: Hit, changed: list[str]) -> list[StoredReason]:
+def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredReason]:
     """The reasons to compile. With none, the hit's compile is stored again as one of today's text."""
     stored, cache = hit.stored, view.request.cache
     if others := [path for path in changed if includes_of(view, path) != stored.tracked[path]]:
@@ -54,7 +54,7 @@ def carry_over(view: View, hit: Hit, changed: list[str]) -> list[StoredReason]:
     return []
 
 
-def _unit_now(view: View, old: TranslationUnit, changed: list[str]) -> TranslationUnit | None:
+def _unit_now(view: CompileView, old: TranslationUnit, changed: list[str]) -> TranslationUnit | None:
     request = view.request
     wanted = set(map(os.path.abspath, changed))
     paths = list(dict.fromkeys(visit.path for visit in old.visits if os.path.abspath(visit.path) in wanted))
@@ -72,7 +72,7 @@ def _unit_now(view: View, old: TranslationUnit, changed: list[str]) -> Translati
     return new
 
 
-def _held_changes(view: View, hit: Hit, edit: Edit, changed: list[str]) -> Iterator[StoredReason]:
+def _held_changes(view: CompileView, hit: Hit, edit: Edit, changed: list[str]) -> Iterator[StoredReason]:
     """The changes that the object or the messages may show, though the file uses no changed declaration."""
     compiler, is_exact = view.request.compiler, view.request.mode.is_exact
     for path in changed:

@@ -6,7 +6,7 @@ import os
 
 from odsbuild.cache.format import BLOB
 from odsbuild.cxx.objects.contents import may_hold
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.store.history import StoredCompile, large_digest
 from odsbuild.support import quickjson
 
@@ -39,7 +39,7 @@ class Hit:
         return path not in self.stored.sliced and name in self.stored.stderr
 
 
-def look_up(view: View) -> tuple[Hit | None, list[StoredReason]]:
+def look_up(view: CompileView) -> tuple[Hit | None, list[StoredReason]]:
     """A hit and what changed in spite of it, or else no hit and the reasons to compile."""
     request, disk = view.request, view.disk
     source_digest = disk.digest(request.command.source)
@@ -68,18 +68,12 @@ def look_up(view: View) -> tuple[Hit | None, list[StoredReason]]:
     return hit, [("unused_change", path, "") for path in changed]
 
 
-def last_compile(view: View) -> StoredCompile | None:
-    """The one that the object was last made from in this tree."""
-    last = view.request.state.read_state(view.request.command.output)
-    return StoredCompile.load(view.request.cache, last.get("record", "")) if last else None
-
-
-def _is_described(view: View, stored: StoredCompile, path: str) -> bool:
+def _is_described(view: CompileView, stored: StoredCompile, path: str) -> bool:
     """Whether only the descriptions in a generated header have changed."""
     return path in stored.codes and view.code_of(path) == stored.codes[path]
 
 
-def _fetch(view: View, stored: StoredCompile) -> Hit | None:
+def _fetch(view: CompileView, stored: StoredCompile) -> Hit | None:
     """None if the cache has lost an output."""
     request, cache = view.request, view.request.cache
     copies: dict[str, str] = {}
@@ -96,7 +90,7 @@ def _fetch(view: View, stored: StoredCompile) -> Hit | None:
     return Hit(stored, copies, {name: text.encode("latin-1") for name, text in quickjson.loads(parts).items()})
 
 
-def _reasons_to_compile(view: View) -> list[StoredReason]:
+def _reasons_to_compile(view: CompileView) -> list[StoredReason]:
     request = view.request
     last = request.state.read_state(request.command.output)
     if last is None or "key" not in last:
@@ -104,7 +98,7 @@ def _reasons_to_compile(view: View) -> list[StoredReason]:
     if changed := [part for part, value in request.key_parts.items() if last["key"].get(part) != value]:
         return [(f"{part}_changed", "", "") for part in changed]
     reasons: list[StoredReason] = []
-    if stored := last_compile(view):
+    if stored := request.last_compile():
         reasons += [("file_changed", path, "") for path in stored.changed_inputs(view.disk)]
         reasons += stored.other_changes(view.disk)
     return reasons or [("not_in_cache", "", "")]

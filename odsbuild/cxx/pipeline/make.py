@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from odsbuild.cxx.pipeline.deliver import Delivery, Result
 from odsbuild.cxx.pipeline.lookup import look_up
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.request import CompileRequest
 
 
 def make(request: CompileRequest) -> Result:
     """Skip or compile, and leave the outputs in place. Raises PassThroughError."""
     with request.workspace as lock:
-        view, delivery = View(request, lock), Delivery(request)
+        view, delivery = CompileView(request, lock), Delivery(request)
         hit, reasons = look_up(view)
         if hit:
             return delivery.of_skip(hit, reasons)
@@ -32,7 +32,7 @@ def make(request: CompileRequest) -> Result:
             # An input changed meanwhile, so the file gets one more compile, from a fresh view.
             request.cache.count("cxx.fallback.input_changed")
             reasons.append(("fallback", "input_changed", ""))
-            view = View(request, lock)
+            view = CompileView(request, lock)
 
         if accepted.run.finished.status:
             return delivery.of_failure(accepted.run.finished, writer.stored, reasons)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from odsbuild.cxx.pipeline.attempts import NO_BASE, Accepted, Attempt
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import FORGOTTEN_WARNING, LISTED_SOURCE, REFUSED_WHOLE
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Attempts:
     """The attempts that are `listed` for one view. With `is_plain`, that is only the last."""
 
-    def __init__(self, view: View, is_plain: bool) -> None:
+    def __init__(self, view: CompileView, is_plain: bool) -> None:
         view.precompiled_headers()  # One that stands for an #include line is refused here.
         # By path, why a generated header goes through whole, and why all do.
         self.whole: dict[str, str] = {}
@@ -35,7 +35,7 @@ class Attempts:
         is_used, has_passed = accepted.attempt.base is not None, not accepted.run.finished.status
         return [self._base.outcome(is_used, has_passed)] if self._base else []
 
-    def _slices_for(self, view: View, base: BaseOffer | None) -> SliceOffer | None:
+    def _slices_for(self, view: CompileView, base: BaseOffer | None) -> SliceOffer | None:
         from odsbuild.cxx.pipeline.check import Checker
         from odsbuild.cxx.slicing.unit import GENERATED, LostError
         from odsbuild.cxx.trimming.choice import SliceSet
@@ -66,7 +66,7 @@ class Attempts:
         return None if self.obstacle else offer
 
 
-def _base_for(view: View) -> BaseOffer | None:
+def _base_for(view: CompileView) -> BaseOffer | None:
     if not view.request.mode.precompiles:
         return None
     from odsbuild.cxx.pch.offer import BaseOffer

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.inputs.include_scan import UnrepeatableError
-from odsbuild.cxx.pipeline.lookup import last_compile
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.store.history import StoredCompile, large_digest
 from odsbuild.cxx.store.other_trees import OtherTrees
@@ -18,14 +17,14 @@ if TYPE_CHECKING:
     from odsbuild.cxx.pipeline.attempts import Accepted
     from odsbuild.cxx.pipeline.prepare import Attempts
     from odsbuild.cxx.reasons import StoredReason
-    from odsbuild.cxx.slicing.reach import Reach
+    from odsbuild.cxx.slicing.reach import FileReach
     from odsbuild.cxx.slicing.unit import TranslationUnit
 
 
 class CompileWriter:
     """Describes an accepted attempt in `stored`. The view was opened before it. Raises PassThroughError."""
 
-    def __init__(self, view: View, attempts: Attempts, accepted: Accepted) -> None:
+    def __init__(self, view: CompileView, attempts: Attempts, accepted: Accepted) -> None:
         self._view = view
         self._request = request = view.request
         self._accepted = accepted
@@ -64,7 +63,7 @@ class CompileWriter:
         """The reasons to compile, with the declarations in place of each tracked header that only `changed`."""
         headers = {path for kind, path, _ in reasons if kind == "file_changed" and path in self.stored.tracked}
         is_by_declaration = any(kind == "declaration_changed" for kind, _, _ in reasons)
-        last = last_compile(self._view) if headers or is_by_declaration else None
+        last = self._request.last_compile() if headers or is_by_declaration else None
         if last is None:
             return reasons
         if headers and self._unit and (data := self._request.cache.get_blob(last.unit)):
@@ -118,15 +117,16 @@ class CompileWriter:
 
     def _describe_unit(self) -> None:
         from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
-        from odsbuild.cxx.slicing.reach import Reach
+        from odsbuild.cxx.slicing.reach import FileReach
         from odsbuild.cxx.slicing.unit import LIBRARY, LostError
 
         view, stored = self._view, self.stored
-        self._obstacle = self._obstacle or unrepeatable_in(view.output().stdout)
+        output = view.output()
+        self._obstacle = self._obstacle or ("not_preprocessed" if output.status else unrepeatable_in(output.stdout))
         self._unit = view.unit()
         try:
             if self._unit:
-                note_unit(view, stored, self._unit, Reach(self._unit))
+                note_unit(view, stored, self._unit, FileReach(self._unit))
         except LostError:
             stored.tracked = {}
         # GCC's depfile leaves out what a precompiled header holds.
@@ -136,7 +136,7 @@ class CompileWriter:
                 stored.whole[path] = "it is inside the precompiled header" if stored.pinned else "it is not tracked"
 
 
-def note_unit(view: View, stored: StoredCompile, unit: TranslationUnit, reach: Reach | None) -> None:
+def note_unit(view: CompileView, stored: StoredCompile, unit: TranslationUnit, reach: FileReach | None) -> None:
     """Make that the unit of a stored compile. Without its `reach`, the file uses what it did. Raises LostError."""
     from odsbuild.cxx.slicing.edit import locates_callers
     from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN
@@ -167,7 +167,7 @@ def note_unit(view: View, stored: StoredCompile, unit: TranslationUnit, reach: R
                 stored.declarations.pop(path, None)
 
 
-def includes_of(view: View, path: str) -> str:
+def includes_of(view: CompileView, path: str) -> str:
     """A digest of all that a file asks the preprocessor to look for, in any branch."""
     scan = view.scans.get(path)
     tested = [f"{name} {is_quoted}" for name, is_quoted in scan.tested]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from odsbuild.support.finished import Finished
 
 
-class View:
+class CompileView:
     """The inputs of a request from now on. `lock` is its source file's, and is held."""
 
     def __init__(self, request: CompileRequest, lock: FileLock) -> None:

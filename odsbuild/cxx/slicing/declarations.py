@@ -36,6 +36,8 @@ IS_TEMPLATE, IS_SPECIALISATION, IS_TRANSPARENT, IS_PROTOTYPE, IS_ANONYMOUS, IS_E
 IS_PROBING = 64
 # An alias that takes no member of a type.
 IS_PLAIN_ALIAS = 128
+# A function that is only declared. A prototype is such a one with no default arguments, which hold code.
+IS_BODILESS = 256
 # Among a file's names, this stands for all the members of the class that follows it, or by itself of every template.
 ALL_MEMBERS = "*"
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.names import CALLER_LOCATIONS
-from odsbuild.cxx.slicing.reach import Reach
+from odsbuild.cxx.slicing.reach import FileReach
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, TranslationUnit
 
 TYPE_CHECKING = False
@@ -34,8 +34,8 @@ class Edit:
         self._pair_visits()
 
     @cached_property
-    def reach(self) -> Reach:
-        return Reach(self.new)
+    def reach(self) -> FileReach:
+        return FileReach(self.new)
 
     def used_changes(self) -> list[StoredReason]:
         """The changes to what the file uses."""
@@ -202,7 +202,7 @@ class Edit:
 class _Users:
     """Finds the unused declarations that may mean a certain other by one of its names."""
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: FileReach) -> None:
         self._reach = reach
         self.followed: set[Declaration] = set()
         self._unused = []

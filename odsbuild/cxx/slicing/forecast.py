@@ -6,7 +6,7 @@ import os
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.slicing.header import ParsedHeader, UsedNames
-from odsbuild.cxx.slicing.reach import Reach
+from odsbuild.cxx.slicing.reach import FileReach
 from odsbuild.cxx.slicing.unit import DeclarationStore, LostError, TranslationUnit
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.support.disk import Disk
@@ -17,7 +17,7 @@ def uses_change(cache: Cache, blob: str, directory: str, path: str, *versions: P
     store = DeclarationStore(cache, Disk())
     try:
         unit = TranslationUnit.from_bytes(store, store.text(blob))
-        usage, macros = UsedNames(Reach(unit).names, set(), set()), MacroTable(store.text(unit.macros))
+        usage, macros = UsedNames(FileReach(unit).names, set(), set()), MacroTable(store.text(unit.macros))
     except LostError:
         return True
     visits = [

@@ -23,7 +23,7 @@ class LibraryNames:
         return name in (self.names if self.owns(namespace) else self.called)
 
 
-class Reach:
+class FileReach:
     """The names that one unit reaches. Raises LostError."""
 
     def __init__(self, unit: TranslationUnit) -> None:

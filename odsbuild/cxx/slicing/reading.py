@@ -40,7 +40,7 @@ _SHORT = 16
 def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> DeclarationList:
     """The declarations in the lined `text` of a file with that `content`. A fragment is inside one of its includer."""
     try:
-        listed = _Reader(MaskedText(text.decode("latin-1"), is_preprocessed=True), content).read(is_fragment)
+        listed = _VisitReader(MaskedText(text.decode("latin-1"), is_preprocessed=True), content).read(is_fragment)
     except NotUnderstoodError as problem:
         listed = DeclarationList()
         listed.fact = place = digest_fields(digest(text), digest(content))
@@ -52,7 +52,9 @@ def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> Declara
     return listed
 
 
-class _Reader:
+class _VisitReader:
+    """Reads the masked text of one visit to a file with that content."""
+
     def __init__(self, masked: MaskedText, content: bytes) -> None:
         self._masked = masked
         self._content = content
@@ -188,6 +190,7 @@ class _Reader:
             | roles.IS_PROTOTYPE * (shape.kind == shapes.PROTOTYPE and "=" not in shape.parameters)
             | roles.IS_PROBING * (not is_function and any(word in shape.code for word in _PROBES))
             | roles.IS_PLAIN_ALIAS * (shape.kind == shapes.ALIAS and not _COMPUTES.search(shape.code))
+            | roles.IS_BODILESS * (shape.kind == shapes.PROTOTYPE)
             | roles.IS_ENUM * ("enum" in shape.specifiers)
             | roles.IS_ANONYMOUS * (ANONYMOUS in shape.scope)
         )

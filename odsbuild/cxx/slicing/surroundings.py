@@ -118,11 +118,11 @@ class Surroundings:
             return is_aliased or not qualified.isdisjoint(spellings) or (name in bare and is_visible(namespace))
 
         known, extra = self._library
+        known = known | {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in self._known}
         for full_name in sorted(extra - known):
             namespace, _, name = full_name.rpartition("::")
             if (name in bare or name == ANY_NAME) and is_visible(namespace):
                 return f"this file also has {full_name.removeprefix('::')}"
-        known = known | {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in self._known}
         for number, each, namespace, is_ahead in self._extras:
             is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and f"{namespace}::{each.name}" in known
             if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
@@ -141,8 +141,17 @@ class Surroundings:
         """Whether a template that the edit instantiates may find an extra declaration that the edit does not name."""
         reach, library = self._edit.reach, self._edit.reach.library
         names, free, reached = self._closure
-        declared = {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in reached} | self._library[0]
+        incomplete = self._library[0] | {
+            f"{reach.namespace_of(number, each)}::{each.name}"
+            for number, each in reached
+            if each.role == roles.FORWARD or each.flags & roles.IS_BODILESS
+        }
         has_code = not all(each.flags & roles.IS_PROTOTYPE for each in self._affected)
+        # A definition only shows where the edit's code or a hand-written template names it, or an alias for it.
+        instantiated = (words(self._text) | free) - {OPERATOR} if has_code else set()
+        for _, each in reached:
+            if each.role == roles.OTHER and each.name in instantiated:
+                instantiated.update(each.uses.split())
         for number, each, namespace, is_ahead in self._extras:
             # A generated specialisation or operator is for a type of its own header.
             is_for_own_type = self._unit.visits[number].kind == GENERATED and each.name not in (
@@ -152,13 +161,12 @@ class Surroundings:
                 continue
             if each.flags & roles.IS_SPECIALISATION:
                 is_found = (each.name in names or each.name in library.names) and self._is_possible(each)
-            elif each.name in names and (each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE):
-                # It may complete what the check only had declared, or define a member of a template.
-                is_found = f"{namespace}::{each.name}" in declared or (
-                    each.role == roles.OTHER and self._is_possible(each)
-                )
             else:
-                is_found = False
+                # It may complete what the check only had declared, or define a member of a template.
+                is_general = each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE
+                is_found = bool(is_general) and each.name in instantiated and f"{namespace}::{each.name}" in incomplete
+                if is_general and each.role == roles.OTHER:
+                    is_found |= each.name in names and has_code and self._is_possible(each)
             # Below the edit, a function is only found by a call in a template, and not in an anonymous namespace.
             if each.role == roles.FUNCTION and has_code and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
                 is_called = each.name in free or each.name in library.called or each.name == OPERATOR

@@ -14,7 +14,7 @@ from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
 from odsbuild.cxx.objects.elf import FORMAT
 from odsbuild.cxx.objects.linking import JOINS_NATIVE_OBJECTS
 from odsbuild.cxx.objects.symbols import pattern_for
-from odsbuild.cxx.pipeline.view import View
+from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError
 from odsbuild.cxx.split.body import DEFINITIONS, DEFINITIONS_GUARD, LIST_GUARD, OP_DEFINITIONS, PreprocessedSource
 from odsbuild.cxx.split.declarations import SourceDeclaration
@@ -58,7 +58,7 @@ class Partitioner:
         self._request = directory.request
         self._command = directory.request.command
         _wait_for_clock(lock)
-        self._view = View(directory.request, lock)
+        self._view = CompileView(directory.request, lock)
         self._disk = self._view.disk
         # To leave a file whole is never wrong, so that needs to be reconsidered only when one of these changes.
         self._watched = [self._command.source]

@@ -13,7 +13,7 @@ from functools import cache
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.reach import Reach
+from odsbuild.cxx.slicing.reach import FileReach
 from odsbuild.cxx.slicing.unit import SOURCE, DeclarationStore, LostError, TranslationUnit
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
@@ -94,7 +94,7 @@ class PinFinder:
             unit = TranslationUnit.from_bytes(self._store, self._store.text(stored.unit))
             files = [os.path.normpath(os.path.join(compile.directory, visit.path)) for visit in unit.visits]
             own = {at for at in unit.tracked() if unit.visits[at].kind == SOURCE or self._is_own(files[at])}
-            return _Trace(Reach(unit), files, own)
+            return _Trace(FileReach(unit), files, own)
         except LostError:
             return None
 
@@ -115,7 +115,7 @@ class _Trace:
     The visits in `own` are to the source file and the tree's generated headers. What they lead to alone has no origin.
     """
 
-    def __init__(self, reach: Reach, files: list[str], own: set[int]) -> None:
+    def __init__(self, reach: FileReach, files: list[str], own: set[int]) -> None:
         self.subjects: dict[str, list[tuple[_Origin, bool]]] = {}
         unit = reach.unit
         reached = [(at, each) for at in unit.tracked() for each in unit.listed(at).declarations if reach.has(at, each)]
