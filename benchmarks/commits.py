@@ -147,6 +147,7 @@ class Trees:
         modules = {self._tree: measure(asking, cwd=self._work).printed.strip(), self._plain: self._work / "plain.cmake"}
         for tree, module in modules.items():
             ours = ["-GNinja", f"-DCMAKE_PROJECT_INCLUDE={module}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+            ours += [f"-DODSBUILD_EXECUTABLE={ODSBUILD}"] * (tree == self._tree)
             measure(["cmake", f"-S{source}", f"-B{tree}", *self._settings.cmake_arguments, *ours], cwd=Path.cwd())
 
     def _build_plainly(self) -> Build:

@@ -15,6 +15,7 @@ TRAIT = "template <class T> struct Trait {\n static int used() { return 1; }\n @
 UNUSED = {
     "comment": (f"@\n{ONE}", "", "// Small.\n/* Very. */", CALL),
     "layout": ("@", ONE, "inline int\none( ) {\n  return 1 ;\n}", CALL),
+    "pointer-style": ("template <class T> struct V {};\nint two(V<int>@a);", " *", "* ", "int f = two(nullptr);"),
     "parameter": ("int two(const char *@, int);", "a", "text", 'int f() { return two("", 1); }'),
     "prototype": (f"@\n{ONE}", "", "int two(int);\nlong three(const char *name);", CALL),
     "body": (f"{ONE}\ninline int two() {{ return @; }}", "2", "1 + 1", CALL),
@@ -51,6 +52,7 @@ USED = {
         "int f = sizeof(n::A) + ask(n::A());",
         "n::tell",
     ),
+    "space": ("inline int one(int a = 3) { return a @ a; }", "- -", "-- -", CALL, "one"),
     "product": ("inline int one(int) { return @; }", "1", "2", "int n = 1, all[] = {n * one(n)};", "one"),
     "default-argument": ("int one(int = @);", "1", "2", CALL, "one"),
     "field": (BOX, "", "long pad;", OPEN, "Box"),

@@ -138,7 +138,6 @@ class CompileWriter:
 
 def note_unit(view: CompileView, stored: StoredCompile, unit: TranslationUnit, reach: FileReach | None) -> None:
     """Make that the unit of a stored compile. Without its `reach`, the file uses what it did. Raises LostError."""
-    from odsbuild.cxx.slicing.edit import locates_callers
     from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN
 
     stored.unit = view.request.cache.put_blob(unit.to_bytes())
@@ -154,7 +153,7 @@ def note_unit(view: CompileView, stored: StoredCompile, unit: TranslationUnit, r
     minds_comments = view.request.compiler.reads_comments or unit.has_hidden_pragmas()
     stored.codes = {
         path: code
-        for path in ([] if minds_comments or (generated and locates_callers(unit)) else generated)
+        for path in ([] if minds_comments or (generated and unit.locates_callers()) else generated)
         if not any(unit.listed(number).holds_line for number in numbers[path])
         if (code := view.code_of(path))
     }

@@ -40,6 +40,8 @@ IS_PLAIN_ALIAS = 128
 IS_BODILESS = 256
 # Among a file's names, this stands for all the members of the class that follows it, or by itself of every template.
 ALL_MEMBERS = "*"
+# As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.
+CALLER_LOCATIONS = {"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location"}
 
 
 class Declaration:

@@ -8,7 +8,6 @@ from functools import cached_property
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.names import CALLER_LOCATIONS
 from odsbuild.cxx.slicing.reach import FileReach
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, TranslationUnit
 
@@ -61,22 +60,19 @@ class Edit:
         self, has_lines_of: Callable[[str], bool], holds: Callable[[str], bool], records_locations: bool
     ) -> Iterator[StoredReason]:
         """The declarations whose locations changed, if the object may hold those. `holds` searches it for a name."""
+        locates_callers = self.new.locates_callers()
         for number, earlier in self.changed.items():
             path = self.new.visits[number].path
             before: dict[str, list[Declaration]] = {}
             for each in reversed(self.old.listed(earlier).declarations):
                 before.setdefault(each.digest, []).append(each)
-            for new in self.new.listed(number).declarations if has_lines_of(path) or self.locates_callers else ():
+            for new in self.new.listed(number).declarations if has_lines_of(path) or locates_callers else ():
                 old = before[new.digest].pop() if before.get(new.digest) else new
-                has_moved = old.place != new.place and (records_locations or self.locates_callers)
+                has_moved = old.place != new.place and (records_locations or locates_callers)
                 # An unused one is in the object if debug information describes it, or a static initialiser needs it.
                 if (has_moved or old.assertions != new.assertions) and (self.reach.has(number, new) or holds(new.name)):
                     yield ("lines_moved", new.subject, path)
                     break
-
-    @cached_property
-    def locates_callers(self) -> bool:
-        return locates_callers(self.new)
 
     @cached_property
     def unused_changes(self) -> dict[int, list[Declaration]]:
@@ -236,14 +232,6 @@ class _Users:
                 sees = is_inside or innermost in self._opened or innermost in user.uses.split()
             if sees:
                 yield other, user
-
-
-def locates_callers(unit: TranslationUnit) -> bool:
-    """Whether a call may put its own line in the object, with no name of a file."""
-    texts = [row[0] for _, row in unit.library_rows()]
-    texts += [each.uses for number in unit.tracked() for each in unit.listed(number).declarations]
-    names = " ".join(texts)
-    return any(name in names for name in CALLER_LOCATIONS)
 
 
 def _digests(declarations: list[Declaration]) -> list[str]:

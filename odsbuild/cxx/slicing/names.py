@@ -14,8 +14,6 @@ ASSERTION = re.compile(
     rf"(?:__assert_fail|llvm_unreachable_internal)\s*+\(\s*+\x02[\x02\s]*+,\s*+"
     rf"({_FILE}\s*+,\s*+(?:\d++|__builtin_LINE\s*+\(\s*+\)))"
 )
-# As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.
-CALLER_LOCATIONS = {"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location"}
 
 _NOT_A_TYPE = (
     r"return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|sizeof|co_\w++"

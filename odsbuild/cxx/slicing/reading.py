@@ -18,7 +18,10 @@ from odsbuild.cxx.text.shapes import DeclarationShape
 from odsbuild.cxx.text.words import is_generated, words
 from odsbuild.support.hashing import digest, digest_fields
 
-_LOOSE_SPACE = re.compile(r" (?:(?<=[\w\x02] )(?![\w\x02])|(?<![\w\x02] )(?=[\w\x02])|(?=[(){};,])|(?<=[(){};,] ))")
+# Without it, two tokens would be one.
+_NEEDED_SPACE = re.compile(
+    r" (?:(?<=[\w\x02] )(?=[\w\x02])|(?<=([-+<>&|:.\[]) )(?=\1)|(?<=[-+*/%&|^<>=!] )(?==)|(?<=- )(?=>)|(?<=\. )(?=\*))"
+)
 _PARAMETER_NAME = re.compile(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
 _NOT_WHOLE_TYPES = words("const volatile struct class enum union typename")
 _OF_THE_CLASS = words("virtual friend using typedef operator")
@@ -214,7 +217,7 @@ class _VisitReader:
         bound = uses - words(free_code(";" * is_member + ";".join(masked.code[start:end] for start, end in spans)))
         tokens = " ".join(code.split())
         if not self._subjects:
-            tokens = _LOOSE_SPACE.sub("", (shape and _without_parameter_names(shape)) or tokens)
+            tokens = _NEEDED_SPACE.sub("\0", (shape and _without_parameter_names(shape)) or tokens).replace(" ", "")
         literals = [literal for span in kept for literal in masked.literals(*span)]
         first, last = masked.line_at(spans[0][0]), masked.line_at(spans[-1][1])
         # A macro's arguments may go on below the line that it expands to.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.slicing.declarations import VERSION, DeclarationList
+from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS, VERSION, DeclarationList
 from odsbuild.cxx.slicing.library import LibraryIndex
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
@@ -192,6 +192,12 @@ class TranslationUnit:
         return any(
             self.listed(number).has_hidden_pragmas for number in self.tracked() if self.visits[number].kind != GENERATED
         )
+
+    def locates_callers(self) -> bool:
+        """Whether a call may put its own line in the object, with no name of a file."""
+        texts = [row[0] for _, row in self.library_rows()]
+        names = " ".join(texts + [each.uses for at in self.tracked() for each in self.listed(at).declarations])
+        return any(name in names for name in CALLER_LOCATIONS)
 
     def refresh_fact(self, visit: Visit) -> None:
         fact = self.store.declarations(visit).fact[:_FACT_LENGTH]

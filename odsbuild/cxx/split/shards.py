@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 
 from odsbuild.cxx.reasons import NotSplitError, Origin
-from odsbuild.cxx.slicing.names import CALLER_LOCATIONS
+from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.split.body import DEFINE, DEFINITIONS, INCLUDE, PRAGMA, UNDEFINE, BodyDirective
 from odsbuild.cxx.split.declarations import SourceDeclaration
 from odsbuild.cxx.split.definitions import NUMBERED_HELPER, GeneratedCode, OpFile

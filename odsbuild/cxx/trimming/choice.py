@@ -8,8 +8,8 @@ from functools import partial
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.slicing.header import HeaderDeclaration, ParsedHeader, UsedNames
-from odsbuild.cxx.slicing.names import CALLER_LOCATIONS
 from odsbuild.cxx.slicing.sections import parsed_header
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 from odsbuild.cxx.text.macros import MacroTable

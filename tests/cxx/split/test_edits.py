@@ -43,6 +43,18 @@ def test_an_edit_compiles_only_what_it_reaches(dialect):
     assert dialect.report().declarations[f"{dialect.build}/gen/Toy/Ops.cpp.inc"] == ["GET_OP_CLASSES", "GET_OP_LIST"]
 
 
+def test_a_hand_written_header_reaches_only_the_pieces_that_use_it(gcc_dialect):
+    dialect = gcc_dialect
+    header = (dialect.root / "include/Ops.h").read_text()
+    dialect.define("", "five()")
+    for used, unused, pieces in ((5, 1, PIECES), (5, 2, set()), (6, 2, {"shard1"})):
+        functions = f"inline int five() {{ return {used}; }}\ninline int spare() {{ return {unused}; }}\n"
+        dialect.write("include/Ops.h", header + functions)
+        assert dialect.launch().stderr == ""
+        assert dialect.compiled() == pieces
+    assert dialect.like_plain()[0] == 6
+
+
 def test_the_number_of_shards_follows_the_number_of_ops():
     assert [shard_count(ops, 12) for ops in (0, 23, 24, 47, 48, 100, 191, 192, 5000)] == [1, 1, 2, 2, 4, 8, 8, 16, 16]
 

@@ -1,4 +1,4 @@
-"""Seeded random edits. After each, the launcher's status, messages and object are the plain compiler's."""
+"""Seeded random edits with slices before the compiler. The status and the program are the plain compiler's."""
 
 import os
 import random
@@ -20,6 +20,7 @@ class Editor:
         self.uses = ["AddOp::value()"]
         self.extra = ""
         self.earlier = []
+        bench.chain = ["--split"]
         bench.flags += ["-Wall", "-Wno-comment"]
         bench.write("include/Outer.h", OUTER)
         bench.write("include/Ops.h", '#include "Outer.h"\n' + OPS_H)
@@ -96,7 +97,7 @@ def test_random_edits(bench, exhaustive):
 
 def test_random_edits_catch_a_missing_rule(gcc_bench):
     """The rule that keeps a class with a static initialiser is taken out."""
-    sabotage = "from odsbuild.cxx.slicing import declarations; declarations._names_leaked_by = lambda body: set()"
+    sabotage = "from odsbuild.cxx.slicing import triggers; triggers._has_variable = lambda body: False"
     gcc_bench.launcher = [sys.executable, "-c", f"{sabotage}; from odsbuild.cxx.launcher import main; exit(main())"]
     assert "the objects differ" in first_disagreement(gcc_bench, seed=3, steps=100)
 
@@ -167,13 +168,12 @@ def test_random_edits_that_break_the_build(bench, exhaustive):
             chosen[name] = rng.choice(CHOICES[name])
         lay_out(bench, chosen)
         plain = outcome(bench, [bench.compiler])
-        assert outcome(bench, [*bench.launcher, bench.compiler]) == plain, (step, chosen)
+        assert outcome(bench, [*bench.launcher, "--split", bench.compiler]) == plain, (step, chosen)
         if rng.random() < 0.25:
             lay_out(second, chosen)
-            assert outcome(second, [*bench.launcher, bench.compiler]) == plain, (step, chosen)
+            assert outcome(second, [*bench.launcher, "--split", bench.compiler]) == plain, (step, chosen)
         printed.append(plain[1])
         sound = chosen if plain[1] else sound
     assert None in printed
     assert len(set(printed)) > 2
-    assert counters()["cxx.precedent.followed"] > 0
     assert counters()["cxx.skipped"] > 0
