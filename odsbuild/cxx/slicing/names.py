@@ -32,7 +32,7 @@ _DECLARATOR = re.compile(
 )
 _TEMPLATE_CONVERSION = re.compile(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
 _UNQUALIFIED_CALL = re.compile(r"(?<![\w:])([A-Za-z_]\w*+)\s*+(?:<[^;(){}]{0,100}>)?\((?!\))")
-_QUALIFIED_NAME = re.compile(r"(?<!\w)\w*+(?:::\s*+\w++)++")
+_QUALIFIED_NAME = re.compile(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 _QUALIFIED = re.compile(r"::\s*+\w++")
 
 
