@@ -17,6 +17,7 @@ UNUSED = {
     "layout": ("@", ONE, "inline int\none( ) {\n  return 1 ;\n}", CALL),
     "pointer-style": ("template <class T> struct V {};\nint two(V<int>@a);", " *", "* ", "int f = two(nullptr);"),
     "parameter": ("int two(const char *@, int);", "a", "text", 'int f() { return two("", 1); }'),
+    "virtual-parameter": (BOX.replace("@", "virtual int run(int @);\n Box(int @);"), "a", "\n count", OPEN),
     "prototype": (f"@\n{ONE}", "", "int two(int);\nlong three(const char *name);", CALL),
     "body": (f"{ONE}\ninline int two() {{ return @; }}", "2", "1 + 1", CALL),
     "class": (f"@\n{ONE}", "struct Spare { int a; };", "", CALL),
@@ -133,6 +134,39 @@ def test_a_typo_that_nobody_uses_fails_the_build(bench):
 def test_a_change_breaks_an_unused_declaration_of_another_header(bench):
     bench.write("include/Other.h", '#include "Util.h"\ninline int three() { return two(); }\n')
     assert edit(bench, f"{ONE}\nint two(@);", "", "int", f'#include "Other.h"\n{CALL}') == "failed"
+
+
+@pytest.mark.parametrize(
+    "keeper",
+    [
+        "static int kept() { return Box().other(); }",
+        "inline int pass() { return Box().other(); }\nstatic int kept() { return pass(); }",
+        "static int kept() { return ask(Box()); }",
+        "template <class T> struct R { static inline int id = T().other(); };\ninline int g() { return R<Box>::id; }",
+    ],
+)
+def test_code_that_is_emitted_though_nothing_uses_it(gcc_bench, keeper):
+    gcc_bench.write("include/Other.h", f"template <class T> int ask(T t) {{ return t.other(); }}\n{keeper}\n")
+    source = '#include "Other.h"\nstruct Mine { int other(); };\nint f() { return ask(Mine()); }'
+    header = "struct Box { int other() { return @; } };"
+    assert edit(gcc_bench, header, "1", "2", source, flags=["-O0"]) == "compiled"
+
+
+def test_an_overload_counts_by_its_parameters_and_not_its_result(bench):
+    header = "struct Load {};\ntemplate <class T> int weigh(T t) { return cost(t); }\nint cost(Load, long = 0);\n"
+    header += "inline int spare() { return @; }"
+    source = "struct Foreign {};\nForeign cost(Load);"
+    assert edit(bench, header, "1", "weigh(Load())", source) == "failed"
+
+
+def test_a_warning_that_is_placed_in_an_option(bench):
+    header = f"{ONE}\ninline int two() {{ return @; }}"
+    assert edit(bench, header, "2", "RATE", CALL, flags=["-DRATE=2.5", "-Wconversion"]) == "compiled"
+
+
+def test_a_warning_of_the_command_prevents_no_skip(bench):
+    header = f"{ONE}\ninline int two() {{ return @; }}"
+    assert edit(bench, header, "2", "3", CALL, flags=["-Dmain_EXPORTS", "-DRATE=1", "-DRATE=2"]) == "skipped"
 
 
 def test_a_layout_that_a_warning_can_hold(gcc_bench):

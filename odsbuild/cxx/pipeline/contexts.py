@@ -156,9 +156,12 @@ class HeaderContext:
 
 
 def located(messages: Messages) -> list[list[Any]]:
-    """The path, line, column and text of each. The driver's own have no line, and are about the command."""
+    """The path, line, column and text of each. The driver's own have no place, and are left out."""
     return [
-        [each.path if each.path.startswith("<") else os.path.realpath(each.path), each.line, each.column, each.text]
+        # The line of a -D option tells only how many others the command has.
+        [each.path, 0, 0, each.text]
+        if each.path.startswith("<")
+        else [os.path.realpath(each.path), each.line, each.column, each.text]
         for each in messages.diagnostics
-        if each.line
+        if each.line or each.path.startswith("<")
     ]

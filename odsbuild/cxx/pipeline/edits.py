@@ -93,7 +93,5 @@ def _held_changes(view: CompileView, hit: Hit, edit: Edit, changed: list[str]) -
         if not is_idle and (
             not edit.changes_only_values(number) or any(hit.holds(each.name.encode()) for each in affected)
         ):
-            what = (
-                "debug information may describe" if compiler.has_debug_information else "object's names are numbered by"
-            )
-            yield ("held", edit.new.visits[number].path, f"the {what} unused code")
+            what = "debug information" if compiler.has_debug_information else "numbered names"
+            yield ("held", edit.new.visits[number].path, f"unused code can alter the object's {what}")

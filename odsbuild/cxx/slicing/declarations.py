@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "5"
+VERSION = "6"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
@@ -38,6 +38,8 @@ IS_PROBING = 64
 IS_PLAIN_ALIAS = 128
 # A function that is only declared. A prototype is such a one with no default arguments, which hold code.
 IS_BODILESS = 256
+# A variable, or a function that is not inline. An object may hold it, and all that it calls, though nothing uses it.
+MAY_BE_EMITTED = 512
 # Among a file's names, this stands for all the members of the class that follows it, or by itself of every template.
 ALL_MEMBERS = "*"
 # As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.
@@ -49,7 +51,7 @@ class Declaration:
 
     __slots__ = (
         *("subject", "namespace", "name", "role", "flags", "triggers", "owner", "uses", "bound", "signature"),
-        *("digest", "interface", "first_line", "last_line", "place", "assertions"),
+        *("digest", "interface", "first_line", "last_line", "place", "assertions", "operands"),
     )
 
     def __init__(
@@ -70,6 +72,7 @@ class Declaration:
         last_line: int = 0,
         place: str = "",
         assertions: str = "",
+        operands: str = "",
     ) -> None:
         # What reports call it: its full name, or in a generated file the op, type or pass that it is part of.
         self.subject = subject
@@ -94,6 +97,8 @@ class Declaration:
         # A digest of where it stands, to the column. And the locations in its assertions.
         self.place = place
         self.assertions = assertions
+        # The names in the parameters that a call must pass, or in the head of a class or a specialisation.
+        self.operands = operands
 
     def free_names(self) -> set[str]:
         return set(self.uses.split()).difference(self.bound.split())

@@ -92,25 +92,39 @@ class Edit:
     @cached_property
     def affected(self) -> dict[int, list[Declaration]]:
         """By visit, the unused changes and the unused declarations that depend on them."""
+        if not self.unused_changes:
+            return {}
+        users = _Users(self.reach)
+        callers = self._dependents(users, minds_bodies=True)
+        # A body only matters to its callers if one of them may be in the object all the same.
+        reached = (each for listed in callers.values() for each in listed)
+        is_emitted = any(each.flags & roles.MAY_BE_EMITTED or self._is_implied(each) for each in reached)
+        return callers if is_emitted else self._dependents(users, minds_bodies=False)
+
+    def _dependents(self, users: _Users, minds_bodies: bool) -> dict[int, list[Declaration]]:
         found = {number: list(changes) for number, changes in self.unused_changes.items()}
         pending = []
         for number, changes in found.items():
-            # If only a function's body changed, both versions have one interface, and no caller can tell.
+            # If only a function's body changed, both versions have one interface.
             bodies = Counter(each.interface for each in changes if not each.flags & roles.IS_TRANSPARENT)
-            pending += [self._as_named(number, each) for each in changes if bodies[each.interface] != 2]
-        users = _Users(self.reach) if pending else None
-        seen = {each for changes in found.values() for each in changes}
-        while users and pending:
+            pending += [self._as_named(number, each) for each in changes if minds_bodies or bodies[each.interface] != 2]
+        seen, followed = {each for changes in found.values() for each in changes}, set()
+        while pending:
             number, used = pending.pop()
-            for name in used.triggers or ():
+            for name in [*(used.triggers or ()), *([used.owner] if self._is_implied(used) else ())]:
                 for other, user in users.of(number, used, name):
                     if user not in seen:
                         seen.add(user)
                         found.setdefault(other, []).append(user)
-                    if user not in users.followed and (user.flags & roles.IS_TRANSPARENT or name in user.signature):
-                        users.followed.add(user)
+                    is_open = minds_bodies or user.flags & roles.IS_TRANSPARENT or name in user.signature
+                    if is_open and user not in followed:
+                        followed.add(user)
                         pending.append(self._as_named(other, user))
         return found
+
+    def _is_implied(self, each: Declaration) -> bool:
+        """Whether a template that the file has reached may call that member, of whatever class it is given."""
+        return bool(each.owner) and each.name in self.reach.names
 
     def changed_text(self, number: int) -> str:
         """The lines of a visit that only one version has, or else those of its affected declarations."""
@@ -200,7 +214,6 @@ class _Users:
 
     def __init__(self, reach: FileReach) -> None:
         self._reach = reach
-        self.followed: set[Declaration] = set()
         self._unused = []
         self._opened: set[str] = set()
         last_include = max((row[0] for row in reach.unit.listed(0).includes), default=0)

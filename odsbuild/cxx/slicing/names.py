@@ -19,7 +19,7 @@ _NOT_A_TYPE = (
     r"return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|sizeof|co_\w++"
     r"|not|not_eq|and|or|xor|bitand|bitor|compl"
 )
-_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|<(?!<)[^;(){{}}|&]{{0,200}}>|\[\[[\w:]*+\]\])\s*+"
+_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|<(?!<)[^;(){{}}|&?]{{0,200}}>|\[\[[\w:]*+\]\])\s*+"
 # `a * b(c)` may be a product, unless what follows can only be a function's parameters.
 _PARAMETERS = (
     rf"(?:[^;(){{}}]*+\)\s*+(?:const|override|final|\{{)|(?:int|bool|unsigned|void)[,)]"

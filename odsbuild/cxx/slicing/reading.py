@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from itertools import chain
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
 from odsbuild.cxx.slicing.names import ASSERTION, free_code, used_names
-from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, is_deduction_guide
+from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, has_variable, is_deduction_guide
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_definitions, title_of
 from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
@@ -102,8 +103,11 @@ class _VisitReader:
     def _add(self, shape: DeclarationShape) -> None:
         namespace = namespace_of(shape.scope)
         need = self._finder.need_of(shape, namespace)
-        members = self._members_of(shape) if need.triggers and not self._subjects else []
-        each = self._describe(shape, namespace, [member for member, _ in members])
+        parts = [] if self._subjects else self._parts_of(shape)
+        members = [(part, access) for part, access in parts if need.triggers and _stands_apart(part, shape)]
+        apart = {member for member, _ in members}
+        inner = [part for part, _ in parts if part not in apart]
+        each = self._describe(shape, namespace, [member for member, _ in members], inner)
         each.triggers, each.role = need.triggers, _role_of(shape, self._has_lasting_pragma)
         if self._subjects:
             each.subject = self._subjects.of(each.first_line, namespace, shape.name, need.owner, self._finder.types)
@@ -120,14 +124,14 @@ class _VisitReader:
         if shape.name == shapes.OPERATOR and need.owner:
             self._add_hiding(shape, namespace)
         for member, access in members:
-            part = self._describe(member, namespace, None)
+            part = self._describe(member, namespace, None, [])
             part.role, part.triggers, part.owner = roles.MEMBER, [member.name], shape.name
             part.subject, part.flags = f"{each.subject}::{member.name}", part.flags | (each.flags & roles.IS_TEMPLATE)
             part.digest, part.interface = (
                 digest_fields(each.subject, each.signature, access, seen)[:_SHORT]
                 for seen in (part.digest, part.digest if shape.is_template else part.interface)
             )
-            part.flags |= roles.IS_TRANSPARENT * shape.is_template
+            part.flags = part.flags & ~roles.MAY_BE_EMITTED | roles.IS_TRANSPARENT * shape.is_template
             self._found.append((member.start, part))
 
     def _add_hiding(self, operator: DeclarationShape, namespace: str) -> None:
@@ -143,32 +147,33 @@ class _VisitReader:
             else:
                 self._found.append((operator.start, hiding))
 
-    def _members_of(self, shape: DeclarationShape) -> list[tuple[DeclarationShape, str]]:
-        """The member functions that only their names reach, each with its access."""
+    def _parts_of(self, shape: DeclarationShape) -> list[tuple[DeclarationShape, str]]:
+        """The declarations in a class, each with its access."""
         code = self._masked.code
         if shape.kind != shapes.TYPE or shape.head.mark != "{" or "enum" in shape.specifiers:
             return []
         start, end = shape.head.position + 1, code.rindex("}", shape.start, shape.end)
         outline = Outline(self._masked, start, end)
-        members, access = [], ""
+        parts, access = [], ""
         for entry in outline.entries if outline.stopped_at is None else ():
             access = "".join(re.findall(r"\w++", code[start : entry.start])[-1:]) or access
-            member, start = DeclarationShape(entry, code), entry.end
-            # A template's prototypes are instantiated with it, so only bodies can be told apart.
-            kinds = (shapes.FUNCTION,) if shape.is_template else (shapes.FUNCTION, shapes.PROTOTYPE)
-            is_plain = member.kind in kinds and _OF_THE_CLASS.isdisjoint(words(entry.head.flat))
-            is_named = member.name.isascii() and member.name != shape.name and member.name not in IMPLICIT_NAMES
-            if is_plain and is_named and not {"override", "final"} & words(member.signature) and not member.owner:
-                members.append((member, access))
-        return members
+            parts.append((DeclarationShape(entry, code), access))
+            start = entry.end
+        return parts
 
-    def _describe(self, shape: DeclarationShape, namespace: str, members: list[DeclarationShape] | None) -> Declaration:
-        """All but its triggers and its role. The `members` are left out of it. With None, it is one itself."""
+    def _describe(
+        self,
+        shape: DeclarationShape,
+        namespace: str,
+        members: list[DeclarationShape] | None,
+        inner: list[DeclarationShape],
+    ) -> Declaration:
+        """All but its triggers and its role. It has the `inner` parts, but not the `members`. With None, it is one."""
         spans, start = [], shape.start
         for member in members or ():
             spans.append((start, member.signature_end if shape.is_template else member.start))
             start = member.end
-        each = self._measure([*spans, (start, shape.end)], shape.scope, shape, members is None)
+        each = self._measure([*spans, (start, shape.end)], shape.scope, [shape, *inner], members is None)
         if members and shape.is_template:
             # To declare a member is not to use it.
             outside = [self._masked.code[start:end] for start, end in (*spans, (start, shape.end))]
@@ -181,11 +186,14 @@ class _VisitReader:
         each.signature = (
             " ".join(sorted(used_names(shape.signature))) if is_function or shape.kind == shapes.TYPE else ""
         )
+        # A call need not pass the parameters that have defaults.
+        required = shape.parameters.partition("=")[0] if is_function and not shape.is_specialisation else None
+        each.operands = each.signature if required is None else " ".join(sorted(used_names(required)))
         is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters
         is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
         each.interface = each.digest
         if not is_transparent and shape.kind == shapes.FUNCTION:
-            each.interface = self._measure([(shape.start, shape.signature_end)], shape.scope, None).digest
+            each.interface = self._measure([(shape.start, shape.signature_end)], shape.scope, []).digest
         each.flags = (
             roles.IS_TEMPLATE * shape.is_template
             | roles.IS_SPECIALISATION * shape.is_specialisation
@@ -196,13 +204,14 @@ class _VisitReader:
             | roles.IS_BODILESS * (shape.kind == shapes.PROTOTYPE)
             | roles.IS_ENUM * ("enum" in shape.specifiers)
             | roles.IS_ANONYMOUS * (ANONYMOUS in shape.scope)
+            | roles.MAY_BE_EMITTED * _may_be_emitted(shape)
         )
         return each
 
     def _measure(
-        self, spans: list[tuple[int, int]], scope: Scope, shape: DeclarationShape | None, is_member: bool = False
+        self, spans: list[tuple[int, int]], scope: Scope, held: list[DeclarationShape], is_member: bool = False
     ) -> Declaration:
-        """The names, the digest and the place of those stretches of the text."""
+        """The names, the digest and the place of those stretches of the text, which hold those shapes."""
         masked = self._masked
         kept, assertions = [], []
         for start, end in spans:
@@ -217,7 +226,9 @@ class _VisitReader:
         bound = uses - words(free_code(";" * is_member + ";".join(masked.code[start:end] for start, end in spans)))
         tokens = " ".join(code.split())
         if not self._subjects:
-            tokens = _NEEDED_SPACE.sub("\0", (shape and _without_parameter_names(shape)) or tokens).replace(" ", "")
+            bounds = sorted(at for span in chain(kept, *map(_parameter_names, held)) for at in span)
+            tokens = " ".join(masked.code[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
+            tokens = _NEEDED_SPACE.sub("\0", " ".join(tokens.split())).replace(" ", "")
         literals = [literal for span in kept for literal in masked.literals(*span)]
         first, last = masked.line_at(spans[0][0]), masked.line_at(spans[-1][1])
         # A macro's arguments may go on below the line that it expands to.
@@ -240,7 +251,7 @@ class _VisitReader:
         code = self._masked.code
         if code[start:].strip():
             start = len(code) - len(code[start:].lstrip())
-            each = self._measure([(start, len(code.rstrip()))], (), None)
+            each = self._measure([(start, len(code.rstrip()))], (), [])
             each.subject = self._subjects.section_at(each.first_line) if self._subjects else f"line {each.first_line}"
             each.interface, each.flags = each.digest, roles.IS_TRANSPARENT
             # A fragment goes with the declaration that it is in, unless it acts outside that.
@@ -325,19 +336,32 @@ def _role_of(shape: DeclarationShape, has_lasting_pragma: bool) -> str:
     return roles.OPAQUE if is_unknown else roles.OTHER
 
 
-def _without_parameter_names(shape: DeclarationShape) -> str:
-    """The tokens of a prototype, less the names of its parameters. Nothing for any other declaration."""
-    if shape.kind != shapes.PROTOTYPE or not set(shape.parameters).isdisjoint("({["):
-        return ""
+def _stands_apart(part: DeclarationShape, owner: DeclarationShape) -> bool:
+    """Whether it is a member function that only its name reaches."""
+    # A template's prototypes are instantiated with it, so only bodies can be told apart.
+    kinds = (shapes.FUNCTION,) if owner.is_template else (shapes.FUNCTION, shapes.PROTOTYPE)
+    is_plain = part.kind in kinds and _OF_THE_CLASS.isdisjoint(words(part.head.flat))
+    is_named = part.name.isascii() and part.name != owner.name and part.name not in IMPLICIT_NAMES
+    return is_plain and is_named and not {"override", "final"} & words(part.signature) and not part.owner
 
-    def shortened(found: re.Match[str]) -> str:
+
+def _may_be_emitted(shape: DeclarationShape) -> bool:
+    if shape.kind == shapes.FUNCTION:
+        return not shape.is_template and shape.specifiers.isdisjoint(("inline", "constexpr", "consteval"))
+    return shape.kind == shapes.VARIABLE or (shape.kind == shapes.TYPE and has_variable(shape.code))
+
+
+def _parameter_names(shape: DeclarationShape) -> list[tuple[int, int]]:
+    """Where a prototype names its parameters. Nothing for any other declaration."""
+    is_constructor = shape.kind == shapes.UNKNOWN and shape.parameters[:1].isalpha() and shape.code.endswith(");")
+    if not (shape.kind == shapes.PROTOTYPE or is_constructor) or not set(shape.parameters).isdisjoint("({["):
+        return []
+    named, opening, spans = re.findall(r"\w++", shape.code), shape.head.position + 1, []
+    for found in _PARAMETER_NAME.finditer(shape.parameters) if len(named) < 200 else ():
         before = shape.parameters[: found.start(2)]
         # In template arguments or a default value, `a * b` may be a product.
         is_outermost = before.count("<") == before.count(">") and "=" not in before
         is_name = is_outermost and found[1] not in _NOT_WHOLE_TYPES and found[2] not in shapes.KEYWORDS
-        return found[1] if is_name and not found[2].startswith("_") and named.count(found[2]) == 1 else found[0]
-
-    named = re.findall(r"\w++", shape.code)
-    opening = shape.head.position - shape.start + 1
-    parameters = _PARAMETER_NAME.sub(shortened, shape.parameters) if len(named) < 200 else shape.parameters
-    return " ".join(f"{shape.code[:opening]}{parameters}{shape.code[opening + len(shape.parameters) :]}".split())
+        if is_name and not found[2].startswith("_") and named.count(found[2]) == 1:
+            spans.append((opening + found.start(2), opening + found.end(2)))
+    return spans

@@ -184,7 +184,7 @@ class Surroundings:
     def _is_possible(self, each: Declaration) -> bool:
         """Whether the edit may come by all the types that it is for."""
         owner = each.subject.rpartition("::")[0].rpartition("::")[2]
-        return self._foreign_types.isdisjoint({*each.signature.split(), owner} - {each.name})
+        return self._foreign_types.isdisjoint({*each.operands.split(), owner} - {each.name})
 
     @cached_property
     def _associated(self) -> set[str]:

@@ -96,7 +96,7 @@ class TriggerFinder:
         body = shape.code[shape.signature_end - shape.start :]
         if "enum" in shape.specifiers:
             self._enums.add(shape.name)
-        elif not shape.is_template and _has_variable(body):
+        elif not shape.is_template and has_variable(body):
             need.triggers = None
         elif need.triggers is not None:
             friends = (_CALL.match(_without_arguments(friend)) for friend in _FRIEND.findall(body))
@@ -172,7 +172,7 @@ def _is_constant(shape: DeclarationShape) -> bool:
     return is_constant and not shape.owner and "extern" not in shape.specifiers
 
 
-def _has_variable(body: str) -> bool:
+def has_variable(body: str) -> bool:
     """Whether a class has an inline variable, whose initialiser runs."""
     members = _INLINE_MEMBER.findall(body)
     return any("constexpr" not in member and not _CALL.match(_without_arguments(member)) for member in members)
