@@ -105,9 +105,9 @@ USED = {
 }
 
 
-def edit(bench, header, before, after, source, flags=("-Wall",)):
+def edit(bench, header, before, after, source, flags=("-Wall",), above=""):
     """What the launcher does after that edit. All its results are held against the plain compiler's."""
-    bench.write("src/main.cpp", f'#include "Util.h"\n{source}\n')
+    bench.write("src/main.cpp", f'{above}#include "Util.h"\n{source}\n')
     referee = Referee(bench)
     for text in (before, after):
         bench.write("include/Util.h", f"#pragma once\n{header.replace('@', text)}\n")
@@ -167,6 +167,14 @@ def test_a_warning_that_is_placed_in_an_option(bench):
 def test_a_warning_of_the_command_prevents_no_skip(bench):
     header = f"{ONE}\ninline int two() {{ return @; }}"
     assert edit(bench, header, "2", "3", CALL, flags=["-Dmain_EXPORTS", "-DRATE=1", "-DRATE=2"]) == "skipped"
+
+
+@pytest.mark.parametrize("after, outcome", [("3", "skipped"), ("narrow(2.5)", "compiled")])
+def test_a_warning_in_a_template_that_the_file_instantiates(bench, after, outcome):
+    bench.write("include/Other.h", "#pragma once\ntemplate <class T> int narrow(T value) { return value; }\n")
+    header = '#include "Other.h"\ninline int two() { return @; }'
+    source, above = "int f() { return narrow(1.5); }", '#include "Other.h"\n'
+    assert edit(bench, header, "2", after, source, flags=["-Wconversion"], above=above) == outcome
 
 
 def test_a_layout_that_a_warning_can_hold(gcc_bench):

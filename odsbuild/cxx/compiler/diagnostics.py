@@ -19,6 +19,7 @@ _FLAG = re.compile(r"\[(?:-Werror,)?-W(?:error=)?([\w+#-]+)=?(?:,[^\]]*)?\]\Z")
 _GUTTER = re.compile(rb" *(\d+)(?= \|)")
 _QUOTED = re.compile("['\u2018](.*?)['\u2019]")
 _INSTANCE = re.compile(rb"(?m)[Ii]n instantiation of (.*?)(?: requested here|:)$")
+_REQUEST = re.compile(rb"(?m)^(\S.*?):(\d+):(?:\d+:)? (?:note: in .* requested|  required from) here$")
 _OF_DISUSE = re.compile(r"unused-(?:function|member-function|template|const-variable)|unneeded-.*")
 
 
@@ -50,6 +51,12 @@ class Diagnostic:
     def instance(self) -> bytes:
         """The innermost template instance that it arose in, if any."""
         return found[1] if (found := _INSTANCE.search(plain(b"".join(self.lines)))) else b""
+
+    @property
+    def requester(self) -> tuple[str, int]:
+        """The path and line of the outermost code that instantiated the template in which it arose, if any."""
+        places = _REQUEST.findall(plain(b"".join(self.lines))) or [(b"", b"0")]
+        return os.fsdecode(places[-1][0]), int(places[-1][1])
 
     @property
     def is_of_disuse(self) -> bool:

@@ -140,6 +140,12 @@ class Checker:
         if check["messages"] is None or not messages.is_understood:
             return False
         source = os.path.realpath(self._view.request.command.source)
+        # The file's own code may instantiate a template of those headers, which the check does not.
+        messages.diagnostics = [
+            each
+            for each in messages.diagnostics
+            if each.requester[1] <= source_line or os.path.realpath(each.requester[0]) != source
+        ]
         own = [
             row
             for row in located(messages)
