@@ -97,7 +97,7 @@ def test_random_edits(bench, exhaustive):
 
 def test_random_edits_catch_a_missing_rule(gcc_bench):
     """The rule that keeps a class with a static initialiser is taken out."""
-    sabotage = "from odsbuild.cxx.slicing import triggers; triggers._has_variable = lambda body: False"
+    sabotage = "from odsbuild.cxx.slicing import triggers; triggers.has_variable = lambda body: False"
     gcc_bench.launcher = [sys.executable, "-c", f"{sabotage}; from odsbuild.cxx.launcher import main; exit(main())"]
     assert "the objects differ" in first_disagreement(gcc_bench, seed=3, steps=100)
 
