@@ -11,13 +11,13 @@ import click
 
 from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
-from odsbuild.project.file import BACKENDS, PROJECT_FILE
+from odsbuild.project.file import BACKENDS
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.resources import rules_path
 from odsbuild.trees import driver
 from odsbuild.trees.cmake.files import write_launchers
 from odsbuild.trees.cmake.tree import CMakeTree
-from odsbuild.trees.opening import configured_tree
+from odsbuild.trees.opening import configured_tree, project_file_of
 from odsbuild.trees.project.configure import configure as configure_tree
 from odsbuild.trees.project.configure import new_settings
 
@@ -58,10 +58,9 @@ def configure(
     Example:
       odsbuild configure --fragment build/odsbuild.ninja
     """
-    plan = configure_tree(
-        build_dir,
-        new_settings(PROJECT_FILE, fragment=fragment, manifest=manifest, ninja_dir=ninja_dir, backend=backend),
-    )
+    project_file = project_file_of(build_dir)
+    settings = new_settings(project_file, fragment=fragment, manifest=manifest, ninja_dir=ninja_dir, backend=backend)
+    plan = configure_tree(build_dir, settings)
     outputs = [os.path.relpath(job.output, plan.tree) for job in plan.all_jobs()]
     if as_json:
         print_json(ConfigureJson(manifest=plan.manifest_path, outputs=outputs))

@@ -14,7 +14,7 @@ from odsbuild.cache import upkeep
 from odsbuild.cache.settings import parse_size
 from odsbuild.cache.store import Cache
 from odsbuild.cli.completion import complete_output
-from odsbuild.cli.options import build_dir_option, json_option, print_json
+from odsbuild.cli.options import any_build_dir_option, build_dir_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Span, Terminal, ago, count, duration, short, size
 from odsbuild.engine.journal import CAUSES, RESTORED
 from odsbuild.reports.health import cache as reports
@@ -39,6 +39,7 @@ def cache() -> None:
 
 
 @cache.command(short_help="Show hits, misses, time saved and size.")
+@any_build_dir_option
 @click.option("--zero", is_flag=True, help="Print the counters, then set them to zero.")
 @json_option
 def stats(zero: bool, as_json: bool) -> None:
@@ -100,17 +101,21 @@ def _generator_rows(found: reports.Statistics) -> list[list[Span]]:
 
 def _compiler_rows(found: reports.Statistics) -> list[list[Span]]:
     cxx = found.cxx
-    counts = {"compiled": cxx.compiled_whole, "compiled with slices": cxx.compiled_with_slices}
-    for title, reasons in (("passed", cxx.passed_through), ("fallback", cxx.fallbacks), ("not stored", cxx.not_stored)):
-        counts.update({f"{title}: {reason}": number for reason, number in reasons.items()})
-    counts.update({f"base {what}": number for what, number in cxx.bases.items()})
-    counts.update({f"no base: {reason}": number for reason, number in cxx.without_base.items()})
-    counts.update({"split": cxx.split} if cxx.split else {})
-    counts.update({f"not split: {reason}": number for reason, number in cxx.not_split.items()})
-    if not cxx.compiles_avoided and not any(counts.values()):
+    counts = {"compiled": cxx["compiled_whole"], "compiled with slices": cxx["compiled_with_slices"]}
+    for title, numbers in (
+        ("passed: ", cxx["passed_through"]),
+        ("fallback: ", cxx["fallbacks"]),
+        ("not stored: ", cxx["not_stored"]),
+        ("base ", cxx["bases"]),
+        ("no base: ", cxx["without_base"]),
+        ("", {"split": cxx["split"]}),
+        ("not split: ", cxx["not_split"]),
+    ):
+        counts.update({f"{title}{name}": number for name, number in numbers.items()})
+    if not cxx["compiles_avoided"] and not any(counts.values()):
         return []
-    saved = f"{duration(cxx.seconds_saved)} of compiler time saved"
-    return _section("Compiles avoided", f"{cxx.compiles_avoided:,}", saved, f"bold {GOOD}") + _rows(counts, {})
+    saved = f"{duration(cxx['seconds_saved'])} of compiler time saved"
+    return _section("Compiles avoided", f"{cxx['compiles_avoided']:,}", saved, f"bold {GOOD}") + _rows(counts, {})
 
 
 def _size_rows(found: reports.Statistics) -> list[list[Span]]:
@@ -128,6 +133,7 @@ class ListJson(TypedDict):
 
 
 @cache.command("list")
+@any_build_dir_option
 @click.option("--kind", default="output", show_default=True, help="A kind that `cache stats` names, or `all`.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the N most recently used.")
 @json_option
@@ -230,6 +236,7 @@ class CheckJson(TypedDict):
 
 
 @cache.command(short_help="Check every file against its checksum.")
+@any_build_dir_option
 @click.option("--repair", is_flag=True, help="Remove what is damaged. The next build makes it again.")
 @json_option
 def verify(repair: bool, as_json: bool) -> None:

@@ -36,4 +36,4 @@ def complete_subject(context: click.Context, _parameter: click.Parameter, start:
 def _tree(context: click.Context) -> BuildTree:
     # While completing, click parses the options but calls no command, so -C has not taken effect.
     directory = context.find_root().params.get("directory") or ""
-    return open_tree(os.path.join(directory, context.params.get("build_dir") or "build"))
+    return open_tree(os.path.join(directory, context.params["build_dir"]))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TypedDict, TypeVar
 
@@ -30,9 +31,19 @@ from odsbuild.cli.terminal import (
 from odsbuild.engine.journal import FAILED, RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
 from odsbuild.reports.history.explain import NOT_BUILT, Explainer, Explanation, ExplanationJson
+from odsbuild.reports.impact.affected import affected_by
 from odsbuild.reports.model.compile_index import read_compiles
 from odsbuild.reports.model.compiles import ObjectJson, ObjectReport, explain_object, object_reports
-from odsbuild.reports.model.lookup import find_outputs, known_outputs, matching_outputs
+from odsbuild.reports.model.lookup import (
+    Place,
+    PlaceJson,
+    Sources,
+    known_outputs,
+    matching_outputs,
+    nearest,
+    output_name,
+)
+from odsbuild.support.errors import UsageError
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import is_digest
 from odsbuild.trees.opening import open_tree
@@ -52,6 +63,7 @@ class ExplainJson(TypedDict):
 
     outputs: list[ExplanationJson]
     objects: list[ObjectJson]
+    records: list[PlaceJson]  # those that were named
 
 
 @click.command(short_help="Say why an output or an object was made, restored or spared.")
@@ -62,46 +74,76 @@ class ExplainJson(TypedDict):
 def explain(build_dir: str, show_all: bool, as_json: bool, output: tuple[str, ...]) -> None:
     """Say why each NAME last ran, was restored from the cache, was spared, or was compiled or skipped.
 
-    A NAME is a generated file, an object file or a C++ source; the end of its path is enough. With none, all of them
-    are explained, the latest first.
+    A NAME is a generated file, an object file or a C++ source; the end of its path is enough. It may also be a record,
+    as Calc_AddOp, calc.add or calc::AddOp, and then stands for all that depends on that. With none, everything is
+    explained, the latest first.
 
     \b
     Example:
       odsbuild explain CalcOps.h.inc CalcOps.cpp
     """
     tree = open_tree(build_dir)
-    tree_outputs, objects = _named(tree, output) if output else _everything(tree)
+    subjects = _named(tree, output) if output else _everything(tree)
     explainer = Explainer(tree, View(Cache()))
-    explanations = [explainer.explain(tree_output) for tree_output in tree_outputs]
+    explanations, objects = list(map(explainer.explain, subjects.outputs.values())), list(subjects.objects.values())
     if as_json:
         print_json(
-            ExplainJson(outputs=[each.to_json() for each in explanations], objects=[each.to_json() for each in objects])
+            ExplainJson(
+                outputs=[each.to_json() for each in explanations],
+                objects=[each.to_json() for each in objects],
+                records=[each.to_json() for each in subjects.records],
+            )
         )
         return
     printer = _StoryPrinter(tree.path, None if show_all else _MOST_LINES)
-    most = None if show_all or output else _MOST_GROUPS
-    printer.stories([[each] for each in explanations] if output else _grouped(explanations), printer.group, most)
-    printer.stories([[each] for each in objects] if output else _grouped_objects(objects), printer.objects, most)
+    if subjects.records:
+        printer.records(subjects)
+    is_listed = bool(output) and not subjects.records
+    most = None if show_all or is_listed else _MOST_GROUPS
+    printer.stories([[each] for each in explanations] if is_listed else _grouped(explanations), printer.group, most)
+    printer.stories([[each] for each in objects] if is_listed else _grouped_objects(objects), printer.objects, most)
 
 
-def _everything(tree: BuildTree) -> tuple[list[TreeOutput], list[ObjectReport]]:
-    living = {each.object for each in read_compiles(tree)}
+@dataclass
+class _Subjects:
+    """What is to be explained, each by its path, and the records that were named in place of some."""
+
+    outputs: dict[str, TreeOutput] = field(default_factory=dict)
+    objects: dict[str, ObjectReport] = field(default_factory=dict)
+    records: list[Place] = field(default_factory=list)
+
+    def add(self, outputs: Iterable[TreeOutput] = (), objects: Iterable[ObjectReport] = ()) -> None:
+        self.outputs.update((each.job.output, each) for each in outputs)
+        self.objects.update((each.object, each) for each in objects)
+
+
+def _everything(tree: BuildTree) -> _Subjects:
+    living, subjects = {each.object for each in read_compiles(tree)}, _Subjects()
     objects = [report for report in object_reports(tree.path) if report.object in living]
-    return tree.outputs() if objects else known_outputs(tree), objects
+    subjects.add(tree.outputs() if objects else known_outputs(tree), objects)
+    return subjects
 
 
-def _named(tree: BuildTree, names: tuple[str, ...]) -> tuple[list[TreeOutput], list[ObjectReport]]:
-    known, reports = tree.outputs(), cache(lambda: object_reports(tree.path))
-    tree_outputs: dict[str, TreeOutput] = {}
-    objects: dict[str, ObjectReport] = {}
+def _named(tree: BuildTree, names: tuple[str, ...]) -> _Subjects:
+    known, reports, subjects = tree.outputs(), cache(lambda: object_reports(tree.path)), _Subjects()
+    sources = Sources(tree, View(Cache()), known) if known else None
     for name in names:
         if found := matching_outputs(tree, known, name):
-            tree_outputs.update((each.job.output, each) for each in found)
+            subjects.add(found)
         elif made := [*filter(None, [explain_object(tree.path, name)])] or _objects_named(reports(), name):
-            objects.update((each.object, each) for each in made)
+            subjects.add(objects=made)
+        elif sources and os.sep not in name and sources.find_record(name):
+            reached = affected_by(sources, name)
+            outputs = {each.output for each in reached.outputs}
+            subjects.records += reached.definitions
+            subjects.add(each for each in known if output_name(tree, each.job) in outputs)
+            subjects.add(objects=(each for each in reports() if each.object in reached.objects))
         else:
-            find_outputs(tree, known, name, (path for each in reports() for path in (each.object, each.source) if path))
-    return list(tree_outputs.values()), list(objects.values())
+            paths = [each.job.output for each in known]
+            paths += [path for each in reports() for path in (each.object, each.source) if path]
+            hint = nearest(name, paths) or (sources and sources.nearest_record(name)) or "`odsbuild explain` lists them"
+            raise UsageError(f"no output, object or record is named '{name}'", hint=hint)
+    return subjects
 
 
 def _objects_named(reports: list[ObjectReport], name: str) -> list[ObjectReport]:
@@ -155,6 +197,13 @@ class _StoryPrinter:
         self._tree = tree
         self._most = most
         self._has_begun = False
+
+    def records(self, subjects: _Subjects) -> None:
+        self._has_begun = True
+        for place in subjects.records:
+            self.terminal.line((place.name, f"bold {NAME}"), (f" ({short(place.file)}:{place.line})", FAINT))
+        reach = f"{count(len(subjects.outputs), 'output')} and {count(len(subjects.objects), 'object')}"
+        self.terminal.line((f"  reaches {reach}. This is what last happened to them.", FAINT))
 
     def stories(self, groups: list[list[_Story]], tell: Callable[[list[_Story]], None], most: int | None) -> None:
         for group in groups[:most]:

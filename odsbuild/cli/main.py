@@ -49,10 +49,11 @@ class _LazyCommands(click.Group):
 
 @click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("-C", "directory", type=click.Path(exists=True, file_okay=False), help="Change to this directory first.")
+@click.option("-B", "build_dir", metavar="BUILD", help="The build tree, as after the command.")
 @click.option("--no-cache", "cache_mode", flag_value="off", help="Neither read nor write the cache.")
 @click.option("--read-only-cache", "cache_mode", flag_value="read-only", help="Read the cache, but never write it.")
 @click.version_option(__version__)
-def odsbuild(directory: str | None, cache_mode: str | None) -> None:
+def odsbuild(directory: str | None, build_dir: str | None, cache_mode: str | None) -> None:
     """Incremental builds for MLIR's ODS: regenerate only what depends on the records that changed.
 
     \b

@@ -6,8 +6,30 @@ import json
 
 import click
 
+from odsbuild.trees.opening import usual_tree
+
+
+def _chosen_tree(context: click.Context, _parameter: click.Parameter, given: str | None) -> str:
+    shared = context.find_root().params
+    # While completing, click calls no command, so -C has not taken effect.
+    start = shared.get("directory") if context.resilient_parsing else None
+    return given or shared.get("build_dir") or usual_tree(start or ".")
+
+
+def _note_shared_cache(context: click.Context, _parameter: click.Parameter, given: str | None) -> None:
+    if given and not context.resilient_parsing:
+        click.echo("odsbuild: note: all build trees share this cache; `odsbuild status` tells of one", err=True)
+
+
 build_dir_option = click.option(
-    "-B", "build_dir", default="build", show_default=True, metavar="BUILD", help="The build tree."
+    "-B",
+    "build_dir",
+    metavar="BUILD",
+    callback=_chosen_tree,
+    help="The build tree.  [default: build, or the tree that you are in]",
+)
+any_build_dir_option = click.option(
+    "-B", metavar="BUILD", callback=_note_shared_cache, expose_value=False, help="Any build tree: all share the cache."
 )
 jobs_option = click.option(
     "-j",

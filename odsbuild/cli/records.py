@@ -5,25 +5,31 @@ from __future__ import annotations
 import json
 import os
 from fnmatch import fnmatchcase
+from functools import cache
+from itertools import chain
 
 import click
 
+from odsbuild.backends.interface import Job
 from odsbuild.backends.mlir import ToolNotFoundError, find_mlir
-from odsbuild.cli.options import json_option
+from odsbuild.cli.options import build_dir_option, json_option
 from odsbuild.cli.terminal import FAINT, NAME, Terminal, count, short
 from odsbuild.evaluator.definition import printable
 from odsbuild.evaluator.evaluate import load_records
 from odsbuild.evaluator.limits import deep_recursion
 from odsbuild.evaluator.printing import field_text, json_document
 from odsbuild.evaluator.records import Location, Record, Records
-from odsbuild.project.file import PROJECT_FILE, load_project
-from odsbuild.support.errors import UsageError, did_you_mean
+from odsbuild.project.file import load_project
+from odsbuild.reports.model.names import aliases_of, stands_for
+from odsbuild.support.errors import OdsbuildError, UsageError, did_you_mean
 from odsbuild.support.resources import rules_path
+from odsbuild.trees.opening import open_tree, project_file_of, usual_tree
 
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False))
 @click.argument("names", nargs=-1)
+@build_dir_option
 @click.option("--class", "classes", multiple=True, metavar="CLASS", help="Only records that derive from this class.")
 @click.option("--fields", is_flag=True, help="Show the fields of every record, as for those given by name.")
 @click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="Search this directory for includes first.")
@@ -32,6 +38,7 @@ from odsbuild.support.resources import rules_path
 def records(
     file: str,
     names: tuple[str, ...],
+    build_dir: str,
     classes: tuple[str, ...],
     fields: bool,
     include_dirs: tuple[str, ...],
@@ -40,14 +47,18 @@ def records(
 ) -> None:
     """List the evaluated records of FILE, or show those in NAMES with where each field was set.
 
-    A name may hold * and ?. The JSON is that of `llvm-tblgen --dump-json`.
+    A name may hold * and ?, or be that in the IR or in C++. A file that the build tree reads gets the include
+    directories and the macros that it has there. The JSON is that of `llvm-tblgen --dump-json`.
 
     \b
     Examples:
       odsbuild records include/Calc/CalcOps.td --class Op
       odsbuild records include/Calc/CalcOps.td 'Calc_Add*'
     """
-    loaded = load_records(file, [*include_dirs, *_usual_include_dirs(file)], defines)
+    job = _job_that_reads(file, build_dir)
+    of_tree = [os.path.join(job.cwd, directory) for directory in job.include_dirs] if job else []
+    directories = [*include_dirs, *of_tree, *_usual_include_dirs(file, project_file_of(build_dir))]
+    loaded = load_records(file, directories, [*defines, *(job.defines if job else ())])
     for message in loaded.database.messages:
         click.echo(message, err=True)
     chosen = _chosen(loaded, names, classes)
@@ -60,12 +71,30 @@ def records(
             _list([record for record in chosen if classes or not record.is_anonymous])
 
 
-def _usual_include_dirs(file: str) -> list[str]:
+def _job_that_reads(file: str, build_dir: str) -> Job | None:
+    """One whose input it is, or else one that included it. None if there is no tree, unless -B named one."""
+    try:
+        outputs = open_tree(build_dir).outputs()
+    except OdsbuildError:
+        if build_dir != usual_tree():
+            raise
+        return None
+    real = cache(os.path.realpath)
+    own = (each.job for each in outputs if real(os.path.join(each.job.cwd, each.job.input)) == real(file))
+    including = (
+        each.job
+        for each in outputs
+        if each.state and real(file) in map(real, each.journal.snapshots[each.state["inputs"]["snapshot"]]["files"])
+    )
+    return next(chain(own, including), None)
+
+
+def _usual_include_dirs(file: str, project_file: str) -> list[str]:
     """The include directories that a build would use: the project's, MLIR's and odsbuild's own."""
     directories: list[str] = []
     tblgen = None
-    if os.path.isfile(PROJECT_FILE):
-        project = load_project(PROJECT_FILE)
+    if os.path.isfile(project_file):
+        project = load_project(project_file)
         targets = [target for target in project.targets if os.path.realpath(target.input) == os.path.realpath(file)]
         directories += targets[0].include_dirs if targets else project.include_dirs
         tblgen = (targets and targets[0].tblgen) or project.tblgen
@@ -84,6 +113,7 @@ def _chosen(loaded: Records, names: tuple[str, ...], classes: tuple[str, ...]) -
     chosen: dict[Record, None] = {}
     for name in names:
         matches = [record for record in candidates if record.name == name or fnmatchcase(record.name, name)]
+        matches = matches or [each for each in candidates if any(stands_for(name, alias) for alias in aliases_of(each))]
         if not matches:
             hint = did_you_mean(name, [record.name for record in candidates])
             hint = f"it is a class: use --class {name}" if name in loaded.classes else hint

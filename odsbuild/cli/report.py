@@ -33,7 +33,7 @@ def report(build_dir: str, path: str | None, as_json: bool) -> None:
     if as_json and path is not None:
         raise click.UsageError("--json writes no page, so it takes no -o")
     tree = open_tree(build_dir)
-    path = os.path.join(build_dir, _DEFAULT_NAME) if path is None else path
+    path = os.path.normpath(os.path.join(build_dir, _DEFAULT_NAME)) if path is None else path
     if path != "-" and not (os.path.basename(path) and (os.path.isfile(path) or not os.path.exists(path))):
         raise UsageError(f"'{path}' is not a regular file", hint="name a file with -o, or give - to print the page")
     contents = page_contents(TreeSurvey(tree))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from odsbuild.backends.mlir import TBLGEN_VARIABLE
-from odsbuild.engine.journal import journal_names, state_path
+from odsbuild.engine.journal import STATE_DIRECTORY, journal_names, state_path
 from odsbuild.project.file import PROJECT_FILE
 from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import is_digest
@@ -21,6 +22,27 @@ from odsbuild.trees.tree import BuildTree
 
 if TYPE_CHECKING:
     from odsbuild.trees.project.plan import Settings
+
+DEFAULT_TREE = "build"
+
+
+def usual_tree(start: str = ".") -> str:
+    """The tree that is meant where none is named, as a path from `start`: `build`, or the one that holds `start`."""
+    here = Path(start).resolve()
+    if not (here / PROJECT_FILE).exists() and not _looks_like_a_tree(here / DEFAULT_TREE):
+        for directory in filter(_looks_like_a_tree, (here, *here.parents)):
+            return os.path.relpath(directory, here)
+    return DEFAULT_TREE
+
+
+def _looks_like_a_tree(directory: Path) -> bool:
+    return any(os.path.exists(directory / name) for name in (STATE_DIRECTORY, cmake.CACHE_FILE))
+
+
+def project_file_of(path: str) -> str:
+    """The project file in the working directory, or else the one that the tree was configured from."""
+    plan = None if os.path.exists(PROJECT_FILE) else load_plan(os.path.realpath(path))
+    return plan.settings["project_file"] if plan else PROJECT_FILE
 
 
 def open_tree(path: str) -> BuildTree:

@@ -16,7 +16,7 @@ from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
 from odsbuild.keys.reads import TABLE, Reads
-from odsbuild.reports.model.compiles import Savings, SavingsJson, savings
+from odsbuild.reports.model.compiles import SavingsJson, savings
 from odsbuild.reports.model.lookup import Place, PlaceJson, place_of
 from odsbuild.support.errors import OdsbuildError, UsageError
 from odsbuild.support.sealed import parse_document
@@ -107,7 +107,7 @@ class Statistics:
     checks: int
     seconds_saved: float
     seconds_spent: float
-    cxx: Savings
+    cxx: SavingsJson
     counters: dict[str, float]
 
     def to_json(self) -> StatisticsJson:
@@ -124,7 +124,7 @@ class Statistics:
             "checks": self.checks,
             "seconds_saved": self.seconds_saved,
             "seconds_spent": self.seconds_spent,
-            "cxx": self.cxx.to_json(),
+            "cxx": self.cxx,
             "counters": self.counters,
         }
 

@@ -23,7 +23,7 @@ from odsbuild.support.process import find_program, run
 from odsbuild.support.resources import PACKAGE_DIR, rules_path
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.ninja import find_ninja
-from odsbuild.trees.opening import open_tree
+from odsbuild.trees.opening import open_tree, project_file_of
 from odsbuild.trees.project.configure import find_project_mlir
 from odsbuild.trees.tree import BuildTree
 
@@ -79,9 +79,7 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
         tree_finding = _from_error("build tree", error, NOTE)
     else:
         tree_finding = _tree(tree)
-    project_file = PROJECT_FILE
-    if tree and tree.project_file and not os.path.exists(project_file):
-        project_file = tree.project_file
+    project_file = project_file_of(build_dir)
     if os.path.exists(project_file):
         try:
             project = load_project(project_file)

@@ -96,18 +96,19 @@ class CompileCoverageJson(TypedDict):
 
 
 class SavingsJson(TypedDict):
-    """Savings in `cache stats --json`."""
+    """What the compiler launcher has counted, in all the trees that share a cache. It is in `cache stats --json`."""
 
     compiles_avoided: int
     seconds_saved: float
     compiled_with_slices: int
     compiled_whole: int
+    split: int  # files that were joined from pieces
+    bases: dict[str, int]  # made, used, outdated and damaged
+    # Each by reason.
     passed_through: dict[str, int]
     fallbacks: dict[str, int]
     not_stored: dict[str, int]
-    bases: dict[str, int]
     without_base: dict[str, int]
-    split: int
     not_split: dict[str, int]
 
 
@@ -152,39 +153,6 @@ class ObjectReport:
             "seconds": self.seconds,
             "declarations": self.declarations,
             "whole_headers": self.whole_headers,
-        }
-
-
-@dataclass(frozen=True)
-class Savings:
-    """What the compiler launcher has counted, in all the trees that share a cache."""
-
-    compiles_avoided: int
-    seconds_saved: float
-    compiled_with_slices: int
-    compiled_whole: int
-    # Each by reason.
-    passed_through: dict[str, int]
-    fallbacks: dict[str, int]
-    not_stored: dict[str, int]
-    without_base: dict[str, int]
-    bases: dict[str, int]  # made, used, outdated and damaged
-    split: int  # files that were joined from pieces
-    not_split: dict[str, int]
-
-    def to_json(self) -> SavingsJson:
-        return {
-            "compiles_avoided": self.compiles_avoided,
-            "seconds_saved": self.seconds_saved,
-            "compiled_with_slices": self.compiled_with_slices,
-            "compiled_whole": self.compiled_whole,
-            "passed_through": self.passed_through,
-            "fallbacks": self.fallbacks,
-            "not_stored": self.not_stored,
-            "bases": self.bases,
-            "without_base": self.without_base,
-            "split": self.split,
-            "not_split": self.not_split,
         }
 
 
@@ -251,13 +219,13 @@ def declaration_of(record: Record) -> str | None:
     return f"{(owner.optional_string('cppNamespace') or '').replace(' ', '')}::{name}".lstrip(":")
 
 
-def savings(counters: Mapping[str, float]) -> Savings:
+def savings(counters: Mapping[str, float]) -> SavingsJson:
     """The launcher's share of the cache's counters."""
 
     def by_reason(prefix: str) -> dict[str, int]:
         return {name[len(prefix) :]: int(count) for name, count in sorted(counters.items()) if name.startswith(prefix)}
 
-    return Savings(
+    return SavingsJson(
         compiles_avoided=int(counters.get("cxx.skipped", 0)),
         seconds_saved=round(counters.get("cxx.seconds_saved", 0), 3),
         compiled_with_slices=int(counters.get("cxx.compiled.sliced", 0)),

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import TypedDict
 
 from odsbuild.backends.interface import Job
 from odsbuild.engine.view import View
 from odsbuild.evaluator.evaluate import load_records
-from odsbuild.evaluator.records import Records
+from odsbuild.evaluator.records import Record, Records
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
+from odsbuild.reports.model.names import aliases_of, stands_for, words_of
 from odsbuild.support.errors import OdsbuildError, UsageError, did_you_mean
 from odsbuild.support.files import is_within
 from odsbuild.syntax.statement import PLAIN_KINDS, Statement
@@ -100,6 +104,9 @@ class Sources:
         )  # one for each unit
         self._real_paths: dict[str, str] = {}
         self._refusals: list[OdsbuildError] = []
+        # What evaluation has shown so far: the files that it covered, and the aliases of their records.
+        self._evaluated: set[str] = set()
+        self._aliases: dict[Place, dict[str, str]] = {}  # the record's own name, by its alias
 
     def real(self, path: str) -> str:
         if path not in self._real_paths:
@@ -113,10 +120,22 @@ class Sources:
         """The records of a job's input, or None if it has an error."""
         directories = [os.path.join(job.cwd, directory) for directory in ("", *job.include_dirs)]
         try:
-            return load_records(os.path.join(job.cwd, job.input), directories, job.defines)
+            records = load_records(os.path.join(job.cwd, job.input), directories, job.defines)
         except OdsbuildError as error:
             self._refusals.append(error)
             return None
+        named = {record: aliases for record in records if (aliases := aliases_of(record))}
+        for record, place in self._places_of(job, records, named).items():
+            self._aliases.setdefault(place, {}).update(dict.fromkeys(named[record], record.name))
+        self._evaluated |= self._files_of(job)
+        return records
+
+    def aliases(self) -> dict[Place, list[str]]:
+        """Those of the records that each statement makes."""
+        for job in sorted(self.jobs, key=lambda job: -len(self._files_of(job))):
+            if not self._files_of(job) <= self._evaluated:
+                self.evaluate(job)
+        return {place: list(aliases) for place, aliases in self._aliases.items()}
 
     def errors(self) -> list[str]:
         """The errors of the inputs that can be read only in part, and of those that failed to evaluate."""
@@ -140,14 +159,14 @@ class Sources:
         return [real] if real in map(self.real, looked_for) else []
 
     def find_record(self, name: str) -> list[Place]:
-        """The statements that define it."""
+        """The statements that define it. The name may be an alias, if that stands for one record."""
         places = {
             place_of(keys.graph, position): None
             for keys in self.units()
             for position, statement in enumerate(keys.graph.statements)
             if statement.name == name and _has_a_name(statement)
         }
-        return list(places) or self._find_by_evaluating(name)
+        return list(places) or self._find_by_evaluating(name) or self._find_by_alias(name)
 
     def record_names(self) -> set[str]:
         return {each.name for keys in self.units() for each in keys.graph.statements if _has_a_name(each)}
@@ -170,8 +189,16 @@ class Sources:
         if name.endswith(".td") or os.sep in name:
             hint = nearest(name, {path for keys in units for path in keys.unit.snapshot["files"]})
             return UsageError(f"no source file is named '{name}'", hint=hint or "`odsbuild graph` lists them")
-        hint = nearest(name, self.record_names()) or "give the name of a def or a class, or the path of a .td file"
+        hint = self.nearest_record(name) or "give a def, a class, a name from the IR or from C++, or a .td file"
         return UsageError(f"no record is named '{name}'", hint=hint)
+
+    def nearest_record(self, name: str) -> str:
+        """A hint. For a qualified name, it offers the aliases in the inputs that have the qualifier."""
+        if name.isidentifier():
+            return nearest(name, self.record_names())
+        for job in self._jobs_that_spell(re.sub(r"\w*$", "", name))[:1]:
+            self.evaluate(job)
+        return nearest(name, (alias for aliases in self._aliases.values() for alias in aliases))
 
     def _find_by_evaluating(self, name: str) -> list[Place]:
         """The statement behind a name that `defm`, `foreach` or `#` puts together."""
@@ -182,16 +209,49 @@ class Sources:
             if makers <= evaluated:
                 continue
             evaluated |= makers
-            record = (records := self.evaluate(job)) and records.find(name)
-            if record:
-                file, line = self.real(record.location.path), record.location.line
-                before = [
-                    position
-                    for position, statement in enumerate(graph.statements)
-                    if statement.line <= line and self.real(graph.sources[position].path) == file
-                ]
-                return [place_of(graph, position) for position in before[-1:]]
+            if (records := self.evaluate(job)) and (record := records.find(name)):
+                return list(self._places_of(job, records, [record]).values())
         return []
+
+    def _find_by_alias(self, name: str) -> list[Place]:
+        def matches() -> dict[Place, str]:
+            known = ((place, *pair) for place, aliases in self._aliases.items() for pair in aliases.items())
+            return {place: record for place, alias, record in known if stands_for(name, alias)}
+
+        for job in self._jobs_that_spell(name):
+            # Only a bare name can mean something else in another dialect.
+            if not self._files_of(job) <= self._evaluated and (name.isidentifier() or not matches()):
+                self.evaluate(job)
+        if len(meant := sorted(set(matches().values()))) > 1:
+            raise UsageError(f"'{name}' names {len(meant)} records", hint=f"give one of {', '.join(meant)}")
+        return list(matches())
+
+    def _jobs_that_spell(self, name: str) -> list[Job]:
+        """Those whose files have each word of the name. Evaluating is dear, so the likeliest come first."""
+        words = words_of(name)
+
+        @cache
+        def lacks(path: str) -> set[bytes]:
+            text = (self.view.disk.read(path) or b"").lower()
+            return {word for word in words if word not in text}
+
+        jobs = [job for job in self.jobs if not words.intersection(*map(lacks, self._files_of(job)))]
+        return sorted(jobs, key=lambda job: len(lacks(os.path.join(job.cwd, job.input))))
+
+    def _files_of(self, job: Job) -> set[str]:
+        return set(map(self.real, self.view.keys(job).unit.snapshot["files"]))
+
+    def _places_of(self, job: Job, records: Records, wanted: Iterable[Record]) -> dict[Record, Place]:
+        """The statement that makes each record: its own, or else the last one above it."""
+        graph = self.view.keys(job).graph
+        own = {each.name: at for at, each in enumerate(graph.statements) if each.kind == "def"}
+        spots = sorted((self.real(graph.sources[at].path), each.line, at) for at, each in enumerate(graph.statements))
+
+        def above(record: Record) -> int:
+            place = records.locate(record.definition.places[-1])  # the outermost `defm`
+            return spots[bisect_right(spots, (self.real(place.path), place.line, len(spots))) - 1][2]
+
+        return {each: place_of(graph, own[each.name] if each.name in own else above(each)) for each in wanted if spots}
 
 
 def _has_a_name(statement: Statement) -> bool:
