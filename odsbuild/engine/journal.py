@@ -6,7 +6,9 @@ Each step owns one journal, so steps share no file. A damaged journal is an empt
 from __future__ import annotations
 
 import os
+import time
 
+from odsbuild.support.ancestry import build_started
 from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
@@ -102,6 +104,11 @@ class Journal:
     def put(self, output: str, state: OutputState) -> None:
         self.outputs[output] = state
         self.is_dirty = True
+
+    def note_failure(self, output: str, failure: str) -> None:
+        """What is known of the output stays, if anything is."""
+        if last := self.outputs.get(output):
+            self.put(output, {**last, "failure": failure, "failed_at": [time.time(), build_started()]})
 
     def save(self) -> None:
         if self.path is None or not self.is_dirty:

@@ -130,10 +130,12 @@ class Task:
         """End the task as failed. The old output and what is known of it stay."""
         self.outcome, self.status, self.stdout, self.stderr = FAILED, status, stdout, stderr
         self._view.cache.count("generate.failed")
-        if self.last is not None:
-            failure = stderr.decode("utf-8", "replace") or f"exit status {status}"
-            when = [time.time(), build_started()]
-            self.journal.put(self.job.output, {**self.last, "failure": failure, "failed_at": when})
+        self.journal.note_failure(self.job.output, self.failure)
+
+    @property
+    def failure(self) -> str:
+        """What there is to say of it, if it failed."""
+        return (self.stderr.decode("utf-8", "replace") or f"exit status {self.status}") if self.status else ""
 
     def cause(self, record_key: str | None) -> Cause:
         """Why the last output would not do."""

@@ -133,3 +133,9 @@ def without_includes_from(printed: bytes, directory: str) -> bytes:
     step = rb"(?:%s)*%s/.*:\d+(?:%s)*" % (_ESCAPE, re.escape(os.fsencode(directory)), _ESCAPE)
     # Clang gives each step a sentence, and GCC lists them in one.
     return re.sub(rb"(?m)^In file included from %s:\n|%s,\n +from " % (step, step), b"", printed)
+
+
+def first_error_line(printed: bytes) -> str:
+    """The headline of the first error, or else the first line."""
+    errors = (f"{each.path}{f':{each.line}' if each.line else ''}: {each.text}" for each in Messages(printed).errors)
+    return next(errors, os.fsdecode(plain(printed)).strip().partition("\n")[0])

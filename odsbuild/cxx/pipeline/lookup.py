@@ -93,12 +93,15 @@ def _fetch(view: CompileView, stored: StoredCompile) -> Hit | None:
 def _reasons_to_compile(view: CompileView) -> list[StoredReason]:
     request = view.request
     last = request.state.read_state(request.command.output)
-    if last is None or "key" not in last:
+    if last is None:
         return [("first_compile", "", "")]
+    failed: list[StoredReason] = [("last_failed", "", "")] if last["outcome"] == "failed" else []
+    if "key" not in last:  # It was split, or passed through.
+        return failed or [("not_in_cache", "", "")]
     if changed := [part for part, value in request.key_parts.items() if last["key"].get(part) != value]:
         return [(f"{part}_changed", "", "") for part in changed]
     reasons: list[StoredReason] = []
     if stored := request.last_compile():
         reasons += [("file_changed", path, "") for path in stored.changed_inputs(view.disk)]
         reasons += stored.other_changes(view.disk)
-    return reasons or [("not_in_cache", "", "")]
+    return reasons or failed or [("not_in_cache", "", "")]

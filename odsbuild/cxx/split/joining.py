@@ -7,6 +7,7 @@ import os
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError, StoredReason
 from odsbuild.cxx.split.partition import SplitDirectory, write_output
 from odsbuild.cxx.split.pieces import Piece
+from odsbuild.cxx.store.state import is_due
 from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import digest
@@ -42,6 +43,8 @@ class PieceJoin:
         self._results: dict[Piece, PieceResult] = {}
         self._pieces = [Piece(directory, partition, piece) for piece in partition["pieces"]]
         self._last: JoinDocument | None = read_document(directory.file("joined"), _JOIN_LABEL)
+        output = self._request.command.output
+        self._is_due = is_due(self._request.state.read_state(output), output, partition["inputs"])
         # The piece that a reason not to split is due to.
         self._suspect = self._pieces[0]
 
@@ -84,8 +87,7 @@ class PieceJoin:
 
         if not speaks_for_whole_file(self._partition, rest["printed"], [shard["printed"] for shard in shards]):
             return None
-        self._note(has_failed=True)
-        return Finished(rest["status"], b"", rest["printed"].encode("latin-1"))
+        return self._noted_failure(Finished(rest["status"], b"", rest["printed"].encode("latin-1")))
 
     def _check(self, result: PieceResult, earlier_state: set[str]) -> None:
         if result["status"]:
@@ -117,9 +119,12 @@ class PieceJoin:
         finished = self._request.compiler.run_plainly(scratch := self._directory.file("whole.o"))
         remove(scratch)
         remove(self._directory.file("whole.dwo"))
-        if not finished.status:
-            return None
-        self._note(has_failed=True)
+        return self._noted_failure(finished) if finished.status else None
+
+    def _noted_failure(self, finished: Finished) -> Finished:
+        from odsbuild.cxx.compiler.diagnostics import first_error_line
+
+        self._note(first_error_line(finished.stderr) or "the compiler was ended")
         return finished
 
     def _deliver(self) -> None:
@@ -163,7 +168,7 @@ class PieceJoin:
         others = [reason for reason in report["reasons"] if tuple(reason[:2]) != own]
         return [*changes, *others] if changes and others != report["reasons"] else report["reasons"]
 
-    def _note(self, has_failed: bool = False) -> None:
+    def _note(self, error: str = "") -> None:
         """Write the object's state, for `explain` and `affected`."""
         request = self._request
         reports = {piece: report for piece, result in self._results.items() if (report := result["report"])}
@@ -178,15 +183,19 @@ class PieceJoin:
             for header, names in report.get("declarations", {}).items():
                 declarations.setdefault(header, {}).update(dict.fromkeys(names))
         timed = (compiled or reports).values()
-        if not has_failed:
+        saved = _saved_by(list(reports.values())) if self._is_due and not error else 0.0
+        if not error:
             request.cache.count("cxx.split")
+            request.cache.count("cxx.seconds_saved", saved)
         request.state.write_state(
             {
                 "source": os.path.abspath(request.command.source),
-                "outcome": "failed" if has_failed else "compiled" if compiled else "skipped",
+                "outcome": "failed" if error else "compiled" if compiled else "skipped",
                 "reasons": reasons,
                 "seconds": round(sum(report.get("seconds", 0) for report in timed), 3),
                 "cpu_seconds": round(sum(report.get("cpu_seconds", 0) for report in timed), 3),
+                "saved_seconds": saved,
+                "error": error,
                 "declarations": {header: list(names) for header, names in declarations.items()},
                 "whole": {path: why for report in reports.values() for path, why in report.get("whole", {}).items()},
                 "pieces": {piece.name: report["object"] for piece, report in reports.items()},
@@ -194,3 +203,10 @@ class PieceJoin:
                 "object": request.state.name_of(request.command.output),
             }
         )
+
+
+def _saved_by(pieces: list[ObjectState]) -> float:
+    """The least CPU time that the skips spared. Each piece reads the headers, which the whole file does only once."""
+    costs = [piece.get("cpu_seconds", 0) for piece in pieces]
+    skipped = sum(cost for piece, cost in zip(pieces, costs, strict=True) if piece["outcome"] == "skipped")
+    return round(max(0.0, skipped - (len(costs) - 1) * min(costs, default=0)), 3)

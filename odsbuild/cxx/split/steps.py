@@ -67,7 +67,8 @@ def _finish(directory: SplitDirectory, verifies: bool) -> tuple[Finished | None,
     if reason in ("no_ops", "preprocessor_failed"):
         return None, ()
     request.cache.count(f"cxx.not_split.{reason}")
-    return None, (("not_split", f"{path}:{line}" if line else path or request.command.source, why),)
+    where = f"{path}:{line}" if line else path or request.command.source
+    return None, (("not_split", where, why), ("split_obstacle", reason, ""))
 
 
 def _empty_object(directory: SplitDirectory) -> bytes:

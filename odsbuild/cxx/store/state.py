@@ -17,13 +17,14 @@ from odsbuild.cxx.store.parts import PartStore, write_in_place
 from odsbuild.cxx.text.words import file_name
 from odsbuild.support import quickjson
 from odsbuild.support.ancestry import build_started
+from odsbuild.support.build_note import note_build
 from odsbuild.support.files import FileLock, is_within, remove, temporary_name
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.sealed import read_document, seal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any, Literal, NotRequired, TypedDict
 
     from odsbuild.cxx.reasons import StoredReason
@@ -56,6 +57,9 @@ if TYPE_CHECKING:
         reasons: list[StoredReason]
         seconds: NotRequired[float]
         cpu_seconds: NotRequired[float]  # the compiler's, when it last ran
+        saved_seconds: NotRequired[float]  # the CPU time that this run spared the plain build
+        error: NotRequired[str]  # the compiler's first, if it failed
+        no_base: NotRequired[str]  # why the object was made without a precompiled base, as one of `REASONS`
         run: NotRequired[LauncherRun]
         key: NotRequired[KeyParts]
         record: NotRequired[str]  # the blob of the last compile that was stored, if any
@@ -125,6 +129,7 @@ class StateDirectory:
             "step": self._step,
         }
         self._noted_time, self._noted_cpu = now, cpu
+        note_build(self.root)
         write_in_place(self._state_path(state["object"]), seal(_LABEL, quickjson.dumps(state)))
 
     def states(self) -> Iterator[ObjectState]:
@@ -141,6 +146,13 @@ class StateDirectory:
 def _read_state(path: str) -> ObjectState | None:
     state: Any = read_document(path, _LABEL)
     return state or None
+
+
+def is_due(last: ObjectState | None, output: str, inputs: Iterable[str]) -> bool:
+    """Whether the plain build would compile, by time stamps. A build may also ask for an object for our own sake."""
+    if not (build_started() and last and "run" in last and last["outcome"] != "failed" and os.path.exists(output)):
+        return True
+    return any(os.path.exists(path) and os.path.getmtime(path) > last["run"]["started"] for path in inputs)
 
 
 class SourceDirectory:

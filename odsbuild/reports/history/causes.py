@@ -26,6 +26,7 @@ _OF_THE_COMMAND = {
     "environment_changed": "the environment changed",
     "directory_changed": "the working directory changed",
     "not_in_cache": "not in the cache",
+    "last_failed": "the last compile failed",
 }
 
 

@@ -16,6 +16,7 @@ from odsbuild.engine.task import Task
 from odsbuild.engine.update import update_all
 from odsbuild.engine.view import View
 from odsbuild.engine.watched import WatchedPaths, name_in_depfile
+from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import Stamp, is_within, remove, write_if_changed
@@ -40,6 +41,7 @@ def main() -> None:
 
 
 def _run(tree: str, name: str, target: str) -> int:
+    note_build(tree)
     path = state_path(tree, "batches", name)
     lines = read_listing(path, "batch")
     if lines is None:

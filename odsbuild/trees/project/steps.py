@@ -13,6 +13,7 @@ from odsbuild.engine.task import Task
 from odsbuild.engine.update import update_all
 from odsbuild.engine.view import View
 from odsbuild.engine.watched import WatchedPaths, name_in_depfile
+from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError
 from odsbuild.support.files import Stamp, is_within, write_atomically
@@ -44,6 +45,7 @@ def _run_step(step: str, argument: str = "") -> int:
     if plan is None or not os.path.isdir(plan.tree) or not os.path.samefile(plan.tree, tree):
         message = f"{tree} is not a configured build tree, or it was moved or damaged"
         raise OdsbuildError(message, hint="run `odsbuild build`, or run Ninja in the directory that was configured")
+    note_build(tree)
     if step == "configure":
         load_site()
         from odsbuild.trees.project.configure import reconfigure

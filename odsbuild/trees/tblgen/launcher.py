@@ -8,11 +8,12 @@ import sys
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.backends.interface import STANDARD_OUTPUT
 from odsbuild.cache.store import Cache
-from odsbuild.engine.journal import state_path
+from odsbuild.engine.journal import Journal, state_path
 from odsbuild.engine.update import update
 from odsbuild.engine.view import View
 from odsbuild.engine.watched import UNSCANNED
 from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
+from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import WRONG_USAGE, UsageError, is_lack_of_room, printable_error
 from odsbuild.support.files import remove
@@ -22,6 +23,7 @@ from odsbuild.support.resources import rules_path
 from odsbuild.syntax.source import LimitError
 from odsbuild.trees.tblgen.command import LauncherCommand, journal_of
 from odsbuild.trees.tblgen.depfile import depfile_paths, write_mended_depfile, write_rule_depfile
+from odsbuild.trees.tblgen.rule_runs import note_rule_run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,8 +52,11 @@ def main() -> None:
 
 def _answer(command: LauncherCommand) -> int:
     words = command.tool_words
+    if command.tree:
+        note_build(command.tree)
     if tool_depfile := command.option("mend"):
         write_mended_depfile(command, tool_depfile, words)
+        note_rule_run(command)
         return 0
     if not words or words[0].startswith("-"):
         asked = words[:1] in (["-h"], ["--help"])
@@ -73,7 +78,11 @@ def _answer(command: LauncherCommand) -> int:
         _check_that_the_tool_will_do(command, reason, word)
         cache.count(f"generate.passed.{reason}")
         tool = _tool_of_rule(command, cache)
-    return _pass_rule(command, tool) if tool else become(words, "odsbuild-tblgen")
+    return (
+        _pass_rule(command, tool, word if reason == "unscannable_input" else "")
+        if tool
+        else become(words, "odsbuild-tblgen")
+    )
 
 
 def _launch(command: LauncherCommand, view: View) -> int:
@@ -83,10 +92,11 @@ def _launch(command: LauncherCommand, view: View) -> int:
         raise UnusualCommandError("unknown_parts")
     error = view.keys(job).unit.error
     if error and not isinstance(error, LimitError) and view.backends.runs_tool(job):
-        raise UnusualCommandError("unscannable_input")
+        raise UnusualCommandError("unscannable_input", str(error))
     (task,) = update([job], journal_of(tree, job.output), cache, view)
     if task.status and task.is_whole and _lacked_room(task):
         raise UnusualCommandError("out_of_room")
+    note_rule_run(command, job.output, task.failure)
     if not task.is_whole:
         cache.count(f"generate.passed.{'unknown_parts' if backend.why_never_reused(job) else 'side_outputs'}")
     if not task.status:
@@ -140,20 +150,20 @@ def _tool_of_rule(command: LauncherCommand, cache: Cache) -> Tool | None:
         return None
 
 
-def _pass_rule(command: LauncherCommand, tool: Tool) -> int:
-    """Let the tool run a CMake rule's command, and still leave the rule a depfile."""
+def _pass_rule(command: LauncherCommand, tool: Tool, error: str) -> int:
+    """Let the tool run a CMake rule's command, and still leave the rule a depfile. `error` is one that it will meet."""
     import subprocess
 
     words = command.tool_words
     output, tool_depfile = (_value(words, option) for option in ("-o", "-d"))
-    # What the journal knows is no longer how the output is made.
-    if output and (journal := journal_of(command.tree, os.path.realpath(output)).path):
-        remove(journal)
     if "I" in tool.options:
         words = [*words, "-I", rules_path("include")]
     if output and not tool_depfile and command.rule_depfile and "d" in tool.options:
         words = [*words, "-d", tool_depfile := f"{command.rule_depfile}.tool"]
     status = subprocess.run([tool.path, *words[1:]], close_fds=False).returncode
+    failure, made = (error or f"exit status {status}") if status else "", output and os.path.realpath(output)
+    note_rule_run(command, made, failure)
+    _update_journal(journal_of(command.tree, made), made, failure)
     if not status:
         inputs = [word for word in words if word.endswith(".td") and word != output and os.path.isfile(word)]
         unknown = [state_path(command.tree or command.cwd, UNSCANNED)] if tool.unknown_parts else []
@@ -162,6 +172,18 @@ def _pass_rule(command: LauncherCommand, tool: Tool) -> int:
         except OSError:
             remove(command.rule_depfile or "")
     return status
+
+
+def _update_journal(journal: Journal, output: str, failure: str) -> None:
+    """Once the tool has made the output by itself, what the journal knows is no longer how it is made."""
+    if not failure:
+        remove(journal.path or "")
+        return
+    journal.note_failure(output, failure)
+    try:
+        journal.save()
+    except OSError:  # The tool's own failure is the one to tell of.
+        pass
 
 
 def _value(words: list[str], option: str) -> str:
