@@ -9,6 +9,8 @@ skipped it. The longest step is on the clock, but for a plain compile, where it 
 A second tree has the plain build. There Ninja really runs the generators and the links, but each file is compiled and
 timed only once, and that time is charged whenever Ninja would compile it again.
 
+With --foretell, `odsbuild affected --since` is asked before each build, and its answer is held against that build.
+
 With --work, those times stay in DIR/plain-times, and a copy of the tree and the cache as they were at FROM stays too.
 Another run starts from that copy, so it needs no clean build and finds nothing of the later commits in the cache.
 """
@@ -24,7 +26,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -71,6 +73,16 @@ class Build:
 
 
 @dataclass
+class Foretold:
+    """What `affected --since` said before a build, and the CPU time that it took to say so."""
+
+    cpu_seconds: float
+    sources: list[str]
+    own_cpu_seconds: float
+    compiled_sources: list[str] = field(default_factory=list)  # by that build
+
+
+@dataclass
 class Row:
     """One commit. `verified` says of each skipped object how it compares with the plain compiler's."""
 
@@ -79,6 +91,7 @@ class Row:
     plain: Build
     odsbuild: Build
     verified: dict[str, str] = field(default_factory=dict)
+    foretold: Foretold | None = None
 
 
 class Trees:
@@ -113,14 +126,19 @@ class Trees:
         shutil.copytree(self._current, self._work / "start-new", symlinks=True).rename(kept)
         begun.unlink()
 
-    def build(self, commit: str) -> Row:
+    def build(self, commit: str, *, foretells: bool = False) -> Row:
+        built = git(self._source, "rev-parse", "HEAD")
         git(self._source, "checkout", "--quiet", "--force", "--detach", commit)
+        foretold = self._foretell(built) if foretells else None
         cpu_seconds, steps = self._run_ninja(self._tree)
         plain = self._build_plainly()
         states, objects = StateDirectory(str(self._tree)), plain_compile.read_times(self._times)
         skipped = {state["object"] for state in states.states() if state["outcome"] == "skipped"}
         ours = Build(cpu_seconds, max(steps.values(), default=0), sorted((steps.keys() & objects.keys()) - skipped))
-        return Row(commit, git(self._source, "log", "-1", "--format=%s"), plain, ours)
+        if foretold:
+            sources = {state["object"]: state.get("source", state["object"]) for state in states.states()}
+            foretold.compiled_sources = self._names(sources.get(name, name) for name in ours.compiled)
+        return Row(commit, git(self._source, "log", "-1", "--format=%s"), plain, ours, foretold=foretold)
 
     def verify(self, row: Row) -> None:
         """The commands are those of odsbuild's tree, since an object may hold the paths of generated headers."""
@@ -139,6 +157,16 @@ class Trees:
         skipped = sorted(set(row.plain.compiled) - set(row.odsbuild.compiled))
         with ThreadPoolExecutor(self._jobs) as pool:
             row.verified = dict(zip(skipped, pool.map(compare, skipped), strict=True))
+
+    def _foretell(self, built: str) -> Foretold:
+        asking = [ODSBUILD, "affected", f"-B{self._tree}", f"-j{self._jobs}", "--since", built, "--json"]
+        done = measure(asking, cwd=self._source)
+        said = json.loads(done.printed)
+        sources = self._names([*said["cxx_files"].values(), *said["new_sources"]])
+        return Foretold(said["build_cpu_seconds"], sources, done.cpu_seconds)
+
+    def _names(self, sources: Iterable[str]) -> list[str]:
+        return sorted(source.removeprefix(f"{self._source}/") for source in sources)
 
     def _configure(self, source: Path) -> None:
         launcher = [sys.executable, "-IS", plain_compile.__file__, str(self._times), str(self._log), str(self._tree)]
@@ -184,7 +212,14 @@ def _claim(work: Path, settings: Settings) -> None:
 
 
 def replay(
-    settings: Settings, revisions: str, work: Path, *, jobs: int = 1, verifies: bool = False, resumes: bool = False
+    settings: Settings,
+    revisions: str,
+    work: Path,
+    *,
+    jobs: int = 1,
+    verifies: bool = False,
+    foretells: bool = False,
+    resumes: bool = False,
 ) -> Iterator[Row]:
     """The oldest commit first. A resumed run leaves out the commit that was interrupted, which is partly built."""
     checkout = Path(settings.checkout)
@@ -202,7 +237,9 @@ def replay(
         trees.start_at(start)
     for commit in commits:
         if kept := progress["rows"].get(commit):
-            yield Row(**{**kept, "plain": Build(**kept["plain"]), "odsbuild": Build(**kept["odsbuild"])})
+            foretold = Foretold(**kept["foretold"]) if kept.get("foretold") else None
+            builds = Build(**kept["plain"]), Build(**kept["odsbuild"])
+            yield Row(commit, kept["subject"], *builds, kept["verified"], foretold)
         elif commit in progress["begun"]:
             print(f"{commit[:9]} was interrupted, and is not counted", file=sys.stderr)
             if commit == progress["begun"][-1]:
@@ -210,7 +247,7 @@ def replay(
         else:
             progress["begun"].append(commit)
             write_atomically(str(journal), json.dumps(progress).encode())
-            row = trees.build(commit)
+            row = trees.build(commit, foretells=foretells)
             if verifies:
                 trees.verify(row)
             progress["rows"][commit] = asdict(row)
@@ -239,6 +276,23 @@ def _print_comparisons(rows: list[Row]) -> None:
                 print(f"  {verdict}: {name}")
 
 
+def _print_forecasts(rows: list[Row]) -> None:
+    print("\n| commit | foretold | compiled | time foretold / taken | the forecast took | missed | foretold in vain |")
+    print("| --- " * 7 + "|")
+    for row in rows:
+        if said := row.foretold:
+            foretold, compiled, taken = set(said.sources), set(said.compiled_sources), row.odsbuild.cpu_seconds
+            cells = [
+                row.commit[:9],
+                f"{len(said.sources)} files, {said.cpu_seconds:.1f} s",
+                f"{len(said.compiled_sources)} files, {taken:.1f} s",
+                f"{said.cpu_seconds / taken:.2f}" if compiled else "",
+                f"{said.own_cpu_seconds:.1f} s",
+                *(", ".join(sorted(names)) for names in (compiled - foretold, foretold - compiled)),
+            ]
+            print(f"| {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkout", type=Path, help="the directory of the top CMakeLists.txt, in a git checkout")
@@ -253,6 +307,7 @@ def main() -> None:
         action="store_true",
         help="compile each skipped file plainly and compare the bytes, which in fast mode may differ by design",
     )
+    parser.add_argument("--foretell", action="store_true", help="hold `odsbuild affected --since` against each build")
     parser.add_argument("--json", action="store_true", help="print the names of the objects too")
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
@@ -270,9 +325,8 @@ def main() -> None:
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
         work = (options.work or Path(scratch)).resolve()
-        for row in replay(
-            settings, options.revisions, work, jobs=options.jobs, verifies=options.verify, resumes=options.resume
-        ):
+        asked = {"verifies": options.verify, "foretells": options.foretell, "resumes": options.resume}
+        for row in replay(settings, options.revisions, work, jobs=options.jobs, **asked):
             rows.append(row)
             if not options.json:
                 if len(rows) == 1:
@@ -285,6 +339,8 @@ def main() -> None:
         print(_line(f"all {len(rows)}", rows))
         if options.verify:
             _print_comparisons(rows)
+        if options.foretell:
+            _print_forecasts(rows)
     if options.mode == "default" and any(_DIFFERENT in row.verified.values() for row in rows):
         raise SystemExit("a skipped object differs from the plain compiler's")
 

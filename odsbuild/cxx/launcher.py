@@ -39,10 +39,11 @@ all else, are as they were for an earlier object.
 """
 
 
-class _LauncherOptions:
+class LauncherOptions:
     """The launcher's own options. `argv` is the command that follows them."""
 
     def __init__(self, argv: list[str]) -> None:
+        self.words = argv
         self.tree = "."
         self.keeps_times = False
         self.precompiles = False
@@ -88,10 +89,10 @@ def _answer(words: list[str]) -> int:
     if words in (["--help"], ["-h"]):
         print(USAGE, end="")
         return 0
-    return _launch(_LauncherOptions(words))
+    return _launch(LauncherOptions(words))
 
 
-def _launch(options: _LauncherOptions) -> int:
+def _launch(options: LauncherOptions) -> int:
     with Cache() as cache:
         options.argv = apply_settings(options.argv)
         try:
@@ -112,14 +113,16 @@ def _launch(options: _LauncherOptions) -> int:
     return 0
 
 
-def _compile(options: _LauncherOptions, cache: Cache) -> int:
+def _compile(options: LauncherOptions, cache: Cache) -> int:
     command = CompileCommand(options.argv)
     if STATE_DIRECTORY in command.depfile or STATE_DIRECTORY in command.source:
         # Another odsbuild-cxx started this one, and holds the lock.
         raise PassThroughError("nested")
     if os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb":
         command.colour_as_on_terminal()
-    state = StateDirectory(options.tree, command.output)
+    # Response files are written out, since Ninja deletes them.
+    words = [*options.words[: -len(command.given_arguments)], *command.arguments, "-c", "-o", command.output]
+    state = StateDirectory(options.tree, command.output, words)
     mode = Mode(options.precompiles, options.splits, options.keeps_times)
     request = CompileRequest(command, state, cache, mode)
     text = (read_bytes(command.source) or b"") if options.splits else b""
@@ -142,7 +145,7 @@ def _compile(options: _LauncherOptions, cache: Cache) -> int:
     return finished.status if finished.status >= 0 else 128 - finished.status
 
 
-def _note_pass_through(options: _LauncherOptions, cache: Cache, reason: str, detail: str) -> None:
+def _note_pass_through(options: LauncherOptions, cache: Cache, reason: str, detail: str) -> None:
     cache.count(f"cxx.passed.{reason}")
     if (output := output_named_in(options.argv)) and STATE_DIRECTORY not in output:
         try:

@@ -7,6 +7,8 @@ import os
 from odsbuild.support.files import read_bytes, write_if_changed
 
 _SEPARATOR = " \\\n  "
+_DEPFILE_NAME = rb"(?:\\[ #:]|\S)+"
+_DEPFILE_ESCAPE = rb"\\([ #:])|\$(\$)"
 
 
 def escape(path: str) -> str:
@@ -25,3 +27,14 @@ def read_depfile(path: str) -> list[str]:
     """The dependencies in a file that `write_depfile` wrote."""
     _, *lines = os.fsdecode(read_bytes(path) or b"").removesuffix("\n").split(_SEPARATOR)
     return [line.replace("\\ ", " ").replace("\\#", "#").replace("$$", "$") for line in lines]
+
+
+def parse_depfile(listing: bytes) -> list[str]:
+    """The prerequisites in a compiler's depfile. Any rules after the first are left out."""
+    rule = listing.replace(b"\\\n", b" ").partition(b"\n")[0].partition(b":")[2]
+    if b"\\" not in rule and b"$" not in rule:
+        return list(dict.fromkeys(os.fsdecode(b"\0".join(rule.split())).split("\0"))) if rule.strip() else []
+    import re
+
+    names = (re.sub(_DEPFILE_ESCAPE, rb"\1\2", name) for name in re.findall(_DEPFILE_NAME, rule))
+    return list(dict.fromkeys(map(os.fsdecode, names)))

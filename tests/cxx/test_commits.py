@@ -66,12 +66,16 @@ def test_a_run_is_resumed_and_repeated(checkout, tmp_path, mode):
     first = rows_of(checkout, "HEAD~3..HEAD~2", "--verify", *options)
     assert first[0]["verified"] == {"CMakeFiles/toy.dir/One.cpp.o": "the same"}
     assert first[0]["plain"]["longest_step"] == 100 < first[0]["plain"]["cpu_seconds"] < 110
-    resumed = rows_of(checkout, "HEAD~3..", "--resume", *options)
+    resumed = rows_of(checkout, "HEAD~3..", "--resume", "--foretell", *options)
     assert resumed[0] == first[0]
     assert counts(resumed) == [(2, 1), (0, 0), (1, 1)]
+    assert resumed[2]["foretold"]["sources"] == resumed[2]["foretold"]["compiled_sources"] == ["New.cpp"]
     # The cache has forgotten the later commits.
-    assert "| all 3 | 3 files, " in (table := run(checkout, "HEAD~3..", *options).stdout)
+    table, forecasts = run(checkout, "HEAD~3..", "--foretell", *options).stdout.split("\n\n")
+    assert "| all 3 | 3 files, " in table
     assert "| 100.0 s | 2 files, " in table.splitlines()[-1]
+    assert [line.count(" 1 files, ") for line in forecasts.splitlines()[2:]] == [2, 0, 2]
+    assert forecasts.count("|  |  |\n") == 3
     assert len((work / "plain-times").read_text().splitlines()) == 4
     assert before == {path: path.stat().st_mtime_ns for path in checkout.rglob("*")}
     assert "other settings" in run(checkout, "HEAD~3..", "--work", work).stderr

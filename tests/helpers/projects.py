@@ -154,3 +154,16 @@ class Project:
     def assert_idle(self, *words):
         printed = self.ninja(*words, "-d", "explain").text
         assert "no work to do" in printed, printed
+
+
+def commit(root):
+    """Commit all but the build tree, in a repository that is made if need be."""
+    write(root / ".gitignore", "/build/\n")
+    author = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
+    for words in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "edit", "--allow-empty"]):
+        run(["git", *words], root)
+
+
+def stamps(directory):
+    """All that would show a write under a directory."""
+    return {path: path.lstat().st_mtime_ns for path in (directory, *directory.rglob("*"))}

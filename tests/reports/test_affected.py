@@ -169,7 +169,7 @@ def test_wrong_usage(empty_project, commit):
     def refusal(*words):
         return project.odsbuild("affected", *words, status=2).text
 
-    assert "did you mean 'Demo_PushOp'" in refusal("PushOp")
+    assert "did you mean 'Demo_PushOp'" in refusal("Demo_Push")
     assert "did you mean 'Dialect.td'" in refusal("Dialct.td")
     assert "give one of" in refusal()
     assert "not in a git repository" in refusal("--since", "HEAD")

@@ -6,7 +6,7 @@ import pytest
 
 from odsbuild.evaluator.evaluate import load_records
 from odsbuild.reports.model.compiles import declaration_of
-from tests.helpers.projects import run
+from tests.helpers.projects import commit, run
 from tests.helpers.toy import HEADER, NINJA, PASSES, Toy
 
 # For each record, an edit that changes all that is generated from it.
@@ -126,9 +126,7 @@ def test_records_that_a_multiclass_makes(toy, ask):
 
 def test_since_a_commit_the_used_declarations_are_compared(toy, ask):
     toy.make()
-    author = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-    for words in (["init", "-q"], ["add", "include", "odsbuild.toml"], [*author, "commit", "-qm", "1"]):
-        run(["git", *words], toy.root)
+    commit(toy.root)
     # Sort is in every file, but a summary is not in its declaration.
     toy.edit("include/Passes.td", 'Pass<"sort"> {', 'Pass<"sort"> { let summary = "Sorts";')
     toy.edit("include/Passes.td", *EDITS["Fold"])

@@ -2,8 +2,10 @@
 
 import os
 
+import pytest
+
 from tests.cxx.split.dialect import A, B, C, D, SmallDialect
-from tests.helpers.projects import Project
+from tests.helpers.projects import Project, commit, stamps
 
 EMITTERS = """\
 from odsbuild.api import emitter
@@ -36,7 +38,8 @@ build main.o: cxx ../src/main.cpp | main.1 main.2
 """
 
 
-def test_a_split_file_is_one_file_and_costs_a_shard(tmp_path, mlir, require, ask, read):
+@pytest.fixture
+def project(tmp_path, mlir, require):
     require("ninja")
     dialect, project = SmallDialect(tmp_path, require("g++")), Project(tmp_path, mlir)
     dialect.ops = {name: f"Toy_{name}" for name in (A, B, C, D)}
@@ -52,7 +55,29 @@ def test_a_split_file_is_one_file_and_costs_a_shard(tmp_path, mlir, require, ask
     project.write("build/build.ninja", NINJA)
     project.odsbuild("configure", "--fragment", "build/odsbuild.ninja")
     project.ninja()
+    return project
 
+
+def test_the_pieces_foretold_are_the_pieces_compiled(project, ask):
+    for name, old, new, expected in [
+        ("include/Ops.td", '"12"', '"99"', ["shard2"]),
+        ("src/main.cpp", "int main()", "int more;\nint main()", ["rest"]),
+        ("include/Prelude.h", "struct Value", "int unused();\nstruct Value", []),
+        ("include/Prelude.h", "%s=%d", "%s: %d", ["rest", "shard1", "shard2"]),
+    ]:
+        commit(project.root)
+        project.edit(name, old, new)
+        before = stamps(project.tree)
+        foretold = ask(project.root, "affected", "--since", "HEAD")["pieces"].get("main.o", [])
+        assert stamps(project.tree) == before
+        project.ninja()
+        (report,) = ask(project.root, "explain", "main.o")["objects"]
+        compiled = [reason["subject"] for reason in report["reasons"] if reason["kind"] == "piece_compiled"]
+        afterwards = ask(project.root, "affected", "--since", "HEAD")["pieces"].get("main.o", [])
+        assert foretold == expected == compiled == afterwards, new
+
+
+def test_a_split_file_is_one_file_and_costs_a_shard(project, tmp_path, ask, read):
     found = ask(tmp_path, "hotspots")
     (of_c,) = (each for each in found["hotspots"] if each["records"][0]["name"] == f"Toy_{C}")
     assert [record["name"] for record in of_c["records"]] == [f"Toy_{C}", f"Toy_{D}"]

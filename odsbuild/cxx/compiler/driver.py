@@ -8,6 +8,7 @@ import os
 from odsbuild.cxx.compiler.command import CompileCommand, has_debug_information
 from odsbuild.cxx.compiler.toolchain import Toolchain
 from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.support.depfile import parse_depfile
 from odsbuild.support.files import read_bytes, remove, signature
 from odsbuild.support.finished import Finished
 from odsbuild.support.process import run
@@ -16,8 +17,6 @@ from odsbuild.support.process import run
 PREPROCESS = ["-E", "-dD", "-dI"]
 
 _DEPFILE_TARGET = "object"
-_DEPFILE_NAME = rb"(?:\\[ #:]|\S)+"
-_DEPFILE_ESCAPE = rb"\\([ #:])|\$(\$)"
 # A check compares what the language makes of a header, so these are turned off in it.
 _WITHOUT_LOCATIONS = ["-g0", "-fno-lto", "-fno-sanitize=all"]
 _CONSTANT_LOCATIONS = [
@@ -185,14 +184,3 @@ def _run_holding_locks(command: list[str]) -> Finished:
         return Finished(*marshal.loads(data))
     except EOFError:
         raise PassThroughError("unknown_launcher", f"cannot run {command[0]}") from None
-
-
-def parse_depfile(listing: bytes) -> list[str]:
-    """The prerequisites in a compiler's depfile. Any rules after the first are left out."""
-    rule = listing.replace(b"\\\n", b" ").partition(b"\n")[0].partition(b":")[2]
-    if b"\\" not in rule and b"$" not in rule:
-        return list(dict.fromkeys(os.fsdecode(b"\0".join(rule.split())).split("\0"))) if rule.strip() else []
-    import re
-
-    names = (re.sub(_DEPFILE_ESCAPE, rb"\1\2", name) for name in re.findall(_DEPFILE_NAME, rule))
-    return list(dict.fromkeys(map(os.fsdecode, names)))

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 class CompileView:
     """The inputs of a request from now on. `lock` is its source file's, and is held."""
 
-    def __init__(self, request: CompileRequest, lock: FileLock) -> None:
+    def __init__(self, request: CompileRequest, lock: FileLock, disk: Disk | None = None) -> None:
         self.request = request
         self.started_ns = file_system_time(lock)
-        self.disk = Disk()
+        self.disk = disk or Disk()
         self.scans = ScanCache(request.cache, self.disk, self.started_ns, request.toolchain.own_directories)
         self._precompiled: list[str] | None = None
         self._output: Finished | None = None

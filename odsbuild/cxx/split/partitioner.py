@@ -53,12 +53,12 @@ def shard_count(ops: int, ops_per_shard: int) -> int:
 class Partitioner:
     """Makes the partition of one directory, whose `lock` is held, and writes the sources of its shards."""
 
-    def __init__(self, directory: SplitDirectory, lock: FileLock) -> None:
+    def __init__(self, directory: SplitDirectory, lock: FileLock, view: CompileView | None = None) -> None:
         self._directory = directory
         self._request = directory.request
         self._command = directory.request.command
         _wait_for_clock(lock)
-        self._view = CompileView(directory.request, lock)
+        self._view = view or CompileView(directory.request, lock)
         self._disk = self._view.disk
         # To leave a file whole is never wrong, so that needs to be reconsidered only when one of these changes.
         self._watched = [self._command.source]
@@ -80,6 +80,14 @@ class Partitioner:
         }
 
     def make(self) -> Partition:
+        partition, _ = self.plan()
+        self._write_sources()
+        if not partition["refusal"] or partition["refusal"][0] not in ("input_changed", "preprocessor_failed"):
+            self._directory.store(partition)
+        return partition
+
+    def plan(self) -> tuple[Partition, dict[str, bytes]]:
+        """The partition, and by path the sources of its shards. Nothing is written to the directory."""
         partition, directory = self._partition, self._directory
         try:
             self._check_command()
@@ -94,10 +102,7 @@ class Partitioner:
             partition["lookups"], partition["found"] = SearchPlaces().to_json(), {}
             partition["inputs"] = {path: self._disk.digest(path) for path in self._watched}
         partition["signatures"] = {path: self._view.scans.signature_of(path) for path in partition["inputs"]}
-        self._write_sources()
-        if not partition["refusal"] or partition["refusal"][0] not in ("input_changed", "preprocessor_failed"):
-            directory.store(partition)
-        return partition
+        return partition, self._texts
 
     def _check_command(self) -> None:
         if not JOINS_NATIVE_OBJECTS:

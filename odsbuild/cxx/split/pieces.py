@@ -54,7 +54,22 @@ class Piece:
         self._directory = directory
         self._partition = partition
         self._result_file = directory.file(f"{self.name}.receipt")
-        self._stand_ins = {} if piece["number"] else partition["stand_ins"]
+        self._stand_in_folder = directory.file("include")
+        spelled = {} if piece["number"] else partition["stand_ins"]
+        # By path, the files that it reads in place of the op definitions.
+        self.stand_ins = {os.path.join(self._stand_in_folder, name): text.encode() for name, text in spelled.items()}
+
+    def request(self) -> CompileRequest:
+        """Raises PassThroughError."""
+        original = self._directory.request
+        return CompileRequest(
+            self._command(),
+            original.state,
+            original.cache,
+            Mode(original.mode.precompiles, splits=True, keeps_times=True),
+            whole_source=original.command.source,
+            among=self._directory.file(f"{self.name}.cpp"),
+        )
 
     def make_ahead(self) -> None:
         """Compile it as a step of its own, and leave a result."""
@@ -112,33 +127,24 @@ class Piece:
     @contextmanager
     def _requested(self) -> Iterator[CompileRequest]:
         """The piece's own request, while the files that stand in for the op definitions exist."""
-        original = self._directory.request
-        folder = self._directory.file("include")
-        stand_ins = {os.path.join(folder, spelling): text for spelling, text in self._stand_ins.items()}
+        stand_ins = self.stand_ins
         try:
             for path, text in stand_ins.items():
-                write_atomically(path, text.encode())
+                write_atomically(path, text)
             # Otherwise they would seem to have changed while the compiler ran.
             fresh = list(stand_ins) if stand_ins else [self.document["source"]]
             while not all(is_settled(signature(path)) for path in fresh):
                 time.sleep(0.005)
-            yield CompileRequest(
-                self._command(folder),
-                original.state,
-                original.cache,
-                Mode(original.mode.precompiles, splits=True, keeps_times=True),
-                whole_source=original.command.source,
-                among=self._directory.file(f"{self.name}.cpp"),
-            )
+            yield self.request()
         finally:
             # They have the names of generated files, which projects install.
             for path in stand_ins:
                 remove(path)
 
-    def _command(self, stand_in_folder: str) -> CompileCommand:
+    def _command(self) -> CompileCommand:
         command, compiler = self._directory.request.command, self._directory.request.compiler
-        quoted = ["-iquote", stand_in_folder] if command.has_quote_directories else []
-        first = [*quoted, f"-I{stand_in_folder}"] if self._stand_ins else []
+        quoted = ["-iquote", self._stand_in_folder] if command.has_quote_directories else []
+        first = [*quoted, f"-I{self._stand_in_folder}"] if self.stand_ins else []
         # What only a shard uses looks unused in the rest. The join decides which of these warnings are true.
         softened = [f"-Wno-error={name}" for name in compiler.fatal_warnings_of_disuse()]
         return command.for_source(self.document["source"], self.object, first, softened)

@@ -48,6 +48,7 @@ if TYPE_CHECKING:
         cpu_seconds: float  # of its process and all that it started
         directory: str  # what the paths in the reasons and in the stored compile are relative to
         step: NotRequired[str]  # the output of its command, which for a piece is not the object
+        words: NotRequired[list[str]]  # its options and its command, less the depfile's; none if that was passed on
 
     class ObjectState(TypedDict):
         """What last happened to one object. A command that was passed through has only the required fields."""
@@ -81,10 +82,10 @@ _PRIVATE_CACHE_SIZE = 256 << 20
 
 
 class StateDirectory:
-    """The launcher's directory in the build tree at `root`. `step` is the output of the launcher's command."""
+    """The launcher's directory in the build tree at `root`. `step` and `words` are as in a LauncherRun."""
 
-    def __init__(self, root: str, step: str = "") -> None:
-        self._step = step
+    def __init__(self, root: str, step: str = "", words: list[str] | None = None) -> None:
+        self._step, self._words = step, words or []
         self._private: Cache | None = None
         self._noted_time, self._noted_cpu = time.time(), 0.0
         self.root = os.path.realpath(root)
@@ -127,6 +128,7 @@ class StateDirectory:
             "cpu_seconds": round(cpu - self._noted_cpu, 3),
             "directory": os.getcwd(),
             "step": self._step,
+            "words": self._words,
         }
         self._noted_time, self._noted_cpu = now, cpu
         note_build(self.root)

@@ -1,12 +1,12 @@
-"""The outputs that an edit can reach. In doubt, an output is listed."""
+"""The outputs and the compiles that an edit can reach. In doubt, one is listed."""
 
 from __future__ import annotations
 
 import os
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from functools import reduce
+from operator import or_
 
 from odsbuild.engine.entries import OUTPUT_ENTRY, widest_key
 from odsbuild.engine.task import Task
@@ -14,115 +14,53 @@ from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.project.file import resolve
 from odsbuild.reports.history.explain import why_not_by_records
-from odsbuild.reports.impact.reslicing import compiles_between
-from odsbuild.reports.model.changes import REMOVED, Comparison, RecordChange, RecordChangeJson, Routes, in_order
+from odsbuild.reports.impact.answer import Affected, Reached
+from odsbuild.reports.impact.forecast import forecast, versions_of
+from odsbuild.reports.impact.headers import dearest_first, declaration_json, includes_json
+from odsbuild.reports.model.changes import REMOVED, Comparison, Routes, in_order
 from odsbuild.reports.model.commit import Commit
 from odsbuild.reports.model.compile_index import CompileIndex
-from odsbuild.reports.model.lookup import Place, PlaceJson, Sources, output_name
+from odsbuild.reports.model.headers import HeaderIndex
+from odsbuild.reports.model.inputs import CXX_SUFFIXES, SOURCE_SUFFIXES, CompileInputs
+from odsbuild.reports.model.lookup import Place, Sources, nearest, output_name
 from odsbuild.reports.model.reach import TreeReach
+from odsbuild.support.errors import UsageError
+from odsbuild.support.files import is_within
 from odsbuild.trees.tree import TreeOutput
-
-
-class ReachedJson(TypedDict):
-    """A Reached in `affected --json`."""
-
-    output: str
-    seconds: float | None
-    chain: list[str]
-    reason: str
-
-
-@dataclass(frozen=True)
-class Reached:
-    """An output that an edit reaches: by a `chain` of records from one that it reads, or else for a `reason`."""
-
-    output: str
-    seconds: float | None  # that its generator last took
-    chain: tuple[str, ...] = ()
-    reason: str = ""
-
-    def to_json(self) -> ReachedJson:
-        return {"output": self.output, "seconds": self.seconds, "chain": list(self.chain), "reason": self.reason}
-
-
-class AffectedJson(TypedDict):
-    """An Affected in `affected --json`."""
-
-    subject: str
-    kind: Literal["file", "record", "commit"]
-    files: list[str]
-    definitions: list[PlaceJson]
-    records: list[RecordChangeJson]
-    outputs: list[ReachedJson]
-    bystanders: list[str]
-    objects: list[str]
-    cxx_files: dict[str, str]
-    cpu_seconds: float
-    unlikely_objects: list[str]
-    total_outputs: int
-    unknown_outputs: list[str]
-    errors: list[str]
-
-
-@dataclass
-class Affected:
-    """All that an edit to a file, an edit to a record, or the edits since a commit can reach."""
-
-    subject: str
-    kind: Literal["file", "record", "commit"]
-    files: list[str] = field(default_factory=list)
-    definitions: list[Place] = field(default_factory=list)
-    records: list[RecordChange] = field(default_factory=list)
-    outputs: list[Reached] = field(default_factory=list)
-    # These read the record's file and do not use the record. They are spared, unless the edit gives them a new one.
-    spared: list[str] = field(default_factory=list)
-    objects: list[str] = field(default_factory=list)
-    cxx_files: dict[str, str] = field(default_factory=dict)  # the source of each of those objects
-    cpu_seconds: float = 0.0  # that their compiles last took
-    # These use only what is built on the record. It takes an unusual edit to reach them, such as a new namespace.
-    unlikely_objects: list[str] = field(default_factory=list)
-    total_outputs: int = 0
-    # In a CMake tree, those that were never built. Nothing is known of them, so any edit may reach them.
-    unknown_outputs: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-
-    def to_json(self) -> AffectedJson:
-        return {
-            "subject": self.subject,
-            "kind": self.kind,
-            "files": self.files,
-            "definitions": [each.to_json() for each in self.definitions],
-            "records": [each.to_json() for each in self.records],
-            "outputs": [each.to_json() for each in self.outputs],
-            "bystanders": self.spared,
-            "objects": self.objects,
-            "cxx_files": self.cxx_files,
-            "cpu_seconds": self.cpu_seconds,
-            "unlikely_objects": self.unlikely_objects,
-            "total_outputs": self.total_outputs,
-            "unknown_outputs": self.unknown_outputs,
-            "errors": self.errors,
-        }
-
 
 # An output's chain and reason, or None if it is out of reach.
 _Reach = tuple[tuple[str, ...], str] | None
 
 
 def affected_by(sources: Sources, name: str) -> Affected:
-    """What an edit to the file or the record of that name can reach."""
-    is_bare = name.isidentifier()
-    if not is_bare and (files := sources.find_files(name)):
-        return _by_files(sources, name, files)
-    if places := sources.find_record(name):
-        return _by_record(sources, name, places)
-    if is_bare and (files := sources.find_files(name)):
-        return _by_files(sources, name, files)
+    """What an edit to the file, the record or the hand-written declaration of that name can reach."""
+    is_bare, reach = name.isidentifier(), _reach_in(sources)
+    inputs = CompileInputs(sources.tree, reach.index, sources.view.cache)
+    files = sources.find_files(name) or _find_inputs(sources, inputs, name)
+    if (is_bare or not files) and (places := sources.find_record(name)):
+        return _by_record(reach, name, places)
+    if files:
+        return _by_files(reach, inputs, name, files)
+    if name.endswith(CXX_SUFFIXES):
+        hint = nearest(name, inputs.readers) or "give its path, or build the tree first"
+        raise UsageError(f"no compile in this tree has read a file named '{name}'", hint=hint)
+    is_cxx_name = all(part.isidentifier() or part.startswith("~") for part in name.removeprefix("::").split("::"))
+    headers = HeaderIndex(reach.index, inputs, sources.view.cache, -1 if is_cxx_name else 0)
+    if named := headers.named(name):
+        found = _collect(sources, Affected(name, "declaration"), lambda _: None)
+        found.definitions, found.unknown_outputs = [each.place for _, each in named], []
+        found.declarations = [declaration_json(reach.index, *pair) for pair in named]
+        _add_objects(found, reach, reduce(or_, (header.reach_of(each) for header, each in named), inputs.unknown))
+        return found
+    known = [subject.rpartition("::")[2] for header in headers.headers.values() for subject in header.declarations]
+    hint = nearest(name.rpartition("::")[2], {*known, *sources.record_names()})
+    if known and hint and not sources.errors():
+        raise UsageError(f"no record or declaration is named '{name}'", hint=hint)
     raise sources.unknown(name)
 
 
-def affected_since(sources: Sources, ref: str) -> Affected:
-    """What the edits since a commit reach, whether they are committed or not."""
+def affected_since(sources: Sources, ref: str, jobs: int) -> Affected:
+    """What the edits since a commit reach, whether they are committed or not. So many `jobs` look at the compiles."""
     view = sources.view
     commit = Commit(sources.tree.source_directory(), ref, sources.tree.path)
     earlier = {job.unit_id: view.keys_on(commit.disk, job) for job in sources.jobs}
@@ -153,22 +91,39 @@ def affected_since(sources: Sources, ref: str) -> Affected:
 
     found = _collect(sources, Affected(ref, "commit"), judge)
     found.records = in_order(change for comparison in comparisons.values() for change in comparison.changes())
-    reach, compiles = _reach_in(sources), 0
+    reach, guessed = _reach_in(sources), 0
+    inputs = CompileInputs(sources.tree, reach.index, view.cache)
+    generated: dict[str, tuple[bytes, bytes]] = {}
     for tree_output in _reached(sources, found):
-        task = Task(tree_output.job, view, tree_output.journal)
-        is_as_declared = not is_redeclared(task.job.input) and task.job.unit_id in comparisons
-        exact = compiles_between(earlier[task.job.unit_id], task, reach.index, view.cache) if is_as_declared else None
-        if exact is None:
-            edited = sources.positions(task.keys.graph, list(found.records))
+        task, path = Task(tree_output.job, view, tree_output.journal), sources.real(tree_output.job.output)
+        readers = inputs.readers.get(path, 0) | inputs.unknown
+        is_by_records = not is_redeclared(task.job.input) and task.job.unit_id in comparisons
+        is_by_records &= not any(map(commit.differs, task.backend.dependencies(task.job)))
+        if readers and is_by_records and (versions := versions_of(earlier[task.job.unit_id], task, view.cache)):
+            generated[path] = versions
+        elif readers:
             # What was removed has no place in today's graph.
-            is_known = is_as_declared and all(change.change != REMOVED for change in found.records)
-            exact = reach.readers_of(tree_output) & (reach.unit(task.keys).of(edited) if is_known else -1)
-        compiles |= exact
-    _add_objects(found, reach, compiles)
+            is_known = is_by_records and all(change.change != REMOVED for change in found.records)
+            edited = sources.positions(task.keys.graph, list(found.records))
+            guessed |= readers & (reach.unit(task.keys).of(edited) | ~reach.readers_of(tree_output) if is_known else -1)
+    ahead = forecast(sources.tree, reach.index, inputs, commit, generated, jobs)
+    _add_objects(found, reach, ahead.compiles | guessed)
+    found.files, found.reasons, found.build_files = ahead.files, ahead.reasons, ahead.build_files
+    found.skipped_objects = [name for name in ahead.skipped if name not in found.cxx_files]
+    found.new_sources = list(ahead.new_sources)
+    others = [ahead.launcher_seconds, *ahead.new_sources.values(), *(each.seconds or 0 for each in found.outputs)]
+    found.build_cpu_seconds = round(found.cpu_seconds + sum(others), 3)
     return found
 
 
-def _by_files(sources: Sources, name: str, files: list[str]) -> Affected:
+def _find_inputs(sources: Sources, inputs: CompileInputs, name: str) -> list[str]:
+    """The sources and headers whose paths end in that name. The project's own are meant before a library's."""
+    found = [path for path in inputs.readers if path.endswith(os.sep + os.path.normpath(name))]
+    return [path for path in found if is_within(path, sources.real(sources.tree.source_directory()))] or found
+
+
+def _by_files(reach: TreeReach, inputs: CompileInputs, name: str, files: list[str]) -> Affected:
+    sources = reach.sources
     project_file = sources.tree.project_file
     is_project_file = project_file is not None and sources.real(project_file) in files
 
@@ -186,7 +141,7 @@ def _by_files(sources: Sources, name: str, files: list[str]) -> Affected:
         return _beyond_an_error(task.keys)
 
     found = _collect(sources, Affected(name, "file", files=files), judge)
-    reach, likely, possible = _reach_in(sources), 0, 0
+    likely, possible = _add_cxx_files(found, reach, inputs)
     for tree_output in _reached(sources, found):
         keys, readers = sources.view.keys(tree_output.job), reach.readers_of(tree_output)
         edited = [at for at, source in enumerate(keys.graph.sources) if sources.real(source.path) in files]
@@ -197,8 +152,24 @@ def _by_files(sources: Sources, name: str, files: list[str]) -> Affected:
     return found
 
 
-def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
-    found = Affected(name, "record", definitions=places)
+def _add_cxx_files(found: Affected, reach: TreeReach, inputs: CompileInputs) -> tuple[int, int]:
+    """Describe the headers among the files. Returns the compiles that use something in the files, and all readers."""
+    index, likely = reach.index, 0
+    possible = reduce(or_, (inputs.readers.get(path, 0) for path in found.files), 0)
+    headers = HeaderIndex(index, inputs, reach.sources.view.cache, possible)
+    for header in map(headers.of, found.files):
+        likely |= header.users
+        found.declarations += [declaration_json(index, header, each) for each in dearest_first(index, header)]
+        found.includes += includes_json(index, header)
+        if header.path.endswith(CXX_SUFFIXES) and not header.path.endswith(SOURCE_SUFFIXES):
+            likely |= inputs.unknown
+    if all(path.endswith(CXX_SUFFIXES) for path in found.files):
+        found.unknown_outputs = []
+    return likely, possible
+
+
+def _by_record(reach: TreeReach, name: str, places: list[Place]) -> Affected:
+    sources, found = reach.sources, Affected(name, "record", definitions=places)
     positions = {keys: sources.positions(keys.graph, places) for keys in sources.units()}
 
     def judge(task: Task) -> _Reach:
@@ -221,7 +192,7 @@ def _by_record(sources: Sources, name: str, places: list[Place]) -> Affected:
     _collect(sources, found, judge)
     reached = {output.output for output in found.outputs}
     found.spared = [output for output in found.spared if output not in reached]
-    reach, likely, possible = _reach_in(sources), 0, 0
+    likely, possible = 0, 0
     for tree_output in _reached(sources, found):
         if readers := reach.readers_of(tree_output):
             keys = sources.view.keys(tree_output.job)
@@ -245,7 +216,11 @@ def _add_objects(found: Affected, reach: TreeReach, likely: int, possible: int =
     index, found.errors = reach.index, reach.sources.errors()
     found.cxx_files = {each.object: each.source for each in index.members(likely)}
     found.objects, found.cpu_seconds = list(found.cxx_files), index.cpu_seconds(likely)
-    found.unlikely_objects = [name for name in index.objects(possible) if name not in found.cxx_files]
+    for each in index.members(likely):
+        if each.piece:
+            found.pieces.setdefault(each.object, []).append(each.piece)
+    unlikely = (each for each in index.members(possible) if each.object not in found.cxx_files)
+    found.unlikely_files = {each.object: each.source for each in unlikely}
 
 
 def _collect(sources: Sources, found: Affected, judge: Callable[[Task], _Reach]) -> Affected:

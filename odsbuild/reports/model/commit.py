@@ -20,7 +20,7 @@ class Commit:
     def __init__(self, directory: str, ref: str, build_tree: str) -> None:
         if find_program("git") is None:
             raise UsageError("cannot find git", hint="install it, or name a file or a record in place of --since")
-        top = _git(directory, "rev-parse", "--show-toplevel")
+        top = ask_git(directory, "rev-parse", "--show-toplevel")
         if top is None:
             raise UsageError(f"{directory} is not in a git repository", hint="name a file or a record instead")
         self._build_tree = build_tree
@@ -29,6 +29,10 @@ class Commit:
         self._walk = LinkWalk(self._link_target)
         self.disk = Disk(self._load)
         self._compare(os.path.realpath(os.fsdecode(top).removesuffix("\n")), ref)
+
+    def changed(self) -> list[str]:
+        """The paths that git knows to differ now."""
+        return sorted(self._then)
 
     def differs(self, path: str) -> bool:
         resolved = self._walk.resolve(path)
@@ -42,15 +46,15 @@ class Commit:
         if mode in (_ABSENT, _SUBMODULE):
             return None
         # With the filters, line endings come out as a checkout would write them.
-        return _git(repository, "cat-file", "--filters", f"--path={os.path.relpath(resolved, repository)}", name)
+        return ask_git(repository, "cat-file", "--filters", f"--path={os.path.relpath(resolved, repository)}", name)
 
     def _compare(self, repository: str, ref: str) -> None:
-        found = _git(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        found = ask_git(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         commit = (found or b"").decode().strip()
-        listing = commit and _git(repository, "diff", "--raw", "-z", "--no-renames", "--no-abbrev", commit, "--")
+        listing = commit and ask_git(repository, "diff", "--raw", "-z", "--no-renames", "--no-abbrev", commit, "--")
         if not isinstance(listing, bytes):
             raise UsageError(f"'{ref}' is not a commit in {repository}", hint="give a branch, a tag or a hash")
-        untracked = _git(repository, "ls-files", "-z", "--others", "--exclude-standard") or b""
+        untracked = ask_git(repository, "ls-files", "-z", "--others", "--exclude-standard") or b""
         for name in _fields(untracked):
             path = os.path.join(repository, name)
             if not is_within(path, self._build_tree) or is_within(repository, self._build_tree):
@@ -67,10 +71,11 @@ class Commit:
         if path not in self._then:
             return link_target(path)
         mode, name, repository = self._then[path]
-        return os.fsdecode(_git(repository, "cat-file", "blob", name) or b"") if mode == _LINK else None
+        return os.fsdecode(ask_git(repository, "cat-file", "blob", name) or b"") if mode == _LINK else None
 
 
-def _git(directory: str, *arguments: str) -> bytes | None:
+def ask_git(directory: str, *arguments: str) -> bytes | None:
+    """What it prints, or None if it fails."""
     done = run(["git", "--no-optional-locks", "-C", directory, *arguments])
     return None if done.status else done.stdout
 

@@ -98,7 +98,7 @@ class Sources:
     def __init__(self, tree: BuildTree, view: View, outputs: list[TreeOutput] | None = None) -> None:
         self.tree = tree
         self.view = view
-        self.outputs = outputs or known_outputs(tree)
+        self.outputs = known_outputs(tree) if outputs is None else outputs
         self.jobs = list(
             {tree_output.job.unit_id: tree_output.job for tree_output in self.outputs}.values()
         )  # one for each unit

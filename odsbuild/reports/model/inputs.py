@@ -1,0 +1,56 @@
+"""The sources and headers that a tree's compiles read."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from functools import cache, cached_property
+
+from odsbuild.cache.store import Cache
+from odsbuild.reports.model.compile_index import Compile, CompileIndex
+from odsbuild.reports.model.ninja_deps import logged_inputs
+from odsbuild.support.depfile import parse_depfile
+from odsbuild.support.files import read_bytes
+from odsbuild.trees.tree import BuildTree
+
+SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".c")
+CXX_SUFFIXES = (*SOURCE_SUFFIXES, ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".def", ".ipp", ".tpp")
+
+
+class CompileInputs:
+    """What each compile of an index last read: by its stored compile, or else by the build tool's records."""
+
+    def __init__(self, tree: BuildTree, index: CompileIndex, store: Cache) -> None:
+        self._tree = tree
+        self._store = store
+        spelled: dict[str, list[int]] = defaultdict(list)
+        unknown = []
+        for number, compile in enumerate(index.compiles):
+            paths = self._read_by(compile)
+            unknown += [] if paths else [number]
+            for path in (*paths, *compile.op_files, *([compile.source] if "source" in compile.state else [])):
+                if not (compile.piece.startswith("shard") and path == compile.source):
+                    spelled[os.path.join(compile.directory, path)].append(number)
+        # The compiles of which nothing is known. They may read any header.
+        self.unknown = index.as_bits(unknown)
+        # By absolute path as the compiler spells it, and by real path, the compiles that read each file.
+        self.by_spelling = {path: index.as_bits(numbers) for path, numbers in spelled.items()}
+        self.readers: dict[str, int] = defaultdict(int)
+        real_directory = cache(os.path.realpath)
+        for path, bits in self.by_spelling.items():
+            directory, name = os.path.split(path)
+            real = os.path.realpath(path) if os.path.islink(path) else os.path.join(real_directory(directory), name)
+            self.readers[real] |= bits
+        self.readers = dict(self.readers)
+
+    @cached_property
+    def logged(self) -> dict[str, list[str]]:
+        """All that Ninja knows, of the compiles that do not go through the launcher too."""
+        return logged_inputs(self._tree)
+
+    def _read_by(self, compile: Compile) -> list[str]:
+        if stored := compile.stored(self._store):
+            return [*stored.inputs, *stored.pinned]
+        path = os.path.normpath(os.path.join(self._tree.path, compile.object))
+        depfile = read_bytes(f"{path}.d") or read_bytes(f"{os.path.splitext(path)[0]}.d")
+        return parse_depfile(depfile) if depfile else self.logged.get(path, [])
