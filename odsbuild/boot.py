@@ -13,6 +13,7 @@ STEPS = "odsbuild.build.steps"
 TBLGEN_LAUNCHER = "odsbuild.build.launcher"
 CXX_LAUNCHER = "odsbuild.cxx.launcher"
 CMAKE_BATCH = "odsbuild.trees.cmake_batch"
+CMAKE_STEPS = "odsbuild.trees.cmake.steps"
 _MODULES = {
     STEPS: "odsbuild.trees.project.steps",
     TBLGEN_LAUNCHER: "odsbuild.trees.tblgen.launcher",

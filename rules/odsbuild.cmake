@@ -20,18 +20,6 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20)
 
-option(ODSBUILD_CXX "Recompile only the C++ that uses the generated declarations that changed" ON)
-option(ODSBUILD_PRECOMPILE "Precompile the outside headers that C++ files have in common" OFF)
-option(ODSBUILD_BATCH "With Ninja, let a few processes bring all generated files up to date" ON)
-set(ODSBUILD_BACKEND tblgen CACHE STRING "What makes the outputs that both backends can make: tblgen or native")
-set(ODSBUILD_KEEP_ON_TBLGEN "" CACHE STRING "Regular expressions for the outputs that the native backend leaves alone")
-set(ODSBUILD_EXCLUDE "" CACHE STRING "Tools to leave alone, by file name, target or first argument of tablegen()")
-set(ODSBUILD_GENERATOR_READS "" CACHE FILEPATH "A JSON file that says what the generators of your own tblgen read")
-set_property(CACHE ODSBUILD_BACKEND PROPERTY STRINGS tblgen native)
-if(NOT ODSBUILD_BACKEND MATCHES "^(tblgen|native)$")
-  message(FATAL_ERROR "ODSBUILD_BACKEND is '${ODSBUILD_BACKEND}'. Set it to tblgen or native.")
-endif()
-
 # The program that this file came with: in a wheel, then in a checkout, then wherever PATH has one.
 # It is looked for afresh each time, since the installation may have moved. One that the user named stays.
 # A cache from 0.1.0 may not say who set the value. There, CMake's own help string shows that it was found.

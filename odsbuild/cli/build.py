@@ -16,7 +16,7 @@ from odsbuild.support.build_note import note_build
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.resources import rules_path
 from odsbuild.trees import driver
-from odsbuild.trees.cmake.files import write_launchers
+from odsbuild.trees.cmake.files import furnish
 from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.opening import configured_tree, project_file_of
 from odsbuild.trees.project.configure import configure as configure_tree
@@ -113,6 +113,6 @@ def cmake_file(fast: bool, tree: str | None) -> None:
       cmake -GNinja -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)" -B build
     """
     if tree:
-        write_launchers(tree)
+        furnish(tree)
         note_build(tree)
     click.echo(rules_path("odsbuild-fast.cmake" if fast else "odsbuild.cmake"))

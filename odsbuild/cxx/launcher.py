@@ -15,12 +15,14 @@ from odsbuild.cxx.request import CompileRequest, Mode
 from odsbuild.cxx.store.state import STATE_DIRECTORY, StateDirectory
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import read_bytes, write_atomically
-from odsbuild.support.launching import TREE_OPTION, become, run_and_exit
+from odsbuild.support.launching import NEXT_IS_OURS, TREE_OPTION, become, run_and_exit
 from odsbuild.support.process import write_stderr
 
 VERIFY_VARIABLE = "ODSBUILD_CXX_VERIFY"
+# rules/cmake/split.cmake has the same numbers.
 _OPS_PER_SHARD = 12
-# A file with none of these has no ops and is no step's placeholder, so `--split` costs it only this search.
+_SHARD_STEPS = 8
+# A file with none of these has no ops and is no older tree's placeholder, so `--split` costs it only this search.
 _SIGNS_OF_SPLITTING = (b"GET_OP_CLASSES", b"GET_OP_LIST", b"// odsbuild split step")
 USAGE = f"""\
 usage: odsbuild-cxx [OPTIONS] [LAUNCHER] COMPILER ARGS...
@@ -31,11 +33,14 @@ all else, are as they were for an earlier object.
   --precompile         precompile the outside headers that files share, once
   --split[=OPS]        compile a file that defines or registers ops as its rest
                        and shards, with OPS ops or more to a shard (default: {_OPS_PER_SHARD})
-  --split-step=N       only work ahead for that: 0 is the rest, 1 to 8 shards
+  --split-step=N[/M]   only work ahead for that: 0 is the rest, and 1 to M
+                       share the shards (default: {_SHARD_STEPS})
   --odsbuild-tree=DIR  the build tree, for the launcher's files (default: .)
   --odsbuild-restat    leave an unchanged object untouched, for Ninja's restat
   --odsbuild-verify    also run the plain command, and fail if the results
                        differ (or set {VERIFY_VARIABLE}=1)
+
+An option may have -X before it, as in -X--split, which makes clangd ignore it.
 """
 
 
@@ -51,10 +56,13 @@ class LauncherOptions:
         self.ops_per_shard = _OPS_PER_SHARD
         # With a step, the command only works ahead for the one that makes the object.
         self.step: int | None = None
+        self.shard_steps = _SHARD_STEPS
         self.verifies = os.environ.get(VERIFY_VARIABLE, "") not in ("", "0")
         self.argv = list(argv)
         while self.argv and self.argv[0].startswith("-"):
-            option = self.argv.pop(0)
+            if (word := self.argv.pop(0)) == NEXT_IS_OURS:
+                continue
+            option = word.removeprefix("-X")
             name, equals, value = option.partition("=")
             if option.startswith(TREE_OPTION):
                 self.tree = value
@@ -65,11 +73,13 @@ class LauncherOptions:
             elif name == "--split":
                 self.splits, self.ops_per_shard = True, _number(name, value, 1) if equals else self.ops_per_shard
             elif name == "--split-step":
-                self.splits, self.step = True, _number(name, value, 0)
+                step, slash, total = value.partition("/")
+                self.splits, self.step = True, _number(name, step, 0)
+                self.shard_steps = _number(name, total, 1) if slash else _SHARD_STEPS
             elif option == "--odsbuild-verify":
                 self.verifies = True
             else:
-                raise UsageError(f"unknown option '{option}'", where="odsbuild-cxx", details=USAGE.rstrip())
+                raise UsageError(f"unknown option '{word}'", where="odsbuild-cxx", details=USAGE.rstrip())
         if not self.argv:
             raise UsageError("no compiler was given", where="odsbuild-cxx", details=USAGE.rstrip())
 
@@ -104,7 +114,8 @@ def _launch(options: LauncherOptions) -> int:
             reason = ("file_error", str(error))
         except MemoryError:
             reason = ("out_of_memory", "")  # Leaving this block frees what the failed work held.
-        _note_pass_through(options, cache, *reason)
+        if options.step is None:
+            _note_pass_through(options, cache, *reason)
     if options.step is None:
         return become(options.argv, "odsbuild-cxx")
     # The join will hand the command to the compiler.
@@ -130,7 +141,9 @@ def _compile(options: LauncherOptions, cache: Cache) -> int:
     if options.step is not None or any(sign in text for sign in _SIGNS_OF_SPLITTING):
         from odsbuild.cxx.split.steps import answer_in_pieces
 
-        finished, remarks = answer_in_pieces(request, options.ops_per_shard, options.step, options.verifies)
+        finished, remarks = answer_in_pieces(
+            request, options.ops_per_shard, options.step, options.shard_steps, options.verifies
+        )
         request = CompileRequest(command, state, cache, mode, remarks=remarks) if remarks else request
     if finished is None:
         result = make(request)

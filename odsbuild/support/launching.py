@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 TREE_OPTION = "--odsbuild-tree="
+# clangd takes the compiler launcher for the compiler, and would refuse its options. To Clang, this says that the next
+# word is for another machine.
+NEXT_IS_OURS = "-Xarch_odsbuild"
 
 
 class CannotRunError(OdsbuildError):

@@ -15,8 +15,8 @@ function(_odsbuild_add_to_batch result)
     return()
   endif()
   list(LENGTH outputs output_count)
-  if(NOT ODSBUILD_BATCH OR NOT CMAKE_GENERATOR STREQUAL "Ninja" OR is_late OR output_count GREATER 1
-      OR "USES_TERMINAL" IN_LIST keywords OR _odsbuild_emitter_options)
+  if((DEFINED ODSBUILD_BATCH AND NOT ODSBUILD_BATCH) OR NOT CMAKE_GENERATOR STREQUAL "Ninja" OR is_late
+      OR output_count GREATER 1 OR "USES_TERMINAL" IN_LIST keywords OR _odsbuild_emitter_options)
     return()
   endif()
 

@@ -1,5 +1,7 @@
 # What happens last of all, when the project has made every rule and set its own launchers.
 
+include("${CMAKE_CURRENT_LIST_DIR}/settings.cmake")
+
 function(_odsbuild_finish attempts)
   # The project's own deferred calls go first. They may wait for us in the same way, so there is a limit.
   cmake_language(DEFER GET_CALL_IDS waiting)
@@ -10,6 +12,7 @@ function(_odsbuild_finish attempts)
   endif()
   set_property(GLOBAL PROPERTY _ODSBUILD_FINISHED TRUE)
   set(state "${CMAKE_BINARY_DIR}/.odsbuild")
+  _odsbuild_declare_settings()
   _odsbuild_add_batches()
   _odsbuild_prepare_compiles(compiles)
   _odsbuild_list_rules(generators)

@@ -5,7 +5,7 @@
 .odsbuild/split/SOURCE/shardN.cpp    a shard's source
 .odsbuild/split/SOURCE/PIECE.o       a piece's object, and in PIECE.receipt the result that its step hands to the join
 .odsbuild/split/SOURCE/joined        which objects the last join took and made
-.odsbuild/split/SOURCE/empty         the object of the placeholders that CMake was given
+.odsbuild/split/SOURCE/empty         the object of each step, in a CMake tree of release 0.1.0
 """
 
 from __future__ import annotations

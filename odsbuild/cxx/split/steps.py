@@ -21,15 +21,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.split.partition import Partition
 
-# Step 0 compiles the rest, and the others share the shards. rules/cmake/split.cmake has the same number.
-SHARD_STEPS = 8
-# CMake can add a step to a target only as a source file. After this, such a one has the step and the real source.
+# A CMake tree of release 0.1.0 has a source file for each step. After this come the step and the real source.
 _PLACEHOLDER = b"// odsbuild split step 1\n// "
 _EMPTY_LABEL = "split empty object 1"
 
 
 def answer_in_pieces(
-    request: CompileRequest, ops_per_shard: int, step: int | None, verifies: bool
+    request: CompileRequest, ops_per_shard: int, step: int | None, shard_steps: int, verifies: bool
 ) -> tuple[Finished | None, tuple[StoredReason, ...]]:
     """Do what the request needs, and return what to print. Or else None, and what to say of compiling it whole."""
     command = request.command
@@ -38,20 +36,20 @@ def answer_in_pieces(
         number, _, source = os.fsdecode(text.removeprefix(_PLACEHOLDER).removesuffix(b"\n")).partition(" ")
         real = CompileRequest(command.for_source(source, command.output), request.state, request.cache, request.mode)
         directory = SplitDirectory(real, ops_per_shard)
-        dependencies = _work_ahead(directory, int(number)) if number.isdigit() else []
+        dependencies = _work_ahead(directory, int(number), shard_steps) if number.isdigit() else []
         write_output(request, _empty_object(directory), [command.source, *dependencies])
     elif step is not None:
-        write_output(request, b"", _work_ahead(SplitDirectory(request, ops_per_shard), step))
+        write_output(request, b"", _work_ahead(SplitDirectory(request, ops_per_shard), step, shard_steps))
     else:
         return _finish(SplitDirectory(request, ops_per_shard), verifies)
     return Finished(0, b"", b""), ()
 
 
-def _work_ahead(directory: SplitDirectory, step: int) -> list[str]:
-    """Compile the pieces of one step. Returns the files on which it depends what those are."""
+def _work_ahead(directory: SplitDirectory, step: int, shard_steps: int) -> list[str]:
+    """Compile the rest, or a step's share of the shards. Returns the files on which it depends what those are."""
     partition = _partition_of(directory)
     for piece in partition["pieces"]:
-        if step == (piece["number"] and (piece["number"] - 1) % SHARD_STEPS + 1):
+        if step == (piece["number"] and (piece["number"] - 1) % shard_steps + 1):
             Piece(directory, partition, piece).make_ahead()
     return [directory.request.command.source, *partition["inputs"]]
 

@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.boot import CMAKE_BATCH, CXX_LAUNCHER, TBLGEN_LAUNCHER
+from odsbuild.boot import CMAKE_BATCH, CMAKE_STEPS, CXX_LAUNCHER, TBLGEN_LAUNCHER
 from odsbuild.engine.journal import state_path
-from odsbuild.support.files import read_bytes, write_if_changed
-from odsbuild.support.launching import TREE_OPTION
-from odsbuild.support.startup import quick_script
+from odsbuild.support.files import read_bytes
 from odsbuild.trees.cmake.rules import read_listing
 from odsbuild.trees.cmake.tickets import CHECKER
+from odsbuild.trees.furnishing import copy_trait_headers, write_program, write_programs
 
 CACHE_FILE = "CMakeCache.txt"
-_PROGRAMS = {"odsbuild-tblgen": TBLGEN_LAUNCHER, "odsbuild-cxx": CXX_LAUNCHER, "odsbuild-batch": CMAKE_BATCH}
+_PROGRAMS = {
+    "odsbuild-tblgen": TBLGEN_LAUNCHER,
+    "odsbuild-cxx": CXX_LAUNCHER,
+    "odsbuild-batch": CMAKE_BATCH,
+    "odsbuild-steps": CMAKE_STEPS,
+}
 # What each generator writes once it has all gone well, and where it lists the files that CMake read.
 _BUILD_FILES = ("build.ninja", "CMakeFiles/common.ninja", "CMakeFiles/Makefile.cmake")
 
 
-def write_launchers(tree: str) -> None:
-    """Write the programs that the tree's rules call. As scripts, they know the tree and this installation."""
+def furnish(tree: str) -> None:
+    """Write the programs that the tree's rules call, and the headers that its compiles may include."""
     tree = os.path.realpath(tree)
-    scripts = {name: quick_script(module, f"{TREE_OPTION}{tree}") for name, module in _PROGRAMS.items()}
-    for name, text in {**scripts, "odsbuild-ticket": CHECKER}.items():
-        path = state_path(tree, "bin", name)
-        write_if_changed(path, os.fsencode(text))
-        os.chmod(path, 0o755)
+    write_programs(tree, _PROGRAMS)
+    write_program(tree, "odsbuild-ticket", CHECKER)
+    # Install rules that take every header of the tree leave this directory out.
+    copy_trait_headers(os.path.join(tree, "CMakeFiles", "odsbuild", "include"))
     os.makedirs(state_path(tree, "depfiles"), exist_ok=True)
 
 

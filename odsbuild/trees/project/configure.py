@@ -6,12 +6,14 @@ import os
 from typing import TYPE_CHECKING
 
 from odsbuild.backends.mlir import TBLGEN_VARIABLE, Mlir, find_mlir
+from odsbuild.boot import CXX_LAUNCHER
 from odsbuild.cache.store import Cache
 from odsbuild.engine.journal import Journal, journal_names, state_path
 from odsbuild.engine.view import View
 from odsbuild.project.file import Project, load_project
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import FileLock, is_within, read_bytes, remove, write_if_changed
+from odsbuild.trees.furnishing import copy_trait_headers, write_programs
 from odsbuild.trees.project.batching import Planner, is_generated
 from odsbuild.trees.project.manifest import find_ninja_dir, is_ours, render
 from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, load_plan
@@ -77,6 +79,8 @@ def configure(tree: str, given: Settings) -> Plan:
     os.makedirs(os.path.join(tree, OUTPUT_DIRECTORY), exist_ok=True)
     with FileLock(state_path(tree, "locks", "configure")):
         _carry_over(plan)
+        write_programs(tree, {"odsbuild-cxx": CXX_LAUNCHER})
+        copy_trait_headers(state_path(tree, "include"))
         plan.save()
         write_if_changed(path, text)
     return plan

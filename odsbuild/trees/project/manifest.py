@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING
 from ninja_syntax import Writer
 
 from odsbuild.backends.mlir import Mlir
-from odsbuild.boot import CXX_LAUNCHER, STEPS
-from odsbuild.engine.journal import STATE_DIRECTORY
+from odsbuild.boot import STEPS
+from odsbuild.engine.journal import STATE_DIRECTORY, state_path
 from odsbuild.project.file import Project
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import is_within, read_bytes
-from odsbuild.support.launching import TREE_OPTION
+from odsbuild.support.launching import NEXT_IS_OURS
 from odsbuild.support.resources import rules_path
 from odsbuild.support.sealed import parse_document
 from odsbuild.support.startup import quick_command
 from odsbuild.trees import DEFAULT_MANIFEST
+from odsbuild.trees.furnishing import program_path
 from odsbuild.trees.project.plan import ALL_OUTPUTS, OUTPUT_DIRECTORY, Plan, plan_path, stamp_path, trigger_path
 
 if TYPE_CHECKING:
@@ -88,13 +89,13 @@ def _write_variables(writer: Writer, plan: Plan, project: Project, mlir: Mlir) -
         # Spelt as in the build statements, or Ninja would not know an entry of a depfile for one of its outputs.
         plan.spell(os.path.join(plan.tree, OUTPUT_DIRECTORY)),
         *dict.fromkeys(directory for target in project.targets for directory in target.include_dirs),
-        rules_path("include"),
+        state_path(plan.tree, "include"),
     ]
     cxxflags = [f"-I{directory}" for directory in include_dirs]
     cxxflags += [word for path in mlir.include_dirs if path != "/usr/include" for word in ("-isystem", path)]
     ldflags = [f"-L{mlir.library_dir}", f"-Wl,-rpath,{mlir.library_dir}"] if mlir.library_dir else []
     commands = {
-        "odsbuild_cxx": [*quick_command(CXX_LAUNCHER), f"{TREE_OPTION}{plan.tree}"],
+        "odsbuild_cxx": [program_path(plan.tree, "odsbuild-cxx"), NEXT_IS_OURS],
         "odsbuild_cxxflags": cxxflags,
         "odsbuild_ldflags": ldflags,
     }
