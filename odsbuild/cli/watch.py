@@ -22,6 +22,7 @@ from odsbuild.reports.history.explain import Explainer
 from odsbuild.reports.history.status import StatusJson, status_of
 from odsbuild.reports.history.timeline import last_build
 from odsbuild.reports.model.changes import RecordChange, RecordChangeJson
+from odsbuild.reports.model.inputs import CompileInputs, cxx_files_under
 from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.support.errors import OdsbuildError, printable_error
 from odsbuild.trees.opening import configured_tree
@@ -44,6 +45,8 @@ _KILLED_BY_SIGNAL = 128
 def watch(build_dir: str, command: str | None, poll: bool, jobs: int | None, as_json: bool) -> None:
     """Build, then build again whenever a source or the project file changes. Ctrl-C ends it.
 
+    With --then, a save of a C++ source or header of the build runs the command too.
+
     \b
     Example:
       odsbuild watch --then "ninja -C build"
@@ -56,7 +59,8 @@ def watch(build_dir: str, command: str | None, poll: bool, jobs: int | None, as_
             closing(Monitor(poll=poll, warn=_warn)) as monitor,
         ):
             tree = configured_tree(build_dir)
-            for number, rebuild in enumerate(Watcher(tree, children, monitor, jobs, inbox).rebuilds()):
+            watcher = Watcher(tree, children, monitor, jobs, inbox)
+            for number, rebuild in enumerate(watcher.rebuilds()):
                 records = Explainer(tree, View(Cache())).records_changed(rebuild.outputs, rebuild.started)
                 printer.rebuild(rebuild, records)
                 if command and rebuild.result.succeeded:
@@ -64,22 +68,33 @@ def watch(build_dir: str, command: str | None, poll: bool, jobs: int | None, as_
                     shell = children.start(["sh", "-c", command], output=sys.stderr.fileno() if as_json else None)
                     status = children.finish(shell)
                     seconds = time.monotonic() - started
-                    printer.then(command, status, seconds, _status_since(tree, rebuild.started))
+                    build, compiled = _after_command(tree, rebuild.started, has_failed=status != 0)
+                    if compiled is not None:
+                        watcher.follow_compiled(compiled, rebuild.started)
+                    printer.then(command, status, seconds, build)
                 if number == 0:
-                    printer.watching(rebuild.followed, is_polling=monitor.is_polling)
+                    printer.watching(watcher.file_count, is_polling=monitor.is_polling)
     except Stopped as stopped:
         sys.exit(_KILLED_BY_SIGNAL + stopped.signal_number)
 
 
-def _status_since(tree: BuildTree, started: float) -> StatusJson | None:
-    """What the rebuild and the command did. None if no compile went through odsbuild, as the rest has been told."""
+def _after_command(
+    tree: BuildTree, started: float, *, has_failed: bool
+) -> tuple[StatusJson | None, frozenset[str] | None]:
+    """What the rebuild and the command did, if a compile went through odsbuild, and the C++ files of the build."""
     try:
         survey = TreeSurvey(tree)
         timeline = last_build(tree, survey.outputs, survey.index.files, since=started)
-        return status_of(survey, timeline) if timeline and any(step.compile for step in timeline.steps) else None
+        build = status_of(survey, timeline) if timeline and any(step.compile for step in timeline.steps) else None
+        generated = {os.path.realpath(output.job.output) for output in survey.outputs}
+        files = CompileInputs(tree, survey.index, survey.cache).hand_written(generated)
+        # A compile that fails leaves no list of what it read, so the cure may be in any file.
+        if has_failed:
+            files.update(path for path in cxx_files_under(tree.source_directory()) if path not in generated)
+        return build, frozenset(files)
     except (OdsbuildError, OSError) as error:  # The command may have done anything to the tree.
         _warn(f"cannot tell what the command built: {printable_error(error).message}")
-        return None
+        return None, None
 
 
 def _warn(message: str) -> None:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import time
 from dataclasses import dataclass
 
 from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
 from odsbuild.engine.watched import WatchedPaths
 from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.files import read_bytes
+from odsbuild.support.hashing import digest
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 
@@ -24,6 +27,41 @@ class Followed:
     @property
     def paths(self) -> frozenset[str]:
         return self.sources | self.missing | self.declaring_files
+
+
+class CompiledFiles:
+    """The sources and headers that the user's command compiles."""
+
+    def __init__(self) -> None:
+        self.paths: frozenset[str] = frozenset()
+        self._missed: list[str] = []
+        self._ended = 0.0
+        # What each held when it last set the command off.
+        self._digests: dict[str, str] = {}
+
+    def renew(self, paths: frozenset[str], started: float) -> None:
+        """Call this when the command ends."""
+        self._missed = sorted(path for path in paths - self.paths if started < _written(path) <= time.time())
+        self.paths, self._ended = paths, time.time()
+
+    def take_missed(self) -> list[str]:
+        """Those that were saved while the command ran, before they were followed."""
+        missed, self._missed = self._missed, []
+        return missed
+
+    def without_echoes(self, changed: list[str]) -> list[str]:
+        """A command that writes a header again as it was must not set itself off for ever."""
+        now = {path: digest(read_bytes(path) or b"") for path in self.paths.intersection(changed)}
+        echoes = {path for path in now if now[path] == self._digests.get(path) and 0 < _written(path) <= self._ended}
+        self._digests |= now
+        return [path for path in changed if path not in echoes]
+
+
+def _written(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0.0
 
 
 def survey(tree: BuildTree, outputs: list[TreeOutput], earlier: Followed) -> Followed:

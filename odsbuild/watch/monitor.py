@@ -44,13 +44,14 @@ class Monitor:
             self._alarm.close()
             self._alarm = None
 
-    def mark(self, paths: Iterable[str] = ()) -> None:
-        """Note the files as they are now, since a build is about to read them."""
+    def mark(self, paths: Iterable[str] = ()) -> list[str]:
+        """Note the files as they are now, since a build is about to read them. Returns those that had changed."""
         self._marked_ns = time.time_ns()
         self._seen.update(dict.fromkeys(paths, ""))
-        self._seen = self._sweep()
+        before, self._seen = self._seen, self._sweep()
         # With coarse time stamps, these can change again and keep their signatures.
         self._unsettled = {path: seen for path, seen in self._seen.items() if not is_settled(seen)}
+        return [path for path, seen in self._seen.items() if seen != before[path]]
 
     def follow(self, paths: frozenset[str], source_directory: str) -> None:
         """Follow these paths from now on. A new one that changed once the build had begun calls for another build."""

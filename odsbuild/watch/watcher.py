@@ -20,7 +20,7 @@ from odsbuild.trees.ninja import within_limit
 from odsbuild.trees.tree import BuildTree, TreeOutput
 from odsbuild.watch import transcript
 from odsbuild.watch.children import Child, Children
-from odsbuild.watch.followed import Followed, survey
+from odsbuild.watch.followed import CompiledFiles, Followed, survey
 from odsbuild.watch.monitor import Monitor
 
 _Started = tuple[Child, IO[bytes]]  # with the file that takes what it prints
@@ -35,7 +35,6 @@ class Rebuild:
     files: list[str]  # that set it off
     result: BuildResult
     printed: str  # warnings and errors
-    followed: int  # the number of files
 
 
 class Watcher:
@@ -52,6 +51,20 @@ class Watcher:
         self._is_redeclared = False
         self._native_generators: list[str] = []
         self._standby: _Started | None = None
+        self._awaited: frozenset[str] = frozenset()
+        self._compiled = CompiledFiles()
+
+    @property
+    def file_count(self) -> int:
+        return len(self._followed.sources | self._compiled.paths)
+
+    def follow_compiled(self, paths: frozenset[str], started: float) -> None:
+        """Follow these sources and headers too. A command that was `started` then has just compiled them."""
+        self._compiled.renew(paths, started)
+        self._follow()
+
+    def _follow(self) -> None:
+        self._monitor.follow(self._followed.paths | self._awaited | self._compiled.paths, self._tree.source_directory())
 
     def rebuilds(self) -> Iterator[Rebuild]:
         """The builds, without end. One that was made only to be sure, and that brought no news, is passed over."""
@@ -60,9 +73,10 @@ class Watcher:
         is_retry = False
         while True:
             is_retry = self._followed.is_behind and last.result.succeeded and not is_retry
-            changed = [] if is_retry else self._monitor.wait()
-            was_edited = not (self._followed.sources | self._followed.declaring_files).isdisjoint(changed)
+            changed = self._compiled.take_missed() or ([] if is_retry else self._monitor.wait())
+            editable = self._followed.sources | self._followed.declaring_files | self._compiled.paths
             rebuild = self._rebuild(changed)
+            was_edited = not editable.isdisjoint(rebuild.files)
             is_other_failure = not rebuild.result.succeeded and rebuild.printed != last.printed
             is_mended = rebuild.result.succeeded and not last.result.succeeded
             if was_edited or is_other_failure or is_mended or any(rebuild.result.outcomes.values()):
@@ -71,7 +85,9 @@ class Watcher:
 
     def _rebuild(self, changed: list[str], *, is_first: bool = False) -> Rebuild:
         tree = self._tree
-        self._monitor.mark(filter(None, [tree.project_file]))
+        marked = self._monitor.mark(filter(None, [tree.project_file]))
+        # The build itself finds a .td file that was saved just now, but nothing else would run the command.
+        changed = self._compiled.without_echoes(sorted({*changed, *self._compiled.paths.intersection(marked)}))
         self._is_redeclared |= not self._followed.declaring_files.isdisjoint(changed)
         self._drop_stale_worker(changed)
         result = BuildResult()
@@ -87,12 +103,12 @@ class Watcher:
         result.seconds = time.time() - started
         outputs = tree.outputs()
         self._followed = survey(tree, outputs, self._followed)
-        awaited = self._awaited_inputs() if self._is_redeclared else frozenset()
-        self._monitor.follow(self._followed.paths | awaited, tree.source_directory())
+        self._awaited = self._awaited_inputs() if self._is_redeclared else frozenset()
+        self._follow()
         self._native_generators = list({output.job.generator for output in outputs if is_native(output.job)})
         self._standby = self._standby or self._start_worker()
         printed = os.fsencode(transcript.without_repeats(result.diagnostics)).decode("utf-8", "replace")
-        return Rebuild(outputs, started, changed, result, printed, len(self._followed.sources))
+        return Rebuild(outputs, started, changed, result, printed)
 
     def _return_home(self) -> None:
         """Enter the working directory afresh, as it may have been deleted. While the project is gone, do nothing."""

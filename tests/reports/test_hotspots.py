@@ -59,7 +59,7 @@ def test_the_line_that_pins_a_record_is_named_and_the_remedy_works(toy, ask, rea
     toy.make()
     found = ask(toy.root, "hotspots")
     assert by_record(found)["Sort"]["objects"] == ["sort.o"]
-    assert not [advice for hotspot in found["hotspots"] for advice in hotspot["advice"] if advice["lines"]]
+    assert "pinned" not in [advice["kind"] for hotspot in found["hotspots"] for advice in hotspot["advice"]]
 
 
 def test_a_pin_through_another_declaration_a_common_name_and_a_whole_header(toy, ask, tmp_path):

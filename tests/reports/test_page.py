@@ -67,6 +67,7 @@ def test_a_real_build(toy, browser, read):
     assert browser.texts(".figures b")[0] == "2 of 4"
     assert browser.texts("#critical-path code")[-1] == "all.o"
     assert "SortOptions defaultOrder(/*<b>*/);" in browser.texts("#hotspots .quote code")
+    assert {"include/Passes.h", "defaultOrder"} <= set(browser.texts("#hotspots code"))
     assert "3 objects tracked by declaration" in browser.texts("#coverage b")
     browser.point_at(".bar.compiled")
     assert re.match(r"(fold|clean)\.cpp: compiled", browser.texts(".pointed")[0])

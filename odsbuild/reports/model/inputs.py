@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, cached_property
 
 from odsbuild.cache.store import Cache
 from odsbuild.reports.model.compile_index import Compile, CompileIndex
 from odsbuild.reports.model.ninja_deps import logged_inputs
 from odsbuild.support.depfile import parse_depfile
-from odsbuild.support.files import read_bytes
+from odsbuild.support.files import is_within, read_bytes
 from odsbuild.trees.tree import BuildTree
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".c")
@@ -25,6 +26,8 @@ class CompileInputs:
         self._store = store
         spelled: dict[str, list[int]] = defaultdict(list)
         unknown = []
+        # The headers, wherever they are, that are not a library's.
+        self._tracked: set[str] = set()
         for number, compile in enumerate(index.compiles):
             paths = self._read_by(compile)
             unknown += [] if paths else [number]
@@ -43,14 +46,39 @@ class CompileInputs:
             self.readers[real] |= bits
         self.readers = dict(self.readers)
 
+    def hand_written(self, generated: set[str]) -> set[str]:
+        """The project's own sources and headers, also those of compiles that do not go through the launcher."""
+        project, tree = os.path.realpath(self._tree.source_directory()), self._tree.path
+        read = {path for paths in self._logged.values() for path in paths if path.endswith(CXX_SUFFIXES)}
+        real = {os.path.normpath(path): os.path.realpath(path) for path in (*read, *self.by_spelling)}
+        tracked = set(map(os.path.normpath, self._tracked))
+        made = f"{tree}/.odsbuild" if is_within(project, tree) else tree
+        return {
+            path
+            for path, target in real.items()
+            if (path in tracked or is_within(target, project)) and not is_within(target, made)
+            if target not in generated
+        }
+
     @cached_property
-    def logged(self) -> dict[str, list[str]]:
+    def _logged(self) -> dict[str, list[str]]:
         """All that Ninja knows, of the compiles that do not go through the launcher too."""
         return logged_inputs(self._tree)
 
     def _read_by(self, compile: Compile) -> list[str]:
         if stored := compile.stored(self._store):
+            self._tracked.update(os.path.join(compile.directory, path) for path in stored.tracked)
             return [*stored.inputs, *stored.pinned]
         path = os.path.normpath(os.path.join(self._tree.path, compile.object))
         depfile = read_bytes(f"{path}.d") or read_bytes(f"{os.path.splitext(path)[0]}.d")
-        return parse_depfile(depfile) if depfile else self.logged.get(path, [])
+        return parse_depfile(depfile) if depfile else self._logged.get(path, [])
+
+
+def cxx_files_under(directory: str) -> Iterator[str]:
+    """The sources and headers there, but for those in hidden directories and build trees."""
+    for folder, folders, names in os.walk(directory):
+        if folder != directory and (".odsbuild" in folders or "CMakeCache.txt" in names):
+            folders.clear()
+        else:
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            yield from (os.path.join(folder, name) for name in names if name.endswith(CXX_SUFFIXES))

@@ -8,6 +8,7 @@ A type constraint or a predicate is checked in the verifiers, so it reaches only
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from odsbuild.syntax.statement import PLAIN_KINDS
 from odsbuild.trees.tree import TreeOutput
 
 _TEMPLATES = ("class", "multiclass")
+_BODY = re.compile(r"\)\s*(?:const\s*)?\{")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class MadeRecord:
     name: str  # empty if it is anonymous
     declaration: str | None
     classes: frozenset[str]
+    has_bodies: bool  # whether its declaration holds hand-written function bodies
 
 
 class TreeReach:
@@ -92,7 +95,8 @@ class TreeReach:
                 place = records.locate(record.definition.places[-1])
                 spot = in_order[bisect_right(in_order, (self.sources.real(place.path), place.line)) - 1]
                 name = "" if record.is_anonymous else record.name
-                made[spot].append(MadeRecord(name, declaration, frozenset(record.superclasses)))
+                has_bodies = bool(_BODY.search(str(record.get("extraClassDeclaration"))))
+                made[spot].append(MadeRecord(name, declaration, frozenset(record.superclasses), has_bodies))
         self._made = made | self._made
         return True
 

@@ -48,23 +48,28 @@ function adviceBlock(advice) {
   const quote = (line) => element("div.quote", element("code.faint", placeOf(line)), element("code", line.text));
   const rest = advice.lines.slice(3);
   return element(`div.advice.${advice.kind}`,
-    element("div", advice.finding, advice.objects > 0 && element("span.faint", ` (${duration(advice.cpu_seconds)})`)),
+    element("div", advice.finding, advice.objects > 0 && advice.kind !== "included" && element("span.faint", ` (${duration(advice.cpu_seconds)})`)),
     advice.lines.slice(0, 3).map(quote),
     rest.length > 0 && element("details", element("summary.faint", count(rest.length, "more line")), rest.map(quote)),
-    element("div.faint", advice.remedy),
+    advice.remedy && element("div.faint", advice.remedy),
   );
 }
 
 function hotspotCard(hotspot, at) {
   const { total_objects, total_cpu_seconds } = data.hotspots;
-  const cost = hotspot.objects.length
+  const isHeader = hotspot.records[0].kind === "header";
+  const names = isHeader ? element("code", short(hotspot.records[0].file)) : some(hotspot.records, 3, recordLink);
+  const cells = (each) => [element("code", each.name), grouped(each.objects), duration(each.cpu_seconds), grouped(each.edits)];
+  const cost = hotspot.objects.length || isHeader
     ? `${grouped(hotspot.objects.length)} of ${count(total_objects, "file")}, ${duration(hotspot.cpu_seconds)}`
     : `${count(hotspot.outputs.length, "output")}, ${duration(hotspot.generator_seconds)}`;
   const share = element("div");
   share.style.width = `${(100 * hotspot.cpu_seconds) / (total_cpu_seconds || 1)}%`;
   return element("div.card.hotspot",
-    element("div.row", element("div", `${at + 1}. `, some(hotspot.records, 3, recordLink)), element("b", cost)),
+    element("div.row", element("div", `${at + 1}. `, names), element("b", cost)),
     total_objects > 0 && element("div.meter", share),
+    hotspot.edits > 0 && element("div.faint", `${count(hotspot.edits, "edit")} in the last ${count(data.hotspots.commits, "commit")} cost ${duration(hotspot.history_seconds)}.`),
+    hotspot.declarations.length > 0 && table(["declaration", ">files", ">CPU time", ">edits"], hotspot.declarations, cells, 3),
     hotspot.advice.map(adviceBlock),
   );
 }
@@ -77,7 +82,7 @@ function hotspotsSection() {
   const cards = hotspots.map(hotspotCard);
   return [
     errors.map((error) => element("pre.bad", error)),
-    element("p.faint", hotspots.length ? `The records that are dearest to edit. ${scale}` : "No record reaches anything in this tree."),
+    element("p.faint", hotspots.length ? `The records and headers that are dearest to edit, those that git has seen edited first. ${scale}` : "No record reaches anything in this tree."),
     cards.slice(0, 5),
     cards.length > 5 && element("details", element("summary.link", count(cards.length - 5, "more hotspot")), cards.slice(5)),
   ];
