@@ -12,7 +12,7 @@ import click
 from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.project.file import BACKENDS
-from odsbuild.support.build_note import note_build
+from odsbuild.support.build_note import note_configure
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.resources import rules_path
 from odsbuild.trees import driver
@@ -114,5 +114,5 @@ def cmake_file(fast: bool, tree: str | None) -> None:
     """
     if tree:
         furnish(tree)
-        note_build(tree)
+        note_configure(tree)
     click.echo(rules_path("odsbuild-fast.cmake" if fast else "odsbuild.cmake"))

@@ -12,7 +12,8 @@ from odsbuild.cli.completion import complete_output
 from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, Terminal, count, short, some
 from odsbuild.reports.health.coverage import LEVELS, CoverageJson, CoveredJson, unverifiable
-from odsbuild.reports.health.doctor import ERROR, NOTE, OK, WARNING, FindingJson, examine
+from odsbuild.reports.health.doctor import examine
+from odsbuild.reports.health.finding import ERROR, NOTE, OK, WARNING, FindingJson
 from odsbuild.reports.health.verify import IDENTICAL, STATUSES, UNCHECKED, Verdict, VerdictJson
 from odsbuild.reports.health.verify import verify as verify_outputs
 from odsbuild.reports.model.lookup import find_outputs, known_outputs
@@ -44,7 +45,7 @@ def verify(build_dir: str, jobs: int | None, as_json: bool, outputs: tuple[str, 
       odsbuild build && odsbuild verify
     """
     tree = preview_tree(build_dir)
-    tree_outputs = tree.outputs() if not outputs and unverifiable(tree) else known_outputs(tree)
+    tree_outputs = tree.outputs() if unverifiable(tree) else known_outputs(tree)
     named = {
         tree_output.job.output: tree_output
         for name in outputs
@@ -93,8 +94,8 @@ class DoctorJson(TypedDict):
 def doctor(build_dir: str, as_json: bool) -> None:
     """Show the tools and settings that a build would use, and where each came from.
 
-    For a build tree, also show how each output and each object is covered, with the reason and the remedy.
-    The exit status is 1 if something would stop a build.
+    For a build tree, also show its mode, and how each output and each object is covered, with the reason and the
+    remedy.    The exit status is 1 if something would stop a build.
 
     \b
     Example:
@@ -120,6 +121,9 @@ def doctor(build_dir: str, as_json: bool) -> None:
         if covered:
             _print_coverage(Terminal(), "generators", "output", covered["generators"])
             _print_coverage(Terminal(), "compiles", "object", covered["compiles"])
+            for heading, groups in (("precompiled bases", covered["bases"]), ("definitions files", covered["splits"])):
+                if groups:
+                    _print_coverage(Terminal(), heading, "object", groups)
     if not succeeded:
         sys.exit(BUILD_FAILED)
 
@@ -131,7 +135,9 @@ def _print_coverage(terminal: Terminal, heading: str, noun: str, groups: list[Co
         reason = group["reason"]
         level = f"{count(len(group['files']), noun)} {LEVELS[group['level']]}"
         terminal.line("  ", (level, BUSY if reason else GOOD), reason and f": {reason}")
-        if reason:
+        for note in group["notes"]:
+            terminal.line("    ", (short(note), FAINT))
+        if reason and not group["notes"]:
             terminal.line("    ", (some([short(file) for file in group["files"]], 3), FAINT))
         if group["remedy"]:
             terminal.line(f"    remedy: {group['remedy']}")

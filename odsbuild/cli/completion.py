@@ -10,6 +10,7 @@ from click.shell_completion import CompletionItem
 from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
 from odsbuild.reports.model.lookup import Sources
+from odsbuild.reports.model.outputs import plain_outputs, reported_outputs
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.trees.opening import open_tree
 from odsbuild.trees.tree import BuildTree
@@ -17,7 +18,8 @@ from odsbuild.trees.tree import BuildTree
 
 def complete_output(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     try:
-        names = {os.path.basename(tree_output.job.output) for tree_output in _tree(context).outputs()}
+        known = reported_outputs(tree := _tree(context))
+        names = {os.path.basename(each.paths[0]) for group in (known, plain_outputs(tree, known)) for each in group}
     except (OdsbuildError, OSError):
         return []
     return sorted(name for name in names if name.startswith(start))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypedDict, TypeVar
 
@@ -30,7 +30,7 @@ from odsbuild.cli.terminal import (
 )
 from odsbuild.engine.journal import FAILED, RAN, RESTORED, SPARED
 from odsbuild.engine.view import View
-from odsbuild.reports.history.explain import NOT_BUILT, Explainer, Explanation, ExplanationJson
+from odsbuild.reports.history.explain import NOT_BUILT, Explainer, Explanation, ExplanationJson, explain_plain
 from odsbuild.reports.impact.affected import affected_by
 from odsbuild.reports.model.compile_index import read_compiles
 from odsbuild.reports.model.compiles import ObjectJson, ObjectReport, explain_object, object_reports
@@ -43,6 +43,7 @@ from odsbuild.reports.model.lookup import (
     nearest,
     output_name,
 )
+from odsbuild.reports.model.outputs import PlainOutput, plain_outputs, reported_outputs
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import is_within
 from odsbuild.support.hashing import is_digest
@@ -85,7 +86,8 @@ def explain(build_dir: str, show_all: bool, as_json: bool, output: tuple[str, ..
     tree = open_tree(build_dir)
     subjects = _named(tree, output) if output else _everything(tree)
     explainer = Explainer(tree, View(Cache()))
-    explanations, objects = list(map(explainer.explain, subjects.outputs.values())), list(subjects.objects.values())
+    explanations = [*map(explainer.explain, subjects.outputs.values()), *map(explain_plain, subjects.plain.values())]
+    objects = list(subjects.objects.values())
     if as_json:
         print_json(
             ExplainJson(
@@ -109,27 +111,37 @@ class _Subjects:
     """What is to be explained, each by its path, and the records that were named in place of some."""
 
     outputs: dict[str, TreeOutput] = field(default_factory=dict)
+    plain: dict[str, PlainOutput] = field(default_factory=dict)
     objects: dict[str, ObjectReport] = field(default_factory=dict)
     records: list[Place] = field(default_factory=list)
 
-    def add(self, outputs: Iterable[TreeOutput] = (), objects: Iterable[ObjectReport] = ()) -> None:
+    def add(
+        self,
+        outputs: Iterable[TreeOutput] = (),
+        plain: Iterable[PlainOutput] = (),
+        objects: Iterable[ObjectReport] = (),
+    ) -> None:
         self.outputs.update((each.job.output, each) for each in outputs)
+        self.plain.update((each.path, each) for each in plain)
         self.objects.update((each.object, each) for each in objects)
 
 
 def _everything(tree: BuildTree) -> _Subjects:
     living, subjects = {each.object for each in read_compiles(tree)}, _Subjects()
     objects = [report for report in object_reports(tree.path) if report.object in living]
-    subjects.add(tree.outputs() if objects else known_outputs(tree), objects)
+    known = reported_outputs(tree) if objects else known_outputs(tree)
+    subjects.add(known, (each for each in plain_outputs(tree, known) if each.is_built or each.failure), objects)
     return subjects
 
 
 def _named(tree: BuildTree, names: tuple[str, ...]) -> _Subjects:
-    known, reports, subjects = tree.outputs(), cache(lambda: object_reports(tree.path)), _Subjects()
-    sources = Sources(tree, View(Cache()), known) if known else None
+    known, reports, subjects = reported_outputs(tree), cache(lambda: object_reports(tree.path)), _Subjects()
+    plain, sources = plain_outputs(tree, known), Sources(tree, View(Cache()), known) if known else None
     for name in names:
         if found := matching_outputs(tree, known, name):
             subjects.add(found)
+        elif unjournalled := matching_outputs(tree, plain, name):
+            subjects.add(plain=unjournalled)
         elif made := [*filter(None, [explain_object(tree.path, name)])] or _objects_named(reports(), name):
             subjects.add(objects=made)
         elif sources and os.sep not in name and sources.find_record(name):
@@ -137,9 +149,10 @@ def _named(tree: BuildTree, names: tuple[str, ...]) -> _Subjects:
             outputs = {each.output for each in reached.outputs}
             subjects.records += reached.definitions
             subjects.add(each for each in known if output_name(tree, each.job) in outputs)
+            subjects.add(plain=(each for each in plain if each.name in outputs))
             subjects.add(objects=(each for each in reports() if each.object in reached.objects))
         else:
-            paths = [each.job.output for each in known]
+            paths = [*(each.job.output for each in known), *(each.path for each in plain)]
             paths += [path for each in reports() for path in (each.object, each.source) if path]
             hint = nearest(name, paths) or (sources and sources.nearest_record(name)) or "`odsbuild explain` lists them"
             raise UsageError(f"no output, object or record is named '{name}'", hint=hint)
@@ -163,7 +176,7 @@ def _grouped_objects(reports: list[ObjectReport]) -> list[list[ObjectReport]]:
     """Objects with the same story go together, and those of the latest build come first."""
     groups: dict[object, list[ObjectReport]] = {}
     for each in reports:
-        groups.setdefault((each.outcome, *each.reasons), []).append(each)
+        groups.setdefault((each.outcome, each.error, *each.reasons), []).append(each)
 
     def rank(group: list[ObjectReport]) -> tuple[float, int, float]:
         build = max(round(each.build or each.time) for each in group)
@@ -202,7 +215,8 @@ class _StoryPrinter:
         self._has_begun = True
         for place in subjects.records:
             self.terminal.line((place.name, f"bold {NAME}"), (f" ({short(place.file)}:{place.line})", FAINT))
-        reach = f"{count(len(subjects.outputs), 'output')} and {count(len(subjects.objects), 'object')}"
+        outputs, objects = len(subjects.outputs) + len(subjects.plain), len(subjects.objects)
+        reach = f"{count(outputs, 'output')} and {count(objects, 'object')}"
         self.terminal.line((f"  reaches {reach}. This is what last happened to them.", FAINT))
 
     def stories(self, groups: list[list[_Story]], tell: Callable[[list[_Story]], None], most: int | None) -> None:
@@ -261,9 +275,17 @@ class _StoryPrinter:
         line((subject, "bold"), " ", (outcome, _OBJECT_STYLES[first.outcome]), when)
         if len(group) > 1:
             line("  files: ", self._some([short(each.source or each.object) for each in group]))
-        reasons = first.reasons[: self._most]
+        if first.error:
+            line("  ", (short(first.error), BAD))
+        if first.outcome == "skipped" and all(reason.advice for reason in first.reasons):
+            line("  all that it reads is as it was for an earlier compile")
+        advised = {reason.advice: reason for reason in reversed(first.reasons) if reason.advice}
+        shown = first.reasons[: self._most]
+        reasons = [*shown, *(reason for reason in advised.values() if reason not in shown)]
         for reason in reasons:
-            line(f"  {reason}")
+            line(f"  {replace(reason, subject=short(reason.subject), detail=short(reason.detail))}")
+            if advised.pop(reason.advice, None):
+                line((f"    {reason.advice}", FAINT))
         if len(first.reasons) > len(reasons):
             line((f"  and {count(len(first.reasons) - len(reasons), 'more reason')} (--all)", FAINT))
         if len(group) == 1:
@@ -292,7 +314,8 @@ def _value(text: str) -> str:
 
 def _effect(group: list[Explanation]) -> str:
     written = sum(each.changed for each in group)
-    cost = f"{'took' if group[0].outcome == RAN else 'saved'} {duration(sum(each.seconds for each in group))}"
+    seconds = sum(each.seconds for each in group)
+    cost = f"{'took' if group[0].outcome == RAN else 'saved'} {duration(seconds)}; " if seconds else ""
     if len(group) > 1:
-        return f"{cost}; {written or 'none'} of the files changed"
-    return f"{cost}; the file {'changed' if written else 'was left untouched'}"
+        return f"{cost}{written or 'none'} of the files changed"
+    return f"{cost}the file {'changed' if written else 'was left untouched'}"

@@ -18,6 +18,11 @@ from odsbuild.trees.opening import open_tree
 
 _MOST_GROUPS = 5
 _MOST_NAMES = 3
+_ENDINGS = {
+    "failed": ("The build failed: ", BAD),
+    "interrupted": ("The build was interrupted: ", BAD),
+    "running": ("A build is running. So far: ", BUSY),
+}
 
 
 @click.command(short_help="Say what the last build did, and why.")
@@ -41,15 +46,19 @@ def status(build_dir: str, show_all: bool, as_json: bool) -> None:
         return
     terminal = Terminal()
     has_compiles = any(number for outcome, number in found["objects"].items() if outcome != "total")
-    headline = (
-        _compiles(found) if has_compiles else Text.assemble(_generators(found), f", {duration(found['seconds'])}")
-    )
-    terminal.line(headline, (f" ({ago(found['time'] + found['seconds'])})", FAINT))
+    has_outputs = any(found["outputs"][outcome] for outcome in ("ran", "restored", "spared", "failed"))
+    work = _generators(found) if has_outputs else Text("nothing generated or compiled", "bold")
+    headline = _compiles(found) if has_compiles else Text.assemble(work, f", {duration(found['seconds'])}")
+    terminal.line(_ENDINGS.get(found["ending"], ""), headline, (f" ({ago(found['time'] + found['seconds'])})", FAINT))
     _print_details(terminal, found, found["groups"], "  ", show_all)
-    if has_compiles and any(found["outputs"][outcome] for outcome in ("ran", "restored", "spared", "failed")):
+    if has_compiles and has_outputs:
         terminal.line("  ", _generators(found))
-    if never_built := found["outputs"]["never_built"]:
-        terminal.line((f"  never built: {count(never_built, 'output')}", BUSY))
+    if found["never_built"]:
+        terminal.line(("  never built: ", BUSY), _names(found["never_built"], show_all))
+    if edited := [path for path in found["outdated"] if os.path.isabs(path)]:
+        terminal.line(("  edited since: ", BUSY), _names(edited, show_all))
+    if others := [name for name in found["outdated"] if not os.path.isabs(name)]:
+        terminal.line(("  not up to date: ", BUSY), _names(others, show_all), (" (not built since, or failed)", FAINT))
 
 
 def print_compiles(terminal: Terminal, found: StatusJson, indent: str) -> None:
@@ -66,9 +75,10 @@ def _compiles(found: StatusJson) -> Text:
     if objects["failed"]:
         parts += [", ", (f"{objects['failed']:,} failed", BAD)]
     parts.append(f", {duration(found['seconds'])}")
-    if found["skips"]:
-        saved = f"{duration(found['saved_cpu_seconds'])} of CPU time saved"
-        parts += [", ", (saved, GOOD), f" by {count(found['skips'], 'skip')}"]
+    skips = (("file", found["skips"] - found["piece_skips"]), ("piece", found["piece_skips"]))
+    if skipped := " and ".join(count(number, noun) for noun, number in skips if number):
+        saved = (f"{duration(found['saved_cpu_seconds'])} of CPU time saved", GOOD)
+        parts += [", ", saved, f" by skipping {skipped}"] if found["saved_cpu_seconds"] else [f", {skipped} skipped"]
     return Text.assemble(*parts)
 
 
@@ -82,9 +92,7 @@ def _generators(found: StatusJson) -> Text:
 def _print_details(
     terminal: Terminal, found: StatusJson, groups: list[CauseGroupJson], indent: str, show_all: bool
 ) -> None:
-    def names(paths: list[str]) -> str:
-        return ", ".join(map(short, paths)) if show_all else some(list(map(os.path.basename, paths)), _MOST_NAMES)
-
+    _print_failures(terminal, found, indent, show_all)
     shown = groups if show_all or len(groups) <= _MOST_GROUPS + 1 else groups[:_MOST_GROUPS]
     for group in shown:
         causes = group["causes"] if show_all else group["causes"][:_MOST_NAMES]
@@ -94,14 +102,35 @@ def _print_details(
             work += [count(len(group["objects"]), "file"), f"{duration(group['cpu_seconds'])} of CPU time"]
         subject = Text(", ").join(map(_cause, causes)) + (f" and {more:,} more" if more else "")
         terminal.line(indent, subject, f": {', '.join(work)}")
-        terminal.line(f"{indent}  ", (names(group["sources"] or group["outputs"]), FAINT))
+        terminal.line(f"{indent}  ", (_names(group["sources"] or group["outputs"], show_all), FAINT))
     if len(groups) > len(shown):
         terminal.line(indent, (f"and {count(len(groups) - len(shown), 'more cause')} (odsbuild status --all)", FAINT))
-    if found["failed"]:
-        terminal.line(indent, ("failed: ", BAD), names(found["failed"]))
     if longest := found["longest"]:
-        name = names([longest["source"] or longest["name"]]) + (longest["piece"] and f" ({longest['piece']})")
+        name = _names([longest["source"] or longest["name"]], show_all)
+        name += longest["piece"] and f" ({longest['piece']})"
+        name += " (checked, then skipped)" if longest["outcome"] == "skipped" else ""
         terminal.line(indent, f"longest step: {name}, {duration(longest['seconds'])}")
+
+
+def _print_failures(terminal: Terminal, found: StatusJson, indent: str, show_all: bool) -> None:
+    """Steps that met the same error go together."""
+    by_error: dict[str, list[str]] = {}
+    for step in found["failures"]:
+        error = step["error"].rstrip() if show_all else step["error"].partition("\n")[0]
+        by_error.setdefault(error, []).append(step["source"] or step["name"])
+    for error, names in list(by_error.items())[: None if show_all else _MOST_GROUPS]:
+        terminal.line(indent, ("failed: ", BAD), _names(names, show_all))
+        terminal.block(short(error), indent=len(indent) + 2)
+    if not show_all and len(by_error) > _MOST_GROUPS:
+        terminal.line(
+            indent, (f"and {count(len(by_error) - _MOST_GROUPS, 'more error')} (odsbuild status --all)", FAINT)
+        )
+    if found["unfinished"]:
+        terminal.line(indent, ("failed or never started: ", BAD), _names(found["unfinished"], show_all))
+
+
+def _names(paths: list[str], show_all: bool) -> str:
+    return ", ".join(map(short, paths)) if show_all else some(list(map(os.path.basename, paths)), _MOST_NAMES)
 
 
 def _cause(cause: CauseJson) -> Text:

@@ -182,6 +182,8 @@ class NotSplitError(Exception):
         self.row: NotSplitRow = (reason, *origin, why)
 
 
-def describe(reason: str) -> tuple[str, str]:
-    """The sentence and the remedy. A tree may hold reasons from another release."""
-    return REASONS.get(reason, (f"The reason was recorded as '{reason}'.", _SEE_EXPLAIN))
+def describe(reason: str, *, has_details: bool = False) -> tuple[str, str]:
+    """The sentence and the remedy. With `has_details`, the caller prints what `explain` would."""
+    # A tree may hold reasons from another release.
+    sentence, remedy = REASONS.get(reason, (f"The reason was recorded as '{reason}'.", _SEE_EXPLAIN))
+    return sentence, remedy.removesuffix(_SEE_EXPLAIN).rstrip() if has_details else remedy

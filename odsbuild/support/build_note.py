@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         started: float
         noted: float  # when its first step of ours ran
         directory: str
-        arguments: list[str]
+        arguments: list[str] | None  # None if the tree has been configured since, so that they mean other work
 
 
 _PATH = os.path.join(".odsbuild", "last-build")
@@ -36,6 +36,14 @@ def note_build(tree: str) -> None:
             write_document(os.path.join(tree, _PATH), _LABEL, note)
         except OSError:
             pass
+
+
+def note_configure(tree: str) -> None:
+    """Note that CMake runs, as a step of Ninja's or by hand."""
+    if ninja_call():
+        note_build(tree)
+    elif note := read_build_note(tree):
+        write_document(os.path.join(tree, _PATH), _LABEL, {**note, "arguments": None})
 
 
 def read_build_note(tree: str) -> BuildNote | None:

@@ -21,6 +21,12 @@ class TreeOutput:
 
     job: Job
     journal: Journal
+    declared: str = ""  # what its rule makes of it, such as a copy or a stamp
+
+    @property
+    def paths(self) -> list[str]:
+        """The files by which the build may know it."""
+        return [self.job.output, *filter(None, [self.declared])]
 
     @property
     def state(self) -> OutputState | None:

@@ -271,8 +271,8 @@ function(_odsbuild_route_rule)
   set(_odsbuild_policies "${_odsbuild_policies}" PARENT_SCOPE)
 endfunction()
 
-# For a command that stays as it is. Sets `listing_code` to the arguments that make the tool list what it read, and
-# `mending_code` to a further command, which puts that list right.
+# For a command that stays as it is. Sets `listing_code` to the arguments that make the tool list what it read and
+# that note a failure, and `mending_code` to a further command, which puts that list right.
 function(_odsbuild_mend_depfile)
   set(code "")
   if(words MATCHES "\n-d\n([^\n]+)")
@@ -281,7 +281,8 @@ function(_odsbuild_mend_depfile)
     set(listed "${state}/depfiles/${id}.tool")
     _odsbuild_as_code(code -d "${listed}")
   endif()
-  set(listing_code "${code}" PARENT_SCOPE)
+  _odsbuild_as_code(noting_code || "${state}/bin/odsbuild-tblgen" ${options} --odsbuild-failed)
+  set(listing_code "${code}${noting_code}" PARENT_SCOPE)
   string(REGEX MATCHALL "[^\n]+\\.(td|pdll)\n" inputs "${words}")
   string(REPLACE "\n" "" inputs "${inputs}")
   _odsbuild_as_code(code COMMAND "${state}/bin/odsbuild-tblgen" ${options} "--odsbuild-mend=${listed}" ${inputs})

@@ -97,12 +97,17 @@ def test_a_split_file_is_one_file_and_costs_a_shard(project, tmp_path, ask, read
     ]
     assert read(tmp_path, "status").startswith("1 of 2 files compiled")
     steps = ask(tmp_path, "report")["steps"]
-    assert {step["piece"]: step["outcome"] for step in steps if step["piece"] and step["inner"]} == {
-        "rest": "skipped",
-        "shard1": "skipped",
-        "shard2": "compiled",
-    }
-    assert [step["name"] for step in steps if step["critical"]][-2:] == ["Pieces of main.cpp", "main.o"]
+    assert [(step["piece"], step["outcome"], step["inner"]) for step in steps if step["piece"] == "rest"] == [
+        ("rest", "skipped", True)
+    ]
+    assert [(step["piece"], step["pieces"]) for step in steps if step["critical"]][-2:] in (
+        [(shard, 0), ("", 3)] for shard in ("shard1", "shard2")
+    )
+    # The plain build compiles the file once, and not each of its pieces.
+    costs = [each["cpu_seconds"] for each in ask(tmp_path, "report")["compiles"] if each["piece"] in ("rest", "shard1")]
+    assert status["saved_cpu_seconds"] < sum(costs)
+    (split,) = ask(tmp_path, "doctor")["coverage"]["splits"]
+    assert split["notes"] == [f"{tmp_path}/src/main.cpp: its rest and 2 shards"]
 
     project.append("src/main.cpp", "int more;\n")
     project.ninja()

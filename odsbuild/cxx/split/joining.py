@@ -44,7 +44,10 @@ class PieceJoin:
         self._pieces = [Piece(directory, partition, piece) for piece in partition["pieces"]]
         self._last: JoinDocument | None = read_document(directory.file("joined"), _JOIN_LABEL)
         output = self._request.command.output
-        self._is_due = is_due(self._request.state.read_state(output), output, partition["inputs"])
+        earlier = self._request.state.read_state(output)
+        self._is_due = is_due(earlier, output, partition["inputs"])
+        # Another command has another directory, in which each piece is new.
+        self._has_new_command = bool(earlier and earlier.get("pieces") and not self._last)
         # The piece that a reason not to split is due to.
         self._suspect = self._pieces[0]
 
@@ -158,6 +161,8 @@ class PieceJoin:
 
     def _reasons_of(self, piece: Piece, report: ObjectState) -> list[StoredReason]:
         """Why a piece was compiled. Where that is its own source, which the user never edits, what changed in it."""
+        if self._has_new_command:
+            return [("command_changed", "", "") if each[0] == "first_compile" else each for each in report["reasons"]]
         before = self._last["contents"] if self._last else {}
         changes: list[StoredReason] = [
             ("declaration_changed" if name in before else "declaration_now_used", name, path)

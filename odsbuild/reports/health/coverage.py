@@ -8,10 +8,13 @@ from typing import Literal, TypedDict
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.backends.interface import Job
 from odsbuild.cache.store import Cache
+from odsbuild.cxx.reasons import describe
 from odsbuild.engine.journal import Journal
 from odsbuild.engine.keying import keying_of
 from odsbuild.engine.view import View
-from odsbuild.reports.model.compiles import compile_coverage
+from odsbuild.reports.model.compile_index import Compile, read_compiles
+from odsbuild.reports.model.compiles import compile_coverage, split_obstacle
+from odsbuild.reports.model.outputs import reported_outputs
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.trees.cmake.rules import COMPOUND, FOLLOWED, UNTOUCHED, Rule, declared_command, declared_rules
 from odsbuild.trees.cmake.tree import CMakeTree
@@ -19,7 +22,11 @@ from odsbuild.trees.tblgen.command import PASSED, journal_of
 from odsbuild.trees.tblgen.tree import LauncherTree
 from odsbuild.trees.tree import BuildTree
 
-Level = Literal["records", "files", "depfile", "not_routed", "unknown", "sliced", "plain", "whole", "passed_through"]
+Level = Literal[
+    "records", "files", "depfile", "not_routed", "unknown",
+    "sliced", "plain", "whole", "passed_through",
+    "base", "no_base", "split", "not_split",
+]  # fmt: skip
 LEVELS: dict[Level, str] = {
     "records": "keyed on records",
     "files": "keyed on whole files",
@@ -30,6 +37,10 @@ LEVELS: dict[Level, str] = {
     "plain": "with no header to track",
     "whole": "covered in part",
     "passed_through": "passed through",
+    "base": "compiled with a base",
+    "no_base": "compiled without a base",
+    "split": "split",
+    "not_split": "not split",
 }
 _Verdict = tuple[Level, str, str]  # with its reason and its remedy
 
@@ -41,6 +52,7 @@ class CoveredJson(TypedDict):
     reason: str
     remedy: str
     files: list[str]
+    notes: list[str]  # for each of those, if there is more to say
 
 
 class CoverageJson(TypedDict):
@@ -48,21 +60,30 @@ class CoverageJson(TypedDict):
 
     generators: list[CoveredJson]
     compiles: list[CoveredJson]
+    bases: list[CoveredJson]
+    splits: list[CoveredJson]  # of the files that define or register ops
 
 
 def coverage(tree: BuildTree) -> CoverageJson:
     """Runs no generator, and writes nothing."""
     view = View(Cache(mode="read-only"))
-    verdicts = {output.job.output: _judge_job(output.job, view, output.journal) for output in tree.outputs()}
+    known, files = reported_outputs(tree), read_compiles(tree)
+    verdicts = {output.job.output: _judge_job(output.job, view, output.journal) for output in known}
     if isinstance(tree, CMakeTree):
+        taken = {path for output in known for path in output.paths}
         ran = {output.job.output: output.job for output in LauncherTree(tree.path).outputs()}
         for rule in declared_rules(tree.path):
-            if (output := os.path.realpath(rule.output)) not in verdicts:
+            if (output := os.path.realpath(rule.output)) not in taken:
                 verdicts[output] = _judge_rule(tree.path, rule, ran.get(output), view)
     groups: dict[_Verdict, list[str]] = {}
     for output, verdict in sorted(verdicts.items()):
         groups.setdefault(verdict, []).append(os.path.relpath(output, tree.path))
-    return {"generators": _listed(groups), "compiles": _listed(_compile_groups(tree.path))}
+    return {
+        "generators": _listed(groups),
+        "compiles": _listed(_compile_groups(tree.path)),
+        "bases": _listed(_base_groups(files)),
+        "splits": _listed(*_split_groups(files)),
+    }
 
 
 def unverifiable(tree: BuildTree) -> dict[str, str]:
@@ -113,10 +134,45 @@ def _compile_groups(tree: str) -> dict[_Verdict, list[str]]:
     return groups
 
 
-def _listed(groups: dict[_Verdict, list[str]]) -> list[CoveredJson]:
+def _base_groups(files: list[Compile]) -> dict[_Verdict, list[str]]:
+    """A split file goes by the first of its pieces that has no base."""
+    groups: dict[_Verdict, list[str]] = {}
+    for file in (file for file in files if file.state["outcome"] != "failed"):
+        states = [each.state for each in file.pieces or [file]]
+        if reason := next(filter(None, (state.get("no_base") for state in states)), None):
+            groups.setdefault(("no_base", *describe(reason)), []).append(file.object)
+        elif any(state.get("base") for state in states):
+            groups.setdefault(("base", "", ""), []).append(file.object)
+    return groups
+
+
+def _split_groups(files: list[Compile]) -> tuple[dict[_Verdict, list[str]], dict[str, str]]:
+    """The groups, and a note for each object."""
+    groups: dict[_Verdict, list[str]] = {}
+    notes = {}
+    for file in files:
+        for kind, subject, detail in file.state["reasons"]:
+            if kind == "split":
+                groups.setdefault(("split", "", ""), []).append(file.object)
+                notes[file.object] = f"{file.source}: its rest and {subject} shards"
+            elif kind == "not_split":
+                reason = split_obstacle(file.state)
+                sentence, remedy = describe(reason, has_details=True) if reason else ("Something stood in the way.", "")
+                groups.setdefault(("not_split", sentence, remedy), []).append(file.object)
+                notes[file.object] = f"{os.path.normpath(os.path.join(file.directory, subject))}: {detail}"
+    return groups, notes
+
+
+def _listed(groups: dict[_Verdict, list[str]], notes: dict[str, str] | None = None) -> list[CoveredJson]:
     order = sorted(groups.items(), key=lambda group: (list(LEVELS).index(group[0][0]), -len(group[1])))
     return [
-        {"level": level, "reason": reason, "remedy": remedy, "files": files}
+        {
+            "level": level,
+            "reason": reason,
+            "remedy": remedy,
+            "files": files,
+            "notes": [notes[file] for file in files] if notes else [],
+        }
         for (level, reason, remedy), files in order
         if files
     ]

@@ -6,8 +6,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Final, Literal, TypedDict
 
 from odsbuild import __version__
 from odsbuild.backends.mlir import INSTALL_HINT, find_mlir
@@ -18,52 +16,21 @@ from odsbuild.keys.reads import TABLE
 from odsbuild.native.registry import MLIR_MAJOR_VERSION
 from odsbuild.project.file import PROJECT_FILE, Project, load_project
 from odsbuild.reports.health.coverage import CoverageJson, coverage
+from odsbuild.reports.health.finding import ERROR, NOTE, OK, WARNING, Finding, Severity
+from odsbuild.reports.health.tree_setup import tree_findings
+from odsbuild.reports.model.outputs import plain_outputs, reported_outputs
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.process import find_program, run
 from odsbuild.support.resources import PACKAGE_DIR, rules_path
 from odsbuild.trees.cmake import files as cmake
+from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.ninja import find_ninja
 from odsbuild.trees.opening import open_tree, project_file_of
 from odsbuild.trees.project.configure import find_project_mlir
 from odsbuild.trees.tree import BuildTree
 
-Severity = Literal["ok", "note", "warning", "error"]
-OK: Final = "ok"
-NOTE: Final = "note"
-WARNING: Final = "warning"
-ERROR: Final = "error"
 _OLDEST_NINJA = (1, 10)
 _OLDEST_CMAKE = (3, 20)
-
-
-class FindingJson(TypedDict):
-    """A Finding in `doctor --json`."""
-
-    name: str
-    status: Severity
-    value: str
-    origin: str
-    advice: str
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One thing that was looked at. An error stops a build, a warning slows it, and a note concerns only some."""
-
-    name: str
-    status: Severity
-    value: str
-    origin: str = ""
-    advice: str = ""
-
-    def to_json(self) -> FindingJson:
-        return {
-            "name": self.name,
-            "status": self.status,
-            "value": self.value,
-            "origin": self.origin,
-            "advice": self.advice,
-        }
 
 
 def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
@@ -76,9 +43,9 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
     try:
         tree = open_tree(build_dir)
     except OdsbuildError as error:
-        tree_finding = _from_error("build tree", error, NOTE)
+        of_tree = [_from_error("build tree", error, NOTE)]
     else:
-        tree_finding = _tree(tree)
+        of_tree = [_tree(tree), *tree_findings(tree)]
     project_file = project_file_of(build_dir)
     if os.path.exists(project_file):
         try:
@@ -92,7 +59,7 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
     cache = list(_cache())
     # A bad setting of the cache keeps anything else from being looked up.
     covered = coverage(tree) if tree and all(finding.status != ERROR for finding in cache) else None
-    return [*findings, tree_finding, *_mlir(project, tree), *_programs(tree), *cache], covered
+    return [*findings, *of_tree, *_mlir(project, tree), *_programs(tree), *cache], covered
 
 
 def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Finding:
@@ -100,13 +67,10 @@ def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Fi
 
 
 def _tree(tree: BuildTree) -> Finding:
-    tree_outputs = tree.outputs()
-    built = sum(tree_output.state is not None for tree_output in tree_outputs)
-    kind, declared = (
-        "configured" if tree.project_file else "launcher",
-        len(tree_outputs) + len(tree.unknown_outputs(tree_outputs)),
-    )
-    return Finding("build tree", OK, tree.path, f"{kind}, {built} of {declared} outputs built")
+    known = reported_outputs(tree)
+    are_built = [*(each.state is not None for each in known), *(each.is_built for each in plain_outputs(tree, known))]
+    kind = "configured" if tree.project_file else "CMake" if isinstance(tree, CMakeTree) else "launcher"
+    return Finding("build tree", OK, tree.path, f"{kind}, {sum(are_built)} of {len(are_built)} outputs built")
 
 
 def _mlir(project: Project | None, tree: BuildTree | None) -> Iterator[Finding]:

@@ -9,10 +9,11 @@ from typing import Literal, TypedDict
 
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 from odsbuild.cxx.text.words import is_generated
-from odsbuild.reports.history.explain import Explainer, Explanation
+from odsbuild.reports.history.explain import NOT_BUILT, Explainer, Explanation, explain_plain
 from odsbuild.reports.model.compile_index import Compile, CompileIndex, is_section
 from odsbuild.reports.model.compiles import CompileReason
 from odsbuild.reports.model.lookup import Place, Sources, place_of
+from odsbuild.reports.model.outputs import PlainOutput
 from odsbuild.reports.model.reach import TreeReach
 from odsbuild.support.files import read_bytes
 from odsbuild.trees.tree import TreeOutput
@@ -58,16 +59,19 @@ class CauseFinder:
     def __init__(self, sources: Sources | None, index: CompileIndex) -> None:
         self._sources = sources
         self._index = index
-        self._outputs = {os.path.realpath(each.job.output): each for each in sources.outputs} if sources else {}
+        self._outputs = {
+            os.path.realpath(path): each for each in (sources.outputs if sources else ()) for path in each.paths
+        }
+        self._plain = {each.path: each for each in sources.plain_outputs} if sources else {}
         self._explanations: dict[str, Explanation] = {}
         self._of_reasons: dict[tuple[str, ...], list[StepCause]] = {}
 
-    def of_output(self, output: TreeOutput) -> list[StepCause]:
-        story = self._explain(output)
+    def of_output(self, output: TreeOutput | PlainOutput) -> list[StepCause]:
+        story = self._explain(output) if isinstance(output, TreeOutput) else explain_plain(output)
         if story.settings:
             return [StepCause("other", story.reason)]
         files = [_file_cause(change.file) for change in story.files]
-        is_new = story.cause == "new"
+        is_new = story.cause == "new" or story.outcome == NOT_BUILT
         other = StepCause("other", _OF_THE_COMMAND["first_compile"] if is_new else story.reason)
         return list(map(_record_cause, story.records)) or files or [other]
 
@@ -107,6 +111,8 @@ class CauseFinder:
             return []
         path = os.path.normpath(os.path.join(directory, subject if kind in _OF_A_FILE else detail))
         output = self._outputs.get(os.path.realpath(path))
+        if plain := self._plain.get(os.path.realpath(path)):
+            return self.of_output(plain)
         # A declaration of a hand-written header, or of the source in a shard, has no record.
         if kind in _OF_A_FILE or is_section(subject) or not (output or is_generated(read_bytes(path) or b"")):
             return self.of_output(output) if output else [_file_cause(path)]

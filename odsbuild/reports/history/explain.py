@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final, Literal, TypedDict
 
 from odsbuild.backends.interface import Job
-from odsbuild.engine.journal import CAUSES, FAILED, state_path
+from odsbuild.engine.journal import CAUSES, FAILED, RAN, state_path
 from odsbuild.engine.view import View
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.reads import Reads
@@ -22,6 +22,8 @@ from odsbuild.reports.model.changes import (
     in_order,
 )
 from odsbuild.reports.model.lookup import output_name
+from odsbuild.reports.model.ninja_log import time_of
+from odsbuild.reports.model.outputs import PlainOutput
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from odsbuild.keys.unit import Snapshot
 
 NOT_BUILT: Final = "not built"
+_NEVER_SUCCEEDED = "its generator has not yet succeeded in this tree"
 
 
 class FileChangeJson(TypedDict):
@@ -139,6 +142,20 @@ def why_not_by_records(keys: UnitKeys, reads: Reads | None, why_on_files: str) -
     )
 
 
+def explain_plain(output: PlainOutput) -> Explanation:
+    if output.failure:
+        return Explanation(output.name, FAILED, reason="its generator failed", failure=output.failure)
+    if not output.is_built:
+        return Explanation(output.name, NOT_BUILT, reason=_NEVER_SUCCEEDED)
+    files = [FileChange(path, CHANGED) for path in output.changed_before()]
+    cause: Cause = "new" if output.run and not output.run["before"] else "text"
+    reason = "its files changed" if files else CAUSES["new"] if cause == "new" else "the build ran its rule"
+    found = Explanation(output.name, RAN, cause, reason, output.time, files=files, edited_since=output.changed_since())
+    found.changed = time_of(output.path) > (output.run["before"] if output.run else 0)
+    found.notes.append(f"any change to its files runs it, as {output.reason}")
+    return found
+
+
 class Explainer:
     """Scans the texts of earlier builds again, with the code that made their keys."""
 
@@ -151,7 +168,7 @@ class Explainer:
     def explain(self, tree_output: TreeOutput) -> Explanation:
         name, state = output_name(self._tree, tree_output.job), tree_output.state
         if state is None:
-            return Explanation(name, NOT_BUILT, reason="its generator has not yet succeeded in this tree")
+            return Explanation(name, NOT_BUILT, reason=_NEVER_SUCCEEDED)
         inputs = state["inputs"]
         snapshot = tree_output.journal.snapshots[inputs["snapshot"]]
         if state["failure"]:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from typing import TypedDict
 
 from odsbuild.engine.journal import FAILED, RAN, RESTORED, SPARED
 from odsbuild.reports.history.causes import CauseFinder, CauseJson, StepCause
-from odsbuild.reports.history.timeline import Step, StepJson, Timeline
+from odsbuild.reports.history.steps import Ending, Step, StepJson, Timeline
+from odsbuild.reports.model.ninja_graph import NinjaCall, edges_behind
+from odsbuild.reports.model.ninja_log import path_of
 from odsbuild.reports.model.survey import TreeSurvey
 
 _OUTPUT_OUTCOMES = (RAN, RESTORED, SPARED, FAILED)
@@ -21,7 +24,8 @@ class CauseGroupJson(TypedDict):
     outputs: list[str]
     objects: list[str]
     sources: list[str]  # of those objects
-    cpu_seconds: float  # of their compiles
+    cpu_seconds: float  # of their steps
+    compiler_cpu_seconds: float  # the compiler's share of that
 
 
 class StatusJson(TypedDict):
@@ -29,13 +33,20 @@ class StatusJson(TypedDict):
 
     time: float  # when the build began
     seconds: float
-    outputs: dict[str, int]  # by outcome, with the tree's `total`, and those that were `never_built`
+    ending: Ending
+    outputs: dict[str, int]  # by outcome, with the tree's `total`, and those that are `never_built` or `unneeded`
     objects: dict[str, int]  # by outcome, with the tree's `total`
     cpu_seconds: float  # of all the compiles and skips
+    compiler_cpu_seconds: float
     saved_cpu_seconds: float
     skips: int  # of files, and of the pieces of those that are split
+    piece_skips: int
     groups: list[CauseGroupJson]  # the dearest first
     failed: list[str]
+    failures: list[StepJson]  # the same steps
+    unfinished: list[str]  # as in a Timeline
+    outdated: list[str]
+    never_built: list[str]
     longest: StepJson | None
 
 
@@ -44,7 +55,9 @@ def status_of(survey: TreeSurvey, timeline: Timeline) -> StatusJson:
     outputs = Counter(step.outcome for step in steps if step.output)
     objects = Counter(step.outcome for step in steps if step.is_file)
     skipped = [each for step in steps if (each := step.compile) and step.outcome == "skipped" and not each.pieces]
-    unknown = len(survey.tree.unknown_outputs(survey.outputs))
+    # A piece leaves its errors to the join.
+    failures = [step for step in steps if step.outcome == FAILED and not (step.compile and step.compile.piece)]
+    never_built, unneeded = _unbuilt(survey, {step.name for step in failures}.union(timeline.unfinished))
     # A batch says less than the longest generator in it.
     longest = max(
         (step for step in steps if step.kind not in ("batch", "pieces")), key=lambda step: step.seconds, default=None
@@ -52,22 +65,41 @@ def status_of(survey: TreeSurvey, timeline: Timeline) -> StatusJson:
     return {
         "time": timeline.started,
         "seconds": round(timeline.ended - timeline.started, 3),
+        "ending": timeline.ending,
         "outputs": {
             **{outcome: outputs[outcome] for outcome in _OUTPUT_OUTCOMES},
-            "never_built": unknown + sum(output.state is None for output in survey.outputs),
-            "total": unknown + len(survey.outputs),
+            "never_built": len(never_built),
+            "unneeded": unneeded,
+            "total": len(survey.outputs) + len(survey.plain_outputs),
         },
         "objects": {
             **{outcome: objects[outcome] for outcome in _OBJECT_OUTCOMES},
             "total": len(survey.index.files),
         },
         "cpu_seconds": _cpu_seconds(steps),
-        "saved_cpu_seconds": round(sum(each.cpu_seconds for each in skipped), 3),
+        "compiler_cpu_seconds": _compiler_seconds(steps),
+        "saved_cpu_seconds": round(sum(step.compile.saved_seconds for step in steps if step.compile), 3),
         "skips": len(skipped),
+        "piece_skips": sum(bool(each.piece) for each in skipped),
         "groups": _groups(survey, steps),
-        "failed": list(dict.fromkeys(step.name for step in steps if step.outcome == FAILED)),
+        "failed": [step.name for step in failures],
+        "failures": [step.to_json(timeline.started) for step in failures],
+        "unfinished": timeline.unfinished,
+        "outdated": timeline.outdated,
+        "never_built": never_built,
         "longest": longest.to_json(timeline.started) if longest and longest.seconds else None,
     }
+
+
+def _unbuilt(survey: TreeSurvey, told: set[str]) -> tuple[list[str], int]:
+    """The outputs that were never built and are not `told` of: those that a default target needs, and how many more."""
+    tree = survey.tree
+    paths = [each.job.output for each in survey.outputs if each.state is None]
+    paths += [each.path for each in survey.plain_outputs if not each.is_built]
+    names = {path: name for path in paths if (name := os.path.relpath(path, tree.path)) not in told}
+    needed = {path_of(tree, output) for output in edges_behind(tree, NinjaCall(tree.ninja_file()))} if names else set()
+    wanted = [name for path, name in names.items() if path in needed or not needed]
+    return wanted, len(names) - len(wanted)
 
 
 def _groups(survey: TreeSurvey, steps: list[Step]) -> list[CauseGroupJson]:
@@ -96,6 +128,7 @@ def _groups(survey: TreeSurvey, steps: list[Step]) -> list[CauseGroupJson]:
                 "objects": list(compiles),
                 "sources": list(compiles.values()),
                 "cpu_seconds": _cpu_seconds(members),
+                "compiler_cpu_seconds": _compiler_seconds(members),
             }
         )
     return sorted(found, key=lambda group: (-group["cpu_seconds"], -len(group["outputs"])))
@@ -103,3 +136,9 @@ def _groups(survey: TreeSurvey, steps: list[Step]) -> list[CauseGroupJson]:
 
 def _cpu_seconds(steps: list[Step]) -> float:
     return round(sum(step.compile.state["run"]["cpu_seconds"] for step in steps if step.compile), 3)
+
+
+def _compiler_seconds(steps: list[Step]) -> float:
+    """What `hotspots` and `affected` count: the runs of the compiler that made the objects."""
+    compiles = (step.compile for step in steps if step.compile and step.outcome == "compiled")
+    return round(sum(each.cpu_seconds for each in compiles if not each.pieces), 3)

@@ -1,4 +1,4 @@
-"""The last build in a tree, as its steps on the clock.
+"""Finds the last build in a tree, and puts its steps together.
 
 The launchers and the journals note when each step ran and which run of Ninja or Make it was part of. Ninja's log adds
 the steps that are not ours, such as links.
@@ -7,145 +7,77 @@ the steps that are not ours, such as links.
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
-from typing import Literal, TypedDict
+from collections.abc import Iterator, Sequence
 
 from odsbuild.engine.journal import FAILED, RAN, STATE_DIRECTORY
+from odsbuild.reports.history.ending import with_ending
+from odsbuild.reports.history.steps import Step, StepKind, Timeline
 from odsbuild.reports.model.compile_index import Compile
 from odsbuild.reports.model.lookup import output_name
-from odsbuild.reports.model.ninja_log import NinjaGraph, logged_steps, path_of
+from odsbuild.reports.model.ninja_graph import parse_call
+from odsbuild.reports.model.ninja_log import SLACK_SECONDS, LoggedStep, NinjaLog, path_of
+from odsbuild.reports.model.outputs import PlainOutput, plain_outputs
+from odsbuild.support.build_note import SAME_START_SECONDS, read_build_note
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
-# In Ninja's graph, a batch runs generators or finds which to run, and `pieces` compiles some of a split file.
-StepKind = Literal["generator", "compile", "batch", "pieces", "other"]
 # By the folder of ours that their outputs are in.
-_OWN_STEPS = {
-    **dict.fromkeys(("scans", "batches"), "Updating from .td files"),
-    **dict.fromkeys(("keys", "triggers"), "Finding the outputs to revisit"),
+_OWN_STEPS: dict[str, tuple[str, StepKind]] = {
+    **dict.fromkeys(("scans", "batches"), ("Updating from .td files", "batch")),
+    **dict.fromkeys(("keys", "triggers"), ("Finding the outputs to revisit", "batch")),
+    "steps": ("Planning the pieces of split files", "pieces"),
 }
 # Steps that no Ninja or Make started count as one build, unless nothing ran for this long between them.
 _LONGEST_PAUSE_SECONDS = 2.0
-# The start of a build is known only so well, and no step of it ends sooner.
+# The start of a build is known only so well, and no step of ours ends sooner.
 _TICK_SECONDS = 0.01
-
-
-class StepJson(TypedDict):
-    """A Step in `--json`. Its times count from the start of the build."""
-
-    name: str
-    source: str
-    piece: str
-    kind: StepKind
-    outcome: str
-    start: float
-    seconds: float
-
-
-@dataclass(eq=False)
-class Step:
-    """One thing that a build did. Its `name` is what it made, relative to the tree, or else what it did."""
-
-    name: str
-    kind: StepKind
-    outcome: str
-    started: float
-    ended: float
-    build: float = 0.0  # when its Ninja or Make began, if that is known
-    compile: Compile | None = None
-    output: TreeOutput | None = None
-    ninja_outputs: tuple[str, ...] = ()  # if it is a step in Ninja's log
-
-    @property
-    def seconds(self) -> float:
-        return self.ended - self.started
-
-    @property
-    def is_file(self) -> bool:
-        """Whether it made the object of a source file."""
-        return self.compile is not None and not self.compile.piece
-
-    def to_json(self, origin: float) -> StepJson:
-        return {
-            "name": self.name,
-            "source": self.compile.source if self.compile else "",
-            "piece": self.compile.piece if self.compile else "",
-            "kind": self.kind,
-            "outcome": self.outcome,
-            "start": round(self.started - origin, 3),
-            "seconds": round(self.seconds, 3),
-        }
-
-
-@dataclass
-class Timeline:
-    """The steps of one build, in the order of their start. `inner` ran within another, as generators do in a batch."""
-
-    started: float
-    ended: float
-    steps: list[Step]
-    inner: set[Step] = field(default_factory=set)
 
 
 def last_build(
     tree: BuildTree, outputs: Sequence[TreeOutput], files: Sequence[Compile], since: float | None = None
 ) -> Timeline | None:
-    """The last build in which odsbuild had a step, or all that ran `since` a time. None if there is none."""
-    compiles = (each for file in files for each in (*file.pieces, file))
-    known = [*filter(None, (_generator_step(tree, each) for each in outputs)), *filter(None, map(_step_of, compiles))]
-    known.sort(key=lambda step: step.ended)
-    started = since or (_start_of_last(known) if known else 0.0)
-    steps = [step for step in known if step.ended > started + _TICK_SECONDS or step.started >= started]
-    if not steps:
-        return None
-    by_path = {os.path.normpath(os.path.join(tree.path, step.name)): step for step in steps if step.is_file}
-    for_pieces = {
-        os.path.normpath(os.path.join(part.directory, part.state["run"].get("step", ""))): part.source
-        for step in steps
-        if (part := step.compile) and part.piece
-    }
-    ends = {path: step.ended for path, step in by_path.items() if step.outcome not in (FAILED, "passed")}
+    """The last build that left a trace, or all that ran `since` a time. None if there is none."""
+    generated: list[TreeOutput | PlainOutput] = [*outputs, *plain_outputs(tree, outputs)]
+    known = sorted(_recorded_steps(tree, generated, files), key=lambda step: step.ended)
+    note, log = read_build_note(tree.path), NinjaLog(tree)
+    if note and (note["directory"] != tree.ninja_dir or note["noted"] < (since or 0)):
+        note = None
+    is_only_noted = note and not (known and known[-1].ended >= note["noted"] - SLACK_SECONDS)
+    started = since or (note["started"] if note and is_only_noted else _start_of_last(known))
+    steps = [step for step in known if _is_part_of(step, started, by_time=bool(since))]
     # In watch mode, Ninja comes after generators that ran without it.
-    run = next((step.build for step in reversed(steps) if step.build), started)
-    logged = logged_steps(tree, run, steps[-1].ended, ends)
-    generated = {output_name(tree, output.job) for output in outputs}
-    for each in logged:
-        paths = [path_of(tree, output) for output in each.outputs]
-        if step := next((by_path[path] for path in paths if path in by_path), None):
-            step.started, step.ended, step.ninja_outputs = each.started, each.ended, each.outputs
-        else:
-            name, kind = _describe([os.path.relpath(path, tree.path) for path in paths], generated)
-            if paths[0] in for_pieces:
-                name, kind = f"Pieces of {os.path.basename(for_pieces[paths[0]])}", "pieces"
-            steps.append(Step(name, kind, RAN, each.started, each.ended, ninja_outputs=each.outputs))
-    steps.sort(key=lambda step: (step.started, step.name))
-    # The log lacks a step that failed, and with it the batch of a generator that did.
-    inner = {step for step in steps if logged and step.build and _is_part(step) and step.outcome != FAILED}
-    return Timeline(min(started, steps[0].started), max(step.ended for step in steps), steps, inner)
+    run = next((step.build for step in reversed(steps) if step.build), note["started"] if note and since else started)
+    if note and abs(note["started"] - run) > SAME_START_SECONDS:
+        note = None
+    moments = [*(step.started for step in steps), *([note["noted"]] if note else [])]
+    if not moments:
+        return None
+    call = parse_call(tree, note["arguments"]) if note and note["arguments"] is not None else None
+    ends = {_path(tree, step): step.ended for step in steps if step.is_file and step.outcome not in (FAILED, "passed")}
+    if origin := log.origin_after(max(moments)):
+        # A later run had no step of ours. Or the noted one had none but CMake, after which Ninja resets its clock.
+        steps, call, run, moments = steps if since else [], None if steps else call, 0.0, [origin]
+    else:
+        origin = log.origin_between(run, max([*moments, *(step.ended for step in steps)]), ends)
+    timeline = _with_log(tree, steps, log.steps(origin, run, ends) if origin else [], generated)
+    timeline.started = min(
+        [origin if origin and (steps or not call) else started, *(step.started for step in timeline.steps)]
+    )
+    timeline.ended = max([*moments, *(step.ended for step in timeline.steps)])
+    return with_ending(tree, timeline, call, log, generated)
 
 
-def _is_part(step: Step) -> bool:
-    return step.output is not None or (step.compile is not None and not step.is_file)
-
-
-def _describe(made: list[str], generated: set[str]) -> tuple[str, StepKind]:
-    """The name and the kind of a step that only Ninja knows, from its outputs."""
-    folder, _, rest = made[0].partition(os.sep)
-    if folder == STATE_DIRECTORY and (name := _OWN_STEPS.get(rest.partition(os.sep)[0])):
-        return name, "batch"
-    return made[0], "batch" if made[0] in generated else "other"
-
-
-def _start_of_last(steps: list[Step]) -> float:
-    if steps[-1].build:
-        return steps[-1].build
-    started = steps[-1].started
-    for step in reversed(steps):
-        if step.build or step.ended < started - _LONGEST_PAUSE_SECONDS:
-            break
-        started = min(started, step.started)
-    return started
+def _recorded_steps(
+    tree: BuildTree, generated: list[TreeOutput | PlainOutput], files: Sequence[Compile]
+) -> Iterator[Step]:
+    for output in generated:
+        if isinstance(output, TreeOutput):
+            yield from filter(None, [_generator_step(tree, output)])
+        elif run := output.run:
+            outcome, time = FAILED if run["failure"] else RAN, run["time"]
+            yield Step(output.name, "generator", outcome, time, time, run["build"], None, output, error=run["failure"])
+    for each in (each for file in files for each in (*file.pieces, file) if "run" in each.state):
+        times, outcome, error = each.state["run"], each.state["outcome"], each.state.get("error", "")
+        yield Step(each.object, "compile", outcome, times["started"], times["ended"], times["build"], each, error=error)
 
 
 def _generator_step(tree: BuildTree, output: TreeOutput) -> Step | None:
@@ -154,46 +86,77 @@ def _generator_step(tree: BuildTree, output: TreeOutput) -> Step | None:
         return None
     if state["failure"] and "failed_at" in state:
         ended, build = state["failed_at"]
-        return Step(name, "generator", FAILED, ended, ended, build, output=output)
+        return Step(name, "generator", FAILED, ended, ended, build, output=output, error=state["failure"])
     started = state["time"] - (state["seconds"] if state["outcome"] == RAN else 0)
     return Step(name, "generator", state["outcome"], started, state["time"], state["build"], output=output)
 
 
-def _step_of(compile: Compile) -> Step | None:
-    run = compile.state.get("run")
-    if run is None:
-        return None
-    return Step(
-        compile.object, "compile", compile.state["outcome"], run["started"], run["ended"], run["build"], compile
-    )
+def _start_of_last(steps: list[Step]) -> float:
+    if not steps or steps[-1].build:
+        return steps[-1].build if steps else 0.0
+    started = steps[-1].started
+    for step in reversed(steps):
+        if step.build or step.ended < started - _LONGEST_PAUSE_SECONDS:
+            break
+        started = min(started, step.started)
+    return started
 
 
-def critical_path(tree: BuildTree, timeline: Timeline) -> list[Step]:
-    """The longest chain of steps that each need the one before. No number of cores makes the build quicker."""
-    steps = [step for step in timeline.steps if step not in timeline.inner]
-    graph = NinjaGraph(tree, [step.ninja_outputs[0] for step in steps if step.ninja_outputs])
-    needs: dict[str | Step, list[str | Step]] = {name: list(inputs) for name, inputs in graph.inputs.items()}
-    generated = {os.path.realpath(step.output.job.output): step for step in steps if step.output}
-    for step in steps:
-        needs[step] = [each for name in step.ninja_outputs for each in graph.inputs.get(name, ())]
-        needs.update({name: [step] for name in step.ninja_outputs})
-        if step.compile and generated:
-            headers = (*step.compile.state.get("declarations", ()), *step.compile.state.get("whole", ()))
-            needs[step] += [generated[header] for header in headers if header in generated]
-        elif step.compile and not step.ninja_outputs:  # It failed.
-            needs[step] += [other for other in steps if other.kind == "batch" and other.ended <= step.started]
-    lengths: dict[str | Step, float] = {}
-    previous: dict[str | Step, str | Step | None] = {}
-    try:
-        for node in TopologicalSorter(needs).static_order():
-            previous[node] = before = max(needs.get(node, ()), key=lengths.__getitem__, default=None)
-            lengths[node] = (lengths[before] if before else 0) + (node.seconds if isinstance(node, Step) else 0)
-    except CycleError:  # The Ninja file has been edited since.
-        return []
-    path = []
-    last: str | Step | None = max(reversed(steps), key=lengths.__getitem__, default=None)
-    while last is not None:
-        if isinstance(last, Step):
-            path.append(last)
-        last = previous[last]
-    return path[::-1]
+def _is_part_of(step: Step, started: float, *, by_time: bool) -> bool:
+    """A shell may become its last command, which then seems to have started before the builds that the shell ran."""
+    if step.build and not by_time:
+        return abs(step.build - started) <= SAME_START_SECONDS
+    return step.ended > started + _TICK_SECONDS or step.started >= started
+
+
+def _with_log(
+    tree: BuildTree, own: list[Step], logged: list[LoggedStep], generated: list[TreeOutput | PlainOutput]
+) -> Timeline:
+    """Each piece of work once: a step of Ninja's that holds just one of ours gives that its times, and no more."""
+    steps, by_path = own.copy(), _by_ninja_output(tree, own)
+    makers = {path: output for output in generated for path in output.paths}
+    for each in logged:
+        paths = [path_of(tree, output) for output in each.outputs]
+        ours = list(dict.fromkeys(step for path in paths for step in by_path.get(path, ())))
+        # A rule's own step may only confirm what a batch has made.
+        within = [step for step in ours if step.compile or step.ended > each.started + _TICK_SECONDS]
+        if holder := next((step for step in within if step.is_file or len(within) == 1), None):
+            holder.started, holder.ended, holder.ninja_outputs = each.started, each.ended, each.outputs
+        elif within or not ours:
+            step = Step(*_describe(tree, paths, within), RAN, each.started, each.ended, ninja_outputs=each.outputs)
+            if not within and (output := next(filter(None, map(makers.get, paths)), None)):
+                is_unseen = isinstance(output, PlainOutput) and not output.run  # It does without the launcher.
+                step.name, step.kind = (step.name, "generator") if is_unseen else (f"Checking {step.name}", "batch")
+                step.output = output if is_unseen else None
+            steps.append(step)
+    steps.sort(key=lambda step: (step.started, step.name))
+    # The log lacks a step that failed, and with it the batch of a generator that did.
+    parts = (step for step in own if logged and step.build and not (step.ninja_outputs or step.is_file))
+    inner = {step for step in parts if step.outcome != FAILED}
+    return Timeline(0.0, 0.0, steps, inner, {output for each in logged for output in each.outputs})
+
+
+def _by_ninja_output(tree: BuildTree, steps: list[Step]) -> dict[str, list[Step]]:
+    """The steps that went well, by the path of each file that Ninja may know their commands by."""
+    found: dict[str, list[Step]] = {}
+    for step in (step for step in steps if step.outcome != FAILED or (step.compile and step.compile.piece)):
+        paths = step.output.paths if step.output else [_path(tree, step)]
+        if (piece := step.compile) and piece.piece:
+            paths = [os.path.normpath(os.path.join(piece.directory, piece.state["run"].get("step", "")))]
+        for path in paths:
+            found.setdefault(path, []).append(step)
+    return found
+
+
+def _path(tree: BuildTree, step: Step) -> str:
+    return os.path.normpath(os.path.join(tree.path, step.name))
+
+
+def _describe(tree: BuildTree, paths: list[str], within: list[Step]) -> tuple[str, StepKind]:
+    """The name and the kind of a step of Ninja's, from its outputs and the steps of ours that ran in it."""
+    if within:
+        piece = within[0].compile
+        return (f"Pieces of {os.path.basename(piece.source)}", "pieces") if piece else ("Running generators", "batch")
+    name = os.path.relpath(paths[0], tree.path)
+    folder, _, rest = name.partition(os.sep)
+    return _OWN_STEPS.get(rest.partition(os.sep)[0] if folder == STATE_DIRECTORY else "", (name, "other"))

@@ -38,7 +38,7 @@ def affected_by(sources: Sources, name: str) -> Affected:
     inputs = CompileInputs(sources.tree, reach.index, sources.view.cache)
     files = sources.find_files(name) or _find_inputs(sources, inputs, name)
     if (is_bare or not files) and (places := sources.find_record(name)):
-        return _by_record(reach, name, places)
+        return _by_record(reach, inputs, name, places)
     if files:
         return _by_files(reach, inputs, name, files)
     if name.endswith(CXX_SUFFIXES):
@@ -91,12 +91,14 @@ def affected_since(sources: Sources, ref: str, jobs: int) -> Affected:
 
     found = _collect(sources, Affected(ref, "commit"), judge)
     found.records = in_order(change for comparison in comparisons.values() for change in comparison.changes())
-    reach, guessed = _reach_in(sources), 0
+    reach = _reach_in(sources)
     inputs = CompileInputs(sources.tree, reach.index, view.cache)
+    guessed = _add_plain(found, sources, inputs, commit.differs)
     generated: dict[str, tuple[bytes, bytes]] = {}
     for tree_output in _reached(sources, found):
         task, path = Task(tree_output.job, view, tree_output.journal), sources.real(tree_output.job.output)
         readers = inputs.readers.get(path, 0) | inputs.unknown
+        guessed |= inputs.readers.get(tree_output.declared, 0)
         is_by_records = not is_redeclared(task.job.input) and task.job.unit_id in comparisons
         is_by_records &= not any(map(commit.differs, task.backend.dependencies(task.job)))
         if readers and is_by_records and (versions := versions_of(earlier[task.job.unit_id], task, view.cache)):
@@ -142,6 +144,7 @@ def _by_files(reach: TreeReach, inputs: CompileInputs, name: str, files: list[st
 
     found = _collect(sources, Affected(name, "file", files=files), judge)
     likely, possible = _add_cxx_files(found, reach, inputs)
+    likely |= _add_plain(found, sources, inputs, files.__contains__)
     for tree_output in _reached(sources, found):
         keys, readers = sources.view.keys(tree_output.job), reach.readers_of(tree_output)
         edited = [at for at, source in enumerate(keys.graph.sources) if sources.real(source.path) in files]
@@ -168,7 +171,7 @@ def _add_cxx_files(found: Affected, reach: TreeReach, inputs: CompileInputs) -> 
     return likely, possible
 
 
-def _by_record(reach: TreeReach, name: str, places: list[Place]) -> Affected:
+def _by_record(reach: TreeReach, inputs: CompileInputs, name: str, places: list[Place]) -> Affected:
     sources, found = reach.sources, Affected(name, "record", definitions=places)
     positions = {keys: sources.positions(keys.graph, places) for keys in sources.units()}
 
@@ -192,7 +195,8 @@ def _by_record(reach: TreeReach, name: str, places: list[Place]) -> Affected:
     _collect(sources, found, judge)
     reached = {output.output for output in found.outputs}
     found.spared = [output for output in found.spared if output not in reached]
-    likely, possible = 0, 0
+    files = {sources.real(place.file) for place in places}
+    likely, possible = _add_plain(found, sources, inputs, files.__contains__), 0
     for tree_output in _reached(sources, found):
         if readers := reach.readers_of(tree_output):
             keys = sources.view.keys(tree_output.job)
@@ -242,10 +246,18 @@ def _collect(sources: Sources, found: Affected, judge: Callable[[Task], _Reach])
         for tree_output in sources.outputs
         if (verdict := verdicts[tree_output.job.output])
     ]
-    found.total_outputs = len(sources.outputs)
-    tree = sources.tree
-    found.unknown_outputs = [os.path.relpath(path, tree.path) for path in tree.unknown_outputs(sources.outputs)]
+    found.total_outputs = len(sources.outputs) + len(sources.plain_outputs)
+    found.unknown_outputs = [output.name for output in sources.plain_outputs if not output.is_built]
     return found
+
+
+def _add_plain(found: Affected, sources: Sources, inputs: CompileInputs, is_edited: Callable[[str], bool]) -> int:
+    """Add the outputs that have no key, and that read an edited file. Returns the compiles that read those."""
+    reached = [output for output in sources.plain_outputs if any(map(is_edited, output.sources))]
+    found.outputs += [
+        Reached(each.name, None, (), f"any change to its files runs it, as {each.reason}") for each in reached
+    ]
+    return reduce(or_, (inputs.readers.get(output.path, 0) for output in reached), 0)
 
 
 def _seconds(tree_output: TreeOutput) -> float | None:

@@ -49,6 +49,12 @@ class Compile:
         """What the compiler took when it last ran. Before that was recorded, the time on the clock."""
         return self.state.get("cpu_seconds", self.state.get("seconds", 0.0))
 
+    @property
+    def saved_seconds(self) -> float:
+        """The CPU time that its last run spared the plain build. Before that was recorded, that of a file's skip."""
+        is_whole_skip = self.state["outcome"] == "skipped" and not (self.piece or self.pieces)
+        return self.state.get("saved_seconds", self.cpu_seconds if is_whole_skip else 0.0)
+
     def stored(self, store: Cache) -> StoredCompile | None:
         return StoredCompile.load(store, blob) if (blob := self.state.get("record")) else None
 
@@ -97,7 +103,8 @@ class CompileIndex:
     @cached_property
     def readers(self) -> dict[str, HeaderReaders]:
         """By the real path of each output that some compile reads."""
-        real, outputs = cache(os.path.realpath), {os.path.realpath(output.job.output) for output in self._outputs}
+        real = cache(os.path.realpath)
+        outputs = {real(path): real(output.job.output) for output in self._outputs for path in output.paths}
         reading: dict[str, list[int]] = defaultdict(list)
         whole: dict[str, list[int]] = defaultdict(list)
         keeping: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -105,7 +112,7 @@ class CompileIndex:
             used, unsliced = each.state.get("declarations", {}), each.state.get("whole", {})
             is_never_skipped = any(kind == "not_stored" for kind, _, _ in each.state["reasons"])
             for header in (*used, *unsliced, *each.op_files):
-                if (path := real(header)) in outputs:
+                if path := outputs.get(real(header)):
                     reading[path].append(number)
                     if is_never_skipped or (header in unsliced and header not in used):
                         whole[path].append(number)

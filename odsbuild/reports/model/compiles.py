@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict
 
@@ -63,6 +63,7 @@ class CompileReasonJson(TypedDict):
     subject: str
     detail: str
     text: str
+    advice: str
 
 
 class ObjectJson(TypedDict):
@@ -74,6 +75,7 @@ class ObjectJson(TypedDict):
     reasons: list[CompileReasonJson]
     time: float | None
     seconds: float
+    error: str
     declarations: dict[str, list[str]]
     whole_headers: dict[str, str]
 
@@ -120,6 +122,7 @@ class CompileReason:
     kind: str
     subject: str
     detail: str
+    advice: str = ""  # what it means and what to do, if the launcher did less than it could
 
     def __str__(self) -> str:
         subject = self.subject.replace("_", " ") if self.kind in _COUNTED_KINDS else self.subject
@@ -140,6 +143,7 @@ class ObjectReport:
     whole_headers: dict[str, str]  # why each counts whole or, if it has `declarations` too, was not sliced
     time: float = 0.0  # if that is known
     build: float = 0.0  # when its Ninja or Make began, if that is known
+    error: str = ""  # the compiler's first, if it failed
 
     def to_json(self) -> ObjectJson:
         return {
@@ -147,11 +151,18 @@ class ObjectReport:
             "source": self.source,
             "outcome": self.outcome,
             "reasons": [
-                {"kind": reason.kind, "subject": reason.subject, "detail": reason.detail, "text": str(reason)}
-                for reason in self.reasons
+                {
+                    "kind": each.kind,
+                    "subject": each.subject,
+                    "detail": each.detail,
+                    "text": str(each),
+                    "advice": each.advice,
+                }
+                for each in self.reasons
             ],
             "time": self.time or None,
             "seconds": self.seconds,
+            "error": self.error,
             "declarations": self.declarations,
             "whole_headers": self.whole_headers,
         }
@@ -241,13 +252,31 @@ def savings(counters: Mapping[str, float]) -> SavingsJson:
     )
 
 
+def split_obstacle(state: ObjectState) -> str:
+    """Why the file is not split, as one of `REASONS`. Nothing if it is, or if there is nothing to say."""
+    return next((subject for kind, subject, _ in state["reasons"] if kind == "split_obstacle"), "")
+
+
+def _reasons(state: ObjectState) -> Iterator[CompileReason]:
+    is_skipped = state["outcome"] == "skipped"
+    kept = [("no_base", state["no_base"], "")] if is_skipped and state.get("no_base") else []
+    for kind, subject, detail in (*state["reasons"], *kept):
+        # A file with an error fails with a base and with slices too, which says nothing against those.
+        if kind != "split_obstacle" and not (state["outcome"] == "failed" and subject == "compile_failed"):
+            counted = split_obstacle(state) if kind == "not_split" else subject if kind in _COUNTED_KINDS else ""
+            advice = " ".join(describe(counted, has_details=True)).rstrip() if counted else ""
+            yield CompileReason(kind, subject, detail, advice)
+
+
 def _report(state: ObjectState) -> ObjectReport:
+    seconds = state.get("seconds", 0.0)
     return ObjectReport(
         object=state["object"],
         source=state.get("source", ""),
         outcome=state["outcome"],
-        reasons=tuple(CompileReason(*fields) for fields in state["reasons"] if fields[0] != "split_obstacle"),
-        seconds=state.get("seconds", 0.0),
+        reasons=tuple(_reasons(state)),
+        seconds=state.get("saved_seconds", seconds) if state["outcome"] == "skipped" else seconds,
+        error=state.get("error", ""),
         declarations=state.get("declarations", {}),
         whole_headers=state.get("whole", {}),
         time=state["run"]["ended"] if "run" in state else 0.0,

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from odsbuild.backends.interface import Job
 from odsbuild.engine.view import View
@@ -17,12 +17,14 @@ from odsbuild.evaluator.records import Record, Records
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
 from odsbuild.reports.model.names import aliases_of, stands_for, words_of
+from odsbuild.reports.model.outputs import PlainOutput, plain_outputs, reported_outputs
 from odsbuild.support.errors import OdsbuildError, UsageError, did_you_mean
 from odsbuild.support.files import is_within
 from odsbuild.syntax.statement import PLAIN_KINDS, Statement
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 _MOST_SUGGESTIONS = 5
+_Output = TypeVar("_Output", TreeOutput, PlainOutput)
 
 
 class PlaceJson(TypedDict):
@@ -54,8 +56,9 @@ def place_of(graph: RecordGraph, position: int) -> Place:
 
 
 def known_outputs(tree: BuildTree) -> list[TreeOutput]:
-    tree_outputs = tree.outputs()
-    if not tree_outputs:
+    """Raises UsageError if no generator has run."""
+    tree_outputs = reported_outputs(tree)
+    if not tree_outputs and not any(each.is_built for each in plain_outputs(tree, [])):
         hint = f"odsbuild learns a CMake tree's generators as they run: `odsbuild build -B {tree.path}` runs them all"
         raise UsageError(f"nothing has been generated in {tree.path} yet", hint=hint)
     return tree_outputs
@@ -65,21 +68,19 @@ def output_name(tree: BuildTree, job: Job) -> str:
     return os.path.relpath(job.output, tree.path)
 
 
-def matching_outputs(tree: BuildTree, tree_outputs: list[TreeOutput], name: str) -> list[TreeOutput]:
+def matching_outputs(tree: BuildTree, outputs: list[_Output], name: str) -> list[_Output]:
     """The outputs that `name` stands for: a path, or its last components."""
     real = os.path.realpath(name)
     ending = os.sep + os.path.normpath(name)
-    exact = [tree_output for tree_output in tree_outputs if tree_output.job.output in (real, tree.path + ending)]
-    return exact or [tree_output for tree_output in tree_outputs if tree_output.job.output.endswith(ending)]
+    exact = [output for output in outputs if real in output.paths or tree.path + ending in output.paths]
+    return exact or [output for output in outputs if any(path.endswith(ending) for path in output.paths)]
 
 
-def find_outputs(
-    tree: BuildTree, tree_outputs: list[TreeOutput], name: str, others: Iterable[str] = ()
-) -> list[TreeOutput]:
-    """The outputs that `name` stands for, or an error that suggests some of their names and `others`."""
+def find_outputs(tree: BuildTree, tree_outputs: list[TreeOutput], name: str) -> list[TreeOutput]:
+    """The outputs that `name` stands for, or an error that suggests some of their names."""
     found = matching_outputs(tree, tree_outputs, name)
     if not found:
-        known = [*(output_name(tree, tree_output.job) for tree_output in tree_outputs), *others]
+        known = [output_name(tree, tree_output.job) for tree_output in tree_outputs]
         raise UsageError(f"no output is named '{name}'", hint=nearest(name, known) or "`odsbuild graph` lists them")
     return found
 
@@ -99,6 +100,7 @@ class Sources:
         self.tree = tree
         self.view = view
         self.outputs = known_outputs(tree) if outputs is None else outputs
+        self.plain_outputs = plain_outputs(tree, self.outputs)
         self.jobs = list(
             {tree_output.job.unit_id: tree_output.job for tree_output in self.outputs}.values()
         )  # one for each unit
@@ -149,6 +151,7 @@ class Sources:
         if os.path.isfile(real):
             return [real]
         files = dict.fromkeys(path for snapshot in snapshots for path in snapshot["files"])
+        files.update((path, None) for output in self.plain_outputs for path in output.sources)
         ending = os.sep + os.path.normpath(name)
         found = list(dict.fromkeys(self.real(path) for path in files if path.endswith(ending)))
         if found or not name.endswith(".td"):

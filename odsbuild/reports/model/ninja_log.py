@@ -1,4 +1,8 @@
-"""What Ninja knows of a build: when each step ran, from its log, and what each waits for, from its graph."""
+"""When each step ran, from Ninja's log.
+
+The log does not say where a run begins, and Ninja shuffles it when it drops old lines. But each line has a time stamp
+from while its step ran, unless the step left its output alone. That puts the line on the clock.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +12,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from odsbuild.support.errors import OdsbuildError
+from odsbuild.engine.journal import state_path
 from odsbuild.support.files import read_bytes
-from odsbuild.trees.ninja import ask_ninja
 from odsbuild.trees.tree import BuildTree
 
 _ENTRY = re.compile(r"^(\d{1,12})\t(\d{1,12})\t(\d{1,20})\t([^\t\n]+)\t(\w+)$", re.MULTILINE)
-_NODE = re.compile(r'^"(0x\w+)" \[label="(.*)"\]$', re.MULTILINE)
-_ARROW = re.compile(r'^"(0x\w+)" -> "(0x\w+)"', re.MULTILINE)
 # File times come from a coarser clock than Ninja's, and it notes a step's end only when it gets round to it.
-_SLACK_SECONDS = 0.05
-_MOST_TARGETS_AT_ONCE = 2000
+SLACK_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class LoggedStep:
 
 @dataclass(frozen=True)
 class _LogEntry:
-    """One line. `start` and `end` count from the start of some run of Ninja, and `stamp` is on the clock."""
+    """One line. `start` and `end` count from the origin of some run of Ninja, and `stamp` is on the clock."""
 
     start: float
     end: float
@@ -41,58 +41,81 @@ class _LogEntry:
     command: str
 
 
-def logged_steps(tree: BuildTree, started: float, ended: float, ends: Mapping[str, float]) -> list[LoggedStep]:
-    """The steps of the run of Ninja that began between those times. `ends` are those known, by the output's path.
+class NinjaLog:
+    """The latest line of each output. `written` is when the file last changed, and `stamps` go by the output."""
 
-    The log does not say where a run begins, and Ninja shuffles it when it drops old lines. But each line has a time
-    stamp from while its step ran, unless the step left its output alone. That puts the line on the clock.
-    """
-    entries = _read_log(tree)
-    seen = {entry: ends.get(path_of(tree, entry.output), entry.stamp) for entry in entries}
-    # A step's time is between its start and its end, which bounds when its run began.
-    origins = [time - entry.end for entry, time in seen.items() if time >= started and time - entry.start <= ended]
-    if not origins:
-        return []
-    origin = max(origins)
-    inside = [at for at, entry in enumerate(entries) if started <= seen[entry] <= origin + entry.end + _SLACK_SECONDS]
-    # Unless the log is shuffled, the lines between those are the steps that left their outputs alone.
-    onward = (entry for entry in entries[inside[0] :] if seen[entry] <= origin + entry.end + _SLACK_SECONDS)
-    is_in_order = all(earlier.end <= later.end for earlier, later in pairwise(onward))
-    stretch = entries[inside[0] : inside[-1] + 1]
-    commands: dict[tuple[float, float, str], list[str]] = {}
-    for entry in stretch if is_in_order else map(entries.__getitem__, inside):
-        commands.setdefault((entry.start, entry.end, entry.command), []).append(entry.output)
-    return [LoggedStep(tuple(names), origin + start, origin + end) for (start, end, _), names in commands.items()]
+    def __init__(self, tree: BuildTree) -> None:
+        self._tree = tree
+        # The others are for a `builddir`.
+        paths = (f"{directory}/.ninja_log" for directory in (tree.ninja_dir, tree.path, state_path(tree.path)))
+        path = max(paths, key=time_of)
+        latest: dict[str, _LogEntry] = {}
+        for start, end, stamp, output, command in _ENTRY.findall(os.fsdecode(read_bytes(path) or b"")):
+            latest.pop(output, None)
+            latest[output] = _LogEntry(int(start) / 1e3, int(end) / 1e3, int(stamp) / 1e9, output, command)
+        # The step that renews the Ninja file has a clock of its own, and CMake gives its line new stamps.
+        self._entries = [entry for entry in latest.values() if entry.output != tree.ninja_file()]
+        self.written = time_of(path)
+        self.stamps = {output: entry.stamp for output, entry in latest.items()}
+
+    def origin_between(self, started: float, until: float, ends: Mapping[str, float]) -> float:
+        """The origin of the run that began between those times, or 0. `ends` are those known, by the output's path."""
+        # A step's time is between its start and its end, which bounds when its run began.
+        seen = self._seen(ends).items()
+        bounds = [time - entry.end for entry, time in seen if time >= started and time - entry.start <= until]
+        last = self._last_origin(self._entries)
+        return max([*bounds, *([last] if started - SLACK_SECONDS <= last <= until else [])], default=0.0)
+
+    def origin_after(self, moment: float) -> float:
+        """The origin of the latest run that began after that time and wrote a file, or 0."""
+        writers = [
+            entry
+            for entry in self._entries
+            if moment < entry.stamp <= self.written + SLACK_SECONDS
+            and time_of(path_of(self._tree, entry.output)) > moment
+        ]
+        origin = max([self._last_origin(writers), *(entry.stamp - entry.end for entry in writers)])
+        return origin if origin > moment + SLACK_SECONDS else 0.0
+
+    def steps(self, origin: float, started: float, ends: Mapping[str, float]) -> list[LoggedStep]:
+        """Those of the run with that origin, which did nothing before `started`."""
+        entries, seen, floor = self._entries, self._seen(ends), max(started, origin - SLACK_SECONDS)
+        inside = [at for at, entry in enumerate(entries) if floor <= seen[entry] <= origin + entry.end + SLACK_SECONDS]
+        if not inside:
+            return []
+        # Unless the log is shuffled, the lines between those are the steps that left their outputs alone.
+        onward = (entry for entry in entries[inside[0] :] if seen[entry] <= origin + entry.end + SLACK_SECONDS)
+        is_in_order = all(earlier.end <= later.end for earlier, later in pairwise(onward))
+        is_last = abs(self.written - entries[-1].end - origin) <= SLACK_SECONDS
+        stretch = entries[inside[0] : None if is_last else inside[-1] + 1]
+        commands: dict[tuple[float, float, str], list[str]] = {}
+        for entry in stretch if is_in_order else map(entries.__getitem__, inside):
+            commands.setdefault((entry.start, entry.end, entry.command), []).append(entry.output)
+        return [LoggedStep(tuple(names), origin + start, origin + end) for (start, end, _), names in commands.items()]
+
+    def last_outputs(self) -> set[str]:
+        """All that the last run to write the log can have made: the lines of one run are in the order of their end."""
+        breaks = [at for at, (earlier, later) in enumerate(pairwise(self._entries), 1) if earlier.end > later.end]
+        return {entry.output for entry in self._entries[max(breaks, default=0) :]}
+
+    def _seen(self, ends: Mapping[str, float]) -> dict[_LogEntry, float]:
+        return {entry: ends.get(path_of(self._tree, entry.output), entry.stamp) for entry in self._entries}
+
+    def _last_origin(self, witnesses: list[_LogEntry]) -> float:
+        """The last line was written as its step ended, unless the log was rewritten. Then no stamp agrees: 0."""
+        origin = self.written - self._entries[-1].end if witnesses else 0.0
+        last = self.last_outputs()
+        times = ((entry, entry.stamp - origin) for entry in witnesses if entry.output in last)
+        return origin if any(at.start - SLACK_SECONDS <= time <= at.end + SLACK_SECONDS for at, time in times) else 0.0
 
 
 def path_of(tree: BuildTree, output: str) -> str:
     return os.path.normpath(os.path.join(tree.ninja_dir, output))
 
 
-def _read_log(tree: BuildTree) -> list[_LogEntry]:
-    """The latest line of each output, in the order of the file."""
-    # The second is for a `builddir`.
-    text = read_bytes(f"{tree.ninja_dir}/.ninja_log") or read_bytes(f"{tree.path}/.ninja_log") or b""
-    latest: dict[str, _LogEntry] = {}
-    for start, end, stamp, output, command in _ENTRY.findall(os.fsdecode(text)):
-        latest.pop(output, None)
-        latest[output] = _LogEntry(int(start) / 1e3, int(end) / 1e3, int(stamp) / 1e9, output, command)
-    return list(latest.values())
-
-
-class NinjaGraph:
-    """All that some outputs depend on, order-only inputs included. Empty if Ninja cannot tell any more."""
-
-    def __init__(self, tree: BuildTree, outputs: list[str]) -> None:
-        # Commands are nodes too, with names that no file has.
-        self.inputs: dict[str, list[str]] = {}
-        for start in range(0, len(outputs), _MOST_TARGETS_AT_ONCE):
-            words = ["-f", tree.ninja_file(), "-t", "graph", *outputs[start : start + _MOST_TARGETS_AT_ONCE]]
-            try:
-                text = ask_ninja(tree.ninja(), tree.ninja_dir, *words).stdout
-            except OdsbuildError:
-                return
-            names = dict(_NODE.findall(text))
-            for source, target in _ARROW.findall(text):
-                before, after = (names.get(node) or f"\0{start}{node}" for node in (source, target))
-                self.inputs.setdefault(after, []).append(before)
+def time_of(path: str) -> float:
+    """When the file last changed, to the same digit as a stamp in the log. 0 if there is none."""
+    try:
+        return os.stat(path).st_mtime_ns / 1e9
+    except (OSError, ValueError):
+        return 0.0

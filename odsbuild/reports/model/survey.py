@@ -7,6 +7,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
 from odsbuild.reports.model.compile_index import CompileIndex
 from odsbuild.reports.model.lookup import Sources
+from odsbuild.reports.model.outputs import plain_outputs, reported_outputs
 from odsbuild.trees.tree import BuildTree
 
 
@@ -16,6 +17,7 @@ class TreeSurvey:
     def __init__(self, tree: BuildTree) -> None:
         self.tree = tree
         self.cache = Cache(mode="off" if cache_mode() == "off" else "read-only")
-        self.outputs = tree.outputs()
+        self.outputs = reported_outputs(tree)
+        self.plain_outputs = plain_outputs(tree, self.outputs)
         self.sources = Sources(tree, View(self.cache), self.outputs) if self.outputs else None
         self.index = CompileIndex(tree, self.outputs)

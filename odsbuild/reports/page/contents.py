@@ -9,8 +9,10 @@ from typing import TypedDict
 
 from odsbuild import __version__
 from odsbuild.reports.health.coverage import LEVELS, CoverageJson, Level, coverage
+from odsbuild.reports.history.critical_path import critical_path
 from odsbuild.reports.history.status import StatusJson, status_of
-from odsbuild.reports.history.timeline import StepJson, critical_path, last_build
+from odsbuild.reports.history.steps import StepJson
+from odsbuild.reports.history.timeline import last_build
 from odsbuild.reports.impact.costs import generator_seconds, record_costs
 from odsbuild.reports.impact.hotspots import HotspotsJson, hotspots
 from odsbuild.reports.model.lookup import PlaceJson, output_name

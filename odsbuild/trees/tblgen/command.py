@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from odsbuild.engine.view import View
 
 _OWN = "--odsbuild-"
-_OPTIONS = ("tree", "target", "rule", "merge", "mend", "backend", "emitter", "reads")
+_OPTIONS = ("tree", "target", "rule", "merge", "mend", "failed", "backend", "emitter", "reads")
 # These ask for something other than an output, or make what the tool prints vary.
 _NEVER_CACHED = ("help", "version", "time-", "stats", "debug", "print-options", "print-all-options", "track-memory")
 # Why a command line goes to the tool, and the remedy, by its name in the counters.
@@ -62,6 +62,7 @@ class LauncherCommand:
         self.rule = self.option("rule")
         self.target = self.option("target")
         self.merges = "merge" in self._given
+        self.has_failed = "failed" in self._given  # The rule's tool ran by itself, and this only notes how it ended.
         self.response_files: list[str] = []
 
     def option(self, name: str) -> str:

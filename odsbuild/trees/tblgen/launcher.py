@@ -15,7 +15,7 @@ from odsbuild.engine.watched import UNSCANNED
 from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
 from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
-from odsbuild.support.errors import WRONG_USAGE, UsageError, is_lack_of_room, printable_error
+from odsbuild.support.errors import BUILD_FAILED, WRONG_USAGE, UsageError, is_lack_of_room, printable_error
 from odsbuild.support.files import remove
 from odsbuild.support.launching import become, run_and_exit
 from odsbuild.support.process import write_stderr
@@ -54,6 +54,9 @@ def _answer(command: LauncherCommand) -> int:
     words = command.tool_words
     if command.tree:
         note_build(command.tree)
+    if command.has_failed:
+        note_rule_run(command, failure="The tool failed. Build again to see its message.")
+        return BUILD_FAILED
     if tool_depfile := command.option("mend"):
         write_mended_depfile(command, tool_depfile, words)
         note_rule_run(command)

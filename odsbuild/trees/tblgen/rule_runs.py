@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         """The last run of one rule."""
 
         time: float
-        before: float  # the time of the run before, or 0
+        before: float  # the time of the last run before it that went well, or 0
         build: float  # when its Ninja or Make began, or 0
         outputs: list[str]  # of its commands that have journals. They need not be what the rule declares.
         failure: str
@@ -35,7 +35,7 @@ def note_rule_run(command: LauncherCommand, output: str = "", failure: str = "")
         earlier = last["outputs"] if last and (command.merges or not command.target) else []
         run: RuleRun = {
             "time": time.time(),
-            "before": last["time"] if last else 0,
+            "before": last["before" if last["failure"] else "time"] if last else 0,
             "build": build_started(),
             "outputs": list(dict.fromkeys(filter(None, (*earlier, output)))),
             "failure": failure,
