@@ -20,13 +20,17 @@ _SWITCH_SECONDS = 0.0002
 
 
 class JobLimit:
-    """How many programs a process may run at once: `slots`, and with `takes_tokens` one more for each free token."""
+    """How many programs a process may run at once.
 
-    __slots__ = ("slots", "takes_tokens")
+    That is `slots`, and with `takes_tokens` one more for each free token, but never more than `most`.
+    """
 
-    def __init__(self, slots: int, *, takes_tokens: bool) -> None:
-        self.slots = slots
+    __slots__ = ("most", "slots", "takes_tokens")
+
+    def __init__(self, slots: int, *, takes_tokens: bool, most: int = sys.maxsize) -> None:
+        self.slots = min(slots, most)
         self.takes_tokens = takes_tokens
+        self.most = most
 
 
 # The build tool counts a step as one job.
@@ -61,7 +65,7 @@ class Pool:
 
     def start(self) -> None:
         """Set threads to the queued calls, as far as the limit allows."""
-        if not self._pending:
+        if not self._pending or self._failures:
             return
         from threading import Lock, Thread
 
@@ -70,7 +74,7 @@ class Pool:
             self._jobserver = jobserver.Jobserver() if self._limit.takes_tokens else None
             sys.setswitchinterval(_SWITCH_SECONDS)
         with self._lock:
-            for _ in range(len(self._pending)):
+            for _ in range(min(len(self._pending), self._limit.most - self._running)):
                 if self._running >= self._limit.slots and not (self._jobserver and self._jobserver.take()):
                     break
                 thread = Thread(target=self._drain, args=(self._lock,), daemon=True)
@@ -87,8 +91,12 @@ class Pool:
             work(argument)
         self.start()
         while self._threads:
-            self._threads[0].join()
-            del self._threads[0]
+            awaits_token = self._pending and self._jobserver and self._jobserver.is_in_reach
+            self._threads[0].join(jobserver.TOKEN_CHECK_SECONDS if awaits_token else None)
+            if self._threads[0].is_alive():
+                self.start()
+            else:
+                del self._threads[0]
         if self._failures:
             raise self._failures[0]
 
@@ -114,7 +122,6 @@ class Pool:
                 work, argument = self._pending.pop(0)
             try:
                 work(argument)
-                self.start()  # A token may have come free.
             except BaseException as failure:
                 self._failures.append(failure)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import subprocess
 import time
 from typing import IO
 
@@ -11,8 +10,8 @@ from odsbuild.engine.journal import state_path
 from odsbuild.engine.result import BuildResult
 from odsbuild.engine.update import update_all
 from odsbuild.support.files import FileLock
-from odsbuild.support.parallel import command_limit
-from odsbuild.trees.ninja import within_limit
+from odsbuild.trees.cmake.rules import limit_in
+from odsbuild.trees.running import run_ninja
 from odsbuild.trees.tree import BuildTree
 
 
@@ -28,13 +27,11 @@ def build(
         for name, reason in tree.passed_over().items():
             result.diagnostics.append(f"{name}: note: not built, as {reason}\n")
         if command:
-            with within_limit(command, jobs) as (limited, environment):
-                done = subprocess.run(limited, cwd=tree.ninja_dir, env=environment, stdout=output)
-            result.succeeded = done.returncode == 0
+            result.succeeded = run_ninja(command, tree.ninja_dir, jobs, output) == 0
         if result.succeeded and not (targets and command):
             with Cache() as cache:
                 work = [(behind.job, behind.journal) for behind in tree.overlooked()]
-                result.add_tasks(update_all(work, cache, limit=command_limit(jobs)), tree.path)
+                result.add_tasks(update_all(work, cache, limit=limit_in(tree.path, jobs)), tree.path)
             result.publish()
         result.seconds = time.time() - started
         result.add_from_journals(tree.path, started)

@@ -1,16 +1,14 @@
-"""Finding Ninja, asking it about a tree, and starting it within the user's job limit."""
+"""Finding Ninja, and asking it about a tree."""
 
 from __future__ import annotations
 
 import functools
 import re
 import subprocess
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 
 from odsbuild.support import jobserver
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.process import core_count, find_program
+from odsbuild.support.process import find_program
 
 
 def find_ninja() -> str:
@@ -26,7 +24,7 @@ def ask_ninja(ninja: str, directory: str, *words: str) -> subprocess.CompletedPr
     return subprocess.run(
         [ninja, *words],
         cwd=directory,
-        env=jobserver.without_jobserver(),
+        env={**jobserver.without_jobserver(), "NINJA_STATUS": ""},
         capture_output=True,
         text=True,
         errors="surrogateescape",
@@ -54,17 +52,3 @@ def unbuildable(ninja: str, directory: str, targets: list[str]) -> dict[str, str
             break
         found[target] = reason
     return found
-
-
-@contextmanager
-def within_limit(command: list[str], jobs: int | None) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """A Ninja command with the user's job limit, and its environment.
-
-    Few versions of Ninja can use a jobserver, so the free tokens are taken for it and held while it runs.
-    """
-    with closing(jobserver.Jobserver()) as tokens:
-        if not jobs and jobserver.is_announced():
-            jobs = 1
-            while jobs <= core_count() and tokens.take():
-                jobs += 1
-        yield [command[0], *([f"-j{jobs}"] if jobs else []), *command[1:]], jobserver.without_jobserver()

@@ -16,7 +16,7 @@ from odsbuild.support import quickjson
 from odsbuild.support.errors import OdsbuildError, printable_error
 from odsbuild.support.startup import quick_command
 from odsbuild.trees.driver import tree_lock
-from odsbuild.trees.ninja import within_limit
+from odsbuild.trees.running import within_limit
 from odsbuild.trees.tree import BuildTree, TreeOutput
 from odsbuild.watch import transcript
 from odsbuild.watch.children import Child, Children
@@ -136,7 +136,7 @@ class Watcher:
             self._finish(result, worker or self._start_worker(), quickjson.dumps(changed))
 
     def _run_ninja(self, result: BuildResult, command: list[str]) -> None:
-        with within_limit(command, self._jobs) as (limited, environment):
+        with within_limit(command, self._tree.ninja_dir, self._jobs) as (limited, environment):
             environment = {**environment, "NINJA_STATUS": transcript.STATUS_MARK}
             self._finish(result, self._start(limited, self._tree.ninja_dir, environment), b"")
 

@@ -24,10 +24,10 @@ from odsbuild.support import quickjson
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.launching import run_and_exit
-from odsbuild.support.parallel import JobLimit, command_limit
+from odsbuild.support.parallel import JobLimit
 from odsbuild.support.startup import load_site
 from odsbuild.trees import DEFAULT_MANIFEST
-from odsbuild.trees.cmake.rules import declared_rules
+from odsbuild.trees.cmake.rules import declared_rules, limit_in
 from odsbuild.trees.project.plan import Claim, load_plan, plan_path
 from odsbuild.trees.tblgen.depfile import depfile_paths
 
@@ -36,7 +36,7 @@ _NEEDED_AFTER_ANY_EDIT = ("syntax.lexer", "syntax.splitting", "keys.closure")
 
 def main() -> None:
     tree, jobs, *native_generators = sys.argv[1:]
-    run_and_exit(lambda: _rebuild(tree, command_limit(int(jobs)), native_generators))
+    run_and_exit(lambda: _rebuild(tree, limit_in(tree, int(jobs)), native_generators))
 
 
 def _rebuild(tree: str, limit: JobLimit, native_generators: list[str]) -> int:

@@ -123,14 +123,16 @@ function(_odsbuild_add_batch name)
   file(GENERATE OUTPUT "${batch}" CONTENT "${listing}")
   list(TRANSFORM ids PREPEND "${state}/commands/" OUTPUT_VARIABLE commands)
   list(TRANSFORM ids PREPEND "${state}/triggers/" OUTPUT_VARIABLE triggers)
+  set(option --no-pool)
   if(pool)
+    set(option "")
     set(pool JOB_POOL "${pool}")
   endif()
 
   set(_odsbuild_policies "")
   _odsbuild_depfile_target(target "${batch}.stamp")
   _odsbuild_as_code(_odsbuild_code OUTPUT "${batch}.stamp" COMMAND "${state}/bin/odsbuild-batch" ${name} "${target}"
-    DEPENDS "${batch}" "${state}/generated" ${commands} ${needs} DEPFILE "${batch}.d"
+    ${option} DEPENDS "${batch}" "${state}/generated" ${commands} ${needs} DEPFILE "${batch}.d"
     COMMENT "Updating from .td files" ${pool} VERBATIM)
   _odsbuild_call_real_command()
   # Were the triggers outputs of the first step, Ninja would lose an edit that is made while that runs.

@@ -15,6 +15,7 @@ function(_odsbuild_finish attempts)
   _odsbuild_declare_settings()
   _odsbuild_add_batches()
   _odsbuild_prepare_compiles(compiles)
+  _odsbuild_list_pools()
   _odsbuild_list_rules(generators)
   if(generators AND ODSBUILD_BACKEND STREQUAL "native")
     string(APPEND generators ", with the native backend where it applies")
@@ -27,6 +28,24 @@ function(_odsbuild_finish attempts)
   # If these are deleted, the build runs CMake again.
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
     "${state}/bin/odsbuild-tblgen" "${state}/bin/odsbuild-cxx" "${state}/outputs")
+endfunction()
+
+# Writes the depth of each job pool that a generator is in, for the commands that run generators without Ninja.
+function(_odsbuild_list_pools)
+  get_property(used GLOBAL PROPERTY _ODSBUILD_POOLS)
+  get_property(pools GLOBAL PROPERTY JOB_POOLS)
+  if(NOT pools)
+    set(pools ${CMAKE_JOB_POOLS})
+  endif()
+  set(listing "odsbuild pools 1\n")
+  foreach(pool IN LISTS pools ITEMS console=1)
+    if(pool MATCHES "^(.+)=([0-9]+)$")
+      if(CMAKE_MATCH_1 IN_LIST used)
+        string(APPEND listing "${CMAKE_MATCH_2}\n")
+      endif()
+    endif()
+  endforeach()
+  file(WRITE "${state}/pools" "${listing}")
 endfunction()
 
 # Writes the lists of rules and of outputs, and sets `result` to what the user is told of them.

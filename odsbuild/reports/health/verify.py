@@ -15,8 +15,9 @@ from odsbuild.reports.health.coverage import unverifiable
 from odsbuild.reports.model.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
-from odsbuild.support.parallel import command_limit, for_each
+from odsbuild.support.parallel import for_each
 from odsbuild.syntax.source import LimitError, readable
+from odsbuild.trees.cmake.rules import limit_in
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 VerifyStatus = Literal[
@@ -78,7 +79,7 @@ def verify(
     def check(task: Task) -> None:
         verdicts[task] = Verdict(output_name(tree, task.job), *_compare(task, errors[task]))
 
-    for_each(tasks, check, command_limit(jobs))
+    for_each(tasks, check, limit_in(tree.path, jobs))
     _note_contradictions([task for task in tasks if verdicts[task].status == "wrong"])
     return [*(verdicts[task] for task in tasks), *(_not_run(tree, tree_outputs) if all_declared else [])]
 

@@ -1,4 +1,4 @@
-"""The step that brings many outputs of a CMake tree up to date at once: `odsbuild-batch NAME TARGET`.
+"""The step that brings many outputs of a CMake tree up to date at once: `odsbuild-batch NAME TARGET [--no-pool]`.
 
 It only ever works ahead of the rules' own steps. Whatever it cannot do, or fails at, it leaves to them, so an error
 stops just the targets that need that output. rules/cmake/batches.cmake shows how the steps are joined.
@@ -20,7 +20,9 @@ from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import Stamp, is_within, remove, write_if_changed
+from odsbuild.support.jobserver import Turn
 from odsbuild.support.launching import TREE_OPTION, run_and_exit
+from odsbuild.support.parallel import JobLimit
 from odsbuild.trees.cmake.rules import declared_command, read_listing
 from odsbuild.trees.cmake.tickets import ticket_path, ticket_text, trigger_path, unchanged_since
 from odsbuild.trees.tblgen.command import journal_of
@@ -36,20 +38,22 @@ STAMP_SUFFIX = ".stamp"
 
 
 def main() -> None:
-    tree, name, target = sys.argv[1:]
-    run_and_exit(lambda: _run(tree.removeprefix(TREE_OPTION), name, target))
+    tree, name, target, *options = sys.argv[1:]
+    # A job pool counts the step as one generator, however many tokens are free.
+    limit = JobLimit(1, takes_tokens="--no-pool" in options)
+    run_and_exit(lambda: _run(tree.removeprefix(TREE_OPTION), name, target, limit))
 
 
-def _run(tree: str, name: str, target: str) -> int:
+def _run(tree: str, name: str, target: str, limit: JobLimit) -> int:
     note_build(tree)
     path = state_path(tree, "batches", name)
     lines = read_listing(path, "batch")
     if lines is None:
         raise OdsbuildError("this file is missing or damaged", where=path, hint=f"run `cmake {tree}`")
     outputs = {rule: output for rule, _, output in (line.partition("\t") for line in lines)}
-    with Stamp(path + STAMP_SUFFIX) as stamp, Cache() as cache:
+    with Turn(), Stamp(path + STAMP_SUFFIX) as stamp, Cache() as cache:
         batch = _Batch(tree, View(cache), stamp)
-        batch.run(outputs)
+        batch.run(outputs, limit)
         write_depfile(f"{path}.d", target, spelled_like(target, tree, [path, *batch.watched_paths()]))
     return 0
 
@@ -68,14 +72,13 @@ class _Batch:
         self._watched: list[Task] = []
         self._checks: dict[tuple[str, ...], str] = {}
 
-    def run(self, outputs: dict[str, str]) -> None:
+    def run(self, outputs: dict[str, str], limit: JobLimit) -> None:
         """Make the outputs, given by their rules, and leave each rule a ticket or take it away."""
         commands = {rule: read for rule, output in outputs.items() if output and (read := self._read(rule, output))}
         work = [(job, journal_of(self._tree, job.output)) for _, job in commands.values()]
         try:
-            tasks = dict(
-                zip(commands, update_all(work, self._view.cache, self._view, only=self._may_make), strict=True)
-            )
+            done = update_all(work, self._view.cache, self._view, only=self._may_make, limit=limit)
+            tasks = dict(zip(commands, done, strict=True))
         except (OdsbuildError, OSError, MemoryError):
             tasks = {}
         for rule in outputs:

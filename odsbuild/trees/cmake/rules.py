@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.engine.journal import state_path
 from odsbuild.support.files import read_bytes
 from odsbuild.support.hashing import digest
+from odsbuild.support.parallel import JobLimit, command_limit
 from odsbuild.trees.tblgen.command import LauncherCommand
 
 # What the module did with a rule. The launcher answers for the first three.
@@ -54,6 +56,13 @@ def declared_rules(tree: str) -> list[Rule]:
         lines = [f"{digest(os.fsencode(output))}\t{LAUNCHED}\ttblgen\t{output}" for output in outputs]
     rows = (line.split("\t", 3) for line in lines if line.count("\t") >= 3)
     return [Rule(name, how, tool, os.path.normpath(os.path.join(tree, output))) for name, how, tool, output in rows]
+
+
+def limit_in(tree: str, jobs: int | None) -> JobLimit:
+    """The limit of a command that runs a tree's generators without Ninja. It keeps to their shallowest job pool."""
+    depths = [int(line) for line in read_listing(state_path(tree, "pools"), "pools") or [] if line.isdecimal()]
+    limit = command_limit(jobs)
+    return JobLimit(limit.slots, takes_tokens=limit.takes_tokens, most=min(filter(None, depths), default=sys.maxsize))
 
 
 def command_path(tree: str, rule: str) -> str:

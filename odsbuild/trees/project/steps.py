@@ -17,6 +17,7 @@ from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, OdsbuildError
 from odsbuild.support.files import Stamp, is_within, write_atomically
+from odsbuild.support.jobserver import Turn
 from odsbuild.support.launching import run_and_exit
 from odsbuild.support.startup import load_site
 from odsbuild.trees.project.allowance import Allowance, allowance_of
@@ -52,7 +53,7 @@ def _run_step(step: str, argument: str = "") -> int:
 
         reconfigure(plan)
         return 0
-    with Cache() as cache:
+    with Turn(), Cache() as cache:
         return triage(plan, int(argument), cache) if step == "scan" else emit(plan, argument, cache)
 
 

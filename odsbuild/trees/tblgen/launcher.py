@@ -17,6 +17,7 @@ from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, WRONG_USAGE, UsageError, is_lack_of_room, printable_error
 from odsbuild.support.files import remove
+from odsbuild.support.jobserver import Turn
 from odsbuild.support.launching import become, run_and_exit
 from odsbuild.support.process import write_stderr
 from odsbuild.support.resources import rules_path
@@ -65,7 +66,7 @@ def _answer(command: LauncherCommand) -> int:
         asked = words[:1] in (["-h"], ["--help"])
         print(_USAGE, end="", file=sys.stdout if asked else sys.stderr)
         return 0 if asked else WRONG_USAGE
-    with Cache() as cache:
+    with Turn(), Cache() as cache:
         try:
             return _launch(command, View(cache))
         except UnusualCommandError as problem:
@@ -80,12 +81,9 @@ def _answer(command: LauncherCommand) -> int:
         # By now the memory of the attempt is free again.
         _check_that_the_tool_will_do(command, reason, word)
         cache.count(f"generate.passed.{reason}")
-        tool = _tool_of_rule(command, cache)
-    return (
-        _pass_rule(command, tool, word if reason == "unscannable_input" else "")
-        if tool
-        else become(words, "odsbuild-tblgen")
-    )
+        if tool := _tool_of_rule(command, cache):
+            return _pass_rule(command, tool, word if reason == "unscannable_input" else "")
+    return become(words, "odsbuild-tblgen")
 
 
 def _launch(command: LauncherCommand, view: View) -> int:
