@@ -39,8 +39,7 @@ all else, are as they were for an earlier object.
   --odsbuild-restat    leave an unchanged object untouched, for Ninja's restat
   --odsbuild-verify    also run the plain command, and fail if the results
                        differ (or set {VERIFY_VARIABLE}=1)
-
-An option may have -X before it, as in -X--split, which makes clangd ignore it.
+  {NEXT_IS_OURS}      does nothing here, and makes clangd ignore the next word
 """
 
 
@@ -60,9 +59,8 @@ class LauncherOptions:
         self.verifies = os.environ.get(VERIFY_VARIABLE, "") not in ("", "0")
         self.argv = list(argv)
         while self.argv and self.argv[0].startswith("-"):
-            if (word := self.argv.pop(0)) == NEXT_IS_OURS:
+            if (option := self.argv.pop(0)) == NEXT_IS_OURS:
                 continue
-            option = word.removeprefix("-X")
             name, equals, value = option.partition("=")
             if option.startswith(TREE_OPTION):
                 self.tree = value
@@ -79,7 +77,7 @@ class LauncherOptions:
             elif option == "--odsbuild-verify":
                 self.verifies = True
             else:
-                raise UsageError(f"unknown option '{word}'", where="odsbuild-cxx", details=USAGE.rstrip())
+                raise UsageError(f"unknown option '{option}'", where="odsbuild-cxx", details=USAGE.rstrip())
         if not self.argv:
             raise UsageError("no compiler was given", where="odsbuild-cxx", details=USAGE.rstrip())
 

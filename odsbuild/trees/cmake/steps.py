@@ -35,8 +35,14 @@ _LINTED = re.compile(r'--launcher="[^";]*/\.odsbuild/bin/odsbuild-cxx;?([^"]*)".
 _OUTPUTS = re.compile(rf" -MT {_WORD}+ -MF {_WORD}+( .*?)? -o {_WORD}+ -c ")
 # A scan for modules writes the map, and it comes after the steps. The launcher ignores a map that names no module.
 _MODULE_MAP = re.compile(rf" (?:-fmodules-ts|-fdeps-format=\w+|{_WORD}+\.modmap['\"]?)(?= |$)")
-# A step that finds nothing to do still leaves what Ninja expects.
-_SCRIPT_START = '# odsbuild step 1\nprintf "%s:\\n" "$2" >"$2.d"\n[ -e "$2" ] || : >"$2"\n'
+# A step that is cut short leaves no depfile, so it runs again. One with nothing to do still leaves what Ninja expects.
+_SCRIPT = """\
+# odsbuild step 1
+rm -f "$2.d"
+{}
+[ -e "$2.d" ] || printf '%s:\\n' "$2" >"$2.d"
+[ -e "$2" ] || : >"$2"
+"""
 
 
 def main() -> None:
@@ -112,7 +118,7 @@ def _write_scripts(tree: str, ninja: str) -> int:
     }
     for name, source, *objects in _rows(tree, "objects", "steps"):
         commands = (compiles.get((_real(tree, source), _real(tree, each))) for each in objects)
-        script = _SCRIPT_START + _as_step(next(filter(None, commands), ""))
+        script = _SCRIPT.format(_as_step(next(filter(None, commands), "")))
         write_if_changed(state_path(tree, "steps", name), os.fsencode(script))
     return 0
 
@@ -133,4 +139,4 @@ def _as_step(command: str) -> str:
     else:
         return ""
     rest, count = _OUTPUTS.subn(lambda found: f' -MF "$2.d"{_MODULE_MAP.sub("", found[1] or "")} -o "$2" -c ', rest)
-    return f'exec .odsbuild/bin/odsbuild-cxx --split-step="$1" {rest}\n' if count == 1 else ""
+    return f'.odsbuild/bin/odsbuild-cxx --split-step="$1" {rest} || exit' if count == 1 else ""
