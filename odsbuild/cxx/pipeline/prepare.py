@@ -59,7 +59,7 @@ class Attempts:
             ]
             if offer.is_listed():
                 self.obstacle = LISTED_SOURCE
-            elif chosen.has_clash() or not Checker(view, unit, base.options() if base else []).accepts(unseen):
+            elif not Checker(view, unit, base.options() if base else []).accepts(unseen):
                 self.obstacle = REFUSED_WHOLE
         except LostError:
             return None

@@ -54,6 +54,10 @@ class Surroundings:
                 return f"{self._place(number, each)} may act on it"
         if not self._affected:
             return ""
+        # Such a one would pass for a text that the check had read.
+        edited = unit.visits[self._number]
+        if twin := next((each for each in unit.visits if each.fact == edited.fact and each.path != edited.path), None):
+            return f"{twin.path} declares the same"
         return self._captured_name() or self._found_by_instantiation() or self._shared_template()
 
     @cached_property
@@ -123,8 +127,11 @@ class Surroundings:
             namespace, _, name = full_name.rpartition("::")
             if (name in bare or name == ANY_NAME) and is_visible(namespace):
                 return f"this file also has {full_name.removeprefix('::')}"
+        # A namespace and anything else with one name clash.
+        opens = {(reach.namespace_of(at, each), each.name): each.role == roles.NAMESPACE for at, each in self._known}
         for number, each, namespace, is_ahead in self._extras:
             is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and f"{namespace}::{each.name}" in known
+            is_repeated &= opens.get((namespace, each.name)) in (None, each.role == roles.NAMESPACE)
             if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
                 continue
             # One with no name of its own, such as `int a, b;`, may declare any that it holds.

@@ -12,6 +12,7 @@ from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.slicing.header import HeaderDeclaration, ParsedHeader, UsedNames
 from odsbuild.cxx.slicing.sections import parsed_header
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
+from odsbuild.cxx.text.generated import ENUM_OVERLOAD
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
 from odsbuild.cxx.text.words import words
@@ -57,7 +58,8 @@ class SliceSet:
         self.whole: dict[str, str] = {}
         self.headers = self._candidates(output, cache)
         library = " ".join(row[0] for _, row in unit.library_rows())
-        self.usage = UsedNames(set(library.split()), macros.names, macros.names - self._harmless_macros())
+        named = set(library.split()) | self._contested_names()
+        self.usage = UsedNames(named, macros.names, macros.names - self._harmless_macros())
         count = -1
         while count != len(self.whole):
             count = len(self.whole)
@@ -90,18 +92,23 @@ class SliceSet:
         outermost = (unit.ancestors(number)[-2] for header in self.headers for number in header.visits)
         return max((unit.include_of(number)[0] for number in outermost), default=0)
 
-    def has_clash(self) -> bool:
-        """Whether a type is defined twice, which the compiler must see even if nothing uses it."""
-        unit, defined = self._unit, Counter[tuple[str, str]]()
+    def _contested_names(self) -> set[str]:
+        """Those that two visits declare in one namespace. The compiler must see both, even if nothing uses them.
+
+        What belongs to a type, as its operators and specialisations do, can clash only if the type does.
+        """
+        unit = self._unit
+        claims: dict[tuple[str, str], list[tuple[int, str, int]]] = {}
         for number in unit.tracked():
-            outer = unit.namespace_of(number)
-            defined.update(
-                (f"{outer}::{each.namespace}".strip(":"), each.name)
-                for each in unit.listed(number).declarations
-                if each.role == roles.TYPE and each.triggers and each.triggers[0] == each.name not in self.usage.names
-                if not each.flags & roles.IS_SPECIALISATION
-            )
-        return any(count > 1 for count in defined.values())
+            outer, is_generated = unit.namespace_of(number), unit.visits[number].kind == GENERATED
+            for each in unit.listed(number).declarations:
+                # Any other name in hand-written text counts as used anyway.
+                is_own = (is_generated or each.role == roles.NAMESPACE) and each.name in (each.triggers or [])[:1]
+                is_of_enum = each.role == roles.FUNCTION and each.name == ENUM_OVERLOAD
+                if is_own and not is_of_enum and not each.flags & roles.IS_SPECIALISATION:
+                    claim = (number, each.role, each.flags & (roles.IS_ENUM | roles.IS_TEMPLATE))
+                    claims.setdefault((f"{outer}::{each.namespace}".strip(":"), each.name), []).append(claim)
+        return {name for (_, name), made in claims.items() if made[0][0] != made[-1][0] and not _agree(made)}
 
     def _candidates(self, output: bytes, cache: Cache) -> list[SlicedHeader]:
         unit, macros = self._unit, self._macros
@@ -167,6 +174,13 @@ class SliceSet:
             self._lines[number] = self._unit.store.text(self._unit.visits[number].text).split(b"\n")
         lines = (self._lines[number][each.first_line - 1 : each.last_line] for number in header.visits)
         return b" ".join(line for some in lines for line in some)
+
+
+def _agree(claims: list[tuple[int, str, int]]) -> bool:
+    """Whether they all open one namespace, or all declare one type and at most one defines it."""
+    kinds = Counter(role for _, role, _ in claims)
+    is_one_type = kinds.keys() <= {roles.FORWARD, roles.TYPE} and kinds[roles.TYPE] < 2
+    return kinds.keys() == {roles.NAMESPACE} or (is_one_type and len({flags for _, _, flags in claims}) == 1)
 
 
 def _is_forward(each: HeaderDeclaration) -> bool:
