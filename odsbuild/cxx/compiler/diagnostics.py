@@ -16,11 +16,17 @@ _LEAD = re.compile(rb"In file included from | +(?:inlined )?from \S|(?:\S.*: )?(
 _TALLY = re.compile(rb"(?:(\d+) warnings?(?: and )?)?(?:\d+ errors?)? generated\.")
 _CLOSING = re.compile(rb"compilation terminated.*|\S+: (?:all|some) warnings being treated as errors")
 _FLAG = re.compile(r"\[(?:-Werror,)?-W(?:error=)?([\w+#-]+)=?(?:,[^\]]*)?\]\Z")
-_GUTTER = re.compile(rb" *(\d+)(?= \|)")
+_GUTTER = re.compile(rb"(?:%s)*( *\d+)(?= \|)" % _ESCAPE)
+# Clang ends a line's colour at the start of the next.
+_LINE = re.compile(rb".*\n(?:\x1b\[0m)?|.+")
+# How -fmessage-length indents the rest of a message. GCC may also break a line just inside brackets or quotes.
+_WRAPPED = re.compile(rb"(?: {3}| {6})(?!\d* *\|)(\S.*)")
+_IDLE_SPACE = re.compile("(?<=[\\[\u2018 ]) | (?=[\\]\u2019])")
 _QUOTED = re.compile("['\u2018](.*?)['\u2019]")
 _INSTANCE = re.compile(rb"(?m)[Ii]n instantiation of (.*?)(?: requested here|:)$")
 _REQUEST = re.compile(rb"(?m)^(\S.*?):(\d+):(?:\d+:)? (?:note: in .* requested|  required from) here$")
 _OF_DISUSE = re.compile(r"unused-(?:function|member-function|template|const-variable)|unneeded-.*")
+_WORDS_OF_DISUSE = re.compile(r"^unused |\bnot (?:used|needed)\b")
 
 
 def plain(printed: bytes) -> bytes:
@@ -38,9 +44,15 @@ class Diagnostic:
         self.lines = lines
         self.path, self.severity, self.text = map(os.fsdecode, headline.group(1, 4, 5))
         self.line, self.column = int(headline[2] or 0), int(headline[3] or 0)
-        # The warning's option without -W, even if -Werror made an error of it.
-        self.flag = found[1] if (found := _FLAG.search(self.text)) else ""
-        self.is_promoted = "[-Werror" in self.text
+
+    @property
+    def flag(self) -> str:
+        """The warning's option without -W, even if -Werror made an error of it. Nothing if it is not shown."""
+        return found[1] if (found := _FLAG.search(self.text)) else ""
+
+    @property
+    def is_promoted(self) -> bool:
+        return "[-Werror" in self.text
 
     @property
     def quoted(self) -> list[str]:
@@ -61,6 +73,8 @@ class Diagnostic:
     @property
     def is_of_disuse(self) -> bool:
         """Whether it calls something outside a function unused. Clang's `unused-variable` may be that too."""
+        if not self.flag:
+            return bool(_WORDS_OF_DISUSE.search(self.text))
         return bool(_OF_DISUSE.fullmatch(self.flag)) or "defined but not used" in self.text
 
 
@@ -75,15 +89,22 @@ class Messages:
         self.warning_count = 0
         lead: list[bytes] = []
         # Older Clangs quote a line of source with no gutter, so that only the caret below it tells what it is.
-        lines = re.findall(rb".*\n|.+", printed)
+        lines = _LINE.findall(printed)
+        unfinished: Diagnostic | None = None
         texts = [plain(line).rstrip(b"\n") for line in lines]
         for line, text, following in zip(lines, texts, [*texts[1:], b""], strict=False):
             is_quotation = b"^" in following and not following.strip(b" \t~^")
             headline = None if is_quotation else _HEADLINE.fullmatch(text)
+            wrapped = None if is_quotation else _WRAPPED.fullmatch(text)
+            if wrapped and unfinished and not unfinished.flag:
+                unfinished.text = _IDLE_SPACE.sub("", f"{unfinished.text} {os.fsdecode(wrapped[1])}")
+                unfinished.lines.append(line)
+                continue
+            unfinished = None
             if count := _TALLY.fullmatch(text):
                 self.warning_count += int(count[1] or 0)
             elif headline and (headline[4] != b"note" or not self.diagnostics):
-                self.diagnostics.append(Diagnostic(headline, [*lead, line]))
+                self.diagnostics.append(unfinished := Diagnostic(headline, [*lead, line]))
                 lead = []
             elif not headline and not is_quotation and _LEAD.match(text):
                 lead.append(line)
@@ -95,6 +116,12 @@ class Messages:
             elif text.strip():
                 self.is_understood = False
         self.is_understood &= not lead
+
+    @property
+    def is_classified(self) -> bool:
+        """Whether it is understood, and all that may be a warning of a line in a file shows its option."""
+        located = (each for each in self.diagnostics if each.line and each.path != COMMAND_LINE and not each.flag)
+        return self.is_understood and not any(each.severity == "warning" or each.is_of_disuse for each in located)
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -110,32 +137,48 @@ def as_printed(diagnostics: list[Diagnostic], warning_count: int) -> bytes:
 def relocated(printed: bytes, prefix: str, origin_of: Callable[[str, int], tuple[str, int]]) -> bytes:
     """The text with each place in a path that starts with `prefix` replaced by its origin, in the gutters too.
 
-    `origin_of` takes a path and a line, which is 0 where the path stands alone.
+    `origin_of` takes a path and a line, which is 0 where the path stands alone. Resolved paths stay resolved.
     """
-    place = re.compile(rb"(%s[^:\x1b\n]*)(?::(\d+))?(?=[:,\x1b])" % re.escape(os.fsencode(prefix)))
+    place = re.compile(rb"(%s)([^:\x1b\n]*)(?::(\d+))?(?=[:,\x1b])" % _either_spelling(prefix))
+
+    def path_in(found: re.Match[bytes]) -> str:
+        return prefix + os.fsdecode(found[2])
+
+    def origin_in(found: re.Match[bytes]) -> bytes:
+        path, number = origin_of(path_in(found), int(found[3] or 0))
+        path = path if found[1] == os.fsencode(prefix) else os.path.realpath(path)
+        return os.fsencode(f"{path}:{number}" if found[3] else path)
+
     lines, quoted_path = [], ""
     for line in printed.split(b"\n"):
         if gutter := _GUTTER.match(line):
             if quoted_path:
-                line = b"%*d%s" % (gutter.end(), origin_of(quoted_path, int(gutter[1]))[1], line[gutter.end() :])
-        elif found := place.search(line):
-            quoted_path = os.fsdecode(found[1])
-            path, number = origin_of(quoted_path, int(found[2] or 0))
-            line = line[: found.start()] + os.fsencode(f"{path}:{number}" if found[2] else path) + line[found.end() :]
-        elif not line.startswith(b" "):
-            quoted_path = ""
+                number = b"%*d" % (len(gutter[1]), origin_of(quoted_path, int(gutter[1]))[1])
+                line = line[: gutter.start(1)] + number + line[gutter.end() :]
+        else:
+            if not plain(line).startswith(b" "):
+                headline = _HEADLINE.fullmatch(plain(line))
+                found = place.match(headline[1] + b":") if headline else None
+                quoted_path = path_in(found) if found else ""
+            line = place.sub(origin_in, line)
         lines.append(line)
     return b"\n".join(lines)
 
 
 def without_includes_from(printed: bytes, directory: str) -> bytes:
     """The text with the files in that directory left out of each chain of includes."""
-    step = rb"(?:%s)*%s/.*:\d+(?:%s)*" % (_ESCAPE, re.escape(os.fsencode(directory)), _ESCAPE)
+    step = rb"(?:%s)*(?:%s)/.*:\d+(?:%s)*" % (_ESCAPE, _either_spelling(directory), _ESCAPE)
     # Clang gives each step a sentence, and GCC lists them in one.
-    return re.sub(rb"(?m)^In file included from %s:\n|%s,\n +from " % (step, step), b"", printed)
+    return re.sub(rb"In file included from %s:\n|%s,\n +from " % (step, step), b"", printed)
 
 
 def first_error_line(printed: bytes) -> str:
     """The headline of the first error, or else the first line."""
     errors = (f"{each.path}{f':{each.line}' if each.line else ''}: {each.text}" for each in Messages(printed).errors)
     return next(errors, os.fsdecode(plain(printed)).strip().partition("\n")[0])
+
+
+def _either_spelling(path: str) -> bytes:
+    """A pattern for a path as it was given, or as -fdiagnostics-absolute-paths resolves it."""
+    resolved = os.path.realpath(path) + "/" * path.endswith("/")
+    return b"|".join(re.escape(os.fsencode(each)) for each in (resolved, path))

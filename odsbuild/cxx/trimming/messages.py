@@ -42,7 +42,9 @@ class SlicedMessages:
             if each.is_of_disuse or (each.flag.startswith("unused-") and (each.path != source or each.line < last_line))
         ]
         names = words(os.fsencode(" ".join(unused)))
-        is_of_macro = any(each.flag == "unused-macros" for each in self._messages.diagnostics)
+        # Without its option, a warning may be of a macro too.
+        flags = {each.flag for each in self._messages.diagnostics if each.flag or each.is_of_disuse}
+        is_of_macro = not flags.isdisjoint(("unused-macros", ""))
         return is_of_macro or any(not names.isdisjoint(words(each.text)) for each in self._dropped(names))
 
     def with_real_locations(self, slices_directory: str, parts_directory: str, disk: Disk) -> bytes:

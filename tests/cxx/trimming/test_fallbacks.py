@@ -19,14 +19,16 @@ def test_a_sliced_compile_that_fails_is_done_again_whole(bench):
     assert bench.compiles() == 0
 
 
-@pytest.mark.parametrize("colour", ["never", "always"])
-def test_slicing_adds_no_warning(bench, colour):
-    bench.flags += ["-Wall", f"-fdiagnostics-color={colour}"]
+@pytest.mark.parametrize("look", ["-fdiagnostics-color=always", "-fno-diagnostics-show-option", "-fmessage-length=30"])
+def test_slicing_adds_no_warning(bench, look):
+    bench.flags += ["-Wall", look]
     bench.write("src/main.cpp", "static int helper(int) { return 3; }\n" + OPS_H.replace("#pragma once", ""))
     bench.ops["MulOp"]["value"] = "helper(1)"
     bench.generate()
     assert bench.launch().stderr == bench.plain().stderr == ""
     assert counters()["cxx.fallback.spurious_warning"] == 1
+    bench.flags.append("-Werror")
+    assert bench.compiles() == 2
 
 
 @pytest.mark.parametrize("colour", ["never", "always"])
