@@ -82,7 +82,7 @@ REASONS = {
     # cxx.fallback: the file is compiled with the whole headers. The first three have no counter.
     WHOLE_HEADER: ("None of the file's generated headers can be sliced.", "`odsbuild explain` says why for each."),
     REFUSED_WHOLE: (
-        "A generated header does not compile whole apart from this file, or defines a type twice.",
+        "A generated header does not compile whole apart from this file.",
         "Mend the error if there is one. Otherwise make the header that includes it compile by itself.",
     ),
     LISTED_SOURCE: (
@@ -150,12 +150,15 @@ REASONS = {
     # cxx.not_split: the file is compiled in one piece. `input_changed` counts here too.
     "small": ("The file has too few ops.", _NOTHING),
     "state": ("Two pieces would each have a variable that can change.", _MAKE_EXTERNAL),
-    "initialiser": ("Some code would run at start-up in each piece.", _MAKE_EXTERNAL),
+    "initialiser": ("A shard would run code at start-up, again or out of turn.", _MAKE_EXTERNAL),
     "identity": ("A private type, constant or function would not be the same one in each piece.", _MAKE_EXTERNAL),
     "not_understood": ("The file holds something whose effect on the ops is not known.", _SEE_EXPLAIN),
     "command": ("An option or the object format rules out pieces.", _SEE_EXPLAIN),
     "piece_failed": ("A piece did not compile, though the whole file does.", _REPORT),
-    "join_failed": ("No linker could join the pieces.", "Install lld."),
+    "join_failed": (
+        "No linker is known to join the pieces rightly.",
+        f"Install lld, or avoid what it cannot join. {_SEE_EXPLAIN}",
+    ),
     "warning": ("Only the whole file can settle a warning.", "Mend the warning."),
     "interrupted": ("A piece's compiler was ended.", "Build again."),
 }

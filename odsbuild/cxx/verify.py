@@ -44,13 +44,17 @@ def verify(request: CompileRequest, result: Result) -> None:
     raise _failure(request, "the object differs from the plain compiler's", details, "compare them with `objdump -dr`")
 
 
-def verify_joined(request: CompileRequest) -> None:
-    """Compare what a split file's object and the plain compiler's define and use. Raises OdsbuildError."""
+def verify_joined(request: CompileRequest, pieces: list[bytes]) -> None:
+    """Compare a split file, and its unoptimised `pieces`, with the plain compiler's. Raises OdsbuildError."""
     ours = read_bytes(request.command.output) or b""
     plain, (theirs, *_) = _run_plainly(request)
+    whole = theirs
+    if not plain.status and (flags := request.compiler.unoptimising_flags()):
+        command = request.command.for_source(request.command.source, request.command.output, last=flags)
+        plain, (whole, *_) = _run_plainly(CompileRequest(command, request.state, request.cache, request.mode))
     if plain.status:
         raise _failure(request, "it compiles in pieces, but not whole", plain.stderr.decode(errors="replace").rstrip())
-    if found := differences(ours, theirs, request.command.is_unoptimised):
+    if found := differences(ours, theirs, pieces, whole):
         details = "".join(f"  {line}\n" for line in found[:_MOST_SYMBOLS_SHOWN]) + _keep_objects(request, ours, theirs)
         message = f"the joined object differs from the plain compiler's in {len(found)} symbols"
         raise _failure(request, message, details, "compare them with `nm -C`")

@@ -59,6 +59,8 @@ class Compiler:
         self.has_debug_information = any(map(has_debug_information, (toolchain.wrapper_flags, flags)))
         # Whether the object may hold the line and the column of any code in it.
         self.records_locations = self.has_debug_information or any(flag.startswith("-fsanitize") for flag in flags)
+        # Whether equal strings keep their own addresses, as each has a guard zone.
+        self.keeps_strings_apart = any(flag.startswith("-fsanitize=") and "address" in flag for flag in flags)
         self.records_macros = self.has_debug_information and any(flag in _RECORDS_TEXT for flag in flags)
         # Whether its debug information has a checksum of each file that it names.
         self.records_checksums = self.has_debug_information and not self._is_gcc
@@ -94,6 +96,19 @@ class Compiler:
     def twin_flags(self) -> list[str]:
         """What takes the locations and the unused code out of an object, and leaves the assertions in."""
         return [*_WITHOUT_LOCATIONS, *_CONSTANT_LOCATIONS, *["-O1", "-ftoplevel-reorder"] * self._emits_unused_code]
+
+    def piece_flags(self) -> list[str]:
+        """What an object needs so that its uses can be read, and so that it can be joined with others.
+
+        Equal strings are to have one address. Clang's table of taken addresses holds numbers that a join changes.
+        """
+        return ["-ffunction-sections", "-fdata-sections", "-fmerge-constants" if self._is_gcc else "-fno-addrsig"]
+
+    def unoptimising_flags(self) -> list[str]:
+        """What compiles the same text with no optimiser and no warnings. Nothing if it has no optimiser anyway."""
+        levels = (self._toolchain.wrapper_flags, self._command.flags)
+        last = {next((flag for flag in reversed(flags) if flag.startswith("-O")), "-O0") for flags in levels}
+        return [] if last == {"-O0"} else ["-O0", "-D__OPTIMIZE__", "-g0", "-w"]
 
     def fatal_warnings_of_disuse(self) -> list[str]:
         """The warnings of an unused function or variable that this command may make errors of."""

@@ -11,8 +11,14 @@ if TYPE_CHECKING:
 _MAGIC = b"\x7fELF\x02\x01"
 FORMAT = "64-bit ELF"
 # The kinds of section.
-SYMBOLS, STRINGS, RELOCATIONS, NO_BITS, INITIALISERS, FINALISERS, GROUP, WIDE_INDICES = 2, 3, 4, 8, 14, 15, 17, 18
-_COMPRESSED = 0x800
+BITS, SYMBOLS, STRINGS, RELOCATIONS, NOTE, NO_BITS, GROUP, WIDE_INDICES = 1, 2, 3, 4, 7, 8, 17, 18
+START_AND_EXIT = (14, 15, 16)
+# Their flags.
+_WRITABLE, LOADED, CODE, FOLLOWS_LINK, _COMPRESSED = 0x1, 0x2, 0x4, 0x80, 0x800
+# A pattern for the names of the ordinary ones.
+CODE_AND_DATA = r"\.(?:l?text|l?rodata|[lt]?data|[lt]?bss)(?:\..*)?"
+# The kinds of symbol: a function, and any function or variable.
+FUNCTION, ENTITIES = 2, (1, 2, 6, 10)
 _ENCODED = (".gnu.lto_", ".llvm.lto", ".llvmbc", ".zdebug")
 _FIRST_RESERVED_INDEX = 0xFF00
 # In place of a section's index, this says that the index is too large and stands elsewhere.
@@ -33,6 +39,10 @@ class Section:
         self.link, self.info, self.alignment, self.entry_size = fields[5:]
         self.is_compressed = bool(self.flags & _COMPRESSED)
 
+    @property
+    def is_writable(self) -> bool:
+        return bool(self.flags & _WRITABLE) and not self.name.startswith(".data.rel.ro")
+
 
 class Symbol:
     """One entry of the table of symbols. `home` is its section's index: 0 if undefined, and negative if reserved."""
@@ -52,6 +62,8 @@ class SectionTable:
         self.sections = [Section(start + index * 64, fields) for index, fields in enumerate(rows)]
         for section in self.sections:
             section.name = _name_at(names, section.name_offset)
+        self._relocations = {section.info: section for section in self.sections if section.kind == RELOCATIONS}
+        self._symbols: list[Symbol] = []
 
     @staticmethod
     def of(data: bytes) -> SectionTable:
@@ -60,7 +72,23 @@ class SectionTable:
     def body(self, section: Section) -> bytes:
         return b"" if section.kind == NO_BITS else self.read(section.start, section.size)
 
+    def relocations(self, index: int) -> list[tuple[int, int, int, int]]:
+        """The place, the type, the symbol's number and the addend of each in that section."""
+        rows = self._relocations.get(index)
+        return list(struct.iter_unpack("<QIIq", self.body(rows))) if rows else []
+
+    def functions_listed_in(self, index: int) -> list[str]:
+        """Those whose addresses that section holds, in order."""
+        symbols = self.symbols()
+        names = {(each.home, each.value): each.name for each in symbols if each.kind == FUNCTION}
+        targets = [(symbols[number], addend) for _, _, number, addend in sorted(self.relocations(index))]
+        return [names.get((symbol.home, symbol.value + addend), symbol.name) for symbol, addend in targets]
+
     def symbols(self) -> list[Symbol]:
+        self._symbols = self._symbols or self._read_symbols()
+        return self._symbols
+
+    def _read_symbols(self) -> list[Symbol]:
         by_kind = {section.kind: section for section in self.sections}
         if SYMBOLS not in by_kind:
             return []
@@ -78,6 +106,11 @@ def has_encoded_section(read: Callable[[int, int], bytes]) -> bool:
     """Whether a section is compressed, or holds a compiler's intermediate code. There may be 100,000 to look at."""
     _, entries, names = _read_table(read)
     return any(byte << 8 & _COMPRESSED for byte in set(entries[9::64])) or any(name in names for name in _ENCODED)
+
+
+def section_names(data: bytes) -> bytes:
+    """The text that holds them, which is quicker to search than the sections are to read."""
+    return _read_table(lambda start, size: data[start : start + size])[2].encode("latin-1")
 
 
 def _read_table(read: Callable[[int, int], bytes]) -> tuple[int, bytes, str]:

@@ -1,25 +1,52 @@
-"""Joins objects with a linker's `-r`, and mends what gold leaves behind."""
+"""Joins objects with a linker's `-r`, if that is known to keep all that they hold, and checks the result."""
 
 from __future__ import annotations
 
 import os
+import re
 import struct
 import sys
 
+from odsbuild.cxx.objects import elf
 from odsbuild.cxx.objects.elf import RELOCATIONS, SectionTable
 from odsbuild.support.files import read_bytes, remove
+from odsbuild.support.hashing import digest
 from odsbuild.support.process import find_program, run
 
 # Whether the objects that this system's compilers make by default can be joined.
 JOINS_NATIVE_OBJECTS = sys.platform != "darwin"
+# How the names start by which pieces call one another. The join makes them its object's own, in place of the zeros.
+OWN_PREFIX = f"odsbuild_{'0' * 16}_"
 
 # The quickest first. On a large file, GNU ld takes longer than a shard's compile.
 _LINKERS = ("ld.lld", "ld.gold", "ld")
 _RELOCATION = struct.Struct("<QI12x")  # its place and its type
+# The kinds of section that hold no number which a join changes, or that linkers know how to rewrite.
+_KNOWN_KINDS = {
+    *(0, elf.BITS, elf.SYMBOLS, elf.STRINGS, RELOCATIONS, elf.NOTE, elf.NO_BITS, elf.GROUP, elf.WIDE_INDICES),
+    # Unwinding on x86-64, which is the first of a processor's own kinds, and attributes, which are the third.
+    *(*elf.START_AND_EXIT, 0x70000001, 0x70000003),
+}
+# The loaded sections whose order means nothing, or is checked. A program may walk any other.
+_USUAL_NAME = re.compile(
+    rf"{elf.CODE_AND_DATA}|\.(?:gcc_except_table|eh_frame|note|init_array|fini_array)(?:\..*)?|asan_globals"
+)
+# A zero in place of a dropped section's address ends a list in these, or leads to another file's macros.
+_MINDS_ZEROS = (".debug_ranges", ".debug_loc", ".debug_macro")
 
 
 class JoinError(Exception):
     """No linker could join the objects. The argument is what the last one said."""
+
+
+def unjoinable_section(table: SectionTable, is_first: bool) -> str:
+    """The name of a section that a join is not known to keep right, if the object has one."""
+    for section in table.sections:
+        has_order = section.flags & elf.LOADED and not is_first
+        is_tied = section.flags & elf.FOLLOWS_LINK or has_order
+        if section.kind not in _KNOWN_KINDS or (is_tied and not _USUAL_NAME.fullmatch(section.name)):
+            return section.name
+    return ""
 
 
 def join_objects(compiler: str, objects: list[str], scratch: str) -> bytes:
@@ -34,21 +61,49 @@ def join_objects(compiler: str, objects: list[str], scratch: str) -> bytes:
             finished = run([linker, "-r", "-o", scratch, *objects])
             content = read_bytes(scratch)
             remove(scratch)
-            if content and not finished.status and not finished.stderr:
-                content = _mended(content) if name == "ld.gold" else content
-                if content:
-                    return content
             said = finished.stderr.decode(errors="replace").strip().partition("\n")[0] or f"{name} failed"
+            if content and not finished.status and not finished.stderr:
+                if not (spoiled := _spoiled_section(content, read_bytes(objects[0]) or b"", name == "ld.gold")):
+                    return _with_own_names(_mended(content) if name == "ld.gold" else content)
+                said = f"{name} does not keep {spoiled} right"
     raise JoinError(said)
 
 
-def _mended(content: bytes) -> bytes | None:
-    """Gold drops the second copy of an inline function, and keeps what describes it. None if that cannot be mended."""
+def _spoiled_section(joined: bytes, first: bytes, is_of_gold: bool) -> str:
+    """The name of a section that has lost its meaning, if there is one. Start-up must begin as the `first` object's."""
+    if not re.search(rb"\.debug_(?:ranges|loc|macro)\0|_array[.\0]|asan_globals", elf.section_names(joined)):
+        return ""
+    table = SectionTable.of(joined)
+    for index, section in enumerate(table.sections):
+        if section.name == "asan_globals" and (is_of_gold or (section.flags & elf.FOLLOWS_LINK and not section.link)):
+            return section.name
+        if section.name in _MINDS_ZEROS:
+            body, dead = table.body(section), [place for place, how, _, _ in table.relocations(index) if not how]
+            # Gold leaves no trace of what it drops.
+            if is_of_gold or any(section.is_compressed or not any(body[place : place + 4]) for place in dead):
+                return section.name
+    ours = _start_up_of(table)
+    wanted = _start_up_of(SectionTable.of(first)) if ours else {}
+    return next((name for name, listed in wanted.items() if ours.get(name, [])[: len(listed)] != listed), "")
+
+
+def _start_up_of(table: SectionTable) -> dict[str, list[str]]:
+    listed: dict[str, list[str]] = {}
+    for index, section in enumerate(table.sections):
+        if section.kind in elf.START_AND_EXIT:
+            listed.setdefault(section.name, []).extend(table.functions_listed_in(index))
+    return listed
+
+
+def _with_own_names(content: bytes) -> bytes:
+    """The same text can mean other ops in another object, as under a macro for their namespace."""
+    return content.replace(OWN_PREFIX.encode(), f"odsbuild_{digest(content)[:16]}_".encode())
+
+
+def _mended(content: bytes) -> bytes:
+    """Gold drops the second copy of an inline function, and keeps its unwinding record."""
     table = SectionTable.of(content)
     data = bytearray(content)
-    # Up to DWARF 4, the zeros that are left of such an address end a list.
-    if any(section.name == ".debug_ranges" for section in table.sections):
-        return None
     for section in table.sections:
         if section.kind == RELOCATIONS and (frames := table.sections[section.info]).name == ".eh_frame":
             start, size = section.start, section.size

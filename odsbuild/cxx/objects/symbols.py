@@ -1,108 +1,81 @@
-"""What an ELF object defines and needs: the check on the pieces that no reading of their text can replace."""
+"""What an ELF object defines and needs, and what the mangled names of its symbols tell."""
 
 from __future__ import annotations
 
 import re
-import struct
+from collections import Counter
 
-from odsbuild.cxx.objects.elf import FINALISERS, INITIALISERS, SectionTable, UnreadableObjectError
+from odsbuild.cxx.objects.elf import FUNCTION, SectionTable
 
-# How the names of the functions start through which the rest registers the ops.
-REGISTRAR_PREFIX = "odsbuild_add_"
-
-_WRITABLE, _IN_GROUP = 0x1, 0x200
-_OBJECT, _FUNCTION, _THREAD_LOCAL = 1, 2, 6
-_LOCAL, _GLOBAL = 0, 1
-# The standard streams' reference count, which is made to be in every object.
-_STREAM_INITIALISER = "_ZStL8__ioinit"
-# The run-time type information of a class in an anonymous namespace.
-_PRIVATE_TYPE = re.compile(r"_ZTIN\w*?12_GLOBAL__N_1")
-# Clang may number the lambdas through a whole file, so one lambda can have another name in each piece.
-_LAMBDA_NUMBER = re.compile(r"3\$_\d|4\$_\d\d|5\$_\d{3}")
-# Priorities up to 100 are the compiler's, as for a sanitizer.
-_COMPILERS_OWN = re.compile(r"\.(?:init|fini)_array\.0*(?:\d\d?|100)")
+_GLOBAL = 1
+_LENGTH = re.compile(r"[ST]\d?[\dA-Z]?_|L[a-z]\d+E|([1-9]\d*)")
 # Lambdas and the tool's helpers are numbered in each piece by itself. So are the ones before them in Clang's names.
 _NUMBERED = re.compile(r"\d+\$_\d+|\d+__mlir_ods_local_|\._anon_\d+")
 # The symbols of registration, and the compiler's own, such as those of start-up code and the labels of constants.
 _DIFFERS_BY_DESIGN = re.compile(
-    rf"{REGISTRAR_PREFIX}|_ZN4mlir7Dialect13addOperationsI"
-    r"|\.L|_GLOBAL_|__cxx_global|_Z41__static_initialization|[a-z]+san\."
+    r"odsbuild_|_ZN4mlir7Dialect13addOperationsI|\.L|_GLOBAL_|__cxx_global|__tcf_|_Z41__static_initialization|[a-z]+san\."
 )
 
 
-class ObjectSymbols:
-    """The symbols of one object, by their mangled names. Raises UnreadableObjectError."""
-
-    def __init__(self, data: bytes) -> None:
-        self.undefined: set[str] = set()
-        # Those that no other object may define too, each with its type and visibility.
-        self.strong: dict[str, tuple[int, int]] = {}
-        self.weak: set[str] = set()
-        self.local_functions: set[str] = set()
-        # What is private to the object and must exist once: variables that can be written, and types' identities.
-        self.state: list[str] = []
-        self._has_initialisers = False
-        try:
-            self._read(data)
-        except (struct.error, IndexError, ValueError):
-            raise UnreadableObjectError from None
-
-    @property
-    def runs_own_initialiser(self) -> bool:
-        """Whether it runs code at start-up or exit, other than for variables that the whole program shares."""
-        return self._has_initialisers and not any(name.startswith("_ZGVN") for name in self.weak)
-
-    def described(self, is_unoptimised: bool) -> set[str]:
-        """A line for each symbol that splitting the source file must leave as it is.
-
-        An optimiser inlines what it can see, which differs. Without one, each call shows in a function that is defined
-        or needed, so a call that went to another overload is found.
-        """
-        lines = {f"{name} (type {kind}, visibility {seen})" for name, (kind, seen) in self.strong.items()}
-        state = [name for name in self.state if not _NUMBERED.search(name)]
-        if is_unoptimised:
-            for group, names in {"weak": self.weak, "undefined": self.undefined, "local": self.local_functions}.items():
-                comparable = (name for name in names if not (_NUMBERED.search(name) or _DIFFERS_BY_DESIGN.match(name)))
-                lines.update(f"{name} ({group})" for name in comparable)
-            lines.update(f"{name} (private variable)" for name in state)
-        return lines | {f"{name} (private variable, more than once)" for name in state if state.count(name) > 1}
-
-    def _read(self, data: bytes) -> None:
-        table = SectionTable.of(data)
-        for symbol in table.symbols():
-            if not (name := symbol.name):
-                continue
-            if not symbol.home:
-                self.undefined.add(name)
-            elif symbol.binding == _GLOBAL:
-                self.strong[name] = (symbol.kind, symbol.other & 3)
-            elif symbol.binding != _LOCAL:
-                self.weak.add(name)
-            elif symbol.kind == _FUNCTION:
-                self.local_functions.add(name)
-            elif symbol.kind in (_OBJECT, _THREAD_LOCAL) and symbol.home > 0:
-                home = table.sections[symbol.home]
-                is_writable = home.flags & _WRITABLE and not home.name.startswith(".data.rel.ro")
-                if (is_writable and name.startswith("_Z")) or _PRIVATE_TYPE.match(name):
-                    self.state.append(_LAMBDA_NUMBER.sub("3$_0", name.partition(".")[0]))
-        if _STREAM_INITIALISER in self.state:
-            self.state.remove(_STREAM_INITIALISER)
-        else:
-            self._has_initialisers = any(
-                not section.flags & _IN_GROUP and not _COMPILERS_OWN.fullmatch(section.name)
-                for section in table.sections
-                if section.kind in (INITIALISERS, FINALISERS)
-            )
+def undefined_in(table: SectionTable) -> list[str]:
+    return sorted(symbol.name for symbol in table.symbols() if symbol.name and not symbol.home)
 
 
-def differences(joined: bytes, plain: bytes, is_unoptimised: bool) -> list[str]:
-    """Lines that name the symbols in which a split file's object differs from the whole one's."""
-    try:
-        ours, theirs = (ObjectSymbols(content).described(is_unoptimised) for content in (joined, plain))
-    except UnreadableObjectError:
-        return ["an object cannot be read"]
+def differences(joined: bytes, plain: bytes, pieces: list[bytes], whole: bytes) -> list[str]:
+    """Lines that name the symbols in which a split file differs from the plain compiler's object.
+
+    An optimiser inlines what it can see, which differs. So the `pieces` and the `whole` file are compiled without one.
+    Each call then shows in a function that is defined or needed, and one that went to another overload is found.
+    """
+    from odsbuild.cxx.objects.linking import OWN_PREFIX
+    from odsbuild.cxx.objects.privates import private_uses
+
+    tables = list(map(SectionTable.of, pieces))
+    ours = _strong_symbols(joined) | _other_symbols(tables)
+    theirs = _strong_symbols(plain) | _other_symbols([SectionTable.of(whole)])
+    # The whole file has one of each, and the same name can stand for nothing else in another file.
+    uses = list(map(private_uses, tables))
+    copies = Counter(name for each in uses for name in {*each["identities"], *each["start_up"]} if not runs_once(name))
+    ours |= {f"{name} (in {count} pieces)" for name, count in copies.items() if count > 1}
+    ours |= {f"{OWN_PREFIX}* (not this object's own)"} if OWN_PREFIX.encode() in joined else set()
+    late = {name for each in uses[1:] for name in each["start_up"] if not runs_once(name)}
+    ours |= {f"{name} (starts after the file's own variables)" for name in late}
     sides = {"split": ours - theirs, "whole": theirs - ours}
     return [f"only when {side}: {line}" for side, lines in sides.items() for line in sorted(lines)]
+
+
+def _strong_symbols(content: bytes) -> set[str]:
+    strong = (each for each in SectionTable.of(content).symbols() if each.binding == _GLOBAL and each.home)
+    return {f"{each.name} (type {each.kind}, visibility {each.other & 3})" for each in strong}
+
+
+def _other_symbols(tables: list[SectionTable]) -> set[str]:
+    """The functions and variables that they hold or need. Unused code may add constants, so those are left out."""
+    groups = {name: "undefined" for table in tables for name in undefined_in(table)}
+    for table in tables:
+        for each in table.symbols():
+            is_variable = each.home > 0 and table.sections[each.home].is_writable and each.name.startswith("_Z")
+            if each.home and (each.kind == FUNCTION or is_variable):
+                groups[each.name] = "shared" if each.binding else "private"
+            elif each.home:
+                groups.pop(each.name, None)
+    comparable = (name for name in groups if not (_NUMBERED.search(name) or _DIFFERS_BY_DESIGN.match(name)))
+    return {f"{name} ({groups[name]})" for name in comparable}
+
+
+def names_in(symbol: str) -> list[str]:
+    """The identifiers in a symbol, as far as they can be told without the whole grammar."""
+    names, position = [], 0
+    while symbol.startswith("_Z") and (found := _LENGTH.search(symbol, position)):
+        position = found.end() + int(found[1] or 0)
+        names.append(symbol[found.end() : position])
+    return list(filter(None, names)) or [symbol]
+
+
+def runs_once(symbol: str) -> bool:
+    """Whether it is the guard of an inline variable. A template's instance is left out, as it has no fixed turn."""
+    spelled = "B?".join(f"{len(name)}{re.escape(name)}" for name in names_in(symbol))
+    return "_GLOBAL__N" not in symbol and re.fullmatch(f"_ZGVN?{spelled}E?", symbol) is not None
 
 
 def is_private(symbol: str) -> bool:

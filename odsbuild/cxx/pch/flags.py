@@ -26,7 +26,11 @@ _KIND = "macros"
 # Part of every key. Raise it when a base or a tally would be made or read differently.
 _VERSION = "1"
 
-_OPTIONS_OF_ONE_FILE = (*DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x", "-frandom-seed=")
+_OPTIONS_OF_ONE_FILE = (
+    *(*DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x", "-frandom-seed="),
+    # The pieces of a split file get these, which only lay out the object.
+    *("-ffunction-sections", "-fdata-sections", "-fmerge-constants", "-fno-addrsig"),
+)
 _PATH_VARIABLES = {"CPATH": "-I", "CPLUS_INCLUDE_PATH": "-isystem"}
 # Byte for byte, LLVM's and MLIR's hand-written headers take about this many times as long as the standard library,
 # and as a generated header, most of which is sliced away.

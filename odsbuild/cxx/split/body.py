@@ -182,11 +182,6 @@ class PreprocessedSource:
             self._lines[directive.position] = (LIST_MARK, directive.origin)
 
 
-def traced_lines(text: str, start: Origin) -> list[tuple[str, Origin]]:
-    """The lines of a text that are not blank, each with its origin."""
-    return [(line, (start[0], number)) for number, line in enumerate(text.split("\n"), start[1]) if line.strip()]
-
-
 def _origin_of(visit: FileVisit) -> Origin:
     """The #include line that led to a visit."""
     if not (visit.parent and visit.runs_before):

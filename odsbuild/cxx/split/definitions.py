@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from odsbuild.cxx.reasons import NotSplitError, Origin
 from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD
-from odsbuild.cxx.split.copying import first_state
 from odsbuild.cxx.text.directives import DIRECTIVE
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import DeclarationSpan, Outline, Scope
@@ -138,19 +138,17 @@ class OpFile:
 
     def _add_helper(self, entry: DeclarationSpan) -> None:
         name = _LAST_WORD.search(entry.head.flat)
-        helper = self._cut([entry])
         if name is None:
             raise self._unexpected(entry.start, "this helper is not understood")
-        if found := first_state(helper.code, entry.head.position - entry.start, is_class=False):
-            position, reason, why = found
-            origin = self._origin_at(entry.start + position)
-            raise NotSplitError(reason, origin, f"a static variable in a constraint {why}")
-        self.helpers.setdefault(name[0], []).append(helper)
+        self.helpers.setdefault(name[0], []).append(self._cut([entry]))
 
     def _name_helpers(self) -> None:
+        alike: Counter[str] = Counter()
         for name, overloads in self.helpers.items():
             text = "".join(f"{helper.scope}{helper.text}" for helper in overloads).replace(name, "")
             if not words(text).isdisjoint(self.helpers):
                 raise NotSplitError("not_understood", overloads[0].origin, "this helper calls another")
             if numbered := NUMBERED_HELPER.fullmatch(name):
-                self.stable_names[name] = numbered[1] + digest_fields(text)[:12]
+                # Two that are alike may each keep state.
+                alike[text] += 1
+                self.stable_names[name] = numbered[1] + digest_fields(text, str(alike[text]))[:12]

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         contents: dict[str, str]  # of all the shards, the digest of each op and copied declaration
 
 
-_JOIN_LABEL = "split join 1"
+_JOIN_LABEL = "split join 2"
 _MOST_REASONS_OF_A_PIECE = 10
 
 
@@ -57,11 +57,10 @@ class PieceJoin:
             self._results = {piece: piece.collect() for piece in self._pieces}
             if failed := self._failure_of_the_rest():
                 return failed
-            state: set[str] = set()
             for piece, result in self._results.items():
                 self._suspect = piece
-                self._check(result, state)
-                state.update(result["state"])
+                self._check(result)
+            self._check_sameness()
             self._suspect = self._pieces[0]
             warnings = self._warnings()
             with self._directory.lock("joined"):
@@ -78,7 +77,7 @@ class PieceJoin:
 
             for piece in self._pieces:
                 piece.verify()
-            verify_joined(self._request)
+            verify_joined(self._request, [piece.unoptimised() for piece in self._pieces])
         return Finished(0, b"", warnings)
 
     def _failure_of_the_rest(self) -> Finished | None:
@@ -92,14 +91,27 @@ class PieceJoin:
             return None
         return self._noted_failure(Finished(rest["status"], b"", rest["printed"].encode("latin-1")))
 
-    def _check(self, result: PieceResult, earlier_state: set[str]) -> None:
+    def _check(self, result: PieceResult) -> None:
         if result["status"]:
             raise self._failure(result["printed"])
         if result["refusal"]:
             reason, path, line, why = result["refusal"]
             raise NotSplitError(reason, (path, line), why)
-        if twice := earlier_state.intersection(result["state"]):
-            raise NotSplitError("state", WHOLE_FILE, f"{min(twice)} would exist twice")
+
+    def _check_sameness(self) -> None:
+        rest, *shards = self._pieces
+        if not any(any(self._results[shard]["uses"].values()) for shard in shards):
+            return
+        from odsbuild.cxx.objects.elf import SectionTable
+        from odsbuild.cxx.objects.privates import private_uses
+        from odsbuild.cxx.split.sameness import check_shard
+
+        self._suspect = rest
+        earlier = [private_uses(SectionTable.of(rest.unoptimised()))]
+        for shard in shards:
+            self._suspect = shard
+            check_shard(self._partition, shard.document, uses := self._results[shard]["uses"], earlier)
+            earlier.append(uses)
 
     def _failure(self, printed: str) -> NotSplitError:
         from odsbuild.cxx.split.messages import first_error

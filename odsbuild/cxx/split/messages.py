@@ -6,10 +6,11 @@ import os
 import re
 from bisect import bisect_right
 from collections import Counter
+from functools import cache
 
 from odsbuild.cxx.compiler.diagnostics import Diagnostic, Messages, as_printed, relocated
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError, Origin
-from odsbuild.cxx.split.partition import CONSTANT, DECLARED, GENERATED, TEMPLATE
+from odsbuild.cxx.split.partition import CONSTANT, COPIED, DECLARED
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 
 TYPE_CHECKING = False
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from odsbuild.cxx.split.partition import Partition, PieceDocument
 
 _STABLE_NAME = re.compile(r"__mlir_ods_local_\w+")
+_LAST_NAME = re.compile(r"operator\b|\w+(?=\s*(?:\(|\Z))")
 
 
 class _PieceWarning:
@@ -24,9 +26,11 @@ class _PieceWarning:
 
     def __init__(self, diagnostic: Diagnostic) -> None:
         self.diagnostic = diagnostic
-        self.origin: Origin | None = (os.path.abspath(diagnostic.path), diagnostic.line) if diagnostic.line else None
-        self.flag, self.is_of_disuse = diagnostic.flag, diagnostic.is_of_disuse
-        self.is_of_variable = self.flag == "unused-variable"
+        self.origin: Origin | None = (_resolved(diagnostic.path), diagnostic.line) if diagnostic.line else None
+        self.flag = diagnostic.flag
+        # What it is about, since several declarations can share a line.
+        found = _LAST_NAME.search(re.sub(r"(?<!operator)(?<!<)<.*?>+", "", "".join(diagnostic.quoted[:1])))
+        self.subject = found[0] if found else ""
         self.identity = (self.origin, diagnostic.column, diagnostic.text, diagnostic.instance)
 
 
@@ -37,31 +41,36 @@ class _PieceMessages:
         self._partition = partition
         self._piece = piece
         self.is_shard = piece["number"] != 0
-        self._holdings = [(os.path.abspath(path), first, last, kind) for path, first, last, kind in piece["holdings"]]
+        self._holdings = [(_resolved(holding[0]), holding) for holding in piece["holdings"]]
         messages = Messages(self._with_origins(printed) if self.is_shard else printed.encode("latin-1"))
-        if not messages.is_understood:
-            raise NotSplitError("warning", WHOLE_FILE, "the compiler's messages are not understood")
+        if not messages.is_classified:
+            raise NotSplitError("warning", WHOLE_FILE, "a message of the compiler's cannot be classified")
         self.warnings = list(map(_PieceWarning, messages.diagnostics))
         self.is_counted = bool(messages.warning_count)
 
-    def kind_at(self, origin: Origin | None) -> str:
-        """As what the piece holds that line of the body or of the ops. Empty if it does not."""
+    def kind_at(self, origin: Origin, subject: str = "") -> str:
+        """As what the piece holds that line of the body or of the ops, with that name in it. Empty if it does not."""
         kinds = [
             kind
-            for path, first, last, kind in self._holdings
-            if origin and origin[0] == path and first <= origin[1] <= last
+            for path, (_, first, last, kind, names) in self._holdings
+            if origin[0] == path and first <= origin[1] <= last and (subject in names or not (subject and names))
         ]
         return next((kind for kind in kinds if kind != DECLARED), "".join(kinds[:1]))
 
-    def sees_definition_at(self, origin: Origin) -> bool:
-        if origin[0] in map(os.path.abspath, self._partition["op_files"]):
+    def sees_definition_at(self, origin: Origin, subject: str) -> bool:
+        if origin[0] in map(_resolved, self._partition["op_files"]):
             return bool(self.kind_at(origin))
-        is_in_body = origin[0] in map(os.path.abspath, self._partition["body_files"])
-        return not (self.is_shard and is_in_body) or self.kind_at(origin) not in ("", DECLARED)
+        is_in_body = origin[0] in map(_resolved, self._partition["body_files"])
+        return not (self.is_shard and is_in_body) or self.kind_at(origin, subject) not in ("", DECLARED)
 
-    def is_own_line(self, origin: Origin | None) -> bool:
+    def is_own_line(self, origin: Origin) -> bool:
         """Whether it is in text that was written for this shard and comes from nowhere."""
-        return self.is_shard and origin is not None and origin[0] == os.path.abspath(self._piece["source"])
+        return self.is_shard and origin[0] == _resolved(self._piece["source"])
+
+    def flags_like(self, warning: _PieceWarning) -> list[str]:
+        """Those of its warnings that call the same thing unused."""
+        alike = (each for each in self.warnings if (each.origin, each.subject) == (warning.origin, warning.subject))
+        return sorted(each.flag for each in alike if each.diagnostic.is_of_disuse or each.flag == "unused-variable")
 
     def _with_origins(self, printed: str) -> bytes:
         piece, names, body = self._piece, self._partition["numbered_names"], self._partition["body_files"][0]
@@ -97,13 +106,13 @@ def speaks_for_whole_file(partition: Partition, of_rest: str, of_shards: list[st
     The rest lacks only definitions of functions, which cannot make an error of its own lines. Warnings it can.
     """
     rest, shards = Messages(of_rest.encode("latin-1")), Messages("".join(of_shards).encode("latin-1"))
-    places = {error.path for error in rest.errors if error.line}
+    places = {_resolved(error.path) for error in rest.errors if error.line}
     said = {line for diagnostic in rest.diagnostics for line in diagnostic.lines}
     return (
         bool(places)
-        and places.issubset(partition["body_files"])
+        and places.issubset(map(_resolved, partition["body_files"]))
         and SPLIT_DIRECTORY not in of_rest
-        and not any(each.is_promoted or each.flag.startswith(("unused", "unneeded")) for each in rest.diagnostics)
+        and not any(each.is_promoted or each.is_of_disuse or "unused" in each.flag for each in rest.diagnostics)
         and shards.is_understood
         and all(said.issuperset(diagnostic.lines) for diagnostic in shards.diagnostics)
     )
@@ -113,9 +122,14 @@ def first_error(piece: PieceDocument, printed: str) -> tuple[Origin, str] | None
     """The origin and the text of the first error that a piece printed."""
     for error in Messages(printed.encode("latin-1")).errors:
         if error.line:
-            is_own = error.path == piece["source"]
+            is_own = _resolved(error.path) == _resolved(piece["source"])
             return _origin_of(piece, error.line) if is_own else (error.path, error.line), error.text
     return None
+
+
+@cache
+def _resolved(path: str) -> str:
+    return os.path.realpath(path)
 
 
 def _origin_of(piece: PieceDocument, line: int) -> Origin:
@@ -134,14 +148,19 @@ def _is_true(warning: _PieceWarning, piece: _PieceMessages, pieces: list[_PieceM
     kind = piece.kind_at(origin)
     if piece.is_own_line(origin) or kind == DECLARED:
         return False
-    is_of_constant = warning.is_of_variable and any(other.kind_at(origin) == CONSTANT for other in pieces)
-    if warning.is_of_disuse or is_of_constant:
-        holders = [other for other in pieces if other.sees_definition_at(origin)]
-        return piece in holders[:1] and all(
-            any(each.origin == origin and (each.is_of_disuse or each.is_of_variable) for each in other.warnings)
-            for other in holders
-        )
-    # A copy has its macros expanded, so the rest, which has the original, knows better.
-    if kind == TEMPLATE and not any(each.origin == origin and each.flag == warning.flag for each in pieces[0].warnings):
-        raise NotSplitError("warning", origin, "the ops bring out a warning in this template")
-    return kind in ("", GENERATED)
+    is_of_constant = warning.flag == "unused-variable" and any(
+        other.kind_at(origin, warning.subject) == CONSTANT for other in pieces
+    )
+    if warning.diagnostic.is_of_disuse or is_of_constant:
+        holders = [other for other in pieces if other.sees_definition_at(origin, warning.subject)]
+        verdicts = [other.flags_like(warning) for other in holders]
+        # Overloads on one line cannot be told apart.
+        if all(verdicts) and (len(set(map(tuple, verdicts))) > 1 or (len(holders) > 1 and verdicts[0][1:])):
+            raise NotSplitError("warning", origin, "the pieces differ on what is unused here")
+        return piece in holders[:1] and all(verdicts)
+    if kind not in (COPIED, CONSTANT):
+        return True
+    # A copy has its macros expanded, so the rest speaks for it. But that may not have instantiated or emitted it.
+    if not any(each.origin == origin and each.flag == warning.flag for each in pieces[0].warnings):
+        raise NotSplitError("warning", origin, "only the ops' copy of this line draws a warning")
+    return False

@@ -4,6 +4,7 @@
 .odsbuild/split/SOURCE/obstacle      what was found wrong with a piece once it was compiled
 .odsbuild/split/SOURCE/shardN.cpp    a shard's source
 .odsbuild/split/SOURCE/PIECE.o       a piece's object, and in PIECE.receipt the result that its step hands to the join
+.odsbuild/split/SOURCE/PIECE.O0.o    the same without optimisation, if the command has that on
 .odsbuild/split/SOURCE/joined        which objects the last join took and made
 .odsbuild/split/SOURCE/empty         the object of each step, in a CMake tree of release 0.1.0
 """
@@ -26,10 +27,11 @@ from odsbuild.support.sealed import read_document, write_document
 
 # The first line of a run in a shard, how many lines it has, and the file and line that the first comes from.
 OriginRun = tuple[int, int, str, int]
-# A file, the first and last of its lines that a shard holds, and as which of the kinds below.
-Holding = tuple[str, int, int, str]
-# Generated code, which the rest lacks. A declaration with no code. Three kinds of copies.
-GENERATED, DECLARED, COPIED, TEMPLATE, CONSTANT = "generated", "declared", "copied", "template", "constant"
+# A file, the first and last of its lines that a shard holds, as which of the kinds below, and the names that are
+# declared there, with the declaration's own first.
+Holding = tuple[str, int, int, str, list[str]]
+# Generated code, which the rest lacks. A declaration with no code. Two kinds of copies.
+GENERATED, DECLARED, COPIED, CONSTANT = "generated", "declared", "copied", "constant"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,7 +77,7 @@ if TYPE_CHECKING:
 
 
 # Raise the number when a file would be split differently.
-_PARTITION_LABEL = "split plan 1"
+_PARTITION_LABEL = "split plan 2"
 _REASON_LABEL = "split obstacle 1"
 
 

@@ -135,7 +135,7 @@ class Partitioner:
             if b"_macro" in content and (found := _MACRO_STACK.search(content)):
                 line = content.count(b"\n", 0, found.start()) + 1
                 raise NotSplitError("not_understood", (file, line), "saved macros are not followed")
-        survey = SourceSurvey(source, own_headers, [op for op_file in self._op_files for op in op_file.ops])
+        survey = SourceSurvey(source, [op for op_file in self._op_files for op in op_file.ops])
         registrations = {op_file: OpRegistration(survey, op_file) for op_file in self._op_files}
         self._read_definitions(survey)
         ops = {op for op_file, each in registrations.items() for op in (op_file.ops if op_file.code_of else each.moved)}
@@ -183,9 +183,7 @@ class Partitioner:
         compiler = self._request.compiler
         for number, shares in shards.items():
             path = self._directory.file(f"{piece_name(number)}.cpp")
-            shard = ShardSource(survey, shares, path, compiler.records_locations)
-            if not self._command.is_unoptimised:
-                shard.selection.check_types_for_optimiser()
+            shard = ShardSource(survey, shares, path, compiler)
             self._texts[path] = shard.text
             piece = _piece(number, path, digest(shard.text))
             piece["origins"], piece["holdings"], piece["contents"] = shard.origins, shard.holdings, shard.contents

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from odsbuild.cxx.compiler.command import CompileCommand
-from odsbuild.cxx.objects.elf import FORMAT, UnreadableObjectError
-from odsbuild.cxx.objects.symbols import ObjectSymbols, is_private
+from odsbuild.cxx.objects.elf import FORMAT, SectionTable
+from odsbuild.cxx.objects.linking import unjoinable_section
+from odsbuild.cxx.objects.privates import private_uses
+from odsbuild.cxx.objects.symbols import is_private, undefined_in
 from odsbuild.cxx.pipeline.make import make
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError, NotSplitRow, PassThroughError
 from odsbuild.cxx.request import CompileRequest, Mode
@@ -25,6 +28,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
+    from odsbuild.cxx.objects.privates import UsesDocument
     from odsbuild.cxx.split.partition import Partition, PieceDocument
     from odsbuild.cxx.store.state import ObjectState
 
@@ -36,12 +40,12 @@ if TYPE_CHECKING:
         printed: str
         digest: str  # of the object
         other_inputs: dict[str, str]  # the signature of each file that it read and the partition does not list
-        state: list[str]  # the symbols of its private variables
+        uses: UsesDocument  # of a shard. The rest's are read only if a shard has any.
         refusal: NotSplitRow | None  # the reason that its symbols give against the split
         report: ObjectState | None  # only for `explain`
 
 
-_RESULT_LABEL = "split receipt 1"
+_RESULT_LABEL = "split receipt 2"
 
 
 class Piece:
@@ -59,11 +63,11 @@ class Piece:
         # By path, the files that it reads in place of the op definitions.
         self.stand_ins = {os.path.join(self._stand_in_folder, name): text.encode() for name, text in spelled.items()}
 
-    def request(self) -> CompileRequest:
-        """Raises PassThroughError."""
+    def request(self, unoptimising: Sequence[str] = ()) -> CompileRequest:
+        """With those flags, it is for a second object. Raises PassThroughError."""
         original = self._directory.request
         return CompileRequest(
-            self._command(),
+            self._command(unoptimising),
             original.state,
             original.cache,
             Mode(original.mode.precompiles, splits=True, keeps_times=True),
@@ -91,6 +95,20 @@ class Piece:
         with self._directory.lock(self.name), self._requested() as request:
             verify(request, make(request))
 
+    def unoptimised(self) -> bytes:
+        """Its object as it is without an optimiser, once it has been collected. Raises NotSplitError."""
+        with self._directory.lock(self.name):
+            return self._unoptimised()
+
+    def _unoptimised(self) -> bytes:
+        if not (flags := self._directory.request.compiler.unoptimising_flags()):
+            return read_bytes(self.object) or b""
+        with self._requested(flags) as request:
+            if status := make(request).finished.status:
+                reason = "interrupted" if status < 0 else "not_understood"
+                raise NotSplitError(reason, WHOLE_FILE, f"{self.name} did not compile without optimisation")
+            return read_bytes(request.command.output) or b""
+
     def _still_holds(self, result: PieceResult) -> bool:
         return (
             result["stamp"] == self._partition["stamp"]
@@ -113,19 +131,22 @@ class Piece:
             "printed": (finished.stdout + finished.stderr).decode("latin-1"),
             "digest": digest(content),
             "other_inputs": {path: signature(path) for path in sorted(others) if SPLIT_DIRECTORY not in path},
-            "state": [],
+            "uses": {"identities": {}, "start_up": []},
             "refusal": None,
             "report": report,
         }
         if not finished.status:
             try:
-                result["state"] = self._check(content, read)
+                table = self._checked(content, read)
+                if self.document["number"]:
+                    judged = self._unoptimised()
+                    result["uses"] = private_uses(table if judged == content else SectionTable.of(judged))
             except NotSplitError as problem:
                 result["refusal"] = problem.row
         return result
 
     @contextmanager
-    def _requested(self) -> Iterator[CompileRequest]:
+    def _requested(self, unoptimising: Sequence[str] = ()) -> Iterator[CompileRequest]:
         """The piece's own request, while the files that stand in for the op definitions exist."""
         stand_ins = self.stand_ins
         try:
@@ -135,37 +156,39 @@ class Piece:
             fresh = list(stand_ins) if stand_ins else [self.document["source"]]
             while not all(is_settled(signature(path)) for path in fresh):
                 time.sleep(0.005)
-            yield self.request()
+            yield self.request(unoptimising)
         finally:
             # They have the names of generated files, which projects install.
             for path in stand_ins:
                 remove(path)
 
-    def _command(self) -> CompileCommand:
+    def _command(self, unoptimising: Sequence[str]) -> CompileCommand:
         command, compiler = self._directory.request.command, self._directory.request.compiler
         quoted = ["-iquote", self._stand_in_folder] if command.has_quote_directories else []
         first = [*quoted, f"-I{self._stand_in_folder}"] if self.stand_ins else []
         # What only a shard uses looks unused in the rest. The join decides which of these warnings are true.
         softened = [f"-Wno-error={name}" for name in compiler.fatal_warnings_of_disuse()]
-        return command.for_source(self.document["source"], self.object, first, softened)
+        output = self._directory.file(f"{self.name}.O0.o") if unoptimising else self.object
+        last = [*softened, *compiler.piece_flags(), *unoptimising]
+        return command.for_source(self.document["source"], output, first, last)
 
-    def _check(self, content: bytes, read: list[str]) -> list[str]:
-        """The object's private variables. Raises NotSplitError if it cannot be a piece."""
+    def _checked(self, content: bytes, read: list[str]) -> SectionTable:
+        """Raises NotSplitError if the object cannot be a piece, whatever the others hold."""
         try:
-            symbols = ObjectSymbols(content)
-        except UnreadableObjectError:
+            table = SectionTable.of(content)
+        except (struct.error, IndexError, ValueError):
             raise NotSplitError("command", WHOLE_FILE, f"only {FORMAT} objects can be joined") from None
+        if section := unjoinable_section(table, is_first=not self.document["number"]):
+            raise NotSplitError("join_failed", WHOLE_FILE, f"a join is not known to keep the section {section} right")
         if not self.document["number"]:
             if not set(map(os.path.normpath, self._partition["op_files"])).isdisjoint(map(os.path.normpath, read)):
                 raise NotSplitError("command", WHOLE_FILE, "the compiler found the ops ahead of their stand-in")
-            return symbols.state
-        if symbols.runs_own_initialiser:
-            raise NotSplitError("initialiser", WHOLE_FILE, "a header runs code at start-up in every piece")
-        undefined = "\n".join(sorted(symbols.undefined))
+            return table
+        undefined = "\n".join(undefined_in(table))
         for pattern, name, path, line in self.document["lacks"]:
             if re.search(f"(?m)^{pattern}", undefined):
                 why = f"a header's code uses '{name}', which the ops do not name"
                 raise NotSplitError("not_understood", (path, line), why)
         if private := next(filter(is_private, undefined.split()), None):
             raise NotSplitError("not_understood", WHOLE_FILE, f"the ops need {private}, which is private to it")
-        return symbols.state
+        return table

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import re
 
-from odsbuild.cxx.objects.symbols import REGISTRAR_PREFIX
+from odsbuild.cxx.objects.linking import OWN_PREFIX
 from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD, LIST_MARK, OP_LIST, BodyDirective
 from odsbuild.cxx.split.definitions import OpFile
 from odsbuild.cxx.split.selection import SourceSurvey
 from odsbuild.cxx.text.outline import ANONYMOUS
+from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
 
 _BEFORE_LIST = re.compile(rf"\s*(?:this\s*->\s*)?addOperations\s*<\s*([\w:,\s{LIST_MARK}]*,)?\s*")
@@ -36,7 +37,10 @@ class OpRegistration:
         self._first: list[str] = []
         self._last: list[str] = []
         neighbours = {_neighbours(survey, site) for site in self.sites}
-        if len(neighbours) == 1 and (found := neighbours.pop()) and len(self._ops) > 2 and _is_mlirs(survey):
+        # If a macro in an op's name changes, a shard may not mean the same op by it.
+        is_steady = not any(survey.source.macros.bodies(word)[1:] for word in words(" ".join(self._ops)))
+        is_movable = len(self._ops) > 2 and is_steady and _is_mlirs(survey)
+        if len(neighbours) == 1 and (found := neighbours.pop()) and is_movable:
             # A comma beside the list needs an op to go with it.
             self._first, self._last = self._ops[:1] * found[0], self._ops[-1:] * found[1]
             self.moved = self._ops[len(self._first) : len(self._ops) - len(self._last)]
@@ -63,7 +67,7 @@ def registrar(op: str) -> str:
 
 
 def _registrar_of(op: str) -> str:
-    return f"{REGISTRAR_PREFIX}{op.rpartition('::')[2]}_{digest_fields(op)[:8]}"
+    return f"{OWN_PREFIX}add_{op.rpartition('::')[2]}_{digest_fields(op)[:8]}"
 
 
 def _neighbours(survey: SourceSurvey, site: BodyDirective) -> tuple[bool, bool] | None:

@@ -10,8 +10,7 @@ from __future__ import annotations
 import re
 
 from odsbuild.cxx.reasons import NotSplitError
-from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, OP_DECLARATIONS, PreprocessedSource, TracedText, traced_lines
-from odsbuild.cxx.split.copying import check_address, check_copy, check_header, keeps_state_for_each_type
+from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, OP_DECLARATIONS, PreprocessedSource
 from odsbuild.cxx.split.declarations import SourceDeclaration, declarations_of, outline_of
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import ANONYMOUS
@@ -22,6 +21,7 @@ _OP_MEMBER = re.compile(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = r"\s*(?:<|\(\s*[^\s)])"
 _BEFORE_CALLED_NAME = re.compile(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\s*\Z")
 _UNUSUAL_LETTER = re.compile(r"[\x80-\xff$\\]")
+_ASSEMBLY = re.compile(r"\b(?:asm|__asm__|__asm)\b")
 _FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE, shapes.IMPORT)
 _DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
@@ -34,13 +34,12 @@ def free_names(code: str) -> set[str]:
 class SourceSurvey:
     """What all the shards of one source file need to know of it. Raises NotSplitError."""
 
-    def __init__(self, source: PreprocessedSource, own_headers: list[str], ops: list[str]) -> None:
+    def __init__(self, source: PreprocessedSource, ops: list[str]) -> None:
         self.source = source
         body = source.body
         self.outline = outline_of(body)
         self.declarations = declarations_of(body, self.outline)
         self._check_body()
-        self._check_headers(set(own_headers))
         declares_ops = {path for path in source.files if source.title_of(path) == OP_DECLARATIONS}
         self._header_text = "\n".join(text for text, _, _ in source.header_runs)
         self._op_text = "\n".join(text for text, (path, _), _ in source.header_runs if path in declares_ops)
@@ -102,19 +101,12 @@ class SourceSurvey:
             if _UNUSUAL_LETTER.search(each.signature if each.kind == shapes.FUNCTION else each.code):
                 raise NotSplitError("not_understood", each.origin, "a name with such letters is not followed")
             if each.kind == shapes.UNKNOWN:
-                check_copy(each)
+                raise NotSplitError("not_understood", each.origin, "this declaration is not understood")
         for directive in self.source.directives:
             if directive.kind == DEFINITIONS or (directive.kind == INCLUDE and directive.subject):
                 if self.outline.entry_at(directive.position) or ANONYMOUS in self.outline.scope_at(directive.position):
                     why = "this file is included inside a declaration or an anonymous namespace"
                     raise NotSplitError("not_understood", directive.origin, why)
-
-    def _check_headers(self, paths: set[str]) -> None:
-        runs = [traced_lines(text, origin) for text, origin, _ in self.source.header_runs if origin[0] in paths]
-        traced = TracedText([line for run in runs for line in run])
-        declarations = declarations_of(traced, outline_of(traced))
-        check_header(declarations)
-        self.stateful_template = next(filter(keeps_state_for_each_type, declarations), None)
 
 
 class ShardSelection:
@@ -131,17 +123,6 @@ class ShardSelection:
         self.names |= survey.named_by_later_headers
         while self._take_more():
             pass
-        for declaration, is_whole in self.taken.items():
-            if is_whole and declaration.name and declaration.kind in (shapes.FUNCTION, shapes.VARIABLE):
-                check_address(declaration, code + survey.source.body.code)
-
-    def check_types_for_optimiser(self) -> None:
-        """A copy of a private type gets its own instances of templates. An optimiser can hide their variables."""
-        template = self._survey.stateful_template
-        for each, is_whole in self.taken.items():
-            if template and is_whole and each.kind == shapes.TYPE and each.is_internal:
-                why = f"each copy of '{each.name}' could get its own variable in '{template.name}'"
-                raise NotSplitError("identity", each.origin, why)
 
     def left_undefined(self) -> list[SourceDeclaration]:
         """The definitions that the shard lacks and that the linker may not be able to give it."""
@@ -205,6 +186,11 @@ class ShardSelection:
         return types.isdisjoint(self._hidden) and types.isdisjoint(self._absent_ops)
 
     def _must_be_copied(self, each: SourceDeclaration) -> bool:
+        if each.kind == shapes.VARIABLE and each.is_defined_once:
+            # In `const char *name`, only the characters are constant.
+            is_constant = "const" in words(each.head.flat.rpartition("*")[2]) and "&" not in each.head.flat
+            if each.owner or "extern" in each.specifiers or not (is_constant or "typedef" in each.specifiers):
+                raise NotSplitError("state", each.origin, f"'{min(each.names)}' is one variable for the whole program")
         if each.kind != shapes.FUNCTION or not each.is_defined_once:
             return True
         if each.deduces_result:
@@ -218,14 +204,14 @@ class ShardSelection:
             return
         self.taken[each] = is_whole
         code = each.code if is_whole else each.signature
-        if is_whole:
-            check_copy(each)
         self._check_text(each, code)
         self.words |= words(code)
         self.names |= free_names(code) - (set() if is_whole or each.kind != shapes.FUNCTION else each.names)
 
     def _check_text(self, each: SourceDeclaration, code: str) -> None:
         """The text has been through the preprocessor, and must come through it again as it is."""
+        if _ASSEMBLY.search(code):
+            raise NotSplitError("not_understood", each.origin, f"'{each.name}' holds assembly")
         if code.count("\n") != each.traced.text.count("\n", each.start, each.start + len(code)):
             raise NotSplitError("not_understood", each.origin, f"'{each.name}' holds a string of several lines")
         macros = self._survey.source.macros

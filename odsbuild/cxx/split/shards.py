@@ -7,16 +7,16 @@ leaves the text as it is, and the shard is not compiled again. The table of orig
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from functools import partial
 
+from odsbuild.cxx.compiler.driver import Compiler
 from odsbuild.cxx.reasons import NotSplitError, Origin
 from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.split.body import DEFINE, DEFINITIONS, INCLUDE, PRAGMA, UNDEFINE, BodyDirective
 from odsbuild.cxx.split.declarations import SourceDeclaration
 from odsbuild.cxx.split.definitions import NUMBERED_HELPER, GeneratedCode, OpFile
-from odsbuild.cxx.split.partition import CONSTANT, COPIED, DECLARED, GENERATED, TEMPLATE, Holding, OriginRun
+from odsbuild.cxx.split.partition import CONSTANT, COPIED, DECLARED, GENERATED, Holding, OriginRun
 from odsbuild.cxx.split.registration import OpRegistration, registrar
 from odsbuild.cxx.split.selection import ShardSelection, SourceSurvey
 from odsbuild.cxx.text import shapes
@@ -51,8 +51,8 @@ class ShardShare:
 
     @property
     def helpers(self) -> list[GeneratedCode]:
-        """In the order of their stable names, and one of any two that are alike."""
-        by_name = {self.op_file.stable_names.get(name, name): name for name in sorted(self.helper_names)}
+        """In the order of their stable names."""
+        by_name = {self.op_file.stable_names.get(name, name): name for name in self.helper_names}
         return [helper for _, name in sorted(by_name.items()) for helper in self.op_file.helpers[name]]
 
     def with_stable_names(self, text: str) -> str:
@@ -60,9 +60,9 @@ class ShardShare:
 
 
 class ShardSource:
-    """The text of the shard at `path`. With `records_lines`, the object holds locations. Raises NotSplitError."""
+    """The text of the shard at `path`, for that compiler. Raises NotSplitError."""
 
-    def __init__(self, survey: SourceSurvey, shares: list[ShardShare], path: str, records_lines: bool) -> None:
+    def __init__(self, survey: SourceSurvey, shares: list[ShardShare], path: str, compiler: Compiler) -> None:
         self._survey = survey
         self._path = path
         self._shares = {share.op_file.path: share for share in shares}
@@ -70,8 +70,14 @@ class ShardSource:
         self.selection = ShardSelection(survey, "\n".join([*code, *(op for each in shares for op in each.registered)]))
         if macros := self.selection.words & _DIFFERS_IN_A_SHARD:
             raise NotSplitError("not_understood", (shares[0].op_file.path, 0), f"an op uses {min(macros)}")
+        for each in self.selection.taken if compiler.keeps_strings_apart else ():
+            if each.kind == shapes.VARIABLE and '"' in each.traced.text[each.start : each.end]:
+                raise NotSplitError(
+                    "identity", each.origin, f"'{each.name}' would point to another string in each piece"
+                )
         locates_callers = bool(_CALLER_LOCATIONS & (survey.header_words | self.selection.words))
-        self._records_lines = records_lines or locates_callers
+        self._records_lines = compiler.records_locations or locates_callers
+        self._records_macros = compiler.records_macros
         self.origins: list[OriginRun] = []
         self.holdings: list[Holding] = []
         self.contents: dict[str, tuple[str, str]] = {}
@@ -108,12 +114,12 @@ class ShardSource:
         return parts
 
     def _needed_directives(self) -> list[BodyDirective]:
-        """All but the macros that neither the ops nor a header can see, and the #includes that had no effect."""
+        """All but the macros that no op, header or debugger can see, and the #includes that had no effect."""
         directives = self._survey.source.directives
         unseen: dict[str, BodyDirective] = {}
         dropped = set()
         for each in directives:
-            if each.kind == DEFINE and each.subject not in self.selection.words:
+            if each.kind == DEFINE and each.subject not in self.selection.words and not self._records_macros:
                 dropped.add(unseen.get(each.subject))
                 unseen[each.subject] = each
             elif each.kind == UNDEFINE and each.subject in unseen:
@@ -134,7 +140,7 @@ class ShardSource:
             for run in [*share.helpers, *share.definitions]:
                 self._enter(scope + run.scope)
                 self._add(share.with_stable_names(run.text), run.origin)
-                self.holdings.append((*run.origin, run.origin[1] + run.text.count("\n"), GENERATED))
+                self.holdings.append((*run.origin, run.origin[1] + run.text.count("\n"), GENERATED, []))
 
     def _add_declaration(self, declaration: SourceDeclaration, is_whole: bool) -> None:
         self._enter(declaration.scope)
@@ -154,10 +160,11 @@ class ShardSource:
             self.contents[name] = (digest_fields(overloads, *self._chunks[first_chunk:]), declaration.origin[0])
         if has_code and self._records_lines:
             self._add(f"#line {self._line + 1} {_quoted(self._path)}")
-        kind = _holding_kind(declaration) if has_code else DECLARED
+        kind = (CONSTANT if declaration.kind == shapes.VARIABLE else COPIED) if has_code else DECLARED
+        names = sorted(words(declaration.code) if declaration.kind == shapes.TYPE else declaration.names)
         for path in dict.fromkeys(origin[0] for _, origin in lines):
             numbers = [origin[1] for _, origin in lines if origin[0] == path]
-            self.holdings.append((path, min(numbers), max(numbers), kind))
+            self.holdings.append((path, min(numbers), max(numbers), kind, [declaration.name, *names]))
 
     def _enter(self, scope: Scope) -> None:
         if scope != self._scope:
@@ -170,12 +177,6 @@ class ShardSource:
             self.origins.append((self._line, count, *origin))
         self._chunks.append(f"{text}\n")
         self._line += count
-
-
-def _holding_kind(declaration: SourceDeclaration) -> str:
-    if declaration.is_template or re.search(r"\btemplate\b|[(,]\s*(?:const\s+)?auto\b", declaration.code):
-        return TEMPLATE
-    return CONSTANT if declaration.kind == shapes.VARIABLE else COPIED
 
 
 def _quoted(path: str) -> str:

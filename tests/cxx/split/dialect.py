@@ -1,7 +1,9 @@
 """A dialect in the shape that mlir-tblgen gives it, on a stand-in for MLIR. Registering an op prints its value."""
 
 import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from odsbuild.cxx.reasons import REASONS
@@ -105,8 +107,15 @@ class SmallDialect(Bench):
     def compiled(self):
         """What the last launch compiled: pieces by their names, or `whole`."""
         compiles = [run for run in self.runs() if "-c" in run and "-E" not in run and not is_check(run)]
-        outputs = [Path(run[run.index("-o") + 1]) for run in compiles]
-        return {path.stem if path.stem == "rest" or "shard" in path.stem else "whole" for path in outputs}
+        stems = [Path(run[run.index("-o") + 1]).stem for run in compiles]
+        return {stem if stem.startswith(("rest", "shard")) else "whole" for stem in stems}
+
+    def turn_off(self, module, function, stand_in="lambda *_: None"):
+        """Launch from now on with one function of the product replaced, and with no memory of earlier splits."""
+        shutil.rmtree(self.build / ".odsbuild/split", ignore_errors=True)
+        code = f"import odsbuild.cxx.{module} as m; m.{function}; m.{function} = {stand_in}"
+        options = self.launcher[len(self.plain_launcher) :]
+        self.launcher = [sys.executable, "-c", f"{code}; from odsbuild.cxx.launcher import main; main()", *options]
 
     def output_of(self, *objects):
         linked = subprocess.run([self.compiler, *objects, "-o", "tool"], cwd=self.build, capture_output=True)
@@ -132,7 +141,7 @@ class SmallDialect(Bench):
 
 def headlines(printed):
     """The warnings, with their files and lines, in any order."""
-    return sorted(re.findall(r"(?m)([^/\n]+:\d+):\d+: warning: (.*)", printed))
+    return sorted(re.findall(r"(?m)([^/\n:]+:\d+)(?::\d+)?: warning: (.*)", re.sub(r"\x1b\[[\d;]*[mK]", "", printed)))
 
 
 def _section(guard, text):

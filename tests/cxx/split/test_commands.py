@@ -35,11 +35,16 @@ def test_flags(dialect, flags, require):
         assert said.stdout.startswith("Line 3 of"), said.stdout + said.stderr
 
 
-def test_a_sanitizer(gcc_dialect):
-    gcc_dialect.flags.append("-fsanitize=address")
-    gcc_dialect.define("static const int two[] = {1, 2};\nstatic int at(int i) { return two[i]; }", "at(0)", "at(2)")
-    assert (gcc_dialect.launch().stderr, gcc_dialect.why_whole()) == ("", None)
-    assert "global-buffer-overflow" in gcc_dialect.output_of("main.o", "-fsanitize=address")
+def test_a_sanitizer(dialect):
+    dialect.flags.append("-fsanitize=address,undefined")
+    dialect.define("static const int two[] = {1, 2};\nint at(const int *p) { return *p; }", "at(two + 2)")
+    assert (dialect.launch().stderr, dialect.why_whole()) == ("", None)
+    # Clang's libraries for this are a package of their own.
+    if "clang" not in dialect.compiler:
+        assert "global-buffer-overflow" in dialect.output_of("main.o", dialect.flags[-1])
+    dialect.define('static const char *const key = "k";\nint is(const char *p) { return p == key; }', "is(key)")
+    dialect.launch()
+    assert dialect.why_whole() == "main.cpp:2: 'key' would point to another string in each piece"
 
 
 def test_ccache_serves_the_pieces(gcc_dialect, require, tmp_path, monkeypatch):

@@ -132,4 +132,4 @@ def test_random_edits(dialect, exhaustive):
         dialect.generate()
         dialect.hand_write("\n" * chance.randrange(3) + "\n".join(helpers))
         dialect.like_plain()
-        assert dialect.why_whole() is None or "can change" in dialect.why_whole()
+        assert dialect.why_whole() is None or "would have a variable" in dialect.why_whole()

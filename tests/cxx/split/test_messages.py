@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+import pytest
+
 from tests.cxx.split.dialect import PIECES, B, headlines
 
 WARNS = """\
@@ -29,6 +31,53 @@ def test_a_helper_that_only_ops_use_is_no_error_and_one_that_nothing_uses_is(dia
     assert (dialect.like_plain(), dialect.why_whole()) == ([5, 2, 3, 4], None)
     dialect.define("static int five() { return 5; }")
     dialect.fails_like_plain()
+
+
+# For each: GCC's flags and Clang's, and with which of the two the file is still split.
+LOOKS = {
+    "colour": (["-fdiagnostics-color=always"], ["-fdiagnostics-color=always"], "gcc clang"),
+    "no option": (["-fno-diagnostics-show-option"], ["-fno-diagnostics-show-option"], ""),
+    "wrapped": (["-fmessage-length=40", "-fno-diagnostics-show-caret"], ["-fmessage-length=40"], "clang"),
+    "less or more": (["-fno-show-column"], ["-fdiagnostics-show-category=name", "-fno-caret-diagnostics"], "gcc clang"),
+    "other places": (["-fno-diagnostics-show-line-numbers"], ["-fdiagnostics-absolute-paths"], "gcc clang"),
+}
+
+
+@pytest.mark.parametrize(("of_gcc", "of_clang", "splitting"), LOOKS.values(), ids=LOOKS)
+def test_no_look_loses_or_doubles_a_warning_or_an_error(dialect, of_gcc, of_clang, splitting):
+    name, look = ("clang", of_clang) if "clang" in dialect.compiler else ("gcc", of_gcc)
+    dialect.flags += look
+    (dialect.root / "link").symlink_to(dialect.root)
+    dialect.include_flags = ["-I../link/include", "-Igen"]
+    dialect.write("include/Noisy.h", "inline int noisy(int unusedInHeader) { return 0; }\n")
+    dialect.define(WARNS, "forOps(0) + [](int unusedInOp) { return 1; }(0)", "forOps(constantForOps)")
+    done, plain = dialect.launch(), dialect.plain()
+    assert (len(headlines(plain.stderr)), dialect.why_whole() is None) == (5, name in splitting)
+    assert len(headlines(done.stderr)) == 5
+    # Compiled whole, it names a part in place of the generated file.
+    assert located_lines(done.stderr) == located_lines(plain.stderr) or name not in splitting
+    dialect.flags.append("-Werror")
+    dialect.define("static int used() { return 1; }\nstatic int forgotten() { return 2; }", "used()")
+    dialect.fails_like_plain()
+
+
+def located_lines(printed):
+    """The places of the warnings, and the numbers in the gutters."""
+    text = re.sub(r"\x1b\[[\d;]*[mK]", "", printed)
+    return sorted(re.findall(r"(?m)^\S+: warning|^ +\d+ \||^\d+ warnings", text))
+
+
+@pytest.mark.parametrize("other", ["forgotten()", "used(int)"], ids=["another name", "an overload"])
+def test_an_unused_helper_on_the_line_of_a_used_one(dialect, other):
+    dialect.flags.append("-Werror")
+    dialect.define(f"static int used() {{ return 1; }} static int {other} {{ return 2; }}", "used()")
+    dialect.fails_like_plain()
+
+
+def test_a_warning_that_only_the_optimised_copy_draws(gcc_dialect):
+    gcc_dialect.flags.append("-O2")
+    gcc_dialect.define("static int beyond() {\n  int two[2] = {1, 2}, at = 2;\n  return two[at];\n}", "beyond()")
+    assert headlines(gcc_dialect.launch().stderr) == headlines(gcc_dialect.plain().stderr) != []
 
 
 def test_errors_are_the_plain_compilers(dialect):

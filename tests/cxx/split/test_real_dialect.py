@@ -107,7 +107,7 @@ def split_dialect(root, compiler, mlir, *flags, generate=generate):
     done = bench.launch()
     assert (done.returncode, done.stderr) == (0, "")
     assert ("split", "2") in bench.reasons(), bench.report().reasons
-    assert counters()["cxx.base.used"] == 3
+    assert counters()["cxx.base.used"] == (3 if "-O0" in flags else 5)
     [rest] = bench.build.glob(".odsbuild/split/*/rest.o")
     assert b"RegisteredOperationName5Model" not in rest.read_bytes()
     said = answers(bench, mlir, "main")
@@ -125,8 +125,8 @@ def test_a_real_dialect_both_ways_and_after_an_edit(compilers, mlir, tmp_path):
     )
     bench.launch()
     assert len([name for kind, name in bench.reasons() if kind == "piece_compiled"]) == 1
-    plain = bench.plain()
-    assert differences(bench.object(), plain.object, is_unoptimised=True) == []
+    plain, pieces = bench.plain().object, sorted(bench.build.glob(".odsbuild/split/*/[rs]*.o"))
+    assert differences(bench.object(), plain, [piece.read_bytes() for piece in pieces], plain) == []
     assert answers(bench, mlir, "main") == answers(bench, mlir, "plain")
 
 

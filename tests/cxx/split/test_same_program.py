@@ -44,33 +44,15 @@ def test_every_kind_of_helper(dialect, level):
     uses = f"{USES} + 1000 * shared() + viaTheRest()"
     dialect.define(HELPERS, uses, uses, after="static int later(int x) { return x + 1; }")
     assert dialect.like_plain() == [1225, 2, 2226, 4]
-    assert (dialect.why_whole(), dialect.compiled()) == (None, PIECES)
+    # Only an optimised shard is compiled twice, and the rest only if a shard has something private.
+    again = {"shard1.O0", "shard2.O0"} if level == "-O2" else set()
+    assert (dialect.why_whole(), dialect.compiled()) == (None, PIECES | again)
 
 
 # For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the reason.
 NOT_COPIED = {
-    "a static counter": ("static int calls;", "++calls", "main.cpp:2: 'calls' can change"),
-    "a counter in a static function": (
-        "static int next() {\n  static int calls;\n  return ++calls;\n}",
-        *("next()", "main.cpp:3: a static variable in 'next' can change"),
-    ),
-    "a counter behind a macro and a call": (
-        "#define KEEP static\nnamespace { int inner() { KEEP int n; return ++n; } int next() { return inner(); } }",
-        *("next()", "main.cpp:3: a static variable in 'inner'"),
-    ),
-    "a counter in a template": (
-        "template <int> static int next() { thread_local int n; return ++n; }",
-        *("next<0>()", "main.cpp:2: a static variable in 'next'"),
-    ),
-    "an initialiser": ('static const int once = printf("hello ");', "once", "main.cpp:2: 'once' may be initialised"),
-    "a type with an identity": (
-        "namespace { struct Shape { virtual int sides() { return 3; } }; }",
-        *("Shape().sides()", "main.cpp:2: 'Shape' would be another type"),
-    ),
-    "a constant's address": (
-        "static const int mark = 1;\nbool isMark(const int *p) { return p == &mark; }",
-        *("isMark(&mark)", "main.cpp:2: 'mark' would have another address"),
-    ),
+    "an external variable": ("int calls;", "++calls", "main.cpp:2: 'calls' is one variable for the whole program"),
+    "assembly": ('static int one() { asm(""); return 1; }', "one()", "main.cpp:2: 'one' holds assembly"),
     "a deduced result": ("auto five() { return 5; }", "five()", "main.cpp:2: 'five' has no prototype"),
     "an unusual name": ("static int five$() { return 5; }", "five$()", "main.cpp:2: a name with such letters"),
     "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
@@ -90,7 +72,7 @@ def test_explain_names_the_line_and_the_file_is_split_once_it_is_mended(gcc_dial
     gcc_dialect.define("static int next() { static int n; return ++n; }", "next()", "next()")
     gcc_dialect.launch()
     said = str(gcc_dialect.report().reasons[0])
-    assert "main.cpp:2: a static variable in 'next' can change" in said
+    assert "main.cpp:2: 'next' would have a variable in each piece" in said
     gcc_dialect.hand_write("int next() { static int n; return ++n; }")
     assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([1, 2, 2, 4], None)
     counted = ask(gcc_dialect.root, "cache", "stats")["cxx"]
@@ -109,28 +91,13 @@ def test_a_header_that_includes_the_definitions_is_named_and_a_forced_one_is_no_
     )
 
 
-def test_state_in_a_header_of_the_project(gcc_dialect):
-    gcc_dialect.write("include/Count.h", "\nstatic int calls;\ninline int next() { return ++calls; }\n")
-    gcc_dialect.define('#include "Count.h"', "next()", "next()")
-    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([1, 2, 2, 4], "Count.h:2: 'calls' can change")
-
-
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_state_that_a_header_keeps_for_a_private_type(dialect, level):
-    dialect.flags.append(level)
-    dialect.write("include/Slot.h", "template <typename T> int &slot() { static int value; return value; }\n")
-    dialect.define('#include "Slot.h"\nnamespace { struct Tag {}; }', "(slot<Tag>() = 7, 1)", "slot<Tag>()")
-    assert dialect.like_plain() == [1, 2, 7, 4]
-    assert "Tag" in dialect.why_whole()
-
-
 def test_a_private_type_that_is_thrown_is_found_in_the_objects_and_remembered(dialect):
     code = (
         "namespace { struct Stop {}; }\nint caught(void (*f)()) { try { f(); } catch (Stop) { return 9; } return 0; }"
     )
     dialect.define(code, "caught([] { throw Stop(); })")
     assert dialect.like_plain() == [9, 2, 3, 4]
-    assert "would exist twice" in dialect.why_whole()
+    assert dialect.why_whole().startswith("main.cpp:2: 'Stop' would have another identity")
     dialect.hand_write(code, "int more() { return 1; }")
     dialect.launch()
     assert dialect.compiled() == {"whole"}
