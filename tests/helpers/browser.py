@@ -72,18 +72,33 @@ class Browser:
     def texts(self, selector):
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((each) => each.textContent)")
 
-    def point_at(self, selector):
-        node = f"document.querySelector({json.dumps(selector)})"
-        self.evaluate(f"{node}.scrollIntoView({{block: 'center'}})")
-        box = self.evaluate(f"{node}.getBoundingClientRect().toJSON()")
-        place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    def rows(self, selector):
+        """The texts of the cells of each row."""
+        cells = "[...row.cells].map((cell) => cell.textContent)"
+        return self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(f'{selector} tbody tr')})].map((row) => {cells})"
+        )
+
+    def box(self, selector):
+        return self.evaluate(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
+
+    def point_at(self, selector, share=0.5):
+        """`share` is of its width."""
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).scrollIntoView({{block: 'center'}})")
+        box = self.box(selector)
+        place = {"x": box["x"] + box["width"] * share, "y": box["y"] + box["height"] / 2}
         self.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
         return place
 
-    def click(self, selector):
-        place = self.point_at(selector)
+    def click(self, selector, share=0.5):
+        place = self.point_at(selector, share)
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+        self.settle()
+
+    def back(self):
+        self.evaluate("new Promise((done) => { addEventListener('popstate', () => done()); history.back(); })")
+        self.settle()
 
     def type(self, selector, text):
         self.evaluate(f"document.querySelector({json.dumps(selector)}).select()")

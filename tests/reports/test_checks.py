@@ -1,12 +1,16 @@
 """`verify` and `doctor`."""
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import stored_files
-from tests.helpers.projects import OUTPUTS, run
+from tests.helpers.projects import OUTPUTS, run, write
+from tests.helpers.toy import Toy
 
 
 def statuses(report):
@@ -70,3 +74,33 @@ def test_doctor_lists_every_fault_at_once(tmp_path):
     text = run(["sh", "-c", f"{settings} {program} doctor"], tmp_path, status=1).text
     for fault in ("unknown key 'targte'", "cannot find the program 'none'", "cannot find Ninja", "not a size"):
         assert fault in text
+
+
+@pytest.mark.parametrize("kind", ["Ninja", "Unix Makefiles"])
+def test_doctor_tells_of_a_tree_that_is_only_configured(tmp_path, mlir, require, ask, kind):
+    def finding(name, *settings, status=0):
+        if settings:
+            run(["cmake", *settings, "build"], toy.root)
+        return {each["name"]: each for each in ask(toy.root, "doctor", status=status)["findings"]}.get(name)
+
+    for program in ("cmake", "ninja", "make", "g++"):
+        require(program)
+    toy = Toy(tmp_path / "a project", mlir, kind)
+    assert (finding("mode")["value"], finding("linker"), finding("the tree's odsbuild")["status"]) == (
+        "default",
+        None,
+        "ok",
+    )
+    toy.append("CMakeLists.txt", "add_executable(app plain.cpp)\n")
+    assert "-fuse-ld=lld" in finding("linker", "-DODSBUILD_PRECOMPILE=ON")["advice"]
+    assert finding("mode")["value"] == "precompiled"
+    assert finding("mode", "-DODSBUILD_CXX=OFF")["value"] == "generation only"
+    if shutil.which("ld.lld"):
+        linker = finding("linker", "-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld")
+        assert ("LLD" in linker["value"], linker["status"]) == (True, "ok")
+
+    program = toy.tree / ".odsbuild/bin/odsbuild-cxx"
+    write(program, program.read_text().replace(sys.executable, "/gone/python"))
+    gone = finding("the tree's odsbuild", status=1)
+    assert (gone["value"], "CMAKE_PROJECT_INCLUDE" in gone["advice"]) == ("/gone/python is gone", True)
+    assert finding("the tree's odsbuild", "-DODSBUILD_CXX=ON")["status"] == "ok"

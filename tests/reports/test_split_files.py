@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from odsbuild.cxx.reasons import REASONS
 from tests.cxx.split.dialect import A, B, C, D, SmallDialect
 from tests.helpers.projects import Project, commit, stamps
 
@@ -38,10 +39,9 @@ build main.o: cxx ../src/main.cpp | main.1 main.2
 """
 
 
-@pytest.fixture
-def project(tmp_path, mlir, require):
+def with_sources(root, mlir, require):
     require("ninja")
-    dialect, project = SmallDialect(tmp_path, require("g++")), Project(tmp_path, mlir)
+    dialect, project = SmallDialect(root, require("g++")), Project(root, mlir)
     dialect.ops = {name: f"Toy_{name}" for name in (A, B, C, D)}
     dialect.generate()
     declarations, definitions = (project.output(f"Toy/Ops.{half}.inc").read_text() for half in ("h", "cpp"))
@@ -50,6 +50,12 @@ def project(tmp_path, mlir, require):
     project.write("include/Ops.td", OPS + "".join(ops))
     project.edit("include/Ops.td", '"10";', '"10"; let arguments = (ins Toy_Number:$number);')
     project.write("src/user.cpp", f'#include "Ops.h"\ntoy::{A} op;\n')
+    return project
+
+
+@pytest.fixture
+def project(tmp_path, mlir, require):
+    project = with_sources(tmp_path, mlir, require)
     outputs = {"Toy/Ops.h.inc": ["gen-toy-decls"], "Toy/Ops.cpp.inc": ["gen-toy-defs"]}
     project.declare(outputs, top='emitters = ["emitters.py"]')
     project.write("build/build.ninja", NINJA)
@@ -113,3 +119,22 @@ def test_a_split_file_is_one_file_and_costs_a_shard(project, tmp_path, ask, read
     project.ninja()
     (group,) = ask(tmp_path, "status")["groups"]
     assert [os.path.basename(cause["file"]) for cause in group["causes"]] == ["main.cpp"]
+
+
+def test_the_remedies_for_a_file_without_a_split_or_a_base(project, ask, read):
+    project.edit("build/build.ninja", "--split=2", "--precompile --split=2")
+    project.edit(
+        "src/main.cpp",
+        '#include "Ops.h"\n',
+        '#include "Ops.h"\nstatic int counter;\nint next() { return ++counter; }\n',
+    )
+    project.edit("include/Ops.td", '"12"', '"++counter"')
+    project.append("src/user.cpp", "int more;\n")
+    for outcome in ("compiled", "skipped"):
+        project.append("include/Prelude.h", f"// {outcome}\n")
+        project.ninja()
+        assert [each["outcome"] for each in ask(project.root, "explain", "user.o")["objects"]] == [outcome]
+        for words in (["doctor"], ["explain", "main.o", "user.o"]):
+            text = read(project.root, *words)
+            assert all(part in text for part in (*REASONS["state"], *REASONS["not_worth_it"], "main.cpp:2: "))
+    assert {each["name"]: each["value"] for each in ask(project.root, "doctor")["findings"]}["mode"] == "fast"

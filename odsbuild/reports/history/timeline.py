@@ -23,9 +23,10 @@ from odsbuild.trees.tree import BuildTree, TreeOutput
 # By the folder of ours that their outputs are in.
 _OWN_STEPS: dict[str, tuple[str, StepKind]] = {
     **dict.fromkeys(("scans", "batches"), ("Updating from .td files", "batch")),
-    **dict.fromkeys(("keys", "triggers"), ("Finding the outputs to revisit", "batch")),
     "steps": ("Planning the pieces of split files", "pieces"),
 }
+# The steps that make these only have Ninja look at some time stamps.
+_TRIGGER_FOLDERS = ("keys", "triggers")
 # Steps that no Ninja or Make started count as one build, unless nothing ran for this long between them.
 _LONGEST_PAUSE_SECONDS = 2.0
 # The start of a build is known only so well, and no step of ours ends sooner.
@@ -122,7 +123,7 @@ def _with_log(
         within = [step for step in ours if step.compile or step.ended > each.started + _TICK_SECONDS]
         if holder := next((step for step in within if step.is_file or len(within) == 1), None):
             holder.started, holder.ended, holder.ninja_outputs = each.started, each.ended, each.outputs
-        elif within or not ours:
+        elif within or not (ours or _own_folder(tree, paths[0]) in _TRIGGER_FOLDERS):
             step = Step(*_describe(tree, paths, within), RAN, each.started, each.ended, ninja_outputs=each.outputs)
             if not within and (output := next(filter(None, map(makers.get, paths)), None)):
                 is_unseen = isinstance(output, PlainOutput) and not output.run  # It does without the launcher.
@@ -157,6 +158,10 @@ def _describe(tree: BuildTree, paths: list[str], within: list[Step]) -> tuple[st
     if within:
         piece = within[0].compile
         return (f"Pieces of {os.path.basename(piece.source)}", "pieces") if piece else ("Running generators", "batch")
-    name = os.path.relpath(paths[0], tree.path)
-    folder, _, rest = name.partition(os.sep)
-    return _OWN_STEPS.get(rest.partition(os.sep)[0] if folder == STATE_DIRECTORY else "", (name, "other"))
+    return _OWN_STEPS.get(_own_folder(tree, paths[0]), (os.path.relpath(paths[0], tree.path), "other"))
+
+
+def _own_folder(tree: BuildTree, path: str) -> str:
+    """Which of our folders in the tree holds it, if any."""
+    top, _, rest = os.path.relpath(path, tree.path).partition(os.sep)
+    return rest.partition(os.sep)[0] if top == STATE_DIRECTORY else ""

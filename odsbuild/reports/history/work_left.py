@@ -70,7 +70,8 @@ class WorkLeft:
                 continue
             # A step of ours that ran after the edit would have left a trace.
             if newer and newer not in self.edges and STATE_DIRECTORY not in newer and self._is_ours(edge):
-                if self._time(newer) > self.timeline.started and os.path.isfile(path := path_of(self.tree, newer)):
+                path = path_of(self.tree, newer)
+                if self._time(newer) > self.timeline.started + SLACK_SECONDS and os.path.isfile(path):
                     found[path] = None
             elif edge not in undone and not self._is_virtual(edge) and STATE_DIRECTORY not in output:
                 found[self.name(edge)] = None

@@ -40,6 +40,7 @@ class PageCompileJson(TypedDict):
 class PageRecordJson(PlaceJson):
     """A record, with what an edit to it reaches as numbers in `sets`."""
 
+    aliases: list[str]  # its names in the IR and in C++
     outputs: int
     compiles: int
     objects: int  # how many
@@ -76,11 +77,13 @@ def page_contents(survey: TreeSurvey) -> PageJson:
             for step in timeline.steps
         ]
     costs = record_costs(survey)
+    aliases = survey.sources.aliases() if survey.sources else {}
     sets: dict[int, int] = {}
     compiles = {bits: (len(index.objects(bits)), index.cpu_seconds(bits)) for bits in {cost.compiles for cost in costs}}
     records: list[PageRecordJson] = [
         {
             **cost.place.to_json(),
+            "aliases": aliases.get(cost.place, []),
             "outputs": sets.setdefault(cost.outputs, len(sets)),
             "compiles": sets.setdefault(cost.compiles, len(sets)),
             "objects": compiles[cost.compiles][0],

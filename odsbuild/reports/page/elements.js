@@ -24,8 +24,13 @@ function searchBox(label, act) {
 
 // A table that makes only its first rows, and more on request. A heading that starts with ">" is over numbers.
 function table(headings, items, cellsOf, first = 10) {
-  const cell = (tag, column, content) => element(headings[column].startsWith(">") ? `${tag}.number` : tag, content);
-  const head = element("tr", headings.map((heading, column) => cell("th", column, heading.replace(/^>/, ""))));
+  const labels = headings.map((heading) => heading.replace(/^>/, ""));
+  function cell(tag, column, content) {
+    const node = element(headings[column].startsWith(">") ? `${tag}.number` : tag, content);
+    node.dataset.label = labels[column]; // A narrow page has no row of headings.
+    return node;
+  }
+  const head = element("tr", labels.map((label, column) => cell("th", column, label)));
   const body = element("tbody");
   const more = button("button.more", "", () => show(500));
   function show(number) {
@@ -43,15 +48,20 @@ const grouped = (value) => value.toLocaleString("en");
 const count = (value, noun) => `${grouped(value)} ${noun}${value === 1 ? "" : "s"}`;
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 const short = (path) => (path.startsWith(`${data.project}/`) ? path.slice(data.project.length + 1) : path);
+const placeOf = ({ file, line }) => `${short(file)}:${line}`;
 const sourceName = ({ source, piece }) => short(source) + (piece ? ` (${piece})` : "");
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const date = (seconds) => new Date(seconds * 1000).toLocaleString();
 
+// No line breaks between the number and its unit.
 function duration(seconds) {
-  if (seconds >= 7200) return `${(seconds / 3600).toFixed(1)} h`;
-  if (seconds >= 60) return `${(seconds / 60).toFixed(1)} min`;
-  return `${seconds.toFixed(seconds < 10 ? 2 : 1)} s`;
+  if (seconds >= 7200) return `${(seconds / 3600).toFixed(1)}\u00a0h`;
+  if (seconds >= 60) return `${(seconds / 60).toFixed(1)}\u00a0min`;
+  return `${seconds.toFixed(seconds < 10 ? 2 : 1)}\u00a0s`;
 }
+
+// A path, which breaks at its slashes if it must.
+const pathCode = (path) => element("code", path.split(/(?<=\/)/).map((part, at) => [at > 0 && element("wbr"), part]));
 
 // The first few of a list, and a button that shows the rest.
 function some(items, most, nodeOf) {

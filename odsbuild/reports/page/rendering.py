@@ -14,7 +14,7 @@ from string import Template
 
 from odsbuild.reports.page.contents import PageJson
 
-_SCRIPTS = ("elements.js", "timeline.js", "search.js", "page.js")
+_SCRIPTS = ("elements.js", "steps.js", "timeline.js", "search.js", "summary.js", "page.js")
 
 
 def render(contents: PageJson) -> bytes:
