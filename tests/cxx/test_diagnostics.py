@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from odsbuild.cxx.compiler.diagnostics import Messages, as_printed, plain, relocated, without_includes_from
+from tests.cxx.pch.project import LibraryUser, heavy
 
 HEADER = "template <class T> int f() {\n  T idle;\n  return 0;\n}\n[[deprecated]] void old();\n"
 SOURCE = '#include "a.h"\nint g() { old(); return f<int>(); }\n'
@@ -59,3 +60,24 @@ def test_locations_as_if_the_header_had_been_read_itself(printed, tmp_path):
     text = printed({"slices/a.h": "#include <part.h>\n", "parts/part.h": HEADER}, "-Islices", "-Iparts")
     text = relocated(without_includes_from(text, "slices"), "parts/", lambda _, line: ("real/a.h", line + 20))
     assert plain(text) == plain(expected)
+
+
+@pytest.mark.parametrize("look", ["-fdiagnostics-color", "-fno-caret-diagnostics", "-fno-show-source-location"])
+def test_a_base_hides_no_warning_however_it_looks(compilers, tmp_path, look):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    for flags, code in ((["-DLEVEL=1", "-DLEVEL=2"], "return 1;"), (["-Wall"], "int idle; return 1;")):
+        project.flags = [look, *flags]
+        project.header("core", heavy("core", f"inline int core() {{ {code} }}"))
+        done = project.launch("a")
+        assert (done.stderr, "warning" in done.stderr) == (project.plain("a").stderr, True)
+
+
+def test_a_base_adds_no_warning_that_hides_its_option(compilers, tmp_path):
+    project = LibraryUser(tmp_path, compilers["gcc"]())
+    project.flags = ["-Wall", "-fno-diagnostics-show-option"]
+    quiet = (
+        '#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored "-Wsign-compare"\n%s\n#pragma GCC diagnostic pop'
+    )
+    project.header("core", heavy("core", quiet % "template <class T> bool below(T a, unsigned b) { return a < b; }"))
+    project.program("a", prints="below(1, 2)")
+    assert project.build_and_run("a") == "1"

@@ -115,7 +115,10 @@ class Messages:
                     self.is_understood = False
             elif text.strip():
                 self.is_understood = False
-        self.is_understood &= not lead
+        # A place in some other format would pass for the name of a speaker.
+        self.is_understood &= not lead and not any(
+            re.search(r":\d", each.path) for each in self.diagnostics if not each.line
+        )
 
     @property
     def is_classified(self) -> bool:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _COMPILERS_OWN = re.compile(
     # Its labels, its code for start-up and exit, the streams' reference count, and the names of functions.
-    r"\.L|\.str|_GLOBAL__|__cxx_global_|__tcf_|_ZStL8__ioinit|.*__(?:func|FUNCTION|PRETTY_FUNCTION)__"
+    r"\.L|\.str|.*\.localalias|_GLOBAL__|__cxx_global_|__tcf_|_ZStL8__ioinit|.*__(?:func|(?:PRETTY_)?FUNCTION)__"
     # What a `function_ref` or a `std::function` only calls.
     r"|_ZN4llvm12function_refI.*11callback_fnI|_ZNSt17_Function_handlerI.*9_M_invokeE"
     # A lambda of LLVM's own as a plain function, such as the default argument of `hasNItems`.
@@ -103,7 +103,9 @@ class _Walk:
     def _note(self, home: int, start: int | None = None) -> None:
         for symbol in self._privates.get(home, ()):
             if start in (None, symbol.value):
-                self.identities[_TYPE_NUMBER.sub("3$_0", symbol.name)] = self._table.sections[home].is_writable
+                # What follows a dot only makes the name unique.
+                name = _TYPE_NUMBER.sub("3$_0", symbol.name).partition(".")[0] or "unnamed"
+                self.identities[name] = self._table.sections[home].is_writable
 
     def start_up(self) -> list[str]:
         if not self._arrays:

@@ -96,8 +96,9 @@ class BaseMaker:
         flags = self._flags
         options = [*flags.shared, *flags.outside_directories, *flags.shared_macros, *action]
         finished = self._compiler.run_on_header(stem + HEADER, options)
-        diagnostics = Messages(finished.stderr).diagnostics
-        places = [each.path for each in diagnostics if each.line and each.severity in ("warning", "error")]
+        messages = Messages(finished.stderr)
+        places = [each.path for each in messages.diagnostics if each.line and each.severity in ("warning", "error")]
+        places += [""] if not messages.is_understood and b"warning" in finished.stderr else []
         if named := [path for path in places if path in self._available]:
             raise MisfitError("not_precompilable", named[0], named)
         if finished.status or set(places) - ({COMMAND_LINE} if flags.redefines_macro else set()):

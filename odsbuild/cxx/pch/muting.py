@@ -20,7 +20,9 @@ def forgotten_warnings(base: StoredBase, printed: bytes) -> dict[str, str]:
     return {
         each.flag: each.severity
         for each in Messages(printed).diagnostics
-        if each.flag in base.document["ignored_warnings"] and each.path in base.inputs
+        # One that does not show its option may be of any kind.
+        if each.flag in base.document["ignored_warnings"] or (each.severity == "warning" and not each.flag)
+        if each.path in base.inputs
     }
 
 

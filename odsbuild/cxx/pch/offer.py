@@ -112,9 +112,10 @@ class BaseOffer:
             return True
         alone = compiler.check([*flags.shared, *flags.macros, "-x", "c++", os.devnull])
         first, rest = Messages(alone.stderr), Messages(finished.stderr)
-        if count := first.warning_count + rest.warning_count:
+        if first.diagnostics:
+            count = first.warning_count + rest.warning_count
             # The driver's own warnings, as of an unused option, come first.
             of_driver = [each for each in rest.diagnostics if not each.line]
             located = [each for each in (*first.diagnostics, *rest.diagnostics) if each.line]
             finished.stderr = as_printed([*of_driver, *located], count)
-        return not alone.status and rest.is_understood
+        return not alone.status and first.is_understood and rest.is_understood

@@ -176,6 +176,7 @@ class Piece:
         """Raises NotSplitError if the object cannot be a piece, whatever the others hold."""
         try:
             table = SectionTable.of(content)
+            undefined = "\n".join(undefined_in(table)) if self.document["number"] else ""
         except (struct.error, IndexError, ValueError):
             raise NotSplitError("command", WHOLE_FILE, f"only {FORMAT} objects can be joined") from None
         if section := unjoinable_section(table, is_first=not self.document["number"]):
@@ -184,7 +185,6 @@ class Piece:
             if not set(map(os.path.normpath, self._partition["op_files"])).isdisjoint(map(os.path.normpath, read)):
                 raise NotSplitError("command", WHOLE_FILE, "the compiler found the ops ahead of their stand-in")
             return table
-        undefined = "\n".join(undefined_in(table))
         for pattern, name, path, line in self.document["lacks"]:
             if re.search(f"(?m)^{pattern}", undefined):
                 why = f"a header's code uses '{name}', which the ops do not name"

@@ -190,7 +190,9 @@ class ShardSelection:
             # In `const char *name`, only the characters are constant.
             is_constant = "const" in words(each.head.flat.rpartition("*")[2]) and "&" not in each.head.flat
             if each.owner or "extern" in each.specifiers or not (is_constant or "typedef" in each.specifiers):
-                raise NotSplitError("state", each.origin, f"'{min(each.names)}' is one variable for the whole program")
+                raise NotSplitError(
+                    "state", each.origin, f"'{each.name or each.head.flat}' is one variable for the whole program"
+                )
         if each.kind != shapes.FUNCTION or not each.is_defined_once:
             return True
         if each.deduces_result:

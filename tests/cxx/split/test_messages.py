@@ -39,6 +39,8 @@ LOOKS = {
     "no option": (["-fno-diagnostics-show-option"], ["-fno-diagnostics-show-option"], ""),
     "wrapped": (["-fmessage-length=40", "-fno-diagnostics-show-caret"], ["-fmessage-length=40"], "clang"),
     "less or more": (["-fno-show-column"], ["-fdiagnostics-show-category=name", "-fno-caret-diagnostics"], "gcc clang"),
+    "no place": (["-fmessage-length=30", "-fdiagnostics-show-location=every-line"], ["-fno-show-source-location"], ""),
+    "ranges": (["-fdiagnostics-plain-output"], ["-fdiagnostics-print-source-range-info"], "gcc"),
     "other places": (["-fno-diagnostics-show-line-numbers"], ["-fdiagnostics-absolute-paths"], "gcc clang"),
 }
 
@@ -52,8 +54,11 @@ def test_no_look_loses_or_doubles_a_warning_or_an_error(dialect, of_gcc, of_clan
     dialect.write("include/Noisy.h", "inline int noisy(int unusedInHeader) { return 0; }\n")
     dialect.define(WARNS, "forOps(0) + [](int unusedInOp) { return 1; }(0)", "forOps(constantForOps)")
     done, plain = dialect.launch(), dialect.plain()
-    assert (len(headlines(plain.stderr)), dialect.why_whole() is None) == (5, name in splitting)
-    assert len(headlines(done.stderr)) == 5
+    assert (dialect.why_whole() is None) == (name in splitting)
+    assert [printed.count("-Wunused") or printed.count("warning: ") for printed in (done.stderr, plain.stderr)] == [
+        5,
+        5,
+    ]
     # Compiled whole, it names a part in place of the generated file.
     assert located_lines(done.stderr) == located_lines(plain.stderr) or name not in splitting
     dialect.flags.append("-Werror")
