@@ -17,8 +17,8 @@ CMAKE_TREES = ("cmake", "dialect/fast")
 LEFT_OUT = re.compile(
     # Ninja's logs hold hashes of commands, and so of paths.
     r"\.ninja_|__pycache__|every-key"
-    # CMake's own files, other than the placeholders of a split file's steps.
-    rf"|^({'|'.join(CMAKE_TREES)})/(?!\.odsbuild/|.*\.ninja$|[^/]*\.(inc|md)$|CMakeFiles/split/.*\.cpp$)"
+    # CMake's own files.
+    rf"|^({'|'.join(CMAKE_TREES)})/(?!\.odsbuild/|.*\.ninja$|[^/]*\.(inc|md)$)"
     # What the compiler makes. A precompiled header takes megabytes.
     r"|/(main|tool|(Ops|Unjoined)\.\d)$|\.(o|gch)$"
 )

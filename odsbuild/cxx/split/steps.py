@@ -13,7 +13,7 @@ from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.split.joining import PieceJoin
 from odsbuild.cxx.split.partition import SplitDirectory, write_output
 from odsbuild.cxx.split.pieces import Piece
-from odsbuild.support.files import read_bytes, remove
+from odsbuild.support.files import read_bytes, remove, write_atomically
 from odsbuild.support.finished import Finished
 from odsbuild.support.sealed import read_document, write_document
 
@@ -39,15 +39,21 @@ def answer_in_pieces(
         dependencies = _work_ahead(directory, int(number), shard_steps) if number.isdigit() else []
         write_output(request, _empty_object(directory), [command.source, *dependencies])
     elif step is not None:
-        write_output(request, b"", _work_ahead(SplitDirectory(request, ops_per_shard), step, shard_steps))
+        directory = SplitDirectory(request, ops_per_shard)
+        write_output(request, b"", dependencies := _work_ahead(directory, step, shard_steps))
+        if command.depfile and not dependencies:
+            # A file that never exists makes the build run the step again.
+            write_atomically(command.depfile, command.depfile_text([directory.file("unknown")]))
     else:
         return _finish(SplitDirectory(request, ops_per_shard), verifies)
     return Finished(0, b"", b""), ()
 
 
 def _work_ahead(directory: SplitDirectory, step: int, shard_steps: int) -> list[str]:
-    """Compile the rest, or a step's share of the shards. Returns the files on which it depends what those are."""
+    """Compile the rest, or a step's share of the shards. Returns the files that decide what those are, if known."""
     partition = _partition_of(directory)
+    if partition["refusal"] and partition["refusal"][0] in ("input_changed", "preprocessor_failed"):
+        return []
     for piece in partition["pieces"]:
         if step == (piece["number"] and (piece["number"] - 1) % shard_steps + 1):
             Piece(directory, partition, piece).make_ahead()

@@ -40,6 +40,7 @@ VARIANTS = {
     "reused": """add_library(first STATIC src/empty.cpp)
                  target_precompile_headers(first PRIVATE <initializer_list>)
                  target_precompile_headers(ops REUSE_FROM first)""",
+    "long": "set(CMAKE_NINJA_FORCE_RESPONSE_FILE ON)",
     "scanned": "target_compile_features(ops PUBLIC cxx_std_20)",
 }
 
@@ -123,6 +124,15 @@ def test_the_steps_follow_a_change_of_flags_and_no_other_run_of_cmake(toy):
     assert compiles() - before == 6
     assert "no work to do" not in run(["ninja", "ops"], tree).text
     assert compiles() - before == 6
+
+
+def test_the_steps_run_again_once_a_missing_include_is_mended(toy):
+    header = (toy.root / "include/Ops.h").read_text()
+    toy.write("include/Ops.h", f'#include "Slip.h"\n{header}')
+    tree = configure(toy, "tree", "", FAST)
+    assert "Slip.h" in run(["ninja", "-k0", "ops"], tree, status=1).text
+    toy.write("include/Ops.h", header)
+    assert_built_by_steps(tree, 6, 1)
 
 
 def test_a_command_that_is_passed_through_leaves_the_steps_idle(toy):
