@@ -1,7 +1,7 @@
 """A client of GNU Make's jobserver: a pipe that holds one byte, a token, for each job that may still start.
 
 Every process owns one slot without a token, and takes a token only if one is free. The exception is a step of a Ninja
-that cannot use the jobserver: it waits for its turn.
+that we started with more jobs than may run: it waits for its turn.
 """
 
 from __future__ import annotations

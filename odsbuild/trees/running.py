@@ -61,8 +61,8 @@ def run_ninja(command: list[str], directory: str, jobs: int | None, output: IO[s
 def within_limit(command: list[str], directory: str, jobs: int | None) -> Iterator[tuple[list[str], dict[str, str]]]:
     """A Ninja command with the user's job limit, and its environment.
 
-    A Ninja that cannot use the jobserver starts many steps, each of which waits for a token. If some would not wait,
-    the tokens that are free now are held for it instead.
+    Under a jobserver Ninja starts many steps, each of which waits for a token. If some would not wait, Ninja takes the
+    tokens itself, though only when a step ends. For one that cannot, those that are free now are held.
     """
     ninja, *arguments = command
     environment, address = jobserver.without_jobserver(), jobserver.address()
@@ -71,12 +71,12 @@ def within_limit(command: list[str], directory: str, jobs: int | None) -> Iterat
         return
     with closing(jobserver.Jobserver()) as tokens:
         environment[jobserver.ADDRESS_VARIABLE] = address
-        if tokens.is_in_reach and address.startswith(jobserver.FIFO) and _is_client(ninja, directory):
-            yield command, dict(os.environ)
-        elif tokens.is_in_reach and _all_take_turns(command, directory):
+        if tokens.is_in_reach and _all_take_turns(command, directory):
             with tempfile.NamedTemporaryFile(prefix="odsbuild-slot-") as slot:
                 environment[jobserver.SLOT_VARIABLE] = slot.name
                 yield [ninja, f"-j{core_count() + 2}", *arguments], environment
+        elif tokens.is_in_reach and address.startswith(jobserver.FIFO) and _is_client(ninja, directory):
+            yield command, dict(os.environ)
         else:
             jobs = 1
             while jobs <= core_count() and tokens.take():

@@ -156,6 +156,7 @@ def test_build_uses_tokens_that_come_free_and_no_more(request, tokens, batches):
     assert (most_at_once(project), tokens.drain()) == (2, b"x")
 
 
+@pytest.mark.portable
 def test_a_step_that_would_not_wait_for_a_token_keeps_to_the_limit_too(cmake_project, tokens):
     project = cmake_project.declare(own_rules(cmake_project, "env"))
     project.configure()
