@@ -22,7 +22,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.pass_files import EDITS, find_compiler, lay_out
+from benchmarks.pass_files import find_compiler
+from benchmarks.pass_project import EDITS, TWELVE
 from benchmarks.workload import Edit
 from odsbuild.backends.mlir import Mlir, find_mlir
 
@@ -48,7 +49,7 @@ class Checkout:
         self._launcher = launcher
         self._compiler = compiler
         self._mlir = mlir
-        lay_out(self.source)
+        TWELVE.lay_out(self.source)
         (self.tree / "Toy").mkdir(parents=True)
         self.generate()
 
