@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _KIND = "scan"
-_VERSION = "6"
+_VERSION = "7"
 
 
 class ScannedFile:
@@ -33,12 +33,14 @@ class ScannedFile:
         self.tested: list[tuple[str, bool]] = fields[4]
         # Why a compile that reads it cannot be repeated, as one of `REASONS`.
         self.reason_not_stored: str = fields[5]
+        # Whether it may change a macro in a way that the preprocessor's output does not show.
+        self.restores_macros: bool = fields[6]
 
 
 def scan(text: bytes) -> list[Any]:
     from odsbuild.cxx.text.directives import included_by
 
-    return [is_generated(text), *included_by(text)]
+    return [is_generated(text), *included_by(text), b"pop_macro" in text]
 
 
 class ScanCache:

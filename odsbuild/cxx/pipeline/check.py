@@ -59,7 +59,8 @@ class Checker:
         changed = [
             number
             for number, earlier in edit.changed.items()
-            if visits[number].fact and (self._minds_comments or visits[number].fact != edit.old.visits[earlier].fact)
+            if number and visits[number].fact
+            if self._minds_comments or visits[number].fact != edit.old.visits[earlier].fact
         ]
         for number in self._outermost_first([*changed, *edit.affected]):
             passed = [(context, check) for context, check in self._passed if self._place_in(check, number)]

@@ -35,6 +35,7 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
         new = _unit_now(view, old, changed)
         if new is None or new.messages != old.messages:
             return [("file_changed", path, "") for path in changed]
+        view.adopt(stored, new)
         edit = Edit(old, new)
         reasons = edit.used_changes() or list(_held_changes(view, hit, edit, changed))
         reasons = reasons or Checker(view, new).objections(edit, stored)
@@ -48,6 +49,8 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
         return [("file_changed", path, "") for path in changed]
     stored.inputs.update({path: view.disk.digest(path) for path in changed})
     stored.signatures = list(map(view.scans.signature_of, stored.inputs))
+    if any(view.scans.get(path).restores_macros for path in changed):
+        stored.directives = ""
     stored.is_exact &= view.request.mode.is_exact
     stored.save(cache)
     view.scans.save()

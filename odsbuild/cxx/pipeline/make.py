@@ -19,8 +19,10 @@ def make(request: CompileRequest) -> Result:
         # A skip loads none of these.
         from odsbuild.cxx.pipeline.attempts import first_accepted
         from odsbuild.cxx.pipeline.prepare import Attempts
+        from odsbuild.cxx.pipeline.revision import revise
         from odsbuild.cxx.pipeline.storing import CompileWriter
 
+        revise(view)
         delivery.note_earlier_outputs()
         for is_again in (False, True):
             attempts = Attempts(view, is_plain=is_again)

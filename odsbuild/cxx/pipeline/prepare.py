@@ -45,7 +45,7 @@ class Attempts:
         if unit is None or all(visit.kind != GENERATED for visit in unit.visits):
             return None
         try:
-            chosen = SliceSet(unit, view.output().stdout, view.request.notes)
+            chosen = SliceSet(unit, view.request.notes)
             self.whole = chosen.whole
             if not chosen.headers:
                 return None

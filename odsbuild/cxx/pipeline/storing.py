@@ -103,26 +103,29 @@ class CompileWriter:
             stored.tracked, stored.codes, stored.whole = same.tracked, same.codes, same.whole
             stored.declarations = same.declarations
             return
-        try:
-            stored.lookups = view.scanner().lookups(run.dependencies)
-        except UnrepeatableError as problem:
-            self._obstacle = str(problem)
-        view.scans.save()
+        if (earlier := view.earlier) and earlier.inputs.keys() == set(run.dependencies):
+            stored.lookups, stored.found = earlier.lookups, earlier.found
+        else:
+            try:
+                stored.lookups = view.scanner().lookups(run.dependencies)
+            except UnrepeatableError as problem:
+                self._obstacle = str(problem)
+            stored.found = stored.lookups.find(view.disk, run.dependencies, view.started_ns)
         stored.inputs = {path: view.disk.digest(path) for path in run.dependencies}
         if not all(stored.inputs.values()):
             raise PassThroughError("unreadable_input")
-        stored.found = stored.lookups.find(view.disk, run.dependencies, view.started_ns)
         if view.request.cache.mode == "on" or not view.request.mode.is_exact:
             self._describe_unit()
+        view.scans.save()
 
     def _describe_unit(self) -> None:
         from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
         from odsbuild.cxx.slicing.reach import FileReach
         from odsbuild.cxx.slicing.unit import LIBRARY, LostError
 
-        view, stored = self._view, self.stored
-        output = view.output()
-        self._obstacle = self._obstacle or ("not_preprocessed" if output.status else unrepeatable_in(output.stdout))
+        view, stored, earlier = self._view, self.stored, self._view.earlier
+        if not (earlier or self._obstacle):
+            self._obstacle = "not_preprocessed" if view.output().status else unrepeatable_in(view.output().stdout)
         self._unit = view.unit()
         try:
             if self._unit:
@@ -131,9 +134,14 @@ class CompileWriter:
             stored.tracked = {}
         # GCC's depfile leaves out what a precompiled header holds.
         held = [each.path for each in self._unit.visits if each.kind == LIBRARY] if self._unit and stored.pinned else []
-        for path in {*stored.inputs, *held} - stored.tracked.keys():
+        paths = {*stored.inputs, *held}
+        if earlier and earlier.directives and earlier.inputs.keys() == stored.inputs.keys():
+            paths.intersection_update([*earlier.whole, *stored.tracked])  # The others are known to be ordinary.
+        for path in paths - stored.tracked.keys():
             if view.scans.get(path).is_generated:
                 stored.whole[path] = "it is inside the precompiled header" if stored.pinned else "it is not tracked"
+        if self._unit and not any(view.scans.get(path).restores_macros for path in paths):
+            stored.directives = view.directives
 
 
 def note_unit(view: CompileView, stored: StoredCompile, unit: TranslationUnit, reach: FileReach | None) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from odsbuild.cxx.inputs.include_scan import IncludeScanner
     from odsbuild.cxx.inputs.origins import HeaderOrigins
     from odsbuild.cxx.slicing.unit import DeclarationStore, TranslationUnit
+    from odsbuild.cxx.store.history import StoredCompile
     from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
     from odsbuild.support.finished import Finished
 
@@ -30,6 +31,9 @@ class CompileView:
         self.started_ns = file_system_time(lock)
         self.disk = disk or Disk()
         self.scans = ScanCache(request.cache, self.disk, self.started_ns, request.toolchain.own_directories)
+        # The key of the source file's directives, and a stored compile that has the same ones in all its files.
+        self.directives = ""
+        self.earlier: StoredCompile | None = None
         self._precompiled: list[str] | None = None
         self._output: Finished | None = None
         self._preprocessed: Preprocessed | None = None
@@ -37,6 +41,10 @@ class CompileView:
         self._store: DeclarationStore | None = None
         self._origins: HeaderOrigins | None = None
         self._libraries: dict[str, str] = {}
+
+    def adopt(self, earlier: StoredCompile, unit: TranslationUnit) -> None:
+        """Take a unit that was worked out from an earlier compile's, in place of a run of the preprocessor."""
+        self.earlier, self._units = earlier, [unit]
 
     def has_changed(self, paths: list[str]) -> bool:
         """Whether any of the files was written since this view was opened."""

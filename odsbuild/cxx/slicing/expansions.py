@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 from odsbuild.cxx.slicing.declarations import VERSION
-from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit, Visit
+from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
@@ -36,15 +36,12 @@ class Expansions:
 
     def recall(self) -> TranslationUnit | None:
         """The unit as the preprocessor would give it now, if that is known."""
-        old, store = self._old, self._store
-        new = TranslationUnit(store, list(old.visits), old.macros, old.messages)
+        new = self._old
         for path, key in self._keys.items():
-            if (entry := store.cache.get(_KIND, key)) is None:
+            if (entry := self._store.cache.get(_KIND, key)) is None:
                 return None
             for number, text in zip(self._numbers[path], entry["texts"], strict=True):
-                new.visits[number] = visit = Visit(*old.visits[number].row())
-                visit.text, visit.content = text, store.disk.digest(path)
-                new.refresh_fact(visit)
+                new = new.with_text(number, path, text)
         return new
 
     def remember(self, new: TranslationUnit) -> None:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
         visits: list[list[Any]]
         macros: str
         messages: str
+        included_macros: dict[str, tuple[int, int]]
+        shared_names: list[str]
 
 
 # The kinds of file. The first three are tracked by declaration.
@@ -140,17 +142,44 @@ class TranslationUnit:
         self.visits = visits
         self.macros = macros
         self.messages = messages
+        # By the number of an #include line in the source file, which of the macro lines it brought.
+        self.included_macros: dict[str, tuple[int, int]] = {}
+        # The names in #include lines that stand for a generated header, and also for another file.
+        self.shared_names: list[str] = []
+
+    def with_text(self, number: int, path: str, text: str) -> TranslationUnit:
+        """A copy in which that visit is to the file as it is now, and has that blob for its text. Raises LostError."""
+        unit = TranslationUnit(self.store, list(self.visits), self.macros, self.messages)
+        unit.included_macros, unit.shared_names = self.included_macros, self.shared_names
+        unit.visits[number] = visit = Visit(*self.visits[number].row())
+        visit.path, visit.text, visit.content = path, text, self.store.disk.digest(path)
+        unit.refresh_fact(visit)
+        return unit
+
+    def with_source(self, path: str, text: bytes) -> TranslationUnit | None:
+        """A copy with another lined text for the source file. None if that changes what a header is inside."""
+        unit = self.with_text(0, path, self.store.add_text(text))
+        before, after = ([row[3] >= 0 for row in each.listed(0).includes] for each in (self, unit))
+        return unit if before == after and not unit.listed(0).has_hidden_pragmas else None
 
     def to_bytes(self) -> bytes:
         rows = [visit.row() for visit in self.visits]
-        document: UnitDocument = {"visits": rows, "macros": self.macros, "messages": self.messages}
+        document: UnitDocument = {
+            "visits": rows,
+            "macros": self.macros,
+            "messages": self.messages,
+            "included_macros": self.included_macros,
+            "shared_names": self.shared_names,
+        }
         return quickjson.dumps(document)
 
     @staticmethod
     def from_bytes(store: DeclarationStore, data: bytes) -> TranslationUnit:
         document: UnitDocument = quickjson.loads(data)
         visits = [Visit(*row) for row in document["visits"]]
-        return TranslationUnit(store, visits, document["macros"], document["messages"])
+        unit = TranslationUnit(store, visits, document["macros"], document["messages"])
+        unit.included_macros, unit.shared_names = document.get("included_macros", {}), document.get("shared_names", [])
+        return unit
 
     def listed(self, number: int) -> DeclarationList:
         return self.store.declarations(self.visits[number])
@@ -219,7 +248,7 @@ def read_unit(
         visits[visit.parent].end = max(visits[visit.parent].end, visit.end)
         if visit.kind in TRACKED or number in listed:
             listed.update((number, visit.parent))
-    macros, marks = _macros_of(preprocessed, {preprocessed.visits[number] for number in listed})
+    macros, marks, gaps = _macros_of(preprocessed, {preprocessed.visits[number] for number in listed})
     unit = TranslationUnit(store, visits, store.add_text(macros), digest(messages))
     includes: dict[FileVisit, tuple[int, str]] = {}
     for each, number in numbers.items():
@@ -239,23 +268,32 @@ def read_unit(
             visit.fact = store.disk.digest(each.path)[:_FACT_LENGTH] if visit.kind == STANDARD else fingerprint
             visit.text = visit.text or fingerprint
             store.library.get(visit.path, visit.text, each.lined_text)
+    entered = {includes[each][0]: each.runs_before for each in preprocessed.visits[0].children if each.runs_before}
+    unit.included_macros = {str(ordinal): gaps[runs] for ordinal, runs in entered.items()}
+    spelled = [(visit.spelling[1:-1], visit.path) for visit in visits if visit.kind == GENERATED]
+    named = preprocessed.included_names()
+    unit.shared_names = sorted({each[0] for each in spelled if named.count(each[0]) != spelled.count(each)})
     store.library.save()
     return unit
 
 
-def _macros_of(preprocessed: Preprocessed, wanted: set[FileVisit]) -> tuple[bytes, dict[FileVisit, list[int]]]:
-    """The macro lines, and the `marks` of those visits."""
+def _macros_of(
+    preprocessed: Preprocessed, wanted: set[FileVisit]
+) -> tuple[bytes, dict[FileVisit, list[int]], list[tuple[int, int]]]:
+    """The macro lines, the `marks` of those visits, and which of the lines come before each run of the source file."""
     from odsbuild.cxx.text.preprocessed import has_code, macro_lines
 
     lines, unread = macro_lines(preprocessed.prelude), []
     marks: dict[FileVisit, list[int]] = {}
-    for visit, run in preprocessed.runs:
+    gaps, since = [], len(lines)
+    for visit, run in [*preprocessed.runs, (preprocessed.visits[0], b"")]:
         unread.append(run)
         if visit in wanted:
             lines += macro_lines(b"".join(unread[:-1]))
+            gaps += [] if visit.parent else [(since, len(lines))]
             own = marks.setdefault(visit, [len(lines), -1, 0])
             if own[1] < 0 and has_code(run):
                 own[1] = len(lines)
             lines += macro_lines(run)
-            own[2], unread = len(lines), []
-    return b"".join(lines), marks
+            own[2], unread, since = len(lines), [], since if visit.parent else len(lines)
+    return b"".join(lines), marks, gaps

@@ -22,12 +22,13 @@ if TYPE_CHECKING:
         records: list[list[str]]  # the digest of the source file and the blob of a StoredCompile
 
 
-_HISTORY_KIND = "compile"
+_HISTORY_KIND, _DIRECTIVES_KIND = "compile", "directives"
 _HISTORY_LENGTH = 16
 # The fields of a StoredCompile's blob, but for `lookups`. One that an earlier release did not write keeps its default.
 _FIELDS = (
     *("inputs", "signatures", "pinned", "found", "unit", "tracked", "codes", "declarations", "whole"),
     *("outputs", "stdout", "stderr", "seconds", "cpu_seconds", "is_exact", "base", "sliced", "parts", "obstacle"),
+    "directives",
 )
 
 
@@ -65,12 +66,22 @@ class StoredCompile:
         self.parts = ""
         # Why the compiler was given no slices in fast mode, as one of `REASONS`.
         self.obstacle = ""
+        # The key of its source file's directives, unless another text with those could have other headers.
+        self.directives = ""
         # Its own blob, once it is stored.
         self.blob = ""
 
     def save(self, cache: Cache) -> None:
         document = {field: getattr(self, field) for field in _FIELDS}
         self.blob = cache.put_blob(quickjson.dumps({**document, "lookups": self.lookups.to_json()}))
+        if self.directives:
+            cache.put(_DIRECTIVES_KIND, self.directives, {"record": self.blob})
+
+    @staticmethod
+    def with_directives(cache: Cache, key: str) -> StoredCompile | None:
+        """The latest whose source file had those directives."""
+        entry = cache.get(_DIRECTIVES_KIND, key)
+        return StoredCompile.load(cache, entry["record"]) if entry else None
 
     @staticmethod
     def load(cache: Cache, blob: str) -> StoredCompile | None:

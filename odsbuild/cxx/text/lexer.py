@@ -28,6 +28,7 @@ _NUMBER_BEFORE = re.compile(r"(?<![\w$])\d[\w.']*\Z")
 _SPLICE = re.compile(r"\\[ \t\r\f\v]*\n")
 _TRIGRAPH = re.compile(r"\?\?[=/'()!<>-]")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
+_DIRECTIVE_LINE = re.compile(r"\n[ \t\f\v]*+(#[^\r\n]*+)")
 _LONGEST_NUMBER = 160
 
 
@@ -133,6 +134,12 @@ class MaskedText:
         if literal is None:
             raise NotUnderstoodError("it holds a stray quote or backslash")
         return literal.end(), LITERAL
+
+
+def directive_spans(written: str) -> list[tuple[int, int]]:
+    """Where each directive of a file starts and ends, in any branch. Raises NotUnderstoodError."""
+    joined = _SPLICE.sub(lambda splice: " " * len(splice[0]), written)
+    return [(found.start(1) - 1, found.end() - 1) for found in _DIRECTIVE_LINE.finditer(f"\n{MaskedText(joined).code}")]
 
 
 def _within(spans: list[tuple[int, int]], start: int, end: int) -> list[tuple[int, int]]:

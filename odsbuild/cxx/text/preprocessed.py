@@ -94,10 +94,15 @@ class Preprocessed:
         self.by_path: dict[str, list[FileVisit]] = {}
         # The compiler's own text: the predefined macros, and those of the command line.
         self.prelude = b""
+        self._output = output
         self._read(_MARKER.split(b"\n" + output))
 
     def size_of(self, path: str) -> int:
         return sum(len(run) for visit in self.by_path[path] for run in visit.runs)
+
+    def included_names(self) -> list[str]:
+        """The name in each #include line, without its delimiters."""
+        return [os.fsdecode(name[1:-1]) for name in INCLUDE_LINE.findall(self._output)]
 
     def rewritten(self, text_of: Callable[[FileVisit], bytes]) -> bytes:
         """Input for the compiler proper, in which each visit has the lined text that `text_of` gives."""
@@ -108,7 +113,7 @@ class Preprocessed:
             if isinstance(visit, bytes):
                 parts.append(visit)
                 continue
-            name = b'"%s"' % os.fsencode(visit.path).replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+            name = quoted_path(visit.path)
             stretches = INCLUDE_LINE.split(b"\n" + text_of(visit).replace(OWN_NAME, name))[::2]
             includes, line = visit.includes(), 1
             own: list[FileVisit | bytes] = [b"# 1 %s\n" % name]
@@ -167,6 +172,11 @@ def macro_lines(text: bytes) -> list[bytes]:
 
 def macros_changed_in(text: bytes) -> list[bytes]:
     return _MACRO_CHANGE.findall(text)
+
+
+def quoted_path(path: str) -> bytes:
+    """The name of a file as a line marker or `#line` has it."""
+    return b'"%s"' % os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
 
 
 def marked_path(name: bytes) -> str:

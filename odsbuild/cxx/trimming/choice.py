@@ -14,7 +14,6 @@ from odsbuild.cxx.slicing.sections import parsed_header
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD
 from odsbuild.cxx.text.macros import MacroTable
-from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
 from odsbuild.cxx.text.words import words
 from odsbuild.cxx.trimming.slices import make_slice
 
@@ -48,15 +47,15 @@ class SlicedHeader:
 
 
 class SliceSet:
-    """The slices of one unit, whose preprocessor gave that `output`. Raises LostError."""
+    """The slices of one unit. Raises LostError."""
 
-    def __init__(self, unit: TranslationUnit, output: bytes, cache: Cache) -> None:
+    def __init__(self, unit: TranslationUnit, cache: Cache) -> None:
         self._unit = unit
         self._macros = macros = MacroTable(unit.store.text(unit.macros))
         self._lines: dict[int, list[bytes]] = {}
         # By path, why a generated header goes through whole.
         self.whole: dict[str, str] = {}
-        self.headers = self._candidates(output, cache)
+        self.headers = self._candidates(cache)
         library = " ".join(row[0] for _, row in unit.library_rows())
         named = set(library.split()) | self._contested_names()
         self.usage = UsedNames(named, macros.names, macros.names - self._harmless_macros())
@@ -110,9 +109,8 @@ class SliceSet:
                     claims.setdefault((f"{outer}::{each.namespace}".strip(":"), each.name), []).append(claim)
         return {name for (_, name), made in claims.items() if made[0][0] != made[-1][0] and not _agree(made)}
 
-    def _candidates(self, output: bytes, cache: Cache) -> list[SlicedHeader]:
+    def _candidates(self, cache: Cache) -> list[SlicedHeader]:
         unit, macros = self._unit, self._macros
-        includes = Counter(os.fsdecode(name[1:-1]) for name in INCLUDE_LINE.findall(output))
         by_path: dict[str, dict[int, list[str]]] = {}
         for number, visit in enumerate(unit.visits):
             if visit.kind == GENERATED:
@@ -124,11 +122,11 @@ class SliceSet:
                 self.whole[path] = parsed
                 continue
             found.append(header := SlicedHeader(path, unit.visits[min(visits)].spelling[1:-1], parsed, visits))
-            if obstacle := self._obstacle(header, includes[header.spelling]):
+            if obstacle := self._obstacle(header):
                 self.whole[path] = obstacle
         return found
 
-    def _obstacle(self, header: SlicedHeader, include_lines: int) -> str:
+    def _obstacle(self, header: SlicedHeader) -> str:
         """Why a copy in an earlier include directory could not stand in for it, if so."""
         unit = self._unit
         for visit in (unit.visits[number] for number in header.visits):
@@ -139,7 +137,7 @@ class SliceSet:
                 return "it is found beside the file that includes it"
             if (visit.spelling[1:-1], visit.is_system) != (header.spelling, self._is_system(header)):
                 return "it is included in two ways"
-        if include_lines != len(header.visits):
+        if header.spelling in unit.shared_names:
             return "its name also stands for another file"
         inactive = set(header.parsed.sections).difference(header.parsed.active_sections(header.guards))
         if any(

@@ -1,0 +1,90 @@
+"""Finds the unit of an edited source file without reading its headers again.
+
+A file that has the directives of an earlier compile has its headers too, if those are unchanged. So the preprocessor is
+given only the file's own text, with each #include line replaced by the macros that it brought. A cache entry of the
+kind `directives` names the latest such compile. It may be that of another file, as with the shards of a split one.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
+from odsbuild.cxx.pipeline.view import CompileView
+from odsbuild.cxx.slicing.declarations import VERSION
+from odsbuild.cxx.slicing.unit import LostError, TranslationUnit
+from odsbuild.cxx.store.history import StoredCompile
+from odsbuild.cxx.store.parts import write_in_place
+from odsbuild.cxx.text.lexer import NotUnderstoodError, directive_spans
+from odsbuild.cxx.text.macros import MacroTable
+from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, macro_lines, quoted_path
+from odsbuild.cxx.text.words import words
+from odsbuild.support.hashing import digest_fields
+
+_STEM = "odsbuild-revised"
+_INCLUDE = re.compile(rb"#\s*include\b")
+# What these expand to depends on more than the macros that are defined.
+_STATEFUL = ("__COUNTER__", "__BASE_FILE__")
+
+
+def revise(view: CompileView) -> None:
+    """Tell the view the key of its source file's directives and, if an earlier compile had those, its unit."""
+    request, command = view.request, view.request.command
+    content = (view.disk.read(command.source) or b"").removeprefix(b"\xef\xbb\xbf")
+    try:
+        spans = directive_spans(content.decode("latin-1"))
+    except NotUnderstoodError:
+        return
+    lines = [content[start:end].decode("latin-1") for start, end in spans]
+    setting = [str(value) for part, value in request.key_parts.items() if part != "command"]
+    setting += [*request.toolchain.wrapper_flags, *command.flags, os.path.dirname(command.source)]
+    view.directives = digest_fields(VERSION, *setting, *lines)
+    if not view.earlier and (earlier := StoredCompile.with_directives(request.cache, view.directives)):
+        try:
+            unit = _revised_unit(view, earlier, content, [each for each in spans if _INCLUDE.match(content, each[0])])
+        except LostError:
+            return
+        if unit:
+            view.adopt(earlier, unit)
+
+
+def _revised_unit(
+    view: CompileView, earlier: StoredCompile, content: bytes, includes: list[tuple[int, int]]
+) -> TranslationUnit | None:
+    """None in doubt. `includes` are the places of the #include lines in the `content`. Raises LostError."""
+    source, store = view.request.command.source, view.store()
+    old = TranslationUnit.from_bytes(store, store.text(earlier.unit))
+    changed = set(map(os.path.abspath, earlier.changed_inputs(view.disk))) - {os.path.abspath(old.visits[0].path)}
+    if changed or any(earlier.other_changes(view.disk)):
+        return None
+    # The preprocessor printed only those that it obeyed.
+    printed = [found[0] for found in INCLUDE_LINE.finditer(b"\n" + store.text(old.visits[0].text))]
+    macros = store.text(old.macros)
+    if len(printed) != len(includes) or _keeps_state(content, macros):
+        return None
+    lines, workspace = macro_lines(macros), view.request.workspace
+    parts, done = [b"#line 1 %s\n" % quoted_path(source)], 0
+    for ordinal, (start, end) in enumerate(includes):
+        first, last = old.included_macros.get(str(ordinal), (0, 0))
+        write_in_place(workspace.temporary(f"{_STEM}-{ordinal}"), b"".join([*lines[first:last], b"\n"]))
+        stand_in = b'#include "%s-%d"' % (_STEM.encode(), ordinal)
+        parts += [content[done:start], stand_in, b"\n" * content.count(b"\n", start, end)]
+        done = end
+    write_in_place(path := workspace.temporary(f"{_STEM}.cpp"), b"".join([*parts, content[done:]]))
+    beside = ["-iquote", os.path.dirname(source) or "."]
+    finished = view.request.compiler.preprocess([*beside, *view.request.command.flags, "-w", path])
+    if finished.status or unrepeatable_in(finished.stdout) or not (visits := Preprocessed(finished.stdout).visits):
+        return None
+    visits[0].path = source
+    stretches = INCLUDE_LINE.split(b"\n" + visits[0].lined_text())[::2]
+    if len(stretches) != len(printed) + 1:
+        return None
+    text = b"".join(stretch + line for stretch, line in zip(stretches, [*printed, b""], strict=True))
+    return old.with_source(source, text[1:])
+
+
+def _keeps_state(content: bytes, macros: bytes) -> bool:
+    if not any(name.encode() in text for name in _STATEFUL for text in (content, macros)):
+        return False
+    return not MacroTable(macros).reach_of(words(content)).isdisjoint(_STATEFUL)
