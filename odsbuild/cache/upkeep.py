@@ -44,7 +44,7 @@ def _children(directory: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _all_files(root: str) -> list[StoredFile]:
+def all_files(root: str) -> list[StoredFile]:
     files = [file for kind in _children(root) for shard in _children(kind.path) for file in _files_in(kind.name, shard)]
     return sorted(files, key=lambda file: file.last_used)
 
@@ -71,7 +71,7 @@ def _files_in(kind: str, shard: os.DirEntry[str]) -> list[StoredFile]:
 
 def stored_files(root: str) -> list[StoredFile]:
     """Every entry and blob, the least recently used first."""
-    return [file for file in _all_files(root) if file.key]
+    return [file for file in all_files(root) if file.key]
 
 
 def is_intact(file: StoredFile) -> bool:
@@ -88,16 +88,15 @@ def prune(
     root: str, *, max_size: int | None = None, older_than: float | None = None, dry_run: bool = False
 ) -> list[StoredFile]:
     """Remove what was unused for `older_than` seconds, then the least recently used down to `max_size`."""
-    files = _all_files(root)
+    files = all_files(root)
     size = sum(file.size for file in files)
     now = time.time()
     removed = []
     for file in files:
         age = now - file.last_used
-        if file.key:
-            unwanted = (older_than is not None and age > older_than) or (max_size is not None and size > max_size)
-        else:
-            unwanted = age > _ABANDONED_SECONDS
+        unwanted = (older_than is not None and age > older_than) or (max_size is not None and size > max_size)
+        if not file.key:
+            unwanted = age > _ABANDONED_SECONDS or (unwanted and not file.path.endswith(TEMPORARY_SUFFIX))
         if unwanted and (dry_run or file.remove()):
             size -= file.size
             removed.append(file)

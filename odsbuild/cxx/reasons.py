@@ -5,6 +5,10 @@ A reason is the last word of a counter. The comments in `REASONS` give the words
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 WHOLE_HEADER = "whole_header"
 REFUSED_WHOLE = "refused_whole"
 LISTED_SOURCE = "listed_source"
@@ -129,10 +133,14 @@ REASONS = {
     ),
     # cxx.no_base: the file gets no precompiled base. `file_error`, `compile_failed` and `input_changed` count here too.
     "not_worth_it": ("The file has few outside headers, or too few compiles share them so far.", _NOTHING),
-    "header_differs": ("An outside header expands to something else in this file.", _MOVE_BELOW),
+    "header_differs": ("A header expands to something else in this file.", _MOVE_BELOW),
     "text_differs": ("The file's text would change if the base's macros came first.", _MOVE_BELOW),
     "macro_clash": ("The file or a -D option sets a macro that the base sets too.", "Rename the macro."),
-    "not_at_file_scope": ("An outside header is included in a scope or under a pragma.", "Include it at file scope."),
+    "not_at_file_scope": ("A header is included in a scope or under a pragma.", "Include it at file scope."),
+    "order_matters": (
+        "A header of the project may mean something else if it comes first.",
+        "Make each header include what it uses, and keep using-directives out of headers.",
+    ),
     "doubtful_warning": ("The base may have caused a warning.", "Mend the warning."),
     "failed_before": ("This text of the file has compiled only without the base.", "Put its #include lines first."),
     "not_precompilable": ("A header warns or leaves a pragma in force.", "Name its directory with -isystem."),
@@ -171,6 +179,16 @@ class PassThroughError(Exception):
         super().__init__(reason)
         self.reason = reason
         self.detail = detail
+
+
+class MisfitError(Exception):
+    """A file cannot have a base. A smaller one, without the `culprits`, may do. `subject` is where it showed."""
+
+    def __init__(self, reason: str, subject: str, culprits: Iterable[str]) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.subject = subject
+        self.culprits = set(culprits)
 
 
 class NotSplitError(Exception):

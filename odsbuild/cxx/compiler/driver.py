@@ -82,6 +82,8 @@ class Compiler:
         self.forgets_clashing_macros = not self._is_gcc
         # Whether a static function that is never defined gets the symbol of an external one.
         self.exports_undefined_statics = self._is_gcc
+        # GCC cannot read one precompiled header while it makes another.
+        self.chains_precompiled_headers = not self._is_gcc
         self._quiet = [] if self._is_gcc else ["-Qunused-arguments"]
 
     def front_end_key(self) -> list[str]:
@@ -150,16 +152,16 @@ class Compiler:
     def check_preprocessed(self, path: str, output: str) -> Finished:
         return self.check([*self._command.toolchain_arguments, "-w", "-x", "c++-cpp-output", path], output)
 
-    def compile(self, flags: list[str], depfile: str) -> CompilerRun:
-        """Run the user's command with `flags` ahead of its own, and a temporary `depfile`. Raises PassThroughError.
+    def compile(self, flags: list[str], last: list[str], depfile: str) -> CompilerRun:
+        """Run the user's command with `flags` ahead of its own and the `last` ones after, and a temporary `depfile`.
 
-        The compiler writes the outputs itself, so they hold their own names and no temporary one.
+        The compiler writes the outputs itself, so they hold their own names. Raises PassThroughError.
         """
         command = self._command
         before = list(map(signature, command.outputs))
         own_flags = ["-MD", "-MT", _DEPFILE_TARGET, "-MF", depfile, "-c", "-o", command.output]
         finished = _run_holding_locks(
-            [*command.program, *flags, *command.idle_module_arguments, *command.arguments, *own_flags]
+            [*command.program, *flags, *command.idle_module_arguments, *command.arguments, *last, *own_flags]
         )
         listing = read_bytes(depfile)
         remove(depfile)

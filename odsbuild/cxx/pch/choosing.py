@@ -1,81 +1,148 @@
 """Decides whether one more base would pay, and which headers it should hold.
 
-The latest compiles stand for those to come. A base is taken to save each compile that can use it its own weight, which
-goes by the size of its preprocessed text. A set of compiles is an integer with one bit for each.
+The latest compile of each file stands for those to come. A base is taken to save each compile that can use it its own
+weight, which goes by the size of its preprocessed text. A set of compiles is an integer with one bit for each.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from odsbuild.cxx.pch.tally import MOST_BASES, HeaderTally
+from odsbuild.cxx.pch.applicant import Applicant
+from odsbuild.cxx.pch.flags import LIGHTNESS
+from odsbuild.cxx.pch.tally import HeaderTally
 from odsbuild.cxx.store.bases import StoredBase
 
-# A lighter base saves less time than the fit test takes.
+# A base that adds less saves less time than the fit test takes.
 LEAST_WEIGHT = 250_000
+MOST_BASES, MOST_PROJECT_BASES = 6, 12
 # Making a base and testing it, as a multiple of what it saves once.
 _COST = 1.5
-# With no compiles in sight, an author may be waiting for just this one. A base that it can do without must pay better.
-_COST_OF_UPGRADE = 3.0
+# To draft and test a layer takes as long as for a whole base.
+_COST_OF_LAYER = 500_000
+_MOST_LAYERS = 4
 
 
 class BaseChooser:
-    """Chooses for a compile that could have the headers in `weights`. `neighbours` are guesses at compiles to come."""
+    """Chooses among the applicant's `headers`, for a base of the project's or else for an outside one.
+
+    `bases` are the stored ones, and `room` is the greatest weight that the cache can take.
+    """
 
     def __init__(
         self,
+        applicant: Applicant,
         tally: HeaderTally,
         bases: list[StoredBase],
-        weights: dict[str, int],
-        neighbours: list[set[str]],
-        has_base: bool,
+        headers: set[str],
+        is_of_project: bool,
+        room: float,
     ) -> None:
-        self._cost = _COST_OF_UPGRADE if has_base and not neighbours else _COST
-        self._weights = weights
-        self._bases = bases
-        # The lowest bit is this compile, then come the remembered ones, and then the neighbours.
-        first_neighbour = tally.document["compiles"] + 1
-        self._everyone = (1 << first_neighbour + len(neighbours)) - 1
-        self._users = {path: bits << 1 for path, bits in tally.document["users"].items()}
-        for bit, headers in [(0, weights.keys()), *enumerate(neighbours, first_neighbour)]:
-            self._users.update({path: self._users.get(path, 0) | 1 << bit for path in headers})
-        self._offers = [(base.weight, self._users_of(base.inputs)) for base in bases]
-        self._saving = self._saving_of(self._offers)
+        self._weights = {path: applicant.weights[path] for path in headers}
+        # A generated header is light because most of it is sliced away, but a base must compile it all.
+        whole = {path for path in headers if is_of_project and path.endswith(".h.inc") and applicant.is_own(path)}
+        self._costs = {path: weight * (LIGHTNESS if path in whole else 1) for path, weight in self._weights.items()}
+        self._room = room
+        # The lowest bit is this compile, and then come the other files.
+        others = tally.files_but(applicant.name)
+        self._everyone = others << 1 | 1
+        names = {path: applicant.tally_name(path) for path in applicant.weights}
+        self._users = {name: (bits & others) << 1 for name, bits in tally.document["users"].items()}
+        self._users.update({name: self._users.get(name, 0) | 1 for name in names.values()})
+        self._users_by_path = {path: self._users[names[path]] for path in headers}
+        self._offers = {base: (base.weight, self._users_of(base.tally_names)) for base in bases}
+        self._saving = self._saving_of(self._offers.values())
+        self._chains = applicant.request.compiler.chains_precompiled_headers
+        self._parents = {
+            base: sum(map(self._costs.__getitem__, base.inputs))
+            for base in (bases if self._chains else ())
+            if self._offers[base][1] & 1 and headers.issuperset(base.inputs) and len(base.ancestors) + 1 < _MOST_LAYERS
+        }
+        self._rivals = [base for base in bases if base.is_of_project == is_of_project]
+        self._needed = {key for base in bases for key in base.ancestors}
+        self._most = MOST_PROJECT_BASES if is_of_project else MOST_BASES
+        if is_of_project and not self._chains:
+            # Each holds the outside headers again, so they share the room of one.
+            self._most = int(min(self._most, max(1, room / max(sum(self._weights.values()), 1))))
 
-    def best_headers(self, greatest_weight: float) -> set[str]:
+    def best_headers(self) -> set[str]:
         """The headers of the base that would gain most, or none if no base would gain."""
         # Headers that have the same users are always taken together.
-        bundles: dict[int, int] = {}
-        for path, weight in self._weights.items():
-            bundles[self._users[path]] = bundles.get(self._users[path], 0) + weight
+        bundles: dict[int, list[int]] = {}
+        for path, bits in self._users_by_path.items():
+            bundle = bundles.setdefault(bits, [0, 0])
+            bundle[0] += self._weights[path]
+            bundle[1] += self._costs[path]
         best_gain, best_users = 0.0, 0
         for users in {*bundles, *self._ever_fewer(bundles)}:
-            weight = sum(weight for bits, weight in bundles.items() if bits & users == users)
-            if weight <= greatest_weight and (gain := self._gain(weight, users)[0]) > best_gain:
+            weight, cost = map(
+                sum, zip(*(each for bits, each in bundles.items() if bits & users == users), strict=True)
+            )
+            if weight <= self._room and (gain := self._gain(weight, cost, users)[0]) > best_gain:
                 best_gain, best_users = gain, users
-        return {path for path in self._weights if best_users and self._users[path] & best_users == best_users}
+        return {path for path, bits in self._users_by_path.items() if best_users and bits & best_users == best_users}
 
     def pays(self, headers: set[str]) -> bool:
-        return self._gain_of(headers)[0] > 0
+        return self._gain(*self._measure(headers))[0] > 0
+
+    def pays_within(self, headers: set[str], compiles: int, present: StoredBase | None) -> bool:
+        """Whether that many compiles would make up for it, if they had the `present` base otherwise."""
+        weight, cost, users = self._measure(headers)
+        return compiles * (weight - (present.weight if present else 0)) > self._price(cost, users)
+
+    def parent_for(self, headers: set[str]) -> StoredBase | None:
+        """The base that one of these headers can be a layer on."""
+        return max(
+            (base for base in self._parents if headers.issuperset(base.inputs)),
+            key=self._parents.__getitem__,
+            default=None,
+        )
 
     def replaced_by(self, headers: set[str]) -> StoredBase | None:
         """The base that must go to make room for one of these headers, if any."""
-        return self._gain_of(headers)[1]
+        weight, _, users = self._measure(headers)
+        return self._saving_with(weight, users)[1]
 
-    def _gain_of(self, headers: set[str]) -> tuple[float, StoredBase | None]:
-        return self._gain(sum(self._weights.get(path, 0) for path in headers), self._users_of(headers))
+    def _measure(self, headers: set[str]) -> tuple[int, int, int]:
+        users = self._everyone
+        for path in headers:
+            users &= self._users_by_path.get(path, 0)
+        return (
+            sum(self._weights.get(path, 0) for path in headers),
+            sum(self._costs.get(path, 0) for path in headers),
+            users,
+        )
 
-    def _gain(self, weight: int, users: int) -> tuple[float, StoredBase | None]:
-        if weight < LEAST_WEIGHT:
+    def _within(self, users: int) -> list[StoredBase]:
+        """The bases that all those compiles can have."""
+        return [base for base, (_, bits) in self._offers.items() if bits & users == users]
+
+    def _price(self, cost: int, users: int) -> float:
+        done = max((self._parents.get(base, 0) for base in self._within(users)), default=0)
+        return _COST * (cost - done) + _COST_OF_LAYER * bool(done)
+
+    def _gain(self, weight: int, cost: int, users: int) -> tuple[float, StoredBase | None]:
+        if weight - max((base.weight for base in self._within(users)), default=0) < LEAST_WEIGHT:
             return 0, None
-        offers = [*self._offers, (weight, users)]
-        price = self._saving + self._cost * weight
-        if len(self._bases) < MOST_BASES:
-            return self._saving_of(offers) - price, None
-        savings = [self._saving_of(offers[:index] + offers[index + 1 :]) for index in range(len(self._bases))]
-        return max(savings) - price, self._bases[savings.index(max(savings))]
+        saving, replaced = self._saving_with(weight, users)
+        return saving - self._saving - self._price(cost, users), replaced
 
-    def _saving_of(self, offers: list[tuple[int, int]]) -> float:
+    def _saving_with(self, weight: int, users: int) -> tuple[float, StoredBase | None]:
+        """The total with one more base, and the base that it would replace."""
+        if len(self._rivals) < self._most:
+            return self._saving_of([*self._offers.values(), (weight, users)]), None
+        kept = [base for base in self._within(users) if base in self._parents]
+        savings = {
+            base: self._saving_of(
+                [*(offer for other, offer in self._offers.items() if other is not base), (weight, users)]
+            )
+            for base in self._rivals
+            if base.key not in self._needed and base not in kept
+        }
+        replaced = max(savings, key=savings.__getitem__, default=None)
+        return (savings[replaced], replaced) if replaced else (0, None)
+
+    def _saving_of(self, offers: Iterable[tuple[int, int]]) -> float:
         """The total, if each compile takes the heaviest base that it can. An offer is a weight and its users."""
         total, waiting = 0.0, self._everyone
         for weight, users in sorted(offers, reverse=True):
@@ -83,10 +150,10 @@ class BaseChooser:
             waiting &= ~users
         return total
 
-    def _users_of(self, headers: Iterable[str]) -> int:
+    def _users_of(self, names: Iterable[str]) -> int:
         users = self._everyone
-        for path in headers:
-            users &= self._users.get(path, 0)
+        for name in names:
+            users &= self._users.get(name, 0)
         return users
 
     def _ever_fewer(self, bundles: Iterable[int]) -> Iterator[int]:

@@ -8,18 +8,39 @@ are among them. That gives what the compiler will read after the base, and it mu
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 
 from odsbuild.cxx.inputs.origins import STANDARD
-from odsbuild.cxx.pch.flags import BaseFlags, macro_named_by
+from odsbuild.cxx.pch.applicant import Applicant
+from odsbuild.cxx.pch.flags import macro_named_by
 from odsbuild.cxx.pch.scopes import ScopeTracker
+from odsbuild.cxx.reasons import MisfitError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.store.bases import MACROS, STANDARD_TEXT, StoredBase
 from odsbuild.cxx.text.directives import tested_names
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
-from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, code_lines, macros_changed_in
+from odsbuild.cxx.text.preprocessed import (
+    INCLUDE_LINE,
+    FileVisit,
+    Preprocessed,
+    code_lines,
+    has_code,
+    macros_changed_in,
+)
 from odsbuild.cxx.text.words import words
-from odsbuild.support.disk import Disk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class Fit(TypedDict):
+        """What the test has shown of a file that passed it."""
+
+        hides_warnings: bool  # whether it includes a header of the base with some turned off, which the base cannot do
+        overtaken: dict[
+            str, int
+        ]  # the files whose code comes before a header of the base, each with the last such line
+        keeps_order: bool  # whether only outside headers change places
+
 
 # The last line of a base's file of macros. All that the preprocessor prints before it stands for the base.
 END_OF_MACROS = b"odsbuild_end_of_base"
@@ -27,39 +48,32 @@ END_OF_MACROS = b"odsbuild_end_of_base"
 _BLANKS = b" \t\n"
 
 
-class MisfitError(Exception):
-    """A file cannot have a base. A smaller one, without the `culprits`, may do. `subject` is where it showed."""
-
-    def __init__(self, reason: str, subject: str, culprits: Iterable[str]) -> None:
-        super().__init__(reason)
-        self.reason = reason
-        self.subject = subject
-        self.culprits = set(culprits)
-
-
 class FitTest:
-    """The test of one base for a file that includes all its headers and expands to `plain`. Raises MisfitError."""
+    """The test of one base for an applicant that includes all its headers. Raises MisfitError."""
 
-    def __init__(
-        self, request: CompileRequest, base: StoredBase, plain: Preprocessed, flags: BaseFlags, disk: Disk
-    ) -> None:
+    def __init__(self, applicant: Applicant, base: StoredBase) -> None:
+        self._applicant = applicant
         self._base = base
-        self._plain = plain
-        self._flags = flags
-        self._disk = disk
+        self._plain = applicant.plain
+        self._flags = applicant.flags
+        self._disk = applicant.disk
         # Standard headers may be included in any order, and then a declaration moves from one to another.
         self._shifted: set[str] = set()
-        # The library headers of the base that the file reads again after it.
+        # The other headers of the base that the file reads again after it.
         self._repeated: set[str] = set()
-        # Whether the file includes a header of the base with some warnings turned off, which the base cannot do.
-        # GCC also forgets what the base itself turns off for the text after it.
-        self.hides_warnings = request.compiler.forgets_precompiled_pragmas and base.document["changes_warnings"]
+        # GCC forgets the warnings that the base itself turns off for the text after it.
+        forgets = applicant.request.compiler.forgets_precompiled_pragmas and base.document["changes_warnings"]
+        self.fit: Fit = {"hides_warnings": forgets, "overtaken": {}, "keeps_order": False}
         self._check_macro_flags()
         surplus = self._check_headers()
-        rest = self._preprocess_after_base(request)
+        after_base, rest = self._preprocess_after_base(applicant.request)
         self._check_rest(rest, surplus)
         self._check_standard_headers(rest)
         self._check_places()
+        self._check_order()
+        # Whether the test holds whatever the file has below its head. It does if the same macros are defined there.
+        count = len(INCLUDE_LINE.findall(applicant.head)) if applicant.unit else 0
+        self.holds_for_any_body = bool(count) and self._plain.macros_after(count) == after_base.macros_after(count)
 
     def _is_standard(self, path: str) -> bool:
         return self._flags.origins.of(path) == STANDARD
@@ -67,7 +81,9 @@ class FitTest:
     def _check_macro_flags(self) -> None:
         """The compiler applies the options that the base lacks after it, so the base must leave those macros alone."""
         macros = self._base.read(MACROS)
-        for flag in set(self._flags.macros).difference(self._flags.shared_macros):
+        for flag in set(self._flags.macros).difference(
+            self._flags.shared_macros, self._base.project["macros"] if self._base.project else ()
+        ):
             if os.fsencode(f"\n#undef {macro_named_by(flag)}\n") in macros:
                 raise MisfitError("macro_clash", flag, self._setters_of({macro_named_by(flag)}, 0))
 
@@ -93,7 +109,7 @@ class FitTest:
             raise MisfitError("header_differs", differing[0], differing)
         return surplus
 
-    def _preprocess_after_base(self, request: CompileRequest) -> dict[str, list[FileVisit]]:
+    def _preprocess_after_base(self, request: CompileRequest) -> tuple[Preprocessed, dict[str, list[FileVisit]]]:
         command, macros = request.command, self._base.stem + MACROS
         finished = request.compiler.preprocess(["-include", macros, *command.arguments])
         preprocessed = Preprocessed(finished.stdout)
@@ -106,7 +122,7 @@ class FitTest:
         for visit in preprocessed.visits:
             if (visit.position > end or visit.parent is None) and visit.fingerprint():
                 rest.setdefault(visit.path, []).append(visit)
-        return rest
+        return preprocessed, rest
 
     def _check_rest(self, rest: dict[str, list[FileVisit]], surplus: dict[str, list[FileVisit]]) -> None:
         for path in dict.fromkeys([*surplus, *rest]):
@@ -164,11 +180,26 @@ class FitTest:
                 )
             )
             position = entry.position
-            self.hides_warnings |= tracker.changes_warnings
+            self.fit["hides_warnings"] |= tracker.changes_warnings
             if not tracker.is_at_file_scope:
                 misplaced.append(entry.path)
         if misplaced:
             raise MisfitError("not_at_file_scope", misplaced[0], misplaced)
+        for visit in self._plain.visits:
+            if visit.position < position and visit.path not in inputs and not self._is_standard(visit.path):
+                count = sum(each is visit for each, _ in self._plain.runs[visit.position : position])
+                if any(map(has_code, visit.runs[:count])):
+                    self.fit["overtaken"][visit.path] = visit.origins[count - 1][1] + visit.runs[count - 1].count(b"\n")
+
+    def _check_order(self) -> None:
+        base = self._base
+        is_prefix = list(base.inputs) == list(self._plain.by_path)[1 : len(base.inputs) + 1]
+        self.fit["keeps_order"] = not self.fit["overtaken"] and (is_prefix or not base.is_of_project)
+        if base.project and not self.fit["keeps_order"]:
+            from odsbuild.cxx.pch.order import OrderTest
+
+            if misplaced := OrderTest(self._applicant, base.project["order"]).misplaced():
+                raise MisfitError("order_matters", next(iter(misplaced.values())), misplaced)
 
     def _culprits_for(self, path: str, before: list[FileVisit], after: list[FileVisit]) -> set[str]:
         """The headers whose macros may be what changed the text of that file."""

@@ -13,7 +13,10 @@ from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import TypedDict
+
+    from odsbuild.cxx.store.bases import StoredBase
 
     class MacrosDocument(TypedDict):
         """A cache entry of the kind `macros`."""
@@ -34,7 +37,7 @@ _OPTIONS_OF_ONE_FILE = (
 _PATH_VARIABLES = {"CPATH": "-I", "CPLUS_INCLUDE_PATH": "-isystem"}
 # Byte for byte, LLVM's and MLIR's hand-written headers take about this many times as long as the standard library,
 # and as a generated header, most of which is sliced away.
-_LIGHTNESS = 3
+LIGHTNESS = 3
 
 
 class BaseFlags:
@@ -59,6 +62,8 @@ class BaseFlags:
         self.search_path = [*(directory for _, directory in ordered), *toolchain.system_directories]
         outside = [each for each in searched if self.origins.of_directory(each[1]) != OWN]
         self.outside_directories = [word for each in outside for word in each]
+        beside = ("-iquote", os.path.dirname(request.whole_source) or ".")
+        self.all_directories = [word for each in (beside, *searched) for word in each]
         is_relative = not all(map(os.path.isabs, [*self.outside_directories[1::2], *toolchain.system_directories]))
         place = [os.getcwd() if is_relative else "", *self.origins.llvm_directories]
         self.family = digest_fields(_VERSION, toolchain.identity, *place, "--", *self.shared)
@@ -78,21 +83,32 @@ class BaseFlags:
         stored: MacrosDocument | None = self._cache.get(_KIND, self.family)
         self._take_macros(stored or {"first": self.macros, "mentioned": []})
 
-    def learn_macros(self, headers: list[bytes]) -> None:
+    def learn_macros(self, headers: Callable[[], list[bytes]]) -> None:
         """Note which of the macros these outside headers mention, which may change the group."""
         stored: MacrosDocument | None = self._cache.get(_KIND, self.family)
         first, known = (stored["first"], set(stored["mentioned"])) if stored else (self.macros, set())
         unknown = set(map(macro_named_by, [*self.macros, *first])) - known
-        fresh = {name for name in unknown if _is_mentioned(os.fsencode(name), headers)}
+        fresh = _mentioned(unknown, headers()) if unknown else set()
         document: MacrosDocument = {"first": first, "mentioned": sorted(known | fresh)}
         if document != stored:
             self._cache.put(_KIND, self.family, document)
         self._take_macros(document)
 
+    def macros_in(self, headers: list[bytes]) -> list[str]:
+        """The options for the macros that these headers mention, and that no outside one is known to."""
+        names = _mentioned(set(map(macro_named_by, set(self.macros).difference(self.shared_macros))), headers)
+        return [flag for flag in self.macros if macro_named_by(flag) in names]
+
+    def suit(self, base: StoredBase) -> bool:
+        """Whether a base of the project's headers was made in this directory, and with macros that this compile has."""
+        return not base.project or (
+            base.project["directory"] == os.getcwd() and set(base.project["macros"]) <= set(self.macros)
+        )
+
     def weight_of(self, preprocessed: Preprocessed, path: str) -> int:
         """How long a header takes to compile, in bytes of a library's preprocessed text."""
         is_light = path.endswith(".h.inc") or self.origins.of(path) == STANDARD
-        return preprocessed.size_of(path) // (_LIGHTNESS if is_light else 1)
+        return preprocessed.size_of(path) // (LIGHTNESS if is_light else 1)
 
     def _take_macros(self, document: MacrosDocument) -> None:
         self.shared_macros, usual = (
@@ -114,5 +130,8 @@ def _directories_in(variable: str) -> list[str]:
     return [directory or "." for directory in value.split(os.pathsep)] if value else []
 
 
-def _is_mentioned(name: bytes, texts: list[bytes]) -> bool:
-    return any(name in text and re.search(rb"\b" + re.escape(name) + rb"\b", text) for text in texts)
+def _mentioned(names: set[str], texts: list[bytes]) -> set[str]:
+    def is_in(name: bytes, text: bytes) -> bool:
+        return name in text and re.search(rb"\b" + re.escape(name) + rb"\b", text) is not None
+
+    return {name for name in names if any(is_in(os.fsencode(name), text) for text in texts)}

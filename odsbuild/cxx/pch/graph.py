@@ -1,18 +1,19 @@
-"""Who includes whom among the outside headers of one file, and which of them a base can name."""
+"""Who includes whom among the headers of one file, and which of them a base can name."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from odsbuild.cxx.compiler.chain import CXX_SUFFIXES
-from odsbuild.cxx.inputs.origins import STANDARD
+from odsbuild.cxx.inputs.origins import OWN, STANDARD
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.text.directives import is_guarded, plain_includes
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.disk import Disk
 
 _MOST_NEIGHBOURS = 24
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
 
 
 class IncludeGraph:
@@ -41,17 +42,20 @@ class IncludeGraph:
         """The headers that are not unwanted, and include nothing unwanted at any depth."""
         return headers - _closure(unwanted, lambda path: self._parents.get(path, ()))
 
-    def roots(self, headers: set[str]) -> tuple[list[str], set[str]]:
-        """The names to #include so as to get as many of the headers as can be had and no other, and what they get."""
-        closed = self.without(headers, self._children.keys() - headers)
-        names, reached = [], set[str]()
-        for path in self._preprocessed.by_path:
-            if path in closed and path not in reached and self._stands_alone(path) and (name := self._name_of(path)):
-                names.append(name)
-                reached |= _closure([path], lambda each: self._children.get(each, ()))
-        return names, reached & headers
+    def roots(self, headers: set[str], held: Collection[str] = ()) -> tuple[bytes, set[str]]:
+        """The lines that bring in as many of the headers as can be had and no other, and what they bring.
 
-    def neighbours(self, source: str) -> list[set[str]]:
+        There are none for the headers that are `held` already.
+        """
+        closed = self.without(headers, self._children.keys() - headers)
+        lines, reached = [], set(held)
+        for path in self._preprocessed.by_path:
+            if path in closed and path not in reached and (line := self._line_for(path)):
+                lines.append(line)
+                reached |= _closure([path], lambda each: self._children.get(each, ()))
+        return os.fsencode("".join(lines)), reached & headers
+
+    def neighbours(self, source: str) -> dict[str, set[str]]:
         """A guess, from the text alone, at what each of some other source files in the directory includes."""
         directory, own_name = os.path.split(source)
         names = sorted(name for name in os.listdir(directory or ".") if name.endswith(CXX_SUFFIXES))
@@ -65,20 +69,29 @@ class IncludeGraph:
                 guessed[path] = self._children[path] if is_known else self._named_in(path, self._disk.read(path) or b"")
             return guessed[path]
 
-        return [_closure([os.path.join(directory, name)], children) for name in spread]
+        return {path: _closure([path], children) for path in (os.path.join(directory, name) for name in spread)}
 
-    def _stands_alone(self, path: str) -> bool:
-        """Whether a header can be included first, and again. The standard library's inner parts cannot."""
+    def _line_for(self, path: str) -> str:
+        """The line that reads a header first, and so that a later #include of it does nothing. Some have none."""
         origin_of = self._flags.origins.of
-        is_inner = all(origin_of(each) == STANDARD for each in (path, *self._parents.get(path, ())))
-        return not is_inner and is_guarded(self._disk.read(path) or b"")
-
-    def _name_of(self, path: str) -> str:
-        """The shortest name that finds the header on the include path, with its delimiters."""
+        if all(origin_of(each) == STANDARD for each in (path, *self._parents.get(path, ()))):
+            return ""  # an inner part of the standard library
+        is_own = origin_of(path) == OWN
         parts = os.path.normpath(path).split("/")
         names = ("/".join(parts[-count:]) for count in range(1, len(parts) + 1))
-        name = next((name for name in names if self._search(name) == path), "")
-        return name if name.isprintable() and '"' not in name else ""
+        # The project's headers are also looked for beside the source file.
+        beside = self._flags.all_directories[1]
+        found = (
+            name
+            for name in names
+            if ((is_own and self._file_at(os.path.join(beside, name))) or self._search(name)) == path
+        )
+        if not (name := next(found, "")) or not name.isprintable() or '"' in name:
+            return ""
+        if is_guarded(self._disk.read(path) or b""):
+            return f'#include "{name}"\n'
+        is_read_once = is_own and len(self._preprocessed.by_path[path]) == 1 and path.endswith(_HEADER_SUFFIXES)
+        return f'#import "{name}"\n' if is_read_once else ""
 
     def _named_in(self, path: str, text: bytes) -> set[str]:
         directory = os.path.dirname(path)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cache.attachments import remove_with_attachments
 from odsbuild.cxx.compiler.diagnostics import COMMAND_LINE, Messages
 from odsbuild.cxx.compiler.driver import PREPROCESS
 from odsbuild.cxx.inputs.origins import STANDARD
-from odsbuild.cxx.pch.fit import END_OF_MACROS, MisfitError
-from odsbuild.cxx.pch.flags import BaseFlags
+from odsbuild.cxx.pch.applicant import Applicant
+from odsbuild.cxx.pch.copies import copies_for, renaming_options
+from odsbuild.cxx.pch.fit import END_OF_MACROS
+from odsbuild.cxx.pch.order import own_code_in_order
 from odsbuild.cxx.pch.scopes import ScopeTracker
-from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.pch.tally import MakingLock
+from odsbuild.cxx.reasons import MisfitError
 from odsbuild.cxx.store.bases import BASE_KIND, HEADER, MACROS, PRECOMPILED, STANDARD_TEXT, StoredBase
-from odsbuild.cxx.text.directives import is_read_once
+from odsbuild.cxx.text.directives import is_guarded, is_read_once
 from odsbuild.cxx.text.preprocessed import Preprocessed, macro_lines, macros_changed_in
-from odsbuild.support.disk import Disk
 from odsbuild.support.files import write_atomically
 from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import DIGEST_LENGTH, digest_fields, digest_file
@@ -26,35 +27,48 @@ if TYPE_CHECKING:
 
 
 class BaseMaker:
-    """Makes one base for a file whose outside headers are `available`. The draft lasts until the end of a `with`."""
+    """Makes one base of the applicant's `headers`, as a layer on the `parent` if there is one.
 
-    def __init__(self, request: CompileRequest, flags: BaseFlags, available: set[str], disk: Disk) -> None:
-        self._compiler = request.compiler
-        self._flags = flags
-        self._available = available
-        self._disk = disk
-        self._cache = cache = request.cache
-        # Named as attachments, so that pruning finds them if this process is killed.
-        self._stem = cache.path(BASE_KIND, os.urandom(DIGEST_LENGTH // 2).hex())
+    The draft lasts until the end of a `with`.
+    """
+
+    def __init__(self, applicant: Applicant, headers: set[str], parent: StoredBase | None, lock: MakingLock) -> None:
+        self._applicant = applicant
+        self._compiler = applicant.request.compiler
+        self._flags = flags = applicant.flags
+        self._disk = disk = applicant.disk
+        self._cache = cache = applicant.request.cache
+        self._headers = headers
+        self._parent = parent
+        self._lock = lock
+        own = set(filter(applicant.is_own, headers))
+        self._is_of_project = bool(own)
+        # The headers to do without, if the base fails and nothing says why.
+        self._suspects = (own or headers).difference(parent.inputs if parent else ())
+        by_path = applicant.plain.by_path
+        self._available = {path for path in list(by_path)[1:] if self._is_of_project or not applicant.is_own(path)}
+        self._macros = flags.macros_in([disk.read(path) or b"" for path in own])
+        lock.note_unfinished(name := os.urandom(DIGEST_LENGTH // 2).hex())
+        self._stem = cache.path(BASE_KIND, name)
 
     def __enter__(self) -> BaseMaker:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        remove_with_attachments(self._stem)
+        self._lock.remove_unfinished()
 
-    def draft(self, includes: list[str], expected: set[str]) -> StoredBase:
-        """The base of those #include lines, which should bring in the `expected` headers. Raises MisfitError."""
-        flags = self._flags
+    def draft(self, text: bytes) -> StoredBase:
+        """The base that has that text for its header. Raises MisfitError."""
+        applicant, flags, parent = self._applicant, self._flags, self._parent
         # Before the compiler reads them, so that an edit in between is noticed.
         digests = {path: self._disk.digest(path) for path in self._available}
-        write_atomically(self._stem + HEADER, os.fsencode("".join(f'#include "{name}"\n' for name in includes)))
-        preprocessed = Preprocessed(self._run(self._stem, PREPROCESS, expected).stdout)
+        write_atomically(self._stem + HEADER, text)
+        preprocessed = Preprocessed(self._run(self._stem, PREPROCESS).stdout)
         paths = list(preprocessed.by_path)[1:]
-        pragmas = self._check(preprocessed, expected)
-        write_atomically(self._stem + MACROS, self._macro_file(preprocessed, expected))
+        pragmas = self._check(preprocessed)
+        write_atomically(self._stem + MACROS, self._macro_file(preprocessed))
         document: BaseDocument = {
-            "includes": includes,
+            "includes": [os.fsdecode(name) for name in text.split(b'"')[1::2]],
             "inputs": {path: digests[path] for path in paths},
             "weight": sum(flags.weight_of(preprocessed, path) for path in paths),
             "fingerprints": {
@@ -64,8 +78,23 @@ class BaseMaker:
             "ignored_warnings": sorted(pragmas.ignored_warnings),
             "changes_warnings": pragmas.changes_warnings,
             "attachments": {},
+            "ancestors": [parent.key, *parent.ancestors] if parent else [],
         }
-        recipe = [*flags.outside_directories, *includes, *document["inputs"].values()]
+        if self._is_of_project:
+            document["project"] = {
+                "directory": os.getcwd(),
+                "macros": self._macros,
+                "tally_names": list(map(applicant.tally_name, paths)),
+                "order": [visit.fingerprint() for visit in own_code_in_order(preprocessed, applicant)],
+                "copies": copies_for(applicant, paths),
+            }
+        recipe = [
+            *flags.outside_directories,
+            *document["includes"],
+            *document["inputs"].values(),
+            *document["ancestors"],
+        ]
+        recipe += [os.getcwd(), *paths, *self._macros] if self._is_of_project else []
         fingerprints = [each for visits in document["fingerprints"].values() for each in visits]
         return StoredBase(digest_fields(flags.group, *recipe, *fingerprints), self._stem, document)
 
@@ -75,43 +104,47 @@ class BaseMaker:
         base = StoredBase(draft.key, cache.path(BASE_KIND, draft.key), draft.document)
         base.remove(cache)
         suffixes = (HEADER, MACROS, STANDARD_TEXT, PRECOMPILED)
-        try:
-            # Clang records the header's path, so that must be the final one.
-            write_atomically(base.stem + HEADER, draft.read(HEADER))
-            self._run(base.stem, self._compiler.precompiling_flags(draft.stem + PRECOMPILED), set(base.inputs))
-            if not self._disk.is_current(base.inputs):
-                raise MisfitError("input_changed", "", base.inputs)
-            for suffix in suffixes[1:]:
-                os.replace(draft.stem + suffix, base.stem + suffix)
-            base.document["attachments"] = {suffix: digest_file(base.stem + suffix) for suffix in suffixes}
-        except BaseException:
-            remove_with_attachments(base.stem)
-            raise
+        self._lock.note_unfinished(base.key)
+        # Clang records the header's path, so that must be the final one.
+        write_atomically(base.stem + HEADER, draft.read(HEADER))
+        loading = self._compiler.flags_to_load(*parent.files) if (parent := self._parent) else []
+        renaming = renaming_options(base.copies, self._applicant.request.state.parts.directory)
+        self._run(base.stem, [*loading, *renaming, *self._compiler.precompiling_flags(draft.stem + PRECOMPILED)])
+        if not self._disk.is_current(base.inputs):
+            raise MisfitError("input_changed", "", base.inputs)
+        for suffix in suffixes[1:]:
+            os.replace(draft.stem + suffix, base.stem + suffix)
+        base.document["attachments"] = {suffix: digest_file(base.stem + suffix) for suffix in suffixes}
         cache.count_bytes(sum(os.path.getsize(base.stem + suffix) for suffix in suffixes))
         cache.put(BASE_KIND, base.key, base.document)
         return base
 
-    def _run(self, stem: str, action: list[str], headers: set[str]) -> Finished:
+    def _run(self, stem: str, action: list[str]) -> Finished:
         """Run the compiler on the base's header. A warning is a failure: the base's users would never see it."""
         flags = self._flags
-        options = [*flags.shared, *flags.outside_directories, *flags.shared_macros, *action]
+        directories = flags.all_directories if self._is_of_project else flags.outside_directories
+        options = [*flags.shared, *directories, *flags.shared_macros, *self._macros, *action]
         finished = self._compiler.run_on_header(stem + HEADER, options)
         messages = Messages(finished.stderr)
         places = [each.path for each in messages.diagnostics if each.line and each.severity in ("warning", "error")]
         places += [""] if not messages.is_understood and b"warning" in finished.stderr else []
+        # The base's own header draws a warning if it has an #import.
+        places = [path for path in places if path != stem + HEADER]
         if named := [path for path in places if path in self._available]:
             raise MisfitError("not_precompilable", named[0], named)
         if finished.status or set(places) - ({COMMAND_LINE} if flags.redefines_macro else set()):
-            raise MisfitError("compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], headers)
+            raise MisfitError(
+                "compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], self._suspects
+            )
         return finished
 
-    def _check(self, preprocessed: Preprocessed, expected: set[str]) -> ScopeTracker:
+    def _check(self, preprocessed: Preprocessed) -> ScopeTracker:
         """The base must hold no header that the file lacks, and must leave no pragma in force."""
         tracker = ScopeTracker()
         for visit in preprocessed.visits[1:]:
             if visit.path not in self._available:
                 parent = visit.parent.path if visit.parent else ""
-                raise MisfitError("header_differs", visit.path, {parent} & expected or expected)
+                raise MisfitError("header_differs", visit.path, {parent} & self._headers or self._suspects)
         since = ""
         for visit, text in preprocessed.runs:
             tracker.read_pragmas(text)
@@ -120,15 +153,17 @@ class BaseMaker:
             raise MisfitError("not_precompilable", since, [since])
         return tracker
 
-    def _macro_file(self, preprocessed: Preprocessed, expected: set[str]) -> bytes:
+    def _macro_file(self, preprocessed: Preprocessed) -> bytes:
         """A header that leaves the preprocessor as the base leaves it."""
-        lines = macro_lines(b"\n" + self._run(self._stem, ["-E", "-dM"], expected).stdout)
+        lines = macro_lines(b"\n" + self._run(self._stem, ["-E", "-dM"]).stdout)
         definitions = {name: line[1:] + b"\n" for line in lines for name in macros_changed_in(line)}
         changed = dict.fromkeys(name for _, text in preprocessed.runs for name in macros_changed_in(text))
         macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
-        once = [os.path.abspath(path) for path in preprocessed.by_path if is_read_once(self._disk.read(path) or b"")]
-        seen = os.fsencode("".join(f'#include "{path}"\n' for path in once))
+        once = [("include", path) for path in preprocessed.by_path if is_read_once(self._disk.read(path) or b"")]
+        roots = (visit.path for visit in preprocessed.visits[0].children if self._applicant.is_own(visit.path))
+        once[:0] = [("import", path) for path in roots if not is_guarded(self._disk.read(path) or b"")]
+        seen = os.fsencode("".join(f'#{verb} "{os.path.abspath(path)}"\n' for verb, path in once))
         text = (macros + seen if once else b"") + macros
         if self._compiler.forgets_precompiled_undefs:
             # Such a macro comes back after the base, if the compiler or the command line defined it.

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.compiler.diagnostics import Messages
 from odsbuild.cxx.pch.tally import HeaderTally
 from odsbuild.cxx.store.bases import StoredBase
 from odsbuild.support.files import write_if_changed
@@ -17,6 +16,10 @@ from odsbuild.support.hashing import digest
 
 def forgotten_warnings(base: StoredBase, printed: bytes) -> dict[str, str]:
     """The kinds of warning that came from the base though it turns them off, each as a `warning` or an `error`."""
+    if not printed:
+        return {}
+    from odsbuild.cxx.compiler.diagnostics import Messages
+
     return {
         each.flag: each.severity
         for each in Messages(printed).diagnostics

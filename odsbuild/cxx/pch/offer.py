@@ -6,52 +6,70 @@ import os
 from collections.abc import Callable
 
 from odsbuild.cxx.compiler.chain import DISTRIBUTORS, programs_behind
-from odsbuild.cxx.compiler.diagnostics import Messages, as_printed
 from odsbuild.cxx.compiler.driver import CompilerRun
 from odsbuild.cxx.inputs.unrepeatable import reads_clock
-from odsbuild.cxx.pch.flags import BaseFlags
+from odsbuild.cxx.objects.contents import may_hold
+from odsbuild.cxx.pch.applicant import Applicant, NotPreprocessedError
+from odsbuild.cxx.pch.copies import renaming_options
 from odsbuild.cxx.pch.muting import forgotten_warnings, muting_options
 from odsbuild.cxx.pch.search import BaseSearch
 from odsbuild.cxx.reasons import FORGOTTEN_WARNING, StoredReason
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.store.bases import HEADER, PRECOMPILED, StoredBase
-from odsbuild.cxx.text.preprocessed import Preprocessed
-from odsbuild.support.disk import Disk
+from odsbuild.cxx.slicing.unit import LostError
+from odsbuild.cxx.store.bases import StoredBase
 from odsbuild.support.finished import Finished
 
 
 class BaseOffer:
-    """The base for one request, if it can have one. `key` is its key, or nothing.
+    """The `base` for one request, if it can have one. `own` are the project's precompiled headers.
 
-    `preprocessed` gives what the file expands to without, and `own` are the project's precompiled headers.
+    `compiles_left` is as for a BaseSearch.
     """
 
     def __init__(
-        self, request: CompileRequest, disk: Disk, preprocessed: Callable[[], Preprocessed | None], own: list[str]
+        self,
+        request: CompileRequest,
+        applicant: Callable[[], Applicant],
+        own: list[str],
+        compiles_left: Callable[[], int | None],
     ) -> None:
         self._request = request
-        self._disk = disk
-        self._flags = BaseFlags(request)
         self._launchers = programs_behind(request.command.program)
-        self._base: StoredBase | None = None
+        self.base: StoredBase | None = None
         self._is_to_blame = False
         # Why the object is not made with a base, if it is not. Unless more is found out, the file does not compile.
-        self._reason = ("compile_failed", "")
+        self._reason: tuple[str, ...] = ("compile_failed", "")
         try:
             if reason := "own_precompiled_header" if own else self._reason_in_command():
                 self._reason = (reason, "")
-            elif plain := preprocessed():
-                self._find(plain)
-        except OSError as error:
+            else:
+                self._find(applicant(), compiles_left)
+        except (OSError, LostError) as error:
             self._reason = ("file_error", str(error))
-        self.key = self._base.key if self._base else ""
+        except NotPreprocessedError:
+            pass
 
     def options(self) -> list[str]:
         """What gives a compiler the base. It must come before any other forced include."""
-        if not (base := self._base):
+        if not (base := self.base):
             return []
-        loading = self._request.compiler.flags_to_load(base.stem + HEADER, base.stem + PRECOMPILED)
-        return [*loading, *muting_options(base, self._search.tally)]
+        return [*self._request.compiler.flags_to_load(*base.files), *muting_options(base, self._search.tally)]
+
+    def last_options(self) -> list[str]:
+        return renaming_options(self.base.copies if self.base else {}, self._request.state.parts.directory)
+
+    def holds_loosely(self, path: str) -> bool:
+        """Whether it holds a generated header as a slice would: no skip need mind the lines, or the unused text."""
+        base = self.base
+        return bool(base and path in base.inputs and (path in base.copies or not self._applicant.is_own(path)))
+
+    def parts(self, run: CompilerRun) -> dict[str, bytes]:
+        """The copies that the outputs may name."""
+        return {
+            part: self._applicant.disk.read(path) or b""
+            for path, part in (self.base.copies.items() if self.base else ())
+            if any(may_hold(output, os.fsencode(os.path.basename(part))) for output in run.outputs)
+        }
 
     def objection(self, run: CompilerRun, sliced: list[str], may_retry: bool) -> str:
         """Why the file must be compiled again, or nothing.
@@ -59,29 +77,41 @@ class BaseOffer:
         If it need not, the run's dependencies become what they would be without a base, so that a skip is decided as
         ever. The base may hold one of the `sliced` headers whole, but the file uses no more of it for that.
         """
-        base, finished, options = self._base, run.finished, self.options()
+        base, finished, options = self.base, run.finished, self.options()
         assert base
         may_forget = self._request.compiler.forgets_precompiled_pragmas
         if forgotten := forgotten_warnings(base, finished.stderr) if may_forget else {}:
             self._search.tally.change(lambda document: document["muted"].update(forgotten))
             if may_retry and self.options() != options:
                 return FORGOTTEN_WARNING
-        may_warn_wrongly = forgotten or (finished.stderr and self._search.hides_warnings)
-        if finished.status or may_warn_wrongly or not self._add_warnings_of_options(finished):
+        if finished.status:
+            is_doubtful = self._may_have_caused(finished, base)
+        else:
+            is_doubtful = bool(finished.stderr) and self._fit["hides_warnings"]
+        if forgotten or is_doubtful or not self._add_warnings_of_options(finished):
             self._reason, self._is_to_blame = ("compile_failed" if finished.status else "doubtful_warning", ""), True
             return self._reason[0]
-        run.dependencies = base.dependencies(self._request.command.source, run.dependencies, sliced, self._disk)
+        source = self._request.command.source
+        run.dependencies = base.dependencies(source, run.dependencies, sliced, self._applicant.disk)
         return ""
 
     def outcome(self, is_used: bool, has_passed: bool) -> StoredReason:
         """Count whether the object was made with the base, and say so for `explain`."""
-        if self._base and is_used:
-            self._request.cache.count("cxx.base.used")
-            return ("base", self.key, str(len(self._base.inputs)))
-        if self._base and self._is_to_blame and has_passed:
-            self._search.note_failure(self._base)
+        if self.base and is_used:
+            self._request.cache.count("cxx.base.used", has_passed)
+            return ("base", self.base.key, str(len(self.base.inputs)))
+        if self.base and self._is_to_blame and has_passed:
+            self._search.note_failure(self.base)
         self._request.cache.count(f"cxx.no_base.{self._reason[0]}")
-        return ("no_base", *self._reason)
+        return ("no_base", self._reason[0], self._reason[1])
+
+    def _may_have_caused(self, failure: Finished, base: StoredBase) -> bool:
+        from odsbuild.cxx.pch.blame import may_blame_base
+
+        try:
+            return failure.status != 1 or may_blame_base(failure.stderr, base, self._fit, self._applicant)
+        except NotPreprocessedError:
+            return True
 
     def _reason_in_command(self) -> str:
         if not self._launchers.isdisjoint(DISTRIBUTORS):
@@ -90,26 +120,29 @@ class BaseOffer:
             return "macro_file"
         return "cache_off" if self._request.cache.mode == "off" else ""
 
-    def _find(self, plain: Preprocessed) -> None:
-        request = self._request
-        self._search = search = BaseSearch(request, self._flags, plain, self._disk)
+    def _find(self, applicant: Applicant, compiles_left: Callable[[], int | None]) -> None:
+        request, self._applicant = self._request, applicant
+        self._search = search = BaseSearch(applicant, compiles_left)
         if request.cache.mode == "on" and (model := StoredBase.load(request.cache, request.model_base)):
             search.imitate(model)
         else:
             search.run()
-        self._base = search.base
-        if not search.base:
+        if not search.found:
             self._reason = search.reason
-        elif "ccache" in self._launchers and not any(reads_clock(text) for _, text in plain.runs):
+            return
+        self.base, self._fit = search.found
+        if "ccache" in self._launchers and not (applicant.is_preprocessed and reads_clock(applicant.plain.output)):
             # ccache leaves a compile with a precompiled header alone, unless it is told that the time plays no part.
             settings = (os.environ.get("CCACHE_SLOPPINESS"), "time_macros")
             os.environ["CCACHE_SLOPPINESS"] = ",".join(filter(None, settings))
 
     def _add_warnings_of_options(self, finished: Finished) -> bool:
         """Say that two -D options clash, if the base kept the compiler from that. False if it is an error."""
-        flags, compiler = self._flags, self._request.compiler
+        flags, compiler = self._applicant.flags, self._request.compiler
         if not (compiler.forgets_clashing_macros and flags.redefines_macro):
             return True
+        from odsbuild.cxx.compiler.diagnostics import Messages, as_printed
+
         alone = compiler.check([*flags.shared, *flags.macros, "-x", "c++", os.devnull])
         first, rest = Messages(alone.stderr), Messages(finished.stderr)
         if first.diagnostics:

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable
 
-from odsbuild.cxx.inputs.origins import OWN
+from odsbuild.cxx.pch.applicant import Applicant, name_of_source
 from odsbuild.cxx.pch.choosing import LEAST_WEIGHT, BaseChooser
-from odsbuild.cxx.pch.fit import FitTest, MisfitError
-from odsbuild.cxx.pch.flags import BaseFlags
-from odsbuild.cxx.pch.graph import IncludeGraph
-from odsbuild.cxx.pch.making import BaseMaker
 from odsbuild.cxx.pch.tally import PRICE, HeaderTally, MakingLock
-from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.store.bases import PRECOMPILED, StoredBase
-from odsbuild.cxx.text.preprocessed import Preprocessed
-from odsbuild.support.disk import Disk
+from odsbuild.cxx.reasons import MisfitError
+from odsbuild.cxx.store.bases import HEADER, PRECOMPILED, StoredBase
 from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from odsbuild.cxx.pch.fit import Fit
     from odsbuild.cxx.pch.tally import TallyDocument
 
 # A larger base would push the objects, or itself, out of the cache.
@@ -28,68 +23,87 @@ _SHARE_OF_CACHE = 0.25
 _MOST_DRAFTS = 4
 # After waiting this often for bases that turn out to be of no use to it, a compile queues for the lock.
 _MOST_WAITS = 2
+# A file that is compiled this often with the same headers is being edited. With no base at all, one less will do.
+_EDITING = 3
+# The kinds of base that a compile may make. A preamble has all the headers of the file.
+_OUTSIDE, _PROJECT, _PREAMBLE = "outside", "project", "preamble"
 
 
 class BaseSearch:
-    """The search for one compile's base. `plain` is what the file expands to without one."""
+    """The search for one applicant's base. Its methods raise NotPreprocessedError and LostError.
 
-    def __init__(self, request: CompileRequest, flags: BaseFlags, plain: Preprocessed, disk: Disk) -> None:
-        self._request = request
+    `compiles_left` gives how many more files the same edit to an op will compile, or None after any other edit.
+    """
+
+    def __init__(self, applicant: Applicant, compiles_left: Callable[[], int | None]) -> None:
+        self._applicant = applicant
+        self._request = request = applicant.request
         self._cache = request.cache
-        self._flags = flags
-        self._plain = plain
-        self._disk = disk
-        self._directory = os.path.dirname(os.path.abspath(request.among))
-        self._graph: IncludeGraph | None = None
-        outside = [path for path in list(plain.by_path)[1:] if flags.origins.of(path) != OWN]
-        self._weights = {path: flags.weight_of(plain, path) for path in outside}
+        self._flags = applicant.flags
+        self._disk = applicant.disk
+        self._compiles_left = compiles_left
+        self._all_weights = dict(applicant.weights)
+        self._among = [request.among, request.whole_source]
         self._start()
+        # Why there is no base, if there is none: the last word of a counter's name, and what it is about.
+        self.reason = tuple(applicant.findings["reason"]) or ("not_worth_it", "")
 
     def _start(self) -> None:
         self.tally = HeaderTally(self._cache, self._flags.group)
-        # The outside headers that a base for this file may hold, as far as is known.
-        self._usable = set(self._weights)
+        self._applicant.weights.update(self._all_weights)
         self._bases: list[StoredBase] = []
         self._unfit: set[str] = set()
         # The stored bases that are of no more use to anyone, each with the reason.
         self._spoilt: dict[StoredBase, str] = {}
-        self.base: StoredBase | None = None
-        self.hides_warnings = False
-        # Why there is no base, if there is none: the last word of a counter's name, and what it is about.
-        self.reason = ("not_worth_it", "")
+        # The base, with what its test has shown.
+        self.found: tuple[StoredBase, Fit] | None = None
 
     def run(self) -> None:
-        """Set `base`, or else `reason`."""
-        if sum(self._weights.values()) < LEAST_WEIGHT:
+        """Set `found`, or else `reason`."""
+        applicant = self._applicant
+        if self._missing_weight() < LEAST_WEIGHT:
             return
+        for key in reversed(applicant.findings["fits"]):
+            known = StoredBase.load(self._cache, key) if key in self.tally.document["bases"] else None
+            if known and self._missing_weight(known) < LEAST_WEIGHT and self._try(known):
+                if applicant.name not in self.tally.document["files"]:
+                    self.tally.add_compiles({applicant.name: set(map(applicant.tally_name, applicant.weights))}, 1)
+                return
         self._take_stored()
         if self._cache.mode != "on":
             self.reason = self.reason if self._unfit else ("cache_read_only", "")
             return
         with MakingLock(self._cache, self._flags.family) as lock:
             for turn in range(_MOST_WAITS + 1):
-                if self.base and not (self._unfit or self._spoilt or self._is_first_here() or self._choose([])[1]):
+                has_news = self._unfit or self._spoilt or self._unsurveyed()
+                if self.found and not (has_news or any(self._choose(kind)[1] for kind in self._kinds())):
                     break
-                if lock.take(waits=turn == _MOST_WAITS and not self.base):
+                if lock.take(waits=turn == _MOST_WAITS and not self.found):
                     self._catch_up()
-                    self._consider_making()
+                    self._survey()
+                    for kind in self._kinds():
+                        self._consider_making(kind, lock)
                     break
-                if self.base:
+                if self.found:
                     break  # It is quicker to go on than to wait for a better one.
                 lock.wait_until_free()
                 self._flags.find_group()
                 self._look_again()
-            self.tally.add_compile(self._usable)
+            self.tally.add_compiles({applicant.name: set(map(applicant.tally_name, applicant.weights))}, 1)
+        applicant.findings["reason"] = list(self.reason)
+        applicant.save()
 
     def imitate(self, model: StoredBase) -> None:
         """Take a base of the same headers as one that was made for other flags, whether or not it pays."""
-        includes = model.document["includes"]
+        text, headers = model.read(HEADER), set(model.inputs)
         with MakingLock(self._cache, self._flags.family) as lock:
             lock.take(waits=True)
-            self._catch_up(includes)
-            if self.base is None:
+            self._catch_up(text)
+            if self.found is None:
                 try:
-                    self._make(includes, set(model.inputs), self._choose([])[0])
+                    self._make(
+                        text, headers, None, self._choose(_PROJECT if model.is_of_project else _OUTSIDE)[0], lock
+                    )
                 except MisfitError as misfit:
                     self.reason = (misfit.reason, misfit.subject)
 
@@ -100,141 +114,201 @@ class BaseSearch:
     def _failure_with(self, base: StoredBase) -> str:
         return digest_fields(base.key, self._disk.digest(self._request.command.source))
 
-    def _catch_up(self, includes: list[str] | None = None) -> None:
+    def _missing_weight(self, base: StoredBase | None = None) -> int:
+        held = base.inputs if base else {}
+        return sum(weight for path, weight in self._applicant.weights.items() if path not in held)
+
+    def _catch_up(self, text: bytes | None = None) -> None:
         """Look again, now that the lock is held and no base is half made."""
-        self._flags.learn_macros([self._disk.read(path) or b"" for path in self._weights])
-        self._look_again(includes)
+        outside = (path for path in self._all_weights if not self._applicant.is_own(path))
+        self._flags.learn_macros(lambda: [self._disk.read(path) or b"" for path in outside])
+        self._look_again(text)
+        self._remove_spoilt()
+
+    def _remove_spoilt(self) -> None:
         for base, why in self._spoilt.items():
             self._cache.count(f"cxx.base.{why}")
             base.remove(self._cache)
+        self._spoilt = {}
 
-    def _look_again(self, includes: list[str] | None = None) -> None:
+    def _look_again(self, text: bytes | None = None) -> None:
         if self.tally.group == self._flags.group:
             self.tally.read()
         else:
             self._start()
-        self._take_stored(includes)
+        self._take_stored(text)
 
-    def _take_stored(self, includes: list[str] | None = None) -> None:
+    def _take_stored(self, text: bytes | None = None) -> None:
         stored = (StoredBase.load(self._cache, key) for key in self.tally.document["bases"])
         self._bases = sorted(filter(None, stored), key=lambda base: -base.weight)
         self._spoilt = {}
         for base in list(self._bases):
-            if self.base and self.base.key == base.key:
+            if self.found and self.found[0].key == base.key:
                 return
-            may_fit = base.key not in self._unfit and self._usable.issuperset(base.inputs)
-            if may_fit and includes in (None, base.document["includes"]) and self._try(base):
+            may_fit = base.key not in self._unfit and self._applicant.weights.keys() >= base.inputs.keys()
+            if may_fit and self._flags.suit(base) and (text is None or text == base.read(HEADER)) and self._try(base):
                 return
 
-    def _try(self, base: StoredBase) -> bool:
+    def _is_sound(self, base: StoredBase) -> bool:
         is_outdated = any(self._disk.digest(path) != seen for path, seen in base.inputs.items())
-        if is_outdated or not base.is_intact():
+        if is_outdated or not base.is_intact(self._cache):
             self._spoilt[base] = "outdated" if is_outdated else "damaged"
-            self._bases.remove(base)
+            self._bases = [each for each in self._bases if each is not base]
+        return base not in self._spoilt
+
+    def _try(self, base: StoredBase) -> bool:
+        if not self._is_sound(base):
             return False
         if self._failure_with(base) in self.tally.document["failures"]:
             self.reason = ("failed_before", "")
             return False
         try:
-            self.hides_warnings = self._test(base)
+            self.found = base, self._test(base)
         except MisfitError as misfit:
             self._unfit.add(base.key)
             self._give_up(misfit)
             return False
-        self.base = base
         return True
 
-    def _test(self, base: StoredBase) -> bool:
-        """Raises MisfitError. Returns whether the file hides warnings in the base's headers."""
-        return FitTest(self._request, base, self._plain, self._flags, self._disk).hides_warnings
+    def _test(self, base: StoredBase) -> Fit:
+        """Raises MisfitError."""
+        fits = self._applicant.findings["fits"]
+        if base.key not in fits:
+            from odsbuild.cxx.pch.fit import FitTest
+
+            test = FitTest(self._applicant, base)
+            if not test.holds_for_any_body:
+                return test.fit
+            fits[base.key] = test.fit
+        return fits[base.key]
 
     def _give_up(self, misfit: MisfitError) -> None:
         self.reason = (misfit.reason, misfit.subject)
-        self._leave_out(misfit.culprits)
+        self._applicant.leave_out(misfit.culprits)
 
-    def _leave_out(self, headers: Iterable[str]) -> None:
-        if unwanted := set(headers):
-            self._usable = self._includes().without(self._usable, unwanted)
+    def _kinds(self) -> list[str]:
+        compiles = self._applicant.findings["compiles"][self._applicant.name]
+        return [_PREAMBLE] if compiles + (not self.found) >= _EDITING else [_OUTSIDE, _PROJECT]
 
-    def _includes(self) -> IncludeGraph:
-        self._graph = self._graph or IncludeGraph(self._plain, self._flags, self._disk)
-        return self._graph
-
-    def _choose(self, neighbours: list[set[str]]) -> tuple[BaseChooser, set[str]]:
-        """The chooser, and the headers of the base that it would have made, if any."""
-        document = self.tally.document
-        unfit = self._usable.intersection(document["unfit_headers"])
-        self._leave_out(path for path in unfit if self._disk.digest(path) == document["unfit_headers"][path])
-        weights = {path: self._weights[path] for path in self._usable}
-        chooser = BaseChooser(self.tally, self._bases, weights, neighbours, has_base=self.base is not None)
+    def _choose(self, kind: str, is_final: bool = False) -> tuple[BaseChooser, set[str]]:
+        """The chooser, and the headers of the base that it would have made, if any. Only a final choice is exact."""
+        applicant, document, present = self._applicant, self.tally.document, self.found[0] if self.found else None
+        unfit = applicant.weights.keys() & document["unfit_headers"]
+        applicant.leave_out(path for path in unfit if self._disk.digest(path) == document["unfit_headers"][path])
+        headers, own = set(applicant.weights), set(filter(applicant.is_own, applicant.weights))
+        if kind == _OUTSIDE:
+            # An outside header that includes one of the project's is no more stable than that.
+            headers = applicant.graph.without(headers, own) if is_final else headers - own
         room = self._cache.max_size * _SHARE_OF_CACHE / (document["bytes_per_weight"] or 1)
-        headers = chooser.best_headers(room) if document["credit"] >= PRICE else set()
-        if not headers and room < sum(self._weights.values()) and chooser.best_headers(float("inf")):
-            self.reason = ("cache_too_small", "")
-        return chooser, headers
-
-    def _consider_making(self) -> None:
-        if self.tally.document["credit"] < PRICE:
+        bases = [base for base in self._bases if base.key not in self._unfit]
+        chooser = BaseChooser(applicant, self.tally, bases, headers, kind != _OUTSIDE and bool(own), room)
+        if kind == _PREAMBLE:
+            is_wanted = self._missing_weight(present) >= LEAST_WEIGHT and self._missing_weight() <= room
+            return chooser, headers if is_wanted else set()
+        if kind == _OUTSIDE and document["credit"] < PRICE:
             self.reason = ("too_many_made", "")
-            return
-        # An outside header that includes one of the project's is no more stable than that.
-        self._leave_out(self._plain.by_path.keys() - self._weights.keys())
-        neighbours = self._survey() if self._is_first_here() else []
-        has_tried = False
+            return chooser, set()
+        best = chooser.best_headers()
+        if not best and room < sum(applicant.weights[path] for path in headers - own):
+            self.reason = ("cache_too_small", "")
+        if kind == _PROJECT and best.isdisjoint(own):
+            return chooser, set()
+        # The edit of an op must not wait for a base that only later builds would gain from.
+        if best and present and (left := self._compiles_left()) is not None:
+            return chooser, best if chooser.pays_within(best, left + 1, present) else set()
+        return chooser, best
+
+    def _consider_making(self, kind: str, lock: MakingLock) -> None:
+        applicant, has_tried = self._applicant, False
         for _ in range(_MOST_DRAFTS):
-            chooser, headers = self._choose(neighbours)
-            includes, headers = self._includes().roots(headers)
-            if not chooser.pays(headers):
+            if not self._choose(kind)[1]:
                 break
+            applicant.keep_only(applicant.graph.roots(set(applicant.weights))[1])
+            chooser, headers = self._choose(kind, is_final=True)
+            headers = applicant.graph.roots(headers)[1]
+            if not (headers if kind == _PREAMBLE else chooser.pays(headers)):
+                break
+            # A true prefix cannot change the program, which is worth compiling the outside headers again.
+            parent = None if kind == _PREAMBLE and applicant.starts_with_its_headers else chooser.parent_for(headers)
+            if parent and not self._is_sound(parent):
+                self._remove_spoilt()
+                continue
             has_tried = True
+            text = (parent.read(HEADER) if parent else b"") + applicant.graph.roots(
+                headers, parent.inputs if parent else ()
+            )[0]
             try:
-                self._make(includes, headers, chooser)
+                self._make(text, headers, parent, chooser, lock)
                 break
             except MisfitError as misfit:
                 self._learn_from(misfit)
-        if has_tried:
+        if kind == _PREAMBLE:
+            applicant.findings["compiles"][applicant.name] = 0
+        elif has_tried and kind == _OUTSIDE:
             self.tally.change(lambda document: document.update({"credit": document["credit"] - PRICE}))
 
-    def _is_first_here(self) -> bool:
-        return self._directory not in self.tally.document["surveyed"]
+    def _unsurveyed(self) -> dict[str, str]:
+        """By directory, a name among the source files that a clean build is about to compile."""
+        places = {os.path.dirname(os.path.abspath(path)): path for path in self._among}
+        return {
+            directory: path for directory, path in places.items() if directory not in self.tally.document["surveyed"]
+        }
 
-    def _survey(self) -> list[set[str]]:
-        """Guesses at the other files in the source file's directory, which a clean build is about to compile."""
-        self.tally.change(lambda document: document["surveyed"].append(self._directory))
-        return self._includes().neighbours(self._request.among)
+    def _survey(self) -> None:
+        """Put guesses at those files in the tally."""
+        applicant, known = self._applicant, self.tally.document["files"]
+        if unsurveyed := self._unsurveyed():
+            guesses = {
+                name: set(map(applicant.tally_name, headers))
+                for among in unsurveyed.values()
+                for source, headers in applicant.graph.neighbours(among).items()
+                if (name := name_of_source(source)) not in known
+            }
+            self.tally.change(lambda document: document["surveyed"].extend(unsurveyed))
+            self.tally.add_compiles(guesses, 0)
 
-    def _make(self, includes: list[str], headers: set[str], chooser: BaseChooser) -> None:
+    def _make(
+        self, text: bytes, headers: set[str], parent: StoredBase | None, chooser: BaseChooser, lock: MakingLock
+    ) -> None:
         """Raises MisfitError."""
-        with BaseMaker(self._request, self._flags, set(self._weights), self._disk) as maker:
-            draft = maker.draft(includes, headers)
+        from odsbuild.cxx.pch.making import BaseMaker
+
+        with BaseMaker(self._applicant, headers, parent, lock) as maker:
+            draft = maker.draft(text)
             if any(draft.key == base.key for base in self._bases):
                 return
-            hides_warnings = self._test(draft)
+            fit = self._test(draft)
             base = maker.precompile(draft)
         size = os.path.getsize(base.stem + PRECOMPILED)
         is_too_large = size > self._cache.max_size * _SHARE_OF_CACHE
         unwanted = base if is_too_large else chooser.replaced_by(headers)
+        self._bases = [each for each in (*self._bases, base) if each is not unwanted]
 
         def edit(document: TallyDocument) -> None:
-            document["bases"] = [each.key for each in (*self._bases, base) if each is not unwanted]
-            document["bytes_per_weight"] = size / base.weight
+            document["bases"] = [each.key for each in self._bases]
+            document["bytes_per_weight"] = document["bytes_per_weight"] if parent else size / base.weight
 
         self.tally.change(edit)
         if unwanted:
             unwanted.remove(self._cache)
         if is_too_large:
-            raise MisfitError("cache_too_small", "", ())
+            raise MisfitError("cache_too_small", "", headers)
         self._cache.count("cxx.base.made")
-        self.base, self.hides_warnings = base, hides_warnings
+        if (
+            not self.found
+            or base.weight >= self.found[0].weight
+            or self.found[0].key not in self.tally.document["bases"]
+        ):
+            self.found = base, fit
 
     def _learn_from(self, misfit: MisfitError) -> None:
         """The earlier compiles never tried these headers, so they are no longer a reason to precompile them."""
-        before = self._usable
+        before = set(self._applicant.weights)
         self._give_up(misfit)
 
         def edit(document: TallyDocument) -> None:
-            for path in before - self._usable:
-                document["users"].pop(path, None)
+            for path in before - self._applicant.weights.keys():
+                document["users"].pop(self._applicant.tally_name(path), None)
             if misfit.reason == "not_precompilable":
                 document["unfit_headers"].update({path: self._disk.digest(path) for path in misfit.culprits})
 

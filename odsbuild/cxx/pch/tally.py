@@ -1,12 +1,15 @@
-"""The header tally of one group of compiles: the outside headers of the latest ones, and the group's bases."""
+"""The header tally of one group of compiles: the headers of the latest files, and the group's bases."""
 
 from __future__ import annotations
 
 import fcntl
 import os
 
+from odsbuild.cache.attachments import remove_with_attachments
 from odsbuild.cache.store import Cache
+from odsbuild.cxx.store.bases import BASE_KIND
 from odsbuild.support.files import FileLock
+from odsbuild.support.hashing import is_digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +19,9 @@ if TYPE_CHECKING:
     class TallyDocument(TypedDict):
         """A cache entry of the kind `census`."""
 
-        compiles: int  # how many it remembers
-        users: dict[str, int]  # for each header, a bit for each compile that could have had it. The newest is lowest.
+        compiles: int  # how many files it remembers
+        files: list[str]  # their names, the newest first. Those of an earlier release are missing.
+        users: dict[str, int]  # for each header, a bit for each of those files that could have it in a base
         bases: list[str]
         credit: int
         surveyed: list[str]  # the directories whose source files have been guessed at
@@ -28,12 +32,11 @@ if TYPE_CHECKING:
 
 
 _KIND = "census"
-MOST_BASES = 6
 _WINDOW = 128
-# Each compile earns one credit, and an attempt at a base costs this many. That bounds the time that can be wasted,
-# as on a header that is edited all day.
+# Each compile earns one credit, and an attempt at an outside base costs this many. That bounds the time that can be
+# wasted, as on a header that is edited all day.
 PRICE = 8
-_MOST_CREDIT = MOST_BASES * PRICE
+_MOST_CREDIT = 6 * PRICE
 _MOST_NOTES = 256
 
 
@@ -50,6 +53,7 @@ class HeaderTally:
     def read(self) -> None:
         empty: TallyDocument = {
             "compiles": 0,
+            "files": [],
             "users": {},
             "bases": [],
             "credit": _MOST_CREDIT,
@@ -60,6 +64,7 @@ class HeaderTally:
             "bytes_per_weight": 0,
         }
         self.document: TallyDocument = self._cache.get(_KIND, self.group) or empty
+        self.document.setdefault("files", [])
 
     def change(self, edit: Callable[[TallyDocument], object]) -> None:
         """Read, edit and store it in one step."""
@@ -74,27 +79,44 @@ class HeaderTally:
                 self._cache.count_bytes(-os.path.getsize(path))
             self._cache.put(_KIND, self.group, document)
 
-    def add_compile(self, headers: set[str]) -> None:
+    def files_but(self, name: str) -> int:
+        """The bits of all the other files."""
+        files, everyone = self.document["files"], (1 << self.document["compiles"]) - 1
+        return everyone & ~(1 << files.index(name)) if name in files else everyone
+
+    def add_compiles(self, headers: dict[str, set[str]], credit: int) -> None:
+        """Note the headers of some files, by name. Each file counts once, however often it is compiled."""
+
         def edit(document: TallyDocument) -> None:
-            window = (1 << _WINDOW) - 1
-            users = {path: kept for path, bits in document["users"].items() if (kept := bits << 1 & window)}
-            users.update({path: users.get(path, 0) | 1 for path in headers})
+            fresh = [name for name in headers if name not in document["files"]]
+            files = document["files"] = [*fresh, *document["files"]][:_WINDOW]
+            bits = {name: 1 << files.index(name) for name in headers if name in files}
+            kept = (1 << _WINDOW) - 1 - sum(bits.values())
+            users = {path: left for path, old in document["users"].items() if (left := old << len(fresh) & kept)}
+            for name, bit in bits.items():
+                users.update({path: users.get(path, 0) | bit for path in headers[name]})
             document["users"] = users
-            document["compiles"] = min(document["compiles"] + 1, _WINDOW)
-            document["credit"] = min(document["credit"] + 1, _MOST_CREDIT)
+            document["compiles"] = min(document["compiles"] + len(fresh), _WINDOW)
+            document["credit"] = min(document["credit"] + credit, _MOST_CREDIT)
 
         self.change(edit)
 
 
 class MakingLock:
-    """The lock of the one process that plans and makes a base for a family. It is given up at the end of a `with`."""
+    """The lock of the one process that plans and makes a base for a family. It is given up at the end of a `with`.
+
+    Its file names the base that is being made, so that the next to come can remove what a killed process has left.
+    """
 
     def __init__(self, cache: Cache, family: str) -> None:
         path = _lock_path(cache, family) + ".making"
         os.makedirs(os.path.dirname(path), exist_ok=True)
+        self._cache = cache
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
 
     def __enter__(self) -> MakingLock:
+        if os.fstat(self._descriptor).st_size and self.take(waits=False):
+            fcntl.flock(self._descriptor, fcntl.LOCK_UN)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -105,7 +127,18 @@ class MakingLock:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
         except BlockingIOError:
             return False
+        self.remove_unfinished()
         return True
+
+    def note_unfinished(self, key: str) -> None:
+        os.pwrite(self._descriptor, f"{key}\n".encode(), os.fstat(self._descriptor).st_size)
+
+    def remove_unfinished(self) -> None:
+        """Remove the files of each noted key that has no entry."""
+        for key in filter(is_digest, os.pread(self._descriptor, 4096, 0).decode("latin-1").split()):
+            if not os.path.exists(path := self._cache.path(BASE_KIND, key)):
+                remove_with_attachments(path)
+        os.ftruncate(self._descriptor, 0)
 
     def wait_until_free(self) -> None:
         """All who wait like this go on together."""

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from odsbuild.cxx.reasons import StoredReason
     from odsbuild.cxx.trimming.offer import SliceOffer
 
-# Any objection to a base but FORGOTTEN_WARNING.
-NO_BASE = "no_base"
+# Any objection to a base but FORGOTTEN_WARNING, and any to the slices.
+NO_BASE, NO_SLICES = "no_base", "no_slices"
 
 
 class Attempt:
@@ -33,10 +33,19 @@ class Attempt:
 class Accepted:
     """The attempt whose result stands, which may be a failure. `reasons` say why the ones before it did not."""
 
-    def __init__(self, attempt: Attempt, run: CompilerRun, reasons: list[StoredReason], times: list[float]) -> None:
+    def __init__(
+        self,
+        attempt: Attempt,
+        run: CompilerRun,
+        reasons: list[StoredReason],
+        parts: dict[str, bytes],
+        times: list[float],
+    ) -> None:
         self.attempt = attempt
         self.run = run
         self.reasons = reasons
+        # Those that the outputs or the messages may name.
+        self.parts = parts
         self.seconds, self.cpu_seconds = times
 
 
@@ -50,20 +59,24 @@ def first_accepted(request: CompileRequest, attempts: list[Attempt]) -> Accepted
         base, slices = attempt.base, attempt.slices
         flags = [*(base.options() if base else ()), *(slices.write() if slices else ())]
         began = _clocks()
-        run = request.compiler.compile(flags, depfile)
+        run = request.compiler.compile(flags, base.last_options() if base else [], depfile)
         times = [round(now - then, 3) for now, then in zip(_clocks(), began, strict=True)]
         if base and (objection := base.objection(run, slices.paths if slices else [], may_retry=not attempt.after)):
             objection = objection if objection == FORGOTTEN_WARNING else NO_BASE
         elif slices and (objection := slices.objection(run)):
             request.cache.count(f"cxx.fallback.{objection}")
             reasons.append(("fallback", objection, ""))
+            objection = NO_SLICES
         else:
             break
     if any(holds(path, os.fsencode(depfile)) for path in run.outputs):
         raise PassThroughError("unused_code_matters", "the object holds the command line")
     if slices:
         slices.accept(run)
-    return Accepted(attempt, run, reasons, times)
+    parts = {**(slices.parts if slices else {}), **(copies := base.parts(run) if base else {})}
+    if copies:
+        request.claim_parts(parts)
+    return Accepted(attempt, run, reasons, parts, times)
 
 
 def _clocks() -> tuple[float, float]:

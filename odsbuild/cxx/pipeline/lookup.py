@@ -36,7 +36,8 @@ class Hit:
 
     def has_message_of(self, path: str) -> bool:
         name = os.fsencode(os.path.basename(path)).decode("latin-1")
-        return path not in self.stored.sliced and name in self.stored.stderr
+        # A part is in a directory of that name.
+        return f"{name}{':' * (path in self.stored.sliced)}" in self.stored.stderr
 
 
 def look_up(view: CompileView) -> tuple[Hit | None, list[StoredReason]]:

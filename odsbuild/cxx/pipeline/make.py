@@ -25,7 +25,7 @@ def make(request: CompileRequest) -> Result:
         revise(view)
         delivery.note_earlier_outputs()
         for is_again in (False, True):
-            attempts = Attempts(view, is_plain=is_again)
+            attempts = Attempts(view, reasons, is_plain=is_again)
             accepted = first_accepted(request, attempts.listed)
             reasons += [*attempts.remarks(accepted), *accepted.reasons]
             writer = CompileWriter(view, attempts, accepted)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from odsbuild.cxx.pipeline.attempts import NO_BASE, Accepted, Attempt
+import os
+from functools import cache
+
+from odsbuild.cxx.pipeline.attempts import NO_BASE, NO_SLICES, Accepted, Attempt
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import FORGOTTEN_WARNING, LISTED_SOURCE, REFUSED_WHOLE
 
@@ -16,17 +19,19 @@ if TYPE_CHECKING:
 class Attempts:
     """The attempts that are `listed` for one view. With `is_plain`, that is only the last."""
 
-    def __init__(self, view: CompileView, is_plain: bool) -> None:
+    def __init__(self, view: CompileView, reasons: list[StoredReason], is_plain: bool) -> None:
         view.precompiled_headers()  # One that stands for an #include line is refused here.
         # By path, why a generated header goes through whole, and why all do.
         self.whole: dict[str, str] = {}
         self.obstacle = ""
-        self._base = base = None if is_plain else _base_for(view)
+        # The generated headers that the base holds in place of their slices.
+        self.held: list[str] = []
+        self._base = offer = None if is_plain else _base_for(view, reasons)
+        base = offer if offer and offer.base else None
         slices = None if is_plain or view.request.mode.is_exact else self._slices_for(view, base)
-        self.listed = []
-        if base and base.key:
-            self.listed += [Attempt(base, slices), Attempt(base, slices, after=FORGOTTEN_WARNING)]
+        self.listed = [Attempt(base, slices), Attempt(base, slices, after=FORGOTTEN_WARNING)] if base else []
         if slices:
+            self.listed += [Attempt(base, after=NO_SLICES)] if base else []
             self.listed.append(Attempt(None, slices, after=NO_BASE))
         self.listed.append(Attempt())
 
@@ -36,16 +41,20 @@ class Attempts:
         return [self._base.outcome(is_used, has_passed)] if self._base else []
 
     def _slices_for(self, view: CompileView, base: BaseOffer | None) -> SliceOffer | None:
-        from odsbuild.cxx.pipeline.check import Checker
         from odsbuild.cxx.slicing.unit import GENERATED, LostError
+
+        unit, compiler = view.unit(), view.request.compiler
+        generated = dict.fromkeys(visit.path for visit in (unit.visits if unit else ()) if visit.kind == GENERATED)
+        self.held = list(filter(base.holds_loosely, generated)) if base else []
+        in_base = generated.keys() & (base.base.inputs if base and base.base else ())
+        if unit is None or len(in_base) == len(generated):
+            return None
+        from odsbuild.cxx.pipeline.check import Checker
         from odsbuild.cxx.trimming.choice import SliceSet
         from odsbuild.cxx.trimming.offer import SliceOffer
 
-        unit, compiler = view.unit(), view.request.compiler
-        if unit is None or all(visit.kind != GENERATED for visit in unit.visits):
-            return None
         try:
-            chosen = SliceSet(unit, view.request.notes)
+            chosen = SliceSet(unit, view.request.notes, in_base)
             self.whole = chosen.whole
             if not chosen.headers:
                 return None
@@ -66,9 +75,31 @@ class Attempts:
         return None if self.obstacle else offer
 
 
-def _base_for(view: CompileView) -> BaseOffer | None:
+def _base_for(view: CompileView, reasons: list[StoredReason]) -> BaseOffer | None:
     if not view.request.mode.precompiles:
         return None
+    from odsbuild.cxx.pch.applicant import Applicant
     from odsbuild.cxx.pch.offer import BaseOffer
 
-    return BaseOffer(view.request, view.disk, view.preprocessed, view.precompiled_headers())
+    def applicant() -> Applicant:
+        return Applicant(view.request, view.disk, view.preprocessed, view.unit(), view.directives, not view.earlier)
+
+    return BaseOffer(view.request, applicant, view.precompiled_headers(), cache(lambda: _compiles_left(view, reasons)))
+
+
+def _compiles_left(view: CompileView, reasons: list[StoredReason]) -> int | None:
+    """How many more objects use the generated declarations whose edit is among the reasons. None if none is."""
+    edits = [
+        (path or subject, subject) for kind, subject, path in reasons if kind.startswith(("declaration_", "file_"))
+    ]
+    edits = [(os.path.abspath(path), subject) for path, subject in edits if view.scans.get(path).is_generated]
+    if not edits:
+        return None
+    request, edited = view.request, max(os.path.getmtime(path) for path, _ in edits)
+    return sum(
+        any(subject in state.get("declarations", {}).get(path, ()) for path, subject in edits)
+        for state in request.state.states()
+        if "run" in state
+        and state["run"]["ended"] < edited
+        and state["object"] != request.state.name_of(request.command.output)
+    )

@@ -28,6 +28,7 @@ class CompileWriter:
         self._view = view
         self._request = request = view.request
         self._accepted = accepted
+        self._held = attempts.held
         self._trees = OtherTrees(request.cache, request.command, request.toolchain, view.disk)
         self._unit: TranslationUnit | None = None
         self.stored = stored = StoredCompile()
@@ -48,8 +49,8 @@ class CompileWriter:
         if obstacle := "input_changed" if self.is_outdated else self._obstacle or request.toolchain.reason_not_stored:
             cache.count(f"cxx.not_stored.{obstacle}")
             return [("not_stored", obstacle, "")]
-        if (slices := self._accepted.attempt.slices) and slices.parts:
-            parts = {name: content.decode("latin-1") for name, content in slices.parts.items()}
+        if self._accepted.parts:
+            parts = {name: content.decode("latin-1") for name, content in self._accepted.parts.items()}
             stored.parts = cache.put_blob(quickjson.dumps(parts))
         stored.outputs = list(map(cache.put_file, self._accepted.run.outputs))
         stored.signatures = list(map(self._view.scans.signature_of, stored.inputs))
@@ -89,10 +90,8 @@ class CompileWriter:
     def _describe(self) -> None:
         view, stored, run, attempt = self._view, self.stored, self._accepted.run, self._accepted.attempt
         stored.stdout, stored.stderr = run.finished.stdout.decode("latin-1"), run.finished.stderr.decode("latin-1")
-        stored.base, stored.sliced = (
-            attempt.base.key if attempt.base else "",
-            attempt.slices.paths if attempt.slices else [],
-        )
+        stored.base = attempt.base.base.key if attempt.base and attempt.base.base else ""
+        stored.sliced = [*(attempt.slices.paths if attempt.slices else ()), *(self._held if attempt.base else ())]
         stored.is_exact = not (stored.base or stored.sliced)
         stored.pinned = {
             path: large_digest(path) for path in (*view.precompiled_headers(), *view.request.command.option_files)

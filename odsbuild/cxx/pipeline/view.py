@@ -85,7 +85,7 @@ class CompileView:
         return self._preprocessed if self._preprocessed and self._preprocessed.visits else None
 
     def unit(self) -> TranslationUnit | None:
-        """The source file's unit. None if it has no header that is tracked, or cannot be read by declaration."""
+        """The source file's unit. None if it cannot be read by declaration, or nothing has a use for that."""
         if not self._units:
             preprocessed = self.preprocessed()
             is_telling = preprocessed and self.request.toolchain.treats_sources_alike
@@ -98,7 +98,7 @@ class CompileView:
         from odsbuild.cxx.slicing.unit import TRACKED, LostError, read_unit
 
         kinds = {visit: self._kind_of(visit) for visit in preprocessed.visits[1:]}
-        if set(TRACKED).isdisjoint(kinds.values()):
+        if set(TRACKED).isdisjoint(kinds.values()) and not self.request.mode.precompiles:
             return None
         try:
             return read_unit(preprocessed, messages, self.store(), kinds.__getitem__)

@@ -9,7 +9,7 @@ from odsbuild.support.files import read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import NotRequired, TypedDict
 
     class BaseDocument(TypedDict):
         """A cache entry of the kind `base`."""
@@ -22,6 +22,17 @@ if TYPE_CHECKING:
         ignored_warnings: list[str]  # those that a pragma in it turns off somewhere, without the -W
         changes_warnings: bool  # whether such a pragma is still in force at its end
         attachments: dict[str, str]
+        ancestors: NotRequired[list[str]]  # the keys of the bases that it is a layer on
+        project: NotRequired[ProjectPart]
+
+    class ProjectPart(TypedDict):
+        """What a base has if it holds headers of the project."""
+
+        directory: str  # it serves only the compiles that run there
+        macros: list[str]  # the -D and -U options that those headers mention
+        tally_names: list[str]  # of all its headers
+        order: list[str]  # the fingerprints of the visits to the project's, as their code begins
+        copies: dict[str, str]  # the part that stands for each generated one in locations
 
 
 BASE_KIND = "base"
@@ -41,6 +52,13 @@ class StoredBase:
         self.document = document
         self.inputs = document["inputs"]
         self.weight = document["weight"]
+        # What the compiler is given.
+        self.files = stem + HEADER, stem + PRECOMPILED
+        self.ancestors = document.get("ancestors", [])
+        self.project = document.get("project")
+        self.is_of_project = self.project is not None
+        self.tally_names = self.project["tally_names"] if self.project else list(self.inputs)
+        self.copies = self.project["copies"] if self.project else {}
 
     @staticmethod
     def load(cache: Cache, key: str) -> StoredBase | None:
@@ -50,14 +68,18 @@ class StoredBase:
     def read(self, suffix: str) -> bytes:
         return read_bytes(self.stem + suffix) or b""
 
-    def is_intact(self) -> bool:
+    def is_intact(self, cache: Cache) -> bool:
         """Reads all of it. A compiler does not notice every kind of damage, and might make a wrong object."""
-        return are_intact(self.stem, self.document)
+        layers = [self, *(StoredBase.load(cache, key) for key in self.ancestors)]
+        return all(layer and are_intact(layer.stem, layer.document) for layer in layers)
+
+    def is_own_file(self, path: str) -> bool:
+        return any(key in path for key in (self.key, *self.ancestors))
 
     def dependencies(self, source: str, listed: list[str], sliced: list[str], disk: Disk) -> list[str]:
         """Those that a compile with it listed, as they would be without it. Compilers differ in what they list."""
         in_base, left_out = set(map(disk.identity, self.inputs)), set(map(disk.identity, sliced))
-        after = [path for path in listed if self.key not in path and disk.identity(path) not in in_base]
+        after = [path for path in listed if disk.identity(path) not in in_base and not self.is_own_file(path)]
         held = [path for path in self.inputs if disk.identity(path) not in left_out]
         return list(dict.fromkeys([source, *after, *held]))
 

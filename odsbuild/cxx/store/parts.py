@@ -5,9 +5,13 @@ from __future__ import annotations
 import os
 import time
 
+from odsbuild.cxx.text.words import file_name
 from odsbuild.support.files import FileLock, read_bytes, remove, write_if_changed
 from odsbuild.support.hashing import digest
 
+_DIGEST_LENGTH = 16
+# Not .inc, .h or .def, which projects install by pattern from the build tree.
+_SUFFIX = ".part"
 # A sweep reads every claim, so it waits until there are this many new parts, or a quarter as many as it last kept.
 _FEWEST_BEFORE_SWEEP = 16
 # An object may be missing because it is being made, or because the tree was just cleaned.
@@ -63,6 +67,11 @@ class PartStore:
             if sum(remove(f"{folder.path}/{name}") for name in unclaimed) == len(names) > 0:
                 os.rmdir(folder)
         return len(claimed)
+
+
+def part_path(header_name: str, subject: str, content: bytes) -> str:
+    """A part's name in the directory of parts."""
+    return f"{file_name(header_name)}/{file_name(subject)}-{digest(content)[:_DIGEST_LENGTH]}{_SUFFIX}"
 
 
 def write_in_place(path: str, content: bytes) -> None:

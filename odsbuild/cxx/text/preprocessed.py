@@ -18,6 +18,7 @@ INCLUDE_LINE = re.compile(rb'\n#(?:include\w*|import) ([<"].*?[>"])(?: /\*.*)?(?
 _MARKER = re.compile(rb'\n# (\d+) "([^\n]*)"([ 1-4]*)(?=\n)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 _MACRO_CHANGE = re.compile(rb"\n#(?:define|undef) (\w+)")
+_MACRO_STATE = re.compile(rb"\n#(?:define|undef) (\w+)([^\n]*)")
 _MACRO_LINE = re.compile(rb"\n#(?:define|undef) [^\n]*")
 _CODE_LINE = re.compile(rb"\n(?!#(?:include|import|define|undef))[ \t]*\S[^\n]*")
 _PRAGMA_LINE = re.compile(rb"\n[ \t]*#[ \t]*(pragma|ident)\b([^\n]*)")
@@ -94,7 +95,7 @@ class Preprocessed:
         self.by_path: dict[str, list[FileVisit]] = {}
         # The compiler's own text: the predefined macros, and those of the command line.
         self.prelude = b""
-        self._output = output
+        self.output = output
         self._read(_MARKER.split(b"\n" + output))
 
     def size_of(self, path: str) -> int:
@@ -102,7 +103,20 @@ class Preprocessed:
 
     def included_names(self) -> list[str]:
         """The name in each #include line, without its delimiters."""
-        return [os.fsdecode(name[1:-1]) for name in INCLUDE_LINE.findall(self._output)]
+        return [os.fsdecode(name[1:-1]) for name in INCLUDE_LINE.findall(self.output)]
+
+    def macros_after(self, includes: int) -> dict[bytes, bytes]:
+        """The macros that are defined once that many #include lines of the source file have been obeyed."""
+        texts = [self.prelude]
+        for visit, run in self.runs:
+            if visit.parent is None and includes <= 0:
+                break
+            ends = [] if visit.parent else [found.end() for found in INCLUDE_LINE.finditer(run)]
+            texts.append(run[: ends[includes - 1]] if 0 < includes <= len(ends) else run)
+            if len(ends) > includes > 0:
+                break  # That line entered no file, and a later one did.
+            includes -= len(ends)
+        return {name: rest for name, rest in dict(_MACRO_STATE.findall(b"".join(texts))).items() if rest}
 
     def rewritten(self, text_of: Callable[[FileVisit], bytes]) -> bytes:
         """Input for the compiler proper, in which each visit has the lined text that `text_of` gives."""

@@ -47,9 +47,9 @@ class SlicedHeader:
 
 
 class SliceSet:
-    """The slices of one unit. Raises LostError."""
+    """The slices of one unit, but for the headers that are `in_base`. Raises LostError."""
 
-    def __init__(self, unit: TranslationUnit, cache: Cache) -> None:
+    def __init__(self, unit: TranslationUnit, cache: Cache, in_base: set[str]) -> None:
         self._unit = unit
         self._macros = macros = MacroTable(unit.store.text(unit.macros))
         self._lines: dict[int, list[bytes]] = {}
@@ -67,6 +67,7 @@ class SliceSet:
             for number in set(unit.tracked()) - sliced:
                 self.usage.names.update(" ".join(each.uses for each in unit.listed(number).declarations).split())
             self.usage.add_reached([(each.parsed, each.guards, partial(self._names_in, each)) for each in self.headers])
+        self.headers = [header for header in self.headers if header.path not in in_base]
         self.slices = {
             header: make_slice(header.parsed, header.path, self.usage, header.guards, self._is_system(header))
             for header in self.headers

@@ -10,12 +10,8 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.slicing.header import HeaderDeclaration, HeaderSection, ParsedHeader, UsedNames
+from odsbuild.cxx.store.parts import part_path
 from odsbuild.cxx.text.words import file_name
-from odsbuild.support.hashing import digest
-
-_PART_DIGEST_LENGTH = 16
-# Not .inc, .h or .def, which projects install by pattern from the build tree.
-_PART_SUFFIX = ".part"
 
 
 class Slice:
@@ -107,10 +103,6 @@ class _PartWriter:
             opening, closing = _braces(each.namespace)
             lines += [opening, each.text, closing] if each.namespace else [each.text]
         return self.include(subject.rpartition("::")[2], lines, run)
-
-
-def part_path(header_name: str, subject: str, content: bytes) -> str:
-    return f"{file_name(header_name)}/{file_name(subject)}-{digest(content)[:_PART_DIGEST_LENGTH]}{_PART_SUFFIX}"
 
 
 def copy_of_slice(header_path: str, made: Slice) -> str:

@@ -10,7 +10,7 @@ from odsbuild.backends.interface import Job
 from odsbuild.cache.attachments import are_intact, remove_with_attachments
 from odsbuild.cache.format import BLOB
 from odsbuild.cache.store import Cache
-from odsbuild.cache.upkeep import StoredFile, is_intact, prune, stored_files
+from odsbuild.cache.upkeep import StoredFile, all_files, is_intact, prune, stored_files
 from odsbuild.cxx.store.bases import BASE_KIND, StoredBase
 from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
@@ -228,9 +228,10 @@ def _for_reading(cache: Cache) -> Cache:
 def statistics(cache: Cache) -> Statistics:
     counters = cache.ledger.counters()
     kinds: dict[str, KindSize] = {}
-    for file in stored_files(cache.root):
+    # What a killed process has left takes room too.
+    for file in all_files(cache.root):
         usage = kinds.setdefault(file.kind, KindSize())
-        usage.files += 1
+        usage.files += bool(file.key)
         usage.bytes += file.size
 
     def under(name: str) -> dict[str, int]:

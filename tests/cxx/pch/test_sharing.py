@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from odsbuild.cxx.pch.tally import MOST_BASES
+from odsbuild.cxx.pch.choosing import MOST_BASES
 from tests.cxx.headers import op, ops_header
 from tests.cxx.pch.project import base_counters, guarded, heavy, stored_bases
 

@@ -1,0 +1,145 @@
+"""The file for which a base is sought, and what earlier compiles with the same headers have found out.
+
+A cache entry of the kind `fit` keeps those findings, so that an edit below the #include lines needs no preprocessor.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from odsbuild.cxx.compiler.chain import CXX_SUFFIXES
+from odsbuild.cxx.inputs.origins import OWN
+from odsbuild.cxx.pch.flags import BaseFlags
+from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.slicing.unit import TranslationUnit
+from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, has_code
+from odsbuild.support.disk import Disk
+from odsbuild.support.hashing import digest, digest_fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    from odsbuild.cxx.pch.fit import Fit
+    from odsbuild.cxx.pch.graph import IncludeGraph
+
+    class FindingsDocument(TypedDict):
+        """A cache entry of the kind `fit`."""
+
+        weights: dict[str, int]  # of the headers that a base for such a file may hold, as far as is known
+        fits: dict[str, Fit]  # by the key of a base
+        reason: list[str]  # why the others are ruled out
+        compiles: dict[str, int]  # how often each source file has been compiled with these headers
+
+
+_KIND = "fit"
+# A source file takes these in as text, wherever it needs them.
+_NOT_HEADERS = (".inc", ".def", *CXX_SUFFIXES)
+
+
+class NotPreprocessedError(Exception):
+    """The preprocessor fails on the file, so it will not compile either."""
+
+
+class Applicant:
+    """One source file. `directives` is the key of those, if any. Raises NotPreprocessedError and LostError."""
+
+    def __init__(
+        self,
+        request: CompileRequest,
+        disk: Disk,
+        preprocessed: Callable[[], Preprocessed | None],
+        unit: TranslationUnit | None,
+        directives: str,
+        is_preprocessed: bool,
+    ) -> None:
+        self.request = request
+        self.disk = disk
+        self.unit = unit
+        # Otherwise its unit was worked out from an earlier one, and so it does not read the clock.
+        self.is_preprocessed = is_preprocessed
+        self.flags = BaseFlags(request)
+        self.name = name_of_source(request.command.source)
+        self._preprocessed = preprocessed
+        self._key = ""
+        if unit and directives:
+            headers = [visit.path for visit in unit.visits[1:]]
+            self._key = digest_fields(directives, digest(self.head), *headers, *map(disk.digest, headers))
+        stored: FindingsDocument | None = request.cache.get(_KIND, self._key)
+        self.findings = stored or {"weights": self._weigh(), "fits": {}, "reason": [], "compiles": {}}
+        self.weights = self.findings["weights"]
+        self.findings["compiles"][self.name] = self.findings["compiles"].get(self.name, 0) + 1
+
+    @property
+    def plain(self) -> Preprocessed:
+        """What it expands to without a base."""
+        if (preprocessed := self._preprocessed()) is None:
+            raise NotPreprocessedError
+        return preprocessed
+
+    @cached_property
+    def head(self) -> bytes:
+        """Its own lined text, up to the last #include line that may lead to a header of a base."""
+        assert self.unit
+        visits, text = self.unit.visits, b"\n" + self.unit.store.text(self.unit.visits[0].text)
+        last = max((number for number, visit in enumerate(visits) if _is_header(visit.path, visit.parent)), default=0)
+        entered = [number for number, visit in enumerate(visits[1 : last + 1]) if not visit.parent]
+        ordinals = sorted(map(int, self.unit.included_macros))
+        # Forced includes come first, and have no line.
+        count = len(entered) - (sum(not visit.parent for visit in visits[1:]) - len(ordinals))
+        ends = [found.end() for found in INCLUDE_LINE.finditer(text)]
+        return text[: ends[ordinals[count - 1]]] if count > 0 else b""
+
+    @property
+    def starts_with_its_headers(self) -> bool:
+        return not (has_code(self.head) or self.request.command.forced_includes)
+
+    @cached_property
+    def graph(self) -> IncludeGraph:
+        from odsbuild.cxx.pch.graph import IncludeGraph
+
+        return IncludeGraph(self.plain, self.flags, self.disk)
+
+    @cached_property
+    def _directory(self) -> str:
+        return os.getcwd()
+
+    def is_own(self, path: str) -> bool:
+        return self.flags.origins.of(path) == OWN
+
+    def tally_name(self, path: str) -> str:
+        """A header's name in the tally. One of the project's gets a new name with each edit, and in each tree."""
+        return digest_fields(self._directory, path, self.disk.digest(path))[:16] if self.is_own(path) else path
+
+    def leave_out(self, headers: Iterable[str]) -> None:
+        """Rule out these headers, and all that include them."""
+        if unwanted := set(headers):
+            self.keep_only(self.graph.without(set(self.weights), unwanted))
+
+    def keep_only(self, headers: set[str]) -> None:
+        for path in self.weights.keys() - headers:
+            del self.weights[path]
+
+    def save(self) -> None:
+        if self._key:
+            self.request.cache.put(_KIND, self._key, self.findings)
+
+    def _weigh(self) -> dict[str, int]:
+        plain = self.plain
+        paths = (
+            visit.path for visit in plain.visits[1:] if _is_header(visit.path, visit.parent is not plain.visits[0])
+        )
+        # Without a unit, nothing tells whether the project's headers may change places.
+        wanted = (path for path in dict.fromkeys(paths) if self.unit or not self.is_own(path))
+        return {path: self.flags.weight_of(plain, path) for path in wanted if path != plain.visits[0].path}
+
+
+def name_of_source(path: str) -> str:
+    """A source file's name in the tally."""
+    return digest_fields(os.path.abspath(path))[:12]
+
+
+def _is_header(path: str, is_nested: object) -> bool:
+    return bool(is_nested) or not path.endswith(_NOT_HEADERS)

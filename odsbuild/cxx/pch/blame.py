@@ -1,0 +1,48 @@
+"""Whether a base can have made a compile fail. If not, the errors are the user's, and are reported at once.
+
+The compiler has read the same tokens as without the base. So only their order can be to blame, or a damaged file.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from odsbuild.cxx.compiler.diagnostics import Messages
+from odsbuild.cxx.pch.applicant import Applicant
+from odsbuild.cxx.store.bases import StoredBase
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.cxx.pch.fit import Fit
+
+# A base instantiates its templates before the file's own text is read.
+_OF_THE_BASE = re.compile(r"after instantiation|already been instantiated|incomplete|precompiled|PCH|AST file")
+# To see more declarations than usual cannot lead to these.
+_OF_SOMETHING_MISSING = re.compile(r"^expected |undeclared identifier|unknown type name|not declared|does not name a")
+
+
+def may_blame_base(printed: bytes, base: StoredBase, fit: Fit, applicant: Applicant) -> bool:
+    """It goes by the first error, since the others may follow from that. Raises NotPreprocessedError."""
+    first = next(iter(Messages(printed).errors), None)
+    if (
+        first is None
+        or not first.line
+        or _OF_THE_BASE.search(first.text)
+        or (first.is_promoted and fit["hides_warnings"])
+    ):
+        return True
+    identity = applicant.disk.identity
+    place = identity(first.path)
+    if place in map(identity, base.inputs):
+        if fit["keeps_order"]:
+            return False
+    elif place is None or base.is_own_file(first.path):
+        return True
+    elif _OF_SOMETHING_MISSING.search(first.text) or not any(
+        place == identity(path) and first.line <= line for path, line in fit["overtaken"].items()
+    ):
+        return False
+    # No order of the headers declares a name that is written only once.
+    text = b"".join(run for _, run in applicant.plain.runs)
+    return not any(text.count(os.fsencode(name)) == 1 for name in first.quoted if name.isidentifier())

@@ -1,0 +1,41 @@
+"""Makes the locations in a base's generated headers name a copy, as those in a slice do.
+
+The copy is a part, so it is named by its content. An object's lines then stay true when an edit moves the header's.
+"""
+
+from __future__ import annotations
+
+import os
+
+from odsbuild.cxx.pch.applicant import Applicant
+from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
+from odsbuild.cxx.slicing.unit import GENERATED
+from odsbuild.cxx.store.parts import part_path
+from odsbuild.cxx.text.preprocessed import OWN_NAME
+
+_LOCATIONS = [name.encode() for name in ("__builtin_FILE", "source_location", *CALLER_LOCATIONS)]
+
+
+def copies_for(applicant: Applicant, paths: list[str]) -> dict[str, str]:
+    """The part for each generated header of the project among those, unless it records its own location."""
+    unit, copies, fixed = applicant.unit, {}, set()
+    for number, visit in enumerate(unit.visits if unit else ()):
+        if unit and visit.kind == GENERATED and visit.path in paths and applicant.is_own(visit.path):
+            listed, text = unit.listed(number), unit.store.text(visit.text)
+            asserted = " ".join(each.assertions for each in listed.declarations).encode("latin-1")
+            names = (OWN_NAME, b'%s"' % os.fsencode(os.path.basename(visit.path)), *_LOCATIONS)
+            if listed.holds_line or "=" in visit.path or any(text.count(name) > asserted.count(name) for name in names):
+                fixed.add(visit.path)
+            copies[visit.path] = part_path(
+                os.path.basename(visit.path), "whole", applicant.disk.read(visit.path) or b""
+            )
+    return {path: part for path, part in copies.items() if path not in fixed}
+
+
+def renaming_options(copies: dict[str, str], parts_directory: str) -> list[str]:
+    """They must come after the user's own. A precompiled file may hold a header under its absolute path."""
+    return [
+        f"-ffile-prefix-map={spelled}={parts_directory}/{part}"
+        for path, part in copies.items()
+        for spelled in dict.fromkeys([path, os.path.abspath(path), os.path.join(os.getcwd(), path)])
+    ]

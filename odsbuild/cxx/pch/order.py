@@ -1,0 +1,164 @@
+"""Whether the project's own code means the same when a base puts some of its headers first.
+
+Two texts may change places if neither declares anything that the other could find. Both compile in either order, so
+only a name that has two meanings can do harm: an overload, a specialisation, or a name that hides another.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from odsbuild.cxx.pch.applicant import Applicant
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.declarations import Declaration
+from odsbuild.cxx.slicing.unit import TRACKED
+from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, has_code
+from odsbuild.cxx.text.shapes import OPERATOR
+
+_DECLARE_NOTHING = (roles.MEMBER, roles.INCLUDE, roles.NAMESPACE)
+
+
+def own_code_in_order(preprocessed: Preprocessed, applicant: Applicant) -> list[FileVisit]:
+    """The visits to the project's files, in the order in which their code begins."""
+    runs = (run for run in preprocessed.runs if not run[0].parent or applicant.is_own(run[0].path))
+    return list(dict.fromkeys(visit for visit, text in runs if has_code(text)))
+
+
+class _Text:
+    """Some declarations of one visit, each with its namespace."""
+
+    def __init__(self, declarations: list[tuple[Declaration, str]]) -> None:
+        self.declarations = declarations
+        self.uses = set(" ".join(each.uses for each, _ in declarations).split())
+        self.types = {
+            each.name
+            for each, _ in declarations
+            if each.role == roles.TYPE and not each.flags & roles.IS_SPECIALISATION
+        }
+        self.runs_code = any(
+            each.flags & roles.MAY_BE_EMITTED
+            and each.role != roles.FUNCTION
+            and "(" not in each.signature
+            and not each.operands
+            for each, _ in declarations
+        )
+
+
+class OrderTest:
+    """The test of a base whose own code has those `fingerprints`, in that order. Raises LostError."""
+
+    def __init__(self, applicant: Applicant, fingerprints: list[str]) -> None:
+        assert applicant.unit
+        self._unit = applicant.unit
+        plain = applicant.plain
+        numbers = {visit: number for number, visit in enumerate(plain.visits)}
+        # The visits with the project's code in their plain order, each with its place in the base. The rest follows.
+        self._ranks: dict[int, int] = {}
+        waiting: list[str | None] = list(fingerprints)
+        for visit in own_code_in_order(plain, applicant):
+            is_held = (fingerprint := visit.fingerprint()) in waiting
+            self._ranks[numbers[visit]] = rank = waiting.index(fingerprint) if is_held else len(fingerprints)
+            waiting[rank : rank + 1] = [None] * is_held
+        self._texts: dict[tuple[int, int], _Text] = {}
+
+    def misplaced(self) -> dict[str, str]:
+        """The base's headers that may not go first, each with the place of a declaration that is the reason."""
+        found: dict[str, str] = {}
+        order, visits = list(self._ranks), self._unit.visits
+        for index, moved in enumerate(order):
+            passed = [number for number in order[:index] if self._ranks[number] > self._ranks[moved]]
+            for number in passed:
+                # A type is unknown to a text that does not name it, unless it is defined before that in both orders.
+                settled = {each for each in order[: order.index(number)] if self._ranks[each] < self._ranks[moved]}
+                foreign = set[str]().union(*(self._text(each).types for each in order if each not in settled))
+                first, second = self._text(number, self._line_that_leads_to(moved, number)), self._text(moved)
+                for at, one, other in ((number, first, second), (moved, second, first)):
+                    if clash := self._clash(one, other, foreign - other.uses):
+                        found.setdefault(visits[moved].path, f"{visits[at].path}:{clash.first_line}")
+                if first.runs_code and second.runs_code:
+                    found.setdefault(visits[moved].path, visits[number].path)
+        return found
+
+    def _line_that_leads_to(self, inner: int, outer: int) -> int:
+        chain = self._unit.ancestors(inner)
+        return self._unit.include_of(chain[chain.index(outer) - 1])[0] if outer in chain else 0
+
+    def _text(self, number: int, end: int = 0) -> _Text:
+        """The visit's declarations, or those that start above the line `end`."""
+        if (number, end) not in self._texts:
+            unit = self._unit
+            if unit.visits[number].kind in TRACKED:
+                listed, outer = unit.listed(number).declarations, unit.namespace_of(number)
+            else:
+                listed, outer = [Declaration(role=roles.OPAQUE)], ""
+            taken = (each for each in listed if not end or each.first_line < end)
+            self._texts[number, end] = _Text([(each, f"{outer}::{each.namespace}".strip(":")) for each in taken])
+        return self._texts[number, end]
+
+    def _clash(self, one: _Text, other: _Text, foreign: set[str]) -> Declaration | None:
+        """A declaration in one text that the other may find. That has no value of the `foreign` types."""
+        for each, namespace in one.declarations if other.uses else ():
+            is_special = each.flags & roles.IS_SPECIALISATION or each.name == OPERATOR
+            if each.role in _DECLARE_NOTHING or (each.triggers == [] and not each.name):
+                continue
+            if each.role in (roles.OPAQUE, roles.OPENING) and not each.name:
+                return each
+            if is_special or each.role == roles.FUNCTION:
+                if foreign.isdisjoint(each.operands.split()) and (
+                    is_special or self._is_called(each, namespace, other)
+                ):
+                    return each
+            elif any(
+                self._is_hiding(name, namespace, other) for name in other.uses & {each.name, *(each.triggers or ())}
+            ):
+                return each
+        return None
+
+    def _is_called(self, function: Declaration, namespace: str, other: _Text) -> bool:
+        named = (
+            pair for pair in other.declarations if function.name in other.uses and function.name in pair[0].free_names()
+        )
+        innermost = namespace.rpartition("::")[2]
+        return any(
+            (self._is_visible(namespace, scope) or innermost in user.uses.split())
+            # To declare a function is not to call it.
+            and not (user.flags & roles.IS_PROTOTYPE and user.name == function.name)
+            for user, scope in named
+        )
+
+    def _is_hiding(self, name: str, namespace: str, other: _Text) -> bool:
+        users = (scope for user, scope in other.declarations if f" {name} " in f" {user.uses} ")
+        return len(self._homes.get(name, ())) > 1 and any(self._is_visible(namespace, scope) for scope in users)
+
+    def _is_visible(self, namespace: str, scope: str) -> bool:
+        return (
+            not namespace or f"{scope}::".startswith(f"{namespace}::") or namespace.rpartition("::")[2] in self._opened
+        )
+
+    @cached_property
+    def _opened(self) -> set[str]:
+        """The namespaces that a using-directive in a header names."""
+        texts = (self._text(number) for number in self._ranks if number)
+        return {
+            name
+            for text in texts
+            for each, _ in text.declarations
+            if each.role == roles.OPENING
+            for name in each.uses.split()
+        }
+
+    @cached_property
+    def _homes(self) -> dict[str, set[str]]:
+        """For each name, the namespaces that declare it."""
+        homes: dict[str, set[str]] = {}
+        for full_name in set(" ".join(row[2] for _, row in self._unit.library_rows()).split()):
+            namespace, _, name = full_name.rpartition("::")
+            homes.setdefault(name, set()).add(namespace)
+        for each, namespace in (pair for number in self._ranks for pair in self._text(number).declarations):
+            for name in (
+                (each.name, *(each.triggers or ()))
+                if each.role != roles.MEMBER and not each.flags & roles.IS_SPECIALISATION
+                else ()
+            ):
+                homes.setdefault(name, set()).add(namespace)
+        return homes
