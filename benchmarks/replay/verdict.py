@@ -63,7 +63,7 @@ class _PassingContext(HeaderContext):
         facts = ["", *(visits[number].fact for number in ends if number)]
         return {"names": names, "facts": facts, "ends": list(ends.values()), "status": 0, "messages": []}
 
-    def compile(self, check: CheckDocument, base: list[str] | None) -> CheckDocument:
+    def compile(self, check: CheckDocument, base: object) -> CheckDocument:
         return check
 
     def earlier_object(self, check: CheckDocument, earlier: dict[int, Visit]) -> bytes | None:

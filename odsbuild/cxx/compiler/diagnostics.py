@@ -175,6 +175,15 @@ def without_includes_from(printed: bytes, directory: str) -> bytes:
     return re.sub(rb"In file included from %s:\n|%s,\n +from " % (step, step), b"", printed)
 
 
+def without_forced_include(printed: bytes, directory: str) -> bytes:
+    """The text less the step that seems to include a precompiled header in that directory, in each chain."""
+    step = rb"(?:%s)*%s/.*:\d+(?:%s)*" % (_ESCAPE, re.escape(os.fsencode(directory)), _ESCAPE)
+    by_clang = rb"^In file included from .*\n(?=In file included from %s)" % step
+    return re.sub(
+        rb"(?m)%s|(%s),\n +from .*<command-line>.*?(?=:$)" % (by_clang, step), lambda found: found[1] or b"", printed
+    )
+
+
 def first_error_line(printed: bytes) -> str:
     """The headline of the first error, or else the first line."""
     errors = (f"{each.path}{f':{each.line}' if each.line else ''}: {each.text}" for each in Messages(printed).errors)

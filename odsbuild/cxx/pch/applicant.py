@@ -14,7 +14,7 @@ from odsbuild.cxx.inputs.origins import OWN
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.unit import TranslationUnit
-from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, has_code
+from odsbuild.cxx.text.preprocessed import Preprocessed, has_code
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest, digest_fields
 
@@ -83,14 +83,10 @@ class Applicant:
     def head(self) -> bytes:
         """Its own lined text, up to the last #include line that may lead to a header of a base."""
         assert self.unit
-        visits, text = self.unit.visits, b"\n" + self.unit.store.text(self.unit.visits[0].text)
-        last = max((number for number, visit in enumerate(visits) if _is_header(visit.path, visit.parent)), default=0)
-        entered = [number for number, visit in enumerate(visits[1 : last + 1]) if not visit.parent]
-        ordinals = sorted(map(int, self.unit.included_macros))
-        # Forced includes come first, and have no line.
-        count = len(entered) - (sum(not visit.parent for visit in visits[1:]) - len(ordinals))
-        ends = [found.end() for found in INCLUDE_LINE.finditer(text)]
-        return text[: ends[ordinals[count - 1]]] if count > 0 else b""
+        visits = self.unit.visits
+        last = max((at for at, visit in enumerate(visits) if at and _is_header(visit.path, visit.parent)), default=0)
+        lines = self.unit.store.text(visits[0].text).split(b"\n")[: self.unit.source_line_of(last) if last else 0]
+        return b"\n".join([b"", *lines])
 
     @property
     def starts_with_its_headers(self) -> bool:

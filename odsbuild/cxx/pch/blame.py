@@ -1,4 +1,4 @@
-"""Whether a base can have made a compile fail. If not, the errors are the user's, and are reported at once.
+"""Reads the messages of a compile with a base: whether that can have caused them, and what they would be without.
 
 The compiler has read the same tokens as without the base. So only their order can be to blame, or a damaged file.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 
-from odsbuild.cxx.compiler.diagnostics import Messages
+from odsbuild.cxx.compiler.diagnostics import Messages, relocated, without_forced_include
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.store.bases import StoredBase
 
@@ -46,3 +46,19 @@ def may_blame_base(printed: bytes, base: StoredBase, fit: Fit, applicant: Applic
     # No order of the headers declares a name that is written only once.
     text = b"".join(run for _, run in applicant.plain.runs)
     return not any(text.count(os.fsencode(name)) == 1 for name in first.quoted if name.isidentifier())
+
+
+def with_real_includes(printed: bytes, base: StoredBase, applicant: Applicant) -> bytes:
+    """The messages with the source file's #include line in place of the base's, in each chain of includes."""
+    unit, names = applicant.unit, base.document["includes"]
+
+    def origin_of(path: str, line: int) -> tuple[str, int]:
+        ending = f"/{names[line - 1]}" if 0 < line <= len(names) else "//"
+        numbers = (
+            number for number, visit in enumerate(unit.visits if unit else ()) if f"/{visit.path}".endswith(ending)
+        )
+        number = next(numbers, 0)
+        return (unit.visits[0].path, unit.source_line_of(number)) if unit and number else (path, line)
+
+    bases = os.path.dirname(os.path.dirname(base.stem))
+    return relocated(without_forced_include(printed, bases), bases, origin_of)

@@ -11,12 +11,15 @@ from odsbuild.cxx.inputs.unrepeatable import reads_clock
 from odsbuild.cxx.objects.contents import may_hold
 from odsbuild.cxx.pch.applicant import Applicant, NotPreprocessedError
 from odsbuild.cxx.pch.copies import renaming_options
+from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.pch.muting import forgotten_warnings, muting_options
 from odsbuild.cxx.pch.search import BaseSearch
+from odsbuild.cxx.pch.tally import HeaderTally
 from odsbuild.cxx.reasons import FORGOTTEN_WARNING, StoredReason
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.unit import LostError
 from odsbuild.cxx.store.bases import StoredBase
+from odsbuild.support.disk import Disk
 from odsbuild.support.finished import Finished
 
 
@@ -91,6 +94,10 @@ class BaseOffer:
         if forgotten or is_doubtful or not self._add_warnings_of_options(finished):
             self._reason, self._is_to_blame = ("compile_failed" if finished.status else "doubtful_warning", ""), True
             return self._reason[0]
+        if base.is_own_file(os.fsdecode(finished.stderr)):
+            from odsbuild.cxx.pch.blame import with_real_includes
+
+            finished.stderr = with_real_includes(finished.stderr, base, self._applicant)
         source = self._request.command.source
         run.dependencies = base.dependencies(source, run.dependencies, sliced, self._applicant.disk)
         return ""
@@ -152,3 +159,12 @@ class BaseOffer:
             located = [each for each in (*first.diagnostics, *rest.diagnostics) if each.line]
             finished.stderr = as_printed([*of_driver, *located], count)
         return not alone.status and first.is_understood and rest.is_understood
+
+
+def options_of_stored_base(request: CompileRequest, disk: Disk, headers: set[str]) -> list[str]:
+    """What gives the compiler the heaviest base of only those headers. It is not tested, so it is for a check."""
+    flags = BaseFlags(request)
+    for base in HeaderTally(request.cache, flags.group).stored_bases():
+        if headers >= base.inputs.keys() and flags.suit(base) and not base.flaw(request.cache, disk):
+            return request.compiler.flags_to_load(*base.files)
+    return []

@@ -139,8 +139,7 @@ class BaseSearch:
         self._take_stored(text)
 
     def _take_stored(self, text: bytes | None = None) -> None:
-        stored = (StoredBase.load(self._cache, key) for key in self.tally.document["bases"])
-        self._bases = sorted(filter(None, stored), key=lambda base: -base.weight)
+        self._bases = self.tally.stored_bases()
         self._spoilt = {}
         for base in list(self._bases):
             if self.found and self.found[0].key == base.key:
@@ -150,9 +149,8 @@ class BaseSearch:
                 return
 
     def _is_sound(self, base: StoredBase) -> bool:
-        is_outdated = any(self._disk.digest(path) != seen for path, seen in base.inputs.items())
-        if is_outdated or not base.is_intact(self._cache):
-            self._spoilt[base] = "outdated" if is_outdated else "damaged"
+        if flaw := base.flaw(self._cache, self._disk):
+            self._spoilt[base] = flaw
             self._bases = [each for each in self._bases if each is not base]
         return base not in self._spoilt
 

@@ -7,7 +7,7 @@ import os
 
 from odsbuild.cache.attachments import remove_with_attachments
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.store.bases import BASE_KIND
+from odsbuild.cxx.store.bases import BASE_KIND, StoredBase
 from odsbuild.support.files import FileLock
 from odsbuild.support.hashing import is_digest
 
@@ -78,6 +78,11 @@ class HeaderTally:
             if os.path.exists(path := self._cache.path(_KIND, self.group)):
                 self._cache.count_bytes(-os.path.getsize(path))
             self._cache.put(_KIND, self.group, document)
+
+    def stored_bases(self) -> list[StoredBase]:
+        """The heaviest first."""
+        stored = (StoredBase.load(self._cache, key) for key in self.document["bases"])
+        return sorted(filter(None, stored), key=lambda base: -base.weight)
 
     def files_but(self, name: str) -> int:
         """The bits of all the other files."""

@@ -22,22 +22,22 @@ from odsbuild.cxx.store.history import StoredCompile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from odsbuild.cxx.pipeline.contexts import CheckDocument
     from odsbuild.cxx.reasons import StoredReason
 
 
 class Checker:
-    """The checks that speak for one unit. With `base` options they only parse. Its methods raise LostError."""
+    """The checks that speak for one unit. With `base`, they only parse, after its options. Methods raise LostError."""
 
-    def __init__(self, view: CompileView, unit: TranslationUnit, base: list[str] | None = None) -> None:
+    def __init__(self, view: CompileView, unit: TranslationUnit, base: Callable[[], list[str]] | None = None) -> None:
         self._view = view
         self._unit = unit
         self._base = base
         compiler = view.request.compiler
         self._minds_comments = compiler.reads_comments or unit.has_hidden_pragmas()
-        self._flags = [VERSION, *compiler.front_end_key(), "objects" if base is None else str(bool(base))]
+        self._flags = [VERSION, *compiler.front_end_key(), "parsed" if base else "objects"]
         self._flags += [visit.content for visit in unit.visits if visit.kind == GENERATED and self._minds_comments]
         self._passed: list[tuple[HeaderContext, CheckDocument]] = []
 
@@ -78,7 +78,7 @@ class Checker:
                 continue
             if doubt := self._doubt(edit, number, context, check):
                 continue
-            check = context.compile(check, None)
+            check = context.compile(check, self._base)
             earlier = {
                 at: edit.old.visits[old] for new, old in edit.changed.items() if (at := self._place_in(check, new))
             }
@@ -119,7 +119,7 @@ class Checker:
 
     def _follows_source_text(self, number: int) -> bool:
         """Whether the source file declares something ahead of the visit."""
-        line = self._unit.include_of(self._unit.ancestors(number)[-2])[0]
+        line = self._unit.source_line_of(number)
         return any(each.role != roles.INCLUDE and each.first_line < line for each in self._unit.listed(0).declarations)
 
     def _place_in(self, check: CheckDocument, number: int) -> int:

@@ -14,6 +14,7 @@ from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, TypedDict
 
     class CheckDocument(TypedDict):
@@ -80,8 +81,8 @@ class HeaderContext:
                 self._save(check)
         return check if facts.issuperset(check["facts"]) else None
 
-    def compile(self, check: CheckDocument, base: list[str] | None) -> CheckDocument:
-        """The check with its verdict. With `base` options, which may be none, it is only parsed and has no object."""
+    def compile(self, check: CheckDocument, base: Callable[[], list[str]] | None) -> CheckDocument:
+        """The check with its verdict. With `base`, whose options may be none, it is only parsed and has no object."""
         with self._lock():
             check = next((each for each in self._stored() if each["facts"] == check["facts"]), check)
             if check["status"] or (check["status"] == 0 and (base is not None or self.object_of(check["facts"]))):
@@ -89,8 +90,8 @@ class HeaderContext:
             output = f"{self._source}.o" if base is None else ""
             self._view.request.cache.count("cxx.checked")
             write_in_place(self._source, self._text)
-            finished = self._compiler.check([*(base or ()), *self._arguments], output)
-            if finished.status and base:
+            finished = self._compiler.check([*(options := base() if base else []), *self._arguments], output)
+            if finished.status and options:
                 finished = self._compiler.check(self._arguments)
             messages = Messages(finished.stderr)
             check["status"], check["messages"] = finished.status, located(messages) if messages.is_understood else None

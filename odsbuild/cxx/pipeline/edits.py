@@ -38,7 +38,10 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
         view.adopt(stored, new)
         edit = Edit(old, new)
         reasons = edit.used_changes() or list(_held_changes(view, hit, edit, changed))
-        reasons = reasons or Checker(view, new).objections(edit, stored)
+        # What a slice leaves out adds nothing to the object, so its edit needs only to be parsed.
+        is_parsed = all(new.visits[number].path in stored.sliced for number in edit.changed if number)
+        base = (lambda: _base_for_check(view, new)) if is_parsed and stored.sliced else None
+        reasons = reasons or Checker(view, new, base).objections(edit, stored)
         if reasons:
             return reasons
         note_unit(view, stored, new, None)
@@ -55,6 +58,14 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
     stored.save(cache)
     view.scans.save()
     return []
+
+
+def _base_for_check(view: CompileView, unit: TranslationUnit) -> list[str]:
+    if not view.request.mode.precompiles or view.precompiled_headers():
+        return []
+    from odsbuild.cxx.pch.offer import options_of_stored_base
+
+    return options_of_stored_base(view.request, view.disk, {visit.path for visit in unit.visits})
 
 
 def _unit_now(view: CompileView, old: TranslationUnit, changed: list[str]) -> TranslationUnit | None:

@@ -68,7 +68,7 @@ class Attempts:
             ]
             if offer.is_listed():
                 self.obstacle = LISTED_SOURCE
-            elif not Checker(view, unit, base.options() if base else []).accepts(unseen):
+            elif not Checker(view, unit, base.options if base else list).accepts(unseen):
                 self.obstacle = REFUSED_WHOLE
         except LostError:
             return None

@@ -74,6 +74,7 @@ class Visit:
         # The rest is for a visit that `is_listed`. First, the digest of the file.
         self.content = content
         # Which of its parent's #include lines it is from, and the name there. A forced include has -1.
+        # Each visit that the source file makes has these two.
         self.ordinal = ordinal
         self.spelling = spelling
         # Whether that line is inside a declaration.
@@ -88,7 +89,7 @@ class Visit:
         return bool(self.content)
 
     def row(self) -> list[Any]:
-        return [getattr(self, field) for field in self.__slots__[: None if self.is_listed else 6]]
+        return [getattr(self, field) for field in self.__slots__[: None if self.is_listed or not self.parent else 6]]
 
 
 class DeclarationStore:
@@ -217,6 +218,10 @@ class TranslationUnit:
             chain.append(self.visits[chain[-1]].parent)
         return chain
 
+    def source_line_of(self, number: int) -> int:
+        """The line of the source file that leads to the visit of a header. A forced include has 0."""
+        return self.include_of(self.ancestors(number)[-2])[0]
+
     def has_hidden_pragmas(self) -> bool:
         return any(
             self.listed(number).has_hidden_pragmas for number in self.tracked() if self.visits[number].kind != GENERATED
@@ -253,10 +258,10 @@ def read_unit(
     includes: dict[FileVisit, tuple[int, str]] = {}
     for each, number in numbers.items():
         visit = visits[number]
+        visit.ordinal, visit.spelling = includes.get(each, (-1, ""))
         if number in listed:
             includes.update(each.includes())
             visit.text, visit.content = store.add_text(each.lined_text()), store.disk.digest(each.path) or digest(b"")
-            visit.ordinal, visit.spelling = includes.get(each, (-1, ""))
             if visit.ordinal >= len(unit.listed(visit.parent).includes if number else ()):
                 raise LostError  # A raw string has a line that looks like a directive.
             visit.is_fragment = visits[visit.parent].is_fragment or unit.include_of(number)[3] >= 0

@@ -68,10 +68,13 @@ class StoredBase:
     def read(self, suffix: str) -> bytes:
         return read_bytes(self.stem + suffix) or b""
 
-    def is_intact(self, cache: Cache) -> bool:
-        """Reads all of it. A compiler does not notice every kind of damage, and might make a wrong object."""
+    def flaw(self, cache: Cache, disk: Disk) -> str:
+        """Why it is of no more use: `outdated`, `damaged` or nothing."""
+        if any(disk.digest(path) != seen for path, seen in self.inputs.items()):
+            return "outdated"
+        # This reads all of it. A compiler does not notice every kind of damage, and might make a wrong object.
         layers = [self, *(StoredBase.load(cache, key) for key in self.ancestors)]
-        return all(layer and are_intact(layer.stem, layer.document) for layer in layers)
+        return "" if all(layer and are_intact(layer.stem, layer.document) for layer in layers) else "damaged"
 
     def is_own_file(self, path: str) -> bool:
         return any(key in path for key in (self.key, *self.ancestors))

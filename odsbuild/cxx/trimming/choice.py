@@ -88,9 +88,7 @@ class SliceSet:
 
     def last_line_of_source(self) -> int:
         """The line of the source file's last #include that leads to a slice."""
-        unit = self._unit
-        outermost = (unit.ancestors(number)[-2] for header in self.headers for number in header.visits)
-        return max((unit.include_of(number)[0] for number in outermost), default=0)
+        return max((self._unit.source_line_of(number) for each in self.headers for number in each.visits), default=0)
 
     def _contested_names(self) -> set[str]:
         """Those that two visits declare in one namespace. The compiler must see both, even if nothing uses them.
