@@ -166,15 +166,19 @@ _SHAPES = (
 """,
     ),
 )
-_TINY_SHAPES = (
-    ("", "\n    if (toy::isStep(getOperation()))\n      signalPassFailure();\n"),
-    ("", "\n    if (!toy::isStep(getOperation()->getParentOp()))\n      markAllAnalysesPreserved();\n"),
-)
+_TINY_PASS = Template("""\
+#include "Toy/Passes.h"
+
+bool simplify$index(mlir::Operation *operation) {
+  auto op = mlir::dyn_cast<toy::Step${index}Op>(operation);
+  return op && op.getWidth() > $index;
+}
+""")
 
 
 @dataclass(frozen=True)
 class PassProject:
-    """With `names_all_ops`, the passes are tiny and their header does the work. Otherwise a file defines the ops."""
+    """With `names_all_ops`, the passes are tiny and their header names every op. Otherwise a file defines the ops."""
 
     passes: int
     ops: int
@@ -194,18 +198,18 @@ class PassProject:
             "include/Toy/Passes.h": _PASSES_HEADER.substitute(more=is_step * self.names_all_ops),
             **({} if self.names_all_ops else {"lib/Dialect.cpp": _DEFINITIONS}),
         }
-        shapes = _TINY_SHAPES if self.names_all_ops else _SHAPES
+        template = _TINY_PASS if self.names_all_ops else _PASS
         for index in range(self.passes):
-            includes, body = shapes[index % len(shapes)]
-            files[f"lib/Simplify{index}.cpp"] = _PASS.substitute(index=index, includes=includes, body=body)
+            includes, body = _SHAPES[index % len(_SHAPES)]
+            files[f"lib/Simplify{index}.cpp"] = template.substitute(index=index, includes=includes, body=body)
         for name, text in files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
 
 
 def source_edit(index: int) -> Edit:
-    """An edit to the body of one pass."""
-    return Edit(f"../lib/Simplify{index}.cpp", "override {\n", '    getOperation()->removeAttr("{id}");\n', None)
+    """An edit to the body of one tiny pass."""
+    return Edit(f"../lib/Simplify{index}.cpp", "*operation) {\n", '  operation->removeAttr("{id}");\n', None)
 
 
 TWELVE, EIGHT = PassProject(12, 40, names_all_ops=False), PassProject(8, 120, names_all_ops=True)

@@ -14,7 +14,7 @@ from odsbuild.cxx.inputs.origins import OWN
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.unit import TranslationUnit
-from odsbuild.cxx.text.preprocessed import Preprocessed, has_code
+from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, has_code
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest, digest_fields
 
@@ -85,8 +85,9 @@ class Applicant:
         assert self.unit
         visits = self.unit.visits
         last = max((at for at, visit in enumerate(visits) if at and _is_header(visit.path, visit.parent)), default=0)
-        lines = self.unit.store.text(visits[0].text).split(b"\n")[: self.unit.source_line_of(last) if last else 0]
-        return b"\n".join([b"", *lines])
+        ordinal = visits[self.unit.ancestors(last)[-2]].ordinal if last else -1
+        text = b"\n" + self.unit.store.text(visits[0].text)
+        return text[: [0, *(found.end() for found in INCLUDE_LINE.finditer(text))][ordinal + 1]]
 
     @property
     def starts_with_its_headers(self) -> bool:

@@ -104,5 +104,5 @@ def _reasons_to_compile(view: CompileView) -> list[StoredReason]:
     reasons: list[StoredReason] = []
     if stored := request.last_compile():
         reasons += [("file_changed", path, "") for path in stored.changed_inputs(view.disk)]
-        reasons += stored.other_changes(view.disk)
+        reasons = reasons or list(stored.other_changes(view.disk))
     return reasons or failed or [("not_in_cache", "", "")]

@@ -12,7 +12,7 @@ import re
 
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
 from odsbuild.cxx.pipeline.view import CompileView
-from odsbuild.cxx.slicing.declarations import VERSION
+from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS, VERSION
 from odsbuild.cxx.slicing.unit import LostError, TranslationUnit
 from odsbuild.cxx.store.history import StoredCompile
 from odsbuild.cxx.store.parts import write_in_place
@@ -24,6 +24,7 @@ from odsbuild.support.hashing import digest_fields
 
 _STEM = "odsbuild-revised"
 _INCLUDE = re.compile(rb"#\s*include\b")
+_MOST_NAMES = 8
 # What these expand to depends on more than the macros that are defined.
 _STATEFUL = ("__COUNTER__", "__BASE_FILE__")
 
@@ -40,24 +41,49 @@ def revise(view: CompileView) -> None:
     setting = [str(value) for part, value in request.key_parts.items() if part != "command"]
     setting += [*request.toolchain.wrapper_flags, *command.flags, os.path.dirname(command.source)]
     view.directives = digest_fields(VERSION, *setting, *lines)
-    if not view.earlier and (earlier := StoredCompile.with_directives(request.cache, view.directives)):
-        try:
-            unit = _revised_unit(view, earlier, content, [each for each in spans if _INCLUDE.match(content, each[0])])
-        except LostError:
-            return
-        if unit:
-            view.adopt(earlier, unit)
+    includes = [each for each in spans if _INCLUDE.match(content, each[0])]
+    try:
+        if not view.earlier and (last := request.last_compile()) and last.directives == view.directives:
+            _revise(view, last, content, includes)
+        if not view.earlier and (other := StoredCompile.with_directives(request.cache, view.directives)):
+            _revise(view, other, content, includes)
+    except LostError:
+        return
 
 
-def _revised_unit(
-    view: CompileView, earlier: StoredCompile, content: bytes, includes: list[tuple[int, int]]
-) -> TranslationUnit | None:
-    """None in doubt. `includes` are the places of the #include lines in the `content`. Raises LostError."""
-    source, store = view.request.command.source, view.store()
+def _revise(view: CompileView, earlier: StoredCompile, content: bytes, includes: list[tuple[int, int]]) -> None:
+    """`includes` are the places of the #include lines in the `content`. Raises LostError."""
+    store = view.store()
     old = TranslationUnit.from_bytes(store, store.text(earlier.unit))
     changed = set(map(os.path.abspath, earlier.changed_inputs(view.disk))) - {os.path.abspath(old.visits[0].path)}
-    if changed or any(earlier.other_changes(view.disk)):
-        return None
+    if changed or any(earlier.other_changes(view.disk)) or not (text := _expansion(view, old, content, includes)):
+        return
+    new, before = old.with_text(0, view.request.command.source, store.add_text(text)), store.text(old.visits[0].text)
+    # Each header must stay inside a declaration, or outside, as it was.
+    if text.rpartition(b"#include")[0] != before.rpartition(b"#include")[0]:
+        places = [at for at, visit in enumerate(old.visits) if at and not visit.parent and visit.is_listed]
+        if any(old.visits[at].is_fragment != (new.include_of(at)[3] >= 0) for at in places):
+            return
+    has_pragmas = b"ragma" in content or b"ragma" in text
+    if not (has_pragmas and new.listed(0).has_hidden_pragmas):
+        names = words(before) ^ words(text)
+        view.adopt(earlier, new, uses_the_same=not (has_pragmas or _may_reach(view, earlier, names)))
+
+
+def _may_reach(view: CompileView, earlier: StoredCompile, names: set[str]) -> bool:
+    """Whether it can matter to the declarations that a file uses if it has these names or not."""
+    names = {name for name in names if not name[0].isdigit()}
+    if len(names) > _MOST_NAMES or not names.isdisjoint(CALLER_LOCATIONS):
+        return True
+    text = b" ".join(view.disk.read(path) or b"" for path in (earlier.tracked if names else ()))
+    return any(name.encode() in text for name in names)
+
+
+def _expansion(
+    view: CompileView, old: TranslationUnit, content: bytes, includes: list[tuple[int, int]]
+) -> bytes | None:
+    """The lined text of the source file, or None in doubt. Raises LostError."""
+    source, store = view.request.command.source, old.store
     # The preprocessor printed only those that it obeyed.
     printed = [found[0] for found in INCLUDE_LINE.finditer(b"\n" + store.text(old.visits[0].text))]
     macros = store.text(old.macros)
@@ -81,7 +107,7 @@ def _revised_unit(
     if len(stretches) != len(printed) + 1:
         return None
     text = b"".join(stretch + line for stretch, line in zip(stretches, [*printed, b""], strict=True))
-    return old.with_source(source, text[1:])
+    return text[1:]
 
 
 def _keeps_state(content: bytes, macros: bytes) -> bool:

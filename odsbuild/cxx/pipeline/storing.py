@@ -99,8 +99,7 @@ class CompileWriter:
         if view.request.mode.is_exact and (same := self._trees.find(run.dependencies)):
             view.request.cache.count("cxx.precedent.followed")
             stored.inputs, stored.lookups, stored.found, stored.unit = same.inputs, same.lookups, same.found, same.unit
-            stored.tracked, stored.codes, stored.whole = same.tracked, same.codes, same.whole
-            stored.declarations = same.declarations
+            stored.take_usage_of(same)
             return
         if (earlier := view.earlier) and earlier.inputs.keys() == set(run.dependencies):
             stored.lookups, stored.found = earlier.lookups, earlier.found
@@ -119,13 +118,18 @@ class CompileWriter:
 
     def _describe_unit(self) -> None:
         from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
-        from odsbuild.cxx.slicing.reach import FileReach
         from odsbuild.cxx.slicing.unit import LIBRARY, LostError
 
         view, stored, earlier = self._view, self.stored, self._view.earlier
         if not (earlier or self._obstacle):
             self._obstacle = "not_preprocessed" if view.output().status else unrepeatable_in(view.output().stdout)
         self._unit = view.unit()
+        if self._unit and earlier and view.uses_the_same and earlier.inputs.keys() == stored.inputs.keys():
+            stored.unit, stored.directives = view.request.cache.put_blob(self._unit.to_bytes()), view.directives
+            stored.take_usage_of(earlier)
+            return
+        from odsbuild.cxx.slicing.reach import FileReach
+
         try:
             if self._unit:
                 note_unit(view, stored, self._unit, FileReach(self._unit))

@@ -34,6 +34,8 @@ class CompileView:
         # The key of the source file's directives, and a stored compile that has the same ones in all its files.
         self.directives = ""
         self.earlier: StoredCompile | None = None
+        # Whether that one is known to have used the same declarations.
+        self.uses_the_same = False
         self._precompiled: list[str] | None = None
         self._output: Finished | None = None
         self._preprocessed: Preprocessed | None = None
@@ -42,9 +44,9 @@ class CompileView:
         self._origins: HeaderOrigins | None = None
         self._libraries: dict[str, str] = {}
 
-    def adopt(self, earlier: StoredCompile, unit: TranslationUnit) -> None:
+    def adopt(self, earlier: StoredCompile, unit: TranslationUnit, uses_the_same: bool = False) -> None:
         """Take a unit that was worked out from an earlier compile's, in place of a run of the preprocessor."""
-        self.earlier, self._units = earlier, [unit]
+        self.earlier, self._units, self.uses_the_same = earlier, [unit], uses_the_same
 
     def has_changed(self, paths: list[str]) -> bool:
         """Whether any of the files was written since this view was opened."""

@@ -157,12 +157,6 @@ class TranslationUnit:
         unit.refresh_fact(visit)
         return unit
 
-    def with_source(self, path: str, text: bytes) -> TranslationUnit | None:
-        """A copy with another lined text for the source file. None if that changes what a header is inside."""
-        unit = self.with_text(0, path, self.store.add_text(text))
-        before, after = ([row[3] >= 0 for row in each.listed(0).includes] for each in (self, unit))
-        return unit if before == after and not unit.listed(0).has_hidden_pragmas else None
-
     def to_bytes(self) -> bytes:
         rows = [visit.row() for visit in self.visits]
         document: UnitDocument = {
@@ -234,7 +228,9 @@ class TranslationUnit:
         return any(name in names for name in CALLER_LOCATIONS)
 
     def refresh_fact(self, visit: Visit) -> None:
-        fact = self.store.declarations(visit).fact[:_FACT_LENGTH]
+        # The source file's declarations are read only when they are needed.
+        fact = digest_fields(visit.text, visit.content) if visit.kind == SOURCE else self.store.declarations(visit).fact
+        fact = fact[:_FACT_LENGTH]
         visit.fact = fact and fact + "s" * visit.is_system
 
 

@@ -96,6 +96,11 @@ class StoredCompile:
         stored.lookups, stored.blob = SearchPlaces.from_json(document["lookups"]), blob
         return stored
 
+    def take_usage_of(self, other: StoredCompile) -> None:
+        """Note that it has the other's tracked headers, and uses the same of them."""
+        self.tracked, self.codes, self.whole = other.tracked, other.codes, other.whole
+        self.declarations = other.declarations
+
     def changed_inputs(self, disk: Disk) -> list[str]:
         for (path, content), seen in zip(self.inputs.items(), self.signatures, strict=False):
             if seen:
