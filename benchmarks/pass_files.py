@@ -2,7 +2,7 @@
 
     python -m benchmarks.pass_files [--compilers clang gcc] [--projects twelve eight] [--keep DIR] [--json]
 
-`twelve` has a dozen passes with different includes, and a file that defines their 40 ops. `eight` has tiny passes whose
+`twelve` has a dozen passes with different includes, and a file that defines their 12 ops. `eight` has tiny passes whose
 header names all 120 ops. It is also built with `target_precompile_headers` on that header, and without odsbuild.
 
 The trees are built with `ninja -j1` at -O0, with assertions. A time is the CPU time of `ninja` and all that it starts,

@@ -212,4 +212,4 @@ def source_edit(index: int) -> Edit:
     return Edit(f"../lib/Simplify{index}.cpp", "*operation) {\n", '  operation->removeAttr("{id}");\n', None)
 
 
-TWELVE, EIGHT = PassProject(12, 40, names_all_ops=False), PassProject(8, 120, names_all_ops=True)
+TWELVE, EIGHT = PassProject(12, 12, names_all_ops=False), PassProject(8, 120, names_all_ops=True)

@@ -43,6 +43,7 @@ class BaseChooser:
         whole = {path for path in headers if is_of_project and path.endswith(".h.inc") and applicant.is_own(path)}
         self._costs = {path: weight * (LIGHTNESS if path in whole else 1) for path, weight in self._weights.items()}
         self._room = room
+        self._is_of_project = is_of_project
         # The lowest bit is this compile, and then come the other files.
         others = tally.files_but(applicant.name)
         self._everyone = others << 1 | 1
@@ -73,14 +74,24 @@ class BaseChooser:
             bundle = bundles.setdefault(bits, [0, 0])
             bundle[0] += self._weights[path]
             bundle[1] += self._costs[path]
-        best_gain, best_users = 0.0, 0
+        weights, gains = {}, {}
         for users in {*bundles, *self._ever_fewer(bundles)}:
-            weight, cost = map(
-                sum, zip(*(each for bits, each in bundles.items() if bits & users == users), strict=True)
-            )
-            if weight <= self._room and (gain := self._gain(weight, cost, users)[0]) > best_gain:
-                best_gain, best_users = gain, users
-        return {path for path, bits in self._users_by_path.items() if best_users and bits & best_users == best_users}
+            taken = (bundle for bits, bundle in bundles.items() if bits & users == users)
+            weights[users], cost = map(sum, zip(*taken, strict=True))
+            if weights[users] <= self._room and (gain := self._gain(weights[users], cost, users)[0]) > 0:
+                gains[users] = gain
+        if not gains:
+            return set()
+        best = max(gains, key=gains.__getitem__)
+        if self._chains and not self._is_of_project:
+            # What more files share goes first, as a layer by itself, or they would have to compile it again.
+            offers = [*self._offers.values(), (weights[best], best)]
+            savings = {
+                users: self._saving_of([*offers, (weights[users], users)]) for users in gains if users & best == best
+            }
+            lower = max(savings, key=savings.__getitem__)
+            best = lower if savings[lower] - savings[best] > _COST_OF_LAYER else best
+        return {path for path, bits in self._users_by_path.items() if bits & best == best}
 
     def pays(self, headers: set[str]) -> bool:
         return self._gain(*self._measure(headers))[0] > 0

@@ -76,7 +76,7 @@ class BaseSearch:
         with MakingLock(self._cache, self._flags.family) as lock:
             for turn in range(_MOST_WAITS + 1):
                 has_news = self._unfit or self._spoilt or self._unsurveyed()
-                if self.found and not (has_news or any(self._choose(kind)[1] for kind in self._kinds())):
+                if self.found and not (has_news or any(self._choose(kind)[1] for kind in set(self._kinds()))):
                     break
                 if lock.take(waits=turn == _MOST_WAITS and not self.found):
                     self._catch_up()
@@ -185,8 +185,9 @@ class BaseSearch:
         self._applicant.leave_out(misfit.culprits)
 
     def _kinds(self) -> list[str]:
+        """Those that this compile may make, in order. An outside base may come in two layers."""
         compiles = self._applicant.findings["compiles"][self._applicant.name]
-        return [_PREAMBLE] if compiles + (not self.found) >= _EDITING else [_OUTSIDE, _PROJECT]
+        return [_PREAMBLE] if compiles + (not self.found) >= _EDITING else [_OUTSIDE, _OUTSIDE, _PROJECT]
 
     def _choose(self, kind: str, is_final: bool = False) -> tuple[BaseChooser, set[str]]:
         """The chooser, and the headers of the base that it would have made, if any. Only a final choice is exact."""
