@@ -13,6 +13,10 @@ from odsbuild.cxx.pch.flags import LIGHTNESS
 from odsbuild.cxx.pch.tally import HeaderTally
 from odsbuild.cxx.store.bases import StoredBase
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from odsbuild.cxx.pch.graph import IncludeGraph
+
 # A base that adds less saves less time than the fit test takes.
 LEAST_WEIGHT = 250_000
 MOST_BASES, MOST_PROJECT_BASES = 6, 12
@@ -26,7 +30,8 @@ _MOST_LAYERS = 4
 class BaseChooser:
     """Chooses among the applicant's `headers`, for a base of the project's or else for an outside one.
 
-    `bases` are the stored ones, and `room` is the greatest weight that the cache can take.
+    `bases` are the stored ones, and `room` is the greatest weight that the cache can take. Without the `graph`,
+    which needs the preprocessor, it may overrate a base.
     """
 
     def __init__(
@@ -37,6 +42,7 @@ class BaseChooser:
         headers: set[str],
         is_of_project: bool,
         room: float,
+        graph: IncludeGraph | None,
     ) -> None:
         self._weights = {path: applicant.weights[path] for path in headers}
         # A generated header is light because most of it is sliced away, but a base must compile it all.
@@ -51,6 +57,10 @@ class BaseChooser:
         self._users = {name: (bits & others) << 1 for name, bits in tally.document["users"].items()}
         self._users.update({name: self._users.get(name, 0) | 1 for name in names.values()})
         self._users_by_path = {path: self._users[names[path]] for path in headers}
+        # A header is as new as the newest that it includes.
+        if graph:
+            for path in filter(applicant.is_own, headers):
+                self._users_by_path[path] = self._users_of(names[each] for each in graph.below(path) & headers)
         self._offers = {base: (base.weight, self._users_of(base.tally_names)) for base in bases}
         self._saving = self._saving_of(self._offers.values())
         self._chains = applicant.request.compiler.chains_precompiled_headers

@@ -42,6 +42,10 @@ class IncludeGraph:
         """The headers that are not unwanted, and include nothing unwanted at any depth."""
         return headers - _closure(unwanted, lambda path: self._parents.get(path, ()))
 
+    def below(self, path: str) -> set[str]:
+        """The header, and all that it includes at any depth."""
+        return _closure([path], lambda each: self._children.get(each, ()))
+
     def roots(self, headers: set[str], held: Collection[str] = ()) -> tuple[bytes, set[str]]:
         """The lines that bring in as many of the headers as can be had and no other, and what they bring.
 
@@ -52,7 +56,7 @@ class IncludeGraph:
         for path in self._preprocessed.by_path:
             if path in closed and path not in reached and (line := self._line_for(path)):
                 lines.append(line)
-                reached |= _closure([path], lambda each: self._children.get(each, ()))
+                reached |= self.below(path)
         return os.fsencode("".join(lines)), reached & headers
 
     def neighbours(self, source: str) -> dict[str, set[str]]:

@@ -200,7 +200,8 @@ class BaseSearch:
             headers = applicant.graph.without(headers, own) if is_final else headers - own
         room = self._cache.max_size * _SHARE_OF_CACHE / (document["bytes_per_weight"] or 1)
         bases = [base for base in self._bases if base.key not in self._unfit]
-        chooser = BaseChooser(applicant, self.tally, bases, headers, kind != _OUTSIDE and bool(own), room)
+        graph = applicant.graph if is_final else None
+        chooser = BaseChooser(applicant, self.tally, bases, headers, kind != _OUTSIDE and bool(own), room, graph)
         if kind == _PREAMBLE:
             is_wanted = self._missing_weight(present) >= LEAST_WEIGHT and self._missing_weight() <= room
             return chooser, headers if is_wanted else set()

@@ -46,8 +46,8 @@ class Attempts:
         unit, compiler = view.unit(), view.request.compiler
         generated = dict.fromkeys(visit.path for visit in (unit.visits if unit else ()) if visit.kind == GENERATED)
         self.held = list(filter(base.holds_loosely, generated)) if base else []
-        in_base = generated.keys() & (base.base.inputs if base and base.base else ())
-        if unit is None or len(in_base) == len(generated):
+        in_base = set(base.base.inputs if base and base.base else ())
+        if unit is None or in_base.issuperset(generated):
             return None
         from odsbuild.cxx.pipeline.check import Checker
         from odsbuild.cxx.trimming.choice import SliceSet

@@ -22,6 +22,7 @@ class MacroTable:
                 defined.append(name)
         # All that are ever defined.
         self.names = set(b" ".join(defined).decode().split())
+        self._guards = [name for name in self.names if name.startswith(("GET_", "GEN_"))]
 
     def bodies(self, macro: str) -> list[bytes]:
         """Its parameters and replacement, each time that it is defined."""
@@ -33,8 +34,7 @@ class MacroTable:
 
     def guards_at(self, count: int) -> list[str]:
         """The macros that switch on sections of generated files, after that many lines."""
-        guards = (name for name in self.names if name.startswith(("GET_", "GEN_")))
-        return [name for name in guards if self.body_at(name, count) is not None]
+        return [name for name in self._guards if self.body_at(name, count) is not None]
 
     def reach_of(self, names: set[str]) -> set[str]:
         """The names, and all that the macros among them may expand to without pasting."""

@@ -55,7 +55,7 @@ class SliceSet:
         self._lines: dict[int, list[bytes]] = {}
         # By path, why a generated header goes through whole.
         self.whole: dict[str, str] = {}
-        self.headers = self._candidates(cache)
+        self.headers = self._candidates(cache, in_base)
         library = " ".join(row[0] for _, row in unit.library_rows())
         named = set(library.split()) | self._contested_names()
         self.usage = UsedNames(named, macros.names, macros.names - self._harmless_macros())
@@ -65,9 +65,12 @@ class SliceSet:
             self.headers = [header for header in self.headers if header.path not in self.whole]
             sliced = {number for header in self.headers for number in header.visits}
             for number in set(unit.tracked()) - sliced:
-                self.usage.names.update(" ".join(each.uses for each in unit.listed(number).declarations).split())
+                uses = set(" ".join(each.uses for each in unit.listed(number).declarations).split())
+                # What a base has compiled can still call a later function, and generated ones start in lower case.
+                visit = unit.visits[number]
+                is_done = visit.kind == GENERATED and unit.visits[visit.parent].path in in_base
+                self.usage.names.update((name for name in uses if name[0].islower()) if is_done else uses)
             self.usage.add_reached([(each.parsed, each.guards, partial(self._names_in, each)) for each in self.headers])
-        self.headers = [header for header in self.headers if header.path not in in_base]
         self.slices = {
             header: make_slice(header.parsed, header.path, self.usage, header.guards, self._is_system(header))
             for header in self.headers
@@ -108,11 +111,11 @@ class SliceSet:
                     claims.setdefault((f"{outer}::{each.namespace}".strip(":"), each.name), []).append(claim)
         return {name for (_, name), made in claims.items() if made[0][0] != made[-1][0] and not _agree(made)}
 
-    def _candidates(self, cache: Cache) -> list[SlicedHeader]:
+    def _candidates(self, cache: Cache, in_base: set[str]) -> list[SlicedHeader]:
         unit, macros = self._unit, self._macros
         by_path: dict[str, dict[int, list[str]]] = {}
         for number, visit in enumerate(unit.visits):
-            if visit.kind == GENERATED:
+            if visit.kind == GENERATED and visit.path not in in_base:
                 by_path.setdefault(visit.path, {})[number] = macros.guards_at(visit.marks[0])
         found = []
         for path, visits in by_path.items():

@@ -30,6 +30,14 @@ def stored_bases():
     return [StoredBase.load(cache, file.key) for file in stored_files(cache.root) if file.kind == BASE_KIND]
 
 
+def headers_of(base):
+    return {path.rpartition("/")[2].removesuffix(".h") for path in base.inputs if not path.startswith("/usr/")}
+
+
+def outside_bases():
+    return [headers_of(base) for base in stored_bases() if not base.is_of_project]
+
+
 class LibraryUser(Bench):
     """`a`, `b` and `c` each include the library's `core.h`, and print `core()`."""
 
@@ -62,14 +70,17 @@ class LibraryUser(Bench):
             done = self.launch(name)
             assert done.returncode == 0, done.stderr
 
+    def last_base(self, name):
+        [reason] = [reason for reason in self.report(name).reasons if reason.kind == "base"]
+        return StoredBase.load(Cache(), reason.subject)
+
     def base_of(self, name):
-        """The library's headers in the base that the object was last compiled with, or why there was none."""
+        """The library's and the project's headers in the base that the object was last compiled with, or why there was none."""
         [reason] = [reason for reason in self.report(name).reasons if reason.kind in ("base", "no_base")]
         if reason.kind == "no_base":
             assert reason.subject in REASONS
             return reason.subject
-        inputs = StoredBase.load(Cache(), reason.subject).inputs
-        return {path.rpartition("/")[2].removesuffix(".h") for path in inputs if not path.startswith("/usr/")}
+        return headers_of(self.last_base(name))
 
     def start(self, name):
         return subprocess.Popen(self.command(name), cwd=self.build, start_new_session=True)

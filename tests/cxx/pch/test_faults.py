@@ -2,13 +2,15 @@
 
 import os
 import signal
-import subprocess
 from pathlib import Path
+
+import pytest
 
 from odsbuild.cache import upkeep
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.store.bases import PRECOMPILED
-from tests.cxx.pch.project import base_counters, heavy, stored_bases
+from odsbuild.reports.health.cache import KindSize, statistics
+from tests.cxx.pch.project import LibraryUser, base_counters, heavy, stored_bases
 
 MAKING = 'case "$*" in *c++-header*) {};; esac'
 
@@ -62,6 +64,41 @@ def test_an_error_is_reported_as_it_is_plainly(project):
     for text in ('#include "core.h"\nint wrong = core(1);', '#include "core.h"\n#include "missing.h"'):
         project.program("b", text)
         project.fails_like_plain("b")
+
+
+TYPOS = {
+    "in the body": ("", '#include "core.h"\nint wrong = cone();'),
+    "a call that does not match": ("", '#include "core.h"\nint wrong = core(1);'),
+    "in a template of the base": ("", '#include "core.h"\nint wrong = size_of(1);'),
+    "a member, above the base": (
+        "struct S { int a; };\nint f(S s) { return s.misspelt; }",
+        '#include "Own.h"\n#include "core.h"',
+    ),
+    "a semicolon, above the base": ("int f() { return 1 }", '#include "Own.h"\n#include "core.h"'),
+}
+
+
+@pytest.mark.parametrize("typo", TYPOS)
+def test_an_error_that_no_base_can_cause_costs_one_compile(project, typo):
+    project.header(
+        "core",
+        heavy("core", "inline int core() { return 1; }\ntemplate <typename T> int size_of(T t) { return t.size; }"),
+    )
+    project.compile("a")
+    header, text = TYPOS[typo]
+    project.write("include/Own.h", header)
+    project.program("b", text)
+    done, plain = project.launch("b"), project.plain("b")
+    assert (done.returncode, done.stderr, done.compiles) == (1, plain.stderr, 1)
+    assert project.base_of("b") == {"core"}
+
+
+def test_a_specialisation_that_comes_too_late_only_for_a_base_compiles(compilers, tmp_path):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    text = "template <typename T> int of() { return 1; }\ntemplate <typename T> int by() { return of<T>(); }"
+    project.header("core", heavy("core", text + "\ninline int core() { return by<int>(); }"))
+    project.program("a", '#include "core.h"\ntemplate <> int of<int>() { return 2; }')
+    assert (project.build_and_run("a"), project.base_of("a")) == ("2", "compile_failed")
 
 
 def test_a_header_that_warns_stays_out(project):
@@ -122,22 +159,24 @@ def test_a_header_that_is_edited_while_the_base_is_made(gcc_project):
     assert stored_bases() == []
 
 
-def test_a_maker_that_is_killed_blocks_nobody_and_leaves_what_pruning_finds(gcc_project, tmp_path):
+@pytest.mark.parametrize("remover", ["the next compile", "pruning"])
+def test_a_maker_that_is_killed_blocks_nobody_and_leaves_what_is_counted_and_removed(gcc_project, tmp_path, remover):
     project = gcc_project
     os.mkfifo(started := tmp_path / "started")
-    project.write_wrapper(before=MAKING.format(f"[ -p {started} ] && echo > {started} && sleep 60"))
+    project.write_wrapper(after=MAKING.format(f"[ -p {started} ] && echo > {started} && sleep 60; true"))
     maker = project.start("a")
     started.read_text()
     os.killpg(maker.pid, signal.SIGKILL)
     maker.wait()
     started.unlink()
+    left = list(Path(Cache().root, "base").glob("*/*"))
+    assert statistics(Cache()).kinds["base"].bytes == sum(path.stat().st_size for path in left) > 300_000
+    if remover == "pruning":
+        upkeep.prune(Cache().root, max_size=300_000)
+        assert statistics(Cache()).kinds.get("base", KindSize()).bytes <= 300_000
     project.compile("b", "c")
     assert project.base_of("c") == {"core"}
     [base] = stored_bases()
-    files = list(Path(Cache().root, "base").glob("*/*"))
-    assert any(base.key not in path.name for path in files)
-    subprocess.run(["touch", "-d", "yesterday", *files], check=True)
-    upkeep.prune(Cache().root)
     assert {path.name[:32] for path in Path(Cache().root, "base").glob("*/*")} == {base.key}
 
 

@@ -3,7 +3,7 @@
 import os
 import random
 
-from tests.cxx.pch.project import base_counters, guarded, heavy
+from tests.cxx.pch.project import base_counters, guarded, heavy, outside_bases
 
 TOOL = """\
 #ifndef WIDTH
@@ -138,13 +138,13 @@ def test_the_first_file_is_held_to_the_same_test(project):
     assert base_counters() == {"base.made": 1, "base.used": 3}
 
 
-def test_an_outside_header_that_includes_one_of_the_project_stays_out(project):
+def test_an_outside_header_that_includes_one_of_the_project_stays_out_of_an_outside_base(project):
     project.write("include/Settings.h", "const int setting = 5;\n")
     project.header("tool", heavy("tool", '#include "Settings.h"'))
     for name in "abc":
         project.program(name, BOTH, "setting")
     assert project.build_and_run("a") == "5"
-    assert project.base_of("a") == {"core"}
+    assert outside_bases() == [{"core"}]
 
 
 def test_a_header_that_leaves_a_pragma_in_force_stays_out(project):
@@ -159,7 +159,7 @@ def test_a_forced_include_follows_the_base(project):
     project.flags = ["-include", str(project.write("include/Forced.h", "#pragma once\nconst int forced = 4;\n"))]
     project.program("a", prints="forced + core()")
     assert project.build_and_run("a") == "5"
-    assert project.base_of("a") == {"core"}
+    assert outside_bases() == [{"core"}]
 
 
 def test_standard_headers_in_any_order(project):
@@ -195,7 +195,7 @@ def test_the_projects_headers_stay_its_own_when_a_variable_finds_them(gcc_projec
     for name in "abc":
         project.program(name, '#include "Own.h"')
     project.compile("a")
-    assert project.base_of("a") == {"core"}
+    assert outside_bases() == [{"core"}]
 
 
 def test_random_uses_of_macros_print_what_they_print_plainly(project, exhaustive):

@@ -12,7 +12,7 @@ from tests.cxx.pch.project import base_counters, guarded, heavy, stored_bases
 @pytest.mark.portable
 def test_the_first_compile_precompiles_what_its_neighbours_share(project):
     project.header("extra", heavy("extra"))
-    project.write("include/Own.h", heavy("own", '#include "core.h"'))
+    project.write("include/Own.h", guarded("own", '#include "core.h"'))
     project.program("a", '#include "Own.h"\n#include "extra.h"')
     project.program("b", '#include "Own.h"')
     assert [project.build_and_run(name) for name in "abc"] == ["1"] * 3
@@ -59,7 +59,7 @@ def test_files_that_share_more_get_a_larger_base(gcc_project):
     for name in "defghi":
         project.program(name, '#include "core.h"\n#include "extra.h"')
     project.compile(*"defghib")
-    assert [project.base_of(name) for name in "fib"] == [{"core"}, {"core", "extra"}, {"core"}]
+    assert [project.base_of(name) for name in "dib"] == [{"core"}, {"core", "extra"}, {"core"}]
 
 
 def test_the_first_file_of_a_directory_gets_the_larger_base_that_the_others_will_want(gcc_project):

@@ -1,0 +1,219 @@
+"""Bases that hold the project's own headers: when they are made, and that they change no program and no skip."""
+
+import subprocess
+
+import pytest
+
+from tests.cxx.headers import op
+from tests.cxx.pch.project import LibraryUser, base_counters, guarded, heavy, outside_bases, stored_bases
+
+CORE = '#include "core.h"\n'
+NAMES = "abcdefgh"
+# A dialect's header is heavy whichever ops a file uses.
+DIALECT = heavy("dialect", CORE + '#include "Ops.h"') + heavy("more")
+
+
+def share(project, header=DIALECT, names=NAMES):
+    project.write("include/Dialect.h", guarded("whole", header))
+    for name in names:
+        project.program(name, '#include "Dialect.h"', "toy::AddOp::value()" if name in "ab" else "core()")
+
+
+def edit_op(project, name, value, extra=""):
+    project.ops[name] = op(value, extra)
+    project.generate()
+
+
+def preprocessor_runs(project):
+    return sum("-E" in run and not any("odsbuild-revised" in word for word in run) for run in project.runs())
+
+
+@pytest.mark.portable
+def test_the_first_compile_of_a_clean_build_makes_both_bases(project):
+    share(project)
+    assert [project.build_and_run(name) for name in "ac"] == ["1", "1"]
+    assert project.base_of("a") == project.base_of("c") == {"core", "Dialect", "Ops", "Prelude", "Ops.h.inc"}
+    assert outside_bases() == [{"core"}]
+    assert base_counters() == {"base.made": 2, "base.used": 2}
+    assert len(project.last_base("a").ancestors) == ("clang" in project.compiler)
+    assert not any(".odsbuild" in path or "/base/" in path for path in (project.build / "a.d").read_text().split())
+
+
+def test_a_header_with_no_guard_is_held_too(project):
+    share(project)
+    project.write("include/Dialect.h", '#include "Inner.h"\nstruct Once {};\n')
+    project.write("include/Inner.h", guarded("inner", DIALECT))
+    assert project.build_and_run("a") == "1"
+    assert "Dialect" in project.base_of("a")
+
+
+def test_an_edit_to_an_op_waits_for_no_base_and_the_next_edits_get_one(project):
+    share(project)
+    project.compile(*NAMES)
+    edit_op(project, "AddOp", 7)
+    assert [project.launch(name).compiles for name in NAMES] == [1, 1, 0, 0, 0, 0, 0, 0]
+    assert (project.link_and_run("a").stdout, project.base_of("a"), base_counters()["base.made"]) == ("7", {"core"}, 2)
+    for name in "cde":
+        project.program(name, '#include "Dialect.h"', "toy::AddOp::value() + 1")
+        assert project.build_and_run(name) == "8"
+    assert "Dialect" in project.base_of("e")
+    assert len(stored_bases()) == 2
+
+
+@pytest.mark.parametrize(("users", "is_made"), [("abcd", False), (NAMES, True)])
+def test_an_edit_to_an_op_makes_a_base_only_if_enough_of_its_users_are_still_to_come(gcc_project, users, is_made):
+    project = gcc_project
+    share(project)
+    for name in users:
+        project.program(name, '#include "Dialect.h"', "toy::AddOp::value()")
+    project.compile(*NAMES)
+    edit_op(project, "AddOp", 7)
+    project.compile(*NAMES)
+    assert ("Dialect" in project.base_of(users[-1]), project.link_and_run(users[-1]).stdout) == (is_made, "7")
+
+
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_an_object_names_a_copy_of_a_generated_header_and_so_is_skipped_when_its_lines_move(project, is_relative):
+    project.flags = ["-g"]
+    project.include_flags[1] = "-Igen" if is_relative else project.include_flags[1]
+    edit_op(project, "MulOp", 2, "static int half(int n) { assert(n % 2 == 0); return n / 2; }")
+    share(project)
+    project.program("a", '#include "Dialect.h"', "toy::MulOp::half(3)")
+    project.compile("a")
+    assert "Ops.h.inc" in project.base_of("a")
+    edit_op(project, "AddOp", 1, "\n\nint grown;")
+    subprocess.run(["rm", "-r", project.build / ".odsbuild/cxx/parts"], check=True)
+    assert project.launch("a").compiles == 0
+    path, line = project.link_and_run("a").stderr.split(": ")[1].split(":")
+    assert "assert(n % 2" in (project.build / path).read_text().split("\n")[int(line) - 1]
+    lines = subprocess.check_output(["readelf", "-W", "--debug-dump=decodedline", "a.o"], cwd=project.build, text=True)
+    rows = [row.split()[:2] for row in lines.splitlines()]
+    assert [path.rpartition("/")[2], line] in rows
+    assert not any(row[:1] == ["Ops.h.inc"] for row in rows)
+
+
+def test_a_generated_header_that_records_its_location_keeps_it(project):
+    edit_op(project, "MulOp", 2, "static int place() { return __LINE__ * 1000 + sizeof(__FILE__); }")
+    share(project)
+    project.program("a", '#include "Dialect.h"', "toy::MulOp::place()")
+    for lines in ("", "\n\n"):
+        edit_op(project, "AddOp", 1, lines)
+        assert project.build_and_run("a") == project.link_and_run("plain").stdout
+    assert base_counters()["base.made"] == 2
+
+
+def test_each_library_has_its_own_value_of_a_macro_that_a_header_reads(project):
+    share(project, DIALECT + "#ifndef LEVEL\n#define LEVEL 0\n#endif\ninline int level() { return LEVEL; }")
+    for name, flags, printed in (
+        ("a", ["-DLEVEL=2"], "2"),
+        ("b", [], "0"),
+        ("c", ["-DLEVEL=3"], "3"),
+        ("d", ["-DLEVEL=2", "-DX"], "2"),
+    ):
+        project.flags = flags
+        project.program(name, '#include "Dialect.h"', "level()")
+        assert project.build_and_run(name) == printed
+    assert project.last_base("d").key == project.last_base("a").key
+    assert "Dialect" in project.base_of("d")
+
+
+def test_another_tree_does_not_take_the_base(gcc_project):
+    project = gcc_project
+    share(project)
+    project.include_flags[1] = "-Igen"
+    project.compile("a")
+    first, project.build = project.last_base("a"), project.root / "second"
+    edit_op(project, "AddOp", 5)
+    project.write("second/gen/Toy/Ops.h.inc", (project.root / "build/gen/Toy/Ops.h.inc").read_text())
+    assert project.build_and_run("a") == "5"
+    assert first.key in [base.key for base in stored_bases()]
+
+
+# For each: a text above the shared header, what that header holds, and an expression that their order decides.
+ORDERS = {
+    "an overload that it would miss": (
+        "inline int pick(int) { return 1; }",
+        "inline int pick(long) { return 2; }\ninline int value() { return pick(0); }",
+    ),
+    "an overload that it would add": (
+        "inline int pick(long) { return 1; }\ninline int value() { return pick(0); }",
+        "inline int pick(int) { return 2; }",
+    ),
+    "a name that it would hide": (
+        "const int size = 1;\nnamespace toy { inline int inner() { return size; } }\ninline int value() { return toy::inner(); }",
+        "namespace toy { const int size = 2; }",
+    ),
+    "an operator": (
+        "inline int operator+(Unit, int) { return 1; }",
+        "inline int operator+(Unit, long) { return 2; }\ninline int value() { return Unit() + 0; }",
+    ),
+    "a specialisation": (
+        "template <typename T> struct Info<T *> { enum { id = 1 }; };",
+        "inline int value() { return Info<int *>::id; }",
+    ),
+    "a using-directive": (
+        "namespace inner { inline int pick(int) { return 1; } }\nusing namespace inner;",
+        "inline int pick(long) { return 2; }\ninline int value() { return pick(0); }",
+    ),
+    "an initialiser": (
+        "static int mine = next();\ninline int value() { return mine; }",
+        "static int theirs = next();",
+    ),
+}
+SHARED = "struct Unit {};\ntemplate <typename T> struct Info { enum { id = 2 }; };\ninline int next() { static int n; return ++n; }"
+
+
+@pytest.mark.parametrize("kind", ORDERS)
+@pytest.mark.parametrize("is_in_header", [False, True], ids=["source", "header"])
+def test_a_header_does_not_go_ahead_of_code_that_could_tell(gcc_project, kind, is_in_header):
+    project, (above, held) = gcc_project, ORDERS[kind]
+    project.header("core", heavy("core", f"inline int core() {{ return 1; }}\n{SHARED}"))
+    share(project, DIALECT + held)
+    project.compile("c")
+    assert "Dialect" in project.base_of("c")
+    project.write("include/Own.h", guarded("own", CORE + above))
+    project.program("a", ('#include "Own.h"' if is_in_header else CORE + above) + '\n#include "Dialect.h"', "value()")
+    assert (project.build_and_run("a"), project.base_of("a")) == ("1", {"core"})
+
+
+def test_a_header_goes_ahead_of_code_that_has_nothing_to_do_with_it(gcc_project):
+    project = gcc_project
+    share(project, DIALECT + "namespace toy { enum class Kind {}; int print(Kind); int operator~(Kind); }")
+    project.compile("c")
+    text = "namespace own { struct AddOp {}; enum class Mode {}; int print(Mode); int operator~(Mode); }"
+    project.write("include/Own.h", guarded("own", text + "\nnamespace toy { class MulOp; int cost(MulOp *); }"))
+    project.program("a", '#include "Own.h"\n#include "Dialect.h"')
+    assert project.build_and_run("a") == "1"
+    assert project.last_base("a").key == project.last_base("c").key
+
+
+def test_the_file_that_is_edited_gets_a_true_prefix_and_then_needs_no_preprocessor(project):
+    project.write(
+        "src/Own.h", heavy("own", "inline int pick(long) { return 1; }\ninline int early() { return pick(0); }")
+    )
+    project.header("extra", guarded("extra", "inline int pick(int) { return 2; }"))
+    held = []
+    for edit in range(4):
+        project.program("a", f'#include "Own.h"\n{CORE}#include "extra.h"', f"early() * 10 + {edit}")
+        assert project.build_and_run("a") == f"1{edit}"
+        held.append(project.base_of("a"))
+    assert held == [{"core"}] * 2 + [{"Own", "core", "extra"}] * 2
+    assert (project.last_base("a").ancestors, preprocessor_runs(project)) == ([], 0)
+
+
+def test_a_macro_that_only_a_later_edit_reads_has_its_plain_value(project):
+    project.header("core", heavy("core", "#define LEVEL 1\ninline int core() { return 1; }"))
+    project.compile("a")
+    for printed, value in (("0", "0"), ("LEVEL", "1")):
+        project.program("b", f"#undef LEVEL\n{CORE}enum {{ dummy }};", printed)
+        assert project.build_and_run("b") == value
+
+
+def test_a_layer_whose_parent_is_gone_is_made_again(compilers, tmp_path):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    share(project)
+    project.compile("a")
+    [outside] = [base for base in stored_bases() if not base.is_of_project]
+    subprocess.run(["rm", outside.files[1]], check=True)
+    assert project.build_and_run("c") == "1"
+    assert base_counters() == {"base.made": 4, "base.used": 2, "base.damaged": 2}
