@@ -132,7 +132,7 @@ REASONS = {
         "Put ldd on PATH, or on macOS otool.",
     ),
     # cxx.no_base: the file gets no precompiled base. `file_error`, `compile_failed` and `input_changed` count here too.
-    "not_worth_it": ("The file has few outside headers, or too few compiles share them so far.", _NOTHING),
+    "not_worth_it": ("The file has few headers, or too few files share them so far.", _NOTHING),
     "header_differs": ("A header expands to something else in this file.", _MOVE_BELOW),
     "text_differs": ("The file's text would change if the base's macros came first.", _MOVE_BELOW),
     "macro_clash": ("The file or a -D option sets a macro that the base sets too.", "Rename the macro."),
