@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from odsbuild.cxx.compiler.chain import CXX_SUFFIXES
-from odsbuild.cxx.inputs.origins import OWN
+from odsbuild.cxx.inputs.origins import OWN, STANDARD
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.unit import TranslationUnit
@@ -113,9 +113,14 @@ class Applicant:
     def leave_out(self, headers: Iterable[str]) -> None:
         """Rule out these headers, and all that include them."""
         if unwanted := set(headers):
-            self.keep_only(self.graph.without(set(self.weights), unwanted))
+            self._keep_only(self.graph.without(set(self.weights), unwanted))
 
-    def keep_only(self, headers: set[str]) -> None:
+    def leave_out_unreachable(self) -> None:
+        """Rule out what no line of a base can bring in. The compiler reads some standard headers by itself."""
+        standard = {path for path in self.weights if self.flags.origins.of(path) == STANDARD}
+        self._keep_only(self.graph.roots(set(self.weights))[1] | standard)
+
+    def _keep_only(self, headers: set[str]) -> None:
         for path in self.weights.keys() - headers:
             del self.weights[path]
 

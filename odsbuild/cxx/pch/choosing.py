@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 
 # A base that adds less saves less time than the fit test takes.
 LEAST_WEIGHT = 250_000
-MOST_BASES, MOST_PROJECT_BASES = 6, 12
+# Of either kind. Where each holds all its headers again, there are half as many.
+MOST_BASES = 12
 # Making a base and testing it, as a multiple of what it saves once.
 _COST = 1.5
 # To draft and test a layer takes as long as for a whole base.
 _COST_OF_LAYER = 500_000
-_MOST_LAYERS = 4
+_MOST_LAYERS = 8
 
 
 class BaseChooser:
@@ -71,7 +72,7 @@ class BaseChooser:
         }
         self._rivals = [base for base in bases if base.is_of_project == is_of_project]
         self._needed = {key for base in bases for key in base.ancestors}
-        self._most = MOST_PROJECT_BASES if is_of_project else MOST_BASES
+        self._most = MOST_BASES if self._chains else MOST_BASES // 2
         if is_of_project and not self._chains:
             # Each holds the outside headers again, so they share the room of one.
             self._most = int(min(self._most, max(1, room / max(sum(self._weights.values()), 1))))

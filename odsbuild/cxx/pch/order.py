@@ -73,7 +73,7 @@ class OrderTest:
                 foreign = set[str]().union(*(self._text(each).types for each in order if each not in settled))
                 first, second = self._text(number, self._line_that_leads_to(moved, number)), self._text(moved)
                 for at, one, other in ((number, first, second), (moved, second, first)):
-                    if clash := self._clash(one, other, foreign - other.uses):
+                    if clash := self._clash(one, other, foreign - (other.uses - other.types)):
                         found.setdefault(visits[moved].path, f"{visits[at].path}:{clash.first_line}")
                 if first.runs_code and second.runs_code:
                     found.setdefault(visits[moved].path, visits[number].path)

@@ -219,11 +219,11 @@ class BaseSearch:
         return chooser, best
 
     def _consider_making(self, kind: str, lock: MakingLock) -> None:
-        applicant, has_tried = self._applicant, False
+        applicant, price = self._applicant, 0
         for _ in range(_MOST_DRAFTS):
             if not self._choose(kind)[1]:
                 break
-            applicant.keep_only(applicant.graph.roots(set(applicant.weights))[1])
+            applicant.leave_out_unreachable()
             chooser, headers = self._choose(kind, is_final=True)
             headers = applicant.graph.roots(headers)[1]
             if not (headers if kind == _PREAMBLE else chooser.pays(headers)):
@@ -233,7 +233,7 @@ class BaseSearch:
             if parent and not self._is_sound(parent):
                 self._remove_spoilt()
                 continue
-            has_tried = True
+            price = max(price, PRICE // 4 if parent else PRICE)
             text = (parent.read(HEADER) if parent else b"") + applicant.graph.roots(
                 headers, parent.inputs if parent else ()
             )[0]
@@ -244,8 +244,8 @@ class BaseSearch:
                 self._learn_from(misfit)
         if kind == _PREAMBLE:
             applicant.findings["compiles"][applicant.name] = 0
-        elif has_tried and kind == _OUTSIDE:
-            self.tally.change(lambda document: document.update({"credit": document["credit"] - PRICE}))
+        elif price and kind == _OUTSIDE:
+            self.tally.change(lambda document: document.update({"credit": document["credit"] - price}))
 
     def _unsurveyed(self) -> dict[str, str]:
         """By directory, a name among the source files that a clean build is about to compile."""

@@ -75,7 +75,7 @@ class LibraryUser(Bench):
         return StoredBase.load(Cache(), reason.subject)
 
     def base_of(self, name):
-        """The library's and the project's headers in the base that the object was last compiled with, or why there was none."""
+        """The headers, but for standard ones, in the base of the last compile, or why there was none."""
         [reason] = [reason for reason in self.report(name).reasons if reason.kind in ("base", "no_base")]
         if reason.kind == "no_base":
             assert reason.subject in REASONS

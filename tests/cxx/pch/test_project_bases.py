@@ -140,7 +140,8 @@ ORDERS = {
         "inline int pick(int) { return 2; }",
     ),
     "a name that it would hide": (
-        "const int size = 1;\nnamespace toy { inline int inner() { return size; } }\ninline int value() { return toy::inner(); }",
+        "const int size = 1;\nnamespace toy { inline int inner() { return size; } }\n"
+        "inline int value() { return toy::inner(); }",
         "namespace toy { const int size = 2; }",
     ),
     "an operator": (
@@ -160,7 +161,10 @@ ORDERS = {
         "static int theirs = next();",
     ),
 }
-SHARED = "struct Unit {};\ntemplate <typename T> struct Info { enum { id = 2 }; };\ninline int next() { static int n; return ++n; }"
+SHARED = """\
+struct Unit {};
+template <typename T> struct Info { enum { id = 2 }; };
+inline int next() { static int n; return ++n; }"""
 
 
 @pytest.mark.parametrize("kind", ORDERS)

@@ -4,9 +4,11 @@ import os
 
 import pytest
 
-from odsbuild.cxx.pch.choosing import MOST_BASES
+from odsbuild.cxx.pch import choosing
 from tests.cxx.headers import op, ops_header
 from tests.cxx.pch.project import base_counters, guarded, heavy, stored_bases
+
+MOST_BASES = choosing.MOST_BASES // 2  # with GCC
 
 
 @pytest.mark.portable

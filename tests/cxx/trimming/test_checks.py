@@ -34,7 +34,8 @@ def test_each_new_text_is_checked_once(gcc_bench, cache, monkeypatch):
     bench.generate()
     assert launches(bench) == (again, 1)
     bench.write("include/Ops.h", f"// A comment.\n{OPS_H}int later();\n")
-    assert launches(bench) == (again, 1)
+    # For a skip, the object of the new text is compared with that of the old, which has only been parsed so far.
+    assert launches(bench) == (again, 1 if again else 2)
 
 
 def test_a_header_that_is_included_under_many_guards_is_checked_again_only_where_it_is_edited(gcc_bench):
