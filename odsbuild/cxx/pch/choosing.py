@@ -46,13 +46,14 @@ class BaseChooser:
         graph: IncludeGraph | None,
     ) -> None:
         self._weights = {path: applicant.weights[path] for path in headers}
+        self._own = set(filter(applicant.is_own, headers))
         # A generated header is light because most of it is sliced away, but a base must compile it all.
-        whole = {path for path in headers if is_of_project and path.endswith(".h.inc") and applicant.is_own(path)}
+        whole = {path for path in self._own if path.endswith(".h.inc")}
         self._costs = {path: weight * (LIGHTNESS if path in whole else 1) for path, weight in self._weights.items()}
         self._room = room
         self._is_of_project = is_of_project
         # The lowest bit is this compile, and then come the other files.
-        others = tally.files_but(applicant.name)
+        others = tally.everyone & ~tally.bits_of([applicant.name])
         self._everyone = others << 1 | 1
         names = {path: applicant.tally_name(path) for path in applicant.weights}
         self._users = {name: (bits & others) << 1 for name, bits in tally.document["users"].items()}
@@ -60,7 +61,7 @@ class BaseChooser:
         self._users_by_path = {path: self._users[names[path]] for path in headers}
         # A header is as new as the newest that it includes.
         if graph:
-            for path in filter(applicant.is_own, headers):
+            for path in self._own:
                 self._users_by_path[path] = self._users_of(names[each] for each in graph.below(path) & headers)
         self._offers = {base: (base.weight, self._users_of(base.tally_names)) for base in bases}
         self._saving = self._saving_of(self._offers.values())
@@ -107,10 +108,12 @@ class BaseChooser:
     def pays(self, headers: set[str]) -> bool:
         return self._gain(*self._measure(headers))[0] > 0
 
-    def pays_within(self, headers: set[str], compiles: int, present: StoredBase | None) -> bool:
-        """Whether that many compiles would make up for it, if they had the `present` base otherwise."""
+    def pays_within(self, headers: set[str], files: int, present: StoredBase) -> bool:
+        """Whether this compile and those `files` of the tally would make up for it, against the `present` base."""
         weight, cost, users = self._measure(headers)
-        return compiles * (weight - (present.weight if present else 0)) > self._price(cost, users)
+        # The tally has not seen them with the project's headers as they are now.
+        able = self._users_of(headers - self._own) & (files << 1 | 1)
+        return able.bit_count() * (weight - present.weight) > self._price(cost, users)
 
     def parent_for(self, headers: set[str]) -> StoredBase | None:
         """The base that one of these headers can be a layer on."""

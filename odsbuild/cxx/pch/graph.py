@@ -73,7 +73,9 @@ class IncludeGraph:
                 guessed[path] = self._children[path] if is_known else self._named_in(path, self._disk.read(path) or b"")
             return guessed[path]
 
-        return {path: _closure([path], children) for path in (os.path.join(directory, name) for name in spread)}
+        forced = [visit.path for visit in self._preprocessed.visits[0].children if not visit.runs_before]
+        paths = (os.path.join(directory, name) for name in spread)
+        return {path: _closure([path, *forced], children) - {path} for path in paths}
 
     def _line_for(self, path: str) -> str:
         """The line that reads a header first, and so that a later #include of it does nothing. Some have none."""

@@ -26,7 +26,7 @@ from odsbuild.support.finished import Finished
 class BaseOffer:
     """The `base` for one request, if it can have one. `own` are the project's precompiled headers.
 
-    `compiles_left` is as for a BaseSearch.
+    `files_to_come` is as for a BaseSearch.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class BaseOffer:
         request: CompileRequest,
         applicant: Callable[[], Applicant],
         own: list[str],
-        compiles_left: Callable[[], int | None],
+        files_to_come: Callable[[], list[str] | None],
     ) -> None:
         self._request = request
         self._launchers = programs_behind(request.command.program)
@@ -46,7 +46,7 @@ class BaseOffer:
             if reason := "own_precompiled_header" if own else self._reason_in_command():
                 self._reason = (reason, "")
             else:
-                self._find(applicant(), compiles_left)
+                self._find(applicant(), files_to_come)
         except (OSError, LostError) as error:
             self._reason = ("file_error", str(error))
         except NotPreprocessedError:
@@ -127,9 +127,9 @@ class BaseOffer:
             return "macro_file"
         return "cache_off" if self._request.cache.mode == "off" else ""
 
-    def _find(self, applicant: Applicant, compiles_left: Callable[[], int | None]) -> None:
+    def _find(self, applicant: Applicant, files_to_come: Callable[[], list[str] | None]) -> None:
         request, self._applicant = self._request, applicant
-        self._search = search = BaseSearch(applicant, compiles_left)
+        self._search = search = BaseSearch(applicant, files_to_come)
         if request.cache.mode == "on" and (model := StoredBase.load(request.cache, request.model_base)):
             search.imitate(model)
         else:

@@ -32,16 +32,16 @@ _OUTSIDE, _PROJECT, _PREAMBLE = "outside", "project", "preamble"
 class BaseSearch:
     """The search for one applicant's base. Its methods raise NotPreprocessedError and LostError.
 
-    `compiles_left` gives how many more files the same edit to an op will compile, or None after any other edit.
+    `files_to_come` gives the other source files that the same edit to an op will compile, or None after any other edit.
     """
 
-    def __init__(self, applicant: Applicant, compiles_left: Callable[[], int | None]) -> None:
+    def __init__(self, applicant: Applicant, files_to_come: Callable[[], list[str] | None]) -> None:
         self._applicant = applicant
         self._request = request = applicant.request
         self._cache = request.cache
         self._flags = applicant.flags
         self._disk = applicant.disk
-        self._compiles_left = compiles_left
+        self._files_to_come = files_to_come
         self._all_weights = dict(applicant.weights)
         self._among = [request.among, request.whole_source]
         self._start()
@@ -214,8 +214,9 @@ class BaseSearch:
         if kind == _PROJECT and best.isdisjoint(own):
             return chooser, set()
         # The edit of an op must not wait for a base that only later builds would gain from.
-        if best and present and (left := self._compiles_left()) is not None:
-            return chooser, best if chooser.pays_within(best, left + 1, present) else set()
+        if best and present and (sources := self._files_to_come()) is not None:
+            files = self.tally.bits_of(set(map(name_of_source, sources)))
+            return chooser, best if chooser.pays_within(best, files, present) else set()
         return chooser, best
 
     def _consider_making(self, kind: str, lock: MakingLock) -> None:

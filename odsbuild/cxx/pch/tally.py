@@ -13,7 +13,7 @@ from odsbuild.support.hashing import is_digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
     from typing import TypedDict
 
     class TallyDocument(TypedDict):
@@ -84,10 +84,12 @@ class HeaderTally:
         stored = (StoredBase.load(self._cache, key) for key in self.document["bases"])
         return sorted(filter(None, stored), key=lambda base: -base.weight)
 
-    def files_but(self, name: str) -> int:
-        """The bits of all the other files."""
-        files, everyone = self.document["files"], (1 << self.document["compiles"]) - 1
-        return everyone & ~(1 << files.index(name)) if name in files else everyone
+    @property
+    def everyone(self) -> int:
+        return (1 << self.document["compiles"]) - 1
+
+    def bits_of(self, names: Collection[str]) -> int:
+        return sum(1 << index for index, name in enumerate(self.document["files"]) if name in names)
 
     def add_compiles(self, headers: dict[str, set[str]], credit: int) -> None:
         """Note the headers of some files, by name. Each file counts once, however often it is compiled."""

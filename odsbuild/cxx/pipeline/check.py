@@ -156,4 +156,7 @@ class Checker:
         ]
         # The compiler warns of a sliced header only where it is kept, and then names a part.
         sliced = set(map(os.path.realpath, stored.sliced))
-        return sorted(own) == sorted(row for row in check["messages"] if row[0] not in sliced)
+        theirs = [row for row in check["messages"] if row[0] not in sliced]
+        # With a base, it may say nothing of the command line.
+        ours, theirs = (sorted(row for row in rows if not (self._base and row[0][:1] == "<")) for rows in (own, theirs))
+        return ours == theirs

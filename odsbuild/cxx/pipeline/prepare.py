@@ -84,22 +84,21 @@ def _base_for(view: CompileView, reasons: list[StoredReason]) -> BaseOffer | Non
     def applicant() -> Applicant:
         return Applicant(view.request, view.disk, view.preprocessed, view.unit(), view.directives, not view.earlier)
 
-    return BaseOffer(view.request, applicant, view.precompiled_headers(), cache(lambda: _compiles_left(view, reasons)))
+    return BaseOffer(view.request, applicant, view.precompiled_headers(), cache(lambda: _files_to_come(view, reasons)))
 
 
-def _compiles_left(view: CompileView, reasons: list[StoredReason]) -> int | None:
-    """How many more objects use the generated declarations whose edit is among the reasons. None if none is."""
+def _files_to_come(view: CompileView, reasons: list[StoredReason]) -> list[str] | None:
+    """The source files that have yet to catch up with the generated declarations in the reasons. None without any."""
     edits = [
         (path or subject, subject) for kind, subject, path in reasons if kind.startswith(("declaration_", "file_"))
     ]
     edits = [(os.path.abspath(path), subject) for path, subject in edits if view.scans.get(path).is_generated]
     if not edits:
         return None
-    request, edited = view.request, max(os.path.getmtime(path) for path, _ in edits)
-    return sum(
-        any(subject in state.get("declarations", {}).get(path, ()) for path, subject in edits)
-        for state in request.state.states()
-        if "run" in state
-        and state["run"]["ended"] < edited
-        and state["object"] != request.state.name_of(request.command.output)
-    )
+    edited = max(os.path.getmtime(path) for path, _ in edits)
+    return [
+        state["source"]
+        for state in view.request.state.states()
+        if "run" in state and state["run"]["ended"] < edited
+        if any(subject in state.get("declarations", {}).get(path, ()) for path, subject in edits)
+    ]

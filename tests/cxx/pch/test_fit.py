@@ -3,6 +3,7 @@
 import os
 import random
 
+from tests.cxx.headers import op
 from tests.cxx.pch.project import base_counters, guarded, heavy, outside_bases
 
 TOOL = """\
@@ -232,3 +233,9 @@ def test_two_options_that_clash_leave_a_file_its_base_and_its_warning(project):
     for name in "ab":
         assert "redefined" in project.plain(name).stderr
         assert (project.build_and_run(name), project.base_of(name)) == ("2", {"core"})
+    project.program("a", CORE + '#include "Ops.h"')
+    project.compile("a")
+    project.ops["MulOp"] = op(9)
+    project.generate()
+    done = project.launch("a")
+    assert (done.compiles, done.stderr) == (0, project.plain("a").stderr)
