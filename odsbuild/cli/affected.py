@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 
 import click
 
@@ -107,9 +108,12 @@ def _print_compiles(terminal: Terminal, found: Affected) -> None:
     if found.objects:
         cost = f" ({duration(found.cpu_seconds)} of CPU time)" if found.cpu_seconds else ""
         terminal.line(f"It can recompile {count(len(found.objects), 'object')}{cost}")
-        pieces = {name: f" ({', '.join(names)})" for name, names in found.pieces.items()}
+        times = Counter(found.cxx_files.values())
         terminal.table(
-            [f"  {short(source)}{pieces.get(name, '')}", (found.reasons.get(name, name), FAINT)]
+            [
+                f"  {short(source)}" + (f" ({some(found.pieces[name], 1)})" if name in found.pieces else ""),
+                (found.reasons.get(name, name if times[source] > 1 else "").replace(f"{os.getcwd()}/", ""), FAINT),
+            ]
             for name, source in found.cxx_files.items()
         )
     elif not found.outputs and found.kind != "commit":
@@ -134,7 +138,7 @@ def _print_forecast(terminal: Terminal, found: Affected) -> None:
     if found.skipped_objects:
         terminal.line((f"{count(len(found.skipped_objects), 'object')} will be skipped", GOOD))
     if found.objects or found.skipped_objects or found.new_sources:
-        terminal.line("That takes about ", (duration(found.build_cpu_seconds), "bold"), " of CPU time, before links")
+        terminal.line("The build takes about ", (duration(found.build_cpu_seconds), "bold"), " of CPU time")
     if found.build_files:
         names = some(list(map(short, found.build_files)), _MOST_NAMES)
         terminal.line((f"{names} changed too. A file whose command changes is compiled.", BUSY))

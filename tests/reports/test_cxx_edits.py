@@ -5,6 +5,9 @@ import time
 
 import pytest
 
+from odsbuild.reports.impact.overheads import seconds_of_links
+from odsbuild.reports.model.compile_index import CompileIndex
+from odsbuild.trees.opening import open_tree
 from tests.helpers.projects import commit, run, stamps
 from tests.helpers.toy import NINJA, Toy
 
@@ -113,6 +116,16 @@ def test_the_tree_need_not_be_at_the_commit(toy_with, ask):
     assert foretold() == ["clean.cpp"]
     # Ninja's log says who reads the header, and nothing can be skipped.
     assert "It can recompile 3 objects" in run(["odsbuild", "--no-cache", "affected", "--since", "HEAD"], toy.root).text
+
+
+def test_the_time_has_the_links(toy_with, ask):
+    toy = toy_with()
+    toy.append("plain.cpp", "int more;\n")
+    tree = open_tree(str(toy.tree))
+    index = CompileIndex(tree, [])
+    assert seconds_of_links(tree, index, ["plain.o"], []) > seconds_of_links(tree, index, ["all.o"], []) == 0
+    found = ask(toy.root, "affected", "--since", "HEAD")
+    assert found["build_cpu_seconds"] > found["cpu_seconds"] + seconds_of_links(tree, index, ["plain.o"], [])
 
 
 def test_an_edit_that_is_undone_is_in_the_cache(toy_with, ask):

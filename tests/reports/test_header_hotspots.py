@@ -85,6 +85,14 @@ def test_the_advice_accounts_for_each_file_once(toy, ask):
         assert not [each["remedy"] for each in advice if each["kind"] in ("used", "definitions") and each["remedy"]]
 
 
+def test_a_header_that_only_passes_others_on_is_needed(toy, ask):
+    toy.make()
+    (included,) = (
+        each for each in named(ask(toy.root, "hotspots"), "Passes.h")["advice"] if each["kind"] == "included"
+    )
+    assert (list(map(os.path.basename, included["sources"])), included["remedy"]) == (["sort.cpp"], "")
+
+
 def test_lines_are_followed_through_the_history(tmp_path, require):
     require("git")
     path = tmp_path / "a b.h"

@@ -176,6 +176,29 @@ def test_an_enum_does_not_reach_the_files_that_only_name_its_ops(toy, ask):
     assert compiled_by(toy, ask, "[Toy_Left]", '[Toy_Left, I32EnumAttrCase<"Right", 1>]') == ["fold.o"]
 
 
+TURN = """\
+namespace toy {
+struct TurnOp : mlir::Op<TurnOp> {
+  using Op::Op;
+  static llvm::StringRef getOperationName();
+};
+}
+"""
+PATTERN = 'include "mlir/IR/PatternBase.td"\ndef Toy_Straight : Pattern<(Toy_TurnOp), []>;\n'
+
+
+def test_a_rewrite_pattern_reaches_the_file_that_includes_it(toy, ask):
+    toy.write("include/Passes.td", ENUM_USERS.replace("Toy_Side:$side", "") + PATTERN)
+    toy.declare({"Patterns.inc": ["gen-rewriters"]}, source="include/Passes.td")
+    toy.write("fold.cpp", '#include "mlir/IR/PatternMatch.h"\n' + TURN + '#include "Patterns.inc"\n')
+    toy.write("clean.cpp", "")
+    toy.write("sort.cpp", "")
+    toy.write("build.ninja", NINJA.replace("g++", "g++ -std=c++17"))
+    toy.odsbuild("configure", "--fragment", "build/odsbuild.ninja")
+    toy.make()
+    assert ask(toy.root, "affected", "Toy_Straight")["objects"] == ["fold.o"]
+
+
 def test_declaring_the_methods_of_an_interface_does_not_make_it(tmp_path, mlir):
     uses = 'def Turns : OpInterface<"Turns">;\ndef Declared : DeclareOpInterfaceMethods<Turns>;\n'
     (tmp_path / "Ops.td").write_text(ENUM_USERS + uses)

@@ -27,7 +27,7 @@ OPS += "def Toy_Number : AnyTypeOf<[I32]>;\n"
 NINJA = """\
 include odsbuild.ninja
 rule cxx
-  command = $odsbuild_cxx --split=2 $step g++ -Igen -I../include -MD -MF $out.d -c $in -o $out
+  command = $odsbuild_cxx --split=2 $step g++ -Igen -I../include -I"$$PWD" -MD -MF $out.d -c $in -o $out
   depfile = $out.d
   deps = gcc
 build main.1: cxx ../src/main.cpp || odsbuild

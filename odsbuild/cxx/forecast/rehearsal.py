@@ -6,8 +6,7 @@ import copy
 import os
 import signal
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing import get_context
@@ -20,7 +19,7 @@ from odsbuild.cxx.compiler.chain import apply_settings
 from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.forecast.shadow import ShadowCompiler, ShadowDisk, Substitutes
 from odsbuild.cxx.launcher import LauncherOptions
-from odsbuild.cxx.pipeline.lookup import look_up
+from odsbuild.cxx.pipeline.lookup import Hit, look_up
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import PassThroughError, StoredReason
 from odsbuild.cxx.request import CompileRequest, Mode
@@ -29,10 +28,11 @@ from odsbuild.cxx.split.partitioner import Partitioner
 from odsbuild.cxx.split.pieces import Piece
 from odsbuild.cxx.store.history import CompileHistory, StoredCompile
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY, StateDirectory
+from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import FileLock
 
 if TYPE_CHECKING:
-    from odsbuild.cxx.store.state import ObjectState
+    from odsbuild.cxx.store.state import KeyParts, ObjectState
 
 _NOT_KNOWN: list[StoredReason] = [("not_in_cache", "", "")]
 _FIRST: list[StoredReason] = [("first_compile", "", "")]
@@ -60,7 +60,10 @@ def rehearse(
         TemporaryDirectory(prefix="odsbuild-") as scratch,
         ProcessPoolExecutor(min(jobs, len(states)), get_context("fork"), quiet) as pool,
     ):
-        return list(pool.map(_Rehearsal(tree, os.path.realpath(scratch), before, after).verdict, states))
+        try:
+            return list(pool.map(_Rehearsal(tree, os.path.realpath(scratch), before, after).verdict, states))
+        except BrokenExecutor:
+            raise OdsbuildError("a process of the forecast was killed", hint="if memory ran out, lower -j") from None
 
 
 class _ScratchCache(Cache):
@@ -86,17 +89,21 @@ class _ScratchState(StateDirectory):
         return StateDirectory(self.root).read_state(output)
 
 
-class _OneCompile(CompileHistory):
-    """A history that has nothing else."""
+class _ShadowHistory(CompileHistory):
+    """The stored compiles under a key, or `only` one, for a look-up with those substitutes."""
 
-    def __init__(self, stored: StoredCompile) -> None:
-        self._stored = stored
+    def __init__(self, cache: Cache, key: KeyParts, files: Substitutes, only: StoredCompile | None) -> None:
+        super().__init__(cache, list(map(str, key.values())))
+        self._absent = {path for path, content in files.items() if content is not None and not os.path.exists(path)}
+        self._only = only
 
     def compiles(self, source_digest: str) -> Iterator[StoredCompile]:
-        yield self._stored
-
-    def put_first(self, source_digest: str, blob: str) -> None:
-        pass
+        for stored in [self._only] if self._only else super().compiles(source_digest):
+            # The search for files that shadow others lists the real directories.
+            stored.found = {
+                path: was for path, was in stored.found.items() if os.path.realpath(path) not in self._absent
+            }
+            yield stored
 
 
 class _ShadowView(CompileView):
@@ -122,7 +129,7 @@ class _Rehearsal:
         started, environment = sum(os.times()[:4]), dict(os.environ)
         try:
             compiled = self._compiled(state)
-        except (PassThroughError, OSError):
+        except (PassThroughError, OdsbuildError, OSError):
             compiled = {"": _NOT_KNOWN}
         finally:
             os.environ.clear()
@@ -179,26 +186,26 @@ class _Rehearsal:
         state, last = request.state.read_state(request.command.output), request.last_compile()
         if state is None or last is None:
             return _NOT_KNOWN if state else _FIRST
-        # The build's variables count, and not those of whoever asks.
-        key = state["key"]
-        request = _with(request, key_parts=key, history=CompileHistory(request.cache, list(map(str, key.values()))))
+        start = None
         if before is not None and last.changed_inputs(disk := ShadowDisk(before)):
             if disk.read(request.command.source) is None:
                 return _FIRST
             # The tree is at another state, so first go back. Its later compiles would make the edit seem free.
-            with self._view(request, before) as view:
-                hit, _ = look_up(view)
+            hit, _ = self._look_up(request, state["key"], before, None)
             if hit is None:
                 return _NOT_KNOWN
-            request = _with(request, history=_OneCompile(hit.stored), last_compile=lambda: hit.stored)
-        with self._view(request, after) as view:
-            hit, reasons = look_up(view)
+            start = hit.stored
+        hit, reasons = self._look_up(request, state["key"], after, start)
         return [] if hit else reasons
 
-    @contextmanager
-    def _view(self, request: CompileRequest, files: Substitutes) -> Iterator[CompileView]:
+    def _look_up(
+        self, request: CompileRequest, key: KeyParts, files: Substitutes, start: StoredCompile | None
+    ) -> tuple[Hit | None, list[StoredReason]]:
+        """The `key` is the build's own, since whoever asks may have other variables."""
+        request = _with(request, key_parts=key, history=_ShadowHistory(request.cache, key, files, start))
         with request.workspace as lock:
-            yield _ShadowView(request, lock, files, self.scratch)
+            asked = _with(request, last_compile=lambda: start) if start else request
+            return look_up(_ShadowView(asked, lock, files, self.scratch))
 
 
 def _with(request: CompileRequest, **parts: object) -> CompileRequest:

@@ -44,6 +44,11 @@ def affected_by(sources: Sources, name: str) -> Affected:
     if name.endswith(CXX_SUFFIXES):
         hint = nearest(name, inputs.readers) or "give its path, or build the tree first"
         raise UsageError(f"no compile in this tree has read a file named '{name}'", hint=hint)
+    return _by_declaration(reach, inputs, name)
+
+
+def _by_declaration(reach: TreeReach, inputs: CompileInputs, name: str) -> Affected:
+    sources = reach.sources
     is_cxx_name = all(part.isidentifier() or part.startswith("~") for part in name.removeprefix("::").split("::"))
     headers = HeaderIndex(reach.index, inputs, sources.view.cache, -1 if is_cxx_name else 0)
     if named := headers.named(name):
@@ -53,8 +58,7 @@ def affected_by(sources: Sources, name: str) -> Affected:
         _add_objects(found, reach, reduce(or_, (header.reach_of(each) for header, each in named), inputs.unknown))
         return found
     known = [subject.rpartition("::")[2] for header in headers.headers.values() for subject in header.declarations]
-    hint = nearest(name.rpartition("::")[2], {*known, *sources.record_names()})
-    if known and hint and not sources.errors():
+    if not (sources.errors() or sources.nearest_record(name)) and (hint := nearest(name.rpartition("::")[2], known)):
         raise UsageError(f"no record or declaration is named '{name}'", hint=hint)
     raise sources.unknown(name)
 
@@ -112,9 +116,9 @@ def affected_since(sources: Sources, ref: str, jobs: int) -> Affected:
     _add_objects(found, reach, ahead.compiles | guessed)
     found.files, found.reasons, found.build_files = ahead.files, ahead.reasons, ahead.build_files
     found.skipped_objects = [name for name in ahead.skipped if name not in found.cxx_files]
-    found.new_sources = list(ahead.new_sources)
-    others = [ahead.launcher_seconds, *ahead.new_sources.values(), *(each.seconds or 0 for each in found.outputs)]
-    found.build_cpu_seconds = round(found.cpu_seconds + sum(others), 3)
+    generating = sum(each.seconds or 0 for each in found.outputs)
+    found.new_sources = ahead.new_sources
+    found.build_cpu_seconds = round(generating + found.cpu_seconds + ahead.other_seconds, 3)
     return found
 
 

@@ -88,7 +88,7 @@ class Affected:
     skipped_objects: list[str] = field(default_factory=list)
     new_sources: list[str] = field(default_factory=list)
     build_files: list[str] = field(default_factory=list)
-    build_cpu_seconds: float = 0.0  # of the generators, the compiles and the skips together
+    build_cpu_seconds: float = 0.0  # of the whole build: generators, compiles, skips and links
     total_outputs: int = 0
     # In a CMake tree, those that were never built. Nothing is known of them, so any edit may reach them.
     unknown_outputs: list[str] = field(default_factory=list)

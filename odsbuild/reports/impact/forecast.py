@@ -14,6 +14,7 @@ from odsbuild.cxx.forecast.rehearsal import ObjectVerdict, rehearse
 from odsbuild.engine.entries import OUTPUT_ENTRY
 from odsbuild.engine.task import Task
 from odsbuild.keys.builder import UnitKeys
+from odsbuild.reports.impact.overheads import seconds_of_a_miss, seconds_of_links
 from odsbuild.reports.model.commit import Commit
 from odsbuild.reports.model.compile_index import Compile, CompileIndex
 from odsbuild.reports.model.compiles import CompileReason
@@ -32,8 +33,8 @@ class Forecast:
     compiles: int = 0  # a set of the index's
     reasons: dict[str, str] = field(default_factory=dict)  # by object, the first reason to compile it
     skipped: list[str] = field(default_factory=list)  # the other objects that the launcher is asked for
-    launcher_seconds: float = 0.0  # that it takes to decide
-    new_sources: dict[str, float] = field(default_factory=dict)  # each with a guess at its time
+    new_sources: list[str] = field(default_factory=list)
+    other_seconds: float = 0.0  # of the launcher, the new sources and the links
     build_files: list[str] = field(default_factory=list)  # the edited ones, whose effect on commands is not known
 
 
@@ -68,7 +69,11 @@ def forecast(
     _add_verdicts(found, index, dict(zip((each.object for each in files), verdicts, strict=True)))
     added = (path for path, content in edited.items() if content is None and path not in inputs.readers)
     guesses = ((path, _guess(index, path)) for path in added if path.endswith(SOURCE_SUFFIXES))
-    found.new_sources = {path: seconds for path, seconds in guesses if seconds is not None}
+    new = {path: seconds for path, seconds in guesses if seconds is not None}
+    found.new_sources = list(new)
+    miss = seconds_of_a_miss(index, any(not path.endswith(SOURCE_SUFFIXES) for path in changed))
+    found.other_seconds += sum(new.values()) + miss * (found.compiles.bit_count() + len(new))
+    found.other_seconds += seconds_of_links(tree, index, list(found.reasons), inputs.readers)
     found.build_files = [path for path in commit.changed() if path.endswith(_BUILD_FILES) and index.files]
     return found
 
@@ -97,7 +102,7 @@ def _add_verdicts(found: Forecast, index: CompileIndex, verdicts: dict[str, Obje
     pieces = {each.object: {piece.piece for piece in each.pieces or [each]} for each in index.files}
     found.compiles = index.as_bits(number for number, each in enumerate(index.compiles) if is_compiled(each))
     for name, verdict in verdicts.items():
-        found.launcher_seconds += verdict.cpu_seconds
+        found.other_seconds += verdict.cpu_seconds
         if verdict.compiled:
             found.reasons[name] = str(CompileReason(*next(iter(verdict.compiled.values()))[0]))
         else:

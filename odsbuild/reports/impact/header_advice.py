@@ -20,8 +20,11 @@ def header_advice(index: CompileIndex, header: HeaderUse, first: DeclarationUse 
         )
     if first and (users := first.compiles & advice.left):
         place = first.place
-        text = (read_bytes(place.file) or b"").decode(errors="replace").split("\n")[place.line - 1 : place.line]
-        line = _quote(place.file, place.line, "".join(text).strip(), place.name)
+        content = (read_bytes(place.file) or b"").decode(errors="replace").split("\n")
+        # A template's head may stand above its name.
+        head = list(enumerate(content, 1))[place.line - 1 : place.line + 2] or [(place.line, "")]
+        number, text = next((row for row in head if listed([place.name]) in row[1]), head[0])
+        line = _quote(place.file, number, text.strip(), place.name)
         finding = f"{advice.files_that(users, 'use')} {listed([place.name])}"
         if first.has_movable_body and len(index.objects(users)) > 1:
             remedy = "Define it in a .cpp file. Then an edit to its body compiles that file alone."
@@ -37,14 +40,13 @@ def header_advice(index: CompileIndex, header: HeaderUse, first: DeclarationUse 
         if passing:
             through = os.path.basename(passing[0]["file"])
             finding += f", {passing[0]['objects']:,} of them through {through}"
-        idle = advice.left
+        needing = set(index.objects(header.users | header.needing))
         remedy = ""
-        if idle:
-            count = len(index.objects(idle))
-            finding += f"; {count:,} use{'s' * (count == 1)} none of it"
+        if idle := sum(each not in needing for each in index.objects(header.readers)):
+            finding += f"; {idle:,} use{'s' * (idle == 1)} none of it"
             remedy = "Include it only where it is used. Elsewhere an edit costs a skip, and a new #include a compile."
         lines = [_quote(each["file"], each["line"], each["text"], name) for each in passing or includes]
-        advice.add("included", idle, finding, remedy, lines)
+        advice.add("included", advice.left, finding, remedy, lines)
     return advice.items
 
 

@@ -36,13 +36,18 @@ class RecordAdviser:
         self._index = survey.index
         self._pins = PinFinder(survey, wanted)
         self._project = os.path.realpath(survey.tree.source_directory())
+        self._kept = {subject for readers in self._index.readers.values() for subject in readers.by_subject}
         self._ops = {each.declaration for cost in costs for each in cost.made if "Op" in each.classes}
 
     def advice(self, costs: list[RecordCost]) -> list[AdviceJson]:
         """On records that all compile the same."""
         advice = AdviceList(self._index, costs[0].compiles)
-        own = own_declarations(costs)
-        declarations = own or costs[0].declarations()
+        # A dialect's class may be written by hand, and then only what is built on the record is generated.
+        own, unused = own_declarations(costs), set(own_declarations(costs)) - self._kept
+        if unused.issuperset(own) and (others := [name for name in costs[0].declarations() if name not in unused]):
+            own, declarations = [], others
+        else:
+            declarations = own
         if not advice.left:
             self._add_generators(advice, reduce(or_, (cost.outputs for cost in costs)))
         elif not own and len(declarations) > 1:
@@ -111,6 +116,8 @@ class RecordAdviser:
         if others := compiles & ~shards:
             dearest = max(self._index.members(others), key=lambda each: each.cpu_seconds)
             finding = f"{advice.files_that(others, 'hold')} generated definitions"
+            if dearest.piece and others.bit_count() == 1:
+                finding = f"the rest of {finding}"
             advice.add("definitions", others, finding, self._remedy_for(dearest))
 
     def _remedy_for(self, compile: Compile) -> str:

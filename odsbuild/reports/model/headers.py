@@ -45,6 +45,7 @@ class HeaderUse:
     path: str
     readers: int
     whole: int  # the readers that any change to it compiles
+    needing: int = 0  # those that name something in it, or in a header that it brings in
     declarations: dict[str, DeclarationUse] = field(default_factory=dict)
     includes: dict[tuple[str, int], int] = field(default_factory=dict)  # by file and line, who first gets it there
 
@@ -100,6 +101,14 @@ class HeaderIndex:
         listed = {at: visit.path for at, visit in enumerate(unit.visits) if visit.is_listed}
         paths = {at: self._real(os.path.join(compile.directory, path)) for at, path in listed.items()}
         texts = [self._words(paths[at]) for at in unit.tracked() if unit.visits[at].kind != GENERATED]
+        named = [
+            at
+            for at in unit.tracked()
+            if any(
+                each.role != roles.NAMESPACE and each.triggers and reach.has(at, each)
+                for each in unit.listed(at).declarations
+            )
+        ]
         for at in unit.tracked():
             if unit.visits[at].kind != WRITTEN or SPLIT_DIRECTORY in paths[at]:
                 continue
@@ -109,6 +118,7 @@ class HeaderIndex:
                 parent = unit.visits[at].parent
                 site = (paths[parent], unit.include_of(at)[0]) if parent else (compile.source, 0)
                 header.includes[site] = header.includes.get(site, 0) | bit
+            header.needing |= bit * any(at <= inner < unit.visits[at].end for inner in named)
             if not reach.is_blind:
                 header.whole &= ~bit
             for each in unit.listed(at).declarations:

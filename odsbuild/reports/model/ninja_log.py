@@ -42,7 +42,7 @@ class _LogEntry:
 
 
 class NinjaLog:
-    """The latest line of each output. `written` is when the file last changed, and `stamps` go by the output."""
+    """The latest line of each output. `written` is when the file last changed. `stamps` and `seconds` go by output."""
 
     def __init__(self, tree: BuildTree) -> None:
         self._tree = tree
@@ -57,6 +57,7 @@ class NinjaLog:
         self._entries = [entry for entry in latest.values() if entry.output != tree.ninja_file()]
         self.written = time_of(path)
         self.stamps = {output: entry.stamp for output, entry in latest.items()}
+        self.seconds = {output: entry.end - entry.start for output, entry in latest.items()}
 
     def origin_between(self, started: float, until: float, ends: Mapping[str, float]) -> float:
         """The origin of the run that began between those times, or 0. `ends` are those known, by the output's path."""

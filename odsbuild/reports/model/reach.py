@@ -143,6 +143,9 @@ class UnitReach:
         declaring, defining = [0] * count, [0] * count
         for path, readers, closure in self._read:
             unsliced = readers.whole | readers.definitions
+            # Where files keep nothing by a record's declaration, as of rewrite patterns, they need all that is there.
+            made = (each for at in (closure.roots if closure else ()) for each in self.made(at))
+            holders = unsliced if any(each.declaration in readers.by_subject for each in made) else readers.all
             mentioned = words(read_bytes(path) or b"") if unsliced else set()
             for position in range(count) if closure is None else closure.members:
                 if closure is None or self._made is None:
@@ -157,7 +160,7 @@ class UnitReach:
                         # Rewriters only refer to an op, which is no root of theirs.
                         (defining if position in closure.roots else declaring)[position] |= unsliced
                 if not declarations and position in closure.roots and self._is_read_itself(position):
-                    defining[position] |= unsliced
+                    defining[position] |= holders
         return list(map(or_, _spread(declaring, self._onward_to_declarations), _spread(defining, self._onward)))
 
     def of(self, positions: Iterable[int]) -> int:
