@@ -26,6 +26,7 @@ from odsbuild.cxx.request import CompileRequest, Mode
 from odsbuild.cxx.split.partition import SplitDirectory
 from odsbuild.cxx.split.partitioner import Partitioner
 from odsbuild.cxx.split.pieces import Piece
+from odsbuild.cxx.store.bases import BASE_KIND
 from odsbuild.cxx.store.history import CompileHistory, StoredCompile
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY, StateDirectory
 from odsbuild.support.errors import OdsbuildError
@@ -73,8 +74,12 @@ class _ScratchCache(Cache):
         super().__init__(directory, "on")
         self._behind = Cache(mode="off" if cache_mode() == "off" else "read-only")
 
+    def path(self, kind: str, key: str) -> str:
+        """A check may use a base, whose files are beside its entry. A look-up never makes or removes one."""
+        return self._behind.path(kind, key) if kind == BASE_KIND else super().path(kind, key)
+
     def _read(self, kind: str, key: str) -> bytes | None:
-        own = super()._read(kind, key)
+        own = None if kind == BASE_KIND else super()._read(kind, key)
         return self._behind._read(kind, key) if own is None else own
 
 
