@@ -9,8 +9,7 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
-from odsbuild.cxx.pipeline.check import Checker
-from odsbuild.cxx.pipeline.storing import includes_of, note_unit
+from odsbuild.cxx.pipeline.storing import includes_of, note_unit, signatures_of
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.edit import Edit
@@ -37,12 +36,14 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
             return [("file_changed", path, "") for path in changed]
         view.adopt(stored, new)
         edit = Edit(old, new)
-        reasons = edit.used_changes() or list(_held_changes(view, hit, edit, changed))
+        if reasons := edit.used_changes() or list(_held_changes(view, hit, edit, changed)):
+            return reasons
+        from odsbuild.cxx.pipeline.check import Checker
+
         # What a slice leaves out adds nothing to the object, so its edit needs only to be parsed.
         is_parsed = all(new.visits[number].path in stored.sliced for number in edit.changed if number)
         base = (lambda: _base_for_check(view, new)) if is_parsed and stored.sliced else None
-        reasons = reasons or Checker(view, new, base).objections(edit, stored)
-        if reasons:
+        if reasons := Checker(view, new, base).objections(edit, stored):
             return reasons
         note_unit(view, stored, new, None)
     except LostError:
@@ -50,8 +51,8 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
     # The preprocessor and the checks read the files after this view did.
     if not view.disk.is_current(changed) or view.has_changed(list(stored.inputs)):
         return [("file_changed", path, "") for path in changed]
-    stored.inputs.update({path: view.disk.digest(path) for path in changed})
-    stored.signatures = list(map(view.scans.signature_of, stored.inputs))
+    inputs = stored.inputs | {path: view.disk.digest(path) for path in changed}
+    stored.inputs, stored.signatures = inputs, signatures_of(view, inputs)
     if any(view.scans.get(path).restores_macros for path in changed):
         stored.directives = ""
     stored.is_exact &= view.request.mode.is_exact

@@ -53,7 +53,7 @@ class CompileWriter:
             parts = {name: content.decode("latin-1") for name, content in self._accepted.parts.items()}
             stored.parts = cache.put_blob(quickjson.dumps(parts))
         stored.outputs = list(map(cache.put_file, self._accepted.run.outputs))
-        stored.signatures = list(map(self._view.scans.signature_of, stored.inputs))
+        stored.signatures = signatures_of(self._view, stored.inputs)
         stored.save(cache)
         request.history.put_first(self._view.disk.digest(request.command.source), stored.blob)
         if request.command.is_cached:
@@ -128,11 +128,11 @@ class CompileWriter:
             stored.unit, stored.directives = view.request.cache.put_blob(self._unit.to_bytes()), view.directives
             stored.take_usage_of(earlier)
             return
-        from odsbuild.cxx.slicing.reach import FileReach
+        from odsbuild.cxx.slicing.reach import reach_of
 
         try:
             if self._unit:
-                note_unit(view, stored, self._unit, FileReach(self._unit))
+                note_unit(view, stored, self._unit, reach_of(self._unit))
         except LostError:
             stored.tracked = {}
         # GCC's depfile leaves out what a precompiled header holds.
@@ -175,6 +175,18 @@ def note_unit(view: CompileView, stored: StoredCompile, unit: TranslationUnit, r
             if obstacle := max(unit.listed(number).obstacle for number in numbers[path]):
                 stored.whole[path] = obstacle
                 stored.declarations.pop(path, None)
+
+
+def signatures_of(view: CompileView, inputs: dict[str, str]) -> list[str]:
+    """The signatures that may stand for those digests. Those of the earlier compile are quicker to have."""
+    earlier = view.earlier
+    known = dict(zip(earlier.inputs.items(), earlier.signatures, strict=False)) if earlier else {}
+    return [
+        seen
+        if (seen := known.get((path, content))) and view.disk.recall(path, seen, content)
+        else view.scans.signature_of(path)
+        for path, content in inputs.items()
+    ]
 
 
 def includes_of(view: CompileView, path: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.reach import FileReach
+from odsbuild.cxx.slicing.reach import FileReach, reach_of
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, TranslationUnit
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ class Edit:
 
     @cached_property
     def reach(self) -> FileReach:
-        return FileReach(self.new)
+        return reach_of(self.new)
 
     def used_changes(self) -> list[StoredReason]:
         """The changes to what the file uses."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import ALL_MEMBERS, Declaration
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TranslationUnit
@@ -21,6 +23,12 @@ class LibraryNames:
     def may_mean(self, namespace: str, name: str) -> bool:
         """Whether a name in them may mean a free function of that namespace."""
         return name in (self.names if self.owns(namespace) else self.called)
+
+
+@lru_cache(maxsize=1)
+def reach_of(unit: TranslationUnit) -> FileReach:
+    """Raises LostError."""
+    return FileReach(unit)
 
 
 class FileReach:

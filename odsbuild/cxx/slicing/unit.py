@@ -11,7 +11,7 @@ from odsbuild.support.hashing import digest, digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any, TypedDict
 
     from odsbuild.cxx.slicing.library import LibraryRow
@@ -147,6 +147,7 @@ class TranslationUnit:
         self.included_macros: dict[str, tuple[int, int]] = {}
         # The names in #include lines that stand for a generated header, and also for another file.
         self.shared_names: list[str] = []
+        self._rows: list[tuple[int, LibraryRow]] | None = None
 
     def with_text(self, number: int, path: str, text: str) -> TranslationUnit:
         """A copy in which that visit is to the file as it is now, and has that blob for its text. Raises LostError."""
@@ -182,18 +183,15 @@ class TranslationUnit:
     def tracked(self) -> list[int]:
         return [number for number, visit in enumerate(self.visits) if visit.kind in TRACKED]
 
-    def library_rows(self) -> Iterator[tuple[int, LibraryRow]]:
+    def library_rows(self) -> list[tuple[int, LibraryRow]]:
         """Raises LostError."""
-        for number, visit in enumerate(self.visits):
-            if visit.kind not in TRACKED and visit.fact:
-                if (row := self.store.library.get(visit.path, visit.text)) is None:
-                    raise LostError
-                yield number, row
-
-    def has_library(self) -> bool:
-        """Whether the cache still holds all the `library_rows`."""
-        rest = (visit for visit in self.visits if visit.kind not in TRACKED and visit.fact)
-        return all(self.store.library.get(visit.path, visit.text) for visit in rest)
+        if self._rows is None:
+            rest = ((at, visit) for at, visit in enumerate(self.visits) if visit.kind not in TRACKED and visit.fact)
+            rows = [(at, self.store.library.get(visit.path, visit.text)) for at, visit in rest]
+            if not all(row for _, row in rows):
+                raise LostError
+            self._rows = [(at, row) for at, row in rows if row]
+        return self._rows
 
     def include_of(self, number: int) -> tuple[int, str, int, int]:
         """The row of the #include line that a listed visit is from."""
@@ -220,6 +218,13 @@ class TranslationUnit:
         return any(
             self.listed(number).has_hidden_pragmas for number in self.tracked() if self.visits[number].kind != GENERATED
         )
+
+    def has_library(self) -> bool:
+        """Whether the cache still holds all the `library_rows`."""
+        try:
+            return self.library_rows() is not None
+        except LostError:
+            return False
 
     def locates_callers(self) -> bool:
         """Whether a call may put its own line in the object, with no name of a file."""
