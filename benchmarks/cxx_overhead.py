@@ -3,7 +3,7 @@
     python -m benchmarks.cxx_overhead [--against OTHER/bin/odsbuild-cxx] [--compiler clang] [--repeat 3] [--json]
 
 The project is that of `benchmarks.pass_files`, at -O0 with assertions. The compile is timed by a script that stands
-where ccache would. On a ccache hit, all the time counts, ccache's too. After an edit to a header, a neighbouring file
+where ccache would. In a second checkout, all the time counts. After an edit to a header, a neighbouring file
 goes first and pays for what is done once for all files, such as reading and checking it. The median is shown.
 `--against` measures another installation's launcher too, in turns with this one.
 """
@@ -98,20 +98,12 @@ class Checkout:
         return self.own_cost(MEASURED, compiles)
 
 
-def _direct_hits(home: Path) -> int:
-    printed = subprocess.check_output(["ccache", "--print-stats"], env={**os.environ, "CCACHE_DIR": f"{home}/ccache"})
-    return int(dict(map(bytes.split, printed.splitlines()))[b"direct_cache_hit"])
-
-
 def one_round(home: Path, turn: int, launcher: str, compiler: str, mlir: Mlir, is_own: bool) -> dict[str, float]:
     shutil.rmtree(home / "cache", ignore_errors=True)
     first, second = (Checkout(home, f"{name}{turn}", launcher, compiler, mlir) for name in ("first", "second"))
     time.sleep(1.1)  # ccache does not take its quick path for a file that was written in the same second.
     first.compile(MEASURED, ["ccache"])
-    hits = _direct_hits(home)
-    costs = {"ccache hit in a second checkout": second.compile(MEASURED, ["ccache"])}
-    if _direct_hits(home) != hits + 1:
-        raise SystemExit(f"ccache did not hit behind {launcher}")
+    costs = {"a second checkout, with ccache": second.compile(MEASURED, ["ccache"])}
     first.own_cost(NEIGHBOUR, compiles=1)
     costs["miss: first compile of the file"] = first.own_cost(MEASURED, compiles=1)
     costs["miss: the source file edited"] = first.cost_after(SOURCE_EDIT, compiles=1, is_shared=False)

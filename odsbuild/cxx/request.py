@@ -9,7 +9,9 @@ from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.compiler.driver import Compiler
 from odsbuild.cxx.compiler.toolchain import identify
 from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.store.history import CompileHistory, StoredCompile
+from odsbuild.cxx.store.places import Place
 from odsbuild.cxx.store.state import SourceDirectory, StateDirectory
 from odsbuild.support.hashing import digest_fields
 
@@ -81,7 +83,21 @@ class CompileRequest:
             "environment": digest_fields(*self.toolchain.environment),
             "directory": digest_fields(os.getcwd(), _logical_directory(), state.directory),
         }
-        self.history: Final = CompileHistory(cache, list(map(str, self.key_parts.values())))
+        self.history: Final = CompileHistory(cache, list(map(str, self.key_parts.values())), self._anywhere)
+        self._place: Place | None = None
+
+    @property
+    def place(self) -> Place:
+        self._place = self._place or Place.of(self.state.root, _logical_directory(), self.whole_source)
+        return self._place
+
+    def _anywhere(self) -> tuple[Place, str]:
+        command, toolchain, place = self.command, self.toolchain, self.place
+        words = [*command.idle_module_arguments, *command.arguments, command.output, *toolchain.wrapper_flags]
+        words += ["--", *toolchain.environment, os.getcwd(), _logical_directory(), self.state.directory]
+        # With a base directory, ccache spells the project's paths from here.
+        words += [os.path.relpath(place.roots[-1])] * command.is_cached
+        return place, digest_fields(VERSION, toolchain.identity, place.key_of(words))
 
     def last_compile(self) -> StoredCompile | None:
         """The one that the object was last made from in this tree."""

@@ -1,10 +1,12 @@
 """One suite for the sample, run on what each backend generates."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from odsbuild.cache.store import Cache
 from tests.helpers.sample import SAMPLE, check
 
 SUITE = Path(__file__).parent / "sample_suite"
@@ -130,3 +132,22 @@ def test_the_native_backend_runs_the_adaptor_before_even_the_counts(sample):
     nameless_with_no_result = b'"calc.input"() : () -> ()'
     error = subprocess.run([sample.tool], input=nameless_with_no_result, capture_output=True).stderr.decode()
     assert ("requires attribute" if sample.backend == "native" else "requires one result") in error
+
+
+def test_a_second_checkout_compiles_nothing_and_has_the_plain_objects(mlir, tmp_path, exhaustive):
+    if not exhaustive:
+        pytest.skip("it builds the sample twice; tests/cxx/test_other_places.py has the quick cases")
+    options = [f"-DMLIR_DIR={mlir.library_dir}/cmake/mlir", "-DCMAKE_CXX_FLAGS=-DNDEBUG", "-GNinja"]
+    module = f"-DCMAKE_PROJECT_INCLUDE={check('odsbuild', 'cmake-file').strip()}"
+    for name in ("first", "second"):
+        shutil.copytree(SAMPLE, tmp_path / name, ignore=shutil.ignore_patterns("build", "build-*"))
+        check("cmake", "-B", "build", module, *options, cwd=tmp_path / name)
+        Cache().ledger.zero()
+        check("ninja", "-j1", "-C", tmp_path / name / "build")
+    tree = tmp_path / "second/build"
+    objects = {path: path.read_bytes() for path in tree.rglob("*.cpp.o")}
+    counters = {name: count for name, count in Cache().ledger.counters().items() if name.startswith("cxx.")}
+    assert (counters.keys(), counters["cxx.skipped"]) == ({"cxx.skipped", "cxx.seconds_saved"}, len(objects))
+    check("cmake", "-DODSBUILD_CXX=OFF", tree)
+    check("ninja", "-j1", "-C", tree)
+    assert objects == {path: path.read_bytes() for path in objects}

@@ -23,7 +23,7 @@ class HeaderOrigins:
     def __init__(self, source: str, tree: str, searched: list[tuple[str, str]], built_in: list[str]) -> None:
         self._source = os.path.realpath(source)
         self._tree = tree
-        self._project = _project_root(self._source, tree)
+        self._project = project_root(self._source, tree)
         self.llvm_directories: list[str] = []
         self._origins = {os.path.abspath(directory): self._judge(option, directory) for option, directory in searched}
         self._built_in = {os.path.abspath(directory) for directory in built_in}
@@ -59,7 +59,7 @@ class HeaderOrigins:
         return OWN if option in ("-I", "-iquote") and is_within(real, self._project) else LIBRARY
 
 
-def _project_root(source: str, tree: str) -> str:
+def project_root(source: str, tree: str) -> str:
     """The source file's repository, or else its outermost project, or else what it shares with the build tree."""
     directory, root = source, ""
     while directory != os.path.dirname(directory):

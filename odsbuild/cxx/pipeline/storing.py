@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.inputs.include_scan import UnrepeatableError
+from odsbuild.cxx.pipeline.binding import bound_roots
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.store.history import StoredCompile, large_digest
-from odsbuild.cxx.store.other_trees import OtherTrees
 from odsbuild.support import quickjson
 from odsbuild.support.hashing import digest_fields
 
@@ -26,10 +26,9 @@ class CompileWriter:
 
     def __init__(self, view: CompileView, attempts: Attempts, accepted: Accepted) -> None:
         self._view = view
-        self._request = request = view.request
+        self._request = view.request
         self._accepted = accepted
         self._held = attempts.held
-        self._trees = OtherTrees(request.cache, request.command, request.toolchain, view.disk)
         self._unit: TranslationUnit | None = None
         self.stored = stored = StoredCompile()
         stored.seconds, stored.cpu_seconds = accepted.seconds, accepted.cpu_seconds
@@ -54,10 +53,9 @@ class CompileWriter:
             stored.parts = cache.put_blob(quickjson.dumps(parts))
         stored.outputs = list(map(cache.put_file, self._accepted.run.outputs))
         stored.signatures = signatures_of(self._view, stored.inputs)
+        stored.bound = bound_roots(self._view, stored, self._accepted.run.outputs) if cache.mode == "on" else []
         stored.save(cache)
         request.history.put_first(self._view.disk.digest(request.command.source), stored.blob)
-        if request.command.is_cached:
-            self._trees.add(stored.blob)
         return []
 
     def refine(self, reasons: list[StoredReason]) -> list[StoredReason]:
@@ -96,11 +94,6 @@ class CompileWriter:
         stored.pinned = {
             path: large_digest(path) for path in (*view.precompiled_headers(), *view.request.command.option_files)
         }
-        if view.request.mode.is_exact and (same := self._trees.find(run.dependencies)):
-            view.request.cache.count("cxx.precedent.followed")
-            stored.inputs, stored.lookups, stored.found, stored.unit = same.inputs, same.lookups, same.found, same.unit
-            stored.take_usage_of(same)
-            return
         if (earlier := view.earlier) and earlier.inputs.keys() == set(run.dependencies):
             stored.lookups, stored.found = earlier.lookups, earlier.found
         else:
@@ -126,7 +119,8 @@ class CompileWriter:
         self._unit = view.unit()
         if self._unit and earlier and view.uses_the_same and earlier.inputs.keys() == stored.inputs.keys():
             stored.unit, stored.directives = view.request.cache.put_blob(self._unit.to_bytes()), view.directives
-            stored.take_usage_of(earlier)
+            stored.tracked, stored.codes, stored.whole = earlier.tracked, earlier.codes, earlier.whole
+            stored.declarations = earlier.declarations
             return
         from odsbuild.cxx.slicing.reach import reach_of
 

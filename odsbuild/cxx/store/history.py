@@ -5,13 +5,14 @@ from __future__ import annotations
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.inputs.search_places import SearchPlaces
 from odsbuild.cxx.slicing.declarations import VERSION
+from odsbuild.cxx.store.places import Place
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields, digest_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import TypedDict
 
     from odsbuild.cxx.reasons import StoredReason
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     class HistoryDocument(TypedDict):
         """A cache entry of the kind `compile`."""
 
-        records: list[list[str]]  # the digest of the source file and the blob of a StoredCompile
+        records: list[list[str]]  # the digest of the source file, the blob of a StoredCompile, and any roots
 
 
 _HISTORY_KIND, _DIRECTIVES_KIND = "compile", "directives"
@@ -28,7 +29,7 @@ _HISTORY_LENGTH = 16
 _FIELDS = (
     *("inputs", "signatures", "pinned", "found", "unit", "tracked", "codes", "declarations", "whole"),
     *("outputs", "stdout", "stderr", "seconds", "cpu_seconds", "is_exact", "base", "sliced", "parts", "obstacle"),
-    "directives",
+    *("directives", "bound"),
 )
 
 
@@ -68,6 +69,8 @@ class StoredCompile:
         self.obstacle = ""
         # The key of its source file's directives, unless another text with those could have other headers.
         self.directives = ""
+        # The roots of its place that the outputs may depend on.
+        self.bound: list[str] = []
         # Its own blob, once it is stored.
         self.blob = ""
 
@@ -96,11 +99,6 @@ class StoredCompile:
         stored.lookups, stored.blob = SearchPlaces.from_json(document["lookups"]), blob
         return stored
 
-    def take_usage_of(self, other: StoredCompile) -> None:
-        """Note that it has the other's tracked headers, and uses the same of them."""
-        self.tracked, self.codes, self.whole = other.tracked, other.codes, other.whole
-        self.declarations = other.declarations
-
     def changed_inputs(self, disk: Disk) -> list[str]:
         for (path, content), seen in zip(self.inputs.items(), self.signatures, strict=False):
             if seen:
@@ -126,25 +124,57 @@ def large_digest(path: str) -> str:
 
 
 class CompileHistory:
-    """The latest compiles of the command with those key parts, the newest first."""
+    """The latest compiles of the command with those key parts, the newest first.
 
-    def __init__(self, cache: Cache, key_parts: list[str]) -> None:
+    `anywhere` gives its place, and the key of the same command in any place.
+    """
+
+    def __init__(
+        self, cache: Cache, key_parts: list[str], anywhere: Callable[[], tuple[Place, str]] | None = None
+    ) -> None:
         self._cache = cache
         self._key = digest_fields(VERSION, *key_parts)
+        self._anywhere = anywhere
 
     def compiles(self, source_digest: str) -> Iterator[StoredCompile]:
-        """Those that were made from this text of the source file."""
-        for source, blob in self._entries():
-            if source == source_digest and (stored := StoredCompile.load(self._cache, blob)):
-                yield stored
+        """Those that were made from this text of the source file: first here, and then in other places."""
+        own = [blob for source, blob in self._entries(self._key) if source == source_digest]
+        yield from filter(None, (StoredCompile.load(self._cache, blob) for blob in own))
+        if self._anywhere:
+            place, key = self._anywhere()
+            for source, blob, *roots in self._entries(key):
+                if source == source_digest and blob not in own and (stored := self._move(blob, Place(roots), place)):
+                    yield stored
 
     def put_first(self, source_digest: str, blob: str) -> None:
-        entries = self._entries()
-        entry = [source_digest, blob]
-        if entries[:1] != [entry]:
-            entries = [entry, *(other for other in entries if other != entry)]
-            document: HistoryDocument = {"records": entries[:_HISTORY_LENGTH]}
-            self._cache.put(_HISTORY_KIND, self._key, {**document})
+        if self._put_first(self._key, [source_digest, blob]) and self._anywhere:
+            place, key = self._anywhere()
+            self._put_first(key, [source_digest, blob, *place.roots])
 
-    def _entries(self) -> list[list[str]]:
-        return list((self._cache.get(_HISTORY_KIND, self._key) or {}).get("records", []))
+    def _put_first(self, key: str, entry: list[str]) -> bool:
+        """Whether it was not first already."""
+        entries = self._entries(key)
+        if is_new := not entries or entries[0][:2] != entry[:2]:
+            entries = [entry, *(other for other in entries if other[:2] != entry[:2])]
+            document: HistoryDocument = {"records": entries[:_HISTORY_LENGTH]}
+            self._cache.put(_HISTORY_KIND, key, document)
+        return is_new
+
+    def _move(self, blob: str, old: Place, new: Place) -> StoredCompile | None:
+        """A compile of the old place as the new one would have stored it, unless it is bound to the old."""
+        if (data := self._cache.get_blob(blob)) is None:
+            return None
+        stored, moved = StoredCompile.from_bytes(data, blob), old.moved(data, new)
+        if any(before in stored.bound for before, after in zip(old.roots, new.roots, strict=True) if before != after):
+            return None
+        unit = self._cache.get_blob(stored.unit) or b""
+        messages = old.moved_messages(stored.stderr, new)
+        if (moved, old.moved(unit, new), messages) != (data, unit, stored.stderr):
+            stored = StoredCompile.from_bytes(moved)
+            stored.stderr = messages
+            stored.unit, stored.directives = self._cache.put_blob(old.moved(unit, new)) if unit else "", ""
+            stored.save(self._cache)
+        return stored
+
+    def _entries(self, key: str) -> list[list[str]]:
+        return list((self._cache.get(_HISTORY_KIND, key) or {}).get("records", []))

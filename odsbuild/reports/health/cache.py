@@ -45,12 +45,15 @@ KINDS = {
     "context": "the compiler's verdicts on a header by itself",
     "effects": "the object that a header compiles to by itself",
     "compile": "the latest compiles of one command",
-    "precedent": "the latest compiles of one source text, in any tree",
+    "directives": "the latest compile of a file with certain directives",
     "scan": "what the C++ files of one directory include",
-    BASE_KIND: "precompiled outside headers",
+    BASE_KIND: "precompiled headers",
+    "fit": "the bases that suit a file",
     "macros": "the command-line macros that outside headers mention",
-    "census": "the outside headers of the latest compiles with one set of flags",
-    **dict.fromkeys(("witness", "words"), "what an earlier release knew of headers, which is no longer used"),
+    "census": "the headers of the latest compiles with one set of flags",
+    **dict.fromkeys(
+        ("witness", "words", "precedent"), "what an earlier release knew of headers, which is no longer used"
+    ),
 }
 
 
