@@ -62,7 +62,7 @@ def test_a_header_is_ranked_by_its_edits_and_the_remedy_works(toy, ask, read):
     assert [named(found, name)["edits"] for name in ("Idle", "Clean", "Fold")] == [1, 1, 0]
     assert [(each["kind"], each["objects"]) for each in first["advice"]] == [("inline_body", 2), ("included", 1)]
     text = read(toy.root, "hotspots", "--limit", "1")
-    assert "Version.h is read by 3 files, 3 of them through Passes.h; 1 uses none of it" in text
+    assert "Version.h is read by 3 files, through Passes.h; 1 uses none of it" in text
     assert 'include/Passes.h:2: #include "Version.h"' in text
     assert named(ask(toy.root, "hotspots", "--commits", "6"), "Version.h")["edits"] == 1
 

@@ -138,3 +138,17 @@ def test_the_remedies_for_a_file_without_a_split_or_a_base(project, ask, read):
             text = read(project.root, *words)
             assert all(part in text for part in (*REASONS["state"], *REASONS["not_worth_it"], "main.cpp:2: "))
     assert {each["name"]: each["value"] for each in ask(project.root, "doctor")["findings"]}["mode"] == "fast"
+
+
+def test_a_split_is_advised_only_where_it_can_be_had(project, ask):
+    def remedies():
+        project.ninja()
+        advice = (each for hotspot in ask(project.root, "hotspots")["hotspots"] for each in hotspot["advice"])
+        return {each["remedy"] for each in advice if each["kind"] == "definitions"}
+
+    project.edit("src/main.cpp", "int main()", "#pragma pack(1)\nint main()")
+    (remedy,) = remedies()
+    assert remedy.startswith("main.cpp is not split, as `#pragma pack(1)` may act on the ops (main.cpp:")
+    # Four ops are too few for shards of the usual size.
+    project.edit("build/build.ninja", "--split=2", "--split")
+    assert remedies() == {""}

@@ -38,8 +38,9 @@ def header_advice(index: CompileIndex, header: HeaderUse, first: DeclarationUse 
         passing = [each for each in includes if each["file"] not in sources]
         finding = f"{name} is read by {advice.file_count(header.readers)}"
         if passing:
-            through = os.path.basename(passing[0]["file"])
-            finding += f", {passing[0]['objects']:,} of them through {through}"
+            count = passing[0]["objects"]
+            share = "" if count == len(index.objects(header.readers)) else f" {count:,} of them"
+            finding += f",{share} through {os.path.basename(passing[0]['file'])}"
         needing = set(index.objects(header.users | header.needing))
         remedy = ""
         if idle := sum(each not in needing for each in index.objects(header.readers)):

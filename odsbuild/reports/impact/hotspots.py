@@ -17,7 +17,7 @@ from odsbuild.reports.impact.headers import DeclarationJson, dearest_first, decl
 from odsbuild.reports.impact.record_advice import RecordAdviser, own_declarations
 from odsbuild.reports.model.compile_index import chosen
 from odsbuild.reports.model.headers import HeaderIndex, HeaderUse
-from odsbuild.reports.model.inputs import CompileInputs
+from odsbuild.reports.model.inputs import CompileInputs, made_by_build
 from odsbuild.reports.model.line_history import LineHistory
 from odsbuild.reports.model.lookup import Place, PlaceJson, output_name
 from odsbuild.reports.model.survey import TreeSurvey
@@ -75,7 +75,8 @@ class _Candidate:
 def hotspots(survey: TreeSurvey, costs: list[RecordCost], limit: int, commits: int = USUAL_COMMITS) -> HotspotsJson:
     index, project = survey.index, os.path.realpath(survey.tree.source_directory())
     tracked = HeaderIndex(index, CompileInputs(survey.tree, index, survey.cache), survey.cache).headers
-    headers = [header for path, header in sorted(tracked.items()) if is_within(path, project)]
+    made = made_by_build(survey.tree)
+    headers = [each for path, each in sorted(tracked.items()) if is_within(path, project) and not is_within(path, made)]
     paths = {*(os.path.realpath(cost.place.file) for cost in costs), *(header.path for header in headers)}
     history = LineHistory(project, sorted(paths), commits)
     candidates = [*_of_records(survey, costs, history), *(_of_header(survey, each, history) for each in headers)]

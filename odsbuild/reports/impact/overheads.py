@@ -15,7 +15,7 @@ from odsbuild.trees.tree import BuildTree
 
 
 def seconds_of_a_miss(index: CompileIndex, has_new_headers: bool) -> float:
-    """What the launcher adds to a compile. A few files also check a header for all others, if its text is new."""
+    """What the launcher adds to a compile. With new headers, a few files also make a check or a base for all."""
     states = (each.state for each in index.compiles if each.state["outcome"] == "compiled")
     added = [max(0.0, each["run"]["cpu_seconds"] - each.get("cpu_seconds", 0)) for each in states if "run" in each]
     return (mean if has_new_headers else median)(added or [0.0])

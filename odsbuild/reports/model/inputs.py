@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 
 from odsbuild.cache.store import Cache
+from odsbuild.engine.journal import state_path
 from odsbuild.reports.model.compile_index import Compile, CompileIndex
 from odsbuild.reports.model.ninja_deps import logged_inputs
 from odsbuild.support.depfile import parse_depfile
@@ -48,11 +49,10 @@ class CompileInputs:
 
     def hand_written(self, generated: set[str]) -> set[str]:
         """The project's own sources and headers, also those of compiles that do not go through the launcher."""
-        project, tree = os.path.realpath(self._tree.source_directory()), self._tree.path
+        project, made = os.path.realpath(self._tree.source_directory()), made_by_build(self._tree)
         read = {path for paths in self._logged.values() for path in paths if path.endswith(CXX_SUFFIXES)}
         real = {os.path.normpath(path): os.path.realpath(path) for path in (*read, *self.by_spelling)}
         tracked = set(map(os.path.normpath, self._tracked))
-        made = f"{tree}/.odsbuild" if is_within(project, tree) else tree
         return {
             path
             for path, target in real.items()
@@ -72,6 +72,11 @@ class CompileInputs:
         path = os.path.normpath(os.path.join(self._tree.path, compile.object))
         depfile = read_bytes(f"{path}.d") or read_bytes(f"{os.path.splitext(path)[0]}.d")
         return parse_depfile(depfile) if depfile else self._logged.get(path, [])
+
+
+def made_by_build(tree: BuildTree) -> str:
+    """The directory in which nothing is written by hand. That is all of the tree, unless it holds the sources."""
+    return state_path(tree.path) if is_within(os.path.realpath(tree.source_directory()), tree.path) else tree.path
 
 
 def cxx_files_under(directory: str) -> Iterator[str]:
