@@ -155,7 +155,8 @@ def _named(tree: BuildTree, names: tuple[str, ...]) -> _Subjects:
             paths = [*(each.job.output for each in known), *(each.path for each in plain)]
             paths += [path for each in reports() for path in (each.object, each.source) if path]
             hint = nearest(name, paths) or (sources and sources.nearest_record(name)) or "`odsbuild explain` lists them"
-            raise UsageError(f"no output, object or record is named '{name}'", hint=hint)
+            errors = "\n".join(sources.errors()[:1]) if sources else ""  # The name may well lie beyond one.
+            raise UsageError(f"no output, object or record is named '{name}'", details=errors, hint=hint)
     return subjects
 
 

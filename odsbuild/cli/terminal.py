@@ -13,6 +13,9 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from odsbuild.engine.journal import STATE_DIRECTORY
+from odsbuild.support.files import is_within
+
 if TYPE_CHECKING:
     from odsbuild.reports.model.changes import RecordChange
 
@@ -67,11 +70,14 @@ class Terminal:
 
 
 def short(path: str) -> str:
-    """Relative to the working directory, if it lies there."""
+    """Relative to the working directory, if it lies there or, from the top of a build tree, beside it."""
     try:
         directory = os.getcwd()
     except FileNotFoundError:  # deleted under a watcher
         return path
+    parent = os.path.dirname(directory)
+    if path.startswith(parent + os.sep) and not is_within(path, directory) and os.path.isdir(STATE_DIRECTORY):
+        return os.pardir + path.removeprefix(parent)
     return path if directory == os.sep else path.removeprefix(directory + os.sep)
 
 

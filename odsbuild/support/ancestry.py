@@ -25,6 +25,11 @@ def build_started() -> float:
     return _build()[0]
 
 
+def continue_build(started: float) -> None:
+    """Count all that this process does from now on as part of the run that began then."""
+    _found[:] = [(started, 0)]
+
+
 def ninja_call() -> tuple[str, list[str]] | None:
     """The directory and the arguments of that run, or None if it is not Ninja's or that cannot be told."""
     process = _build()[1]

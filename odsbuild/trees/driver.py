@@ -9,6 +9,8 @@ from odsbuild.cache.store import Cache
 from odsbuild.engine.journal import state_path
 from odsbuild.engine.result import BuildResult
 from odsbuild.engine.update import update_all
+from odsbuild.support.ancestry import continue_build
+from odsbuild.support.build_note import read_build_note
 from odsbuild.support.files import FileLock
 from odsbuild.trees.cmake.rules import limit_in
 from odsbuild.trees.running import run_ninja
@@ -29,6 +31,8 @@ def build(
         if command:
             result.succeeded = run_ninja(command, tree.ninja_dir, jobs, output) == 0
         if result.succeeded and not (targets and command):
+            if (note := read_build_note(tree.path)) and note["noted"] >= started:
+                continue_build(note["started"])
             with Cache() as cache:
                 work = [(behind.job, behind.journal) for behind in tree.overlooked()]
                 result.add_tasks(update_all(work, cache, limit=limit_in(tree.path, jobs)), tree.path)

@@ -33,6 +33,8 @@ def test_a_record_goes_by_its_names_in_the_ir_and_in_cxx(empty_project, ask, rea
     assert "did you mean 'demo.push'" in project.odsbuild("explain", "demo.psuh", status=2).text
     assert "Demo_PushOp" in read(project.root, "graph", "demo.push")
     assert read(project.root, "records", "include/Ops.td", "demo.push").startswith("def Demo_PushOp")
+    project.append("include/Ops.td", "def Broken : Nothing;\n")
+    assert "Ops.td:12" in project.odsbuild("explain", "demo.push", status=2).text
 
 
 @pytest.mark.parametrize("kind", ["own", "Ninja"])
@@ -48,7 +50,7 @@ def test_commands_work_from_inside_the_tree(tmp_path, mlir, require, ask, read, 
     story = ask(toy.tree, "explain", "Clean")
     assert [each["name"] for each in story["records"]] == ["Clean"]
     assert ([each["source"] for each in story["objects"]], len(story["outputs"])) == ([f"{toy.root}/clean.cpp"], 1)
-    assert read(toy.tree, "explain", "Clean").startswith("Clean (")
+    assert read(toy.tree, "explain", "Clean").startswith("Clean (../include/Passes.td:4)")
     assert read(toy.tree, "report") == "odsbuild: wrote odsbuild-report.html\n"
     assert ask(toy.tree, "doctor")["succeeded"]
     for words in (["build"], ["verify"], ["hotspots"], ["cache", "stats", "-B", "."]):

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.helpers.cmake import ALL, DOC
 from tests.helpers.projects import run
 from tests.helpers.toy import Toy
 from tests.helpers.watching import Watch, save
@@ -171,3 +172,10 @@ def test_lines_that_moved_are_put_down_to_the_record_that_moved_them(tmp_path, m
     toy.make()
     assert "Sort moved in " in read(toy.root, "explain", "sort.o")
     assert groups(ask(toy.root, "status")).keys() == {"Idle"}
+
+
+def test_what_the_build_command_does_after_ninja_is_part_of_the_build(small):
+    tool = small.script("own-tblgen", f'{small.mlir.tblgen} "$@" && echo made')
+    small.declare(f"{DOC}set(MLIR_TABLEGEN_EXE {tool})\ntablegen(MLIR Own.md -gen-pass-doc)\n{ALL}").configure()
+    small.odsbuild("build")
+    assert small.report("status")["outputs"]["ran"] == 2

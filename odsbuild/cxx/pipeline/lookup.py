@@ -98,7 +98,7 @@ def _reasons_to_compile(view: CompileView) -> list[StoredReason]:
         return [("first_compile", "", "")]
     failed: list[StoredReason] = [("last_failed", "", "")] if last["outcome"] == "failed" else []
     if "key" not in last:  # It was split, or passed through.
-        return failed or [("not_in_cache", "", "")]
+        return failed or [("was_split" if "pieces" in last else "not_in_cache", "", "")]
     if changed := [part for part, value in request.key_parts.items() if last["key"].get(part) != value]:
         return [(f"{part}_changed", "", "") for part in changed]
     reasons: list[StoredReason] = []

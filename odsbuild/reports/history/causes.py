@@ -27,6 +27,7 @@ _OF_THE_COMMAND = {
     "environment_changed": "the environment changed",
     "directory_changed": "the working directory changed",
     "not_in_cache": "not in the cache",
+    "was_split": "no longer split",
     "last_failed": "the last compile failed",
 }
 

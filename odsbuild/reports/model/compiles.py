@@ -33,6 +33,7 @@ _SENTENCES = {
     "unused_change_matters": "{subject} changed in what this file does not use, but {detail}",
     "not_in_cache": "the cache did not hold the earlier object",
     "last_failed": "its last compile failed",
+    "was_split": "it was last compiled in pieces",
     "unused_change": "{subject} changed, but not in any declaration that this file uses",
     "split": "it is split into its rest and {subject} shards, in {detail}",
     "piece_compiled": "{subject} was compiled:",

@@ -134,9 +134,7 @@ class Sources:
 
     def aliases(self) -> dict[Place, list[str]]:
         """Those of the records that each statement makes."""
-        for job in sorted(self.jobs, key=lambda job: -len(self._files_of(job))):
-            if not self._files_of(job) <= self._evaluated:
-                self.evaluate(job)
+        self._evaluate_all(self.jobs)
         return {place: list(aliases) for place, aliases in self._aliases.items()}
 
     def errors(self) -> list[str]:
@@ -193,14 +191,13 @@ class Sources:
             hint = nearest(name, {path for keys in units for path in keys.unit.snapshot["files"]})
             return UsageError(f"no source file is named '{name}'", hint=hint or "`odsbuild graph` lists them")
         hint = self.nearest_record(name) or "give a def, a class, a name from the IR or from C++, or a .td file"
-        return UsageError(f"no record is named '{name}'", hint=hint)
+        return UsageError(f"no record is named '{name}'", details="\n".join(self.errors()[:1]), hint=hint)
 
     def nearest_record(self, name: str) -> str:
         """A hint. For a qualified name, it offers the aliases in the inputs that have the qualifier."""
         if name.isidentifier():
             return nearest(name, self.record_names())
-        for job in self._jobs_that_spell(re.sub(r"\w*$", "", name))[:1]:
-            self.evaluate(job)
+        self._evaluate_all(self._jobs_that_spell(re.sub(r"\w*$", "", name)))
         return nearest(name, (alias for aliases in self._aliases.values() for alias in aliases))
 
     def _find_by_evaluating(self, name: str) -> list[Place]:
@@ -228,6 +225,12 @@ class Sources:
         if len(meant := sorted(set(matches().values()))) > 1:
             raise UsageError(f"'{name}' names {len(meant)} records", hint=f"give one of {', '.join(meant)}")
         return list(matches())
+
+    def _evaluate_all(self, jobs: list[Job]) -> None:
+        """The largest first, as evaluating one spares those that it includes."""
+        for job in sorted(jobs, key=lambda job: -len(self._files_of(job))):
+            if not self._files_of(job) <= self._evaluated:
+                self.evaluate(job)
 
     def _jobs_that_spell(self, name: str) -> list[Job]:
         """Those whose files have each word of the name. Evaluating is dear, so the likeliest come first."""
