@@ -53,7 +53,7 @@ def with_real_includes(printed: bytes, base: StoredBase, applicant: Applicant) -
     unit, names = applicant.unit, base.document["includes"]
 
     def origin_of(path: str, line: int) -> tuple[str, int]:
-        ending = f"/{names[line - 1]}" if 0 < line <= len(names) else "//"
+        ending = f"/{names[line - 1].lstrip('/')}" if 0 < line <= len(names) else "//"
         numbers = (
             number for number, visit in enumerate(unit.visits if unit else ()) if f"/{visit.path}".endswith(ending)
         )

@@ -31,8 +31,8 @@ _MOST_LAYERS = 8
 class BaseChooser:
     """Chooses among the applicant's `headers`, for a base of the project's or else for an outside one.
 
-    `bases` are the stored ones, and `room` is the greatest weight that the cache can take. Without the `graph`,
-    which needs the preprocessor, it may overrate a base.
+    `bases` are the stored ones that count, and `needed` has the keys of those that have layers. `room` is the greatest
+    weight that the cache can take. Without the `graph`, which needs the preprocessor, it may overrate a base.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class BaseChooser:
         is_of_project: bool,
         room: float,
         graph: IncludeGraph | None,
+        needed: set[str],
     ) -> None:
         self._weights = {path: applicant.weights[path] for path in headers}
         self._own = set(filter(applicant.is_own, headers))
@@ -72,7 +73,7 @@ class BaseChooser:
             if self._offers[base][1] & 1 and headers.issuperset(base.inputs) and len(base.ancestors) + 1 < _MOST_LAYERS
         }
         self._rivals = [base for base in bases if base.is_of_project == is_of_project]
-        self._needed = {key for base in bases for key in base.ancestors}
+        self._needed = needed
         self._most = MOST_BASES if self._chains else MOST_BASES // 2
         if is_of_project and not self._chains:
             # Each holds the outside headers again, so they share the room of one.

@@ -62,8 +62,8 @@ class BaseFlags:
         self.search_path = [*(directory for _, directory in ordered), *toolchain.system_directories]
         outside = [each for each in searched if self.origins.of_directory(each[1]) != OWN]
         self.outside_directories = [word for each in outside for word in each]
-        beside = ("-iquote", os.path.dirname(request.whole_source) or ".")
-        self.all_directories = [word for each in (beside, *searched) for word in each]
+        self.source_directory = os.path.dirname(request.whole_source) or "."
+        self.all_directories = [word for each in (("-iquote", self.source_directory), *searched) for word in each]
         is_relative = not all(map(os.path.isabs, [*self.outside_directories[1::2], *toolchain.system_directories]))
         place = [os.getcwd() if is_relative else "", *self.origins.llvm_directories]
         self.family = digest_fields(_VERSION, toolchain.identity, *place, "--", *self.shared)

@@ -83,21 +83,24 @@ class IncludeGraph:
         if all(origin_of(each) == STANDARD for each in (path, *self._parents.get(path, ()))):
             return ""  # an inner part of the standard library
         is_own = origin_of(path) == OWN
-        parts = os.path.normpath(path).split("/")
-        names = ("/".join(parts[-count:]) for count in range(1, len(parts) + 1))
-        # The project's headers are also looked for beside the source file.
-        beside = self._flags.all_directories[1]
-        found = (
-            name
-            for name in names
-            if ((is_own and self._file_at(os.path.join(beside, name))) or self._search(name)) == path
-        )
-        if not (name := next(found, "")) or not name.isprintable() or '"' in name:
+        name = self._name_of(path, is_own)
+        if not name or not name.isprintable() or '"' in name:
             return ""
         if is_guarded(self._disk.read(path) or b""):
             return f'#include "{name}"\n'
         is_read_once = is_own and len(self._preprocessed.by_path[path]) == 1 and path.endswith(_HEADER_SUFFIXES)
         return f'#import "{name}"\n' if is_read_once else ""
+
+    def _name_of(self, path: str, is_own: bool) -> str:
+        """A name that finds the header. It should do so from any directory, since another file may add a layer."""
+        if is_own and os.path.isabs(path) and not self._preprocessed.by_path[path][0].is_system:
+            return path
+        parts = os.path.normpath(path).split("/")
+        names = ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
+        # The project's headers are first looked for beside the source file.
+        beside = {name: is_own and self._file_at(os.path.join(self._flags.source_directory, name)) for name in names}
+        found = [name for name in names if (beside[name] or self._search(name)) == path]
+        return min(found, key=lambda name: self._search(name) != path, default="")
 
     def _named_in(self, path: str, text: bytes) -> set[str]:
         directory = os.path.dirname(path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.compiler.diagnostics import COMMAND_LINE, Messages
+from odsbuild.cxx.compiler.diagnostics import COMMAND_LINE, Messages, first_error_line
 from odsbuild.cxx.compiler.driver import PREPROCESS
 from odsbuild.cxx.inputs.origins import STANDARD
 from odsbuild.cxx.pch.applicant import Applicant
@@ -133,9 +133,7 @@ class BaseMaker:
         if named := [path for path in places if path in self._available]:
             raise MisfitError("not_precompilable", named[0], named)
         if finished.status or set(places) - ({COMMAND_LINE} if flags.redefines_macro else set()):
-            raise MisfitError(
-                "compiler_refused", os.fsdecode(finished.stderr).strip().partition("\n")[0], self._suspects
-            )
+            raise MisfitError("compiler_refused", first_error_line(finished.stderr), self._suspects)
         return finished
 
     def _check(self, preprocessed: Preprocessed) -> ScopeTracker:

@@ -199,13 +199,18 @@ class BaseSearch:
             # An outside header that includes one of the project's is no more stable than that.
             headers = applicant.graph.without(headers, own) if is_final else headers - own
         room = self._cache.max_size * _SHARE_OF_CACHE / (document["bytes_per_weight"] or 1)
+        # An outside base must pay by itself, since it is what is left after an edit to the project's headers.
         bases = [base for base in self._bases if base.key not in self._unfit]
+        bases = [base for base in bases if kind != _OUTSIDE or not base.is_of_project]
+        needed = {key for base in self._bases for key in base.ancestors}
         graph = applicant.graph if is_final else None
-        chooser = BaseChooser(applicant, self.tally, bases, headers, kind != _OUTSIDE and bool(own), room, graph)
+        chooser = BaseChooser(
+            applicant, self.tally, bases, headers, kind != _OUTSIDE and bool(own), room, graph, needed
+        )
         if kind == _PREAMBLE:
             is_wanted = self._missing_weight(present) >= LEAST_WEIGHT and self._missing_weight() <= room
             return chooser, headers if is_wanted else set()
-        if kind == _OUTSIDE and document["credit"] < PRICE:
+        if document["credit"] < (PRICE if kind == _OUTSIDE else 0):
             self.reason = ("too_many_made", "")
             return chooser, set()
         best = chooser.best_headers()
@@ -234,7 +239,7 @@ class BaseSearch:
             if parent and not self._is_sound(parent):
                 self._remove_spoilt()
                 continue
-            price = max(price, PRICE // 4 if parent else PRICE)
+            price = max(price, PRICE // 4 if parent else PRICE) if kind == _OUTSIDE else price
             text = (parent.read(HEADER) if parent else b"") + applicant.graph.roots(
                 headers, parent.inputs if parent else ()
             )[0]
@@ -243,9 +248,10 @@ class BaseSearch:
                 break
             except MisfitError as misfit:
                 self._learn_from(misfit)
+                price += PRICE // 4
         if kind == _PREAMBLE:
             applicant.findings["compiles"][applicant.name] = 0
-        elif price and kind == _OUTSIDE:
+        elif price:
             self.tally.change(lambda document: document.update({"credit": document["credit"] - price}))
 
     def _unsurveyed(self) -> dict[str, str]:

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 
 _KIND = "census"
 _WINDOW = 128
-# Each compile earns one credit, and an attempt at an outside base costs this many. That bounds the time that can be
-# wasted, as on a header that is edited all day.
+# Each compile earns one credit, and an outside base costs this many. A layer or a failure costs a quarter.
+# That bounds the time that can be wasted, as on a header that is edited all day.
 PRICE = 8
 _MOST_CREDIT = 6 * PRICE
 _MOST_NOTES = 256

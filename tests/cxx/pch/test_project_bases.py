@@ -221,3 +221,19 @@ def test_a_layer_whose_parent_is_gone_is_made_again(compilers, tmp_path):
     subprocess.run(["rm", outside.files[1]], check=True)
     assert project.build_and_run("c") == "1"
     assert base_counters() == {"base.made": 4, "base.used": 2, "base.damaged": 2}
+
+
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_a_file_of_another_directory_adds_a_layer_to_a_base_of_headers_beside_the_sources(
+    compilers, tmp_path, is_relative
+):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    project.include_flags.append("-I.." if is_relative else f"-I{project.root}")
+    project.write("src/Dialect.h", guarded("whole", DIALECT))
+    project.write("src/other/More.h", heavy("further", heavy("furthest")))
+    (project.build / "other").mkdir()
+    for name in NAMES:
+        project.program(name, '#include "src/Dialect.h"')
+        project.program(f"other/{name}", '#include "src/Dialect.h"\n#include "More.h"')
+    project.compile("a", "other/a")
+    assert project.last_base("other/a").ancestors[0] == project.last_base("a").key
