@@ -83,7 +83,7 @@ class CompileRequest:
             "environment": digest_fields(*self.toolchain.environment),
             "directory": digest_fields(os.getcwd(), _logical_directory(), state.directory),
         }
-        self.history: Final = CompileHistory(cache, list(map(str, self.key_parts.values())), self._anywhere)
+        self.history: Final = CompileHistory(cache, list(map(str, self.key_parts.values())), self.anywhere)
         self._place: Place | None = None
 
     @property
@@ -91,7 +91,8 @@ class CompileRequest:
         self._place = self._place or Place.of(self.state.root, _logical_directory(), self.whole_source)
         return self._place
 
-    def _anywhere(self) -> tuple[Place, str]:
+    def anywhere(self) -> tuple[Place, str]:
+        """Its place, and the key that the command has in any place."""
         command, toolchain, place = self.command, self.toolchain, self.place
         words = [*command.idle_module_arguments, *command.arguments, command.output, *toolchain.wrapper_flags]
         words += ["--", *toolchain.environment, os.getcwd(), _logical_directory(), self.state.directory]

@@ -45,15 +45,15 @@ EDITS = [
 
 @pytest.fixture
 def toy_with(tmp_path, mlir, require):
-    def make(command="g++", kind="own"):
+    def make(command="g++", kind="own", name="toy"):
         for program in ("ninja", "g++", "git", "cmake"):
             require(program)
-        toy = Toy(tmp_path / "toy", mlir, kind)
+        toy = Toy(tmp_path / name, mlir, kind)
         toy.write("build.ninja", NINJA.replace("g++", command))
         toy.write("include/Util.h", UTIL)
         toy.edit("include/Passes.h", "#pragma once\n", '#pragma once\n#include "Util.h"\n')
-        for name, text in USES.items():
-            toy.append(name, text)
+        for source, text in USES.items():
+            toy.append(source, text)
         toy.make()
         commit(toy.root)
         return toy
@@ -134,6 +134,14 @@ def test_an_edit_that_is_undone_is_in_the_cache(toy_with, ask):
     toy.make()
     commit(toy.root)
     toy.edit("include/Util.h", "count += 2", "++count")
+    assert ask(toy.root, "affected", "--since", "HEAD")["objects"] == [] == compiled_by(toy, ask)
+
+
+def test_what_another_checkout_has_compiled_is_skipped(toy_with, ask):
+    toy, other = toy_with(), toy_with(name="other")
+    for each in (toy, other):
+        each.edit("include/Util.h", "++count", "count += 2")
+    other.make()
     assert ask(toy.root, "affected", "--since", "HEAD")["objects"] == [] == compiled_by(toy, ask)
 
 

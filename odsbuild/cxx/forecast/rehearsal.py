@@ -97,8 +97,9 @@ class _ScratchState(StateDirectory):
 class _ShadowHistory(CompileHistory):
     """The stored compiles under a key, or `only` one, for a look-up with those substitutes."""
 
-    def __init__(self, cache: Cache, key: KeyParts, files: Substitutes, only: StoredCompile | None) -> None:
-        super().__init__(cache, list(map(str, key.values())))
+    def __init__(self, request: CompileRequest, key: KeyParts, files: Substitutes, only: StoredCompile | None) -> None:
+        in_tree = _with(request, state=StateDirectory(request.state.root))
+        super().__init__(request.cache, list(map(str, key.values())), in_tree.anywhere)
         self._absent = {path for path, content in files.items() if content is not None and not os.path.exists(path)}
         self._only = only
 
@@ -207,7 +208,7 @@ class _Rehearsal:
         self, request: CompileRequest, key: KeyParts, files: Substitutes, start: StoredCompile | None
     ) -> tuple[Hit | None, list[StoredReason]]:
         """The `key` is the build's own, since whoever asks may have other variables."""
-        request = _with(request, key_parts=key, history=_ShadowHistory(request.cache, key, files, start))
+        request = _with(request, key_parts=key, history=_ShadowHistory(request, key, files, start))
         with request.workspace as lock:
             asked = _with(request, last_compile=lambda: start) if start else request
             return look_up(_ShadowView(asked, lock, files, self.scratch))
