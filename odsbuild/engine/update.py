@@ -16,6 +16,7 @@ from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.hashing import digest
 from odsbuild.support.parallel import STEP_LIMIT, JobLimit, Pool
+from odsbuild.support.process import STOP_SIGNALS
 from odsbuild.syntax.source import LimitError
 
 TYPE_CHECKING = False
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
     # Tasks that share one run of the front end, each with the entry that its records match.
     _Matches = list[tuple[Task, Reusable]]
 
-# SIGHUP, SIGINT, SIGQUIT and SIGTERM. A tool may die of one before we get ours, and the next tool would miss it.
-_ENDING_SIGNALS = (1, 2, 3, 15)
 _ATTEMPTS = 10
 
 
@@ -228,7 +227,7 @@ class _Round:
             return
         if made.status or made.content is None:
             task.fail(made.status or 1, made.stdout, _printed(error) if error else made.stderr)
-            self._is_stopped |= self._stops_at_failure or -made.status in _ENDING_SIGNALS
+            self._is_stopped |= self._stops_at_failure or -made.status in STOP_SIGNALS
             return
         task.stdout, task.stderr, task.is_whole = made.stdout, made.stderr, made.is_whole
         changed = task.deliver(made.content) or _time_of(task.job.output) != before  # The tool may have written it.

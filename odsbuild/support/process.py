@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 _CAN_SPAWN = sys.platform == "linux" and hasattr(os, "memfd_create") and hasattr(os, "posix_spawnp")
 # SIGPIPE and SIGXFSZ, by their numbers on Linux: importing `signal` imports `enum`.
 IGNORED_BY_PYTHON = (13, 25)
+# SIGHUP, SIGINT, SIGQUIT and SIGTERM. A tool may die of one before we get ours, and one started then would miss it.
+STOP_SIGNALS = (1, 2, 3, 15)
 
 
 def _captured(descriptor: int) -> bytes:

@@ -16,6 +16,7 @@ from odsbuild.reports.model.lookup import output_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes
 from odsbuild.support.parallel import for_each
+from odsbuild.support.process import STOP_SIGNALS
 from odsbuild.syntax.source import LimitError, readable
 from odsbuild.trees.cmake.rules import limit_in
 from odsbuild.trees.tree import BuildTree, TreeOutput
@@ -106,6 +107,8 @@ def _compare(task: Task, scan_error: OdsbuildError | None) -> tuple[VerifyStatus
     if isinstance(scan_error, LimitError):
         return "failed", str(scan_error)
     made = task.backend.generate(task.job)
+    if -made.status in STOP_SIGNALS:
+        raise OdsbuildError(f"the generator was ended by signal {-made.status}", where=task.job.output)
     if made.status:
         return "failed", readable(made.stderr).rstrip() or f"exit status {made.status}"
     built = read_bytes(task.job.output)
