@@ -113,7 +113,8 @@ def _launch(options: LauncherOptions) -> int:
         except MemoryError:
             reason = ("out_of_memory", "")  # Leaving this block frees what the failed work held.
         if options.step is None:
-            _note_pass_through(options, cache, *reason)
+            cache.count(f"cxx.passed.{reason[0]}")
+            note_pass_through(options.tree, options.argv, *reason)
     if options.step is None:
         return become(options.argv, "odsbuild-cxx")
     # The join will hand the command to the compiler.
@@ -156,11 +157,11 @@ def _compile(options: LauncherOptions, cache: Cache) -> int:
     return finished.status if finished.status >= 0 else 128 - finished.status
 
 
-def _note_pass_through(options: LauncherOptions, cache: Cache, reason: str, detail: str) -> None:
-    cache.count(f"cxx.passed.{reason}")
-    if (output := output_named_in(options.argv)) and STATE_DIRECTORY not in output:
+def note_pass_through(tree: str, argv: list[str], reason: str, detail: str) -> None:
+    """Leave the reason in the object's state, for `explain` and `doctor`."""
+    if (output := output_named_in(argv)) and STATE_DIRECTORY not in output:
         try:
-            state = StateDirectory(options.tree)
+            state = StateDirectory(tree)
             reasons = [("passed", reason, detail)]
             state.write_state({"outcome": "passed", "reasons": reasons, "object": state.name_of(output)})
         except OSError:

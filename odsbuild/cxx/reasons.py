@@ -77,6 +77,10 @@ REASONS = {
         "The launcher could not write its own files.",
         "Make the build tree's .odsbuild directory writable, and check that the disk has room.",
     ),
+    "unwritable_cache": (
+        "Bazel's action could not write to the cache.",
+        "Make the cache writable, set ODSBUILD_CACHE=on, and run `odsbuild bazel` again.",
+    ),
     "out_of_memory": ("The launcher ran out of memory.", "Raise the limit that `ulimit -v` shows."),
     "missing_output": (
         "The compiler succeeded without writing the object or the depfile.",

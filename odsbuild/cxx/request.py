@@ -14,6 +14,7 @@ from odsbuild.cxx.store.history import CompileHistory, StoredCompile
 from odsbuild.cxx.store.places import Place
 from odsbuild.cxx.store.state import SourceDirectory, StateDirectory
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.sandbox import lasting_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class CompileRequest:
             ),
             "compiler": self.toolchain.identity,
             "environment": digest_fields(*self.toolchain.environment),
-            "directory": digest_fields(os.getcwd(), _logical_directory(), state.directory),
+            "directory": digest_fields(lasting_path(), _logical_directory(), state.directory),
         }
         self.history: Final = CompileHistory(cache, list(map(str, self.key_parts.values())), self.anywhere)
         self._place: Place | None = None
@@ -95,7 +96,7 @@ class CompileRequest:
         """Its place, and the key that the command has in any place."""
         command, toolchain, place = self.command, self.toolchain, self.place
         words = [*command.idle_module_arguments, *command.arguments, command.output, *toolchain.wrapper_flags]
-        words += ["--", *toolchain.environment, os.getcwd(), _logical_directory(), self.state.directory]
+        words += ["--", *toolchain.environment, lasting_path(), _logical_directory(), self.state.directory]
         # With a base directory, ccache spells the project's paths from here.
         words += [os.path.relpath(place.roots[-1])] * command.is_cached
         return place, digest_fields(VERSION, toolchain.identity, place.key_of(words))

@@ -9,7 +9,8 @@ import os
 import time
 
 from odsbuild.support.ancestry import build_started
-from odsbuild.support.sealed import read_document, write_document
+from odsbuild.support.files import write_atomically
+from odsbuild.support.sealed import read_lasting, seal_lasting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ class Journal:
 
     def __init__(self, tree: str | None = None, name: str = "") -> None:
         self.path = None if tree is None else state_path(tree, "journals", name)
-        document: JournalDocument | None = read_document(self.path, _LABEL) if self.path else None
+        document: JournalDocument | None = read_lasting(self.path, _LABEL) if self.path else None
         self.outputs: dict[str, OutputState] = document["outputs"] if document else {}
         self.snapshots: dict[str, Snapshot] = document["snapshots"] if document else {}
         self.is_dirty = False
@@ -121,5 +122,5 @@ class Journal:
         }
         snapshots = {name: self.snapshots[name] for name in sorted(used)}
         document: JournalDocument = {"outputs": self.outputs, "snapshots": snapshots}
-        write_document(self.path, _LABEL, document)
+        write_atomically(self.path, seal_lasting(_LABEL, document))
         self.is_dirty = False

@@ -6,6 +6,7 @@ import os
 import sys
 
 from odsbuild.support.finished import Finished
+from odsbuild.support.sandbox import named_directory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def find_program(name: str) -> str | None:
     for directory in directories:
         path = os.path.join(directory, name)
         if os.path.isfile(path) and os.access(path, os.X_OK):
-            return os.path.join(os.getcwd(), path)
+            return os.path.join(named_directory(), path)
     return None
 
 

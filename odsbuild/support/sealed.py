@@ -8,6 +8,7 @@ from __future__ import annotations
 from odsbuild.support import quickjson
 from odsbuild.support.files import read_bytes, write_atomically
 from odsbuild.support.hashing import DIGEST_LENGTH, digest
+from odsbuild.support.sandbox import as_seen, as_stored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +41,15 @@ def parse_document(payload: bytes | None) -> Any:
 def read_document(path: str, label: str) -> Any:
     """The JSON object at `path`, or None if it is absent or damaged. `label` is a format's name and version."""
     return parse_document(unseal(label, read_bytes(path)))
+
+
+def read_lasting(path: str, label: str) -> Any:
+    """The same for a document that reports read too, and whose paths are stored by their lasting names."""
+    return parse_document(as_seen(unseal(label, read_bytes(path))))
+
+
+def seal_lasting(label: str, document: Mapping[str, object]) -> bytes:
+    return seal(label, as_stored(quickjson.dumps(document)))
 
 
 def write_document(path: str, label: str, document: Mapping[str, object]) -> None:

@@ -39,7 +39,7 @@ from tests.cxx.bench import counters
         ("-c a.cpp -fkeep-inline-functions", "unused_code_matters"),
         ("-c a.cpp -Wp,-MD,a.d", "unknown_option"),
         ("-c a.cpp -Xclang -load", "unknown_option"),
-        ("-c a.cpp -B tools", "unknown_option"),
+        ("-c a.cpp -iprefix tools", "unknown_option"),
         ("-c a.cpp -I=/include", "unknown_option"),
         ("-c a.cpp -MF a.d", "unknown_option"),
         ("-c a.cpp -o", "unknown_option"),

@@ -150,3 +150,12 @@ def test_a_specs_file_that_appears(gcc_bench, monkeypatch):
     usual = subprocess.check_output([bench.compiler, "-dumpspecs"], text=True)
     bench.write(folder / "specs", usual.replace("*cc1plus:\n", f"*cc1plus:\n@{bench.root}/more "))
     assert follows(bench, "more")
+
+
+def test_an_assembler_that_appears_in_a_directory_of_programs(bench, require):
+    (tools := bench.root / "tools").mkdir()
+    bench.flags += [f"-B{tools}", *["-fno-integrated-as"] * ("clang" in bench.compiler)]
+    bench.source(SOURCE)
+    assert [bench.compiles(), bench.compiles()] == [1, 0]
+    bench.write(tools / "as", f'#!/bin/sh\nexec {require("as")} --defsym added=1 "$@"\n').chmod(0o755)
+    assert bench.compiles() == 1 and b"added" in bench.object()

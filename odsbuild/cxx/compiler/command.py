@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 DIRECTORY_OPTIONS = ("-iquote", "-I", "-isystem", "-idirafter")  # in the order of the search
 _FORCED_OPTIONS = ("-include", "-imacros")
 _JOINED_OR_SEPARATE = ("-o", "-x", "-D", "-U", "-MF", "-MT", "-MQ", "-isysroot", *DIRECTORY_OPTIONS, *_FORCED_OPTIONS)
-_SEPARATE = {"-target", "-arch", "--sysroot", "--param", "-Xclang", "-include-pch"}
+_SEPARATE = {"-target", "-arch", "--sysroot", "--param", "-Xclang", "-include-pch", "-B", "-resource-dir"}
 _HARMLESS = {
     *("-w", "-pipe", "-pthread", "-ansi", "-nostdinc", "-nostdinc++", "-nostdlibinc", "-no-canonical-prefixes"),
-    *("-pie", "-no-pie", "-rdynamic", "-static", "-static-libgcc", "-static-libstdc++"),
+    *("-pie", "-no-pie", "-rdynamic", "-static", "-static-libgcc", "-static-libstdc++", "--no-default-config"),
 }
 _HARMLESS_PREFIXES = (
     *("-W", "-f", "-m", "-O", "-g", "-std=", "--std=", "-stdlib=", "-pedantic", "-Qunused-arguments"),
-    *("--target=", "--sysroot=", "--param=", "--gcc-toolchain=", "--gcc-install-dir="),
+    *("--target=", "--sysroot=", "--param=", "--gcc-toolchain=", "--gcc-install-dir=", "-B", "-resource-dir="),
 )
 # What may be forwarded to the assembler and to the preprocessor.
 _HARMLESS_FORWARDED = {
@@ -40,6 +40,11 @@ _LIST_OPTIONS = (
 )
 _PATH_MAP_OPTIONS = ("-fdebug-prefix-map=", "-ffile-prefix-map=", "-fmacro-prefix-map=", "-fdebug-compilation-dir=")
 _MODULE_MAPPER = "-fmodule-mapper="
+_MODULE_MAP = "-fmodule-map-file="
+# With these, Clang's preprocessor holds each #include against maps of modules. That is Bazel's `layering_check`.
+_LAYERING_OPTIONS = (_MODULE_MAP, "-fmodule-name=", "-fmodules-strict-decluse", "-fmodules-decluse")
+_MAPS_FROM_HERE = ("-Xclang", "-fmodule-map-file-home-is-cwd")
+_NO_CXX_MODULES = "-fno-cxx-modules"
 # They shape debug information, and do not ask for it.
 _DEBUG_DETAILS = ("-gno-", "-gsplit", "-ggnu-pub", "-gpub", "-gz", "-gcolumn-info", "-gstrict-dwarf", "-grecord-")
 _NO_OBJECT = {"-E": "preprocessing", "-M": "preprocessing", "-MM": "preprocessing", "-S": "no_object"}
@@ -93,8 +98,10 @@ class CompileCommand:
         self.precompiled_header = ""
         # The files that options name, such as a sanitizer's list.
         self.option_files: list[str] = []
-        # GCC's options for modules, in a command that can use none. Only the compile itself needs them.
+        # The options for modules, in a command that can use none. Only the user's own file needs them.
         self.idle_module_arguments: list[str] = []
+        # The maps that they name, if they ask for a check of layering.
+        self.module_maps: list[str] = []
         self.has_quote_directories = False
         self._language = ""
         self._depfile_options: dict[str, str] = {}
@@ -159,6 +166,11 @@ class CompileCommand:
             idle = ("-fmodules-ts", _MODULE_MAPPER, "-fdeps-format=")
             self.idle_module_arguments = [word for word in arguments if word.startswith(idle)]
             arguments = [word for word in arguments if not word.startswith(idle)]
+        elif maps := _maps_for_layering(arguments):
+            self.module_maps, options, arguments = maps, with_values(arguments), []
+            for words in options:
+                is_idle = words == _MAPS_FROM_HERE or words[0].startswith(_LAYERING_OPTIONS)
+                (self.idle_module_arguments if is_idle else arguments).extend(words)
         refuse_by_purpose(arguments, os.environ)
         if "-c" not in arguments:
             raise PassThroughError("linking")
@@ -203,7 +215,7 @@ class CompileCommand:
 
     def _take_option(self, option: str, value: str, spelled: list[str]) -> None:
         in_sysroot = option in DIRECTORY_OPTIONS and value.startswith(("=", "$SYSROOT", "-"))
-        if not value or in_sysroot or (option == "-Xclang" and value != "-fno-pch-timestamp"):
+        if not value or in_sysroot or (option == "-Xclang" and value not in ("-fno-pch-timestamp", _NO_CXX_MODULES)):
             raise PassThroughError("unknown_option", " ".join(spelled))
         if option == "-o":
             self.output = value
@@ -281,6 +293,13 @@ def _maps_no_module(arguments: list[str]) -> bool:
     return bool(maps) and all(
         text is not None and all(line.startswith(b"$root ") for line in text.splitlines() if line) for text in maps
     )
+
+
+def _maps_for_layering(arguments: list[str]) -> list[str]:
+    """Clang's maps of modules, unless the language has modules, so that an #include may become an import."""
+    maps = [word[len(_MODULE_MAP) :] for word in arguments if word.startswith(_MODULE_MAP)]
+    standard = next((word for word in reversed(arguments) if word.startswith(("-std=", "--std="))), "") if maps else ""
+    return maps if _NO_CXX_MODULES in arguments or "++1" in standard else []
 
 
 def with_values(words: list[str]) -> list[tuple[str, ...]]:

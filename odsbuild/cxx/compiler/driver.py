@@ -142,7 +142,11 @@ class Compiler:
 
     def preprocess(self, arguments: list[str] | None = None) -> Finished:
         """Preprocess the source file, or what those arguments name. The output keeps #define and #include lines."""
-        return self.run([*(self._command.arguments if arguments is None else arguments), *PREPROCESS, *self._quiet])
+        command = self._command
+        layering = command.idle_module_arguments if command.module_maps else []
+        return self.run(
+            [*([*layering, *command.arguments] if arguments is None else arguments), *PREPROCESS, *self._quiet]
+        )
 
     def check(self, arguments: list[str], output: str = "") -> Finished:
         """Compile what those arguments name to an object with no locations, or without an `output` only parse it."""
@@ -160,9 +164,10 @@ class Compiler:
         command = self._command
         before = list(map(signature, command.outputs))
         own_flags = ["-MD", "-MT", _DEPFILE_TARGET, "-MF", depfile, "-c", "-o", command.output]
-        finished = _run_holding_locks(
-            [*command.program, *flags, *command.idle_module_arguments, *command.arguments, *last, *own_flags]
-        )
+        # No map has a base or a slice in it. A file gets those only once the preprocessor has checked its layering.
+        maps = command.module_maps if flags else []
+        modules = [] if maps else command.idle_module_arguments
+        finished = _run_holding_locks([*command.program, *flags, *modules, *command.arguments, *last, *own_flags])
         listing = read_bytes(depfile)
         remove(depfile)
         for path in command.outputs if finished.status < 0 else ():
@@ -175,7 +180,7 @@ class Compiler:
         written = [path for path, seen in zip(command.outputs, before, strict=True) if signature(path) != seen]
         if listing is None or command.output not in written or not all(map(os.path.isfile, written)):
             raise PassThroughError("missing_output")
-        return CompilerRun(finished, parse_depfile(listing), written)
+        return CompilerRun(finished, [*parse_depfile(listing), *maps], written)
 
 
 def _run_holding_locks(command: list[str]) -> Finished:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from odsbuild.cxx.compiler.command import files_named_in, refuse_by_purpose
+from odsbuild.cxx.compiler.command import files_named_in, refuse_by_purpose, with_values
 from odsbuild.cxx.compiler.scripts import follow
 from odsbuild.cxx.reasons import OPAQUE_WRAPPER, PassThroughError
 from odsbuild.support.files import read_bytes, signature
@@ -98,6 +98,9 @@ def interview(
         told.folders += [folder for line in re.findall(r": =(.*)", searched) for folder in line.split(os.pathsep)]
     # A library may appear in one of the last, ahead of the one that is loaded now.
     folders += [*told.folders, os.path.dirname(driver), *os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)]
+    # A program may appear under one of these. Each is a directory, or the start of a name in one.
+    prefixes = ["".join(option)[2:] for option in with_values(flags) if option[0].startswith("-B")]
+    folders += [place for prefix in prefixes for place in (prefix, os.path.dirname(prefix) or ".")]
     words = _read_settings(told.settings, told.folders)
     specs = " ".join(words) if is_gcc else ""
     refuse_by_purpose([] if is_gcc else words, {})

@@ -12,6 +12,7 @@ from odsbuild.cxx.reasons import OPAQUE_WRAPPER, PassThroughError
 from odsbuild.support.files import read_bytes, signature_of
 from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.process import find_program
+from odsbuild.support.sandbox import lasting_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,7 +130,7 @@ def _ask(
     if any(flag.endswith("=native") for flag in flags):
         identity.append(os.uname().nodename)
     # A relative path, such as a sysroot's, means something else in each directory.
-    place = os.getcwd() if any("/" in flag or not flag.startswith("-") for flag in flags) else ""
+    place = lasting_path() if any("/" in flag or not flag.startswith("-") for flag in flags) else ""
     variables = (*_SEARCH_VARIABLES, "PATH", "HOME")
     key = digest_fields(_VERSION, *identity, *flags, place, *_settings(variables, environment))
     known: ToolchainDocument | None = cache.get(_KIND, key)
@@ -155,6 +156,8 @@ def _stamp(path: str) -> str:
         status = os.stat(path)
     except (OSError, ValueError):
         return ""
+    if os.path.isdir(path) and lasting_path(path) != os.path.abspath(path):
+        return digest_fields(*sorted(os.listdir(path)))  # Each sandbox has new directories.
     content = read_bytes(path) if status.st_size < _LARGEST_TEXT else None
     return signature_of(status) + (digest(content) if content else "")
 

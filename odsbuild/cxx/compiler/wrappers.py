@@ -14,6 +14,7 @@ from odsbuild.cxx.compiler.response_files import expand
 from odsbuild.cxx.reasons import OPAQUE_WRAPPER, PassThroughError
 from odsbuild.support.files import signature
 from odsbuild.support.process import IGNORED_BY_PYTHON
+from odsbuild.support.sandbox import named_directory
 
 # GCC and Clang print these early in a dry run, in any language.
 _GREETINGS = (b"COLLECT_GCC=", b"InstalledDir: ")
@@ -76,7 +77,7 @@ class DriverCall:
         self.environment = dict(setting.partition("=")[::2] for setting in _fields(f"{process}/environ"))
         running = signature(f"{process}/exe")
         folders = [""] if "/" in name else os.get_exec_path(self.environment)
-        places = [os.path.join(os.getcwd(), folder, name) for folder in folders]
+        places = [os.path.join(named_directory(), folder, name) for folder in folders]
         if running and os.path.samefile(f"{process}/cwd", "."):
             self.driver = next((place for place in places if signature(place) == running), "")
 

@@ -8,6 +8,7 @@ from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.inputs.scans import ScanCache, ScannedFile, scan
 from odsbuild.cxx.inputs.search_places import SearchPlaces
 from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.support.sandbox import named_directory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class IncludeScanner:
 
     def _possible_spellings(self, dependencies: list[str]) -> set[str]:
         """The names by which an #include may have found these files: their paths under each search directory."""
-        here = os.getcwd()
+        here = named_directory()
         roots = [os.path.join(os.path.normpath(os.path.join(here, root)), "") for root in self.directories]
         paths = [os.path.normpath(path if path.startswith("/") else f"{here}/{path}") for path in dependencies]
         return {path[len(root) :] for root in roots for path in paths if path.startswith(root)}

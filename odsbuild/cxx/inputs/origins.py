@@ -6,10 +6,11 @@ import os
 
 from odsbuild.cxx.inputs.installed import LANDMARKS, LIBRARY_FOLDERS
 from odsbuild.support.files import is_within
+from odsbuild.support.sandbox import is_action
 
 # One of these is in each include directory of LLVM and of MLIR, whether installed or in a build.
 LANDMARK_PATHS = [f"{library}/{mark}" for library, marks in LANDMARKS.items() for mark in marks]
-_PROJECT_FILES = ("CMakeLists.txt", "odsbuild.toml")
+_PROJECT_FILES = ("CMakeLists.txt", "odsbuild.toml", "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel")
 
 OWN, LIBRARY, STANDARD = "own", "library", "standard"
 
@@ -23,6 +24,7 @@ class HeaderOrigins:
     def __init__(self, source: str, tree: str, searched: list[tuple[str, str]], built_in: list[str]) -> None:
         self._source = os.path.realpath(source)
         self._tree = tree
+        self._repository = _repository_of(source)
         self._project = project_root(self._source, tree)
         self.llvm_directories: list[str] = []
         self._origins = {os.path.abspath(directory): self._judge(option, directory) for option, directory in searched}
@@ -54,9 +56,18 @@ class HeaderOrigins:
                 return OWN
             self.llvm_directories.append(real)
             return LIBRARY
+        if _repository_of(directory) not in ("", self._repository):
+            return LIBRARY
         if is_within(real, self._tree) or is_within(self._source, real):
             return OWN
         return OWN if option in ("-I", "-iquote") and is_within(real, self._project) else LIBRARY
+
+
+def _repository_of(path: str) -> str:
+    """In an action of Bazel's, the external repository that holds or generates the path, if any."""
+    names = path.split("/") if is_action() else []
+    names = names[3:] if names[:1] == ["bazel-out"] else names
+    return "".join(names[1:2]) if names[:1] == ["external"] else ""
 
 
 def project_root(source: str, tree: str) -> str:

@@ -10,6 +10,7 @@ from odsbuild.cxx.inputs.installed import is_installed
 from odsbuild.cxx.text.words import is_generated
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.sandbox import lasting_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,4 +92,4 @@ class ScanCache:
 
 
 def _key(directory: str) -> str:
-    return digest_fields(_VERSION, os.path.abspath(directory))
+    return digest_fields(_VERSION, lasting_path(directory))

@@ -5,7 +5,6 @@ A cache entry of the kind `fit` keeps those findings, so that an edit below the 
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -17,6 +16,7 @@ from odsbuild.cxx.slicing.unit import TranslationUnit
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, has_code
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest, digest_fields
+from odsbuild.support.sandbox import lasting_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class Applicant:
 
     @cached_property
     def _directory(self) -> str:
-        return os.getcwd()
+        return lasting_path()
 
     def is_own(self, path: str) -> bool:
         return self.flags.origins.of(path) == OWN
@@ -140,7 +140,7 @@ class Applicant:
 
 def name_of_source(path: str) -> str:
     """A source file's name in the tally."""
-    return digest_fields(os.path.abspath(path))[:12]
+    return digest_fields(lasting_path(path))[:12]
 
 
 def _is_header(path: str, is_nested: object) -> bool:

@@ -12,6 +12,7 @@ from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.slicing.unit import GENERATED
 from odsbuild.cxx.store.parts import part_path
 from odsbuild.cxx.text.preprocessed import OWN_NAME
+from odsbuild.support.sandbox import named_directory, named_path
 
 _LOCATIONS = [name.encode() for name in ("__builtin_FILE", "source_location", *CALLER_LOCATIONS)]
 
@@ -37,5 +38,5 @@ def renaming_options(copies: dict[str, str], parts_directory: str) -> list[str]:
     return [
         f"-ffile-prefix-map={spelled}={parts_directory}/{part}"
         for path, part in copies.items()
-        for spelled in dict.fromkeys([path, os.path.abspath(path), os.path.join(os.getcwd(), path)])
+        for spelled in dict.fromkeys([path, named_path(path), os.path.join(named_directory(), path)])
     ]

@@ -10,6 +10,7 @@ from odsbuild.cxx.inputs.origins import OWN, STANDARD, HeaderOrigins
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.sandbox import lasting_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class BaseFlags:
         self.source_directory = os.path.dirname(request.whole_source) or "."
         self.all_directories = [word for each in (("-iquote", self.source_directory), *searched) for word in each]
         is_relative = not all(map(os.path.isabs, [*self.outside_directories[1::2], *toolchain.system_directories]))
-        place = [os.getcwd() if is_relative else "", *self.origins.llvm_directories]
+        place = [lasting_path() if is_relative else "", *map(lasting_path, self.origins.llvm_directories)]
         self.family = digest_fields(_VERSION, toolchain.identity, *place, "--", *self.shared)
         self._cache = request.cache
         self.group = ""
@@ -102,7 +103,7 @@ class BaseFlags:
     def suit(self, base: StoredBase) -> bool:
         """Whether a base of the project's headers was made in this directory, and with macros that this compile has."""
         return not base.project or (
-            base.project["directory"] == os.getcwd() and set(base.project["macros"]) <= set(self.macros)
+            base.project["directory"] == lasting_path() and set(base.project["macros"]) <= set(self.macros)
         )
 
     def weight_of(self, preprocessed: Preprocessed, path: str) -> int:

@@ -20,6 +20,7 @@ from odsbuild.cxx.text.preprocessed import Preprocessed, macro_lines, macros_cha
 from odsbuild.support.files import write_atomically
 from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import DIGEST_LENGTH, digest_fields, digest_file
+from odsbuild.support.sandbox import lasting_path, named_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class BaseMaker:
         }
         if self._is_of_project:
             document["project"] = {
-                "directory": os.getcwd(),
+                "directory": lasting_path(),
                 "macros": self._macros,
                 "tally_names": list(map(applicant.tally_name, paths)),
                 "order": [visit.fingerprint() for visit in own_code_in_order(preprocessed, applicant)],
@@ -94,7 +95,7 @@ class BaseMaker:
             *document["inputs"].values(),
             *document["ancestors"],
         ]
-        recipe += [os.getcwd(), *paths, *self._macros] if self._is_of_project else []
+        recipe += [lasting_path(), *paths, *self._macros] if self._is_of_project else []
         fingerprints = [each for visits in document["fingerprints"].values() for each in visits]
         return StoredBase(digest_fields(flags.group, *recipe, *fingerprints), self._stem, document)
 
@@ -161,7 +162,7 @@ class BaseMaker:
         once = [("include", path) for path in preprocessed.by_path if is_read_once(self._disk.read(path) or b"")]
         roots = (visit.path for visit in preprocessed.visits[0].children if self._applicant.is_own(visit.path))
         once[:0] = [("import", path) for path in roots if not is_guarded(self._disk.read(path) or b"")]
-        seen = os.fsencode("".join(f'#{verb} "{os.path.abspath(path)}"\n' for verb, path in once))
+        seen = os.fsencode("".join(f'#{verb} "{named_path(path)}"\n' for verb, path in once))
         text = (macros + seen if once else b"") + macros
         if self._compiler.forgets_precompiled_undefs:
             # Such a macro comes back after the base, if the compiler or the command line defined it.

@@ -26,9 +26,10 @@ class Attempts:
         self.obstacle = ""
         # The generated headers that the base holds in place of their slices.
         self.held: list[str] = []
+        is_plain = is_plain or view.request.mode.is_exact or not view.has_clean_layering()
         self._base = offer = None if is_plain else _base_for(view, reasons)
         base = offer if offer and offer.base else None
-        slices = None if is_plain or view.request.mode.is_exact else self._slices_for(view, base)
+        slices = None if is_plain else self._slices_for(view, base)
         self.listed = [Attempt(base, slices), Attempt(base, slices, after=FORGOTTEN_WARNING)] if base else []
         if slices:
             self.listed += [Attempt(base, after=NO_SLICES)] if base else []

@@ -78,6 +78,10 @@ class CompileView:
         self._output = self._output or self.request.compiler.preprocess()
         return self._output
 
+    def has_clean_layering(self) -> bool:
+        """Whether the file may be compiled without its check of layering, if it has one, as that says nothing."""
+        return not (self.request.command.module_maps and (self.output().status or self.output().stderr))
+
     def preprocessed(self) -> Preprocessed | None:
         """None if the preprocessor fails."""
         from odsbuild.cxx.text.preprocessed import Preprocessed

@@ -27,6 +27,7 @@ from odsbuild.cxx.text.preprocessed import (
 )
 from odsbuild.cxx.text.words import is_generated
 from odsbuild.support.disk import Disk
+from odsbuild.support.sandbox import named_directory
 
 DEFINITIONS_GUARD, LIST_GUARD = "GET_OP_CLASSES", "GET_OP_LIST"
 OP_DEFINITIONS, OP_DECLARATIONS = "Op Definitions", "Op Declarations"
@@ -138,7 +139,7 @@ class PreprocessedSource:
             beside = os.path.join(os.fsencode(os.path.dirname(visit.path)), spelling[1:-1])
             if spelling.startswith(b'"') and os.path.isfile(beside):
                 # A shard is in another directory, so it must say which one is meant.
-                spelling = b'"%s"' % os.path.join(os.getcwdb(), beside)
+                spelling = b'"%s"' % os.path.join(os.fsencode(named_directory()), beside)
             self._add_directive(INCLUDE, f"#include {spelling.decode('latin-1')}", "", origin)
         elif _HARMLESS_PRAGMA.match(text):
             self._add_directive(PRAGMA, text, "", origin)

@@ -95,7 +95,12 @@ class SplitDirectory:
         self.path = os.path.relpath(os.path.join(request.state.root, SPLIT_DIRECTORY, name))
         parts = request.key_parts
         self.command_key = digest_fields(
-            *command.arguments, parts["compiler"], parts["environment"], parts["directory"], str(ops_per_shard)
+            *command.idle_module_arguments,
+            *command.arguments,
+            parts["compiler"],
+            parts["environment"],
+            parts["directory"],
+            str(ops_per_shard),
         )
         # A file that has too few ops stays so until its directives or its ops change.
         directives = DIRECTIVE.findall((read_bytes(command.source) or b"").decode("latin-1"))

@@ -114,7 +114,7 @@ class Partitioner:
     def _preprocess(self) -> Preprocessed:
         """The preprocessor's output, if the file has enough ops to be worth reading."""
         preprocessed = self._view.preprocessed()
-        if preprocessed is None:
+        if preprocessed is None or not self._view.has_clean_layering():
             raise NotSplitError("preprocessor_failed", WHOLE_FILE, "the preprocessor failed")
         paths = [path for path in preprocessed.by_path if title_of(self._disk.read(path)) == OP_DEFINITIONS]
         self._watched += paths
@@ -152,7 +152,7 @@ class Partitioner:
         partition["body_files"] = list(source.body_files)
         partition["numbered_names"] = {new: old for file in self._op_files for old, new in file.stable_names.items()}
         partition["surroundings"] = digest_fields(self._directory.command_key, *map(disk.digest, own_headers))
-        self._note_inputs(source.files)
+        self._note_inputs([*source.files, *self._command.module_maps])
 
     def _read_definitions(self, survey: SourceSurvey) -> None:
         source = survey.source

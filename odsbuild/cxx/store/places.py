@@ -7,6 +7,7 @@ import os
 from odsbuild.cxx.inputs.origins import project_root
 from odsbuild.support import quickjson
 from odsbuild.support.files import is_within
+from odsbuild.support.sandbox import lasting_path
 
 # What may follow a directory's name, in a JSON text, if that name is whole.
 _ENDINGS = (b"/", b'"', b'\\"', b"=", b":")
@@ -24,7 +25,7 @@ class Place:
         spelled_tree = os.path.normpath(os.path.join(logical_directory, os.path.relpath(tree)))
         spelled_tree = spelled_tree if os.path.realpath(spelled_tree) == tree else tree
         project = project_root(os.path.normpath(os.path.join(logical_directory, source)), spelled_tree)
-        return Place([spelled_tree, tree, project, os.path.realpath(project)])
+        return Place([spelled_tree, lasting_path(tree), project, lasting_path(os.path.realpath(project))])
 
     def key_of(self, words: list[str]) -> str:
         """A text that is the same for those words as for their like in another place."""

@@ -15,12 +15,12 @@ import time
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.store.parts import PartStore, write_in_place
 from odsbuild.cxx.text.words import file_name
-from odsbuild.support import quickjson
 from odsbuild.support.ancestry import build_started
 from odsbuild.support.build_note import note_build
 from odsbuild.support.files import FileLock, is_within, remove, temporary_name
 from odsbuild.support.hashing import digest_fields
-from odsbuild.support.sealed import read_document, seal
+from odsbuild.support.sandbox import lasting_path
+from odsbuild.support.sealed import read_lasting, seal_lasting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class StateDirectory:
         self.root = os.path.realpath(root)
         # Relative, so that a compiler cache sees the same command and the same text in every checkout.
         self.directory = os.path.relpath(os.path.join(self.root, STATE_DIRECTORY))
-        self.parts = PartStore(self.root, self.directory)
+        self.parts = PartStore(lasting_path(self.root), self.directory)
 
     def private_cache(self) -> Cache:
         """The tree's own, for when the shared one cannot be written to."""
@@ -112,7 +112,10 @@ class StateDirectory:
     def name_of(self, path: str) -> str:
         """A file's path from the root of the build tree, wherever the command was run."""
         directory, name = os.path.split(path)
-        return os.path.relpath(os.path.join(os.path.realpath(directory), name), self.root)
+        real = os.path.join(os.path.realpath(directory), name)
+        # In Bazel's trees, our own directory is a link.
+        holder = os.path.dirname(os.path.realpath(f"{self.root}/.odsbuild")) if "/.odsbuild/" in real else self.root
+        return os.path.relpath(real, holder if is_within(real, f"{holder}/.odsbuild") else self.root)
 
     def read_state(self, output: str) -> ObjectState | None:
         return _read_state(self._state_path(self.name_of(output)))
@@ -132,7 +135,7 @@ class StateDirectory:
         }
         self._noted_time, self._noted_cpu = now, cpu
         note_build(self.root)
-        write_in_place(self._state_path(state["object"]), seal(_LABEL, quickjson.dumps(state)))
+        write_in_place(self._state_path(state["object"]), seal_lasting(_LABEL, state))
 
     def states(self) -> Iterator[ObjectState]:
         """Those of the build's own objects. The state of a split file speaks for its pieces."""
@@ -146,7 +149,7 @@ class StateDirectory:
 
 
 def _read_state(path: str) -> ObjectState | None:
-    state: Any = read_document(path, _LABEL)
+    state: Any = read_lasting(path, _LABEL)
     return state or None
 
 

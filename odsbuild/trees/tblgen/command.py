@@ -15,6 +15,7 @@ from odsbuild.support.hashing import digest
 from odsbuild.support.launching import CannotRunError
 from odsbuild.support.process import find_program
 from odsbuild.support.resources import rules_path
+from odsbuild.support.sandbox import lasting_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -155,4 +156,4 @@ class LauncherCommand:
 
 def journal_of(tree: str | None, output: str) -> Journal:
     """The launcher's journal for an output, which is named by its real path."""
-    return Journal(None if output == STANDARD_OUTPUT else tree, digest(os.fsencode(output)))
+    return Journal(None if output == STANDARD_OUTPUT else tree, digest(os.fsencode(lasting_path(output))))
