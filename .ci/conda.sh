@@ -3,7 +3,7 @@
 
 require_micromamba() {
   command -v micromamba >/dev/null && return
-  echo "ci: error: micromamba is not on PATH, and the other versions of MLIR and Python come from conda-forge" >&2
+  echo "ci: error: micromamba is not on PATH, and Bazel and the other versions of MLIR and Python come from conda-forge" >&2
   echo "  hint: install micromamba; or run 'make lint test', which needs none" >&2
   exit 1
 }

@@ -66,7 +66,7 @@ def _build(tree: Path) -> float:
     return seconds
 
 
-def _strong_symbols(tree: Path) -> set[str]:
+def strong_symbols(tree: Path) -> set[str]:
     listing = measure(["nm", "--portability", "libToyPasses.a"], cwd=tree).printed
     return {fields[0] for fields in map(str.split, listing.splitlines()) if fields[1:2] in (["T"], ["D"], ["B"])}
 
@@ -75,7 +75,7 @@ def _compare(trees: list[Path]) -> Comparison:
     ledger = Cache().ledger
     ledger.zero()
     seconds = {tree.name: _build(tree) for tree in trees}
-    if any(_strong_symbols(tree) != _strong_symbols(trees[0]) for tree in trees):
+    if any(strong_symbols(tree) != strong_symbols(trees[0]) for tree in trees):
         raise SystemExit(f"the libraries in {trees[0].parent} define different symbols")
     counters = ledger.counters()
     compiled = sum(count for name, count in counters.items() if name.startswith("cxx.compiled."))

@@ -14,6 +14,7 @@ TBLGEN_LAUNCHER = "odsbuild.build.launcher"
 CXX_LAUNCHER = "odsbuild.cxx.launcher"
 CMAKE_BATCH = "odsbuild.trees.cmake_batch"
 CMAKE_STEPS = "odsbuild.trees.cmake.steps"
+BAZEL_ACTION = "odsbuild.bazel.action"
 _MODULES = {
     STEPS: "odsbuild.trees.project.steps",
     TBLGEN_LAUNCHER: "odsbuild.trees.tblgen.launcher",

@@ -30,6 +30,7 @@ COMMANDS = {
     "init": "init:init",
     "records": "records:records",
     "cmake-file": "build:cmake_file",
+    "bazel": "bazel:bazel",
 }
 
 

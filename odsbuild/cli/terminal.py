@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from odsbuild.reports.model.changes import RecordChange
 
 GOOD, BUSY, BAD, FAINT, NAME = "green", "yellow", "bold red", "dim", "cyan"
+_IN_EXECUTION_ROOT = re.compile(r"/[^:\n]*/execroot/[^/]+/")
 _PIPE_WIDTH = 10_000
 _TIME_UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 
@@ -70,7 +72,12 @@ class Terminal:
 
 
 def short(path: str) -> str:
-    """Relative to the working directory, if it lies there or, from the top of a build tree, beside it."""
+    """Relative to the working directory, if it lies there or, from the top of a build tree, beside it.
+
+    A path in Bazel's execution root is spelled as Bazel spells it.
+    """
+    if found := _IN_EXECUTION_ROOT.match(path):
+        return path[found.end() :]
     try:
         directory = os.getcwd()
     except FileNotFoundError:  # deleted under a watcher

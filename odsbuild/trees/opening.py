@@ -11,6 +11,7 @@ from odsbuild.engine.journal import STATE_DIRECTORY, journal_names, state_path
 from odsbuild.project.file import PROJECT_FILE
 from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import is_digest
+from odsbuild.trees.bazel.tree import BazelTree, is_bazel_tree
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.tree import CMakeTree, check_module
 from odsbuild.trees.project.configure import configure, draft_plan, new_settings
@@ -29,7 +30,8 @@ DEFAULT_TREE = "build"
 def usual_tree(start: str = ".") -> str:
     """The tree that is meant where none is named, as a path from `start`: `build`, or the one that holds `start`."""
     here = Path(start).resolve()
-    if not (here / PROJECT_FILE).exists() and not _looks_like_a_tree(here / DEFAULT_TREE):
+    has_project = (here / PROJECT_FILE).exists() and not is_bazel_tree(str(here))
+    if not has_project and not _looks_like_a_tree(here / DEFAULT_TREE):
         for directory in filter(_looks_like_a_tree, (here, *here.parents)):
             return os.path.relpath(directory, here)
     return DEFAULT_TREE
@@ -51,6 +53,8 @@ def open_tree(path: str) -> BuildTree:
     plan = load_plan(path)
     if plan is not None:
         return ProjectTree(plan if plan.tree == path else draft_plan(path, _settings(path, plan)))
+    if is_bazel_tree(path):
+        return BazelTree(path)
     # A build may use the compiler launcher and nothing else of ours.
     if os.path.isdir(state_path(path, "cxx")) and not journal_names(path) and not cmake.uses_module(path):
         return LauncherTree(path)
@@ -87,6 +91,8 @@ def configured_tree(path: str, backend: str | None = None) -> BuildTree:
 
 
 def _launcher_tree(path: str) -> LauncherTree | None:
+    if is_bazel_tree(path):
+        return BazelTree(path)
     # A batch's journal is named by its number, and the launcher's by a digest.
     was_launched = any(map(is_digest, journal_names(path)))
     if os.path.exists(os.path.join(path, cmake.CACHE_FILE)):

@@ -15,6 +15,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.keys.reads import TABLE
 from odsbuild.native.registry import MLIR_MAJOR_VERSION
 from odsbuild.project.file import PROJECT_FILE, Project, load_project
+from odsbuild.reports.health.bazel_setup import workspace_findings
 from odsbuild.reports.health.coverage import CoverageJson, coverage
 from odsbuild.reports.health.finding import ERROR, NOTE, OK, WARNING, Finding, Severity
 from odsbuild.reports.health.tree_setup import tree_findings
@@ -22,6 +23,7 @@ from odsbuild.reports.model.outputs import plain_outputs, reported_outputs
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.process import find_program, run
 from odsbuild.support.resources import PACKAGE_DIR, rules_path
+from odsbuild.trees.bazel.tree import BazelTree
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.ninja import find_ninja
@@ -31,6 +33,7 @@ from odsbuild.trees.tree import BuildTree
 
 _OLDEST_NINJA = (1, 10)
 _OLDEST_CMAKE = (3, 20)
+_KINDS: dict[type, str] = {CMakeTree: "CMake", BazelTree: "Bazel"}
 
 
 def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
@@ -59,7 +62,12 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
     cache = list(_cache())
     # A bad setting of the cache keeps anything else from being looked up.
     covered = coverage(tree) if tree and all(finding.status != ERROR for finding in cache) else None
-    return [*findings, *of_tree, *_mlir(project, tree), *_programs(tree), *cache], covered
+    if isinstance(tree, BazelTree):  # It needs no Ninja, and may build its own MLIR.
+        tools = dict.fromkeys(output.job.tool for output in tree.outputs())
+        programs = [*workspace_findings(tree), *(_tool(tool, "the build tree", None) for tool in tools)]
+    else:
+        programs = [*_mlir(project, tree), *_programs(tree)]
+    return [*findings, *of_tree, *programs, *cache], covered
 
 
 def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Finding:
@@ -69,7 +77,7 @@ def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Fi
 def _tree(tree: BuildTree) -> Finding:
     known = reported_outputs(tree)
     are_built = [*(each.state is not None for each in known), *(each.is_built for each in plain_outputs(tree, known))]
-    kind = "configured" if tree.project_file else "CMake" if isinstance(tree, CMakeTree) else "launcher"
+    kind = "configured" if tree.project_file else _KINDS.get(type(tree), "launcher")
     return Finding("build tree", OK, tree.path, f"{kind}, {sum(are_built)} of {len(are_built)} outputs built")
 
 

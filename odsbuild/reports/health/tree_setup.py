@@ -10,12 +10,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from odsbuild.boot import CXX_LAUNCHER
+from odsbuild.reports.health.bazel_setup import RUN_AGAIN
 from odsbuild.reports.health.finding import ERROR, NOTE, OK, WARNING, Finding
 from odsbuild.reports.model.compile_index import read_compiles
 from odsbuild.reports.model.ninja_graph import commands
 from odsbuild.support.files import read_bytes
 from odsbuild.support.process import run
 from odsbuild.support.resources import PACKAGE_DIR
+from odsbuild.trees.bazel.files import FAST_CONFIG
+from odsbuild.trees.bazel.tree import BazelTree
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.furnishing import program_path
@@ -55,6 +58,8 @@ def _installation(tree: BuildTree) -> Iterator[Finding]:
     if isinstance(tree, CMakeTree):
         option = " --fast" if any(module.endswith("odsbuild-fast.cmake") for module in modules) else ""
         remedy = f'run `cmake -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file{option})" {tree.path}`'
+    elif isinstance(tree, BazelTree):
+        remedy = RUN_AGAIN
     call = _CALL.search(_text(program_path(tree.path, "odsbuild-cxx")))
     python, folder = filter(None, call.groups()) if call else ("", "")
     package = folder and os.path.join(folder, "odsbuild")
@@ -82,6 +87,7 @@ def _mode(tree: BuildTree, lines: list[str]) -> Finding:
         mode, advice = ("unknown", "build again") if launched else ("generation only", "no compile uses odsbuild-cxx")
         return Finding("mode", NOTE, mode, advice=advice)
     fast = "`odsbuild cmake-file --fast`" if isinstance(tree, CMakeTree) else "--precompile --split"
+    fast = f"--config={FAST_CONFIG}" if isinstance(tree, BazelTree) else fast
     advice = "" if "fast" in modes else f"{fast} gives fast mode, which suits a tree that you edit in"
     counted = ", ".join(f"{mode} ({number:,})" for mode, number in modes.most_common())
     return Finding("mode", OK, counted if len(modes) > 1 else next(iter(modes)), "the compile commands", advice)

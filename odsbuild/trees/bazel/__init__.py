@@ -1,0 +1,1 @@
+"""The build tree of a Bazel workspace."""
