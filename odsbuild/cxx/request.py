@@ -78,7 +78,7 @@ class CompileRequest:
         self.key_parts: Final[KeyParts] = {
             # An object may hold its own name, as with split debug information.
             "command": digest_fields(
-                *command.idle_module_arguments, *command.arguments, command.output, *self.toolchain.wrapper_flags
+                *command.module_arguments, *command.arguments, command.output, *self.toolchain.wrapper_flags
             ),
             "compiler": self.toolchain.identity,
             "environment": digest_fields(*self.toolchain.environment),
@@ -95,7 +95,7 @@ class CompileRequest:
     def anywhere(self) -> tuple[Place, str]:
         """Its place, and the key that the command has in any place."""
         command, toolchain, place = self.command, self.toolchain, self.place
-        words = [*command.idle_module_arguments, *command.arguments, command.output, *toolchain.wrapper_flags]
+        words = [*command.module_arguments, *command.arguments, command.output, *toolchain.wrapper_flags]
         words += ["--", *toolchain.environment, lasting_path(), _logical_directory(), self.state.directory]
         # With a base directory, ccache spells the project's paths from here.
         words += [os.path.relpath(place.roots[-1])] * command.is_cached

@@ -30,8 +30,7 @@ DEFAULT_TREE = "build"
 def usual_tree(start: str = ".") -> str:
     """The tree that is meant where none is named, as a path from `start`: `build`, or the one that holds `start`."""
     here = Path(start).resolve()
-    has_project = (here / PROJECT_FILE).exists() and not is_bazel_tree(str(here))
-    if not has_project and not _looks_like_a_tree(here / DEFAULT_TREE):
+    if not (here / PROJECT_FILE).exists() and not _looks_like_a_tree(here / DEFAULT_TREE):
         for directory in filter(_looks_like_a_tree, (here, *here.parents)):
             return os.path.relpath(directory, here)
     return DEFAULT_TREE
@@ -53,8 +52,10 @@ def open_tree(path: str) -> BuildTree:
     plan = load_plan(path)
     if plan is not None:
         return ProjectTree(plan if plan.tree == path else draft_plan(path, _settings(path, plan)))
-    if is_bazel_tree(path):
-        return BazelTree(path)
+    # Beside a project file the usual tree is `build`, even if only Bazel has built the project.
+    is_usual = os.path.basename(path) == DEFAULT_TREE and not _looks_like_a_tree(Path(path))
+    if is_bazel_tree(workspace := os.path.dirname(path) if is_usual and not is_bazel_tree(path) else path):
+        return BazelTree(workspace)
     # A build may use the compiler launcher and nothing else of ours.
     if os.path.isdir(state_path(path, "cxx")) and not journal_names(path) and not cmake.uses_module(path):
         return LauncherTree(path)

@@ -99,7 +99,7 @@ class CompileCommand:
         # The files that options name, such as a sanitizer's list.
         self.option_files: list[str] = []
         # The options for modules, in a command that can use none. Only the user's own file needs them.
-        self.idle_module_arguments: list[str] = []
+        self.module_arguments: list[str] = []
         # The maps that they name, if they ask for a check of layering.
         self.module_maps: list[str] = []
         self.has_quote_directories = False
@@ -164,13 +164,13 @@ class CompileCommand:
     def _parse(self, arguments: list[str]) -> None:
         if _maps_no_module(arguments):
             idle = ("-fmodules-ts", _MODULE_MAPPER, "-fdeps-format=")
-            self.idle_module_arguments = [word for word in arguments if word.startswith(idle)]
+            self.module_arguments = [word for word in arguments if word.startswith(idle)]
             arguments = [word for word in arguments if not word.startswith(idle)]
         elif maps := _maps_for_layering(arguments):
             self.module_maps, options, arguments = maps, with_values(arguments), []
             for words in options:
-                is_idle = words == _MAPS_FROM_HERE or words[0].startswith(_LAYERING_OPTIONS)
-                (self.idle_module_arguments if is_idle else arguments).extend(words)
+                is_of_layering = words == _MAPS_FROM_HERE or words[0].startswith(_LAYERING_OPTIONS)
+                (self.module_arguments if is_of_layering else arguments).extend(words)
         refuse_by_purpose(arguments, os.environ)
         if "-c" not in arguments:
             raise PassThroughError("linking")

@@ -133,7 +133,7 @@ class Compiler:
 
     def run_plainly(self, output: str) -> Finished:
         """Run the user's command as it stands, but for its depfile and the name of its object."""
-        return self.run([*self._command.idle_module_arguments, *self._command.arguments, "-c", "-o", output])
+        return self.run([*self._command.module_arguments, *self._command.arguments, "-c", "-o", output])
 
     def run_on_header(self, header: str, flags: list[str]) -> Finished:
         """Run with only those flags, and with messages that `Messages` can read whatever the user's settings."""
@@ -143,7 +143,7 @@ class Compiler:
     def preprocess(self, arguments: list[str] | None = None) -> Finished:
         """Preprocess the source file, or what those arguments name. The output keeps #define and #include lines."""
         command = self._command
-        layering = command.idle_module_arguments if command.module_maps else []
+        layering = command.module_arguments if command.module_maps else []
         return self.run(
             [*([*layering, *command.arguments] if arguments is None else arguments), *PREPROCESS, *self._quiet]
         )
@@ -166,7 +166,7 @@ class Compiler:
         own_flags = ["-MD", "-MT", _DEPFILE_TARGET, "-MF", depfile, "-c", "-o", command.output]
         # No map has a base or a slice in it. A file gets those only once the preprocessor has checked its layering.
         maps = command.module_maps if flags else []
-        modules = [] if maps else command.idle_module_arguments
+        modules = [] if maps else command.module_arguments
         finished = _run_holding_locks([*command.program, *flags, *modules, *command.arguments, *last, *own_flags])
         listing = read_bytes(depfile)
         remove(depfile)

@@ -23,6 +23,7 @@ from odsbuild.cxx.text.words import file_name
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock, read_bytes, write_atomically, write_if_changed
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.sandbox import ANY_DIRECTORY
 from odsbuild.support.sealed import read_document, write_document
 
 # The first line of a run in a shard, how many lines it has, and the file and line that the first comes from.
@@ -95,7 +96,7 @@ class SplitDirectory:
         self.path = os.path.relpath(os.path.join(request.state.root, SPLIT_DIRECTORY, name))
         parts = request.key_parts
         self.command_key = digest_fields(
-            *command.idle_module_arguments,
+            *command.module_arguments,
             *command.arguments,
             parts["compiler"],
             parts["environment"],
@@ -145,7 +146,9 @@ class SplitDirectory:
 
 def write_output(request: CompileRequest, content: bytes, dependencies: list[str]) -> None:
     """Write the output and the depfile of a step or of the join."""
-    command, listed = request.command, list(filter(os.path.exists, dict.fromkeys(dependencies)))
+    # A shard names some headers in full. Bazel knows its inputs only by their relative paths.
+    spelled = (path.removeprefix(f"{ANY_DIRECTORY}/") for path in dependencies)
+    command, listed = request.command, list(filter(os.path.exists, dict.fromkeys(spelled)))
     if command.depfile:
         write_atomically(command.depfile, command.depfile_text(listed))
     (write_if_changed if request.mode.keeps_times else write_atomically)(command.output, content)
