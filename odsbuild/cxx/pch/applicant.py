@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from odsbuild.cxx.compiler.chain import CXX_SUFFIXES
-from odsbuild.cxx.inputs.origins import OWN, STANDARD
+from odsbuild.cxx.inputs.origins import OWN
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.unit import TranslationUnit
@@ -24,13 +24,17 @@ if TYPE_CHECKING:
 
     from odsbuild.cxx.pch.fit import Fit
     from odsbuild.cxx.pch.graph import IncludeGraph
+    from odsbuild.cxx.reasons import MisfitError
+    from odsbuild.cxx.store.bases import StoredBase
 
     class FindingsDocument(TypedDict):
         """A cache entry of the kind `fit`."""
 
-        weights: dict[str, int]  # of the headers that a base for such a file may hold, as far as is known
+        weights: dict[str, int]  # of the headers
+        unusable: list[str]  # those that a shared base for such a file cannot hold, as far as is known
         fits: dict[str, Fit]  # by the key of a base
-        reason: list[str]  # why the others are ruled out
+        unfit: list[str]
+        reason: list[str]
         compiles: dict[str, int]  # how often each source file has been compiled with these headers
 
 
@@ -68,9 +72,21 @@ class Applicant:
             headers = [visit.path for visit in unit.visits[1:]]
             self._key = digest_fields(directives, digest(self.head), *headers, *map(disk.digest, headers))
         stored: FindingsDocument | None = request.cache.get(_KIND, self._key)
-        self.findings = stored or {"weights": self._weigh(), "fits": {}, "reason": [], "compiles": {}}
+        self.findings: FindingsDocument = stored or {
+            "weights": self._weigh(),
+            "unusable": [],
+            "fits": {},
+            "unfit": [],
+            "reason": ["not_worth_it", ""],
+            "compiles": {},
+        }
         self.weights = self.findings["weights"]
-        self.findings["compiles"][self.name] = self.findings["compiles"].get(self.name, 0) + 1
+        self.usable = set(self.weights).difference(self.findings["unusable"])
+        # Why it has no base, if it has none: the last word of a counter's name, and what that is about.
+        self.reason = (self.findings["reason"][0], self.findings["reason"][1])
+        # Whether it has been compiled with these very headers before. And how often, this time included.
+        self.is_repeat = self.name in self.findings["compiles"]
+        self.compiles = self.findings["compiles"].get(self.name, 0) + 1
 
     @property
     def plain(self) -> Preprocessed:
@@ -110,23 +126,29 @@ class Applicant:
         """A header's name in the tally. One of the project's gets a new name with each edit, and in each tree."""
         return digest_fields(self._directory, path, self.disk.digest(path))[:16] if self.is_own(path) else path
 
+    def weight_beyond(self, base: StoredBase | None) -> int:
+        held = base.inputs if base else {}
+        return sum(weight for path, weight in self.weights.items() if path not in held)
+
+    def give_up(self, misfit: MisfitError) -> None:
+        self.reason = (misfit.reason, misfit.subject)
+        self.leave_out(misfit.culprits)
+
     def leave_out(self, headers: Iterable[str]) -> None:
         """Rule out these headers, and all that include them."""
         if unwanted := set(headers):
-            self._keep_only(self.graph.without(set(self.weights), unwanted))
+            self.usable = self.graph.without(self.usable, unwanted)
 
     def leave_out_unreachable(self) -> None:
-        """Rule out what no line of a base can bring in. The compiler reads some standard headers by itself."""
-        standard = {path for path in self.weights if self.flags.origins.of(path) == STANDARD}
-        self._keep_only(self.graph.roots(set(self.weights))[1] | standard)
-
-    def _keep_only(self, headers: set[str]) -> None:
-        for path in self.weights.keys() - headers:
-            del self.weights[path]
+        """Rule out what no line of a base can bring in."""
+        self.usable = self.graph.roots(self.usable)[1]
 
     def save(self) -> None:
+        findings = self.findings
+        findings["unusable"], findings["reason"] = sorted(self.weights.keys() - self.usable), list(self.reason)
+        findings["compiles"][self.name] = self.compiles
         if self._key:
-            self.request.cache.put(_KIND, self._key, self.findings)
+            self.request.cache.put(_KIND, self._key, findings)
 
     def _weigh(self) -> dict[str, int]:
         plain = self.plain

@@ -1,6 +1,6 @@
 """Decides whether one more base would pay, and which headers it should hold.
 
-The latest compile of each file stands for those to come. A base is taken to save each compile that can use it its own
+The latest compiles stand for those to come. A base is taken to save each compile that can use it its own
 weight, which goes by the size of its preprocessed text. A set of compiles is an integer with one bit for each.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.pch.flags import LIGHTNESS
-from odsbuild.cxx.pch.tally import HeaderTally
+from odsbuild.cxx.pch.shelf import BaseShelf
 from odsbuild.cxx.store.bases import StoredBase
 
 TYPE_CHECKING = False
@@ -29,34 +29,30 @@ _MOST_LAYERS = 8
 
 
 class BaseChooser:
-    """Chooses among the applicant's `headers`, for a base of the project's or else for an outside one.
+    """Chooses among the applicant's `headers`. If none is the project's, it chooses an outside base.
 
-    `bases` are the stored ones that count, and `needed` has the keys of those that have layers. `room` is the greatest
-    weight that the cache can take. Without the `graph`, which needs the preprocessor, it may overrate a base.
+    `room` is the greatest weight that the cache can take. Without the `graph`, which needs the preprocessor, it may
+    overrate a base.
     """
 
     def __init__(
-        self,
-        applicant: Applicant,
-        tally: HeaderTally,
-        bases: list[StoredBase],
-        headers: set[str],
-        is_of_project: bool,
-        room: float,
-        graph: IncludeGraph | None,
-        needed: set[str],
+        self, applicant: Applicant, shelf: BaseShelf, headers: set[str], room: float, graph: IncludeGraph | None
     ) -> None:
+        tally = shelf.tally
         self._weights = {path: applicant.weights[path] for path in headers}
         self._own = set(filter(applicant.is_own, headers))
         # A generated header is light because most of it is sliced away, but a base must compile it all.
         whole = {path for path in self._own if path.endswith(".h.inc")}
         self._costs = {path: weight * (LIGHTNESS if path in whole else 1) for path, weight in self._weights.items()}
         self._room = room
-        self._is_of_project = is_of_project
-        # The lowest bit is this compile, and then come the other files.
-        others = tally.everyone & ~tally.bits_of([applicant.name])
+        self.lacks_room = room < sum(self._weights.values())
+        self._is_of_project = is_of_project = bool(self._own)
+        # An outside base must pay by itself, since it is what is left after an edit to the project's headers.
+        bases = [base for base in shelf.bases if is_of_project or not base.is_of_project]
+        # The lowest bit is this compile, and then come the others.
+        others = tally.everyone & ~tally.bits_of([tally.entry_for(applicant.name, applicant.is_repeat)])
         self._everyone = others << 1 | 1
-        names = {path: applicant.tally_name(path) for path in applicant.weights}
+        names = {path: applicant.tally_name(path) for path in applicant.usable}
         self._users = {name: (bits & others) << 1 for name, bits in tally.document["users"].items()}
         self._users.update({name: self._users.get(name, 0) | 1 for name in names.values()})
         self._users_by_path = {path: self._users[names[path]] for path in headers}
@@ -64,7 +60,8 @@ class BaseChooser:
         if graph:
             for path in self._own:
                 self._users_by_path[path] = self._users_of(names[each] for each in graph.below(path) & headers)
-        self._offers = {base: (base.weight, self._users_of(base.tally_names)) for base in bases}
+        unfit = applicant.findings["unfit"]
+        self._offers = {base: (base.weight, self._users_of(base.tally_names) & ~(base.key in unfit)) for base in bases}
         self._saving = self._saving_of(self._offers.values())
         self._chains = applicant.request.compiler.chains_precompiled_headers
         self._parents = {
@@ -73,7 +70,7 @@ class BaseChooser:
             if self._offers[base][1] & 1 and headers.issuperset(base.inputs) and len(base.ancestors) + 1 < _MOST_LAYERS
         }
         self._rivals = [base for base in bases if base.is_of_project == is_of_project]
-        self._needed = needed
+        self._needed = {key for base in shelf.bases for key in base.ancestors}
         self._most = MOST_BASES if self._chains else MOST_BASES // 2
         if is_of_project and not self._chains:
             # Each holds the outside headers again, so they share the room of one.

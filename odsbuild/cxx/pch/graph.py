@@ -52,7 +52,9 @@ class IncludeGraph:
         There are none for the headers that are `held` already.
         """
         closed = self.without(headers, self._children.keys() - headers)
-        lines, reached = [], set(held)
+        # The compiler reads some standard headers by itself.
+        forced = (visit.path for visit in self._preprocessed.visits[0].children if not visit.runs_before)
+        lines, reached = [], {*held, *(path for path in forced if self._flags.origins.of(path) == STANDARD)}
         for path in self._preprocessed.by_path:
             if path in closed and path not in reached and (line := self._line_for(path)):
                 lines.append(line)

@@ -24,9 +24,9 @@ from odsbuild.support.finished import Finished
 
 
 class BaseOffer:
-    """The `base` for one request, if it can have one. `own` are the project's precompiled headers.
+    """The base for one request, if it can have one: its `key` and its `headers`.
 
-    `files_to_come` is as for a BaseSearch.
+    `own` are the project's precompiled headers, and `files_to_come` is as for a BaseSearch.
     """
 
     def __init__(
@@ -38,10 +38,11 @@ class BaseOffer:
     ) -> None:
         self._request = request
         self._launchers = programs_behind(request.command.program)
-        self.base: StoredBase | None = None
+        self._base: StoredBase | None = None
+        self.key, self.headers = "", set[str]()
         self._is_to_blame = False
         # Why the object is not made with a base, if it is not. Unless more is found out, the file does not compile.
-        self._reason: tuple[str, ...] = ("compile_failed", "")
+        self._reason = ("compile_failed", "")
         try:
             if reason := "own_precompiled_header" if own else self._reason_in_command():
                 self._reason = (reason, "")
@@ -54,23 +55,23 @@ class BaseOffer:
 
     def options(self) -> list[str]:
         """What gives a compiler the base. It must come before any other forced include."""
-        if not (base := self.base):
+        if not (base := self._base):
             return []
-        return [*self._request.compiler.flags_to_load(*base.files), *muting_options(base, self._search.tally)]
+        return [*self._request.compiler.flags_to_load(*base.files), *muting_options(base, self._shelf.tally)]
 
     def last_options(self) -> list[str]:
-        return renaming_options(self.base.copies if self.base else {}, self._request.state.parts.directory)
+        return renaming_options(self._base.copies if self._base else {}, self._request.state.parts.directory)
 
     def holds_loosely(self, path: str) -> bool:
         """Whether it holds a generated header as a slice would: no skip need mind the lines, or the unused text."""
-        base = self.base
+        base = self._base
         return bool(base and path in base.inputs and (path in base.copies or not self._applicant.is_own(path)))
 
     def parts(self, run: CompilerRun) -> dict[str, bytes]:
         """The copies that the outputs may name."""
         return {
             part: self._applicant.disk.read(path) or b""
-            for path, part in (self.base.copies.items() if self.base else ())
+            for path, part in (self._base.copies.items() if self._base else ())
             if any(may_hold(output, os.fsencode(os.path.basename(part))) for output in run.outputs)
         }
 
@@ -80,11 +81,11 @@ class BaseOffer:
         If it need not, the run's dependencies become what they would be without a base, so that a skip is decided as
         ever. The base may hold one of the `sliced` headers whole, but the file uses no more of it for that.
         """
-        base, finished, options = self.base, run.finished, self.options()
+        base, finished, options = self._base, run.finished, self.options()
         assert base
         may_forget = self._request.compiler.forgets_precompiled_pragmas
         if forgotten := forgotten_warnings(base, finished.stderr) if may_forget else {}:
-            self._search.tally.change(lambda document: document["muted"].update(forgotten))
+            self._shelf.tally.change(lambda document: document["muted"].update(forgotten))
             if may_retry and self.options() != options:
                 return FORGOTTEN_WARNING
         if finished.status:
@@ -104,13 +105,13 @@ class BaseOffer:
 
     def outcome(self, is_used: bool, has_passed: bool) -> StoredReason:
         """Count whether the object was made with the base, and say so for `explain`."""
-        if self.base and is_used:
+        if self._base and is_used:
             self._request.cache.count("cxx.base.used", has_passed)
-            return ("base", self.base.key, str(len(self.base.inputs)))
-        if self.base and self._is_to_blame and has_passed:
-            self._search.note_failure(self.base)
+            return ("base", self._base.key, str(len(self._base.inputs)))
+        if self._base and self._is_to_blame and has_passed:
+            self._shelf.note_failure(self._base)
         self._request.cache.count(f"cxx.no_base.{self._reason[0]}")
-        return ("no_base", self._reason[0], self._reason[1])
+        return ("no_base", *self._reason)
 
     def _may_have_caused(self, failure: Finished, base: StoredBase) -> bool:
         from odsbuild.cxx.pch.blame import may_blame_base
@@ -129,15 +130,17 @@ class BaseOffer:
 
     def _find(self, applicant: Applicant, files_to_come: Callable[[], list[str] | None]) -> None:
         request, self._applicant = self._request, applicant
-        self._search = search = BaseSearch(applicant, files_to_come)
+        search = BaseSearch(applicant, files_to_come)
         if request.cache.mode == "on" and (model := StoredBase.load(request.cache, request.model_base)):
             search.imitate(model)
         else:
             search.run()
-        if not search.found:
-            self._reason = search.reason
+        self._shelf = search.shelf
+        if not self._shelf.found:
+            self._reason = applicant.reason
             return
-        self.base, self._fit = search.found
+        self._base, self._fit = self._shelf.found
+        self.key, self.headers = self._base.key, set(self._base.inputs)
         if "ccache" in self._launchers and not (applicant.is_preprocessed and reads_clock(applicant.plain.output)):
             # ccache leaves a compile with a precompiled header alone, unless it is told that the time plays no part.
             settings = (os.environ.get("CCACHE_SLOPPINESS"), "time_macros")

@@ -30,18 +30,10 @@ class _Text:
     def __init__(self, declarations: list[tuple[Declaration, str]]) -> None:
         self.declarations = declarations
         self.uses = set(" ".join(each.uses for each, _ in declarations).split())
-        self.types = {
-            each.name
-            for each, _ in declarations
-            if each.role == roles.TYPE and not each.flags & roles.IS_SPECIALISATION
-        }
-        self.runs_code = any(
-            each.flags & roles.MAY_BE_EMITTED
-            and each.role != roles.FUNCTION
-            and "(" not in each.signature
-            and not each.operands
-            for each, _ in declarations
-        )
+        self.types = {each.name for each, _ in declarations if each.role == roles.TYPE and not _is_special(each)}
+        # Only a function has names outside a body.
+        emitted = (each for each, _ in declarations if each.flags & roles.MAY_BE_EMITTED and each.triggers is None)
+        self.has_variable = any(each.role == roles.TYPE or not each.signature for each in emitted)
 
 
 class OrderTest:
@@ -75,7 +67,7 @@ class OrderTest:
                 for at, one, other in ((number, first, second), (moved, second, first)):
                     if clash := self._clash(one, other, foreign - (other.uses - other.types)):
                         found.setdefault(visits[moved].path, f"{visits[at].path}:{clash.first_line}")
-                if first.runs_code and second.runs_code:
+                if first.has_variable and second.has_variable:
                     found.setdefault(visits[moved].path, visits[number].path)
         return found
 
@@ -98,32 +90,32 @@ class OrderTest:
     def _clash(self, one: _Text, other: _Text, foreign: set[str]) -> Declaration | None:
         """A declaration in one text that the other may find. That has no value of the `foreign` types."""
         for each, namespace in one.declarations if other.uses else ():
-            is_special = each.flags & roles.IS_SPECIALISATION or each.name == OPERATOR
             if each.role in _DECLARE_NOTHING or (each.triggers == [] and not each.name):
                 continue
             if each.role in (roles.OPAQUE, roles.OPENING) and not each.name:
                 return each
-            if is_special or each.role == roles.FUNCTION:
-                if foreign.isdisjoint(each.operands.split()) and (
-                    is_special or self._is_called(each, namespace, other)
-                ):
+            if _is_special(each) or each.role == roles.FUNCTION:
+                may_apply = foreign.isdisjoint(each.operands.split())
+                if may_apply and (_is_special(each) or self._is_called(each, namespace, other)):
                     return each
-            elif any(
-                self._is_hiding(name, namespace, other) for name in other.uses & {each.name, *(each.triggers or ())}
-            ):
+            elif any(self._is_hiding(name, namespace, other) for name in other.uses & _names_of(each)):
                 return each
         return None
 
     def _is_called(self, function: Declaration, namespace: str, other: _Text) -> bool:
-        named = (
-            pair for pair in other.declarations if function.name in other.uses and function.name in pair[0].free_names()
-        )
-        innermost = namespace.rpartition("::")[2]
-        return any(
-            (self._is_visible(namespace, scope) or innermost in user.uses.split())
-            # To declare a function is not to call it.
-            and not (user.flags & roles.IS_PROTOTYPE and user.name == function.name)
-            for user, scope in named
+        name = function.name
+        # To declare a function is not to call it.
+        scopes = [
+            scope
+            for user, scope in (other.declarations if name in other.uses else ())
+            if name in user.free_names() and not (user.flags & roles.IS_PROTOTYPE and user.name == name)
+        ]
+        # A call also looks in the namespaces of its arguments, and a template takes any.
+        operands = (self._homes.get(operand, ()) for operand in function.operands.split() if operand != name)
+        return bool(scopes) and (
+            any(self._is_visible(namespace, scope) for scope in scopes)
+            or any(namespace in homes for homes in operands)
+            or (bool(function.flags & roles.IS_TEMPLATE) and namespace.rpartition("::")[2] in other.uses)
         )
 
     def _is_hiding(self, name: str, namespace: str, other: _Text) -> bool:
@@ -131,21 +123,14 @@ class OrderTest:
         return len(self._homes.get(name, ())) > 1 and any(self._is_visible(namespace, scope) for scope in users)
 
     def _is_visible(self, namespace: str, scope: str) -> bool:
-        return (
-            not namespace or f"{scope}::".startswith(f"{namespace}::") or namespace.rpartition("::")[2] in self._opened
-        )
+        is_around = not namespace or f"{scope}::".startswith(f"{namespace}::")
+        return is_around or namespace.rpartition("::")[2] in self._opened
 
     @cached_property
     def _opened(self) -> set[str]:
         """The namespaces that a using-directive in a header names."""
-        texts = (self._text(number) for number in self._ranks if number)
-        return {
-            name
-            for text in texts
-            for each, _ in text.declarations
-            if each.role == roles.OPENING
-            for name in each.uses.split()
-        }
+        declared = (each for number in self._ranks if number for each, _ in self._text(number).declarations)
+        return {name for each in declared if each.role == roles.OPENING for name in each.uses.split()}
 
     @cached_property
     def _homes(self) -> dict[str, set[str]]:
@@ -155,10 +140,15 @@ class OrderTest:
             namespace, _, name = full_name.rpartition("::")
             homes.setdefault(name, set()).add(namespace)
         for each, namespace in (pair for number in self._ranks for pair in self._text(number).declarations):
-            for name in (
-                (each.name, *(each.triggers or ()))
-                if each.role != roles.MEMBER and not each.flags & roles.IS_SPECIALISATION
-                else ()
-            ):
+            for name in () if each.role == roles.MEMBER or _is_special(each) else _names_of(each):
                 homes.setdefault(name, set()).add(namespace)
         return homes
+
+
+def _is_special(each: Declaration) -> bool:
+    """Whether code can come to use it without naming it."""
+    return bool(each.flags & roles.IS_SPECIALISATION) or each.name == OPERATOR
+
+
+def _names_of(each: Declaration) -> set[str]:
+    return {each.name, *(each.triggers or ())}

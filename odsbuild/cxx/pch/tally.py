@@ -1,4 +1,4 @@
-"""The header tally of one group of compiles: the headers of the latest files, and the group's bases."""
+"""The header tally of one group of compiles: the headers of the latest ones, and the group's bases."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     class TallyDocument(TypedDict):
         """A cache entry of the kind `census`."""
 
-        compiles: int  # how many files it remembers
-        files: list[str]  # their names, the newest first. Those of an earlier release are missing.
-        users: dict[str, int]  # for each header, a bit for each of those files that could have it in a base
+        compiles: int  # how many it remembers
+        files: list[str]  # the names of their source files, the newest first. An earlier release noted none.
+        users: dict[str, int]  # for each header, a bit for each compile that could have had it in a base
         bases: list[str]
         credit: int
         surveyed: list[str]  # the directories whose source files have been guessed at
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 
 _KIND = "census"
+# Before the name of a file that has only been guessed at.
+_GUESSED = "?"
 _WINDOW = 128
 # Each compile earns one credit, and an outside base costs this many. A layer or a failure costs a quarter.
 # That bounds the time that can be wasted, as on a header that is edited all day.
@@ -89,24 +91,49 @@ class HeaderTally:
         return (1 << self.document["compiles"]) - 1
 
     def bits_of(self, names: Collection[str]) -> int:
-        return sum(1 << index for index, name in enumerate(self.document["files"]) if name in names)
+        """Those of the latest compile of each of these source files."""
+        files = self.document["files"]
+        return sum(1 << files.index(name) for name in names if name in files)
 
-    def add_compiles(self, headers: dict[str, set[str]], credit: int) -> None:
-        """Note the headers of some files, by name. Each file counts once, however often it is compiled."""
+    def entry_for(self, name: str, is_repeat: bool) -> str:
+        """The name of the entry that a compile stands in for: a guess at it, or one with the very same headers."""
+        entries = [_GUESSED + name, *[name] * is_repeat]
+        return next((entry for entry in entries if entry in self.document["files"]), "")
 
+    def add_compile(self, name: str, headers: set[str], is_repeat: bool) -> None:
         def edit(document: TallyDocument) -> None:
-            fresh = [name for name in headers if name not in document["files"]]
-            files = document["files"] = [*fresh, *document["files"]][:_WINDOW]
-            bits = {name: 1 << files.index(name) for name in headers if name in files}
-            kept = (1 << _WINDOW) - 1 - sum(bits.values())
-            users = {path: left for path, old in document["users"].items() if (left := old << len(fresh) & kept)}
-            for name, bit in bits.items():
-                users.update({path: users.get(path, 0) | bit for path in headers[name]})
-            document["users"] = users
-            document["compiles"] = min(document["compiles"] + len(fresh), _WINDOW)
-            document["credit"] = min(document["credit"] + credit, _MOST_CREDIT)
+            if entry := self.entry_for(name, is_repeat):
+                index = document["files"].index(entry)
+                document["files"][index] = name
+                _set_bit(document, 1 << index, headers)
+            else:
+                _add(document, name, headers)
+            document["credit"] = min(document["credit"] + 1, _MOST_CREDIT)
 
         self.change(edit)
+
+    def add_guesses(self, directories: Collection[str], headers: dict[str, set[str]]) -> None:
+        """Note what some files in those directories seem to include, by their names."""
+
+        def edit(document: TallyDocument) -> None:
+            document["surveyed"] += directories
+            for name in headers.keys() - document["files"]:
+                _add(document, _GUESSED + name, headers[name])
+
+        self.change(edit)
+
+
+def _add(document: TallyDocument, name: str, headers: set[str]) -> None:
+    document["files"] = [name, *document["files"]][:_WINDOW]
+    document["compiles"] = min(document["compiles"] + 1, _WINDOW)
+    document["users"] = {path: bits << 1 & (1 << _WINDOW) - 1 for path, bits in document["users"].items()}
+    _set_bit(document, 1, headers)
+
+
+def _set_bit(document: TallyDocument, bit: int, headers: set[str]) -> None:
+    """Give it to those headers, and take it from the others."""
+    users = {path: left for path, bits in document["users"].items() if (left := bits & ~bit)}
+    document["users"] = users | {path: users.get(path, 0) | bit for path in headers}
 
 
 class MakingLock:

@@ -16,7 +16,6 @@ from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.slicing.edit import Edit
-from odsbuild.cxx.slicing.surroundings import Surroundings
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 from odsbuild.cxx.store.history import StoredCompile
 
@@ -131,6 +130,8 @@ class Checker:
         return places[earlier] if earlier < len(places) else 0
 
     def _doubt(self, edit: Edit, number: int, context: HeaderContext, check: CheckDocument) -> str:
+        from odsbuild.cxx.slicing.surroundings import Surroundings
+
         facts = check["facts"]
         before = set(facts[: check["ends"][self._place_in(check, number)]]) - {""}
         return Surroundings(edit, number, before, set(facts) - {""}, context.source_line).doubt()

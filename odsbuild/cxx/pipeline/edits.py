@@ -18,10 +18,11 @@ from odsbuild.cxx.slicing.unit import LostError, TranslationUnit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from odsbuild.cxx.pipeline.lookup import Hit
     from odsbuild.cxx.reasons import StoredReason
+    from odsbuild.cxx.store.history import StoredCompile
 
 
 def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredReason]:
@@ -36,14 +37,11 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
             return [("file_changed", path, "") for path in changed]
         view.adopt(stored, new)
         edit = Edit(old, new)
-        if reasons := edit.used_changes() or list(_held_changes(view, hit, edit, changed)):
-            return reasons
-        from odsbuild.cxx.pipeline.check import Checker
-
-        # What a slice leaves out adds nothing to the object, so its edit needs only to be parsed.
-        is_parsed = all(new.visits[number].path in stored.sliced for number in edit.changed if number)
-        base = (lambda: _base_for_check(view, new)) if is_parsed and stored.sliced else None
-        if reasons := Checker(view, new, base).objections(edit, stored):
+        if (
+            reasons := edit.used_changes()
+            or list(_held_changes(view, hit, edit, changed))
+            or _check(view, edit, stored)
+        ):
             return reasons
         note_unit(view, stored, new, None)
     except LostError:
@@ -61,12 +59,31 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
     return []
 
 
-def _base_for_check(view: CompileView, unit: TranslationUnit) -> list[str]:
-    if not view.request.mode.precompiles or view.precompiled_headers():
-        return []
-    from odsbuild.cxx.pch.offer import options_of_stored_base
+def _check(view: CompileView, edit: Edit, stored: StoredCompile) -> list[StoredReason]:
+    """Why the changes that the file does not use may matter to it all the same."""
+    from odsbuild.cxx.pipeline.check import Checker
 
-    return options_of_stored_base(view.request, view.disk, {visit.path for visit in unit.visits})
+    unit, changed = edit.new, [number for number in edit.changed if number]
+
+    def are_sliced(numbers: Iterable[int]) -> bool:
+        return all(unit.visits[number].path in stored.sliced for number in numbers)
+
+    def base() -> list[str]:
+        if not view.request.mode.precompiles or view.precompiled_headers():
+            return []
+        from odsbuild.cxx.pch.offer import options_of_stored_base
+
+        return options_of_stored_base(view.request, view.disk, {visit.path for visit in unit.visits})
+
+    if not (stored.sliced and are_sliced(changed)):
+        return Checker(view, unit).objections(edit, stored)
+    # What a slice leaves out adds nothing to the object, so its edit needs only to be parsed.
+    checker = Checker(view, unit, base)
+    if not (are_sliced(edit.affected) and edit.keeps_names()):
+        return checker.objections(edit, stored)
+    # The slices are as they were, so this is all that a compile would find out.
+    refused = (number for number in changed if not checker.accepts([number]))
+    return [("unused_change_matters", unit.visits[number].path, "the compiler refuses it") for number in refused]
 
 
 def _unit_now(view: CompileView, old: TranslationUnit, changed: list[str]) -> TranslationUnit | None:

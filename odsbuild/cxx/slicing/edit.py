@@ -126,6 +126,11 @@ class Edit:
         """Whether a template that the file has reached may call that member, of whatever class it is given."""
         return bool(each.owner) and each.name in self.reach.names
 
+    def keeps_names(self) -> bool:
+        """Whether each changed visit declares the same things as before, so that none can clash with another's."""
+        versions = (map(_names, self._versions(number)) for number in self.unused_changes)
+        return all(before == after for before, after in versions)
+
     def changed_text(self, number: int) -> str:
         """The lines of a visit that only one version has, or else those of its affected declarations."""
         store, affected = self.new.store, self.affected.get(number, [])
@@ -249,6 +254,10 @@ class _Users:
 
 def _digests(declarations: list[Declaration]) -> list[str]:
     return [each.digest for each in declarations]
+
+
+def _names(declarations: list[Declaration]) -> list[tuple[str, str, str, list[str] | None]]:
+    return [(each.namespace, each.name, each.role, each.triggers) for each in declarations]
 
 
 def _between_differences(before: list[Declaration], after: list[Declaration]) -> list[Declaration]:

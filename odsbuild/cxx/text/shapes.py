@@ -29,7 +29,7 @@ _TEMPLATES = re.compile(r"(?:\s*(?:template\s*<>|__extension__\b))*\s*")
 _SPECIALISATION = re.compile(r"template\s*<\s*>")
 _TYPE_HEAD = re.compile(
     r"(?:enum(?P<scoped>\s+(?:class|struct)\b)?|class|struct|union)\b\s*"
-    r"(?P<name>(?:::\s*)?(?:\w+\s*(?:<>)?\s*::\s*)*\w+\s*(?:<>)?)?\s*(?:final\s*)?(?P<bases>:(?!:).*)?",
+    r"(?P<name>(?:::\s*)?(?:\w+\s*(?:<>)?\s*::\s*)*\w+\s*(?:<>)?)?\s*(?:final\s*)?(?::(?!:).*)?",
     re.DOTALL,
 )
 _AFTER_PARAMETERS = re.compile(
@@ -62,7 +62,6 @@ class DeclarationShape:
         self.name = self.owner = ""
         # All that it declares. There may be more here, but never fewer.
         self.names: set[str] = set()
-        self.has_bases = False
         self.parameters = ""
         # Where the part ends that a prototype has too.
         self.signature_end = self.end
@@ -117,7 +116,6 @@ class DeclarationShape:
     def _type(self, found: re.Match[str]) -> str:
         self._take_name(found["name"] or "")
         is_enum = self._flat.startswith("enum")
-        self.has_bases = bool(found["bases"]) and not is_enum
         self.signature_end = self.head.position
         body, brace, declarators = self._masked[self.head.position : self.end].rpartition("}")
         if is_enum and not found["scoped"]:

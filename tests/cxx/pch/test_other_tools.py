@@ -78,6 +78,11 @@ def test_a_base_counts_towards_the_size_limit(gcc_project):
     assert not os.path.exists(older.stem + PRECOMPILED)
 
 
+def forget_compiles():
+    """Otherwise the launcher would reuse the other tree's object by itself."""
+    shutil.rmtree(os.path.join(Cache().root, "compile"), ignore_errors=True)
+
+
 def test_ccache_hits_in_a_second_checkout(project, require, tmp_path, monkeypatch):
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
     project.chain = [require("ccache")]
@@ -86,6 +91,7 @@ def test_ccache_hits_in_a_second_checkout(project, require, tmp_path, monkeypatc
     for root in (project.root, second):
         monkeypatch.setenv("CCACHE_BASEDIR", str(root))
         project.root, project.build = root, root / "build"
+        forget_compiles()
         project.compile("a")
     assert base_counters() == {"base.made": 1, "base.used": 2}
     assert project.link_and_run("a").stdout == "1"
@@ -99,6 +105,7 @@ def test_sccache_hits_in_a_second_tree(project, require, sccache_server):  # noq
     for tree in ("first", "second"):
         project.build = project.root / tree
         project.build.mkdir()
+        forget_compiles()
         arguments = [f"-I{project.library}", "-c", "../src/a.cpp", "-o", "a.o"]
         assert project.launch(command=[*project.launcher, sccache, project.compiler, *arguments]).returncode == 0
     assert base_counters() == {"base.made": 1, "base.used": 2}

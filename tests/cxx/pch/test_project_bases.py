@@ -144,6 +144,10 @@ ORDERS = {
         "inline int value() { return toy::inner(); }",
         "namespace toy { const int size = 2; }",
     ),
+    "a function that its argument leads to": (
+        "namespace lib { inline int pick(Own, int) { return 1; } }",
+        "namespace lib { inline int pick(Own, long) { return 2; } }\ninline int value() { return pick(make(), 0); }",
+    ),
     "an operator": (
         "inline int operator+(Unit, int) { return 1; }",
         "inline int operator+(Unit, long) { return 2; }\ninline int value() { return Unit() + 0; }",
@@ -163,6 +167,8 @@ ORDERS = {
 }
 SHARED = """\
 struct Unit {};
+namespace lib { struct Own {}; }
+inline lib::Own make() { return {}; }
 template <typename T> struct Info { enum { id = 2 }; };
 inline int next() { static int n; return ++n; }"""
 
@@ -203,6 +209,17 @@ def test_the_file_that_is_edited_gets_a_true_prefix_and_then_needs_no_preprocess
         held.append(project.base_of("a"))
     assert held == [{"core"}] * 2 + [{"Own", "core", "extra"}] * 2
     assert (project.last_base("a").ancestors, preprocessor_runs(project)) == ([], 0)
+
+
+def test_a_file_that_cannot_share_a_base_still_gets_its_whole_preamble(gcc_project):
+    project, (above, held) = gcc_project, ORDERS["an overload that it would miss"]
+    share(project, DIALECT + held)
+    project.compile("c")
+    project.write("include/Own.h", guarded("own", above))
+    for edit in range(4):
+        project.program("a", '#include "Own.h"\n#include "Dialect.h"', f"value() * 10 + {edit}")
+        assert project.build_and_run("a") == f"1{edit}"
+    assert (project.base_of("a") >= {"Own", "Dialect"}, preprocessor_runs(project)) == (True, 0)
 
 
 def test_a_macro_that_only_a_later_edit_reads_has_its_plain_value(project):
