@@ -34,7 +34,7 @@ RULES = {
         "records",
     ),
     "redirected": (own(f"{TOOL} {CALL} > Passes.md"), "unknown"),
-    "two-commands": (own(f"{TOOL} {CALL} -o raw COMMAND sed s/pass/PASS/ raw > Passes.md"), "unknown"),
+    "two-commands": (own(f"{TOOL} {CALL} -o raw COMMAND sed s/pass/PASS/ raw > Passes.md"), "records"),
     "after-cd": (own(f"cd . && {TOOL} {CALL} -o Passes.md"), "records"),
     "appended": (
         own(f"{TOOL} {CALL} -o Passes.md")
@@ -53,7 +53,7 @@ def test_a_rule_that_runs_a_tblgen_follows_its_includes(small, kind):
     small.script("nice", 'exec "$@"')
     small.declare(rules.replace("nice", "${CMAKE_SOURCE_DIR}/nice"), early=OLD).configure()
     small.assert_follows_an_include()
-    assert small.levels() == {"Passes.md": level}
+    assert small.levels() == {"raw" if kind == "two-commands" else "Passes.md": level}
     assert (tool_runs() == 0) == (kind in ("environment", "wrapped"))
 
 
