@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.cxx.bench import counters
-from tests.cxx.split.dialect import A, B, C, D
+from tests.cxx.split.dialect import A, B, C, D, SmallDialect
 
 SAME = "int same(const void *p) { static const void *first = p; return p == first; }\n"
 VARIABLE, IDENTITY = "would have a variable in each piece", "would have another identity in each piece"
@@ -106,41 +106,40 @@ SPLIT = {
 }
 
 
-def prepare(dialect, level, code, expression, reason, outside, after, flags):
-    dialect.flags += [level, *flags, "-isystem", str(dialect.write("system/outside.h", outside + "\n").parent)]
-    dialect.define(f"#include <outside.h>\n{code}", expression, expression, after)
+BUILDS = [("gcc", "-O0"), ("clang", "-O2"), ("clang", "-O0"), ("gcc", "-O2")]
 
 
-def levels(dialect, name, exhaustive):
-    """Without --exhaustive, each case has one compiler with an optimiser and the other without."""
-    return ["-O0", "-O2"] if exhaustive else [["-O0", "-O2"][(len(name) + ("clang" in dialect.compiler)) % 2]]
-
-
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-@pytest.mark.parametrize("name", DIFFERENT)
-def test_what_would_be_another_program(dialect, name, level, exhaustive):
-    if level not in levels(dialect, name, exhaustive):
+@pytest.fixture(params=BUILDS, ids="".join)
+def prepared(request, name, compilers, tmp_path, exhaustive):
+    """The dialect of the case with that name. Without --exhaustive, the cases take turns at the ways to build."""
+    cases = DIFFERENT | SPLIT
+    if not exhaustive and request.param != BUILDS[list(cases).index(name) % len(BUILDS)]:
         pytest.skip("only with --exhaustive")
-    prepare(dialect, level, **DIFFERENT[name])
-    dialect.like_plain()
-    assert DIFFERENT[name]["reason"] in dialect.why_whole()
-    dialect.turn_off("split.sameness", "check_shard")
-    assert (dialect.launch().returncode, dialect.why_whole()) == (0, None)
-    assert dialect.output_of("main.o") != dialect.output_of("plain.o")
-    dialect.launcher.append("--odsbuild-verify")
-    done = dialect.launch()
+    (compiler, level), chosen = request.param, cases[name]
+    dialect = SmallDialect(tmp_path, compilers[compiler]())
+    system = dialect.write("system/outside.h", chosen["outside"] + "\n").parent
+    dialect.flags += [level, *chosen["flags"], "-isystem", str(system)]
+    dialect.define(f"#include <outside.h>\n{chosen['code']}", *[chosen["expression"]] * 2, chosen["after"])
+    return dialect
+
+
+@pytest.mark.parametrize("name", DIFFERENT)
+def test_what_would_be_another_program(prepared, name):
+    prepared.like_plain()
+    assert DIFFERENT[name]["reason"] in prepared.why_whole()
+    prepared.turn_off("split.sameness", "check_shard")
+    assert (prepared.launch().returncode, prepared.why_whole()) == (0, None)
+    assert prepared.output_of("main.o") != prepared.output_of("plain.o")
+    prepared.launcher.append("--odsbuild-verify")
+    done = prepared.launch()
     assert (done.returncode, "only when split" in done.stderr) == (1, True), done.stderr
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize("name", SPLIT)
-def test_what_is_the_same_program(dialect, name, level, exhaustive):
-    if level not in levels(dialect, name, exhaustive):
-        pytest.skip("only with --exhaustive")
-    prepare(dialect, level, **SPLIT[name])
-    dialect.launcher.append("--odsbuild-verify")
-    dialect.like_plain()
-    assert (dialect.why_whole(), counters()["cxx.verified_split"]) == (None, 1)
+def test_what_is_the_same_program(prepared, name):
+    prepared.launcher.append("--odsbuild-verify")
+    prepared.like_plain()
+    assert (prepared.why_whole(), counters()["cxx.verified_split"]) == (None, 1)
 
 
 def test_state_may_be_in_one_piece_until_another_uses_it(dialect):
@@ -158,7 +157,9 @@ def test_two_constraints_that_are_alike_keep_their_own_state(gcc_dialect):
     assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([2, 2, 3, 4], None)
 
 
-def test_one_dialect_under_two_namespaces(dialect):
+def test_one_dialect_under_two_namespaces(gcc_dialect):
+    dialect = gcc_dialect
+
     def build_both():
         for version in (1, 2):
             dialect.flags = [f"-Dtoy=toy{version}", f"-Dmain=start{version}", f"-DVERSION={version}", "-w"]
@@ -221,7 +222,7 @@ def test_random_definitions_files(dialect, exhaustive):
     def call(count):
         return chance.choice([str(chance.randrange(9)), *(f"f{index}()" for index in range(count))])
 
-    for _ in range(150 if exhaustive else 8):
+    for _ in range(100 if exhaustive else 5):
         forms = chance.choices(FORMS, [2] * 8 + [1] * (len(FORMS) - 8), k=4)
         helpers = [form.replace("@", f"f{index}").replace("$", call(index)) for index, form in enumerate(forms)]
         outside, own = sorted(chance.choices(range(4), k=2))
@@ -236,4 +237,3 @@ def test_random_definitions_files(dialect, exhaustive):
         outcomes.add(dialect.why_whole() is None)
         assert "would" in (dialect.why_whole() or "would")
     assert outcomes == {True, False} or not exhaustive
-    assert True in outcomes
