@@ -5,6 +5,7 @@ import pytest
 from tests.cxx.bench import OPS_H
 from tests.cxx.headers import enums_header
 from tests.cxx.pch.project import MAIN, LibraryUser, heavy
+from tests.cxx.pch.test_project_bases import DIALECT, share
 
 SAY = 'extern "C" int printf(const char *, ...);\n'
 # For each: a header for the base, the file's text, what it prints, and the compilers in which that changes.
@@ -58,6 +59,15 @@ def test_a_base(compilers, tmp_path, compiler, header, text, prints, flags):
     project.flags = flags
     project.header("core", heavy("core", header))
     project.program("a", text, prints)
+    assert_differs_and_is_caught(project, "a")
+
+
+@each_build
+def test_a_template_that_a_project_base_instantiates_early(compilers, tmp_path, flags):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    project.flags = flags
+    share(project, DIALECT + IN_A_BASE["a template is instantiated early"][0].replace("core()", "early()"))
+    project.program("a", '#include "Dialect.h"\nint weigh(Item) { return 2; }', "early()")
     assert_differs_and_is_caught(project, "a")
 
 

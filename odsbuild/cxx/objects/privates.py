@@ -31,7 +31,7 @@ _COMPILERS_OWN = re.compile(
     # What a `function_ref` or a `std::function` only calls.
     r"|_ZN4llvm12function_refI.*11callback_fnI|_ZNSt17_Function_handlerI.*9_M_invokeE"
     # A lambda of LLVM's own as a plain function, such as the default argument of `hasNItems`.
-    r"|_ZZN4llvm.*(?:8__invoke|4_FUN)E"
+    r"|_ZZ?N4llvm.*(?:8__invoke|4_FUN)E"
 )
 # What is in one of these does nothing unless something refers to it.
 _PASSIVE = re.compile(elf.CODE_AND_DATA)
@@ -39,6 +39,7 @@ _PASSIVE = re.compile(elf.CODE_AND_DATA)
 _DESCRIBING = re.compile(r"\.eh_frame|asan_globals|\.(?:init|fini)_array\.0*(?:\d\d?|100)")
 # Unnamed types may be numbered through a whole file, so one type can have another name in each piece.
 _TYPE_NUMBER = re.compile(r"3\$_\d|4\$_\d\d|5\$_\d{3}|8\._anon_\d|9\._anon_\d\d|10\._anon_\d{3}")
+_GCC_LAMBDA_NUMBER = re.compile(r"(?<=E)\d+_")
 # The relocations of a call. On x86-64 only the opcode tells that, or a load, from the taking of an address. And a
 # function needs no relocation to take its own.
 _ARM_CALLS, _X86_RELATIVE, _X86_CALL_OPCODES, _X86_ADDRESS_OPCODE = (282, 283), (2, 4), b"\xe8\xe9", 0x8D
@@ -105,6 +106,7 @@ class _Walk:
             if start in (None, symbol.value):
                 # What follows a dot only makes the name unique.
                 name = _TYPE_NUMBER.sub("3$_0", symbol.name).partition(".")[0] or "unnamed"
+                name = _GCC_LAMBDA_NUMBER.sub("_", name) if "Ul" in name else name
                 self.identities[name] = self._table.sections[home].is_writable
 
     def start_up(self) -> list[str]:

@@ -90,6 +90,13 @@ SPLIT = {
         *("size(port)", None, "#include <string_view>"),
         flags=["-fPIC"],
     ),
+    "LLVM's callbacks": case(
+        "static int some() { return llvm::function_ref<int()>::of([] { return 2; }); }",
+        *("some() + llvm::count<int>()", None),
+        "namespace llvm {\ntemplate <class T> int count(bool (*test)(T) = [](T) { return true; }) { return test(0); }\n"
+        "template <class> struct function_ref {\n  template <class F> static int callback_fn(F *f) { return (*f)(); }\n"
+        "  template <class F> static int of(F f) { auto call = callback_fn<F>; return call(&f); }\n};\n}",
+    ),
     "a switch in a copy": case(
         "static int pick(int n) { switch (n) { case 0: return 5; case 1: return 7; case 2: return 1;\n"
         "case 3: return 9; case 4: return n ? pick(1) : 0; } return __func__[0]; }",
