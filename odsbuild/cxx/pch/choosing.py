@@ -41,8 +41,9 @@ class BaseChooser:
         tally = shelf.tally
         self._weights = {path: applicant.weights[path] for path in headers}
         self._own = set(filter(applicant.is_own, headers))
-        # A generated header is light because most of it is sliced away, but a base must compile it all.
-        whole = {path for path in self._own if path.endswith(".h.inc")}
+        # A generated header is light because most of it is sliced away, but a base must compile it all. An outside base
+        # lasts long enough to make up for that.
+        whole = {path for path in headers if self._own and path.endswith(".h.inc")}
         self._costs = {path: weight * (LIGHTNESS if path in whole else 1) for path, weight in self._weights.items()}
         self._room = room
         self.lacks_room = room < sum(self._weights.values())
