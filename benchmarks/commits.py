@@ -120,7 +120,10 @@ class Trees:
         for name in filter(None, git(self._source, "ls-files", "-z").split("\0")):
             os.utime(self._source / name, follow_symlinks=False)
         self._configure(self._source / git(checkout, "rev-parse", "--show-prefix"))
-        self.build(commit)
+        is_clean = not self._times.exists()
+        row = self.build(commit)
+        if is_clean:
+            print(_line("the clean build", [row]), file=sys.stderr)
         for older in self._work.glob("start-*"):
             shutil.rmtree(older)
         shutil.copytree(self._current, self._work / "start-new", symlinks=True).rename(kept)

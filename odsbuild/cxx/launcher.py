@@ -20,7 +20,6 @@ from odsbuild.support.process import write_stderr
 
 VERIFY_VARIABLE = "ODSBUILD_CXX_VERIFY"
 # rules/cmake/split.cmake has the same numbers.
-_OPS_PER_SHARD = 12
 _SHARD_STEPS = 8
 # A file with none of these has no ops and is no older tree's placeholder, so `--split` costs it only this search.
 _SIGNS_OF_SPLITTING = (b"GET_OP_CLASSES", b"GET_OP_LIST", b"// odsbuild split step")
@@ -32,7 +31,7 @@ all else, are as they were for an earlier object.
 
   --precompile         precompile the outside headers that files share, once
   --split[=OPS]        compile a file that defines or registers ops as its rest
-                       and shards, with OPS ops or more to a shard (default: {_OPS_PER_SHARD})
+                       and shards, with OPS ops or more to a shard (default: 20)
   --split-step=N[/M]   only work ahead for that: 0 is the rest, and 1 to M
                        share the shards (default: {_SHARD_STEPS})
   --odsbuild-tree=DIR  the build tree, for the launcher's files (default: .)
@@ -52,7 +51,7 @@ class LauncherOptions:
         self.keeps_times = False
         self.precompiles = False
         self.splits = False
-        self.ops_per_shard = _OPS_PER_SHARD
+        self.ops_per_shard = 0
         # With a step, the command only works ahead for the one that makes the object.
         self.step: int | None = None
         self.shard_steps = _SHARD_STEPS

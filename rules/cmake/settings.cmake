@@ -10,7 +10,7 @@ function(_odsbuild_declare_settings)
   # The cache never holds the module's choice, which would outlive a change of module.
   _odsbuild_declare(ODSBUILD_PRECOMPILE "" STRING "Precompile outside headers. If empty, only in fast mode" "" ON OFF)
   _odsbuild_declare(ODSBUILD_SPLIT "" STRING "Compile definitions files in pieces. If empty, only in fast mode" "" ON OFF)
-  _odsbuild_declare(ODSBUILD_OPS_PER_SHARD "" STRING "How many ops a shard holds at least, on average. If empty, 12")
+  _odsbuild_declare(ODSBUILD_OPS_PER_SHARD "" STRING "How many ops a shard holds at least, on average. If empty, 20")
   _odsbuild_declare(ODSBUILD_BATCH ON BOOL "With Ninja, let a few processes bring all generated files up to date")
   _odsbuild_declare(ODSBUILD_BACKEND tblgen STRING "What makes the outputs that both backends can make" tblgen native)
   _odsbuild_declare(ODSBUILD_KEEP_ON_TBLGEN "" STRING "Regular expressions for outputs that the native backend leaves")

@@ -6,15 +6,20 @@ import os
 import struct
 
 from odsbuild.cxx.objects.elf import has_encoded_section
+from odsbuild.support.files import signature
 
 _BLOCK = 1 << 20
+# Whether each version of an object could hide a text. It has thousands of sections, and is asked about many names.
+_hides: dict[tuple[str, str], bool] = {}
 
 
 def may_hold(path: str, text: bytes) -> bool:
     """Whether the object holds the text, or could hide it."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return has_encoded_section(lambda start, size: os.pread(file.fileno(), size, start)) or holds(path, text)
+        if (seen := (path, signature(path))) not in _hides:
+            with open(path, "rb", buffering=0) as file:
+                _hides[seen] = has_encoded_section(lambda start, size: os.pread(file.fileno(), size, start))
+        return _hides[seen] or holds(path, text)
     except (OSError, struct.error, IndexError, ValueError, OverflowError, MemoryError):
         return True
 

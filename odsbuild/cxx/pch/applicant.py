@@ -57,7 +57,9 @@ class Applicant:
         preprocessed: Callable[[], Preprocessed | None],
         unit: TranslationUnit | None,
         directives: str,
+        *,
         is_preprocessed: bool,
+        is_edited: bool,
     ) -> None:
         self.request = request
         self.disk = disk
@@ -85,8 +87,9 @@ class Applicant:
         # Why it has no base, if it has none: the last word of a counter's name, and what that is about.
         self.reason = (self.findings["reason"][0], self.findings["reason"][1])
         # Whether it has been compiled with these very headers before. And how often, this time included.
+        # If only its own text `is_edited`, its last object had them too, though that may have come from a skip.
         self.is_repeat = self.name in self.findings["compiles"]
-        self.compiles = self.findings["compiles"].get(self.name, 0) + 1
+        self.compiles = self.findings["compiles"].get(self.name, int(is_edited)) + 1
 
     @property
     def plain(self) -> Preprocessed:

@@ -83,7 +83,9 @@ def _base_for(view: CompileView, reasons: list[StoredReason]) -> BaseOffer | Non
     from odsbuild.cxx.pch.offer import BaseOffer
 
     def applicant() -> Applicant:
-        return Applicant(view.request, view.disk, view.preprocessed, view.unit(), view.directives, not view.earlier)
+        is_edited = reasons == [("file_changed", view.request.command.source, "")]
+        facts = {"is_preprocessed": not view.earlier, "is_edited": is_edited}
+        return Applicant(view.request, view.disk, view.preprocessed, view.unit(), view.directives, **facts)
 
     return BaseOffer(view.request, applicant, view.precompiled_headers(), cache(lambda: _files_to_come(view, reasons)))
 

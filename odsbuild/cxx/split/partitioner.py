@@ -43,8 +43,12 @@ _MACRO_STACK = re.compile(rb"\b(?:push|pop)_macro\b")
 
 
 def shard_count(ops: int, ops_per_shard: int) -> int:
-    """A power of two, so that it seldom changes as a dialect grows. One means that the file is left whole."""
-    count = 1
+    """A power of two, so that it seldom changes as a dialect grows. One means that the file is left whole.
+
+    Each shard instantiates again what all ops share. So unless the user has chosen, only the first two are small.
+    rules/cmake/split.cmake has the same rule.
+    """
+    count, ops_per_shard = 1, ops_per_shard or (12 if ops < 48 else 20)
     while count < MOST_SHARDS and 2 * count * ops_per_shard <= ops:
         count *= 2
     return count

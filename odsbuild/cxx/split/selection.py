@@ -52,7 +52,8 @@ class SourceSurvey:
             each.name for each in self.declarations if each.kind == shapes.TYPE and self._is_local(each)
         }
         self.local_templates = {each.name for each in self.declarations if each.is_template and self._is_local(each)}
-        callable_names = {name for each in self.declarations if each.kind in _FUNCTIONS for name in each.names}
+        free = (each for each in self.declarations if not (each.owner and each.kind in _DEFINITIONS))
+        callable_names = {name for each in free if each.kind in _FUNCTIONS for name in each.names}
         self.called_by_headers = set(filter(self._is_called_by_header, callable_names & self.header_words))
         self.named_by_later_headers = self._named_by_later_headers()
 

@@ -203,12 +203,18 @@ def test_the_file_that_is_edited_gets_a_true_prefix_and_then_needs_no_preprocess
     )
     project.header("extra", guarded("extra", "inline int pick(int) { return 2; }"))
     held = []
+    project.write("src/Late.h", "#pragma once\n")
     for edit in range(4):
-        project.program("a", f'#include "Own.h"\n{CORE}#include "extra.h"', f"early() * 10 + {edit}")
+        project.program("a", f'#include "Own.h"\n{CORE}#include "extra.h"\n#include "Late.h"', f"early() * 10 + {edit}")
         assert project.build_and_run("a") == f"1{edit}"
         held.append(project.base_of("a"))
-    assert held == [{"core"}] * 2 + [{"Own", "core", "extra"}] * 2
-    assert (project.last_base("a").ancestors, preprocessor_runs(project)) == ([], 0)
+        base = project.last_base("a")
+        # A skip between the first compile and the edits does not put the preamble off.
+        project.write("src/Late.h", "#pragma once\nint unused(int);\n")
+        runs = preprocessor_runs(project)
+        assert project.launch("a").compiles == 0
+    assert held == [{"core"}] * 2 + [{"Own", "core", "extra", "Late"}] * 2
+    assert (base.ancestors, runs) == ([], 0)
 
 
 def test_a_file_that_cannot_share_a_base_still_gets_its_whole_preamble(gcc_project):

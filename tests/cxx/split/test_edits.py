@@ -57,6 +57,7 @@ def test_a_hand_written_header_reaches_only_the_pieces_that_use_it(gcc_dialect):
 
 def test_the_number_of_shards_follows_the_number_of_ops():
     assert [shard_count(ops, 12) for ops in (0, 23, 24, 47, 48, 100, 191, 192, 5000)] == [1, 1, 2, 2, 4, 8, 8, 16, 16]
+    assert [shard_count(ops, 0) for ops in (23, 24, 79, 80, 159, 160, 320)] == [1, 2, 2, 4, 4, 8, 16]
 
 
 def test_the_depfile_is_the_plain_compilers(gcc_dialect):
