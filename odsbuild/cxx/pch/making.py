@@ -121,13 +121,13 @@ class BaseMaker:
         return base
 
     def _run(self, stem: str, action: list[str]) -> Finished:
-        """Run the compiler on the base's header. A warning is a failure: the base's users would never see it."""
+        """Run the compiler on the base's header. Any message is a failure: the base's users would never see it."""
         flags = self._flags
         directories = flags.all_directories if self._is_of_project else flags.outside_directories
         options = [*flags.shared, *directories, *flags.shared_macros, *self._macros, *action]
         finished = self._compiler.run_on_header(stem + HEADER, options)
         messages = Messages(finished.stderr)
-        places = [each.path for each in messages.diagnostics if each.line and each.severity in ("warning", "error")]
+        places = [each.path for each in messages.diagnostics if each.line]
         places += [""] if not messages.is_understood and b"warning" in finished.stderr else []
         # The base's own header draws a warning if it has an #import.
         places = [path for path in places if path != stem + HEADER]

@@ -92,10 +92,8 @@ def _base_for(view: CompileView, reasons: list[StoredReason]) -> BaseOffer | Non
 
 def _files_to_come(view: CompileView, reasons: list[StoredReason]) -> list[str] | None:
     """The source files that have yet to catch up with the generated declarations in the reasons. None without any."""
-    edits = [
-        (path or subject, subject) for kind, subject, path in reasons if kind.startswith(("declaration_", "file_"))
-    ]
-    edits = [(os.path.abspath(path), subject) for path, subject in edits if view.scans.get(path).is_generated]
+    named = ((path, subject) for _, subject, detail in reasons for path in (subject, detail) if os.path.isfile(path))
+    edits = [(os.path.abspath(path), subject) for path, subject in named if view.scans.get(path).is_generated]
     if not edits:
         return None
     edited = max(os.path.getmtime(path) for path, _ in edits)

@@ -102,6 +102,24 @@ def test_a_generated_header_that_records_its_location_keeps_it(project):
     assert base_counters()["base.made"] == 2
 
 
+REMARKS = {
+    "an unused function": "static int idle() { return 1; }",
+    "an unused variable": "inline void idle() { int unused; }",
+    "a message": '#pragma message "hello"',
+    "a template that a file instantiates": "template <typename T> bool below(T a, unsigned b) { return a < b; }",
+}
+
+
+@pytest.mark.parametrize("kind", REMARKS)
+def test_the_compiler_says_of_a_shared_header_what_it_says_plainly(project, kind):
+    project.flags = ["-Wall", "-Wextra"]
+    share(project, DIALECT + REMARKS[kind])
+    for name in "ab":
+        project.program(name, '#include "Dialect.h"', "below(1, 2)" if "template" in kind else "1")
+        assert project.build_and_run(name) == "1"
+        assert project.plain(name).stderr
+
+
 def test_each_library_has_its_own_value_of_a_macro_that_a_header_reads(project):
     share(project, DIALECT + "#ifndef LEVEL\n#define LEVEL 0\n#endif\ninline int level() { return LEVEL; }")
     for name, flags, printed in (
