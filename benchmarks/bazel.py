@@ -33,7 +33,8 @@ _CONFIGS = {"plain": [], "default": ["--config=odsbuild"], "fast": ["--config=od
 # The text to replace in the first op, and what takes its place.
 _EDITS = {
     "clean": ("", ""),
-    "a description": ("Combines two values.", "Combines two values.\n    Neither is changed."),
+    "a description, reworded": ("Combines two values.", "Makes one value of two."),
+    "a description, a line longer": ("one value of two.", "one value of two.\n    Neither is changed."),
     "a new attribute on one op": ("I32Attr:$width", "I32Attr:$width, UnitAttr:$exact"),
 }
 _TARGETS = """\
@@ -62,11 +63,12 @@ cc_library(name = "ToyPasses", srcs = glob(["lib/*.cpp"]), linkstatic = True, de
 
 @dataclass(frozen=True)
 class BazelCost:
-    """One scenario in one config. `compiled` counts the objects for which the compiler ran."""
+    """One scenario in one config. The compiler ran for `compiled` objects, and `changed` ones have other bytes."""
 
     compile_seconds: float
     generate_seconds: float
     compiled: int
+    changed: int
 
 
 def _lay_out(workspace: Path, compiler: str) -> None:
@@ -88,6 +90,7 @@ def scenarios(
     for config in ("plain", *configs):
         os.environ["ODSBUILD_CACHE_DIR"] = str(workspace.with_name(f"cache-{config}"))
         _lay_out(workspace, compiler)
+        objects: dict[str, bytes] = {}
         for scenario, (old, new) in _EDITS.items():
             source = workspace / "include/Toy/Ops.td"
             source.write_text(source.read_text().replace(old, new, 1))
@@ -97,8 +100,12 @@ def scenarios(
                 raise SystemExit(f"{config}, {scenario}: the build failed:\n{build.printed}")
             compiled = build.actions["CppCompile"] - int(Cache().ledger.counters().get("cxx.skipped", 0))
             compiling, generating = (round(build.cpu_seconds.get(name, 0), 2) for name in ("CppCompile", "TdGenerate"))
-            results[scenario][config] = BazelCost(compiling, generating, compiled)
-            objects = {path.name: path.read_bytes() for path in (workspace / "bazel-bin/_objs").rglob("*.o")}
+            before, objects = (
+                objects,
+                {path.name: path.read_bytes() for path in (workspace / "bazel-bin/_objs").rglob("*.o")},
+            )
+            changed = sum(before.get(name) != content for name, content in objects.items())
+            results[scenario][config] = BazelCost(compiling, generating, compiled, changed)
             symbols = strong_symbols(workspace / "bazel-bin")
             plain_objects, plain_symbols = plain.setdefault(scenario, (objects, symbols))
             pairs = [(objects[name], theirs) for name, theirs in plain_objects.items() if config == "default"]
@@ -127,12 +134,12 @@ def main() -> None:
             json.dumps({name: {config: asdict(cost) for config, cost in row.items()} for name, row in results.items()})
         )
         return
-    print("| build | config | files compiled | compile actions | speed-up | generators |\n" + "| --- " * 6 + "|")
+    print("| build | config | compiled | changed | compile actions | speed-up | generators |\n" + "| --- " * 7 + "|")
     for scenario, row in results.items():
         for config, cost in row.items():
             gain = row["plain"].compile_seconds / cost.compile_seconds
             times = f"{cost.compile_seconds:.1f} s | {gain:.1f}x | {cost.generate_seconds:.2f} s"
-            print(f"| {scenario} | {config} | {cost.compiled} | {times} |")
+            print(f"| {scenario} | {config} | {cost.compiled} | {cost.changed} | {times} |")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from tests.bazel.workspace import DEFAULT, FAST, LOCAL, SANDBOXED
+from tests.bazel.workspace import DEFAULT, FAST, LOCAL, SANDBOXED, WITHOUT_NAMESPACES
 from tests.cxx.headers import op
+from tests.cxx.split import dialect
 from tests.helpers.projects import run
 from tests.helpers.sample import SAMPLE
 
@@ -18,7 +19,7 @@ GENERATORS = """
 load("//bazel:mlir.bzl", "generated")
 load("//tools/odsbuild:defs.bzl", "odsbuild_tblgen")
 
-odsbuild_tblgen(name = "tblgen", tblgen = "@mlir//:mlir-tblgen")
+odsbuild_tblgen(name = "tblgen", tblgen = "@mlir//:mlir-tblgen", reads = "reads.json")
 generated(name = "passes", tblgen = ":tblgen", td_file = "Passes.td", outs = {"Passes.h.inc": "-gen-pass-decls"})
 generated(name = "enums", tblgen = ":tblgen", td_file = "Passes.td", outs = {"Enums.h.inc": "-gen-enum-decls"})
 cc_library(name = "user", srcs = ["user.cpp", ":passes"], textual_hdrs = [":enums"])
@@ -81,11 +82,12 @@ def skips_only_what_an_edit_leaves_alone(package, compiler, *flags):
 def with_generators(package):
     package.write("BUILD", GENERATORS)
     package.write("Passes.td", PASSES)
+    package.write("reads.json", '{"tools": {}}')
     for source, name in (("user", "Used"), ("other", "Idle")):
         package.write(f"{source}.cpp", PASS_USER.format(package=package.name, name=name))
 
 
-@pytest.mark.parametrize("strategy", [SANDBOXED, LOCAL], ids=["sandboxed", "local"])
+@pytest.mark.parametrize("strategy", [SANDBOXED, WITHOUT_NAMESPACES, LOCAL], ids=["sandboxed", "wrapped", "local"])
 def test_gcc_compiles_only_the_users_of_an_op(package, gcc, strategy):
     package.turn_on("--compiler", gcc)
     skips_only_what_an_edit_leaves_alone(package, gcc, DEFAULT, strategy)
@@ -137,6 +139,12 @@ def test_generators_go_through_the_cache_and_the_reports_name_the_record(package
     package.replace("Passes.td", "def Idle :", "def Idle : Missing,")
     assert "Couldn't find class 'Missing'" in package.build(DEFAULT, target="everything", status=1).printed
     assert ask(inside, "status")["ending"] == "failed"
+    package.write("Passes.td", PASSES)
+    package.write("reads.json", '{"tools": 1}')
+    assert f"{inside}/reads.json" in package.build(DEFAULT, target="passes", status=1).printed
+    done = package.build(DEFAULT, "--define=odsbuild_tblgen_launcher=/elsewhere/odsbuild-tblgen", target="passes")
+    assert f"{DID_NOTHING}/elsewhere" in done.printed and not package.counters
+    assert package.output("Passes.h.inc").read_bytes() == run(plain, package.workspace).stdout
 
 
 def test_without_a_writable_cache_the_build_works_and_says_so(package, gcc, cache_dir, monkeypatch, read):
@@ -161,6 +169,29 @@ def test_fast_mode_keeps_its_base_and_its_parts_between_sandboxes(package, reque
     assert "static int value() { return 5; }" in listed
     if family == "clang":
         refuses_a_header_of_an_indirect_dependency(package, *flags)
+
+
+def test_a_definitions_file_is_split_and_keeps_its_pieces_between_sandboxes(package, clang, tmp_path, ask):
+    package.turn_on("--compiler", clang)
+    small = dialect.SmallDialect(tmp_path, clang)
+
+    def build(first_value):
+        small.ops = {f"N{number}Op": "beside()" if number else first_value for number in range(24)}
+        small.generate()
+        for name, generated in (("Ops.txt", "Ops.h.inc"), ("Defs.txt", "Ops.cpp.inc")):
+            package.write(name, (small.build / "gen/Toy" / generated).read_text())
+        package.build(FAST, LAYERING)
+        assert package.count("cxx.split") == 1, package.counters
+        assert run([package.output("app")]).text.startswith(f"N0Op={first_value} N1Op=9 ")
+        return package.work()
+
+    package.write("include/Toy/Prelude.h", dialect.PRELUDE)
+    package.write("Beside.h", "#pragma once\ninline int beside() { return 9; }\n")
+    includes = '#include "Beside.h"\n#include "Toy/Ops.h"\n'
+    package.write("main.cpp", includes + dialect.DEFINITIONS + dialect.REGISTRATION)
+    package.replace("BUILD", '["main.cpp"], deps = [":add", ":mul"]', '["main.cpp", "Beside.h"], deps = [":ops"]')
+    assert (build("1"), build("2")) == ((3, 0), (1, 2))
+    assert "/sandbox/" not in str(ask(package.workspace, "explain"))
 
 
 def refuses_a_header_of_an_indirect_dependency(package, *flags):
@@ -225,7 +256,7 @@ def test_the_sample(package, clang, exhaustive, tmp_path):
     shutil.copy(SAMPLE / "BUILD.bazel", workspace)
     package.turn_on("--compiler", clang, "--rules", "tools/odsbuild")
     package.name = ""
-    for config in (DEFAULT, FAST) if exhaustive else ():
+    for config in (FAST, DEFAULT) if exhaustive else ():
         package.build(config, target="calc-opt")
         assert package.work()[0] >= 3 and not package.count("cxx.fallback")
         folded = run([package.output("calc-opt"), SAMPLE / "examples/fold.mlir", "--canonicalize"]).text

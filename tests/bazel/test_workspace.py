@@ -103,3 +103,31 @@ def test_doctor_notices_what_would_stop_a_build(workspace, ask, cache_dir):
     }
     ask(moved, "bazel")
     assert problems(ask, moved, 0) == {"Bazel's compiles": "warning"}
+
+
+def test_a_second_workspace_shares_the_objects(tmp_path, ask):
+    """The directories are laid out as Bazel's are, which spares a second server."""
+    outcomes = []
+    for name in ("first", "second"):
+        workspace, root = tmp_path / name, tmp_path / f"{name}-base/execroot/main"
+        sandbox = tmp_path / f"{name}-base/sandbox/linux-sandbox/1/execroot/main"
+        for directory in (workspace, root, sandbox):
+            directory.mkdir(parents=True)
+        (workspace / "WORKSPACE").touch()
+        (workspace / "a.cpp").write_text("const char *name = __FILE__;\n")
+        ask(workspace, "bazel")
+        for link, target in ((root / ".odsbuild", workspace), (root / "a.cpp", workspace), (sandbox / "a.cpp", root)):
+            link.symlink_to(target / link.name)
+        assert not run([wrapper_of(workspace), "-g", "-c", "a.cpp", "-o", "a.o"], sandbox, env=AS_BAZEL_DOES).text
+        run(["gcc", "-g", "-c", "a.cpp", "-o", "plain.o"], sandbox, env=AS_BAZEL_DOES)
+        assert (sandbox / "a.o").read_bytes() == (sandbox / "plain.o").read_bytes()
+        outcomes += [each["outcome"] for each in ask(workspace, "explain")["objects"]]
+    assert outcomes == ["compiled", "skipped"]
+
+
+def test_a_project_file_in_the_workspace_keeps_its_own_tree(empty_project, ask):
+    root = empty_project.with_demo().root
+    (root / "WORKSPACE").touch()
+    ask(root, "bazel")
+    assert "Bazel workspace" in {each["name"] for each in ask(root, "doctor")["findings"]}
+    assert ask(root, "build")["succeeded"] and ask(root, "status")["outputs"]["ran"]

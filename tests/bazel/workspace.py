@@ -10,7 +10,9 @@ from tests.cxx.headers import PRELUDE, op, op_definitions, ops_header
 from tests.helpers.projects import run
 
 DEFAULT, FAST = "--config=odsbuild", "--config=odsbuild-fast"
-SANDBOXED, LOCAL = "--strategy=CppCompile=sandboxed", "--strategy=CppCompile=local"
+SANDBOXED, WITHOUT_NAMESPACES, LOCAL = (
+    f"--strategy=CppCompile={name}" for name in ("sandboxed", "processwrapper-sandbox", "local")
+)
 TARGETS = """
 genrule(name = "gen", srcs = ["Ops.txt"], outs = ["include/Toy/Ops.h.inc"], cmd = "cp $< $@")
 genrule(name = "defs", srcs = ["Defs.txt"], outs = ["include/Toy/Ops.cpp.inc"], cmd = "cp $< $@")
@@ -43,6 +45,7 @@ class Package:
             self.write(
                 f"{user}.cpp", f'#include "Toy/Ops.h"\nint {user}() {{ return toy::{user.title()}Op::value(); }}\n'
             )
+        self.replace("mul.cpp", "int mul", 'const char *built = __DATE__ " " __TIME__ " " __TIMESTAMP__;\nint mul')
         self.write("main.cpp", "int add(), mul();\nint main() { return 10 * add() + mul(); }\n")
         self.edit()
 
