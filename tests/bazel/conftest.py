@@ -12,7 +12,7 @@ from tests.helpers.sample import SAMPLE
 LIBRARY = "#pragma once\n#ifdef HEAVY\n#include <map>\n#include <regex>\n#endif\n"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def bazel(tmp_path_factory, mlir):
     """The one server. Its workspace has two external repositories: MLIR, and a library of one header."""
     if not (program := os.environ.get("ODSBUILD_TEST_BAZEL")):

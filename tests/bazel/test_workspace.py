@@ -95,6 +95,7 @@ def test_doctor_notices_what_would_stop_a_build(workspace, ask, cache_dir):
     ask(workspace, "bazel")
     assert problems(ask, workspace, 0) == {"Bazel's compiles": "warning"}
     assert "no build of" in run(["odsbuild", "status"], workspace, status=2).text
+    assert "hint: build with --config=odsbuild" in run(["odsbuild", "explain"], workspace, status=2).text
     shutil.rmtree(cache_dir)
     moved = workspace.rename(workspace.with_name("moved"))
     assert {name for name, status in problems(ask, moved, 1).items() if status == "error"} == {

@@ -17,7 +17,9 @@ def test_an_installed_copy_builds_the_sample(tmp_path, mlir, require, way):
     require("ninja")
     source, venv = tmp_path / "source", tmp_path / "venv"
     for name in ("odsbuild", "rules", "sample_project"):
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__", "build-*", ".*"))
+        shutil.copytree(
+            ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__", "bazel-*", "build-*", ".*")
+        )
     shutil.rmtree(source / "sample_project/build", ignore_errors=True)
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)

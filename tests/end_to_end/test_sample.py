@@ -140,7 +140,7 @@ def test_a_second_checkout_compiles_nothing_and_has_the_plain_objects(mlir, tmp_
     options = [f"-DMLIR_DIR={mlir.library_dir}/cmake/mlir", "-DCMAKE_CXX_FLAGS=-DNDEBUG", "-GNinja"]
     module = f"-DCMAKE_PROJECT_INCLUDE={check('odsbuild', 'cmake-file').strip()}"
     for name in ("first", "second"):
-        shutil.copytree(SAMPLE, tmp_path / name, ignore=shutil.ignore_patterns("build", "build-*"))
+        shutil.copytree(SAMPLE, tmp_path / name, ignore=shutil.ignore_patterns("bazel-*", "build", "build-*"))
         check("cmake", "-B", "build", module, *options, cwd=tmp_path / name)
         Cache().ledger.zero()
         check("ninja", "-j1", "-C", tmp_path / name / "build")

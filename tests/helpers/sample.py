@@ -46,7 +46,7 @@ class Built:
 def build_copy(project, directory, backend, tool, *, cmake_with=None):
     """With `cmake_with`, an MLIR, the project's CMakeLists.txt is used in place of its Ninja file."""
     source = directory / project.name
-    shutil.copytree(project, source, ignore=shutil.ignore_patterns("build", "build-*"))
+    shutil.copytree(project, source, ignore=shutil.ignore_patterns("bazel-*", "build", "build-*"))
     if cmake_with:
         module = f"-DCMAKE_PROJECT_INCLUDE={check('odsbuild', 'cmake-file').strip()}"
         package = f"-DMLIR_DIR={cmake_with.library_dir}/cmake/mlir"

@@ -20,7 +20,9 @@ def declared(root):
 
 def test_the_sample_without_its_project_file(tmp_path, mlir, require):
     require("ninja")
-    shutil.copytree(SAMPLE, root := tmp_path / "sample", ignore=shutil.ignore_patterns("build", "odsbuild.toml"))
+    shutil.copytree(
+        SAMPLE, root := tmp_path / "sample", ignore=shutil.ignore_patterns("bazel-*", "build", "odsbuild.toml")
+    )
     run(["sh", "-c", "odsbuild init && odsbuild build && odsbuild verify"], root)
     # All but the output of its own emitter, which no scan could think of.
     known = run([mlir.tblgen, "--help"]).text

@@ -59,7 +59,7 @@ def test_graphviz_takes_the_dot_form(project, read, require):
 
 
 def test_the_picture_in_the_docs_shows_the_sample(tmp_path, mlir, ask):
-    shutil.copytree(SAMPLE, tmp_path / "sample", ignore=shutil.ignore_patterns("build"))
+    shutil.copytree(SAMPLE, tmp_path / "sample", ignore=shutil.ignore_patterns("bazel-*", "build"))
     picture = (SAMPLE.parent / "docs/sample-graph.svg").read_text()
     for node in ask(tmp_path / "sample", "graph")["nodes"]:
         assert node["folded"] or f">{node['label']}<" in picture

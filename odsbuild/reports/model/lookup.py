@@ -21,6 +21,8 @@ from odsbuild.reports.model.outputs import PlainOutput, plain_outputs, reported_
 from odsbuild.support.errors import OdsbuildError, UsageError, did_you_mean
 from odsbuild.support.files import is_within
 from odsbuild.syntax.statement import PLAIN_KINDS, Statement
+from odsbuild.trees.bazel.files import DEFAULT_CONFIG
+from odsbuild.trees.bazel.tree import BazelTree
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 _MOST_SUGGESTIONS = 5
@@ -60,6 +62,8 @@ def known_outputs(tree: BuildTree) -> list[TreeOutput]:
     tree_outputs = reported_outputs(tree)
     if not tree_outputs and not any(each.is_built for each in plain_outputs(tree, [])):
         hint = f"odsbuild learns a CMake tree's generators as they run: `odsbuild build -B {tree.path}` runs them all"
+        if isinstance(tree, BazelTree):
+            hint = f"build with --config={DEFAULT_CONFIG}, and give the gentbl rules an odsbuild_tblgen"
         raise UsageError(f"nothing has been generated in {tree.path} yet", hint=hint)
     return tree_outputs
 
