@@ -229,6 +229,7 @@ def test_clang_skips_under_layering_check_whose_errors_still_come(package, clang
 def test_a_toolchain_of_the_projects_own(package, clang):
     """Its compiler is an input, and so has another path in each sandbox."""
     package.turn_on("--own-toolchain", "--rules", "tools/odsbuild")
+    package.replace("mul.cpp", "const char *built", "// ")  # This toolchain does not redact the date.
     package.write("toolchain/BUILD", TOOLCHAIN)
     package.write("toolchain/config.bzl", TOOLCHAIN_CONFIG.replace("CLANG_PREFIX", clang.rsplit("/", 2)[0]))
     start = f'#!/bin/sh\nexec tools/odsbuild/launch-cxx.sh {package.name}/toolchain/bin/clang "$@"\n'
