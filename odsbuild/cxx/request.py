@@ -11,7 +11,7 @@ from odsbuild.cxx.compiler.toolchain import identify
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.store.history import CompileHistory, StoredCompile
-from odsbuild.cxx.store.places import Place
+from odsbuild.cxx.store.places import BuildPlace
 from odsbuild.cxx.store.state import SourceDirectory, StateDirectory
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.sandbox import lasting_path
@@ -85,14 +85,14 @@ class CompileRequest:
             "directory": digest_fields(lasting_path(), _logical_directory(), state.directory),
         }
         self.history: Final = CompileHistory(cache, list(map(str, self.key_parts.values())), self.anywhere)
-        self._place: Place | None = None
+        self._place: BuildPlace | None = None
 
     @property
-    def place(self) -> Place:
-        self._place = self._place or Place.of(self.state.root, _logical_directory(), self.whole_source)
+    def place(self) -> BuildPlace:
+        self._place = self._place or BuildPlace.of(self.state.root, _logical_directory(), self.whole_source)
         return self._place
 
-    def anywhere(self) -> tuple[Place, str]:
+    def anywhere(self) -> tuple[BuildPlace, str]:
         """Its place, and the key that the command has in any place."""
         command, toolchain, place = self.command, self.toolchain, self.place
         words = [*command.module_arguments, *command.arguments, command.output, *toolchain.wrapper_flags]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.inputs.search_places import SearchPlaces
 from odsbuild.cxx.slicing.declarations import VERSION
-from odsbuild.cxx.store.places import Place
+from odsbuild.cxx.store.places import BuildPlace
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields, digest_file
@@ -130,7 +130,7 @@ class CompileHistory:
     """
 
     def __init__(
-        self, cache: Cache, key_parts: list[str], anywhere: Callable[[], tuple[Place, str]] | None = None
+        self, cache: Cache, key_parts: list[str], anywhere: Callable[[], tuple[BuildPlace, str]] | None = None
     ) -> None:
         self._cache = cache
         self._key = digest_fields(VERSION, *key_parts)
@@ -143,7 +143,11 @@ class CompileHistory:
         if self._anywhere:
             place, key = self._anywhere()
             for source, blob, *roots in self._entries(key):
-                if source == source_digest and blob not in own and (stored := self._move(blob, Place(roots), place)):
+                if (
+                    source == source_digest
+                    and blob not in own
+                    and (stored := self._move(blob, BuildPlace(roots), place))
+                ):
                     yield stored
 
     def put_first(self, source_digest: str, blob: str) -> None:
@@ -160,7 +164,7 @@ class CompileHistory:
             self._cache.put(_HISTORY_KIND, key, document)
         return is_new
 
-    def _move(self, blob: str, old: Place, new: Place) -> StoredCompile | None:
+    def _move(self, blob: str, old: BuildPlace, new: BuildPlace) -> StoredCompile | None:
         """A compile of the old place as the new one would have stored it, unless it is bound to the old."""
         if (data := self._cache.get_blob(blob)) is None:
             return None

@@ -13,19 +13,19 @@ from odsbuild.support.sandbox import lasting_path
 _ENDINGS = (b"/", b'"', b'\\"', b"=", b":")
 
 
-class Place:
+class BuildPlace:
     """The `roots` of a build: its tree and its project, each as it is spelled and as it really is."""
 
     def __init__(self, roots: list[str]) -> None:
         self.roots = roots
 
     @staticmethod
-    def of(tree: str, logical_directory: str, source: str) -> Place:
+    def of(tree: str, logical_directory: str, source: str) -> BuildPlace:
         """That of a compile in the real `tree`, whose working directory also goes by that other name."""
         spelled_tree = os.path.normpath(os.path.join(logical_directory, os.path.relpath(tree)))
         spelled_tree = spelled_tree if os.path.realpath(spelled_tree) == tree else tree
         project = project_root(os.path.normpath(os.path.join(logical_directory, source)), spelled_tree)
-        return Place([spelled_tree, lasting_path(tree), project, lasting_path(os.path.realpath(project))])
+        return BuildPlace([spelled_tree, lasting_path(tree), project, lasting_path(os.path.realpath(project))])
 
     def key_of(self, words: list[str]) -> str:
         """A text that is the same for those words as for their like in another place."""
@@ -35,16 +35,16 @@ class Place:
         rests = [root[len(above) :] for above in mapped for root in self.roots if root.startswith(above)]
         return self._with_tokens(quickjson.dumps([pattern, *words])).decode("ascii") + str(rests)
 
-    def moved(self, document: bytes, other: Place) -> bytes:
+    def moved(self, document: bytes, other: BuildPlace) -> bytes:
         """A JSON text with the paths of this place turned into the other's."""
         document = self._with_tokens(document)
         for token, spelling in other._spellings():
             document = document.replace(token, spelling)
         return document
 
-    def moved_messages(self, printed: str, other: Place) -> str:
+    def moved_messages(self, printed: str, other: BuildPlace) -> str:
         """The same for what a compiler printed, which is held as Latin-1."""
-        old, new = (Place([os.fsencode(root).decode("latin-1") for root in each.roots]) for each in (self, other))
+        old, new = (BuildPlace([os.fsencode(root).decode("latin-1") for root in each.roots]) for each in (self, other))
         return str(quickjson.loads(old.moved(quickjson.dumps(printed), new)))
 
     def holding(self, path: str) -> list[str]:
