@@ -33,7 +33,7 @@ from pathlib import Path
 
 from benchmarks import plain_compile
 from benchmarks.history import borrow, commits_of, git, require_programs, top_of
-from benchmarks.workload import ODSBUILD, measure
+from benchmarks.workload import ODSBUILD, logged_steps, measure
 from odsbuild.cxx.objects.comparison import differ_only_in_order
 from odsbuild.cxx.store.state import StateDirectory
 from odsbuild.support.files import write_atomically
@@ -191,16 +191,9 @@ class Trees:
 
     def _run_ninja(self, tree: Path) -> tuple[float, dict[str, float]]:
         """Its CPU time, and the seconds of each step that it ran."""
-        earlier = _logged_steps(tree)
+        earlier = logged_steps(tree)
         cpu_seconds = measure(["ninja", f"-j{self._jobs}", *self._settings.targets], cwd=tree).cpu_seconds
-        return cpu_seconds, {name: (end - start) / 1000 for start, end, name in _logged_steps(tree) - earlier}
-
-
-def _logged_steps(tree: Path) -> set[tuple[int, int, str]]:
-    """Ninja and CMake rewrite the log, so new entries need not be at its end."""
-    log = tree / ".ninja_log"
-    rows = [line.split("\t") for line in log.read_text().splitlines()] if log.exists() else []
-    return {(int(row[0]), int(row[1]), row[3]) for row in rows if len(row) == 5}
+        return cpu_seconds, {name: (end - start) / 1000 for start, end, name in logged_steps(tree) - earlier}
 
 
 def _claim(work: Path, settings: Settings) -> None:

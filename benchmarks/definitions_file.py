@@ -13,16 +13,14 @@ import argparse
 import compileall
 import json
 import os
-import resource
 import shutil
 import subprocess
-import sys
 import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from string import Template
 
-from benchmarks.workload import ODSBUILD, measure
+from benchmarks.workload import ODSBUILD, logged_steps, measure
 from odsbuild.backends.mlir import Mlir, find_mlir
 from odsbuild.cache.store import Cache
 from odsbuild.support.resources import PACKAGE_DIR
@@ -36,7 +34,6 @@ list(APPEND CMAKE_MODULE_PATH "${MLIR_CMAKE_DIR}" "${LLVM_CMAKE_DIR}")
 include(TableGen)
 include(AddLLVM)
 include(AddMLIR)
-set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "\\"${PYTHON}\\" -IS \\"${CMAKE_SOURCE_DIR}/time_step.py\\"")
 include_directories("${CMAKE_BINARY_DIR}" ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 set(LLVM_TARGET_DEFINITIONS Big.td)
 mlir_tablegen(Dialect.h.inc -gen-dialect-decls)
@@ -48,14 +45,6 @@ add_library(Big OBJECT Ops.cpp)
 add_dependencies(Big BigIncGen)
 add_executable(big-opt main.cpp)
 target_link_libraries(big-opt Big MLIR LLVM)
-"""
-
-_TIME_STEP = """\
-import os, sys
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-with open("steps.log", "a") as log:
-    print(usage.ru_utime + usage.ru_stime, file=log)
-sys.exit(status != 0)
 """
 
 _DIALECT = """\
@@ -191,7 +180,7 @@ def lay_out(root: Path, count: int) -> None:
             _OP.substitute(index=index, traits=traits, arguments=arguments, results=results, syntax=syntax, more=more)
         )
         code.append(Template(hand_written).substitute(index=index))
-    files = {"CMakeLists.txt": _CMAKE_LISTS, "time_step.py": _TIME_STEP, "Big.h": _HEADER, "main.cpp": _MAIN}
+    files = {"CMakeLists.txt": _CMAKE_LISTS, "Big.h": _HEADER, "main.cpp": _MAIN}
     files |= {"Big.td": _DIALECT + "".join(ops), "Ops.cpp": _SOURCE.substitute(code="".join(code))}
     root.mkdir(parents=True)
     for name, text in files.items():
@@ -199,15 +188,13 @@ def lay_out(root: Path, count: int) -> None:
 
 
 def _build(tree: Path) -> tuple[float, float]:
-    """The CPU time up to the object, and that of the longest compile step."""
-    (tree / "steps.log").unlink(missing_ok=True)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    measure(["ninja", "-j1", "Big"], cwd=tree)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    """The CPU time up to the object, and the time of the longest step on the clock."""
+    earlier = logged_steps(tree)
+    cpu_seconds = measure(["ninja", "-j1", "Big"], cwd=tree).cpu_seconds
+    longest = max(end - start for start, end, _ in logged_steps(tree) - earlier) / 1000
     if "no work to do" not in measure(["ninja", "Big"], cwd=tree).printed:
         raise SystemExit(f"a second build of {tree} had work to do")
-    longest = max(map(float, (tree / "steps.log").read_text().split()))
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, longest
+    return cpu_seconds, longest
 
 
 def _answer_of_tool(tree: Path, text: str) -> str:
@@ -235,7 +222,7 @@ def scenarios(root: Path, mlir: Mlir, compiler: str, count: int) -> dict[str, Co
     source = root / "source"
     lay_out(source, count)
     module = subprocess.check_output([ODSBUILD, "cmake-file", "--fast"], text=True).strip()
-    configure = ["cmake", "-GNinja", f"-DMLIR_DIR={mlir.library_dir}/cmake/mlir", f"-DPYTHON={sys.executable}"]
+    configure = ["cmake", "-GNinja", f"-DMLIR_DIR={mlir.library_dir}/cmake/mlir"]
     configure += [f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_CXX_FLAGS=-O0", "-Ssource"]
     measure([*configure, "-Bplain"], [*configure, "-Bodsbuild", f"-DCMAKE_PROJECT_INCLUDE={module}"], cwd=root)
     results = {}

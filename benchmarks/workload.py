@@ -136,6 +136,13 @@ def measure(*commands: list[str], cwd: Path) -> Measurement:
     return Measurement(time.perf_counter() - started, cpu_seconds, peak / 1024, printed)
 
 
+def logged_steps(tree: Path) -> set[tuple[int, int, str]]:
+    """The start, the end and the output of each. Ninja and CMake rewrite the log, so new ones need not be last."""
+    log = tree / ".ninja_log"
+    rows = [line.split("\t") for line in log.read_text().splitlines()] if log.exists() else []
+    return {(int(row[0]), int(row[1]), row[3]) for row in rows if len(row) == 5}
+
+
 def differing_outputs(root: Path) -> list[Path]:
     """The baseline's outputs that odsbuild's do not equal."""
     outputs = [path.relative_to(root / "plain") for path in (root / "plain").rglob("*.inc")]

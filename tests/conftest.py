@@ -23,6 +23,7 @@ def pytest_configure():
     """`nohup` and a shell's `&` ignore these signals for all children, and the tests of Ctrl-C need them."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_report_header():

@@ -43,7 +43,9 @@ class BaseChooser:
         self._own = set(filter(applicant.is_own, headers))
         # A generated header is light because most of it is sliced away, but a base must compile it all. An outside base
         # lasts long enough to make up for that.
-        whole = {path for path in headers if self._own and path.endswith(".h.inc")}
+        # For the pieces of a split file, the base takes the place of checks that cost as much.
+        is_dear = self._own and applicant.request.among == applicant.request.command.source
+        whole = {path for path in headers if is_dear and path.endswith(".h.inc")}
         self._costs = {path: weight * (LIGHTNESS if path in whole else 1) for path, weight in self._weights.items()}
         self._room = room
         self.lacks_room = room < sum(self._weights.values())

@@ -160,7 +160,7 @@ class BaseSearch:
             return set()
         # The edit of an op must not wait for a base that only later builds would gain from.
         if best and present and (sources := self._files_to_come()) is not None:
-            files = self.shelf.tally.bits_of(set(map(name_of_source, sources)))
+            files = self.shelf.tally.bits_of(set(map(name_of_source, sources)) - {applicant.name})
             return best if chooser.pays_within(best, files, present) else set()
         return best
 

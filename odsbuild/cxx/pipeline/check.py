@@ -52,16 +52,20 @@ class Checker:
                     return False
         return True
 
-    def objections(self, edit: Edit, stored: StoredCompile) -> list[StoredReason]:
-        """Why the changes that the file does not use may matter to it all the same."""
+    def changed_visits(self, edit: Edit) -> list[int]:
+        """Those of which the compiler may now say something else."""
         visits = self._unit.visits
-        changed = [
+        return [
             number
             for number, earlier in edit.changed.items()
             if number and visits[number].fact
             if self._minds_comments or visits[number].fact != edit.old.visits[earlier].fact
         ]
-        for number in self._outermost_first([*changed, *edit.affected]):
+
+    def objections(self, edit: Edit, stored: StoredCompile) -> list[StoredReason]:
+        """Why the changes that the file does not use may matter to it all the same."""
+        visits = self._unit.visits
+        for number in self._outermost_first([*self.changed_visits(edit), *edit.affected]):
             passed = [(context, check) for context, check in self._passed if self._place_in(check, number)]
             if all(self._doubt(edit, number, *pair) for pair in passed) and (why := self._check(edit, number, stored)):
                 return [("unused_change_matters", visits[number].path, why)]

@@ -53,7 +53,7 @@ class HeaderContext:
             tokens = b" ".join(unit.store.text(unit.visits[0].text).split(b"\n")[:source_line]).split()
         else:
             self._text = os.fsencode(f"#include {visit.spelling}\n") if visit.spelling else b""
-            tokens = [self._text]
+            tokens = self._text.split()[:1]  # The fact tells which header it is, however its name is spelled.
         beside = includer[: includer.rfind("/") + 1] + visit.spelling[1:-1]
         if source_line or (visit.spelling.startswith('"') and os.path.normpath(beside) == os.path.normpath(visit.path)):
             self._arguments[:0] = ["-iquote", os.path.dirname(includer) or "."]

@@ -82,7 +82,7 @@ def _check(view: CompileView, edit: Edit, stored: StoredCompile) -> list[StoredR
     if not (are_sliced(edit.affected) and edit.keeps_names()):
         return checker.objections(edit, stored)
     # The slices are as they were, so this is all that a compile would find out.
-    refused = (number for number in changed if not checker.accepts([number]))
+    refused = (number for number in checker.changed_visits(edit) if not checker.accepts([number]))
     return [("unused_change_matters", unit.visits[number].path, "the compiler refuses it") for number in refused]
 
 

@@ -120,7 +120,7 @@ def test_the_steps_follow_a_change_of_flags_and_no_other_run_of_cmake(toy):
     run(["ninja", "ops"], configure(toy, "tree", "", FAST))
     assert "ompiling" not in run(["ninja", "ops"], configure(toy, "tree", "", FAST)).text
     before = compiles()
-    run(["ninja", *step_targets(tree)], configure(toy, "tree", "target_compile_options(ops PRIVATE -O1)", FAST))
+    run(["ninja", *step_targets(tree)], configure(toy, "tree", "target_compile_options(ops PRIVATE -fwrapv)", FAST))
     assert compiles() - before == 6
     assert "no work to do" not in run(["ninja", "ops"], tree).text
     assert compiles() - before == 6
