@@ -62,8 +62,8 @@ class NinjaLog:
     def origin_between(self, started: float, until: float, ends: Mapping[str, float]) -> float:
         """The origin of the run that began between those times, or 0. `ends` are those known, by the output's path."""
         # A step's time is between its start and its end, which bounds when its run began.
-        seen = self._seen(ends).items()
-        bounds = [time - entry.end for entry, time in seen if time >= started and time - entry.start <= until]
+        seen = ((entry, time) for entry, time in self._seen(ends).items() if time >= started)
+        bounds = [time - entry.end for entry, time in seen if started - SLACK_SECONDS <= time - entry.start <= until]
         last = self._last_origin(self._entries)
         return max([*bounds, *([last] if started - SLACK_SECONDS <= last <= until else [])], default=0.0)
 
