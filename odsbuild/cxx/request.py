@@ -96,9 +96,8 @@ class CompileRequest:
         """Its place, and the key that the command has in any place."""
         command, toolchain, place = self.command, self.toolchain, self.place
         words = [*command.module_arguments, *command.arguments, command.output, *toolchain.wrapper_flags]
-        words += ["--", *toolchain.environment, lasting_path(), _logical_directory(), self.state.directory]
-        # With a base directory, ccache spells the project's paths from here.
-        words += [os.path.relpath(place.roots[-1])] * command.is_cached
+        words += ["--", *map(_seen_from_here, toolchain.environment)]
+        words += [lasting_path(), _logical_directory(), self.state.directory]
         return place, digest_fields(VERSION, toolchain.identity, place.key_of(words))
 
     def last_compile(self) -> StoredCompile | None:
@@ -109,6 +108,12 @@ class CompileRequest:
     def claim_parts(self, parts: dict[str, bytes]) -> None:
         """Write these parts, and keep them from being swept while the object refers to them."""
         self.state.parts.claim(self.state.name_of(self.command.output), parts)
+
+
+def _seen_from_here(setting: str) -> str:
+    """ccache's base directory is often above both roots. What counts is how far up it is."""
+    name, _, value = setting.partition("=")
+    return f"{name}={os.path.relpath(value)}" if name == "CCACHE_BASEDIR" and value else setting
 
 
 def _logical_directory() -> str:

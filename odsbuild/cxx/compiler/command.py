@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.compiler.chain import CACHES, CXX_SUFFIXES, program_length, without_carriers
+from odsbuild.cxx.compiler.chain import CXX_SUFFIXES, program_length, without_carriers
 from odsbuild.cxx.compiler.response_files import expand
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.support.depfile import escape
@@ -114,11 +114,6 @@ class CompileCommand:
         """Whether nothing was asked for that puts source locations in the object."""
         records_locations = any(flag.startswith(("-fsanitize=", "-flto")) for flag in self.arguments)
         return self.defines_ndebug and not has_debug_information(self.arguments) and not records_locations
-
-    @property
-    def is_cached(self) -> bool:
-        """Whether a compiler cache stands before the compiler."""
-        return not CACHES.isdisjoint(map(os.path.basename, self.program))
 
     @property
     def warning_flags(self) -> list[str]:

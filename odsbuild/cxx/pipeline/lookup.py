@@ -48,6 +48,9 @@ def look_up(view: CompileView) -> tuple[Hit | None, list[StoredReason]]:
     edited: tuple[StoredCompile, list[str]] | None = None
     hit, reasons = None, None
     for stored in request.history.compiles(source_digest):
+        # ccache may have spelled another place's paths from its tree, and from here they can lead to other files.
+        if disk.identity(request.command.source) not in map(disk.identity, stored.inputs):
+            continue
         changed = stored.changed_inputs(disk)
         is_allowed = stored.is_exact or (request.mode.precompiles if stored.base else not request.mode.is_exact)
         if not is_allowed or not stored.tracked.keys() >= set(changed) or next(stored.other_changes(disk), None):

@@ -19,7 +19,7 @@ from odsbuild.cxx.store.parts import write_in_place
 from odsbuild.cxx.text.lexer import NotUnderstoodError, directive_spans
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, macro_lines, quoted_path
-from odsbuild.cxx.text.words import words
+from odsbuild.cxx.text.words import KEYWORDS, words
 from odsbuild.support.hashing import digest_fields
 
 _STEM = "odsbuild-revised"
@@ -72,7 +72,7 @@ def _revise(view: CompileView, earlier: StoredCompile, content: bytes, includes:
 
 def _may_reach(view: CompileView, earlier: StoredCompile, names: set[str]) -> bool:
     """Whether it can matter to the declarations that a file uses if it has these names or not."""
-    names = {name for name in names if not name[0].isdigit()}
+    names = {name for name in names - KEYWORDS if not name[0].isdigit()}
     if len(names) > _MOST_NAMES or not names.isdisjoint(CALLER_LOCATIONS):
         return True
     text = b" ".join(view.disk.read(path) or b"" for path in (earlier.tracked if names else ()))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
-from odsbuild.cxx.text.shapes import KEYWORDS, without_member_names
-from odsbuild.cxx.text.words import words
+from odsbuild.cxx.text.shapes import without_member_names
+from odsbuild.cxx.text.words import KEYWORDS, words
 
 # The location in a call that only reports it. It is in the object only if the file's name is too.
 _FILE = r"(?:__odsbuild_file__|\x02++|__builtin_FILE\s*+\(\s*+\))"

@@ -16,7 +16,7 @@ from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namespace_of
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
 from odsbuild.cxx.text.shapes import DeclarationShape
-from odsbuild.cxx.text.words import is_generated, words
+from odsbuild.cxx.text.words import KEYWORDS, is_generated, words
 from odsbuild.support.hashing import digest, digest_fields
 
 # Without it, two tokens would be one.
@@ -361,7 +361,7 @@ def _parameter_names(shape: DeclarationShape) -> list[tuple[int, int]]:
         before = shape.parameters[: found.start(2)]
         # In template arguments or a default value, `a * b` may be a product.
         is_outermost = before.count("<") == before.count(">") and "=" not in before
-        is_name = is_outermost and found[1] not in _NOT_WHOLE_TYPES and found[2] not in shapes.KEYWORDS
+        is_name = is_outermost and found[1] not in _NOT_WHOLE_TYPES and found[2] not in KEYWORDS
         if is_name and not found[2].startswith("_") and named.count(found[2]) == 1:
             spans.append((opening + found.start(2), opening + found.end(2)))
     return spans

@@ -7,7 +7,7 @@ import re
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD, TYPE_ID_MACRO
 from odsbuild.cxx.text.shapes import DeclarationShape, outside_brackets
-from odsbuild.cxx.text.words import words
+from odsbuild.cxx.text.words import KEYWORDS, words
 
 # Stands among a file's names if it has a class that converts to any type, and so to an enum that it does not name.
 ANY_CONVERSION = "operator*any"
@@ -39,7 +39,7 @@ _SURE_PARAMETER = re.compile(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\
 _VALUE = re.compile(r"\b\d|[\x02(.]")
 # The result types of the prototypes that tblgen writes.
 _PROTOTYPE_RESULT = re.compile(r"(?:::)?(?:std::(?:optional|unique_ptr|string)|llvm::StringRef)\b")
-_TYPE_KEYWORDS = shapes.KEYWORDS - {"sizeof", "nullptr", "noexcept"}
+_TYPE_KEYWORDS = KEYWORDS - {"sizeof", "nullptr", "noexcept"}
 
 
 class Need:
@@ -167,7 +167,7 @@ def _is_constant(shape: DeclarationShape) -> bool:
     if shape.is_template or "typedef" in shape.specifiers:
         return True
     values = words(shape.code[shape.head.position - shape.start :]) - {"true", "false", "nullptr"}
-    is_literal = all(value[0].isdigit() for value in values) and words(shape.head.flat) - shape.names <= shapes.KEYWORDS
+    is_literal = all(value[0].isdigit() for value in values) and words(shape.head.flat) - shape.names <= KEYWORDS
     is_constant = "constexpr" in shape.specifiers or (is_literal and "const" in words(shape.head.flat.split("*")[-1]))
     return is_constant and not shape.owner and "extern" not in shape.specifiers
 

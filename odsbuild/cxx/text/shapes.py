@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from odsbuild.cxx.text.outline import ANONYMOUS, DeclarationSpan, UnbalancedError, closing
-from odsbuild.cxx.text.words import words
+from odsbuild.cxx.text.words import KEYWORDS, words
 
 FUNCTION, PROTOTYPE, VARIABLE, TYPE = "function", "prototype", "variable", "type"
 # A name for something that is defined elsewhere.
@@ -19,11 +19,6 @@ INERT = "inert"
 UNKNOWN = "unknown"
 OPERATOR = "operator"
 
-KEYWORDS = words(
-    "auto bool char char8_t char16_t char32_t class const consteval constexpr constinit decltype double enum explicit "
-    "extern final float friend inline int long mutable noexcept nullptr public private protected return short signed "
-    "sizeof static struct template thread_local typedef typename union unsigned using virtual void volatile wchar_t"
-)
 _NAME = re.compile(r"(?<![\w~])(?:(\w+)\s*(?:<>)?\s*::\s*)?(operator\b.*|~?\s*\w+)\s*(<>)?\s*\Z", re.DOTALL)
 _TEMPLATES = re.compile(r"(?:\s*(?:template\s*<>|__extension__\b))*\s*")
 _SPECIALISATION = re.compile(r"template\s*<\s*>")

@@ -15,6 +15,13 @@ def words(text: bytes | str) -> set[str]:
     return set(data.translate(_BLANK_OTHER_BYTES).decode("ascii").split())
 
 
+KEYWORDS = words(
+    "auto bool char char8_t char16_t char32_t class const consteval constexpr constinit decltype double enum explicit "
+    "extern final float friend inline int long mutable noexcept nullptr public private protected return short signed "
+    "sizeof static struct template thread_local typedef typename union unsigned using virtual void volatile wchar_t"
+)
+
+
 def file_name(text: str) -> str:
     """A name that is safe in a path and in an #include line, whatever the text."""
     safe = text.encode("ascii", "replace").translate(_SAFE_IN_NAMES).decode("ascii")
