@@ -158,6 +158,7 @@ want_demo_tools() {
 want_test_tools() {
   has_llvm_tool FileCheck || want llvm-$LLVM-tools llvm-tools=$LLVM llvm@$LLVM
   has_llvm_tool clang++ || want clang-$LLVM clangxx=$LLVM llvm@$LLVM
+  has ld.lld || want lld lld lld
   has g++ || want g++ cxx-compiler gcc
   has dot || want graphviz graphviz graphviz
   has chromium || want chromium '' chromium

@@ -81,7 +81,14 @@ class NinjaLog:
     def steps(self, origin: float, started: float, ends: Mapping[str, float]) -> list[LoggedStep]:
         """Those of the run with that origin, which did nothing before `started`."""
         entries, seen, floor = self._entries, self._seen(ends), max(started, origin - SLACK_SECONDS)
-        inside = [at for at, entry in enumerate(entries) if floor <= seen[entry] <= origin + entry.end + SLACK_SECONDS]
+        inside = [
+            at
+            for at, entry in enumerate(entries)
+            if floor <= seen[entry] <= origin + entry.end + SLACK_SECONDS
+            # Only a step that left its output alone has a stamp from before its start, which is an input's.
+            if seen[entry] >= origin + entry.start - SLACK_SECONDS
+            or time_of(path_of(self._tree, entry.output)) < entry.stamp
+        ]
         if not inside:
             return []
         # Unless the log is shuffled, the lines between those are the steps that left their outputs alone.
