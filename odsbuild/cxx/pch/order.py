@@ -1,7 +1,8 @@
 """Whether the project's own code means the same when a base puts some of its headers first.
 
 Two texts may change places if neither declares anything that the other could find. Both compile in either order, so
-only a name that has two meanings can do harm: an overload, a specialisation, or a name that hides another.
+only a name that has two meanings can do harm: an overload, a specialisation, a name that hides another, or a class that
+is incomplete in one order.
 """
 
 from __future__ import annotations
@@ -30,6 +31,8 @@ class _Text:
     def __init__(self, declarations: list[tuple[Declaration, str]]) -> None:
         self.declarations = declarations
         self.uses = set(" ".join(each.uses for each, _ in declarations).split())
+        code = (each for each, _ in declarations if each.role != roles.FORWARD and not each.flags & roles.IS_PROTOTYPE)
+        self.uses_in_code = set(" ".join(each.uses for each in code).split())
         self.types = {each.name for each, _ in declarations if each.role == roles.TYPE and not _is_special(each)}
         # Only a function has names outside a body.
         emitted = (each for each, _ in declarations if each.flags & roles.MAY_BE_EMITTED and each.triggers is None)
@@ -96,13 +99,15 @@ class OrderTest:
                 return each
             if _is_special(each) or each.role == roles.FUNCTION:
                 may_apply = foreign.isdisjoint(each.operands.split())
-                if may_apply and (_is_special(each) or self._is_called(each, namespace, other)):
+                if may_apply and (_is_special(each) or self._is_called(each, namespace, other, foreign)):
                     return each
             elif any(self._is_hiding(name, namespace, other) for name in other.uses & _names_of(each)):
                 return each
+            elif each.role == roles.TYPE and self._is_used_incomplete(each.name, namespace, other):
+                return each
         return None
 
-    def _is_called(self, function: Declaration, namespace: str, other: _Text) -> bool:
+    def _is_called(self, function: Declaration, namespace: str, other: _Text, foreign: set[str]) -> bool:
         name = function.name
         # To declare a function is not to call it.
         scopes = [
@@ -110,13 +115,20 @@ class OrderTest:
             for user, scope in (other.declarations if name in other.uses else ())
             if name in user.free_names() and not (user.flags & roles.IS_PROTOTYPE and user.name == name)
         ]
-        # A call also looks in the namespaces of its arguments, and a template takes any.
-        operands = (self._homes.get(operand, ()) for operand in function.operands.split() if operand != name)
-        return bool(scopes) and (
-            any(self._is_visible(namespace, scope) for scope in scopes)
-            or any(namespace in homes for homes in operands)
-            or (bool(function.flags & roles.IS_TEMPLATE) and namespace.rpartition("::")[2] in other.uses)
-        )
+        # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
+        return any(self._is_visible(namespace, scope) or not self._types_in(namespace) <= foreign for scope in scopes)
+
+    def _is_used_incomplete(self, name: str, namespace: str, other: _Text) -> bool:
+        """Whether the other text's code may have a pointer or a reference to that class, ahead of its definition."""
+        if (name, namespace) not in self._declared_ahead:
+            return False
+        return any(name in each.uses.split() for each, _ in self._declarations if each.name in other.uses_in_code)
+
+    def _types_in(self, namespace: str) -> set[str]:
+        """The names of its types. Any name of a library's may be one."""
+        own = (each for each, home in self._declarations if home == namespace)
+        named = {each.name for each in own if each.role in (roles.TYPE, roles.FORWARD) and not _is_special(each)}
+        return named | {name for name, home in self._library_names if home == namespace}
 
     def _is_hiding(self, name: str, namespace: str, other: _Text) -> bool:
         users = (scope for user, scope in other.declarations if f" {name} " in f" {user.uses} ")
@@ -125,6 +137,24 @@ class OrderTest:
     def _is_visible(self, namespace: str, scope: str) -> bool:
         is_around = not namespace or f"{scope}::".startswith(f"{namespace}::")
         return is_around or namespace.rpartition("::")[2] in self._opened
+
+    @cached_property
+    def _declarations(self) -> list[tuple[Declaration, str]]:
+        return [pair for number in self._ranks for pair in self._text(number).declarations]
+
+    @cached_property
+    def _library_names(self) -> list[tuple[str, str]]:
+        """Each with its namespace."""
+        full_names = set(" ".join(row[2] for _, row in self._unit.library_rows()).split())
+        return [(name, namespace) for namespace, _, name in (each.rpartition("::") for each in full_names)]
+
+    @cached_property
+    def _declared_ahead(self) -> set[tuple[str, str]]:
+        """The classes that a file declares and does not define, each with its namespace."""
+        pairs = ((text, *pair) for text in map(self._text, self._ranks) for pair in text.declarations)
+        return {
+            (one.name, home) for text, one, home in pairs if one.role == roles.FORWARD and one.name not in text.types
+        }
 
     @cached_property
     def _opened(self) -> set[str]:
@@ -136,10 +166,9 @@ class OrderTest:
     def _homes(self) -> dict[str, set[str]]:
         """For each name, the namespaces that declare it."""
         homes: dict[str, set[str]] = {}
-        for full_name in set(" ".join(row[2] for _, row in self._unit.library_rows()).split()):
-            namespace, _, name = full_name.rpartition("::")
+        for name, namespace in self._library_names:
             homes.setdefault(name, set()).add(namespace)
-        for each, namespace in (pair for number in self._ranks for pair in self._text(number).declarations):
+        for each, namespace in self._declarations:
             for name in () if each.role == roles.MEMBER or _is_special(each) else _names_of(each):
                 homes.setdefault(name, set()).add(namespace)
         return homes
