@@ -15,6 +15,10 @@ from odsbuild.support.process import run
 
 # What makes the preprocessor give the output that `text/preprocessed.py` reads.
 PREPROCESS = ["-E", "-dD", "-dI"]
+# What makes Clang look for unused private fields, and nothing else.
+FIND_UNUSED_FIELDS = ["-fsyntax-only", "-Wno-everything", "-Wunused-private-field"]
+# The pieces of a split file get these, which only lay out the object.
+LAYOUT_FLAGS = ("-ffunction-sections", "-fdata-sections", "-fmerge-constants", "-fno-addrsig")
 
 _DEPFILE_TARGET = "object"
 # A check compares what the language makes of a header, so these are turned off in it.
@@ -26,6 +30,7 @@ _CONSTANT_LOCATIONS = [
 # LLVM's CMake modules give these to every project, and to its own build, so its generated headers have passed them.
 _FATAL_IN_LLVM_TOO = ("-Werror=date-time", "-Werror=unguarded-availability-new")
 _WARNINGS_OF_COMMENTS = ("documentation", "everything", "trailing-whitespace", "leading-whitespace")
+_WARNINGS_OF_FIELDS = ("everything", "all", "most", "unused", "unused-private-field")
 # These record every macro, or the text itself.
 _RECORDS_TEXT = ("-g3", "-ggdb3", "-fdebug-macro", "-gembed-source")
 # The warnings of what nothing uses, the further ones that Clang has, and the flags that may make errors of them.
@@ -80,6 +85,9 @@ class Compiler:
         self.forgets_precompiled_pragmas = self.forgets_precompiled_undefs = self._is_gcc
         # And Clang no longer says that two -D options clash.
         self.forgets_clashing_macros = not self._is_gcc
+        # Nor does it warn of a precompiled class's unused field, or of a macro that a precompiled pragma deprecates.
+        self.forgets_macro_pragmas = not self._is_gcc
+        self.forgets_unused_fields = not self._is_gcc and any(name in _WARNINGS_OF_FIELDS for name in warnings)
         # Whether a static function that is never defined gets the symbol of an external one.
         self.exports_undefined_statics = self._is_gcc
         # GCC cannot read one precompiled header while it makes another.

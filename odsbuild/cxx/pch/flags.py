@@ -6,9 +6,11 @@ import os
 import re
 
 from odsbuild.cxx.compiler.command import DIRECTORY_OPTIONS, with_values
+from odsbuild.cxx.compiler.driver import LAYOUT_FLAGS
 from odsbuild.cxx.inputs.origins import OWN, STANDARD, HeaderOrigins
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.text.preprocessed import Preprocessed
+from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.sandbox import lasting_path
 
@@ -30,11 +32,7 @@ _KIND = "macros"
 # Part of every key. Raise it when a base or a tally would be made or read differently.
 _VERSION = "1"
 
-_OPTIONS_OF_ONE_FILE = (
-    *(*DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x", "-frandom-seed="),
-    # The pieces of a split file get these, which only lay out the object.
-    *("-ffunction-sections", "-fdata-sections", "-fmerge-constants", "-fno-addrsig"),
-)
+_OPTIONS_OF_ONE_FILE = (*DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x", "-frandom-seed=", *LAYOUT_FLAGS)
 _PATH_VARIABLES = {"CPATH": "-I", "CPLUS_INCLUDE_PATH": "-isystem"}
 # Byte for byte, LLVM's and MLIR's hand-written headers take about this many times as long as the standard library,
 # and as a generated header, most of which is sliced away.
@@ -68,7 +66,7 @@ class BaseFlags:
         is_relative = not all(map(os.path.isabs, [*self.outside_directories[1::2], *toolchain.system_directories]))
         place = [lasting_path() if is_relative else "", *map(lasting_path, self.origins.llvm_directories)]
         self.family = digest_fields(_VERSION, toolchain.identity, *place, "--", *self.shared)
-        self._cache = request.cache
+        self._cache, self._compiler = request.cache, request.compiler
         self.group = ""
         self.shared_macros: list[str] = []
         self.find_group()
@@ -78,6 +76,16 @@ class BaseFlags:
         """Whether two -D options give one macro different values, of which the compiler warns in every file."""
         definitions = {flag for flag in self.macros if flag.startswith("-D")}
         return len(set(map(macro_named_by, definitions))) < len(definitions)
+
+    def run_alone(self) -> Finished:
+        """What the compiler says of these flags and an empty file."""
+        key = digest_fields(self.family, "alone", *self.macros)
+        if stored := self._cache.get(_KIND, key):
+            return Finished(0, b"", stored["messages"].encode("latin-1"))
+        finished = self._compiler.check([*self.shared, *self.macros, "-x", "c++", os.devnull])
+        if not finished.status:
+            self._cache.put(_KIND, key, {"messages": finished.stderr.decode("latin-1")})
+        return finished
 
     def find_group(self) -> None:
         """Set `group` and `shared_macros`, by what is known so far of the macros that outside headers mention."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.compiler.diagnostics import COMMAND_LINE, Messages, first_error_line
-from odsbuild.cxx.compiler.driver import PREPROCESS
+from odsbuild.cxx.compiler.driver import FIND_UNUSED_FIELDS, PREPROCESS
 from odsbuild.cxx.inputs.origins import STANDARD
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.pch.copies import copies_for, renaming_options
 from odsbuild.cxx.pch.fit import END_OF_MACROS
+from odsbuild.cxx.pch.lost_warnings import LostWarnings
 from odsbuild.cxx.pch.order import own_code_in_order
 from odsbuild.cxx.pch.scopes import ScopeTracker
 from odsbuild.cxx.pch.tally import MakingLock
@@ -41,7 +42,10 @@ class BaseMaker:
         self._cache = cache = applicant.request.cache
         self._headers = headers
         self._parent = parent
+        self._loading = self._compiler.flags_to_load(*parent.files) if parent else []
         self._lock = lock
+        # Whether it may hold the whole of a class with an unused private field.
+        self._has_finished_class = False
         own = set(filter(applicant.is_own, headers))
         self._is_of_project = bool(own)
         # The headers to do without, if the base fails and nothing says why.
@@ -67,6 +71,10 @@ class BaseMaker:
         preprocessed = Preprocessed(self._run(self._stem, PREPROCESS).stdout)
         paths = list(preprocessed.by_path)[1:]
         pragmas = self._check(preprocessed)
+        lost = LostWarnings(applicant, preprocessed, parent)
+        if lost.marking:
+            raise MisfitError("not_precompilable", lost.marking[0], lost.marking)
+        self._has_finished_class = lost.has_finished_class
         write_atomically(self._stem + MACROS, self._macro_file(preprocessed))
         document: BaseDocument = {
             "includes": [os.fsdecode(name) for name in text.split(b'"')[1::2]],
@@ -80,6 +88,7 @@ class BaseMaker:
             "changes_warnings": pragmas.changes_warnings,
             "attachments": {},
             "ancestors": [parent.key, *parent.ancestors] if parent else [],
+            "unfinished_classes": lost.unfinished_classes,
         }
         if self._is_of_project:
             document["project"] = {
@@ -108,9 +117,10 @@ class BaseMaker:
         self._lock.note_unfinished(base.key)
         # Clang records the header's path, so that must be the final one.
         write_atomically(base.stem + HEADER, draft.read(HEADER))
-        loading = self._compiler.flags_to_load(*parent.files) if (parent := self._parent) else []
+        if self._has_finished_class:
+            self._run(base.stem, [*self._loading, *FIND_UNUSED_FIELDS])
         renaming = renaming_options(base.copies, self._applicant.request.state.parts.directory)
-        self._run(base.stem, [*loading, *renaming, *self._compiler.precompiling_flags(draft.stem + PRECOMPILED)])
+        self._run(base.stem, [*self._loading, *renaming, *self._compiler.precompiling_flags(draft.stem + PRECOMPILED)])
         if not self._disk.is_current(base.inputs):
             raise MisfitError("input_changed", "", base.inputs)
         for suffix in suffixes[1:]:

@@ -153,7 +153,7 @@ class BaseOffer:
             return True
         from odsbuild.cxx.compiler.diagnostics import Messages, as_printed
 
-        alone = compiler.check([*flags.shared, *flags.macros, "-x", "c++", os.devnull])
+        alone = flags.run_alone()
         first, rest = Messages(alone.stderr), Messages(finished.stderr)
         if first.diagnostics:
             count = first.warning_count + rest.warning_count

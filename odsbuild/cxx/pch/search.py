@@ -218,6 +218,8 @@ class BaseSearch:
         """The earlier compiles never tried these headers, so they are no longer a reason to precompile them."""
         applicant, before = self._applicant, self._applicant.usable
         applicant.give_up(misfit)
+        if misfit.reason == "hides_warning":
+            return  # Only one file defines a class's members.
 
         def edit(document: TallyDocument) -> None:
             for path in before - applicant.usable:

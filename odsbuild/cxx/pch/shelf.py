@@ -66,6 +66,11 @@ class BaseShelf:
 
     def test(self, base: StoredBase) -> Fit:
         """Raises MisfitError."""
+        if base.unfinished_classes:
+            from odsbuild.cxx.pch.lost_warnings import headers_finished_by
+
+            if headers := headers_finished_by(self._applicant, base):
+                raise MisfitError("hides_warning", headers[0], headers)
         fits = self._applicant.findings["fits"]
         if base.key not in fits:
             from odsbuild.cxx.pch.fit import FitTest

@@ -15,7 +15,7 @@ from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_de
 from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namespace_of
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
-from odsbuild.cxx.text.shapes import DeclarationShape
+from odsbuild.cxx.text.shapes import DeclarationShape, members_of
 from odsbuild.cxx.text.words import KEYWORDS, is_generated, words
 from odsbuild.support.hashing import digest, digest_fields
 
@@ -103,7 +103,7 @@ class _VisitReader:
     def _add(self, shape: DeclarationShape) -> None:
         namespace = namespace_of(shape.scope)
         need = self._finder.need_of(shape, namespace)
-        parts = [] if self._subjects else self._parts_of(shape)
+        parts = [] if self._subjects else members_of(shape, self._masked)
         members = [(part, access) for part, access in parts if need.triggers and _stands_apart(part, shape)]
         apart = {member for member, _ in members}
         inner = [part for part, _ in parts if part not in apart]
@@ -146,20 +146,6 @@ class _VisitReader:
                 self._unordered[subject] = hiding
             else:
                 self._found.append((operator.start, hiding))
-
-    def _parts_of(self, shape: DeclarationShape) -> list[tuple[DeclarationShape, str]]:
-        """The declarations in a class, each with its access."""
-        code = self._masked.code
-        if shape.kind != shapes.TYPE or shape.head.mark != "{" or "enum" in shape.specifiers:
-            return []
-        start, end = shape.head.position + 1, code.rindex("}", shape.start, shape.end)
-        outline = Outline(self._masked, start, end)
-        parts, access = [], ""
-        for entry in outline.entries if outline.stopped_at is None else ():
-            access = "".join(re.findall(r"\w++", code[start : entry.start])[-1:]) or access
-            parts.append((DeclarationShape(entry, code), access))
-            start = entry.end
-        return parts
 
     def _describe(
         self,

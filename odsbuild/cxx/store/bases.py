@@ -23,6 +23,8 @@ if TYPE_CHECKING:
         changes_warnings: bool  # whether such a pragma is still in force at its end
         attachments: dict[str, str]
         ancestors: NotRequired[list[str]]  # the keys of the bases that it is a layer on
+        # Each class that may have an unused private field: its header, and the members that the base leaves undefined.
+        unfinished_classes: NotRequired[list[tuple[str, list[str]]]]
         project: NotRequired[ProjectPart]
 
     class ProjectPart(TypedDict):
@@ -55,6 +57,7 @@ class StoredBase:
         # What the compiler is given.
         self.files = stem + HEADER, stem + PRECOMPILED
         self.ancestors = document.get("ancestors", [])
+        self.unfinished_classes = document.get("unfinished_classes", [])
         self.project = document.get("project")
         self.is_of_project = self.project is not None
         self.tally_names = self.project["tally_names"] if self.project else list(self.inputs)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from odsbuild.cxx.text.outline import ANONYMOUS, DeclarationSpan, UnbalancedError, closing
+from odsbuild.cxx.text.lexer import MaskedText
+from odsbuild.cxx.text.outline import ANONYMOUS, DeclarationSpan, Outline, UnbalancedError, closing
 from odsbuild.cxx.text.words import KEYWORDS, words
 
 FUNCTION, PROTOTYPE, VARIABLE, TYPE = "function", "prototype", "variable", "type"
@@ -152,6 +153,21 @@ class DeclarationShape:
         if not self.names:
             return UNKNOWN
         return ALIAS if "extern" in self.specifiers and not re.search(r"[={]", self.code) else VARIABLE
+
+
+def members_of(shape: DeclarationShape, masked: MaskedText) -> list[tuple[DeclarationShape, str]]:
+    """The declarations in a class, each with the last access label above it."""
+    code = masked.code
+    if shape.kind != TYPE or shape.head.mark != "{" or "enum" in shape.specifiers:
+        return []
+    start, end = shape.head.position + 1, code.rindex("}", shape.start, shape.end)
+    outline = Outline(masked, start, end)
+    parts, access = [], ""
+    for entry in outline.entries if outline.stopped_at is None else ():
+        access = "".join(re.findall(r"\w++", code[start : entry.start])[-1:]) or access
+        parts.append((DeclarationShape(entry, code), access))
+        start = entry.end
+    return parts
 
 
 def outside_brackets(code: str) -> str:

@@ -120,6 +120,44 @@ def test_the_compiler_says_of_a_shared_header_what_it_says_plainly(project, kind
         assert project.plain(name).stderr
 
 
+# For each: what the header has, what one file adds, and whether Clang then warns in that file and in the others.
+FIELDS = {
+    "an inline class": ("class P { int idle; public: int get() { return 1; } };", "", True, True),
+    "a parameter of the same name": (
+        "class P { int idle; public: P(int idle) : idle(idle) {} int get(int idle) { return idle; } };",
+        *("", True, True),
+    ),
+    "a local class": ("inline void f() { class P { int idle; }; }", "", True, True),
+    "a nested class": ("struct O { struct P { P(); private: int idle; }; };", "O::P::P() {}", True, False),
+    "a class that one file defines": (
+        "class P { int idle; public: P(); ~P(); int get(); };",
+        *("P::P() : idle(0) {}\nP::~P() {}\nint P::\nget() { return 1; }", True, False),
+    ),
+    "a friend": ("class P { int idle; friend int peek(P); };", "int peek(P) { return 1; }", True, False),
+    "a field that the file uses": (
+        "class P { int n; public: int get(); };",
+        "int P::get() { return n; }",
+        False,
+        False,
+    ),
+    "a guard": ("struct G { ~G(); };\nclass P { G guard; };", "", False, False),
+    "a deprecated macro": ("#define OLD 1\n#pragma clang deprecated(OLD)", "int old = OLD;", True, False),
+}
+
+
+@pytest.mark.parametrize("kind", FIELDS)
+def test_a_base_loses_no_warning_that_clang_does_not_precompile(compilers, tmp_path, kind):
+    header, added, warns, warns_everywhere = FIELDS[kind]
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    project.flags = ["-Wall"]
+    share(project, DIALECT + header)
+    for name, text in (("c", ""), ("a", ""), ("a", added), ("a", f"{added}\n"), ("a", f"{added}\n\n"), ("d", "")):
+        project.program(name, f'#include "Dialect.h"\n{text}', "1")
+        assert project.build_and_run(name) == "1"
+        assert bool(project.plain(name).stderr) == (warns if text else warns_everywhere)
+    assert ("Dialect" in project.base_of("d")) == (not warns_everywhere and "macro" not in kind)
+
+
 def test_each_library_has_its_own_value_of_a_macro_that_a_header_reads(project):
     share(project, DIALECT + "#ifndef LEVEL\n#define LEVEL 0\n#endif\ninline int level() { return LEVEL; }")
     for name, flags, printed in (
