@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         unusable: list[str]  # those that a shared base for such a file cannot hold, as far as is known
         fits: dict[str, Fit]  # by the key of a base
         unfit: list[str]
+        order: str  # a digest of the file's own order, if a base was unfit for having those headers in another
         reason: list[str]
         compiles: dict[str, int]  # how often each source file has been compiled with these headers
 
@@ -79,6 +80,7 @@ class Applicant:
             "unusable": [],
             "fits": {},
             "unfit": [],
+            "order": "",
             "reason": ["not_worth_it", ""],
             "compiles": {},
         }
@@ -125,9 +127,11 @@ class Applicant:
     def is_own(self, path: str) -> bool:
         return self.flags.origins.of(path) == OWN
 
-    def tally_name(self, path: str) -> str:
-        """A header's name in the tally. One of the project's gets a new name with each edit, and in each tree."""
-        return digest_fields(self._directory, path, self.disk.digest(path))[:16] if self.is_own(path) else path
+    def tally_name(self, path: str, order: str = "") -> str:
+        """A header's name in the tally. One of the project's has a new one for each edit, tree and `order`."""
+        if not self.is_own(path):
+            return path
+        return digest_fields(self._directory, path, self.disk.digest(path), order)[:16]
 
     def weight_beyond(self, base: StoredBase | None) -> int:
         held = base.inputs if base else {}

@@ -55,7 +55,7 @@ class BaseChooser:
         # The lowest bit is this compile, and then come the others.
         others = tally.everyone & ~tally.bits_of([tally.entry_for(applicant.name, applicant.is_repeat)])
         self._everyone = others << 1 | 1
-        names = {path: applicant.tally_name(path) for path in applicant.usable}
+        names = {path: name for path, name in shelf.tally_names.items() if path in applicant.usable}
         self._users = {name: (bits & others) << 1 for name, bits in tally.document["users"].items()}
         self._users.update({name: self._users.get(name, 0) | 1 for name in names.values()})
         self._users_by_path = {path: self._users[names[path]] for path in headers}

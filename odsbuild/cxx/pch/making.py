@@ -62,7 +62,7 @@ class BaseMaker:
     def __exit__(self, *exception: object) -> None:
         self._lock.remove_unfinished()
 
-    def draft(self, text: bytes) -> StoredBase:
+    def draft(self, text: bytes, tally_names: dict[str, str]) -> StoredBase:
         """The base that has that text for its header. Raises MisfitError."""
         applicant, flags, parent = self._applicant, self._flags, self._parent
         # Before the compiler reads them, so that an edit in between is noticed.
@@ -94,7 +94,7 @@ class BaseMaker:
             document["project"] = {
                 "directory": lasting_path(),
                 "macros": self._macros,
-                "tally_names": list(map(applicant.tally_name, paths)),
+                "tally_names": [tally_names.get(path, path) for path in paths],
                 "order": [visit.fingerprint() for visit in own_code_in_order(preprocessed, applicant)],
                 "copies": copies_for(applicant, paths),
             }

@@ -7,6 +7,7 @@ is incomplete in one order.
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from odsbuild.cxx.pch.applicant import Applicant
@@ -68,7 +69,8 @@ class OrderTest:
                 foreign = set[str]().union(*(self._text(each).types for each in order if each not in settled))
                 first, second = self._text(number, self._line_that_leads_to(moved, number)), self._text(moved)
                 for at, one, other in ((number, first, second), (moved, second, first)):
-                    if clash := self._clash(one, other, foreign - (other.uses - other.types)):
+                    known = settled | {number, moved} - {at}
+                    if clash := self._clash(one, other, foreign - (other.uses - other.types), known):
                         found.setdefault(visits[moved].path, f"{visits[at].path}:{clash.first_line}")
                 if first.has_variable and second.has_variable:
                     found.setdefault(visits[moved].path, visits[number].path)
@@ -90,8 +92,8 @@ class OrderTest:
             self._texts[number, end] = _Text([(each, f"{outer}::{each.namespace}".strip(":")) for each in taken])
         return self._texts[number, end]
 
-    def _clash(self, one: _Text, other: _Text, foreign: set[str]) -> Declaration | None:
-        """A declaration in one text that the other may find. That has no value of the `foreign` types."""
+    def _clash(self, one: _Text, other: _Text, foreign: set[str], known: set[int]) -> Declaration | None:
+        """A declaration in one text that the other may find. That knows those visits, and no `foreign` type."""
         for each, namespace in one.declarations if other.uses else ():
             if each.role in _DECLARE_NOTHING or (each.triggers == [] and not each.name):
                 continue
@@ -103,7 +105,7 @@ class OrderTest:
                     return each
             elif any(self._is_hiding(name, namespace, other) for name in other.uses & _names_of(each)):
                 return each
-            elif each.role == roles.TYPE and self._is_used_incomplete(each.name, namespace, other):
+            elif each.role == roles.TYPE and self._is_used_incomplete(each.name, namespace, other, known):
                 return each
         return None
 
@@ -118,11 +120,18 @@ class OrderTest:
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
         return any(self._is_visible(namespace, scope) or not self._types_in(namespace) <= foreign for scope in scopes)
 
-    def _is_used_incomplete(self, name: str, namespace: str, other: _Text) -> bool:
-        """Whether the other text's code may have a pointer or a reference to that class, ahead of its definition."""
+    def _is_used_incomplete(self, name: str, namespace: str, other: _Text, known: set[int]) -> bool:
+        """Whether the other text's code may point or refer to that class, which none of the `known` visits defines."""
         if (name, namespace) not in self._declared_ahead:
             return False
-        return any(name in each.uses.split() for each, _ in self._declarations if each.name in other.uses_in_code)
+        pointer = re.compile(rb"\b%s\b[\s>]*+(?:const\s*+)?[*&]" % name.encode("latin-1"))
+        for number in known:
+            text = self._text(number)
+            leads = (each for each, _ in text.declarations if each.name in other.uses_in_code)
+            if any(name in each.uses.split() for each in leads) or name in text.uses & other.uses_in_code:
+                if pointer.search(self._unit.store.text(self._unit.visits[number].text)):
+                    return True
+        return False
 
     def _types_in(self, namespace: str) -> set[str]:
         """The names of its types. Any name of a library's may be one."""

@@ -55,7 +55,7 @@ class BaseSearch:
                 return
             with MakingLock(self._cache, self._flags.family) as lock:
                 self._improve(lock)
-        names = set(map(applicant.tally_name, applicant.usable))
+        names = {name for path, name in self.shelf.tally_names.items() if path in applicant.usable}
         self.shelf.tally.add_compile(applicant.name, names, applicant.is_repeat)
         applicant.save()
 
@@ -200,7 +200,7 @@ class BaseSearch:
         from odsbuild.cxx.pch.making import BaseMaker
 
         with BaseMaker(self._applicant, headers, parent, lock) as maker:
-            draft = maker.draft(text)
+            draft = maker.draft(text, self.shelf.tally_names)
             if any(draft.key == base.key for base in self.shelf.bases):
                 return
             fit = self.shelf.test(draft)
@@ -222,8 +222,8 @@ class BaseSearch:
             return  # Only one file defines a class's members.
 
         def edit(document: TallyDocument) -> None:
-            for path in before - applicant.usable:
-                document["users"].pop(applicant.tally_name(path), None)
+            for name in map(self.shelf.tally_names.__getitem__, before - applicant.usable):
+                document["users"].pop(name, None)
             if misfit.reason == "not_precompilable":
                 document["unfit_headers"].update({path: applicant.disk.digest(path) for path in misfit.culprits})
 

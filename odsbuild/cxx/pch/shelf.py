@@ -32,6 +32,13 @@ class BaseShelf:
     def base(self) -> StoredBase | None:
         return self.found[0] if self.found else None
 
+    @property
+    def tally_names(self) -> dict[str, str]:
+        """Those of the applicant's headers. If it fits a base, it counts as having that one's order."""
+        applicant, order = self._applicant, self._applicant.findings["order"]
+        names = {path: applicant.tally_name(path, order) for path in applicant.weights}
+        return names | dict(zip(self.base.inputs, self.base.tally_names, strict=True)) if self.base else names
+
     def take_known(self, most_missing: int) -> bool:
         """Take a base that has fitted before and lacks less than that weight. The others are then not read."""
         applicant = self._applicant
@@ -47,7 +54,7 @@ class BaseShelf:
             if self.base and self.base.key == base.key:
                 return
             may_fit = base.key in findings["fits"] or applicant.usable.issuperset(base.inputs)
-            if may_fit and base.key not in findings["unfit"] and applicant.flags.suit(base):
+            if may_fit and {base.key, *base.ancestors}.isdisjoint(findings["unfit"]) and applicant.flags.suit(base):
                 if (text is None or text == base.read(HEADER)) and self._try(base):
                     return
 
@@ -93,6 +100,18 @@ class BaseShelf:
         """Remember that this text of the source file compiles only without the base."""
         self.tally.change(lambda document: document["failures"].append(self._failure_with(base)))
 
+    def _note_misfit(self, base: StoredBase, misfit: MisfitError) -> None:
+        applicant = self._applicant
+        if misfit.reason != "order_matters":
+            applicant.give_up(misfit)
+            return
+        from odsbuild.cxx.pch.order import own_code_in_order
+
+        # The same headers may make another base, for the files that have them in this order.
+        paths = (visit.path for visit in own_code_in_order(applicant.plain, applicant) if visit.path in base.inputs)
+        applicant.findings["order"] = applicant.findings["order"] or digest_fields(*paths)
+        applicant.reason = (misfit.reason, misfit.subject)
+
     def _failure_with(self, base: StoredBase) -> str:
         return digest_fields(base.key, self._applicant.disk.digest(self._applicant.request.command.source))
 
@@ -106,7 +125,7 @@ class BaseShelf:
             self.found = base, self.test(base)
         except MisfitError as misfit:
             self._applicant.findings["unfit"].append(base.key)
-            self._applicant.give_up(misfit)
+            self._note_misfit(base, misfit)
             self.has_news = True
             return False
         return True

@@ -242,6 +242,21 @@ def test_a_header_does_not_go_ahead_of_code_that_could_tell(gcc_project, kind, i
     assert (project.build_and_run("a"), project.base_of("a")) == ("1", {"core"})
 
 
+def test_files_with_another_order_get_a_base_of_their_own(gcc_project):
+    project = gcc_project
+    project.write(
+        "include/Caller.h", heavy("caller", f"{CORE}inline int f(long) {{ return 1; }}\nint g() {{ return f(0); }}")
+    )
+    project.write("include/Better.h", heavy("better", CORE + "inline int f(int) { return 2; }"))
+    orders = {"1": ("Caller", "Better"), "2": ("Better", "Caller")}
+    printed = dict(zip("abcdefghij", "1222222221", strict=True))
+    for name, value in printed.items():
+        project.program(name, "".join(f'#include "{header}.h"\n' for header in orders[value]), "g()")
+    assert {name: project.build_and_run(name) for name in printed} == printed
+    assert project.base_of("i") == project.base_of("j") == {"core", "Caller", "Better"}
+    assert project.last_base("a").key == project.last_base("j").key != project.last_base("i").key
+
+
 def test_a_header_goes_ahead_of_code_that_has_nothing_to_do_with_it(gcc_project):
     project = gcc_project
     share(project, DIALECT + "namespace toy { enum class Kind {}; int print(Kind); int operator~(Kind); }")

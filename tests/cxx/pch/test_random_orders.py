@@ -62,13 +62,19 @@ KINDS = {
         ["Trait<int>::v", "Trait<decltype(made())>::v", "Trait<int *>::v"],
     ),
     "hiding": (
-        everywhere("const int k = #;", "using Word = char[#];", spaces=SPACES[1:])
-        + ["namespace c { enum { other, k2 = # }; }", "namespace b { inline namespace v1 { const int k2 = #; } }"],
+        [
+            *everywhere("const int k = #;", "using Word = char[#];", spaces=SPACES[1:]),
+            "namespace c { enum { other, k2 = # }; }",
+            "namespace b { inline namespace v1 { const int k2 = #; } }",
+        ],
         ["k", "k2", "sizeof(Word)"],
     ),
     "imports": (
-        ["using far::f;", "using namespace far;", "namespace c { using far::f; }", "namespace a { using far::k; }"]
-        + [
+        [
+            "using far::f;",
+            "using namespace far;",
+            "namespace c { using far::f; }",
+            "namespace a { using far::k; }",
             "inline namespace v1 { inline int f(char) { return #; } }",
             "namespace { inline int f(long) { return #; } }",
         ],
