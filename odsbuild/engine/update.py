@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import time
+from _thread import allocate_lock
 
 from odsbuild.engine.entries import CHECK_ENTRY, OUTPUT_ENTRY, widest_key
 from odsbuild.engine.journal import FAILED, LEFT, RAN, RESTORED, SPARED
@@ -87,6 +88,8 @@ class _Round:
         self._verdicts: dict[str, bytes | None] = {}
         self._stored_snapshots: set[str] = set()
         self._record_keys: dict[Task, str | None] = {}
+        # Held while a thread reads sources again. Others stand back, or each system call would switch threads twice.
+        self._rereading = allocate_lock()
 
     def run(self, work: list[tuple[Job, Journal]], pool: Pool) -> list[Task]:
         """End every task. The tool runs for one input while the keys of the next are worked out."""
@@ -95,6 +98,7 @@ class _Round:
         start = 0
         try:
             for end, (job, journal) in enumerate(work, 1):
+                self._stand_back()
                 tasks.append(Task(job, self._view, journal))
                 if end == len(work) or work[end][0].unit_id != job.unit_id:
                     unsettled = [task for task in tasks[start:] if not task.settle()]
@@ -118,6 +122,7 @@ class _Round:
         has_stale = False
         matched: dict[str, _Matches] = {}
         for task in tasks:
+            self._stand_back()
             if self._is_stopped or (self._only is not None and not self._only(task)):
                 task.outcome = LEFT
             elif not task.keys.unit.error and self._restore_by_text(task):
@@ -283,11 +288,16 @@ class _Round:
         }
         self._cache.put(OUTPUT_ENTRY, key, entry)
 
+    def _stand_back(self) -> None:
+        with self._rereading:
+            pass
+
     def _is_current(self, task: Task) -> bool:
         """Whether the sources and the tool are still as they were hashed. If not, nothing of the run is kept."""
         snapshot = task.keys.unit.snapshot
         paths = [*snapshot["files"], *snapshot["absent"]]
-        is_current = self._view.disk.is_current(paths, by_content=True) and self._view.backends.are_current()
+        with self._rereading:
+            is_current = self._view.disk.is_current(paths, by_content=True) and self._view.backends.are_current()
         if not is_current:
             self.is_outdated = True
         return is_current
