@@ -79,6 +79,11 @@ PATHS = {
     "a letter of its own name": (RELEASE, "char use() { return __FILE__[sizeof(__FILE__) - 15]; }", True),
     "a built-in": (RELEASE, "constexpr int use = __builtin_strlen(__builtin_FILE());\nint more = use;", True),
     "a macro": ([*RELEASE, '-DHOME="ROOT/data"'], "int use = sizeof(HOME);", True),
+    "the name of a lambda's type": (
+        RELEASE,
+        "template <class T> constexpr int size(T) { return sizeof(__PRETTY_FUNCTION__); }\nint use = size([] {});",
+        True,
+    ),
     "debug information": (["-g"], "int use;", True),
     "compressed debug information": (["-g", "-gz"], "int use;", True),
     "a prefix map": (["-g", "-ffile-prefix-map=ROOT=."], "int use(int n) { return half(n) + length(); }", False),
@@ -97,6 +102,15 @@ def test_an_object_that_depends_on_its_place_is_reused_only_there(one, tmp_path,
         one.compiles()
     assert checkout(one, tmp_path / "second").compiles() == is_bound
     assert one.compiles() == 0
+
+
+def test_an_object_with_only_a_hash_of_its_path(compilers, tmp_path):
+    bench = Bench(tmp_path / "bench", compilers["clang"]())
+    bench.flags = [*RELEASE, "-O1", "-fpseudo-probe-for-profiling"]
+    bench.source("static int same(int n) { return n; }\nint use() { return same(1); }")
+    one, two = checkout(bench, tmp_path / "one"), checkout(bench, tmp_path / "two")
+    assert (one.compiles(), two.compiles()) == (1, 1)
+    assert one.object() != two.object()
 
 
 @pytest.mark.parametrize("line", ['#include "{}"', '#define CHOICE "{}"\n#include CHOICE'])

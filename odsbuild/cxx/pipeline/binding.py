@@ -12,15 +12,16 @@ from odsbuild.cxx.text.preprocessed import OWN_NAME
 
 # Code can work something out from these, such as a length, and then the object need not hold the path itself.
 _PATH_NAMES = (OWN_NAME.decode(), "__builtin_FILE", "source_location")
-# These put a hash of a path in the object.
-_HASHING_FLAGS = ("-funique-internal-linkage-names", "-fsanitize", "-fopenmp-targets", "-fembed-")
+# A flag with one of these may put a hash of a path in the object, or look a file up by its path.
+_MINDS_PATHS = ("profil", "sanitize", "unique-internal", "-targets", "offload", "-fembed-", "plugin", "-mllvm")
 
 
 def bound_roots(view: CompileView, stored: StoredCompile, outputs: list[str]) -> list[str]:
     """In doubt, all."""
     request, place = view.request, view.request.place
     flags = [*request.toolchain.wrapper_flags, *request.command.flags]
-    if any(flag.startswith(_HASHING_FLAGS) for flag in flags):
+    options = " ".join(flag.partition("=")[0] for flag in flags if flag.startswith(("-f", "-m", "--")))
+    if request.command.option_files or any(word in options for word in _MINDS_PATHS):
         return place.roots
     unit, earlier = view.unit(), view.earlier if view.uses_the_same else None
     try:
@@ -33,6 +34,8 @@ def bound_roots(view: CompileView, stored: StoredCompile, outputs: list[str]) ->
             if not texts[0] or any(name.encode() in texts[0] for name in _PATH_NAMES):
                 return place.roots
     except LostError:
+        return place.roots
+    if any(map(_may_name_lambda, texts)):
         return place.roots
     # A name that is written out in full does not move with the rest.
     bound.update(
@@ -62,6 +65,12 @@ def _located_files(unit: TranslationUnit, source_text: bytes, is_only_source: bo
     # As a default argument, the other two give the path of the caller.
     is_any = any(name != _PATH_NAMES[0] for _, name in found)
     return [unit.visits[number].path for number in (unit.tracked() if is_any else dict(found))]
+
+
+def _may_name_lambda(text: bytes) -> bool:
+    """Whether a template asks for its own name, other than in an assertion. Clang names a lambda by its path."""
+    asks = text.count(b"__PRETTY_FUNCTION__") > text.count(b"__extension__ __PRETTY_FUNCTION__")
+    return asks and (b"template" in text or b"auto" in text)
 
 
 def _has_in_code(text: bytes, name: bytes) -> bool:
