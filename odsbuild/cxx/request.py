@@ -67,6 +67,7 @@ class CompileRequest:
         self.cache: Final = cache
         self.mode: Final = mode
         self.whole_source: Final = whole_source or command.source
+        self.is_shard: Final = self.whole_source != command.source
         self.among: Final = among or command.source
         self.model_base: Final = model_base
         self.remarks: Final = remarks

@@ -31,14 +31,17 @@ class SlicedMessages:
         named = words(os.fsencode(" ".join(name for each in errors for name in each.quoted))) - self._chosen.usage.names
         return any(not named.isdisjoint(each.triggers) for each in self._dropped(named)) or self.miss_a_user(source)
 
-    def miss_a_user(self, source: str) -> bool:
-        """Whether they call a thing unused that a declaration which was left out names."""
+    def miss_a_user(self, source: str, is_shard: bool = False) -> bool:
+        """Whether they call a thing unused that a declaration which was left out names.
+
+        What a shard says of its own copies does not count, since the rest of its file speaks for those.
+        """
         # Clang says the same of a local variable. Only a header that comes after it can use one of the source file's.
         last_line = self._chosen.last_line_of_source()
         unused = [
             each.quoted[0].partition("(")[0].rpartition("::")[2].rpartition(" ")[2]
             for each in self._messages.diagnostics
-            if each.quoted
+            if each.quoted and not (is_shard and each.path == source)
             if each.is_of_disuse or (each.flag.startswith("unused-") and (each.path != source or each.line < last_line))
         ]
         names = words(os.fsencode(" ".join(unused)))

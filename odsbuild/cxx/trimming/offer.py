@@ -50,7 +50,7 @@ class SliceOffer:
         finished, command = run.finished, self._request.command
         if finished.status:
             return "compile_failed" if self._messages(run).may_blame_slices(command.source) else ""
-        if finished.stderr and self._messages(run).miss_a_user(command.source):
+        if finished.stderr and self._messages(run).miss_a_user(command.source, self._request.is_shard):
             return "spurious_warning"
         if not set(map(self._disk.identity, run.dependencies)).isdisjoint(map(self._disk.identity, self.paths)):
             return "slice_not_used"

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from tests.cxx.split.dialect import PIECES, B, headlines
+from tests.cxx.bench import counters
+from tests.cxx.split.dialect import PIECES, A, B, C, headlines
 
 WARNS = """\
 #include "Noisy.h"
@@ -115,3 +116,12 @@ def test_assertions_and_the_debugger_lead_to_the_users_line(dialect, require):
     said = subprocess.check_output([require("gdb"), "-nx", "-batch", *commands, "tool"], cwd=dialect.build, text=True)
     assert re.search(r"main.cpp:7. \([23] locations\)", said)  # GCC keeps the copy in the rest too
     assert "return 2;" in said
+
+
+def test_a_copy_that_a_shard_does_not_use_costs_it_no_second_compile(dialect):
+    dialect.members = {A: "static int check() { return 1; }", C: "static int check() { return 3; }"}
+    dialect.define("static int check(int n) { return n; }", "check()", "::check(3)")
+    assert dialect.like_plain() == [1, 2, 3, 4]
+    assert dialect.why_whole() is None
+    # Only the rest, which speaks for the helper, is compiled again with the whole header.
+    assert counters()["cxx.fallback.spurious_warning"] == 1
