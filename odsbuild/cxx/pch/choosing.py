@@ -29,7 +29,7 @@ _MOST_LAYERS = 8
 
 
 class BaseChooser:
-    """Chooses among the applicant's `headers`. If none is the project's, it chooses an outside base.
+    """Chooses among the applicant's `headers`: a project base if some are the project's, or else an outside base.
 
     `room` is the greatest weight that the cache can take. Without the `graph`, which needs the preprocessor, it may
     overrate a base.
@@ -59,10 +59,11 @@ class BaseChooser:
         self._users = {name: (bits & others) << 1 for name, bits in tally.document["users"].items()}
         self._users.update({name: self._users.get(name, 0) | 1 for name in names.values()})
         self._users_by_path = {path: self._users[names[path]] for path in headers}
-        # A header is as new as the newest that it includes.
+        # A header is as new as the newest that it includes. One with no guard comes only with its includer.
         if graph:
             for path in self._own:
-                self._users_by_path[path] = self._users_of(names[each] for each in graph.below(path) & headers)
+                needed = graph.below(graph.entry_to(path)) & headers
+                self._users_by_path[path] = self._users_of(names[each] for each in needed)
         unfit = applicant.findings["unfit"]
         self._offers = {base: (base.weight, self._users_of(base.tally_names) & ~(base.key in unfit)) for base in bases}
         self._saving = self._saving_of(self._offers.values())
@@ -88,7 +89,10 @@ class BaseChooser:
             bundle[0] += self._weights[path]
             bundle[1] += self._costs[path]
         weights, gains = {}, {}
+        own = set(map(self._users_by_path.__getitem__, self._own))
         for users in {*bundles, *self._ever_fewer(bundles)}:
+            if own and not any(bits & users == users for bits in own):
+                continue
             taken = (bundle for bits, bundle in bundles.items() if bits & users == users)
             weights[users], cost = map(sum, zip(*taken, strict=True))
             if weights[users] <= self._room and (gain := self._gain(weights[users], cost, users)[0]) > 0:

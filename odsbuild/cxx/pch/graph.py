@@ -46,6 +46,11 @@ class IncludeGraph:
         """The header, and all that it includes at any depth."""
         return _closure([path], lambda each: self._children.get(each, ()))
 
+    def entry_to(self, path: str) -> str:
+        """The header that a base must name to get this one."""
+        parent = self._preprocessed.by_path[path][0].parent
+        return self.entry_to(parent.path) if parent and parent.parent and not self._line_for(path) else path
+
     def roots(self, headers: set[str], held: Collection[str] = ()) -> tuple[bytes, set[str]]:
         """The lines that bring in as many of the headers as can be had and no other, and what they bring.
 

@@ -13,6 +13,7 @@ from functools import cached_property
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
+from odsbuild.cxx.slicing.names import called_names
 from odsbuild.cxx.slicing.unit import TRACKED
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, has_code
 from odsbuild.cxx.text.shapes import OPERATOR
@@ -27,9 +28,10 @@ def own_code_in_order(preprocessed: Preprocessed, applicant: Applicant) -> list[
 
 
 class _Text:
-    """Some declarations of one visit, each with its namespace."""
+    """Some declarations of the visit whose text is that blob, each with its namespace."""
 
-    def __init__(self, declarations: list[tuple[Declaration, str]]) -> None:
+    def __init__(self, blob: str, declarations: list[tuple[Declaration, str]]) -> None:
+        self.blob = blob
         self.declarations = declarations
         self.uses = set(" ".join(each.uses for each, _ in declarations).split())
         code = (each for each, _ in declarations if each.role != roles.FORWARD and not each.flags & roles.IS_PROTOTYPE)
@@ -89,7 +91,8 @@ class OrderTest:
             else:
                 listed, outer = [Declaration(role=roles.OPAQUE)], ""
             taken = (each for each in listed if not end or each.first_line < end)
-            self._texts[number, end] = _Text([(each, f"{outer}::{each.namespace}".strip(":")) for each in taken])
+            placed = [(each, f"{outer}::{each.namespace}".strip(":")) for each in taken]
+            self._texts[number, end] = _Text(unit.visits[number].text, placed)
         return self._texts[number, end]
 
     def _clash(self, one: _Text, other: _Text, foreign: set[str], known: set[int]) -> Declaration | None:
@@ -112,24 +115,28 @@ class OrderTest:
     def _is_called(self, function: Declaration, namespace: str, other: _Text, foreign: set[str]) -> bool:
         name = function.name
         # To declare a function is not to call it.
-        scopes = [
-            scope
+        users = [
+            (user, scope)
             for user, scope in (other.declarations if name in other.uses else ())
             if name in user.free_names() and not (user.flags & roles.IS_PROTOTYPE and user.name == name)
         ]
+        if any(self._is_visible(namespace, scope) for _, scope in users):
+            return True
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
-        return any(self._is_visible(namespace, scope) or not self._types_in(namespace) <= foreign for scope in scopes)
+        if not users or self._types_in(namespace) <= foreign:
+            return False
+        lines = self._unit.store.text(other.blob).decode("latin-1").split("\n")
+        return any(name in called_names(_code_of(user, lines)) for user, _ in users)
 
     def _is_used_incomplete(self, name: str, namespace: str, other: _Text, known: set[int]) -> bool:
         """Whether the other text's code may point or refer to that class, which none of the `known` visits defines."""
         if (name, namespace) not in self._declared_ahead:
             return False
         pointer = re.compile(rb"\b%s\b[\s>]*+(?:const\s*+)?[*&]" % name.encode("latin-1"))
-        for number in known:
-            text = self._text(number)
+        for text in map(self._text, known):
             leads = (each for each, _ in text.declarations if each.name in other.uses_in_code)
             if any(name in each.uses.split() for each in leads) or name in text.uses & other.uses_in_code:
-                if pointer.search(self._unit.store.text(self._unit.visits[number].text)):
+                if pointer.search(self._unit.store.text(text.blob)):
                     return True
         return False
 
@@ -186,6 +193,13 @@ class OrderTest:
 def _is_special(each: Declaration) -> bool:
     """Whether code can come to use it without naming it."""
     return bool(each.flags & roles.IS_SPECIALISATION) or each.name == OPERATOR
+
+
+def _code_of(each: Declaration, lines: list[str]) -> str:
+    """Its lines, less the head of a function's specialisation, which looks like a call."""
+    code = "\n".join(lines[max(each.first_line - 1, 0) : each.last_line or None])
+    is_special = each.role == roles.FUNCTION and each.flags & roles.IS_SPECIALISATION
+    return f";{code.partition('{')[2] if is_special else code}"
 
 
 def _names_of(each: Declaration) -> set[str]:
