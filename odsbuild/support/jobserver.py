@@ -12,6 +12,8 @@ import stat
 import time
 from _thread import RLock
 
+from odsbuild.support.process import STARTING, end_programs
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -127,9 +129,10 @@ class Jobserver:
                     os.kill(os.getpid(), number)
 
     def _on_signal(self, number: int, _frame: object) -> None:
-        with self._lock:
+        with self._lock, STARTING:
             self._received = number
             if not self._is_busy:
+                end_programs()  # They run on the tokens.
                 self.close()
 
 

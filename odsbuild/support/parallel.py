@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
+import time
 
 from odsbuild.support import jobserver
-from odsbuild.support.process import core_count
+from odsbuild.support.process import core_count, end_programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Pool:
         self._failures: list[BaseException] = []
         self._threads: list[Thread] = []
         self._running = 0
+        self._under_way: list[object] = []
         self._lock: Lock | None = None
         self._jobserver: jobserver.Jobserver | None = None
 
@@ -101,11 +103,14 @@ class Pool:
             raise self._failures[0]
 
     def close(self) -> None:
-        """Drop what has not begun, and wait for what has."""
+        """Drop what has not begun, and wait for what has. After Ctrl-C, end its programs first."""
         try:
             if self._lock is not None:
                 with self._lock:
                     self._pending.clear()
+                while self._under_way and isinstance(sys.exc_info()[1], KeyboardInterrupt):
+                    end_programs()
+                    time.sleep(jobserver.TOKEN_CHECK_SECONDS)
                 self.wait()
         finally:
             if self._jobserver is not None:
@@ -120,10 +125,12 @@ class Pool:
                         self._jobserver.give_back()
                     return
                 work, argument = self._pending.pop(0)
+                self._under_way.append(work)
             try:
                 work(argument)
             except BaseException as failure:
                 self._failures.append(failure)
+            self._under_way.pop()
 
 
 def for_each(items: Iterable[Item], work: Callable[[Item], None], limit: JobLimit | None = None) -> None:

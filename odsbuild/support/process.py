@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import sys
+from _thread import RLock
 
 from odsbuild.support.finished import Finished
 from odsbuild.support.sandbox import named_directory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from collections.abc import Callable
+    from typing import NoReturn, TypeVar
+
+    Result = TypeVar("Result")
 
 # Some builds of Python lack these, such as conda-forge's.
 _CAN_SPAWN = sys.platform == "linux" and hasattr(os, "memfd_create") and hasattr(os, "posix_spawnp")
@@ -18,6 +22,9 @@ _CAN_SPAWN = sys.platform == "linux" and hasattr(os, "memfd_create") and hasattr
 IGNORED_BY_PYTHON = (13, 25)
 # SIGHUP, SIGINT, SIGQUIT and SIGTERM. A tool may die of one before we get ours, and one started then would miss it.
 STOP_SIGNALS = (1, 2, 3, 15)
+# While one thread holds this, no other starts a program.
+STARTING = RLock()
+_running: set[int] = set()
 
 
 def _captured(descriptor: int) -> bytes:
@@ -31,22 +38,49 @@ def run(command: list[str], cwd: str | None = None) -> Finished:
     if not _CAN_SPAWN or (cwd is not None and not os.path.samefile(cwd, ".")):
         import subprocess
 
-        # Inherited descriptors stay open, since two of them may be a jobserver's.
-        done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, close_fds=False)
-        return Finished(done.returncode, done.stdout, done.stderr)
+        with STARTING:
+            # Inherited descriptors stay open, since two of them may be a jobserver's.
+            pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+            program = subprocess.Popen(command, cwd=cwd, stdin=nothing, stdout=pipe, stderr=pipe, close_fds=False)
+            _running.add(program.pid)
+        printed = _wait_for(program.pid, program.communicate)
+        return Finished(program.returncode, *printed)
     stdout, stderr = os.memfd_create("stdout"), os.memfd_create("stderr")
     try:
-        redirections = [
+        streams = [
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
             (os.POSIX_SPAWN_DUP2, stdout, 1),
             (os.POSIX_SPAWN_DUP2, stderr, 2),
         ]
-        child = os.posix_spawnp(command[0], command, os.environ, file_actions=redirections, setsigdef=IGNORED_BY_PYTHON)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        with STARTING:
+            child = os.posix_spawnp(command[0], command, os.environ, file_actions=streams, setsigdef=IGNORED_BY_PYTHON)
+            _running.add(child)
+        status = os.waitstatus_to_exitcode(_wait_for(child, lambda: os.waitpid(child, 0))[1])
         return Finished(status, _captured(stdout), _captured(stderr))
     finally:
         os.close(stdout)
         os.close(stderr)
+
+
+def _wait_for(child: int, wait: Callable[[], Result]) -> Result:
+    try:
+        return wait()
+    except KeyboardInterrupt:
+        end_programs()
+        raise
+    finally:
+        _running.discard(child)
+
+
+def end_programs() -> None:
+    """End those that `run` waits for. One that a thread started just after a signal to our group has missed it."""
+    import contextlib
+    import signal
+
+    with STARTING:
+        while _running:
+            with contextlib.suppress(ProcessLookupError, KeyError):  # It has just ended.
+                os.kill(_running.pop(), signal.SIGTERM)
 
 
 def find_program(name: str) -> str | None:

@@ -184,6 +184,7 @@ ENDINGS = [
     ("odsbuild build", signal.SIGQUIT, os.killpg),
     ("odsbuild build", signal.SIGHUP, os.kill),
     ("odsbuild verify", signal.SIGTERM, os.killpg),
+    ("odsbuild verify", signal.SIGHUP, os.kill),
 ]
 
 
@@ -192,7 +193,8 @@ def test_a_signal_ends_the_work_and_returns_every_token(project, tokens, tmp_pat
     project.odsbuild("configure")
     for command, number, send in ENDINGS:
         (started := tmp_path / f"{command[-1]}{number}").mkdir()
-        project.spy.hook(f"touch {started}/$$; exec sleep 100")
+        # A tool that starts just after the signal misses it. One that ignores the signal stands for that.
+        project.spy.hook(f"trap '' INT; touch {started}/$$; exec sleep 100")
         tokens.free(b"xy")
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "start_new_session": True, **tokens.options}
         with subprocess.Popen(command.split(), cwd=project.root, **options) as process:
@@ -202,6 +204,17 @@ def test_a_signal_ends_the_work_and_returns_every_token(project, tokens, tmp_pat
             assert tokens.drain() == b"xy", (command, number)
             assert b"Traceback" not in process.stdout.read()
         wait_for(lambda folder=started: not any(map(is_running, os.listdir(folder))))
+
+
+@pytest.mark.portable
+def test_ctrl_c_ends_a_tool_that_missed_it_without_a_jobserver(project, tmp_path):
+    (started := tmp_path / "started").mkdir()
+    project.spy.hook(f"trap '' INT; touch {started}/$$; exec sleep 100")
+    with subprocess.Popen(["odsbuild", "build", "-j2"], cwd=project.root, start_new_session=True) as process:
+        wait_for(lambda: len(os.listdir(started)) == 2)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) != 0
+    wait_for(lambda: not any(map(is_running, os.listdir(started))))
 
 
 def is_running(process):
