@@ -109,7 +109,7 @@ class _Round:
                         pool.start()
             pool.wait()
             for matches in later:
-                pool.add(self._confirm, matches)
+                pool.add(self._confirm, matches, matches[0][0].keys.unit.size)
             pool.wait()
         finally:
             pool.close()
@@ -131,11 +131,11 @@ class _Round:
                 matched.setdefault(self._check_keys(task)[1], []).append((task, entry))
             else:
                 has_stale = True
-                pool.add(self._generate, task)
+                pool.add(self._generate, task, task.keys.unit.size)
         if has_stale:
             return list(matched.values())
         for matches in matched.values():
-            pool.add(self._confirm, matches)
+            pool.add(self._confirm, matches, matches[0][0].keys.unit.size)
         return []
 
     def _restore_by_text(self, task: Task) -> bool:

@@ -44,6 +44,7 @@ class Unit:
         except OdsbuildError as error:
             self.error = error
         self.sources = preprocessor.sources
+        self.size = sum(map(len, {source.data for source in self.sources}))
         self.snapshot: Snapshot = {
             "files": {source.path: index.of(source.data).digest for source in self.sources},
             "absent": list(preprocessor.absent),

@@ -46,14 +46,14 @@ def command_limit(jobs: int | None = None) -> JobLimit:
 
 
 class Pool:
-    """A queue of calls that threads run in order while the caller adds more. The first exception stops the rest.
+    """A queue of calls that threads run while the caller adds more. The first exception stops the rest.
 
     `concurrent.futures` has a fixed number of workers, and this number follows the jobserver.
     """
 
     def __init__(self, limit: JobLimit) -> None:
         self._limit = limit
-        self._pending: list[tuple[Callable[[Any], None], object]] = []
+        self._pending: list[tuple[Callable[[Any], None], object, int]] = []
         self._failures: list[BaseException] = []
         self._threads: list[Thread] = []
         self._running = 0
@@ -61,9 +61,9 @@ class Pool:
         self._lock: Lock | None = None
         self._jobserver: jobserver.Jobserver | None = None
 
-    def add(self, work: Callable[[Any], None], argument: object) -> None:
-        """Queue a call. It begins at the next `start` or `wait`."""
-        self._pending.append((work, argument))
+    def add(self, work: Callable[[Any], None], argument: object, size: int = 0) -> None:
+        """Queue a call. It begins at the next `start` or `wait`, the largest first, so that none is left for last."""
+        self._pending.append((work, argument, size))
 
     def start(self) -> None:
         """Set threads to the queued calls, as far as the limit allows."""
@@ -76,6 +76,7 @@ class Pool:
             self._jobserver = jobserver.Jobserver() if self._limit.takes_tokens else None
             sys.setswitchinterval(_SWITCH_SECONDS)
         with self._lock:
+            self._pending.sort(key=lambda call: -call[2])
             for _ in range(min(len(self._pending), self._limit.most - self._running)):
                 if self._running >= self._limit.slots and not (self._jobserver and self._jobserver.take()):
                     break
@@ -89,7 +90,7 @@ class Pool:
 
     def wait(self) -> None:
         if len(self._pending) == 1 and not self._threads:
-            work, argument = self._pending.pop()
+            work, argument, _ = self._pending.pop()
             work(argument)
         self.start()
         while self._threads:
@@ -124,7 +125,7 @@ class Pool:
                     if self._jobserver and self._running >= self._limit.slots:
                         self._jobserver.give_back()
                     return
-                work, argument = self._pending.pop(0)
+                work, argument, _ = self._pending.pop(0)
                 self._under_way.append(work)
             try:
                 work(argument)
