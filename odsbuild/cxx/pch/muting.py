@@ -29,6 +29,17 @@ def forgotten_warnings(base: StoredBase, printed: bytes) -> dict[str, str]:
     }
 
 
+def holds_only_forgotten(base: StoredBase, printed: bytes) -> bool:
+    """Whether a compile with those warnings muted would print nothing."""
+    from odsbuild.cxx.compiler.diagnostics import Messages
+
+    messages, ignored = Messages(printed), base.document["ignored_warnings"]
+    return messages.is_understood and all(
+        each.severity == "warning" and each.flag in ignored and each.path in base.inputs
+        for each in messages.diagnostics
+    )
+
+
 def muting_options(base: StoredBase, tally: HeaderTally) -> list[str]:
     """What turns off, within the base alone, the warnings that its group has seen forgotten."""
     muted = sorted(each for each in tally.document["muted"].items() if each[0] in base.document["ignored_warnings"])

@@ -134,6 +134,15 @@ def test_a_warning_that_a_header_turns_off_stays_off_there_alone(project):
     project.fails_like_plain("c")
 
 
+def test_a_forgotten_warning_that_is_not_fatal_costs_no_second_compile(project):
+    project.header("core", heavy("core", QUIET))
+    project.flags = ["-Wall", "-Wextra"]
+    project.program("a", prints="below(1, 2)")
+    assert project.build_and_run("a") == "1"
+    assert project.base_of("a") == {"core"}
+    assert sum("-MT" in run for run in project.runs()) == 1
+
+
 def test_a_warning_that_the_file_turns_off_around_a_header_stays_off(project):
     project.header("core", heavy("core", "\n".join(line for line in QUIET.splitlines() if "pragma" not in line)))
     project.flags = ["-Wall", "-Wextra"]
