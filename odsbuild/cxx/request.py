@@ -75,7 +75,7 @@ class CompileRequest:
         self.notes: Final = cache if cache.mode == "on" else state.private_cache()
         self.workspace: Final = SourceDirectory(state, command.source)
         self.toolchain: Final = identify(command, cache)
-        self.compiler: Final = Compiler(command, self.toolchain)
+        self.compiler: Final = Compiler(command, self.toolchain, mode.is_exact)
         self.key_parts: Final[KeyParts] = {
             # An object may hold its own name, as with split debug information.
             "command": digest_fields(

@@ -18,7 +18,8 @@ PREPROCESS = ["-E", "-dD", "-dI"]
 # What makes Clang look for unused private fields, and nothing else.
 FIND_UNUSED_FIELDS = ["-fsyntax-only", "-Wno-everything", "-Wunused-private-field"]
 # The pieces of a split file get these, which only lay out the object.
-LAYOUT_FLAGS = ("-ffunction-sections", "-fdata-sections", "-fmerge-constants", "-fno-addrsig")
+_SECTION_FLAGS, _OF_GCC, _OF_CLANG = ("-ffunction-sections", "-fdata-sections"), "-fmerge-constants", "-fno-addrsig"
+LAYOUT_FLAGS = (*_SECTION_FLAGS, _OF_GCC, _OF_CLANG)
 
 _DEPFILE_TARGET = "object"
 # A check compares what the language makes of a header, so these are turned off in it.
@@ -56,7 +57,7 @@ class CompilerRun:
 class Compiler:
     """The compiler of one command. Only `compile` goes through the command's caches and distributors."""
 
-    def __init__(self, command: CompileCommand, toolchain: Toolchain) -> None:
+    def __init__(self, command: CompileCommand, toolchain: Toolchain, is_exact: bool) -> None:
         self._command = command
         self._toolchain = toolchain
         self._is_gcc = toolchain.is_gcc
@@ -93,11 +94,14 @@ class Compiler:
         # GCC cannot read one precompiled header while it makes another.
         self.chains_precompiled_headers = not self._is_gcc
         self._quiet = [] if self._is_gcc else ["-Qunused-arguments"]
+        # Where the order of an object's bytes may change anyway, one check serves whole files and pieces.
+        self._layout_of_checks = [] if is_exact else self.piece_flags()
 
     def front_end_key(self) -> list[str]:
         """All that decides what it makes of a text, but for the directories and the macros that show in that text."""
         command, toolchain = self._command, self._toolchain
         flags = [flag for flag in command.toolchain_arguments if not flag.startswith("-g")]
+        flags = [*(flag for flag in flags if flag not in self._layout_of_checks), *self._layout_of_checks]
         # The standard headers are not compared by their text, and they test only reserved names.
         words = " ".join(["", *command.flags]).replace(" -D ", " -D").replace(" -U ", " -U").replace(",-", " -").split()
         reserved = [word for word in words if word.startswith(("-D_", "-U_"))]
@@ -112,7 +116,7 @@ class Compiler:
 
         Equal strings are to have one address. Clang's table of taken addresses holds numbers that a join changes.
         """
-        return ["-ffunction-sections", "-fdata-sections", "-fmerge-constants" if self._is_gcc else "-fno-addrsig"]
+        return [*_SECTION_FLAGS, _OF_GCC if self._is_gcc else _OF_CLANG]
 
     def unoptimising_flags(self) -> list[str]:
         """What compiles the same text with no optimiser and no warnings. Nothing if it has no optimiser anyway."""
@@ -158,7 +162,7 @@ class Compiler:
 
     def check(self, arguments: list[str], output: str = "") -> Finished:
         """Compile what those arguments name to an object with no locations, or without an `output` only parse it."""
-        action = [*_WITHOUT_LOCATIONS, "-c", "-o", output] if output else ["-fsyntax-only"]
+        action = [*_WITHOUT_LOCATIONS, *self._layout_of_checks, "-c", "-o", output] if output else ["-fsyntax-only"]
         return self.run([*arguments, *self._quiet, *action])
 
     def check_preprocessed(self, path: str, output: str) -> Finished:

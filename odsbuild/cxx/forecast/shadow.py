@@ -47,7 +47,7 @@ class ShadowCompiler(Compiler):
     """The compiler of a request, which reads the substitutes and calls them by their usual paths."""
 
     def __init__(self, request: CompileRequest, substitutes: Substitutes, scratch: str) -> None:
-        super().__init__(request.command, request.toolchain)
+        super().__init__(request.command, request.toolchain, request.mode.is_exact)
         self._substitutes = substitutes
         self._scratch = scratch
 

@@ -55,6 +55,15 @@ def test_a_hand_written_header_reaches_only_the_pieces_that_use_it(gcc_dialect):
     assert dialect.like_plain()[0] == 6
 
 
+def test_the_pieces_and_a_whole_file_share_the_check_of_a_header(dialect):
+    header = (dialect.root / "include/Ops.h").read_text()
+    dialect.write("src/other.cpp", '#include "Ops.h"\n')
+    for value in range(3):
+        dialect.write("include/Ops.h", f"{header}inline int spare() {{ return {value}; }}\n")
+        launches = [dialect.launch(), dialect.launch("other")]
+    assert [(done.compiles, done.checks) for done in launches] == [(0, 1), (0, 0)]
+
+
 def test_the_number_of_shards_follows_the_number_of_ops():
     assert [shard_count(ops, 12) for ops in (0, 23, 24, 47, 48, 100, 191, 192, 5000)] == [1, 1, 2, 2, 4, 8, 8, 16, 16]
     assert [shard_count(ops, 0) for ops in (23, 24, 79, 80, 159, 160, 320)] == [1, 2, 2, 4, 4, 8, 16]
