@@ -14,9 +14,8 @@ LANDMARKS = {"llvm": ("ADT/StringRef.h", "Config/llvm-config.h"), "mlir": ("IR/O
 LIBRARY_FOLDERS = ("llvm", "llvm-c", "mlir", "mlir-c")
 
 
-def is_installed(directory: str, own_directories: list[str]) -> bool:
-    """Whether the directory is in one of the compiler's own, given by their real paths, or in an installed LLVM."""
-    real = os.path.realpath(directory)
+def is_installed(real: str, own_directories: list[str]) -> bool:
+    """Whether a directory is in one of the compiler's own, or in an installed LLVM. All are given by real paths."""
     if any(is_within(real, own) for own in own_directories):
         return True
     while real != os.path.dirname(real):

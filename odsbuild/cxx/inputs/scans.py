@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.inputs.clock import lasting_signature
 from odsbuild.cxx.inputs.installed import is_installed
 from odsbuild.cxx.text.words import is_generated
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.links import LinkWalk
 from odsbuild.support.sandbox import lasting_path
 
 TYPE_CHECKING = False
@@ -51,7 +50,8 @@ class ScanCache:
     """
 
     def __init__(self, cache: Cache, disk: Disk, start_ns: int, own_directories: Iterable[str] = ()) -> None:
-        self._own_directories = list(map(os.path.realpath, own_directories))
+        self.real_path = LinkWalk().resolve
+        self.own_directories = list(map(self.real_path, own_directories))
         self._installed: dict[str, bool] = {}
         self._cache = cache
         self._disk = disk
@@ -82,7 +82,7 @@ class ScanCache:
         """A signature that may stand for the file's content later, or nothing if the content must be compared."""
         directory = path[: path.rfind("/") + 1]
         if directory not in self._installed:
-            self._installed[directory] = is_installed(directory, self._own_directories)
+            self._installed[directory] = is_installed(self.real_path(directory), self.own_directories)
         return lasting_signature(self._disk.status(path), self._start_ns) if self._installed[directory] else ""
 
     def save(self) -> None:

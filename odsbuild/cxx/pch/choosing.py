@@ -43,7 +43,7 @@ class BaseChooser:
         self._own = set(filter(applicant.is_own, headers))
         # A generated header is light because most of it is sliced away, but a base must compile it all. An outside base
         # lasts long enough to make up for that.
-        # For the pieces of a split file, the base takes the place of checks that cost as much.
+        # For the rest of a split file, which comes first, the base takes the place of checks that cost as much.
         is_dear = self._own and applicant.request.among == applicant.request.command.source
         whole = {path for path in headers if is_dear and path.endswith(".h.inc")}
         self._costs = {path: weight * (LIGHTNESS if path in whole else 1) for path, weight in self._weights.items()}
@@ -55,7 +55,7 @@ class BaseChooser:
         # The lowest bit is this compile, and then come the others.
         others = tally.everyone & ~tally.bits_of([tally.entry_for(applicant.name, applicant.is_repeat)])
         self._everyone = others << 1 | 1
-        names = {path: name for path, name in shelf.tally_names.items() if path in applicant.usable}
+        names = shelf.usable_names()
         self._users = {name: (bits & others) << 1 for name, bits in tally.document["users"].items()}
         self._users.update({name: self._users.get(name, 0) | 1 for name in names.values()})
         self._users_by_path = {path: self._users[names[path]] for path in headers}

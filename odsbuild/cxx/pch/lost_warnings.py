@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.slicing.unit import WRITTEN
 from odsbuild.cxx.store.bases import StoredBase
+from odsbuild.cxx.text.directives import MARKS_MACRO
 from odsbuild.cxx.text.fields import classes_in_doubt, is_named_in
 from odsbuild.cxx.text.preprocessed import Preprocessed
-
-_MARKS_MACRO = re.compile(rb"ragma[^\n]{0,80}?clang +(?:deprecated|final|restrict_expansion)")
 
 
 class LostWarnings:
@@ -25,7 +22,7 @@ class LostWarnings:
         self.marking = [
             path
             for path in (headers if compiler.forgets_macro_pragmas else ())
-            if _MARKS_MACRO.search(applicant.disk.read(path) or b"")
+            if MARKS_MACRO.search(applicant.disk.read(path) or b"")
         ]
         # Of the classes that may have an unused private field: whether the base may hold all of one, and the others.
         self.has_finished_class = False

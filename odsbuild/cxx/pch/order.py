@@ -135,7 +135,7 @@ class OrderTest:
         pointer = re.compile(rb"\b%s\b[\s>]*+(?:const\s*+)?[*&]" % name.encode("latin-1"))
         for text in map(self._text, known):
             leads = (each for each, _ in text.declarations if each.name in other.uses_in_code)
-            if any(name in each.uses.split() for each in leads) or name in text.uses & other.uses_in_code:
+            if any(name in each.uses.split() for each in leads) or (name in text.uses and name in other.uses_in_code):
                 if pointer.search(self._unit.store.text(text.blob)):
                     return True
         return False

@@ -55,8 +55,7 @@ class BaseSearch:
                 return
             with MakingLock(self._cache, self._flags.family) as lock:
                 self._improve(lock)
-        names = {name for path, name in self.shelf.tally_names.items() if path in applicant.usable}
-        self.shelf.tally.add_compile(applicant.name, names, applicant.is_repeat)
+        self.shelf.tally.add_compile(applicant.name, set(self.shelf.usable_names().values()), applicant.is_repeat)
         applicant.save()
 
     def imitate(self, model: StoredBase) -> None:

@@ -39,6 +39,10 @@ class BaseShelf:
         names = {path: applicant.tally_name(path, order) for path in applicant.weights}
         return names | dict(zip(self.base.inputs, self.base.tally_names, strict=True)) if self.base else names
 
+    def usable_names(self) -> dict[str, str]:
+        """The `tally_names` of those that a shared base for it can hold."""
+        return {path: name for path, name in self.tally_names.items() if path in self._applicant.usable}
+
     def take_known(self, most_missing: int) -> bool:
         """Take a base that has fitted before and lacks less than that weight. The others are then not read."""
         applicant = self._applicant

@@ -53,9 +53,11 @@ def look_up(view: CompileView) -> tuple[Hit | None, list[StoredReason]]:
             continue
         changed = stored.changed_inputs(disk)
         is_allowed = stored.is_exact or (request.mode.precompiles if stored.base else not request.mode.is_exact)
-        if not is_allowed or not stored.tracked.keys() >= set(changed) or next(stored.other_changes(disk), None):
+        if not is_allowed or not stored.tracked.keys() >= set(changed):
             continue
         is_described = all(_is_described(view, stored, path) for path in changed)
+        if (edited and not is_described) or next(stored.other_changes(disk), None):
+            continue
         if is_described and (hit := _fetch(view, stored)):
             if not any(hit.has_lines_of(path) or hit.has_message_of(path) for path in changed):
                 break

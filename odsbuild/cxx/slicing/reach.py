@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import ALL_MEMBERS, Declaration
@@ -13,8 +13,19 @@ class LibraryNames:
     """What the headers that count whole hold. Raises LostError."""
 
     def __init__(self, unit: TranslationUnit) -> None:
-        rows = [row for _, row in unit.library_rows()]
-        self.names, self.called, self.declared = (set(" ".join(row[at] for row in rows).split()) for at in range(3))
+        self._rows = [row for _, row in unit.library_rows()]
+        self.names = self._column(0)
+
+    @cached_property
+    def called(self) -> set[str]:
+        return self._column(1)
+
+    @cached_property
+    def declared(self) -> set[str]:
+        return self._column(2)
+
+    def _column(self, at: int) -> set[str]:
+        return set(" ".join(row[at] for row in self._rows).split())
 
     def owns(self, namespace: str) -> bool:
         """Whether they declare anything in that namespace."""
@@ -22,7 +33,13 @@ class LibraryNames:
 
     def may_mean(self, namespace: str, name: str) -> bool:
         """Whether a name in them may mean a free function of that namespace."""
-        return name in (self.names if self.owns(namespace) else self.called)
+        return name in self.names and (self.owns(namespace) or name in self.called)
+
+
+@lru_cache(maxsize=1)
+def library_names_of(unit: TranslationUnit) -> LibraryNames:
+    """Raises LostError."""
+    return LibraryNames(unit)
 
 
 @lru_cache(maxsize=1)
@@ -36,7 +53,7 @@ class FileReach:
 
     def __init__(self, unit: TranslationUnit) -> None:
         self.unit = unit
-        self.library = LibraryNames(unit)
+        self.library = library_names_of(unit)
         self.names = set(self.library.names)
         # Those of the project's own names that may mean a free function.
         self._free: set[str] = set()

@@ -9,6 +9,8 @@ from odsbuild.cxx.text.words import words
 
 # In masked code: its keyword, and the rest of its line.
 DIRECTIVE = re.compile(r"#[ \t]*+(\w*+)([^\n]*+)")
+# A pragma, however it is spelled, that asks Clang for a warning about a macro.
+MARKS_MACRO = re.compile(rb"ragma[^\n]{0,80}?clang +(?:deprecated|final|restrict)")
 
 _NAME = rb'(?:"([^"\n]+)"|<([^>\n]+)>|([A-Za-z_]\w*))'
 _GAP = rb"(?>(?:[ \t]++|/\*[^\n]{0,200}?\*/)*)"
@@ -74,7 +76,7 @@ def tested_names(text: bytes) -> set[str]:
 
 def is_read_once(text: bytes) -> bool:
     """Whether a header may be guarded by a pragma."""
-    return b"once" in text and _ONCE.search(text) is not None
+    return b"ragma" in text and _ONCE.search(text) is not None
 
 
 def is_guarded(text: bytes) -> bool:

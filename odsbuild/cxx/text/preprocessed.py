@@ -30,7 +30,7 @@ _LONGEST_GAP = 1 << 20
 class FileVisit:
     """One pass of the preprocessor through one file. `position` is the index of its first run of text."""
 
-    __slots__ = ("children", "is_system", "origins", "parent", "path", "position", "runs", "runs_before")
+    __slots__ = ("_digest", "children", "is_system", "origins", "parent", "path", "position", "runs", "runs_before")
 
     def __init__(self, path: str, parent: FileVisit | None, is_system: bool, position: int) -> None:
         self.path = path
@@ -44,14 +44,17 @@ class FileVisit:
         self.runs: list[bytes] = []
         # For each run, the name and the line that its marker gives.
         self.origins: list[tuple[bytes, int]] = []
+        self._digest: str | None = None
 
     def text(self) -> bytes:
         return b"".join(self.runs)
 
     def fingerprint(self) -> str:
         """A digest of its tokens, or nothing if it has none. How many blank lines stand between them varies."""
-        tokens = self.text().replace(b"\n", b"")
-        return digest(tokens) + "s" * self.is_system if tokens.strip() else ""
+        if self._digest is None:
+            tokens = self.text().replace(b"\n", b"")
+            self._digest = digest(tokens) + "s" * self.is_system if tokens.strip() else ""
+        return self._digest
 
     def has_code(self) -> bool:
         """Whether it holds more than #include, #define and #undef."""
@@ -96,7 +99,10 @@ class Preprocessed:
         # The compiler's own text: the predefined macros, and those of the command line.
         self.prelude = b""
         self.output = output
-        self._read(_MARKER.split(b"\n" + output))
+        # The first marker has no line break before it. To add one to all the output would copy megabytes.
+        start, *fields = _MARKER.split(output)
+        first = _MARKER.split(b"\n%s\n" % start)
+        self._read([*first[:-1], first[-1][:-1], *fields])
 
     def size_of(self, path: str) -> int:
         return sum(len(run) for visit in self.by_path[path] for run in visit.runs)

@@ -10,6 +10,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.slicing.header import HeaderDeclaration, ParsedHeader, UsedNames
+from odsbuild.cxx.slicing.reach import library_names_of
 from odsbuild.cxx.slicing.sections import parsed_header
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD
@@ -56,8 +57,7 @@ class SliceSet:
         # By path, why a generated header goes through whole.
         self.whole: dict[str, str] = {}
         self.headers = self._candidates(cache, in_base)
-        library = " ".join(row[0] for _, row in unit.library_rows())
-        named = set(library.split()) | self._contested_names()
+        named = library_names_of(unit).names | self._contested_names()
         self.usage = UsedNames(named, macros.names, macros.names - self._harmless_macros())
         count = -1
         while count != len(self.whole):
