@@ -182,6 +182,45 @@ enum Shade {{\n#include "Colours.def"\n}};\n{part["Util"]}\n""",
             self.bench.write(f"include/{name}", self.state["mark"] + text.replace("\n", self.state["ending"]))
 
 
+class CallingProject(RandomProject):
+    """Functions that call earlier ones, of which a file names some that its object does not hold."""
+
+    FORMS = (
+        *("inline int $() { return @; }",) * 3,
+        *("static int $() { return @; }", "static inline int $() { return @; }", "constexpr int $() { return @; }"),
+        *("inline auto $() { return @; }", "template <class T = int> int $() { return @; }"),
+        *("inline int $() { static int n = @; return n; }", "inline int $() { return [] { return @; }(); }"),
+        *("inline int $() { if (false) return @; return 0; }", "inline int $() { if (@) throw 1; return 0; }"),
+        "struct Of_$ { static int own_$() { return @; } };\ninline int $() { return Of_$::own_$(); }",
+        "struct Of_$ { virtual int own_$() { return @; } };\ninline int $() { return Of_$().own_$(); }",
+    )
+    NAMES = ("first", "second", "third", "fourth", "fifth")
+
+    def __init__(self, bench, rng):
+        super().__init__(bench, rng)
+        self.state["functions"] = dict.fromkeys(self.NAMES, (self.FORMS[0], "1"))
+        self.state["files"] = {name: ("", "", self.use(), []) for name in FILES}
+
+    def use(self):
+        called, named = (f"{self.rng.choice(self.NAMES)}()" for _ in range(2))
+        forms = [f"sizeof({named})", f"(false ? {named} : 0)", f"sizeof({named}) + {called}", f"noexcept({named})"]
+        return self.rng.choice([*forms, f"0; }}\ninline int idle() {{ return {named}"])
+
+    def expression(self):
+        return self.rng.choice([super().expression(), f'puts("{self.rng.choice("abc")}")'])
+
+    def edit(self):
+        rng, at = self.rng, self.rng.randrange(len(self.NAMES))
+        form = self.state["functions"][self.NAMES[at]][0] if rng.random() < 0.8 else rng.choice(self.FORMS)
+        body = f"{rng.choice(self.NAMES[:at])}()" if at and rng.random() < 0.5 else self.expression()
+        self.state["functions"][self.NAMES[at]] = (form, body)
+
+    def write_headers(self):
+        lines = [form.replace("$", name).replace("@", body) for name, (form, body) in self.state["functions"].items()]
+        self.bench.write("include/Inner.h", "\n".join(['#pragma once\n#include "Lib.h"', *lines[:3], ""]))
+        self.bench.write("include/Top.h", "\n".join(['#include "Inner.h"', *lines[3:], ""]))
+
+
 class RealProject(RandomProject):
     """Copies of two of LLVM's headers as the project's own, edited line by line."""
 
@@ -230,6 +269,11 @@ def test_edits_to_records(bench, mlir, exhaustive):
 def test_edits_to_made_up_headers(bench, exhaustive):
     outcomes = MadeUpProject(bench, seeded(bench)).run(900 if exhaustive else 40)
     assert min(outcomes["skipped after an edit"], outcomes["compiled"], outcomes["failed"]) > 0
+
+
+def test_edits_to_bodies(bench, exhaustive):
+    outcomes = CallingProject(bench, seeded(bench)).run(900 if exhaustive else 30)
+    assert min(outcomes["skipped after an edit"], outcomes["compiled"]) > 0
 
 
 def test_edits_to_real_headers(bench, mlir, exhaustive):

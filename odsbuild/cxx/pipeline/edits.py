@@ -12,6 +12,7 @@ from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
 from odsbuild.cxx.pipeline.storing import includes_of, note_unit, signatures_of
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.bodies import ObjectBodies
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.expansions import Expansions
 from odsbuild.cxx.slicing.unit import LostError, TranslationUnit
@@ -36,12 +37,14 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
         if new is None or new.messages != old.messages:
             return [("file_changed", path, "") for path in changed]
         view.adopt(stored, new)
-        edit = Edit(old, new)
+        edit = Edit(old, new, None if view.request.compiler.unoptimising_flags() else ObjectBodies(new, hit.holds).lack)
         if (
             reasons := edit.used_changes()
             or list(_held_changes(view, hit, edit, changed))
             or _check(view, edit, stored)
         ):
+            # A body may have been the only user of something generated.
+            view.has_sound_headers = edit.keeps_interfaces() and not view.request.compiler.fatal_warnings_of_disuse()
             return reasons
         note_unit(view, stored, new, None)
     except LostError:

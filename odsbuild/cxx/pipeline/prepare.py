@@ -69,7 +69,7 @@ class Attempts:
             ]
             if offer.is_listed():
                 self.obstacle = LISTED_SOURCE
-            elif not Checker(view, unit, base.options if base else list).accepts(unseen):
+            elif not (view.has_sound_headers or Checker(view, unit, base.options if base else list).accepts(unseen)):
                 self.obstacle = REFUSED_WHOLE
         except LostError:
             return None

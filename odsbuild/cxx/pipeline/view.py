@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from odsbuild.cxx.inputs.clock import changed_since, file_system_time
 from odsbuild.cxx.inputs.installed import LIBRARY_FOLDERS
 from odsbuild.cxx.inputs.scans import ScanCache
@@ -36,6 +34,8 @@ class CompileView:
         self.earlier: StoredCompile | None = None
         # Whether that one is known to have used the same declarations.
         self.uses_the_same = False
+        # Whether its generated headers are known to compile, as they did then.
+        self.has_sound_headers = False
         self._precompiled: list[str] | None = None
         self._output: Finished | None = None
         self._preprocessed: Preprocessed | None = None
@@ -125,10 +125,9 @@ class CompileView:
             from odsbuild.cxx.inputs.origins import HeaderOrigins
             from odsbuild.cxx.slicing.unit import LIBRARY, STANDARD
 
-            request, real = self.request, os.path.realpath(directory)
+            request, real, own = self.request, self.scans.real_path(directory), self.scans.own_directories
             searched = [("-I", each) for each in request.command.include_directories]
             self._origins = self._origins or HeaderOrigins(request.whole_source, request.state.root, searched, [])
-            own = list(map(os.path.realpath, request.toolchain.own_directories))
             # Other libraries may be installed beside LLVM.
             llvm = [f"{root}/{name}" for root in self._origins.llvm_directories + own for name in LIBRARY_FOLDERS]
             kinds = [

@@ -4,25 +4,14 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import Any
 
     # An #include's line, its namespace, how many braces are open there, and the declaration that it is inside, or -1.
     IncludeRow = tuple[int, str, int, int]
 
-    class DeclarationsDocument(TypedDict):
-        """The stored form of a DeclarationList."""
-
-        declarations: list[list[Any]]
-        includes: list[IncludeRow]
-        fact: str
-        obstacle: str
-        is_balanced: bool
-        holds_line: bool
-        has_hidden_pragmas: bool
-
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "7"
+VERSION = "8"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
@@ -120,23 +109,17 @@ class DeclarationList:
         self.holds_line = False
         # Whether a pragma in it may act on macros or comments, of which the preprocessor's output has no trace.
         self.has_hidden_pragmas = False
+        # Whether it may have a function inlined with no optimiser, or give one's symbol another name.
+        self.may_hide_bodies = False
+        # The names in its friend declarations.
+        self.friends = ""
 
-    def to_json(self) -> DeclarationsDocument:
-        return {
-            "declarations": [[getattr(each, field) for field in Declaration.__slots__] for each in self.declarations],
-            "includes": self.includes,
-            "fact": self.fact,
-            "obstacle": self.obstacle,
-            "is_balanced": self.is_balanced,
-            "holds_line": self.holds_line,
-            "has_hidden_pragmas": self.has_hidden_pragmas,
-        }
+    def to_json(self) -> dict[str, Any]:
+        rows = [[getattr(each, field) for field in Declaration.__slots__] for each in self.declarations]
+        return vars(self) | {"declarations": rows}
 
     @staticmethod
-    def from_json(document: DeclarationsDocument) -> DeclarationList:
+    def from_json(document: dict[str, Any]) -> DeclarationList:
         listed = DeclarationList()
-        listed.declarations = [Declaration(*row) for row in document["declarations"]]
-        listed.includes, listed.fact, listed.obstacle = document["includes"], document["fact"], document["obstacle"]
-        listed.is_balanced, listed.holds_line = document["is_balanced"], document["holds_line"]
-        listed.has_hidden_pragmas = document["has_hidden_pragmas"]
+        vars(listed).update(document, declarations=[Declaration(*row) for row in document["declarations"]])
         return listed

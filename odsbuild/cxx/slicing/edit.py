@@ -21,11 +21,17 @@ _VALUE = re.compile(rb'\b\d++\b|"[^"\\\n]*+"')
 
 
 class Edit:
-    """The differences between an `old` unit and a `new` one. Its methods raise LostError."""
+    """The differences between an `old` unit and a `new` one. Its methods raise LostError.
 
-    def __init__(self, old: TranslationUnit, new: TranslationUnit) -> None:
+    `lacks_body` says of a function whether the old unit's object is known to be made without its body.
+    """
+
+    def __init__(
+        self, old: TranslationUnit, new: TranslationUnit, lacks_body: Callable[[Declaration], bool] | None = None
+    ) -> None:
         self.old = old
         self.new = new
+        self._lacks_body = lacks_body or (lambda _: False)
         # By number in the new unit, the number in the old of each tracked visit that has other text or content.
         self.changed: dict[int, int] = {}
         # The files that count whole and read differently, and those that only one of the two entered.
@@ -52,9 +58,18 @@ class Edit:
                 reasons += [("file_changed", each, "") for each in ([path] if path in edited else edited or [path])]
             elif obstacle := self._obstacle(number, earlier):
                 reasons.append(("unsliceable", path, obstacle))
-            elif _digests(before) != _digests(after):
+            elif not self._are_alike(before, after):
                 reasons += _named_changes(before, after, path) or [("layout_changed", path, "")]
         return list(dict.fromkeys(reasons))
+
+    def _are_alike(self, before: list[Declaration], after: list[Declaration]) -> bool:
+        return len(before) == len(after) and all(
+            old.digest == new.digest or self._differ_in_idle_body(old, new)
+            for old, new in zip(before, after, strict=True)
+        )
+
+    def _differ_in_idle_body(self, old: Declaration, new: Declaration) -> bool:
+        return old.interface == new.interface and self._lacks_body(old) and self._lacks_body(new)
 
     def moved_lines(
         self, has_lines_of: Callable[[str], bool], holds: Callable[[str], bool], records_locations: bool
@@ -98,7 +113,11 @@ class Edit:
         callers = self._dependents(users, minds_bodies=True)
         # A body only matters to its callers if one of them may be in the object all the same.
         reached = (each for listed in callers.values() for each in listed)
-        is_emitted = any(each.flags & roles.MAY_BE_EMITTED or self._is_implied(each) for each in reached)
+        is_emitted = any(
+            each.flags & roles.MAY_BE_EMITTED or self._is_implied(each)
+            for each in reached
+            if not self._lacks_body(each)
+        )
         return callers if is_emitted else self._dependents(users, minds_bodies=False)
 
     def _dependents(self, users: _Users, minds_bodies: bool) -> dict[int, list[Declaration]]:
@@ -130,6 +149,15 @@ class Edit:
         """Whether each changed visit declares the same things as before, so that none can clash with another's."""
         versions = (map(_names, self._versions(number)) for number in self.unused_changes)
         return all(before == after for before, after in versions)
+
+    def keeps_interfaces(self) -> bool:
+        """Whether only the layout of hand-written code has changed, or bodies that their users cannot see into."""
+        for number, earlier in self.changed.items():
+            old, new = self.old.visits[earlier], self.new.visits[number]
+            before, after = ([each.interface or each.digest for each in listed] for listed in self._versions(number))
+            if before != after or (new.kind == GENERATED and old.fact != new.fact):
+                return False
+        return not self._others
 
     def changed_text(self, number: int) -> str:
         """The lines of a visit that only one version has, or else those of its affected declarations."""

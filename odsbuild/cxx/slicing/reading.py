@@ -11,6 +11,7 @@ from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
 from odsbuild.cxx.slicing.names import ASSERTION, free_code, used_names
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, has_variable, is_deduction_guide
 from odsbuild.cxx.text import shapes
+from odsbuild.cxx.text.directives import MARKS_MACRO
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_definitions, title_of
 from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namespace_of
@@ -31,9 +32,13 @@ _RENUMBERING = re.compile(r"#[ \t]*+(?:line\b|\d)")
 # These change what the standard headers declare.
 _LIBRARY_SETTING = re.compile(r"#define _(?:GLIBCXX_|LIBCPP_|\w+_(?:SOURCE|BITS)\b)")
 _HIDDEN_PRAGMA = re.compile(
-    rb"ragma[^\n]{0,80}?(?:poison|push_macro|clang +(?:deprecated|final|restrict)"
+    MARKS_MACRO.pattern + rb"|ragma[^\n]{0,80}?(?:poison|push_macro"
     rb"|(?:warning|error|fatal) +\\?\"-W(?:documentation|everything|unused-macros|\w+-whitespace|comment|undef|all))"
 )
+_HIDES_BODIES = re.compile(
+    rb"always_inline|forceinline|redefine_extname|asm_*\s*\(|flatten_*\s*[]),]|optimize_*(?:\s*[(\"]|\s+\d)"
+)
+_FRIEND = re.compile(rb"friend\b[^;{(]*+")
 _PRAGMA_OR_INCLUDE = re.compile(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
 _PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
 _PROBES = ("decltype", "sizeof", "noexcept(", "requires")
@@ -53,6 +58,8 @@ def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> Declara
         listed.obstacle, listed.holds_line = str(problem), True
         listed.is_balanced = text.count(b"{") == text.count(b"}")
     listed.has_hidden_pragmas = any(b"ragma" in each and _HIDDEN_PRAGMA.search(each) for each in (text, content))
+    listed.may_hide_bodies = bool(_HIDES_BODIES.search(text))
+    listed.friends = " ".join(words(b" ".join(_FRIEND.findall(text))))
     return listed
 
 

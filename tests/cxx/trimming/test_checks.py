@@ -38,6 +38,18 @@ def test_each_new_text_is_checked_once(gcc_bench, cache, monkeypatch):
     assert launches(bench) == (again, 1 if again else 2)
 
 
+@pytest.mark.parametrize(("specifier", "outcome"), [("inline", "compiled"), ("constexpr", "failed")])
+def test_an_edit_to_a_body_checks_the_generated_headers_only_if_they_can_see_into_it(gcc_bench, specifier, outcome):
+    bench = gcc_bench
+    bench.ops["MulOp"]["extra"] = "static_assert(limit() == 1);" if outcome == "failed" else "int n = limit();"
+    bench.generate()
+    bench.source("int use() { return toy::AddOp::value() + limit(); }")
+    for value in (1, 2):
+        bench.write("include/Ops.h", f"{specifier} int limit() {{ return {value}; }}\n{OPS_H}")
+        done = bench.launch()
+    assert (bench.report().outcome, bool(done.checks)) == (outcome, outcome == "failed")
+
+
 def test_a_header_that_is_included_under_many_guards_is_checked_again_only_where_it_is_edited(gcc_bench):
     names = [f"Pass{number}" for number in range(20)]
     gcc_bench.write("build/gen/Passes.h.inc", passes_header(names))
