@@ -7,6 +7,7 @@ the other changes do nothing to an object. In doubt, it does not.
 from __future__ import annotations
 
 import os
+import sys
 
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
 from odsbuild.cxx.pipeline.storing import includes_of, note_unit, signatures_of
@@ -43,8 +44,7 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
             or list(_held_changes(view, hit, edit, changed))
             or _check(view, edit, stored)
         ):
-            # A body may have been the only user of something generated.
-            view.has_sound_headers = edit.keeps_interfaces() and not view.request.compiler.fatal_warnings_of_disuse()
+            view.sound_line = sys.maxsize if edit.keeps_interfaces() else -1
             return reasons
         note_unit(view, stored, new, None)
     except LostError:

@@ -68,6 +68,8 @@ def _revise(view: CompileView, earlier: StoredCompile, content: bytes, includes:
     if not (has_pragmas and new.listed(0).has_hidden_pragmas):
         names = words(before) ^ words(text)
         view.adopt(earlier, new, uses_the_same=not (has_pragmas or _may_reach(view, earlier, names)))
+        pairs = enumerate(zip([*before.split(b"\n"), None], text.split(b"\n"), strict=False))
+        view.sound_line = next((at for at, (then, now) in pairs if then != now), text.count(b"\n") + 1)
 
 
 def _may_reach(view: CompileView, earlier: StoredCompile, names: set[str]) -> bool:

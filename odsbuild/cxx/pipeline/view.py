@@ -34,8 +34,8 @@ class CompileView:
         self.earlier: StoredCompile | None = None
         # Whether that one is known to have used the same declarations.
         self.uses_the_same = False
-        # Whether its generated headers are known to compile, as they did then.
-        self.has_sound_headers = False
+        # Up to this line of the source file, the generated headers are known to compile whole, as they did then.
+        self.sound_line = -1
         self._precompiled: list[str] | None = None
         self._output: Finished | None = None
         self._preprocessed: Preprocessed | None = None

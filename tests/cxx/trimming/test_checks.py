@@ -1,7 +1,11 @@
 """What it costs to check the whole headers before a compile with slices."""
 
+import os
+import shutil
+
 import pytest
 
+from odsbuild.cache.store import Cache
 from tests.cxx.bench import DEBUG, OPS_H, USES_ADD, counters
 from tests.cxx.headers import passes_header
 
@@ -48,6 +52,18 @@ def test_an_edit_to_a_body_checks_the_generated_headers_only_if_they_can_see_int
         bench.write("include/Ops.h", f"{specifier} int limit() {{ return {value}; }}\n{OPS_H}")
         done = bench.launch()
     assert (bench.report().outcome, bool(done.checks)) == (outcome, outcome == "failed")
+
+
+@pytest.mark.parametrize(("above", "outcome"), [("int limit();", "compiled"), ("void limit();", "failed")])
+def test_an_edit_to_the_source_checks_only_the_headers_below_it(gcc_bench, above, outcome):
+    bench = gcc_bench
+    bench.ops["MulOp"]["extra"] = "int n = limit();"
+    bench.generate()
+    bench.write("src/main.cpp", f'int limit();\n#include "Ops.h"\n{USES_ADD}')
+    assert bench.launch().checks == 1
+    shutil.rmtree(os.path.join(Cache().root, "context"))
+    bench.write("src/main.cpp", f'{above}\n#include "Ops.h"\n{USES_ADD}int more;')
+    assert (bool(bench.launch().checks), bench.report().outcome) == (outcome == "failed", outcome)
 
 
 def test_a_header_that_is_included_under_many_guards_is_checked_again_only_where_it_is_edited(gcc_bench):
