@@ -57,6 +57,7 @@ class Pool:
         self._failures: list[BaseException] = []
         self._threads: list[Thread] = []
         self._running = 0
+        # The calls that have begun. After Ctrl-C in `start` or `join`, the threads and their count may be wrong.
         self._under_way: list[object] = []
         self._lock: Lock | None = None
         self._jobserver: jobserver.Jobserver | None = None

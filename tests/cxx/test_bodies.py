@@ -1,17 +1,14 @@
 """With no optimiser, an edit to a function's body compiles only the files whose objects hold that body."""
 
-import subprocess
-from pathlib import Path
-
 import pytest
 
-from tests.cxx.test_written_headers import edit
+from tests.cxx.test_toolchains import own_gcc
+from tests.cxx.test_written_headers import CALL, edit
 
 VERSION = "struct Version {\n static int current() { return @; }\n};\n"
 # The file names `newest`, and so `current`, but its object needs neither.
 NAMES_IT = "struct Op { int newest() { return Version::current(); } int size; };\nint f(Op op) { return op.size; }"
 ONE = "inline int one() { return @; }"
-CALL = "int f() { return one(); }"
 
 # A header in which `@` changes from 1 to 2, and the file that includes it.
 LEFT_OUT = {
@@ -69,13 +66,8 @@ def test_a_function_that_is_constant_unasked(gcc_bench):
 
 
 def test_an_optimiser_that_the_command_does_not_show(gcc_bench, monkeypatch):
-    proper = Path(subprocess.check_output([gcc_bench.compiler, "-print-prog-name=cc1plus"], text=True).strip())
-    folder = gcc_bench.root / "gcc" / proper.parent.parent.name / proper.parent.name
-    usual = subprocess.check_output([gcc_bench.compiler, "-dumpspecs"], text=True)
-    gcc_bench.write(folder / "specs", usual.replace("*cc1plus:\n", "*cc1plus:\n-O2 "))
-    for path in proper.parent.iterdir():
-        (folder / path.name).symlink_to(path)
-    monkeypatch.setenv("GCC_EXEC_PREFIX", f"{gcc_bench.root}/gcc/")
+    write_specs = own_gcc(gcc_bench, monkeypatch)
+    write_specs("-O2")
     assert edit(gcc_bench, ONE, "1", "2", CALL) == "compiled"
     assert b"_Z3onev" not in gcc_bench.object()
 

@@ -137,18 +137,23 @@ def test_a_configuration_file_that_appears(own_clang):
     assert follows(own_clang, "llvm/bin/clang++.cfg")
 
 
-def test_a_specs_file_that_appears(gcc_bench, monkeypatch):
-    bench = gcc_bench
+def own_gcc(bench, monkeypatch):
+    """Give GCC a directory of its own. Returns what writes specs there, with more words for the compiler proper."""
     proper = Path(subprocess.check_output([bench.compiler, "-print-prog-name=cc1plus"], text=True).strip())
     folder = bench.root / "gcc" / proper.parent.parent.name / proper.parent.name
     folder.mkdir(parents=True)
     for path in proper.parent.iterdir():
         (folder / path.name).symlink_to(path)
     monkeypatch.setenv("GCC_EXEC_PREFIX", f"{bench.root}/gcc/")
+    usual = subprocess.check_output([bench.compiler, "-dumpspecs"], text=True)
+    return lambda words: bench.write(folder / "specs", usual.replace("*cc1plus:\n", f"*cc1plus:\n{words} "))
+
+
+def test_a_specs_file_that_appears(gcc_bench, monkeypatch):
+    bench, write_specs = gcc_bench, own_gcc(gcc_bench, monkeypatch)
     bench.write("src/main.cpp", SOURCE)
     assert size_of(bench) == 0
-    usual = subprocess.check_output([bench.compiler, "-dumpspecs"], text=True)
-    bench.write(folder / "specs", usual.replace("*cc1plus:\n", f"*cc1plus:\n@{bench.root}/more "))
+    write_specs(f"@{bench.root}/more")
     assert follows(bench, "more")
 
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 import os
 
 from odsbuild.cxx.compiler.diagnostics import Messages
-from odsbuild.cxx.compiler.driver import LAYOUT_FLAGS
 from odsbuild.cxx.objects.comparison import differ_only_in_order
 from odsbuild.cxx.pipeline.contexts import HeaderContext, located
 from odsbuild.cxx.pipeline.view import CompileView
@@ -37,8 +36,7 @@ class Checker:
         self._base = base
         compiler = view.request.compiler
         self._minds_comments = compiler.reads_comments or unit.has_hidden_pragmas()
-        flags = [flag for flag in compiler.front_end_key() if not (base and flag in LAYOUT_FLAGS)]
-        self._flags = [VERSION, *flags, "parsed" if base else "objects"]
+        self._flags = [VERSION, *compiler.front_end_key(), "parsed" if base else "objects"]
         self._flags += [visit.content for visit in unit.visits if visit.kind == GENERATED and self._minds_comments]
         self._passed: list[tuple[HeaderContext, CheckDocument]] = []
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import takewhile
 
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
 from odsbuild.cxx.pipeline.view import CompileView
@@ -68,8 +69,13 @@ def _revise(view: CompileView, earlier: StoredCompile, content: bytes, includes:
     if not (has_pragmas and new.listed(0).has_hidden_pragmas):
         names = words(before) ^ words(text)
         view.adopt(earlier, new, uses_the_same=not (has_pragmas or _may_reach(view, earlier, names)))
-        pairs = enumerate(zip([*before.split(b"\n"), None], text.split(b"\n"), strict=False))
-        view.sound_line = next((at for at, (then, now) in pairs if then != now), text.count(b"\n") + 1)
+        view.sound_line = _common_lines(before, text)
+
+
+def _common_lines(first: bytes, second: bytes) -> int:
+    """How many lines the two have alike before their first difference."""
+    pairs = zip(first.split(b"\n"), second.split(b"\n"), strict=False)
+    return sum(takewhile(bool, (one == other for one, other in pairs)))
 
 
 def _may_reach(view: CompileView, earlier: StoredCompile, names: set[str]) -> bool:
