@@ -9,7 +9,7 @@ from odsbuild.backends.interface import STANDARD_OUTPUT, Backend, Job, spell_fla
 from odsbuild.backends.tool_runs import run_aside, run_in_place, run_printing
 from odsbuild.keys.reads import TABLE, Reads
 from odsbuild.support.hashing import digest_file
-from odsbuild.support.process import write_stderr
+from odsbuild.support.process import QUICK_MEMORY, write_stderr
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ class TblgenBackend(Backend):
         generator = next((name for name in choices if name in self.tool.generators), "")
         check = _changed(job, generator=generator, options=_front_end_options(job))
         needs_output = self.tool.is_wrapper and self._may_depend_on_output(job)
-        return run_aside(check, []) if needs_output else run_printing(check, [])
+        return run_aside(check, []) if needs_output else run_printing(check, [], QUICK_MEMORY)
 
     def test_reads(self, job: Job, keys: UnitKeys) -> bool:
         if self._probe_of(job) is None and (known := self._known_reads(job)) is not None:

@@ -21,10 +21,10 @@ def command_line(job: Job) -> list[str]:
     return [job.tool, *flags, *includes, job.input]
 
 
-def run_printing(job: Job, named_files: list[str]) -> Generated:
+def run_printing(job: Job, named_files: list[str], settings: dict[str, str] | None = None) -> Generated:
     """`named_files` are those that the job's options name. If the run changes one, its result is not whole."""
     before = list(map(signature, named_files))
-    done = run(command_line(job), job.cwd)
+    done = run(command_line(job), job.cwd, settings)
     is_whole = list(map(signature, named_files)) == before
     return Generated(done.status, None if done.status else done.stdout, stderr=done.stderr, is_whole=is_whole)
 

@@ -180,10 +180,11 @@ class _Round:
         for task, entry in matches:
             key = task.keys.exact(task.header) if warnings else task.keys.text(task.header, task.reads)
             task.stdout, task.stderr = b"", warnings or b""
-            if warnings is not None and self._restore(task, entry, key):
-                self._store(task, key, entry["record_key"], entry["content"], entry["seconds"])
-            else:
+            if warnings is None or not self._restore(task, entry, key):
                 self._generate(task)
+            elif task.outcome == RESTORED:
+                # One edit spares hundreds of outputs, and another tree finds those by their records as this one did.
+                self._store(task, key, entry["record_key"], entry["content"], entry["seconds"])
 
     def _check_keys(self, task: Task) -> tuple[str, str]:
         """The keys of the front end's verdict: by tokens if it was silent, and exact, since warnings quote lines."""

@@ -25,6 +25,10 @@ STOP_SIGNALS = (1, 2, 3, 15)
 # While one thread holds this, no other starts a program.
 STARTING = RLock()
 _running: set[int] = set()
+# With these settings glibc takes memory in huge pages, which saves a tblgen or Clang 3 to 8% of its time.
+# A command that must be the plain build's does not get them.
+_HUGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304"
+QUICK_MEMORY = {"GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", _HUGE_PAGES)}
 
 
 def _captured(descriptor: int) -> bytes:
@@ -33,15 +37,21 @@ def _captured(descriptor: int) -> bytes:
         return file.read()
 
 
-def run(command: list[str], cwd: str | None = None) -> Finished:
-    """Run to the end, with no standard input. Raises OSError if the program cannot be started."""
+def run(command: list[str], cwd: str | None = None, settings: dict[str, str] | None = None) -> Finished:
+    """Run to the end, with no standard input and with `settings` added to the environment.
+
+    Raises OSError if the program cannot be started.
+    """
+    environment = {**os.environ, **settings} if settings else os.environ
     if not _CAN_SPAWN or (cwd is not None and not os.path.samefile(cwd, ".")):
         import subprocess
 
         with STARTING:
             # Inherited descriptors stay open, since two of them may be a jobserver's.
             pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
-            program = subprocess.Popen(command, cwd=cwd, stdin=nothing, stdout=pipe, stderr=pipe, close_fds=False)
+            program = subprocess.Popen(
+                command, cwd=cwd, env=environment, stdin=nothing, stdout=pipe, stderr=pipe, close_fds=False
+            )
             _running.add(program.pid)
         printed = _wait_for(program.pid, program.communicate)
         return Finished(program.returncode, *printed)
@@ -53,7 +63,7 @@ def run(command: list[str], cwd: str | None = None) -> Finished:
             (os.POSIX_SPAWN_DUP2, stderr, 2),
         ]
         with STARTING:
-            child = os.posix_spawnp(command[0], command, os.environ, file_actions=streams, setsigdef=IGNORED_BY_PYTHON)
+            child = os.posix_spawnp(command[0], command, environment, file_actions=streams, setsigdef=IGNORED_BY_PYTHON)
             _running.add(child)
         status = os.waitstatus_to_exitcode(_wait_for(child, lambda: os.waitpid(child, 0))[1])
         return Finished(status, _captured(stdout), _captured(stderr))

@@ -11,7 +11,7 @@ from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.support.depfile import parse_depfile
 from odsbuild.support.files import read_bytes, remove, signature
 from odsbuild.support.finished import Finished
-from odsbuild.support.process import run
+from odsbuild.support.process import QUICK_MEMORY, run
 
 # What makes the preprocessor give the output that `text/preprocessed.py` reads.
 PREPROCESS = ["-E", "-dD", "-dI"]
@@ -141,16 +141,17 @@ class Compiler:
         return ["-include", header, "-Werror=invalid-pch"] if self._is_gcc else ["-include-pch", precompiled]
 
     def run(self, arguments: list[str]) -> Finished:
-        return run([*self._command.bare_program, *arguments])
+        return run([*self._command.bare_program, *arguments], settings=QUICK_MEMORY)
 
     def run_plainly(self, output: str) -> Finished:
         """Run the user's command as it stands, but for its depfile and the name of its object."""
-        return self.run([*self._command.module_arguments, *self._command.arguments, "-c", "-o", output])
+        command = self._command
+        return run([*command.bare_program, *command.module_arguments, *command.arguments, "-c", "-o", output])
 
     def run_on_header(self, header: str, flags: list[str]) -> Finished:
         """Run with only those flags, and with messages that `Messages` can read whatever the user's settings."""
         arguments = [*flags, "-fdiagnostics-color=never", "-x", "c++-header", header]
-        return run(["env", "LC_ALL=C", *self._command.bare_program, *arguments])
+        return run([*self._command.bare_program, *arguments], settings={**QUICK_MEMORY, "LC_ALL": "C"})
 
     def preprocess(self, arguments: list[str] | None = None) -> Finished:
         """Preprocess the source file, or what those arguments name. The output keeps #define and #include lines."""
@@ -179,7 +180,8 @@ class Compiler:
         # No map has a base or a slice in it. A file gets those only once the preprocessor has checked its layering.
         maps = command.module_maps if flags else []
         modules = [] if maps else command.module_arguments
-        finished = _run_holding_locks([*command.program, *flags, *modules, *command.arguments, *last, *own_flags])
+        words = [*command.program, *flags, *modules, *command.arguments, *last, *own_flags]
+        finished = _run_holding_locks(words, QUICK_MEMORY if flags else None)
         listing = read_bytes(depfile)
         remove(depfile)
         for path in command.outputs if finished.status < 0 else ():
@@ -195,7 +197,7 @@ class Compiler:
         return CompilerRun(finished, [*parse_depfile(listing), *maps], written)
 
 
-def _run_holding_locks(command: list[str]) -> Finished:
+def _run_holding_locks(command: list[str], settings: dict[str, str] | None) -> Finished:
     """Run under a copy of this process. If the launcher is killed, the copy holds its locks until the compiler ends.
 
     Otherwise that compiler could write over a later object. It must not hold them itself, as it may start a server.
@@ -205,7 +207,7 @@ def _run_holding_locks(command: list[str]) -> Finished:
     if keeper == 0:
         try:
             os.close(reader)
-            finished = run(command)
+            finished = run(command, settings=settings)
             with open(writer, "wb") as pipe:
                 marshal.dump((finished.status, finished.stdout, finished.stderr), pipe)
         finally:
