@@ -6,27 +6,29 @@ import os
 import re
 from collections.abc import Callable
 
+from odsbuild.cxx.text.regex import regex
+
 # Where Clang places a message about a -D option. GCC gives such a one no line.
 COMMAND_LINE = "<command line>"
 
 _ESCAPE = rb"\x1b\[[\d;]*[mK]|\x1b\]8;;[^\a\x1b]*(?:\a|\x1b\\)"
-_HEADLINE = re.compile(rb"(\S.*?):(?:(\d+):(?:(\d+):)?)? (?:fatal )?(error|warning|note|remark): (.*)")
+_HEADLINE = regex(rb"(\S.*?):(?:(\d+):(?:(\d+):)?)? (?:fatal )?(error|warning|note|remark): (.*)")
 # What leads up to a message: the chain of includes, and GCC's account of where it was.
-_LEAD = re.compile(rb"In file included from | +(?:inlined )?from \S|(?:\S.*: )?(?:In|At) \S.*[:,]\Z|\S.*:\d+:   \S")
-_TALLY = re.compile(rb"(?:(\d+) warnings?(?: and )?)?(?:\d+ errors?)? generated\.")
-_CLOSING = re.compile(rb"compilation terminated.*|\S+: (?:all|some) warnings being treated as errors")
-_FLAG = re.compile(r"\[(?:-Werror,)?-W(?:error=)?([\w+#-]+)=?(?:,[^\]]*)?\]\Z")
-_GUTTER = re.compile(rb"(?:%s)*( *\d+)(?= \|)" % _ESCAPE)
+_LEAD = regex(rb"In file included from | +(?:inlined )?from \S|(?:\S.*: )?(?:In|At) \S.*[:,]\Z|\S.*:\d+:   \S")
+_TALLY = regex(rb"(?:(\d+) warnings?(?: and )?)?(?:\d+ errors?)? generated\.")
+_CLOSING = regex(rb"compilation terminated.*|\S+: (?:all|some) warnings being treated as errors")
+_FLAG = regex(r"\[(?:-Werror,)?-W(?:error=)?([\w+#-]+)=?(?:,[^\]]*)?\]\Z")
+_GUTTER = regex(rb"(?:%s)*( *\d+)(?= \|)" % _ESCAPE)
 # Clang ends a line's colour at the start of the next.
-_LINE = re.compile(rb".*\n(?:\x1b\[0m)?|.+")
+_LINE = regex(rb".*\n(?:\x1b\[0m)?|.+")
 # How -fmessage-length indents the rest of a message. GCC may also break a line just inside brackets or quotes.
-_WRAPPED = re.compile(rb"(?: {3}| {6})(?!\d* *\|)(\S.*)")
-_IDLE_SPACE = re.compile("(?<=[\\[\u2018 ]) | (?=[\\]\u2019])")
-_QUOTED = re.compile("['\u2018](.*?)['\u2019]")
-_INSTANCE = re.compile(rb"(?m)[Ii]n instantiation of (.*?)(?: requested here|:)$")
-_REQUEST = re.compile(rb"(?m)^(\S.*?):(\d+):(?:\d+:)? (?:note: in .* requested|  required from) here$")
-_OF_DISUSE = re.compile(r"unused-(?:function|member-function|template|const-variable)|unneeded-.*")
-_WORDS_OF_DISUSE = re.compile(r"^unused |\bnot (?:used|needed)\b")
+_WRAPPED = regex(rb"(?: {3}| {6})(?!\d* *\|)(\S.*)")
+_IDLE_SPACE = regex("(?<=[\\[\u2018 ]) | (?=[\\]\u2019])")
+_QUOTED = regex("['\u2018](.*?)['\u2019]")
+_INSTANCE = regex(rb"(?m)[Ii]n instantiation of (.*?)(?: requested here|:)$")
+_REQUEST = regex(rb"(?m)^(\S.*?):(\d+):(?:\d+:)? (?:note: in .* requested|  required from) here$")
+_OF_DISUSE = regex(r"unused-(?:function|member-function|template|const-variable)|unneeded-.*")
+_WORDS_OF_DISUSE = regex(r"^unused |\bnot (?:used|needed)\b")
 
 
 def plain(printed: bytes) -> bytes:

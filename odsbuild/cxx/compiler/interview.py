@@ -8,6 +8,7 @@ import re
 from odsbuild.cxx.compiler.command import files_named_in, refuse_by_purpose, with_values
 from odsbuild.cxx.compiler.scripts import follow
 from odsbuild.cxx.reasons import OPAQUE_WRAPPER, PassThroughError
+from odsbuild.cxx.text.regex import regex
 from odsbuild.support.files import read_bytes, signature
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.libraries import UnlistedError, shared_libraries
@@ -28,12 +29,12 @@ if TYPE_CHECKING:
         obstacle: str  # why its objects may not be used again, if so
 
 
-_COMMAND_WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
-_SETTINGS_WORD = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|\\.|\S)+""")
-_QUOTING = re.compile(r"""\\(.)|["']""")
-_NESTED_FILE = re.compile(r"(?:^|:)@([^}]+)|^--config=(.+)")
-_SPECS_VARIABLE = re.compile(r"%:getenv\(\s*(\w+)")
-_SPECS_TEST = re.compile(r"%:if-exists[\w-]*\(\s*([^\s)]+)")
+_COMMAND_WORD = regex(r'"((?:[^"\\]|\\.)*)"|(\S+)')
+_SETTINGS_WORD = regex(r"""(?:"[^"\n]*"|'[^'\n]*'|\\.|\S)+""")
+_QUOTING = regex(r"""\\(.)|["']""")
+_NESTED_FILE = regex(r"(?:^|:)@([^}]+)|^--config=(.+)")
+_SPECS_VARIABLE = regex(r"%:getenv\(\s*(\w+)")
+_SPECS_TEST = regex(r"%:if-exists[\w-]*\(\s*([^\s)]+)")
 
 
 class _SelfDescription:

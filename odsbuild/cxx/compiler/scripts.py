@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 
 from odsbuild.cxx.compiler.chain import CARRIERS, without_carriers
+from odsbuild.cxx.text.regex import regex
 from odsbuild.support.files import read_bytes
 from odsbuild.support.process import find_program
 
-_SHELL = re.compile(r"#! ?(?:/usr/bin/env |/\S*/)(?:ba|da)?sh(?: -[eu]+)?\n")
+_SHELL = regex(r"#! ?(?:/usr/bin/env |/\S*/)(?:ba|da)?sh(?: -[eu]+)?\n")
 _LITERAL = r"""(?>(?:[\w/.+,:%=@-]|'[^']*'|"[^"$`\\]*")+)"""
 # It may hold the script's arguments, but no variable and no command.
 _WORD = rf"""(?>(?:{_LITERAL}|\$[*@\d]|"(?:[^"$`\\]|\\n|\$[*@#\d])*")+)"""
-_STATEMENT = re.compile(
+_STATEMENT = regex(
     rf"[\s;]+|#.*|case {_WORD} in\s|(?>(?:{_WORD}|[*?| ])+)\)"
     rf"|(?:esac|set -[eu]+|exit(?: \$\?)?|:(?: {_LITERAL})*|(?:echo|printf)(?: +{_WORD})* *>> *{_LITERAL}"
     rf'|(?:exec +)?(?P<program>(?:{_LITERAL} +)*)"\$@"(?: \|\| exit(?: \$\?)?)?) *(?=[;\n]|\Z)'

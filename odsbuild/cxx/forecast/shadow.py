@@ -16,6 +16,7 @@ from tempfile import mkdtemp
 
 from odsbuild.cxx.compiler.driver import Compiler
 from odsbuild.cxx.request import CompileRequest
+from odsbuild.cxx.text.regex import regex
 from odsbuild.support.disk import Disk
 from odsbuild.support.finished import Finished
 from odsbuild.support.links import LinkWalk
@@ -23,9 +24,9 @@ from odsbuild.support.links import LinkWalk
 # By real path, the content that a file has in place of the one on the disk. With None, there is no such file.
 Substitutes = Mapping[str, bytes | None]
 
-_PATH_ARGUMENT = re.compile(r"(-I|-iquote|-isystem|-idirafter|-include|-imacros|)(/.*)", re.DOTALL)
-_PATH_MAP = re.compile(r"(-f(?:file|macro)-prefix-map=)(/.*)", re.DOTALL)
-_ENTERED_FILE = re.compile(rb'\n# 1 "([^\n]*)" 1')
+_PATH_ARGUMENT = regex(r"(-I|-iquote|-isystem|-idirafter|-include|-imacros|)(/.*)", re.DOTALL)
+_PATH_MAP = regex(r"(-f(?:file|macro)-prefix-map=)(/.*)", re.DOTALL)
+_ENTERED_FILE = regex(rb'\n# 1 "([^\n]*)" 1')
 
 
 class ShadowDisk(Disk):

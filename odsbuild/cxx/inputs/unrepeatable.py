@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
+from odsbuild.cxx.text.regex import regex
 
 # The values of __TIME__, and of __DATE__ or __TIMESTAMP__. They keep their quotes even inside another string.
-_CLOCK = re.compile(rb'"(?:\d\d:\d\d:\d\d|(?:[A-Z][a-z]{2} ){1,2}[ \d]\d (?:\d\d:\d\d:\d\d )?\d{4})\\*"')
-_STRING = re.compile(rb'(?m)^#.*|R"([^\s(]*)\((?s:(.*?))\)\1"|"((?:[^"\\\n]|\\.)*)"')
-_ASSEMBLY = re.compile(
+_CLOCK = regex(rb'"(?:\d\d:\d\d:\d\d|(?:[A-Z][a-z]{2} ){1,2}[ \d]\d (?:\d\d:\d\d:\d\d )?\d{4})\\*"')
+_STRING = regex(rb'(?m)^#.*|R"([^\s(]*)\((?s:(.*?))\)\1"|"((?:[^"\\\n]|\\.)*)"')
+_ASSEMBLY = regex(
     rb"(?m)asm(?<![^\W_]asm)(?:__)?(?>(?:\s|\w*(?:volatile|inline|goto)_*|^#.*)*)"
     rb"\((?P<text>(?>(?:\s|%s)*))(?P<computed>\()?" % _STRING.pattern.removeprefix(b"(?m)").replace(rb"\1", rb"\2")
 )
 # What reads a file, and what could spell that: the assembler's own macros, and escapes by number or name.
-_READS_FILE = re.compile(rb"\.(?i:incbin|include|macro|irp)|\\[0-7xuUoN]")
+_READS_FILE = regex(rb"\.(?i:incbin|include|macro|irp)|\\[0-7xuUoN]")
 
 
 def reads_clock(preprocessed: bytes) -> bool:

@@ -8,6 +8,7 @@ from collections import Counter
 
 from odsbuild.cxx.objects import elf
 from odsbuild.cxx.objects.elf import Section, SectionTable, Symbol, UnreadableObjectError
+from odsbuild.cxx.text.regex import regex
 
 _MERGEABLE, _OF_STRINGS = 0x10, 0x20
 _SECTION_SYMBOL = 3
@@ -17,11 +18,9 @@ _TABLES = (0, elf.SYMBOLS, elf.STRINGS, elf.RELOCATIONS, elf.WIDE_INDICES)
 # Relocations in the forms that are not read here: without addends, and packed.
 _OTHER_RELOCATIONS = (9, 0x40000014)
 # Any but the usual sections. The linker strings them together, and the program may walk them, as with .init_array.
-_IN_ORDER = re.compile(
-    r"(?!\.(?:text|l?rodata|[lt]?data|[lt]?bss|gcc_except_table|eh_frame|debug_|note|comment|llvm_))"
-)
+_IN_ORDER = regex(r"(?!\.(?:text|l?rodata|[lt]?data|[lt]?bss|gcc_except_table|eh_frame|debug_|note|comment|llvm_))")
 # Compilers number their own labels in the order in which they write them.
-_SERIAL = re.compile(r"(?:(?<=\.LC)|(?<=\.LCPI)|\.|(?<=GCC_except_table))\d+(?:_\d+)?\Z")
+_SERIAL = regex(r"(?:(?<=\.LC)|(?<=\.LCPI)|\.|(?<=GCC_except_table))\d+(?:_\d+)?\Z")
 
 
 def differ_only_in_order(first: bytes, second: bytes) -> bool:

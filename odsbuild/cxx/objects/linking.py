@@ -9,6 +9,7 @@ import sys
 
 from odsbuild.cxx.objects import elf
 from odsbuild.cxx.objects.elf import RELOCATIONS, SectionTable
+from odsbuild.cxx.text.regex import regex
 from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.hashing import digest
 from odsbuild.support.process import find_program, run
@@ -28,7 +29,7 @@ _KNOWN_KINDS = {
     *(*elf.START_AND_EXIT, 0x70000001, 0x70000003),
 }
 # The loaded sections whose order means nothing, or is checked. A program may walk any other.
-_USUAL_NAME = re.compile(
+_USUAL_NAME = regex(
     rf"{elf.CODE_AND_DATA}|\.(?:gcc_except_table|eh_frame|note|init_array|fini_array)(?:\..*)?|asan_globals"
 )
 # A zero in place of a dropped section's address ends a list in these, or leads to another file's macros.

@@ -5,11 +5,11 @@ Each function and variable must have a section of its own, so that every use of 
 
 from __future__ import annotations
 
-import re
 import struct
 
 from odsbuild.cxx.objects import elf
 from odsbuild.cxx.objects.elf import SectionTable, Symbol
+from odsbuild.cxx.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         start_up: list[str]
 
 
-_COMPILERS_OWN = re.compile(
+_COMPILERS_OWN = regex(
     # Its labels, its code for start-up and exit, the streams' reference count, and the names of functions.
     r"\.L|\.str|.*\.localalias|_GLOBAL__|__cxx_global_|__tcf_|_ZStL8__ioinit|.*__(?:func|(?:PRETTY_)?FUNCTION)__"
     # What a `function_ref` or a `std::function` only calls.
@@ -34,16 +34,16 @@ _COMPILERS_OWN = re.compile(
     r"|_ZZ?N4llvm.*(?:8__invoke|4_FUN)E"
 )
 # What is in one of these does nothing unless something refers to it.
-_PASSIVE = re.compile(elf.CODE_AND_DATA)
+_PASSIVE = regex(elf.CODE_AND_DATA)
 # These only describe other sections. Priorities up to 100 are the compiler's, as for a sanitizer.
-_DESCRIBING = re.compile(r"\.eh_frame|asan_globals|\.(?:init|fini)_array\.0*(?:\d\d?|100)")
+_DESCRIBING = regex(r"\.eh_frame|asan_globals|\.(?:init|fini)_array\.0*(?:\d\d?|100)")
 # Unnamed types may be numbered through a whole file, so one type can have another name in each piece.
-_TYPE_NUMBER = re.compile(r"3\$_\d|4\$_\d\d|5\$_\d{3}|8\._anon_\d|9\._anon_\d\d|10\._anon_\d{3}")
-_GCC_LAMBDA_NUMBER = re.compile(r"(?<=E)\d+_")
+_TYPE_NUMBER = regex(r"3\$_\d|4\$_\d\d|5\$_\d{3}|8\._anon_\d|9\._anon_\d\d|10\._anon_\d{3}")
+_GCC_LAMBDA_NUMBER = regex(r"(?<=E)\d+_")
 # The relocations of a call. On x86-64 only the opcode tells that, or a load, from the taking of an address. And a
 # function needs no relocation to take its own.
 _ARM_CALLS, _X86_RELATIVE, _X86_CALL_OPCODES, _X86_ADDRESS_OPCODE = (282, 283), (2, 4), b"\xe8\xe9", 0x8D
-_X86_BACKWARD_ADDRESS = re.compile(rb"(?s)(?<=\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d])...\xff")
+_X86_BACKWARD_ADDRESS = regex(rb"(?s)(?<=\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d])...\xff")
 
 
 def private_uses(table: SectionTable) -> UsesDocument:

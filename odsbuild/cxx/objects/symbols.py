@@ -6,13 +6,14 @@ import re
 from collections import Counter
 
 from odsbuild.cxx.objects.elf import FUNCTION, SectionTable
+from odsbuild.cxx.text.regex import regex
 
 _GLOBAL = 1
-_LENGTH = re.compile(r"[ST]\d?[\dA-Z]?_|L[a-z]\d+E|([1-9]\d*)")
+_LENGTH = regex(r"[ST]\d?[\dA-Z]?_|L[a-z]\d+E|([1-9]\d*)")
 # Lambdas and the tool's helpers are numbered in each piece by itself. So are the ones before them in Clang's names.
-_NUMBERED = re.compile(r"\d+\$_\d+|\d+__mlir_ods_local_|\._anon_\d+")
+_NUMBERED = regex(r"\d+\$_\d+|\d+__mlir_ods_local_|\._anon_\d+")
 # The symbols of registration, and the compiler's own, such as those of start-up code and the labels of constants.
-_DIFFERS_BY_DESIGN = re.compile(
+_DIFFERS_BY_DESIGN = regex(
     r"odsbuild_|_ZN4mlir7Dialect13addOperationsI|\.L|_GLOBAL_|__cxx_global|__tcf_|_Z41__static_initialization|[a-z]+san\."
 )
 

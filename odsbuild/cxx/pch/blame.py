@@ -6,20 +6,20 @@ The compiler has read the same tokens as without the base. So only their order c
 from __future__ import annotations
 
 import os
-import re
 
 from odsbuild.cxx.compiler.diagnostics import Messages, relocated, without_forced_include
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.store.bases import StoredBase
+from odsbuild.cxx.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.pch.fit import Fit
 
 # A base instantiates its templates before the file's own text is read.
-_OF_THE_BASE = re.compile(r"after instantiation|already been instantiated|incomplete|precompiled|PCH|AST file")
+_OF_THE_BASE = regex(r"after instantiation|already been instantiated|incomplete|precompiled|PCH|AST file")
 # To see more declarations than usual cannot lead to these.
-_OF_SOMETHING_MISSING = re.compile(r"^expected |undeclared identifier|unknown type name|not declared|does not name a")
+_OF_SOMETHING_MISSING = regex(r"^expected |undeclared identifier|unknown type name|not declared|does not name a")
 
 
 def may_blame_base(printed: bytes, base: StoredBase, fit: Fit, applicant: Applicant) -> bool:

@@ -8,8 +8,9 @@ from __future__ import annotations
 import re
 
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.regex import regex
 
-_PRAGMA = re.compile(rb"\n[ \t]*#pragma[ \t]+(?:(?:GCC|clang)[ \t]+)?(\w+)([^\n]*)")
+_PRAGMA = regex(rb"\n[ \t]*#pragma[ \t]+(?:(?:GCC|clang)[ \t]+)?(\w+)([^\n]*)")
 _WITHOUT_LASTING_EFFECT = {
     *(b"once", b"system_header", b"message", b"warning", b"region", b"endregion", b"mark"),
     *(b"push_macro", b"pop_macro", b"unroll", b"nounroll", b"loop", b"ivdep", b"novector"),

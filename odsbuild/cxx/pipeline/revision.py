@@ -8,7 +8,6 @@ kind `directives` names the latest such compile. It may be that of another file,
 from __future__ import annotations
 
 import os
-import re
 from itertools import takewhile
 
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
@@ -20,11 +19,12 @@ from odsbuild.cxx.store.parts import write_in_place
 from odsbuild.cxx.text.lexer import NotUnderstoodError, directive_spans
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, macro_lines, quoted_path
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import KEYWORDS, words
 from odsbuild.support.hashing import digest_fields
 
 _STEM = "odsbuild-revised"
-_INCLUDE = re.compile(rb"#\s*include\b")
+_INCLUDE = regex(rb"#\s*include\b")
 _MOST_NAMES = 8
 # What these expand to depends on more than the macros that are defined.
 _STATEFUL = ("__COUNTER__", "__BASE_FILE__")

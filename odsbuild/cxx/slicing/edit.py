@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from functools import cached_property
 
@@ -10,6 +9,7 @@ from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.reach import FileReach, reach_of
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, TranslationUnit
+from odsbuild.cxx.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from odsbuild.cxx.reasons import StoredReason
 
-_VALUE = re.compile(rb'\b\d++\b|"[^"\\\n]*+"')
+_VALUE = regex(rb'\b\d++\b|"[^"\\\n]*+"')
 
 
 class Edit:

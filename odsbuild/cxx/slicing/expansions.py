@@ -11,12 +11,13 @@ import re
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 from odsbuild.cxx.text.macros import MacroTable
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
 
 _KIND = "expansion"
-_DIRECTIVE = re.compile(rb"\n#[^\n]*")
-_CONDITION = re.compile(rb"#[ \t]*(?:el)?if")
+_DIRECTIVE = regex(rb"\n#[^\n]*")
+_CONDITION = regex(rb"#[ \t]*(?:el)?if")
 # These expand to something else in each file.
 _OF_THE_FILE = {"__COUNTER__", "__INCLUDE_LEVEL__", "__BASE_FILE__"}
 

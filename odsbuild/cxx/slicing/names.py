@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import without_member_names
 from odsbuild.cxx.text.words import KEYWORDS, words
 
 # The location in a call that only reports it. It is in the object only if the file's name is too.
 _FILE = r"(?:__odsbuild_file__|\x02++|__builtin_FILE\s*+\(\s*+\))"
-ASSERTION = re.compile(
+ASSERTION = regex(
     rf"(?:__assert_fail|llvm_unreachable_internal)\s*+\(\s*+\x02[\x02\s]*+,\s*+"
     rf"({_FILE}\s*+,\s*+(?:\d++|__builtin_LINE\s*+\(\s*+\)))"
 )
@@ -26,14 +27,14 @@ _PARAMETERS = (
     rf"|[^;(){{}}]{{0,200}}?\b(?!{_NOT_A_TYPE})\w++\s++(?!{_NOT_A_TYPE})\w++\s*+[,)])"
 )
 # A statement that starts with a type and a name. Within a class or a function, that declares no free function.
-_DECLARATOR = re.compile(
+_DECLARATOR = regex(
     rf"([;{{}}]\s*+(?:\w++:\s)?\s*+(?:{_TYPE_PART}){{1,16}}?"
     rf"(?:(?<=[\w>]\s)|[*&]\s*+(?=\w++\({_PARAMETERS})))\w++(?=\()"
 )
-_TEMPLATE_CONVERSION = re.compile(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
-_UNQUALIFIED_CALL = re.compile(r"(?<![\w:])([A-Za-z_]\w*+)\s*+(?:<[^;(){}]{0,100}>)?\((?!\))")
-_QUALIFIED_NAME = re.compile(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
-_QUALIFIED = re.compile(r"::\s*+\w++")
+_TEMPLATE_CONVERSION = regex(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
+_UNQUALIFIED_CALL = regex(r"(?<![\w:])([A-Za-z_]\w*+)\s*+(?:<[^;(){}]{0,100}>)?\((?!\))")
+_QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
+_QUALIFIED = regex(r"::\s*+\w++")
 
 
 def used_names(code: str) -> set[str]:

@@ -16,33 +16,34 @@ from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_de
 from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namespace_of
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import DeclarationShape, members_of
 from odsbuild.cxx.text.words import KEYWORDS, is_generated, words
 from odsbuild.support.hashing import digest, digest_fields
 
 # Without it, two tokens would be one.
-_NEEDED_SPACE = re.compile(
+_NEEDED_SPACE = regex(
     r" (?:(?<=[\w\x02] )(?=[\w\x02])|(?<=([-+<>&|:.\[]) )(?=\1)|(?<=[-+*/%&|^<>=!] )(?==)|(?<=- )(?=>)|(?<=\. )(?=\*))"
 )
-_PARAMETER_NAME = re.compile(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
+_PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
 _NOT_WHOLE_TYPES = words("const volatile struct class enum union typename")
 _OF_THE_CLASS = words("virtual friend using typedef operator")
-_NUMBER = re.compile(r"\d++")
-_RENUMBERING = re.compile(r"#[ \t]*+(?:line\b|\d)")
+_NUMBER = regex(r"\d++")
+_RENUMBERING = regex(r"#[ \t]*+(?:line\b|\d)")
 # These change what the standard headers declare.
-_LIBRARY_SETTING = re.compile(r"#define _(?:GLIBCXX_|LIBCPP_|\w+_(?:SOURCE|BITS)\b)")
-_HIDDEN_PRAGMA = re.compile(
+_LIBRARY_SETTING = regex(r"#define _(?:GLIBCXX_|LIBCPP_|\w+_(?:SOURCE|BITS)\b)")
+_HIDDEN_PRAGMA = regex(
     MARKS_MACRO.pattern + rb"|ragma[^\n]{0,80}?(?:poison|push_macro"
     rb"|(?:warning|error|fatal) +\\?\"-W(?:documentation|everything|unused-macros|\w+-whitespace|comment|undef|all))"
 )
-_HIDES_BODIES = re.compile(
+_HIDES_BODIES = regex(
     rb"always_inline|forceinline|redefine_extname|asm_*\s*\(|flatten_*\s*[]),]|optimize_*(?:\s*[(\"]|\s+\d)"
 )
-_FRIEND = re.compile(rb"friend\b[^;{(]*+")
-_PRAGMA_OR_INCLUDE = re.compile(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
+_FRIEND = regex(rb"friend\b[^;{(]*+")
+_PRAGMA_OR_INCLUDE = regex(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
 _PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
 _PROBES = ("decltype", "sizeof", "noexcept(", "requires")
-_COMPUTES = re.compile(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
+_COMPUTES = regex(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
 _SHORT = 16
 
 

@@ -23,16 +23,17 @@ from odsbuild.cxx.text.generated import (
 )
 from odsbuild.cxx.text.lexer import SPLICED, NotUnderstoodError
 from odsbuild.cxx.text.outline import Outline, namespace_of
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import DeclarationShape
 from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest, digest_fields
 
 _KIND = "header"
-_ANY_DEFINED = re.compile(rf"defined\({GUARD}\)(?: \|\| defined\({GUARD}\))*")
-_PLAIN_NAMESPACE = re.compile(r"namespace \w+", re.ASCII)
-_PARAMETER = re.compile(r"\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+(&?)\s*+\w*+\s*+", re.ASCII)
+_ANY_DEFINED = regex(rf"defined\({GUARD}\)(?: \|\| defined\({GUARD}\))*")
+_PLAIN_NAMESPACE = regex(r"namespace \w+", re.ASCII)
+_PARAMETER = regex(r"\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+(&?)\s*+\w*+\s*+", re.ASCII)
 # An attribute may act on more than its declaration, but for this one.
-_ATTRIBUTE = re.compile(r"__attribute|__declspec|\[\[(?!deprecated(?:\(\x02*\))?\]\])")
+_ATTRIBUTE = regex(r"__attribute|__declspec|\[\[(?!deprecated(?:\(\x02*\))?\]\])")
 
 
 def parse(content: bytes) -> ParsedHeader:

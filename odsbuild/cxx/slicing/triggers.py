@@ -6,6 +6,7 @@ import re
 
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD, TYPE_ID_MACRO
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import DeclarationShape, outside_brackets
 from odsbuild.cxx.text.words import KEYWORDS, words
 
@@ -20,25 +21,25 @@ IMPLICIT_NAMES = words(
 )
 
 # The repeats are possessive, so that no text can make a match take long.
-_ATTRIBUTE = re.compile(r"(?:__attribute(?:__)?\s*+\(|__declspec|\[\[)[^;{\]]*+")
+_ATTRIBUTE = regex(r"(?:__attribute(?:__)?\s*+\(|__declspec|\[\[)[^;{\]]*+")
 _ACTS_UNNAMED = {
     spelling
     for name in ("used", "retain", "constructor", "destructor", "section", "alias", "ifunc", "dllexport")
     for spelling in (name, f"__{name}__")
 }
-_STAYS = re.compile(r"\b(?:_Pragma|__COUNTER__|asm|__asm|__asm__)\b")
-_QUALIFIERS = re.compile(r"(\w++)(?:<>)? ?::")
-_PLAIN_TYPE = re.compile(r"\s*+(?:const\s++)?((?:::)?\w++(?>(?:::\w++)*))\s*+&?\s*+\w*+\s*+", re.ASCII)
-_FIRST_ARGUMENT = re.compile(r"\s*+<\s*+(?:(?:::)?std::optional<)?\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+[>,]", re.ASCII)
-_INLINE_MEMBER = re.compile(r"inline\b(?<!\winline)([^;{}]*+)")
-_FRIEND = re.compile(r"friend\b(?<!\wfriend)(?!\s++(?:class|struct)\b)([^;{}]*+)")
-_ELABORATED = re.compile(r"(?:class|struct)\s++(\w++)\s*+[*&>,)]")
-_ARGUMENTS = re.compile(r"<[^<>]*+>")
-_CALL = re.compile(r"[^(=]*?\b(?!decltype|alignas)(\w++|operator\b[^(]*+)\s*+\((?!\s*+[*&])", re.ASCII)
-_SURE_PARAMETER = re.compile(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\s*+(?:\Z|const\b)))")
-_VALUE = re.compile(r"\b\d|[\x02(.]")
+_STAYS = regex(r"\b(?:_Pragma|__COUNTER__|asm|__asm|__asm__)\b")
+_QUALIFIERS = regex(r"(\w++)(?:<>)? ?::")
+_PLAIN_TYPE = regex(r"\s*+(?:const\s++)?((?:::)?\w++(?>(?:::\w++)*))\s*+&?\s*+\w*+\s*+", re.ASCII)
+_FIRST_ARGUMENT = regex(r"\s*+<\s*+(?:(?:::)?std::optional<)?\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+[>,]", re.ASCII)
+_INLINE_MEMBER = regex(r"inline\b(?<!\winline)([^;{}]*+)")
+_FRIEND = regex(r"friend\b(?<!\wfriend)(?!\s++(?:class|struct)\b)([^;{}]*+)")
+_ELABORATED = regex(r"(?:class|struct)\s++(\w++)\s*+[*&>,)]")
+_ARGUMENTS = regex(r"<[^<>]*+>")
+_CALL = regex(r"[^(=]*?\b(?!decltype|alignas)(\w++|operator\b[^(]*+)\s*+\((?!\s*+[*&])", re.ASCII)
+_SURE_PARAMETER = regex(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\s*+(?:\Z|const\b)))")
+_VALUE = regex(r"\b\d|[\x02(.]")
 # The result types of the prototypes that tblgen writes.
-_PROTOTYPE_RESULT = re.compile(r"(?:::)?(?:std::(?:optional|unique_ptr|string)|llvm::StringRef)\b")
+_PROTOTYPE_RESULT = regex(r"(?:::)?(?:std::(?:optional|unique_ptr|string)|llvm::StringRef)\b")
 _TYPE_KEYWORDS = KEYWORDS - {"sizeof", "nullptr", "noexcept"}
 
 

@@ -7,7 +7,6 @@ the same headers, and takes from the body only what it needs. Macros are expande
 from __future__ import annotations
 
 import os
-import re
 from bisect import bisect_right
 from itertools import accumulate
 
@@ -25,6 +24,7 @@ from odsbuild.cxx.text.preprocessed import (
     macros_changed_in,
     marked_path,
 )
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import is_generated
 from odsbuild.support.disk import Disk
 from odsbuild.support.sandbox import named_directory
@@ -36,8 +36,8 @@ LIST_MARK = "@"
 # The kinds of BodyDirective.
 INCLUDE, DEFINE, UNDEFINE, PRAGMA, DEFINITIONS, OP_LIST = "include", "define", "undef", "pragma", "definitions", "list"
 
-_DIRECTIVE_LINE = re.compile(rb"\n#.*")
-_HARMLESS_PRAGMA = re.compile(r"#\s*pragma\s+(?:(?:GCC|clang)\s+diagnostic|region|endregion|mark)\b")
+_DIRECTIVE_LINE = regex(rb"\n#.*")
+_HARMLESS_PRAGMA = regex(r"#\s*pragma\s+(?:(?:GCC|clang)\s+diagnostic|region|endregion|mark)\b")
 _TEXT_SUFFIXES = (".inc", ".def", ".cpp", ".cc", ".cxx", ".c")
 _BODY, _OPS, _HEADER = "body", "ops", "header"
 

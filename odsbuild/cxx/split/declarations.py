@@ -8,10 +8,11 @@ from odsbuild.cxx.reasons import NotSplitError, Origin
 from odsbuild.cxx.split.body import TracedText
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import DeclarationSpan, Outline
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import FUNCTION, PROTOTYPE, DeclarationShape, outside_brackets
 from odsbuild.cxx.text.words import words
 
-_PARAMETER = re.compile(r"\s*(?:\.\.\.|(?:const\b|void\b|[\w:<>]+[\s*&]+[\w*&]|[\w:<>]+\s*[*&]+\s*\Z).*)?", re.DOTALL)
+_PARAMETER = regex(r"\s*(?:\.\.\.|(?:const\b|void\b|[\w:<>]+[\s*&]+[\w*&]|[\w:<>]+\s*[*&]+\s*\Z).*)?", re.DOTALL)
 
 
 class SourceDeclaration(DeclarationShape):

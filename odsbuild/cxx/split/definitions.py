@@ -10,19 +10,20 @@ from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD
 from odsbuild.cxx.text.directives import DIRECTIVE
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import DeclarationSpan, Outline, Scope
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
 
 TYPE_ID_MACRO = "MLIR_DEFINE_EXPLICIT_TYPE_ID"
 # The tool numbers its helpers, so one more constraint would rename many of them.
-NUMBERED_HELPER = re.compile(r"(__mlir_ods_local_[a-z]+_constraint_)\w+")
+NUMBERED_HELPER = regex(r"(__mlir_ods_local_[a-z]+_constraint_)\w+")
 
 # The native backend guards each helper, in case a source includes two files that have it.
-_GUARDED_HELPER = re.compile(r"#ifndef (ODS_HAS_\w+)\n#define \1\n([^#]*(?:(?<!\n)#[^#]*)*)#endif")
+_GUARDED_HELPER = regex(r"#ifndef (ODS_HAS_\w+)\n#define \1\n([^#]*(?:(?<!\n)#[^#]*)*)#endif")
 _CONDITIONALS = {"if": 1, "ifdef": 1, "ifndef": 1, "elif": 0, "else": 0, "endif": -1}
-_OP_NAME = re.compile(r"(?:::)?\w+(?:::\w+)*", re.ASCII)
-_MEMBER = re.compile(r"\w::(?:~?\w+|operator\b.*)\s*\Z", re.DOTALL)
-_LAST_WORD = re.compile(r"\w+\Z")
+_OP_NAME = regex(r"(?:::)?\w+(?:::\w+)*", re.ASCII)
+_MEMBER = regex(r"\w::(?:~?\w+|operator\b.*)\s*\Z", re.DOTALL)
+_LAST_WORD = regex(r"\w+\Z")
 # With one of these, a definition cannot be used from another piece.
 _NOT_SHARED = {"static", "inline", "constexpr", "consteval", "template", "auto", "using", "typedef"}
 

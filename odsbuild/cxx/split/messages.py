@@ -12,13 +12,14 @@ from odsbuild.cxx.compiler.diagnostics import Diagnostic, Messages, as_printed, 
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError, Origin
 from odsbuild.cxx.split.partition import CONSTANT, COPIED, DECLARED
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
+from odsbuild.cxx.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.split.partition import Partition, PieceDocument
 
-_STABLE_NAME = re.compile(r"__mlir_ods_local_\w+")
-_LAST_NAME = re.compile(r"operator\b|\w+(?=\s*(?:\(|\Z))")
+_STABLE_NAME = regex(r"__mlir_ods_local_\w+")
+_LAST_NAME = regex(r"operator\b|\w+(?=\s*(?:\(|\Z))")
 
 
 class _PieceWarning:

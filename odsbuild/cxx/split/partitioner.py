@@ -25,6 +25,7 @@ from odsbuild.cxx.split.selection import SourceSurvey
 from odsbuild.cxx.split.shards import ShardShare, ShardSource, shard_number
 from odsbuild.cxx.text.generated import title_of
 from odsbuild.cxx.text.preprocessed import Preprocessed
+from odsbuild.cxx.text.regex import regex
 from odsbuild.support.files import FileLock, remove, write_if_changed
 from odsbuild.support.hashing import digest, digest_fields
 
@@ -39,7 +40,7 @@ _REFUSED_FLAGS = {
     "-Wunused-macros": "each piece would warn of the macros that only another uses",
     "-Weverything": "each piece would warn of the macros that only another uses",
 }
-_MACRO_STACK = re.compile(rb"\b(?:push|pop)_macro\b")
+_MACRO_STACK = regex(rb"\b(?:push|pop)_macro\b")
 
 
 def shard_count(ops: int, ops_per_shard: int) -> int:

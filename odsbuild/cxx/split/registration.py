@@ -14,11 +14,12 @@ from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD, LIST_MARK, OP
 from odsbuild.cxx.split.definitions import OpFile
 from odsbuild.cxx.split.selection import SourceSurvey
 from odsbuild.cxx.text.outline import ANONYMOUS
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
 
-_BEFORE_LIST = re.compile(rf"\s*(?:this\s*->\s*)?addOperations\s*<\s*([\w:,\s{LIST_MARK}]*,)?\s*")
-_AFTER_LIST = re.compile(rf"\s*(,[\w:,\s{LIST_MARK}]*)?>\s*\(\s*\)\s*;")
+_BEFORE_LIST = regex(rf"\s*(?:this\s*->\s*)?addOperations\s*<\s*([\w:,\s{LIST_MARK}]*,)?\s*")
+_AFTER_LIST = regex(rf"\s*(,[\w:,\s{LIST_MARK}]*)?>\s*\(\s*\)\s*;")
 # What MLIR's function does, and so what the shards do in its place.
 _KNOWN_MEANING = (
     r"void addOperations\(\)\s*\{\s*\(void\)\s*std::initializer_list<int>\s*\{\s*0,\s*"

@@ -14,14 +14,15 @@ from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, OP_DECLARATIONS, Prepr
 from odsbuild.cxx.split.declarations import SourceDeclaration, declarations_of, outline_of
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import ANONYMOUS
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 
 # The name in the head of a generated definition, or in a call of an op's static function.
-_OP_MEMBER = re.compile(r"(?:Op|Adaptor|AdaptorBase)::\w+")
+_OP_MEMBER = regex(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = r"\s*(?:<|\(\s*[^\s)])"
-_BEFORE_CALLED_NAME = re.compile(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\s*\Z")
-_UNUSUAL_LETTER = re.compile(r"[\x80-\xff$\\]")
-_ASSEMBLY = re.compile(r"\b(?:asm|__asm__|__asm)\b")
+_BEFORE_CALLED_NAME = regex(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\s*\Z")
+_UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")
+_ASSEMBLY = regex(r"\b(?:asm|__asm__|__asm)\b")
 _FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE, shapes.IMPORT)
 _DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 

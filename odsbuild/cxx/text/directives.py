@@ -5,35 +5,36 @@ from __future__ import annotations
 import os
 import re
 
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 
 # In masked code: its keyword, and the rest of its line.
-DIRECTIVE = re.compile(r"#[ \t]*+(\w*+)([^\n]*+)")
+DIRECTIVE = regex(r"#[ \t]*+(\w*+)([^\n]*+)")
 # A pragma, however it is spelled, that asks Clang for a warning about a macro.
-MARKS_MACRO = re.compile(rb"ragma[^\n]{0,80}?clang +(?:deprecated|final|restrict)")
+MARKS_MACRO = regex(rb"ragma[^\n]{0,80}?clang +(?:deprecated|final|restrict)")
 
 _NAME = rb'(?:"([^"\n]+)"|<([^>\n]+)>|([A-Za-z_]\w*))'
 _GAP = rb"(?>(?:[ \t]++|/\*[^\n]{0,200}?\*/)*)"
-_INCLUDE = re.compile(rb"#" + _GAP + rb"(?:(include_next|include|import)\b" + _GAP + _NAME + rb"|(embed)\b)")
-_HAS_FILE = re.compile(
+_INCLUDE = regex(rb"#" + _GAP + rb"(?:(include_next|include|import)\b" + _GAP + _NAME + rb"|(embed)\b)")
+_HAS_FILE = regex(
     rb"__has_(?:include(?<!define __has_include)(?:_next(?<!define __has_include_next))?\s*\(\s*"
     + _NAME
     + rb"|(embed))"
 )
 # A header's name in a condition. Only __has_include takes one, under whatever name a macro gives it.
-_CONDITION = re.compile(rb"#[ \t]*(?:el)?if\b[^\n<\"]*+[<\"].*")
-_OPERAND = re.compile(rb'\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
+_CONDITION = regex(rb"#[ \t]*(?:el)?if\b[^\n<\"]*+[<\"].*")
+_OPERAND = regex(rb'\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
 # One in a macro's value. It may reach a __has_include that pasting has put together.
-_DEFINITION = re.compile(rb"#[ \t]*define[ \t][^\n<\"]*+[<\"].*")
-_HEADER_NAME = re.compile(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-]+)>')
-_ALIAS = re.compile(
+_DEFINITION = regex(rb"#[ \t]*define[ \t][^\n<\"]*+[<\"].*")
+_HEADER_NAME = regex(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-]+)>')
+_ALIAS = regex(
     rb"(?:#[ \t]*define[ \t]+|,-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
 )
-_SPLICE = re.compile(rb"\\[ \t\r]*\n")
-_WHOLE_CONDITION = re.compile(rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*")
-_FIRST_CONDITION = re.compile(rb"(?m)^[ \t]*#[ \t]*if")
-_GUARD = re.compile(rb"(?:ndef\s+|\s*!\s*defined[\s(]+)(\w+)[^#]*#[ \t]*define[ \t]+\1(?![\w(])")
-_ONCE = re.compile(rb'pragma[ \t]+once|_Pragma\s*\(\s*"once')
+_SPLICE = regex(rb"\\[ \t\r]*\n")
+_WHOLE_CONDITION = regex(rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*")
+_FIRST_CONDITION = regex(rb"(?m)^[ \t]*#[ \t]*if")
+_GUARD = regex(rb"(?:ndef\s+|\s*!\s*defined[\s(]+)(\w+)[^#]*#[ \t]*define[ \t]+\1(?![\w(])")
+_ONCE = regex(rb'pragma[ \t]+once|_Pragma\s*\(\s*"once')
 
 
 def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str, bool]], str]:

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import Outline
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import DeclarationShape, members_of
 
-_MAY_HAVE_PRIVATE = re.compile(r"(?<!enum )\bclass\b[^;(){}]*+\{|\bprivate\s*+:")
-_NEEDS_NO_DEFINITION = re.compile(r"(?:\}|=\s*+(?:0|default|delete)\s*+;)\Z")
+_MAY_HAVE_PRIVATE = regex(r"(?<!enum )\bclass\b[^;(){}]*+\{|\bprivate\s*+:")
+_NEEDS_NO_DEFINITION = regex(r"(?:\}|=\s*+(?:0|default|delete)\s*+;)\Z")
 _BEFORE_DECLARED_NAME = r"(?:\b(?!return\b|else\b|case\b)\w++[\s*&]|(?<!-)>|\[)[\s*&]*"
 
 

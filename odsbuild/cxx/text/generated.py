@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import is_generated
 from odsbuild.support.hashing import digest_fields
 
@@ -15,15 +15,15 @@ TYPE_ID_MACRO = "MLIR_DECLARE_EXPLICIT_TYPE_ID"
 ENUM_OVERLOAD = "stringifyEnum"
 ENUMS = "Enum Utility Declarations"
 
-_TITLE = re.compile(rb"/\*===- TableGen'erated file [^\n]*+\n(?:\|\* ++\*\|\r?\n)?\|\* ([\w-]++(?: [\w-]++){0,9})")
-_KIND = re.compile(r"(Op|TypeDef|AttrDef|Enum Utility|Interface|Dialect) (Declarations|Definitions)")
+_TITLE = regex(rb"/\*===- TableGen'erated file [^\n]*+\n(?:\|\* ++\*\|\r?\n)?\|\* ([\w-]++(?: [\w-]++){0,9})")
+_KIND = regex(r"(Op|TypeDef|AttrDef|Enum Utility|Interface|Dialect) (Declarations|Definitions)")
 # Compilers warn of these even in a comment: controls of the direction of writing, in UTF-8.
-_DIRECTION_CONTROL = re.compile(rb"\xe2(?:\x80[\x8e\x8f\xaa-\xae]|\x81[\xa6-\xa9])")
-_OPENING = re.compile(rf"#if(?:def | defined\()({GUARD})")
-_PASS_GUARD = re.compile(r"GEN_PASS_(?:DECL|DEF|REGISTRATION)_(\w+)")
-_PASS_BASE = re.compile(r"class (\w+)Base\b")
+_DIRECTION_CONTROL = regex(rb"\xe2(?:\x80[\x8e\x8f\xaa-\xae]|\x81[\xa6-\xa9])")
+_OPENING = regex(rf"#if(?:def | defined\()({GUARD})")
+_PASS_GUARD = regex(r"GEN_PASS_(?:DECL|DEF|REGISTRATION)_(\w+)")
+_PASS_BASE = regex(r"class (\w+)Base\b")
 # The classes that tblgen writes around an op, a type or an interface.
-_COMPANION = re.compile(r"(\w+?)(?:GenericAdaptorBase|GenericAdaptor|Adaptor|InterfaceTraits|Trait|Storage|Attr)")
+_COMPANION = regex(r"(\w+?)(?:GenericAdaptorBase|GenericAdaptor|Adaptor|InterfaceTraits|Trait|Storage|Attr)")
 
 
 def title_of(content: bytes | None) -> str:

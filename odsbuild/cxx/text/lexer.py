@@ -9,26 +9,28 @@ import re
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
+from odsbuild.cxx.text.regex import regex
+
 # Stands for a comment that ends in a backslash. Compilers warn of it, so it may never be left out.
 SPLICED = "\x01"
 LITERAL = "\x02"
 # GCC reads these comments as the [[fallthrough]] attribute.
-FALL_THROUGH = re.compile(r"falls?[ \t-]*thr", re.IGNORECASE)
+FALL_THROUGH = regex(r"falls?[ \t-]*thr", re.IGNORECASE)
 MAX_SIZE = 64 << 20
 
-_START = re.compile(r"""[/"'\\]""")
-_START_IN_PREPROCESSED = re.compile(r"""[#"'\\]""")
-_LINE_COMMENT = re.compile(r"//[^\n]*")
-_SPLICED_COMMENT = re.compile(r"(?:[^\n]*\\[ \t\r\f\v]*\n)+[^\n]*")
-_STRING = re.compile(r'"(?>(?:[^"\\\n]++|\\[^\r\n])*)"')
-_CHARACTER = re.compile(r"'(?>(?:[^'\\\n]++|\\[^\r\n])+)'")
-_RAW_PREFIX = re.compile(r"(?<![\w$])(?:u8|[uUL])?R\Z")
-_RAW_OPENING = re.compile(r'"([^\s()\\]{0,16})\(')
-_NUMBER_BEFORE = re.compile(r"(?<![\w$])\d[\w.']*\Z")
-_SPLICE = re.compile(r"\\[ \t\r\f\v]*\n")
-_TRIGRAPH = re.compile(r"\?\?[=/'()!<>-]")
-_LONE_RETURN = re.compile(r"\r(?!\n)")
-_DIRECTIVE_LINE = re.compile(r"\n[ \t\f\v]*+(#[^\r\n]*+)")
+_START = regex(r"""[/"'\\]""")
+_START_IN_PREPROCESSED = regex(r"""[#"'\\]""")
+_LINE_COMMENT = regex(r"//[^\n]*")
+_SPLICED_COMMENT = regex(r"(?:[^\n]*\\[ \t\r\f\v]*\n)+[^\n]*")
+_STRING = regex(r'"(?>(?:[^"\\\n]++|\\[^\r\n])*)"')
+_CHARACTER = regex(r"'(?>(?:[^'\\\n]++|\\[^\r\n])+)'")
+_RAW_PREFIX = regex(r"(?<![\w$])(?:u8|[uUL])?R\Z")
+_RAW_OPENING = regex(r'"([^\s()\\]{0,16})\(')
+_NUMBER_BEFORE = regex(r"(?<![\w$])\d[\w.']*\Z")
+_SPLICE = regex(r"\\[ \t\r\f\v]*\n")
+_TRIGRAPH = regex(r"\?\?[=/'()!<>-]")
+_LONE_RETURN = regex(r"\r(?!\n)")
+_DIRECTIVE_LINE = regex(r"\n[ \t\f\v]*+(#[^\r\n]*+)")
 _LONGEST_NUMBER = 160
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 
-_CHANGE = re.compile(rb"\n#(define|undef) (\w+)([^\n]*)")
+_CHANGE = regex(rb"\n#(define|undef) (\w+)([^\n]*)")
 
 
 class MacroTable:

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 
 from odsbuild.cxx.text.lexer import MaskedText
+from odsbuild.cxx.text.regex import regex
 
 # What opens each block around a declaration, from the outside in: `namespace mlir`, `namespace`, `extern "C"`.
 Scope = tuple[str, ...]
@@ -13,20 +14,20 @@ ANONYMOUS = "namespace"
 MAX_NAMESPACE_DEPTH = 64
 
 # Labels such as `public:` stand between members.
-_SPACE = re.compile(r"(?>(?:[\s;\x01]++|(?:public|protected|private)\s*+:(?!:))*)")
-_BLOCK = re.compile(r"((?:inline\s++)?namespace\b[^;={}]*+|extern\s*+\x02++\s*+)\{")
-_NESTED_NAME = re.compile(r"namespace\s+(\w+(?:\s*::\s*\w+)*)")
-_ATTRIBUTES = re.compile(r"\[\[[^\]]*+\]\]|__attribute.*|::\s*+inline.*")
-_HEAD_MARK = re.compile(
+_SPACE = regex(r"(?>(?:[\s;\x01]++|(?:public|protected|private)\s*+:(?!:))*)")
+_BLOCK = regex(r"((?:inline\s++)?namespace\b[^;={}]*+|extern\s*+\x02++\s*+)\{")
+_NESTED_NAME = regex(r"namespace\s+(\w+(?:\s*::\s*\w+)*)")
+_ATTRIBUTES = regex(r"\[\[[^\]]*+\]\]|__attribute.*|::\s*+inline.*")
+_HEAD_MARK = regex(
     r"\boperator\b\s*+(?:\(\s*+\)|(?:new\b|delete\b)?\s*+\[\s*+\]|[^\w\s(;{]*)"
     r"|\b(?:decltype|__attribute__|__declspec|alignas|explicit|__typeof__|typeof|requires)\s*\(|\[\[|->|[<>(=\[{;]"
 )
 _PAIRS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]"), "[": re.compile(r"[\[\]]")}
-_PUNCTUATION = re.compile(r"[{}(;]")
-_GOES_ON = re.compile(r"\s*(?:[,{]|catch\b)")
-_ENDS_INITIALISER = re.compile(r"\s*[;,]")
-_POINTER = re.compile(r"\(\s*+(?:[\w:]*+(?<=::)\s*+)?[*&]")
-_TYPE_KEY = re.compile(r"\b(?:class|struct|union|enum)\b")
+_PUNCTUATION = regex(r"[{}(;]")
+_GOES_ON = regex(r"\s*(?:[,{]|catch\b)")
+_ENDS_INITIALISER = regex(r"\s*[;,]")
+_POINTER = regex(r"\(\s*+(?:[\w:]*+(?<=::)\s*+)?[*&]")
+_TYPE_KEY = regex(r"\b(?:class|struct|union|enum)\b")
 
 
 class UnbalancedError(Exception):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from odsbuild.cxx.text.regex import regex
 from odsbuild.support.hashing import digest
 
 TYPE_CHECKING = False
@@ -13,16 +14,16 @@ if TYPE_CHECKING:
 
 # Stands for a file's own name in its text, which is then the same in every checkout.
 OWN_NAME = b"__odsbuild_file__"
-INCLUDE_LINE = re.compile(rb'\n#(?:include\w*|import) ([<"].*?[>"])(?: /\*.*)?(?=\n|\Z)')
+INCLUDE_LINE = regex(rb'\n#(?:include\w*|import) ([<"].*?[>"])(?: /\*.*)?(?=\n|\Z)')
 
-_MARKER = re.compile(rb'\n# (\d+) "([^\n]*)"([ 1-4]*)(?=\n)')
-_ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
-_MACRO_CHANGE = re.compile(rb"\n#(?:define|undef) (\w+)")
-_MACRO_STATE = re.compile(rb"\n#(?:define|undef) (\w+)([^\n]*)")
-_MACRO_LINE = re.compile(rb"\n#(?:define|undef) [^\n]*")
-_CODE_LINE = re.compile(rb"\n(?!#(?:include|import|define|undef))[ \t]*\S[^\n]*")
-_PRAGMA_LINE = re.compile(rb"\n[ \t]*#[ \t]*(pragma|ident)\b([^\n]*)")
-_PRAGMA_CALL = re.compile(rb'_Pragma\(R"ods\((.*?)\)ods"\)')
+_MARKER = regex(rb'\n# (\d+) "([^\n]*)"([ 1-4]*)(?=\n)')
+_ESCAPE = regex(rb"\\([0-7]{3}|.)")
+_MACRO_CHANGE = regex(rb"\n#(?:define|undef) (\w+)")
+_MACRO_STATE = regex(rb"\n#(?:define|undef) (\w+)([^\n]*)")
+_MACRO_LINE = regex(rb"\n#(?:define|undef) [^\n]*")
+_CODE_LINE = regex(rb"\n(?!#(?:include|import|define|undef))[ \t]*\S[^\n]*")
+_PRAGMA_LINE = regex(rb"\n[ \t]*#[ \t]*(pragma|ident)\b([^\n]*)")
+_PRAGMA_CALL = regex(rb'_Pragma\(R"ods\((.*?)\)ods"\)')
 # Only #line can leave a longer gap.
 _LONGEST_GAP = 1 << 20
 

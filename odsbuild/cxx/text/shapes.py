@@ -6,6 +6,7 @@ import re
 
 from odsbuild.cxx.text.lexer import MaskedText
 from odsbuild.cxx.text.outline import ANONYMOUS, DeclarationSpan, Outline, UnbalancedError, closing
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import KEYWORDS, words
 
 FUNCTION, PROTOTYPE, VARIABLE, TYPE = "function", "prototype", "variable", "type"
@@ -20,23 +21,23 @@ INERT = "inert"
 UNKNOWN = "unknown"
 OPERATOR = "operator"
 
-_NAME = re.compile(r"(?<![\w~])(?:(\w+)\s*(?:<>)?\s*::\s*)?(operator\b.*|~?\s*\w+)\s*(<>)?\s*\Z", re.DOTALL)
-_TEMPLATES = re.compile(r"(?:\s*(?:template\s*<>|__extension__\b))*\s*")
-_SPECIALISATION = re.compile(r"template\s*<\s*>")
-_TYPE_HEAD = re.compile(
+_NAME = regex(r"(?<![\w~])(?:(\w+)\s*(?:<>)?\s*::\s*)?(operator\b.*|~?\s*\w+)\s*(<>)?\s*\Z", re.DOTALL)
+_TEMPLATES = regex(r"(?:\s*(?:template\s*<>|__extension__\b))*\s*")
+_SPECIALISATION = regex(r"template\s*<\s*>")
+_TYPE_HEAD = regex(
     r"(?:enum(?P<scoped>\s+(?:class|struct)\b)?|class|struct|union)\b\s*"
     r"(?P<name>(?:::\s*)?(?:\w+\s*(?:<>)?\s*::\s*)*\w+\s*(?:<>)?)?\s*(?:final\s*)?(?::(?!:).*)?",
     re.DOTALL,
 )
-_AFTER_PARAMETERS = re.compile(
+_AFTER_PARAMETERS = regex(
     r"\s*(?:[;{:&=\[]|->|(?:const|volatile|noexcept|throw|try|requires|__attribute__|__asm__|asm)\b)"
 )
-DEFAULTED = re.compile(r"=\s*(default|delete)\s*;\Z")
-_INNERMOST = re.compile(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]|<[^<>]++>")
+DEFAULTED = regex(r"=\s*(default|delete)\s*;\Z")
+_INNERMOST = regex(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]|<[^<>]++>")
 # After a `)`, an arrow with a space may lead to a result type. A name before `::` may be a base class's.
-_MEMBER_ACCESS = re.compile(r"(?:\.(?<!\.\.)|->(?<=[\w)]->))(?:template\s++)?[A-Za-z_]\w*+(?!\s*+::)")
+_MEMBER_ACCESS = regex(r"(?:\.(?<!\.\.)|->(?<=[\w)]->))(?:template\s++)?[A-Za-z_]\w*+(?!\s*+::)")
 _LONGEST_HEAD, _DEEPEST_BRACKETS = 2000, 64
-_BODY_START = re.compile(r"[{(]|(?<!:):(?!:)|\btry\b")
+_BODY_START = regex(r"[{(]|(?<!:):(?!:)|\btry\b")
 
 
 class DeclarationShape:
