@@ -6,8 +6,12 @@ from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.slicing.unit import WRITTEN
 from odsbuild.cxx.store.bases import StoredBase
 from odsbuild.cxx.text.directives import MARKS_MACRO
-from odsbuild.cxx.text.fields import classes_in_doubt, is_named_in
+from odsbuild.cxx.text.fields import classes_in_doubt, definitions_of_class, is_named_in, surely_used_fields
 from odsbuild.cxx.text.preprocessed import Preprocessed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class LostWarnings:
@@ -26,21 +30,33 @@ class LostWarnings:
         ]
         # Of the classes that may have an unused private field: whether the base may hold all of one, and the others.
         self.has_finished_class = False
-        self.unfinished_classes: list[tuple[str, list[str]]] = []
+        self.unfinished_classes: list[list[Any]] = []
         if compiler.forgets_unused_fields:
             texts = {path: b"".join(visit.text() for visit in preprocessed.by_path[path]) for path in headers}
-            classes = [(path, members) for path, text in texts.items() for members in classes_in_doubt(text)]
+            classes = [[path, each[0], *each[1]] for path, text in texts.items() for each in classes_in_doubt(text)]
             whole = b"".join(texts.values())
-            for path, members in [*(parent.unfinished_classes if parent else ()), *classes]:
+            for path, members, *fields in [*(parent.unfinished_classes if parent else ()), *classes]:
                 left = [member for member in members if not is_named_in(member, whole)]
                 self.has_finished_class |= not left
-                self.unfinished_classes += [(path, left or members)] if members else []
+                self.unfinished_classes += [[path, left or members, *fields]] if members else []
 
 
 def headers_finished_by(applicant: Applicant, base: StoredBase) -> list[str]:
-    """Those of the base's unfinished classes whose other members the file may define. Raises LostError."""
+    """Those of the base's unfinished classes that the file may finish with a field unused. Raises LostError."""
     if not (unit := applicant.unit):
-        return [path for path, _ in base.unfinished_classes]
-    visits = (visit for visit in unit.visits if visit.is_listed and visit.path not in base.inputs)
-    text = b"".join(unit.store.text(visit.text) for visit in visits)
-    return [path for path, members in base.unfinished_classes if all(is_named_in(each, text) for each in members)]
+        return [path for path, *_ in base.unfinished_classes]
+    listed = [visit for visit in unit.visits if visit.is_listed]
+    texts = [unit.store.text(visit.text) for visit in listed if visit.path not in base.inputs]
+    own = b"".join(texts)
+
+    def uses_all(fields: list[str]) -> bool:
+        owner = fields[0].partition("::")[0]
+        used = {each for text in texts if owner.encode("latin-1") in text for each in surely_used_fields(fields, text)}
+        # The functions could be those of another class with the same name.
+        return used == set(fields) and sum(definitions_of_class(owner, unit.store.text(v.text)) for v in listed) == 1
+
+    return [
+        path
+        for path, members, *fields in base.unfinished_classes
+        if all(is_named_in(each, own) for each in members) and not (fields and uses_all(fields))
+    ]

@@ -9,7 +9,7 @@ from odsbuild.support.files import read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NotRequired, TypedDict
+    from typing import Any, NotRequired, TypedDict
 
     class BaseDocument(TypedDict):
         """A cache entry of the kind `base`."""
@@ -23,8 +23,9 @@ if TYPE_CHECKING:
         changes_warnings: bool  # whether such a pragma is still in force at its end
         attachments: dict[str, str]
         ancestors: NotRequired[list[str]]  # the keys of the bases that it is a layer on
-        # Each class that may have an unused private field: its header, and the members that the base leaves undefined.
-        unfinished_classes: NotRequired[list[tuple[str, list[str]]]]
+        # Each class that may have an unused private field: its header, a list of the members that the base leaves
+        # undefined, and then those fields.
+        unfinished_classes: NotRequired[list[list[Any]]]
         project: NotRequired[ProjectPart]
 
     class ProjectPart(TypedDict):

@@ -14,20 +14,43 @@ from odsbuild.cxx.text.outline import Outline
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import DeclarationShape, members_of
 
+# The members that another file may define, and the fields in doubt, each as `Class::name`. Either may be unknown.
+ClassInDoubt = tuple[list[str], list[str]]
+
 _MAY_HAVE_PRIVATE = regex(r"(?<!enum )\bclass\b[^;(){}]*+\{|\bprivate\s*+:")
 _NEEDS_NO_DEFINITION = regex(r"(?:\}|=\s*+(?:0|default|delete)\s*+;)\Z")
 _BEFORE_DECLARED_NAME = r"(?:\b(?!return\b|else\b|case\b)\w++[\s*&]|(?<!-)>|\[)[\s*&]*"
 
 
-def classes_in_doubt(text: bytes) -> list[list[str]]:
-    """For each such class in preprocessed text, the members that another file may define, as `Class::member`."""
-    try:
-        masked = MaskedText(text.decode("latin-1"), is_preprocessed=True)
-    except NotUnderstoodError:
-        return [[]]
-    outline = Outline(masked, 0, len(masked.code), ("_Pragma",))
+def classes_in_doubt(text: bytes) -> list[ClassInDoubt]:
+    """Each such class in preprocessed text."""
+    if not (read := _read(text)):
+        return [([], [])]
+    masked, outline = read
     found = _in_doubt(masked, [DeclarationShape(entry, masked.code) for entry in outline.entries])
-    return [*found, *[[]] * (outline.stopped_at is not None)]
+    return [*found, *[([], [])] * (outline.stopped_at is not None)]
+
+
+def surely_used_fields(fields: list[str], text: bytes) -> list[str]:
+    """Those that a member function which the preprocessed text defines outside its class is sure to use."""
+    if not (read := _read(text)):
+        return []
+    masked, outline = read
+    used = []
+    for owner, _, name in (field.partition("::") for field in fields):
+        members = (DeclarationShape(entry, masked.code) for entry in outline.entries if owner in entry.head.flat)
+        # To initialise a field is not to use it.
+        bodies = (each for each in members if each.kind == shapes.FUNCTION and each.owner == owner != each.name)
+        if any(not body.is_template and _surely_uses(body.code, name) for body in bodies):
+            used.append(f"{owner}::{name}")
+    return used
+
+
+def definitions_of_class(name: str, text: bytes) -> int:
+    """How many classes of that name the text may define."""
+    return len(
+        re.findall(rb"(?:class|struct|union)\b[^;{}:]*?\b%s\b[^;(){}]*+\{" % re.escape(name.encode("latin-1")), text)
+    )
 
 
 def is_named_in(member: str, text: bytes) -> bool:
@@ -35,12 +58,20 @@ def is_named_in(member: str, text: bytes) -> bool:
     return re.search(pattern.encode("latin-1"), text) is not None
 
 
-def _in_doubt(masked: MaskedText, declarations: list[DeclarationShape]) -> Iterator[list[str]]:
+def _read(text: bytes) -> tuple[MaskedText, Outline] | None:
+    try:
+        masked = MaskedText(text.decode("latin-1"), is_preprocessed=True)
+    except NotUnderstoodError:
+        return None
+    return masked, Outline(masked, 0, len(masked.code), ("_Pragma",))
+
+
+def _in_doubt(masked: MaskedText, declarations: list[DeclarationShape]) -> Iterator[ClassInDoubt]:
     for shape in declarations:
         if shape.is_template or not _MAY_HAVE_PRIVATE.search(shape.code):
             continue
         if not (members := members_of(shape, masked)):
-            yield from [[]] * (shape.kind != shapes.TYPE or not shape.code.endswith("{};"))
+            yield from [([], [])] * (shape.kind != shapes.TYPE or not shape.code.endswith("{};"))
             continue
         parts = [part for part, _ in members]
         yield from _in_doubt(masked, parts)
@@ -48,8 +79,9 @@ def _in_doubt(masked: MaskedText, declarations: list[DeclarationShape]) -> Itera
         private = (part for part, access in members if (access or default) == "private")
         fields = (part for part in private if part.kind == shapes.VARIABLE and "static" not in part.specifiers)
         bodies = [part for part in parts if part.kind == shapes.FUNCTION and "friend" not in part.specifiers]
-        if not all(any(_surely_uses(body.code, name) for body in bodies) for each in fields for name in each.names):
-            yield _left_to_define(shape, parts)
+        names = (name for each in fields for name in each.names)
+        if idle := [name for name in names if not any(_surely_uses(body.code, name) for body in bodies)]:
+            yield _left_to_define(shape, parts), [f"{shape.name}::{name}" for name in sorted(idle)]
 
 
 def _surely_uses(function: str, field: str) -> bool:

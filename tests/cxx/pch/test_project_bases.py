@@ -140,6 +140,18 @@ FIELDS = {
         False,
         False,
     ),
+    "one of two fields that the file uses": (
+        "class P { int n, idle; public: int get(); };",
+        *("int P::get() { return n; }", True, False),
+    ),
+    "a field that the file only initialises": (
+        "class P { int idle; public: P(); int get(); };",
+        *("inline P::P() : idle(0) {}\nint P::get() { int idle = 1; return idle; }", True, False),
+    ),
+    "a field that a namesake uses": (
+        "class P { int n; public: int get(); };\nnamespace x { struct P { int n; int get(); }; }",
+        *("int P::get() { return 1; }\nint x::P::get() { return n; }", True, False),
+    ),
     "a guard": ("struct G { ~G(); };\nclass P { G guard; };", "", False, False),
     "a deprecated macro": ("#define OLD 1\n#pragma clang deprecated(OLD)", "int old = OLD;", True, False),
 }
@@ -155,6 +167,7 @@ def test_a_base_loses_no_warning_that_clang_does_not_precompile(compilers, tmp_p
         project.program(name, f'#include "Dialect.h"\n{text}', "1")
         assert project.build_and_run(name) == "1"
         assert bool(project.plain(name).stderr) == (warns if text else warns_everywhere)
+        assert warns or not text.strip() or "Dialect" in project.base_of(name)
     assert ("Dialect" in project.base_of("d")) == (not warns_everywhere and "macro" not in kind)
 
 
