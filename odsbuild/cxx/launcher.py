@@ -135,16 +135,17 @@ def _compile(options: LauncherOptions, cache: Cache) -> int:
     mode = Mode(options.precompiles, options.splits, options.keeps_times)
     request = CompileRequest(command, state, cache, mode)
     text = (read_bytes(command.source) or b"") if options.splits else b""
-    finished = None
+    finished = view = None
     if options.step is not None or any(sign in text for sign in _SIGNS_OF_SPLITTING):
-        from odsbuild.cxx.split.steps import answer_in_pieces
+        from odsbuild.cxx.split.steps import LeftWhole, answer_in_pieces
 
-        finished, remarks = answer_in_pieces(
-            request, options.ops_per_shard, options.step, options.shard_steps, options.verifies
-        )
-        request = CompileRequest(command, state, cache, mode, remarks=remarks) if remarks else request
+        answer = answer_in_pieces(request, options.ops_per_shard, options.step, options.shard_steps, options.verifies)
+        if isinstance(answer, LeftWhole):
+            request, view = CompileRequest(command, state, cache, mode, remarks=answer.remarks), answer.view
+        else:
+            finished = answer
     if finished is None:
-        result = make(request)
+        result = make(request, view)
         finished = result.finished
         if options.verifies:
             from odsbuild.cxx.verify import verify

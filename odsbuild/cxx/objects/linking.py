@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import struct
 import sys
 
@@ -72,7 +71,8 @@ def join_objects(compiler: str, objects: list[str], scratch: str) -> bytes:
 
 def _spoiled_section(joined: bytes, first: bytes, is_of_gold: bool) -> str:
     """The name of a section that has lost its meaning, if there is one. Start-up must begin as the `first` object's."""
-    if not re.search(rb"\.debug_(?:ranges|loc|macro)\0|_array[.\0]|asan_globals", elf.section_names(joined)):
+    names = elf.section_names(joined)
+    if not any(name.encode() in names for name in (*_MINDS_ZEROS, "_array.", "_array\0", "asan_globals")):
         return ""
     table = SectionTable.of(joined)
     for index, section in enumerate(table.sections):

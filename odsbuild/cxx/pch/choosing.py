@@ -23,8 +23,10 @@ LEAST_WEIGHT = 250_000
 MOST_BASES = 12
 # Making a base and testing it, as a multiple of what it saves once.
 _COST = 1.5
-# To draft and test a layer takes as long as for a whole base.
-_COST_OF_LAYER = 500_000
+# What it takes to draft, test and write even the smallest layer.
+_COST_OF_LAYER = 350_000
+# A file has one fit test however many layers its base has, so a layer may add less than LEAST_WEIGHT.
+_LEAST_LAYER = 50_000
 _MOST_LAYERS = 8
 
 
@@ -152,7 +154,8 @@ class BaseChooser:
         return _COST * (cost - done) + _COST_OF_LAYER * bool(done)
 
     def _gain(self, weight: int, cost: int, users: int) -> tuple[float, StoredBase | None]:
-        if weight - max((base.weight for base in self._within(users)), default=0) < LEAST_WEIGHT:
+        present = max((base.weight for base in self._within(users)), default=0)
+        if weight - present < (_LEAST_LAYER if present else LEAST_WEIGHT):
             return 0, None
         saving, replaced = self._saving_with(weight, users)
         return saving - self._saving - self._price(cost, users), replaced

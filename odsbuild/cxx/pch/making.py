@@ -1,4 +1,4 @@
-"""Makes a base: first a draft, which costs two preprocessor runs and can be tested, and then the precompiled file."""
+"""Makes a base: first a draft, which is only preprocessed and can be tested, and then the precompiled file."""
 
 from __future__ import annotations
 
@@ -27,6 +27,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.store.bases import BaseDocument
 
+_NO_BASE: BaseDocument = {
+    "includes": [],
+    "inputs": {},
+    "weight": 0,
+    "fingerprints": {},
+    "standard_lines": {},
+    "ignored_warnings": [],
+    "changes_warnings": False,
+    "attachments": {},
+}
+
 
 class BaseMaker:
     """Makes one base of the applicant's `headers`, as a layer on the `parent` if there is one.
@@ -43,6 +54,7 @@ class BaseMaker:
         self._headers = headers
         self._parent = parent
         self._loading = self._compiler.flags_to_load(*parent.files) if parent else []
+        self._parents_macros = ["-include", parent.stem + MACROS] if parent else []
         self._lock = lock
         # Whether it may hold the whole of a class with an unused private field.
         self._has_finished_class = False
@@ -68,34 +80,39 @@ class BaseMaker:
         # Before the compiler reads them, so that an edit in between is noticed.
         digests = {path: self._disk.digest(path) for path in self._available}
         write_atomically(self._stem + HEADER, text)
-        preprocessed = Preprocessed(self._run(self._stem, PREPROCESS).stdout)
-        paths = list(preprocessed.by_path)[1:]
-        pragmas = self._check(preprocessed)
-        lost = LostWarnings(applicant, preprocessed, parent)
+        output = self._run(self._stem, [*self._parents_macros, *PREPROCESS]).stdout
+        # All that a layer adds. The first line names the base's header.
+        added = Preprocessed(output[: output.find(b"\n")] + output.partition(END_OF_MACROS)[2] if parent else output)
+        below = parent.document if parent else _NO_BASE
+        paths = list(dict.fromkeys([*below["inputs"], *list(added.by_path)[1:]]))
+        pragmas = self._check(added)
+        lost = LostWarnings(applicant, added, parent)
         if lost.marking:
             raise MisfitError("not_precompilable", lost.marking[0], lost.marking)
         self._has_finished_class = lost.has_finished_class
-        write_atomically(self._stem + MACROS, self._macro_file(preprocessed))
+        write_atomically(self._stem + MACROS, self._macro_file(added, b"pop_macro" in output))
+        fingerprints = {path: [*below["fingerprints"].get(path, ())] for path in paths}
+        for visit in added.visits[1:]:
+            fingerprints[visit.path] += filter(None, [visit.fingerprint()])
         document: BaseDocument = {
             "includes": [os.fsdecode(name) for name in text.split(b'"')[1::2]],
             "inputs": {path: digests[path] for path in paths},
-            "weight": sum(flags.weight_of(preprocessed, path) for path in paths),
-            "fingerprints": {
-                path: [*filter(None, (v.fingerprint() for v in preprocessed.by_path[path]))] for path in paths
-            },
-            "standard_lines": self._write_standard_text(preprocessed),
-            "ignored_warnings": sorted(pragmas.ignored_warnings),
-            "changes_warnings": pragmas.changes_warnings,
+            "weight": below["weight"] + sum(flags.weight_of(added, path) for path in list(added.by_path)[1:]),
+            "fingerprints": fingerprints,
+            "standard_lines": self._write_standard_text(added, paths),
+            "ignored_warnings": sorted(pragmas.ignored_warnings.union(below["ignored_warnings"])),
+            "changes_warnings": pragmas.changes_warnings or below["changes_warnings"],
             "attachments": {},
             "ancestors": [parent.key, *parent.ancestors] if parent else [],
             "unfinished_classes": lost.unfinished_classes,
         }
         if self._is_of_project:
+            order = parent.project["order"] if parent and parent.project else []
             document["project"] = {
                 "directory": lasting_path(),
                 "macros": self._macros,
                 "tally_names": [tally_names.get(path, path) for path in paths],
-                "order": [visit.fingerprint() for visit in own_code_in_order(preprocessed, applicant)],
+                "order": [*order, *(visit.fingerprint() for visit in own_code_in_order(added, applicant))],
                 "copies": copies_for(applicant, paths),
             }
         recipe = [
@@ -105,8 +122,8 @@ class BaseMaker:
             *document["ancestors"],
         ]
         recipe += [lasting_path(), *paths, *self._macros] if self._is_of_project else []
-        fingerprints = [each for visits in document["fingerprints"].values() for each in visits]
-        return StoredBase(digest_fields(flags.group, *recipe, *fingerprints), self._stem, document)
+        recipe += [each for visits in fingerprints.values() for each in visits]
+        return StoredBase(digest_fields(flags.group, *recipe), self._stem, document)
 
     def precompile(self, draft: StoredBase) -> StoredBase:
         """Put the draft in the cache, with its precompiled file. Raises MisfitError."""
@@ -162,16 +179,24 @@ class BaseMaker:
             raise MisfitError("not_precompilable", since, [since])
         return tracker
 
-    def _macro_file(self, preprocessed: Preprocessed) -> bytes:
-        """A header that leaves the preprocessor as the base leaves it."""
-        lines = macro_lines(b"\n" + self._run(self._stem, ["-E", "-dM"]).stdout)
-        definitions = {name: line[1:] + b"\n" for line in lines for name in macros_changed_in(line)}
-        changed = dict.fromkeys(name for _, text in preprocessed.runs for name in macros_changed_in(text))
+    def _macro_file(self, added: Preprocessed, may_restore: bool) -> bytes:
+        """A header that leaves the preprocessor as the base leaves it. A macro's value `may_restore` another macro."""
+        changes = macro_lines(b"".join(text for _, text in added.runs))
+        changed = dict(zip(macros_changed_in(b"".join(changes)), changes, strict=True))
+        texts = {path: self._disk.read(path) or b"" for path in added.by_path}
+        lines = list(changed.values())
+        if may_restore or any(b"pop_macro" in text for text in texts.values()):
+            # The output has no trace of that, so the preprocessor is asked for the final state.
+            lines = macro_lines(b"\n" + self._run(self._stem, [*self._parents_macros, "-E", "-dM"]).stdout)
+        defining = [line for line in lines if line.startswith(b"\n#define")]
+        definitions = {
+            name: line[1:] + b"\n" for name, line in zip(macros_changed_in(b"".join(defining)), defining, strict=True)
+        }
         macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
-        once = [("include", path) for path in preprocessed.by_path if is_read_once(self._disk.read(path) or b"")]
-        roots = (visit.path for visit in preprocessed.visits[0].children if self._applicant.is_own(visit.path))
-        once[:0] = [("import", path) for path in roots if not is_guarded(self._disk.read(path) or b"")]
+        once = [("include", path) for path, text in texts.items() if is_read_once(text)]
+        roots = (visit.path for visit in added.visits[0].children if self._applicant.is_own(visit.path))
+        once[:0] = [("import", path) for path in roots if not is_guarded(texts[path])]
         seen = os.fsencode("".join(f'#{verb} "{named_path(path)}"\n' for verb, path in once))
         text = (macros + seen if once else b"") + macros
         if self._compiler.forgets_precompiled_undefs:
@@ -179,15 +204,19 @@ class BaseMaker:
             undefined = [name for name in changed if name not in definitions]
             saving = b"".join(b'#pragma push_macro("%s")\n' % name for name in undefined)
             text = saving + text + saving.replace(b"pragma push_", b"pragma pop_")
-        return b"#pragma GCC system_header\n" + text + END_OF_MACROS + b"\n"
+        start = (
+            self._parent.read(MACROS).rpartition(END_OF_MACROS)[0] if self._parent else b"#pragma GCC system_header\n"
+        )
+        return start + text + END_OF_MACROS + b"\n"
 
-    def _write_standard_text(self, preprocessed: Preprocessed) -> dict[str, list[int]]:
-        text = bytearray()
-        places = {}
-        for path, visits in preprocessed.by_path.items():
+    def _write_standard_text(self, added: Preprocessed, paths: list[str]) -> dict[str, list[int]]:
+        parent, text, places = self._parent, bytearray(), {}
+        held, earlier = (parent.read(STANDARD_TEXT), parent.document["standard_lines"]) if parent else (b"", {})
+        for path in paths:
             if self._flags.origins.of(path) == STANDARD:
                 start = len(text)
-                text += b"".join(visit.text() for visit in visits)
+                text += held[slice(*earlier.get(path, (0, 0)))]
+                text += b"".join(visit.text() for visit in added.by_path.get(path, ()))
                 places[path] = [start, len(text)]
         write_atomically(self._stem + STANDARD_TEXT, bytes(text))
         return places

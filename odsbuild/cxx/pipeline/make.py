@@ -8,10 +8,10 @@ from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.request import CompileRequest
 
 
-def make(request: CompileRequest) -> Result:
-    """Skip or compile, and leave the outputs in place. Raises PassThroughError."""
+def make(request: CompileRequest, view: CompileView | None = None) -> Result:
+    """Skip or compile, and leave the outputs in place. A `view` may be open already. Raises PassThroughError."""
     with request.workspace as lock:
-        view, delivery = CompileView(request, lock), Delivery(request)
+        view, delivery = view or CompileView(request, lock), Delivery(request)
         hit, reasons = look_up(view)
         if hit:
             return delivery.of_skip(hit, reasons)

@@ -32,7 +32,7 @@ _DECLARATOR = regex(
     rf"(?:(?<=[\w>]\s)|[*&]\s*+(?=\w++\({_PARAMETERS})))\w++(?=\()"
 )
 _TEMPLATE_CONVERSION = regex(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
-_UNQUALIFIED_CALL = regex(r"(?<![\w:])([A-Za-z_]\w*+)\s*+(?:<[^;(){}]{0,100}>)?\((?!\))")
+_UNQUALIFIED_CALL = regex(r"(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:<[^;(){}]{0,100}>)?\((?!\)))")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 _QUALIFIED = regex(r"::\s*+\w++")
 

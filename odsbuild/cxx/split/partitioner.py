@@ -63,8 +63,8 @@ class Partitioner:
         self._request = directory.request
         self._command = directory.request.command
         _wait_for_clock(lock)
-        self._view = view or CompileView(directory.request, lock)
-        self._disk = self._view.disk
+        self.view = view or CompileView(directory.request, lock)
+        self._disk = self.view.disk
         # To leave a file whole is never wrong, so that needs to be reconsidered only when one of these changes.
         self._watched = [self._command.source]
         self._texts: dict[str, bytes] = {}
@@ -97,7 +97,7 @@ class Partitioner:
         try:
             self._check_command()
             self._split(self._preprocess())
-            if self._view.has_changed([*partition["inputs"], *partition["found"]]):
+            if self.view.has_changed([*partition["inputs"], *partition["found"]]):
                 raise NotSplitError("input_changed", WHOLE_FILE, "an input was being changed")
             partition["refusal"] = directory.remembered(partition)
         except NotSplitError as problem:
@@ -106,7 +106,7 @@ class Partitioner:
             partition["pieces"], self._texts = [], {}
             partition["lookups"], partition["found"] = SearchPlaces().to_json(), {}
             partition["inputs"] = {path: self._disk.digest(path) for path in self._watched}
-        partition["signatures"] = {path: self._view.scans.signature_of(path) for path in partition["inputs"]}
+        partition["signatures"] = {path: self.view.scans.signature_of(path) for path in partition["inputs"]}
         return partition, self._texts
 
     def _check_command(self) -> None:
@@ -118,8 +118,8 @@ class Partitioner:
 
     def _preprocess(self) -> Preprocessed:
         """The preprocessor's output, if the file has enough ops to be worth reading."""
-        preprocessed = self._view.preprocessed()
-        if preprocessed is None or not self._view.has_clean_layering():
+        preprocessed = self.view.preprocessed()
+        if preprocessed is None or not self.view.has_clean_layering():
             raise NotSplitError("preprocessor_failed", WHOLE_FILE, "the preprocessor failed")
         paths = [path for path in preprocessed.by_path if title_of(self._disk.read(path)) == OP_DEFINITIONS]
         self._watched += paths
@@ -197,7 +197,7 @@ class Partitioner:
             self._partition["pieces"].append(piece)
 
     def _note_inputs(self, paths: list[str]) -> None:
-        partition, view = self._partition, self._view
+        partition, view = self._partition, self.view
         partition["inputs"] = {path: view.disk.digest(path) for path in paths}
         try:
             if reason := unrepeatable_in(view.output().stdout):

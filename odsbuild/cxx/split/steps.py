@@ -19,6 +19,7 @@ from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from odsbuild.cxx.pipeline.view import CompileView
     from odsbuild.cxx.split.partition import Partition
 
 # A CMake tree of release 0.1.0 has a source file for each step. After this come the step and the real source.
@@ -26,10 +27,18 @@ _PLACEHOLDER = b"// odsbuild split step 1\n// "
 _EMPTY_LABEL = "split empty object 1"
 
 
+class LeftWhole:
+    """A file that is to be compiled whole: what to say of that, and the view that has preprocessed it, if one has."""
+
+    def __init__(self, remarks: tuple[StoredReason, ...] = (), view: CompileView | None = None) -> None:
+        self.remarks = remarks
+        self.view = view
+
+
 def answer_in_pieces(
     request: CompileRequest, ops_per_shard: int, step: int | None, shard_steps: int, verifies: bool
-) -> tuple[Finished | None, tuple[StoredReason, ...]]:
-    """Do what the request needs, and return what to print. Or else None, and what to say of compiling it whole."""
+) -> Finished | LeftWhole:
+    """Do what the request needs and return what to print, unless the file is left whole."""
     command = request.command
     text = read_bytes(command.source) or b""
     if text.startswith(_PLACEHOLDER):
@@ -46,12 +55,12 @@ def answer_in_pieces(
             write_atomically(command.depfile, command.depfile_text([directory.file("unknown")]))
     else:
         return _finish(SplitDirectory(request, ops_per_shard), verifies)
-    return Finished(0, b"", b""), ()
+    return Finished(0, b"", b"")
 
 
 def _work_ahead(directory: SplitDirectory, step: int, shard_steps: int) -> list[str]:
     """Compile the rest, or a step's share of the shards. Returns the files that decide what those are, if known."""
-    partition = _partition_of(directory)
+    partition, _ = _partition_of(directory)
     if partition["refusal"] and partition["refusal"][0] in ("input_changed", "preprocessor_failed"):
         return []
     for piece in partition["pieces"]:
@@ -60,19 +69,20 @@ def _work_ahead(directory: SplitDirectory, step: int, shard_steps: int) -> list[
     return [directory.request.command.source, *partition["inputs"]]
 
 
-def _finish(directory: SplitDirectory, verifies: bool) -> tuple[Finished | None, tuple[StoredReason, ...]]:
-    request, partition = directory.request, _partition_of(directory)
+def _finish(directory: SplitDirectory, verifies: bool) -> Finished | LeftWhole:
+    request, (partition, view) = directory.request, _partition_of(directory)
     if not (row := partition["refusal"]):
         try:
-            return PieceJoin(directory, partition).run(verifies), ()
+            return PieceJoin(directory, partition).run(verifies)
         except NotSplitError as problem:
             row = problem.row
     reason, path, line, why = row
+    view = view if reason in ("no_ops", "small") else None
     if reason in ("no_ops", "preprocessor_failed"):
-        return None, ()
+        return LeftWhole((), view)
     request.cache.count(f"cxx.not_split.{reason}")
     where = f"{path}:{line}" if line else path or request.command.source
-    return None, (("not_split", where, why), ("split_obstacle", reason, ""))
+    return LeftWhole((("not_split", where, why), ("split_obstacle", reason, "")), view)
 
 
 def _empty_object(directory: SplitDirectory) -> bytes:
@@ -92,10 +102,12 @@ def _empty_object(directory: SplitDirectory) -> bytes:
         return content
 
 
-def _partition_of(directory: SplitDirectory) -> Partition:
+def _partition_of(directory: SplitDirectory) -> tuple[Partition, CompileView | None]:
+    """And the view that it was made from, if that was just now."""
     with directory.lock("plan") as lock:
         if current := directory.current_partition():
-            return current
+            return current, None
         from odsbuild.cxx.split.partitioner import Partitioner
 
-        return Partitioner(directory, lock).make()
+        partitioner = Partitioner(directory, lock)
+        return partitioner.make(), partitioner.view

@@ -77,7 +77,7 @@ def tested_names(text: bytes) -> set[str]:
 
 def is_read_once(text: bytes) -> bool:
     """Whether a header may be guarded by a pragma."""
-    return b"ragma" in text and _ONCE.search(text) is not None
+    return b"ragma" in text and b"once" in text and _ONCE.search(text) is not None
 
 
 def is_guarded(text: bytes) -> bool:
