@@ -14,7 +14,7 @@ from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.names import called_names
-from odsbuild.cxx.slicing.unit import TRACKED
+from odsbuild.cxx.slicing.unit import GENERATED, TRACKED
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, has_code
 from odsbuild.cxx.text.shapes import OPERATOR
 
@@ -72,11 +72,21 @@ class OrderTest:
                 first, second = self._text(number, self._line_that_leads_to(moved, number)), self._text(moved)
                 for at, one, other in ((number, first, second), (moved, second, first)):
                     known = settled | {number, moved} - {at}
-                    if clash := self._clash(one, other, foreign - (other.uses - other.types), known):
+                    unknown = foreign - (other.uses - other.types) | self._generated_types(at)
+                    if clash := self._clash(one, other, unknown, known):
                         found.setdefault(visits[moved].path, f"{visits[at].path}:{clash.first_line}")
                 if first.has_variable and second.has_variable:
                     found.setdefault(visits[moved].path, visits[number].path)
         return found
+
+    def _generated_types(self, number: int) -> set[str]:
+        """Those that only this visit declares, if it is generated. Its functions and specialisations are for these.
+
+        A text that compiles ahead of it means another type by such a name, unless one hides the other.
+        """
+        if self._unit.visits[number].kind != GENERATED:
+            return set()
+        return self._text(number).types - {name for name, _ in self._declared_ahead}
 
     def _line_that_leads_to(self, inner: int, outer: int) -> int:
         chain = self._unit.ancestors(inner)

@@ -123,9 +123,9 @@ class BaseSearch:
             self.shelf.tally.add_guesses(unsurveyed, guesses)
 
     def _kinds(self) -> list[str]:
-        """Those that this compile may make, in order. An outside base may come in two layers."""
+        """Those that this compile may make, in order. A shared base may come in two layers."""
         is_edited = self._applicant.compiles + (not self.shelf.base) >= _EDITING
-        return [_PREAMBLE] if is_edited else [_OUTSIDE, _OUTSIDE, _PROJECT]
+        return [_PREAMBLE] if is_edited else [_OUTSIDE, _OUTSIDE, _PROJECT, _PROJECT]
 
     def _may_pay(self, kind: str) -> bool:
         """A first answer, for which the file need not be preprocessed."""

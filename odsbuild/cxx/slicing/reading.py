@@ -39,7 +39,7 @@ _HIDDEN_PRAGMA = regex(
 _HIDES_BODIES = regex(
     rb"always_inline|forceinline|redefine_extname|asm_*\s*\(|flatten_*\s*[]),]|optimize_*(?:\s*[(\"]|\s+\d)"
 )
-_FRIEND = regex(rb"friend\b[^;{(]*+")
+_FRIEND_HEAD = regex(rb"friend\b[^;{(]*+")
 _PRAGMA_OR_INCLUDE = regex(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
 _PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
 _PROBES = ("decltype", "sizeof", "noexcept(", "requires")
@@ -60,7 +60,7 @@ def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> Declara
         listed.is_balanced = text.count(b"{") == text.count(b"}")
     listed.has_hidden_pragmas = any(b"ragma" in each and _HIDDEN_PRAGMA.search(each) for each in (text, content))
     listed.may_hide_bodies = bool(_HIDES_BODIES.search(text))
-    listed.friends = " ".join(words(b" ".join(_FRIEND.findall(text))))
+    listed.friends = " ".join(words(b" ".join(_FRIEND_HEAD.findall(text))))
     return listed
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.cxx.headers import op
+from tests.cxx.headers import op, ops_header
 from tests.cxx.pch.project import LibraryUser, base_counters, guarded, heavy, outside_bases, stored_bases
 
 CORE = '#include "core.h"\n'
@@ -279,6 +279,34 @@ def test_a_header_goes_ahead_of_code_that_has_nothing_to_do_with_it(gcc_project)
     project.program("a", '#include "Own.h"\n#include "Dialect.h"')
     assert project.build_and_run("a") == "1"
     assert project.last_base("a").key == project.last_base("c").key
+
+
+@pytest.mark.parametrize(
+    ("own", "printed", "is_shared"),
+    [
+        ("namespace own { inline int value() { return TypeId<AddOp>::get(); } }", "1", True),
+        (
+            "namespace toy { class AddOp; }\nnamespace own { int value() { return TypeId<toy::AddOp *>::get(); } }",
+            "-1",
+            False,
+        ),
+        (
+            "using own::AddOp;\nnamespace toy { int f() { return AddOp::value(); } }\nint value() { return toy::f(); }",
+            "5",
+            False,
+        ),
+    ],
+    ids=["its own", "declared ahead", "hidden"],
+)
+def test_a_generated_header_goes_ahead_of_a_dialect_with_the_same_names(gcc_project, own, printed, is_shared):
+    project = gcc_project
+    share(project)
+    project.compile("c")
+    project.write("build/gen/Own/Ops.h.inc", ops_header({"AddOp": op(5)}, "own"))
+    generated = '#include "Prelude.h"\n#define GET_OP_CLASSES\n#include "Own/Ops.h.inc"\n'
+    project.write("include/Own.h", guarded("own", generated + own))
+    project.program("a", '#include "Own.h"\n#include "Dialect.h"\nusing namespace own;', "value()")
+    assert (project.build_and_run("a"), "Dialect" in project.base_of("a")) == (printed, is_shared)
 
 
 def test_the_file_that_is_edited_gets_a_true_prefix_and_then_needs_no_preprocessor(project):
