@@ -8,7 +8,7 @@ import pytest
 
 from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.reasons import PassThroughError
-from tests.cxx.bench import counters
+from tests.cxx.bench import USES_ADD, counters
 
 
 @pytest.mark.parametrize(
@@ -139,6 +139,24 @@ def test_the_installed_command(gcc_bench, arguments, status, message):
     done = gcc_bench.launch(command=["odsbuild-cxx", *arguments])
     assert done.returncode == status
     assert message in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "given", "seen"),
+    [
+        ([], None, ""),
+        (["--split"], None, "glibc.malloc.hugetlb=1"),
+        (["--split"], "glibc.malloc.check=0", "glibc.malloc.check=0"),
+    ],
+    ids=["default", "fast", "the user's own"],
+)
+def test_only_a_compile_in_fast_mode_gets_settings_for_memory(gcc_bench, monkeypatch, options, given, seen):
+    monkeypatch.setenv("GLIBC_TUNABLES", given) if given else monkeypatch.delenv("GLIBC_TUNABLES", raising=False)
+    gcc_bench.launcher += options
+    gcc_bench.write_wrapper(before='printf %s "$GLIBC_TUNABLES" > settings')
+    gcc_bench.source(USES_ADD)
+    assert gcc_bench.compiles() == 1
+    assert (gcc_bench.build / "settings").read_text().partition(":")[0] == seen
 
 
 def test_messages_are_coloured_on_a_terminal(gcc_bench):

@@ -58,6 +58,16 @@ def test_going_back_and_a_second_checkout_run_nothing(built, tmp_path):
     second.assert_equals_clean()
 
 
+def test_a_second_checkout_runs_nothing_for_outputs_that_the_first_was_spared(built, tmp_path):
+    second = Project(tmp_path / "elsewhere", built.mlir, built.spy).with_demo()
+    for project in (built, second):
+        project.append("include/Ops.td", "class Unused;\n")
+        built.spy.take()
+        project.build()
+    assert built.spy.take() == []
+    second.assert_equals_clean()
+
+
 def test_ninja_builds_one_output_despite_another_broken_target(empty_project):
     project = empty_project.with_demo()
     project.write("Broken.td", "def")

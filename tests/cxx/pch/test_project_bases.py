@@ -348,6 +348,25 @@ def test_a_macro_that_only_a_later_edit_reads_has_its_plain_value(project):
         assert project.build_and_run("b") == value
 
 
+MACRO_CHANGES = {
+    "defined again": ("#undef LEVEL\n#define LEVEL 2", "2"),
+    "removed": ("#undef LEVEL\nconst int LEVEL = 3;", "3"),
+    "restored": ('#pragma push_macro("LEVEL")\n#undef LEVEL\n#define LEVEL 2\n#pragma pop_macro("LEVEL")', "1"),
+    "restored by a macro": ('#pragma push_macro("LEVEL")\n#undef LEVEL\nRESTORE', "1"),
+}
+
+
+@pytest.mark.parametrize("kind", MACRO_CHANGES)
+def test_a_base_may_change_the_macros_of_the_one_below_it(project, kind):
+    change, printed = MACRO_CHANGES[kind]
+    macros = '#define LEVEL 1\n#define RESTORE _Pragma("pop_macro(\\"LEVEL\\")")\n'
+    project.header("core", heavy("core", f"#include <assert.h>\n{macros}inline int core() {{ return 1; }}"))
+    share(project, f"{DIALECT}#include <assert.h>\n{change}")
+    project.program("a", '#include "Dialect.h"', "LEVEL")
+    assert project.build_and_run("a") == printed
+    assert "Dialect" in project.base_of("a") or (kind == "restored by a macro" and "clang" not in project.compiler)
+
+
 def test_a_layer_whose_parent_is_gone_is_made_again(compilers, tmp_path):
     project = LibraryUser(tmp_path, compilers["clang"]())
     share(project)

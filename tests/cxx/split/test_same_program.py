@@ -176,6 +176,7 @@ def test_small_files_and_link_time_optimisation_are_left_whole(gcc_dialect):
     gcc_dialect.launcher[-1] = "--split"
     gcc_dialect.launch()
     assert (gcc_dialect.why_whole(), gcc_dialect.compiled()) == ("main.cpp: it has only 4 ops", {"whole"})
+    assert sum("-dD" in run and any(word.endswith("/main.cpp") for word in run) for run in gcc_dialect.runs()) == 1
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
