@@ -21,7 +21,7 @@ from odsbuild.cxx.split.partition import SplitDirectory, piece_name
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 from odsbuild.support.files import is_settled, read_bytes, remove, signature, write_atomically
 from odsbuild.support.finished import Finished
-from odsbuild.support.hashing import digest
+from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.sealed import read_document, write_document
 
 TYPE_CHECKING = False
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
 
 
 _RESULT_LABEL = "split receipt 2"
+_USES_KIND = "uses"
 
 
 class Piece:
@@ -137,13 +138,23 @@ class Piece:
         }
         if not finished.status:
             try:
-                table = self._checked(content, read)
                 if self.document["number"]:
-                    judged = self._unoptimised()
-                    result["uses"] = private_uses(table if judged == content else SectionTable.of(judged))
+                    result["uses"] = self._uses_of_shard(content)
+                else:
+                    self._checked(content, read)
             except NotSplitError as problem:
                 result["refusal"] = problem.row
         return result
+
+    def _uses_of_shard(self, content: bytes) -> UsesDocument:
+        """Most edits skip most shards, so a cache entry keeps what their objects showed. Raises NotSplitError."""
+        notes, judged = self._directory.request.notes, self._unoptimised()
+        key = digest_fields(_RESULT_LABEL, digest(content), digest(judged), *(row[0] for row in self.document["lacks"]))
+        uses: UsesDocument | None = notes.get(_USES_KIND, key)
+        if uses is None:
+            table = self._checked(content, [])
+            notes.put(_USES_KIND, key, uses := private_uses(table if judged == content else SectionTable.of(judged)))
+        return uses
 
     @contextmanager
     def _requested(self, unoptimising: Sequence[str] = ()) -> Iterator[CompileRequest]:
