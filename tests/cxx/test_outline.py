@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.names import called_names
 from odsbuild.cxx.slicing.reading import read_declarations
 from odsbuild.cxx.text import lexer
 from odsbuild.cxx.text.preprocessed import Preprocessed
@@ -102,3 +103,7 @@ def test_a_header_past_the_limit_counts_whole(monkeypatch):
     listed = read_declarations(b"int f();\n" * (1 << 17), b"", is_fragment=False)
     assert listed.obstacle == "it is larger than 1 MiB"
     assert [each.triggers for each in listed.declarations] == [None]
+
+
+def test_a_comparison_hides_no_call_of_a_template():
+    assert called_names("; return count < limit && get<0>(pair);") >= {"get"}

@@ -181,17 +181,12 @@ class BaseMaker:
 
     def _macro_file(self, added: Preprocessed, may_restore: bool) -> bytes:
         """A header that leaves the preprocessor as the base leaves it. A macro's value `may_restore` another macro."""
-        changes = macro_lines(b"".join(text for _, text in added.runs))
-        changed = dict(zip(macros_changed_in(b"".join(changes)), changes, strict=True))
+        changed = last = _last_changes(b"".join(text for _, text in added.runs))
         texts = {path: self._disk.read(path) or b"" for path in added.by_path}
-        lines = list(changed.values())
         if may_restore or any(b"pop_macro" in text for text in texts.values()):
             # The output has no trace of that, so the preprocessor is asked for the final state.
-            lines = macro_lines(b"\n" + self._run(self._stem, [*self._parents_macros, "-E", "-dM"]).stdout)
-        defining = [line for line in lines if line.startswith(b"\n#define")]
-        definitions = {
-            name: line[1:] + b"\n" for name, line in zip(macros_changed_in(b"".join(defining)), defining, strict=True)
-        }
+            last = _last_changes(b"\n" + self._run(self._stem, [*self._parents_macros, "-E", "-dM"]).stdout)
+        definitions = {name: line[1:] + b"\n" for name, line in last.items() if line.startswith(b"\n#define")}
         macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
         once = [("include", path) for path, text in texts.items() if is_read_once(text)]
@@ -204,10 +199,8 @@ class BaseMaker:
             undefined = [name for name in changed if name not in definitions]
             saving = b"".join(b'#pragma push_macro("%s")\n' % name for name in undefined)
             text = saving + text + saving.replace(b"pragma push_", b"pragma pop_")
-        start = (
-            self._parent.read(MACROS).rpartition(END_OF_MACROS)[0] if self._parent else b"#pragma GCC system_header\n"
-        )
-        return start + text + END_OF_MACROS + b"\n"
+        below = self._parent.read(MACROS).rpartition(END_OF_MACROS)[0] if self._parent else b""
+        return (below or b"#pragma GCC system_header\n") + text + END_OF_MACROS + b"\n"
 
     def _write_standard_text(self, added: Preprocessed, paths: list[str]) -> dict[str, list[int]]:
         parent, text, places = self._parent, bytearray(), {}
@@ -220,3 +213,8 @@ class BaseMaker:
                 places[path] = [start, len(text)]
         write_atomically(self._stem + STANDARD_TEXT, bytes(text))
         return places
+
+
+def _last_changes(text: bytes) -> dict[bytes, bytes]:
+    """By macro, its last #define or #undef line."""
+    return {name: line for line in macro_lines(text) for name in macros_changed_in(line)}

@@ -350,6 +350,7 @@ def test_a_macro_that_only_a_later_edit_reads_has_its_plain_value(project):
 
 MACRO_CHANGES = {
     "defined again": ("#undef LEVEL\n#define LEVEL 2", "2"),
+    "beside one with an odd name": ("#define $odd 2\n#define \u00e9 2\n#undef LEVEL\n#define LEVEL 2", "2"),
     "removed": ("#undef LEVEL\nconst int LEVEL = 3;", "3"),
     "restored": ('#pragma push_macro("LEVEL")\n#undef LEVEL\n#define LEVEL 2\n#pragma pop_macro("LEVEL")', "1"),
     "restored by a macro": ('#pragma push_macro("LEVEL")\n#undef LEVEL\nRESTORE', "1"),
