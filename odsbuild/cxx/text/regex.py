@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class _LazyPattern:
+    """Stands for a compiled pattern, and keeps each method that has been asked for."""
+
     def __init__(self, text: str | bytes, flags: int) -> None:
         self.pattern = text
         self._flags = flags
