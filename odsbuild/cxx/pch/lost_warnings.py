@@ -33,7 +33,7 @@ class LostWarnings:
         self.unfinished_classes: list[list[Any]] = []
         if compiler.forgets_unused_fields:
             texts = {path: b"".join(visit.text() for visit in preprocessed.by_path[path]) for path in headers}
-            classes = [[path, each[0], *each[1]] for path, text in texts.items() for each in classes_in_doubt(text)]
+            classes = [[path, members, *fields] for path in texts for members, fields in classes_in_doubt(texts[path])]
             whole = b"".join(texts.values())
             for path, members, *fields in [*(parent.unfinished_classes if parent else ()), *classes]:
                 left = [member for member in members if not is_named_in(member, whole)]
@@ -51,7 +51,7 @@ def headers_finished_by(applicant: Applicant, base: StoredBase) -> list[str]:
 
     def uses_all(fields: list[str]) -> bool:
         owner = fields[0].partition("::")[0]
-        used = {each for text in texts if owner.encode("latin-1") in text for each in surely_used_fields(fields, text)}
+        used = {each for text in texts for each in surely_used_fields(owner, fields, text)}
         # The functions could be those of another class with the same name.
         return used == set(fields) and sum(definitions_of_class(owner, unit.store.text(v.text)) for v in listed) == 1
 

@@ -53,6 +53,7 @@ class BaseMaker:
         self._cache = cache = applicant.request.cache
         self._headers = headers
         self._parent = parent
+        self._below = parent.document if parent else _NO_BASE
         self._loading = self._compiler.flags_to_load(*parent.files) if parent else []
         self._parents_macros = ["-include", parent.stem + MACROS] if parent else []
         self._lock = lock
@@ -83,8 +84,8 @@ class BaseMaker:
         output = self._run(self._stem, [*self._parents_macros, *PREPROCESS]).stdout
         # All that a layer adds. The first line names the base's header.
         added = Preprocessed(output[: output.find(b"\n")] + output.partition(END_OF_MACROS)[2] if parent else output)
-        below = parent.document if parent else _NO_BASE
-        paths = list(dict.fromkeys([*below["inputs"], *list(added.by_path)[1:]]))
+        below, entered = self._below, list(added.by_path)[1:]
+        paths = list(dict.fromkeys([*below["inputs"], *entered]))
         pragmas = self._check(added)
         lost = LostWarnings(applicant, added, parent)
         if lost.marking:
@@ -97,7 +98,7 @@ class BaseMaker:
         document: BaseDocument = {
             "includes": [os.fsdecode(name) for name in text.split(b'"')[1::2]],
             "inputs": {path: digests[path] for path in paths},
-            "weight": below["weight"] + sum(flags.weight_of(added, path) for path in list(added.by_path)[1:]),
+            "weight": below["weight"] + sum(flags.weight_of(added, path) for path in entered),
             "fingerprints": fingerprints,
             "standard_lines": self._write_standard_text(added, paths),
             "ignored_warnings": sorted(pragmas.ignored_warnings.union(below["ignored_warnings"])),
@@ -203,12 +204,12 @@ class BaseMaker:
         return (below or b"#pragma GCC system_header\n") + text + END_OF_MACROS + b"\n"
 
     def _write_standard_text(self, added: Preprocessed, paths: list[str]) -> dict[str, list[int]]:
-        parent, text, places = self._parent, bytearray(), {}
-        held, earlier = (parent.read(STANDARD_TEXT), parent.document["standard_lines"]) if parent else (b"", {})
+        text, places = bytearray(), {}
+        held = self._parent.read(STANDARD_TEXT) if self._parent else b""
         for path in paths:
             if self._flags.origins.of(path) == STANDARD:
                 start = len(text)
-                text += held[slice(*earlier.get(path, (0, 0)))]
+                text += held[slice(*self._below["standard_lines"].get(path, (0, 0)))]
                 text += b"".join(visit.text() for visit in added.by_path.get(path, ()))
                 places[path] = [start, len(text)]
         write_atomically(self._stem + STANDARD_TEXT, bytes(text))

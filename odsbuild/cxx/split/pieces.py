@@ -141,7 +141,7 @@ class Piece:
                 if self.document["number"]:
                     result["uses"] = self._uses_of_shard(content)
                 else:
-                    self._checked(content, read)
+                    self._check_rest(content, read)
             except NotSplitError as problem:
                 result["refusal"] = problem.row
         return result
@@ -152,7 +152,7 @@ class Piece:
         key = digest_fields(_RESULT_LABEL, digest(content), digest(judged), *(row[0] for row in self.document["lacks"]))
         uses: UsesDocument | None = notes.get(_USES_KIND, key)
         if uses is None:
-            table = self._checked(content, [])
+            table = self._checked_shard(content)
             notes.put(_USES_KIND, key, uses := private_uses(table if judged == content else SectionTable.of(judged)))
         return uses
 
@@ -183,8 +183,8 @@ class Piece:
         last = [*softened, *compiler.piece_flags(), *unoptimising]
         return command.for_source(self.document["source"], output, first, last)
 
-    def _checked(self, content: bytes, read: list[str]) -> SectionTable:
-        """Raises NotSplitError if the object cannot be a piece, whatever the others hold."""
+    def _checked(self, content: bytes) -> tuple[SectionTable, str]:
+        """The object, with the symbols that a shard needs. Raises NotSplitError if it cannot be joined."""
         try:
             table = SectionTable.of(content)
             undefined = "\n".join(undefined_in(table)) if self.document["number"] else ""
@@ -192,10 +192,17 @@ class Piece:
             raise NotSplitError("command", WHOLE_FILE, f"only {FORMAT} objects can be joined") from None
         if section := unjoinable_section(table, is_first=not self.document["number"]):
             raise NotSplitError("join_failed", WHOLE_FILE, f"a join is not known to keep the section {section} right")
-        if not self.document["number"]:
-            if not set(map(os.path.normpath, self._partition["op_files"])).isdisjoint(map(os.path.normpath, read)):
-                raise NotSplitError("command", WHOLE_FILE, "the compiler found the ops ahead of their stand-in")
-            return table
+        return table, undefined
+
+    def _check_rest(self, content: bytes, read: list[str]) -> None:
+        """Raises NotSplitError if the object cannot be the rest, whatever the shards hold."""
+        self._checked(content)
+        if not set(map(os.path.normpath, self._partition["op_files"])).isdisjoint(map(os.path.normpath, read)):
+            raise NotSplitError("command", WHOLE_FILE, "the compiler found the ops ahead of their stand-in")
+
+    def _checked_shard(self, content: bytes) -> SectionTable:
+        """Raises NotSplitError if the object cannot be a shard, whatever the other pieces hold."""
+        table, undefined = self._checked(content)
         for pattern, name, path, line in self.document["lacks"]:
             if re.search(f"(?m)^{pattern}", undefined):
                 why = f"a header's code uses '{name}', which the ops do not name"

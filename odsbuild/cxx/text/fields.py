@@ -31,19 +31,16 @@ def classes_in_doubt(text: bytes) -> list[ClassInDoubt]:
     return [*found, *[([], [])] * (outline.stopped_at is not None)]
 
 
-def surely_used_fields(fields: list[str], text: bytes) -> list[str]:
-    """Those that a member function which the preprocessed text defines outside its class is sure to use."""
-    if not (read := _read(text)):
+def surely_used_fields(owner: str, fields: list[str], text: bytes) -> list[str]:
+    """Those of a class that a member function which the preprocessed text defines outside it is sure to use."""
+    if owner.encode("latin-1") not in text or not (read := _read(text)):
         return []
     masked, outline = read
-    used = []
-    for owner, _, name in (field.partition("::") for field in fields):
-        members = (DeclarationShape(entry, masked.code) for entry in outline.entries if owner in entry.head.flat)
-        # To initialise a field is not to use it.
-        bodies = (each for each in members if each.kind == shapes.FUNCTION and each.owner == owner != each.name)
-        if any(not body.is_template and _surely_uses(body.code, name) for body in bodies):
-            used.append(f"{owner}::{name}")
-    return used
+    members = (DeclarationShape(entry, masked.code) for entry in outline.entries if owner in entry.head.flat)
+    functions = (each for each in members if each.kind == shapes.FUNCTION and not each.is_template)
+    # To initialise a field is not to use it, so constructors do not count.
+    bodies = [each.code for each in functions if each.owner == owner and each.name != owner]
+    return [field for field in fields if any(_surely_uses(body, field.partition("::")[2]) for body in bodies)]
 
 
 def definitions_of_class(name: str, text: bytes) -> int:

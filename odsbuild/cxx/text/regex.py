@@ -1,4 +1,4 @@
-"""Regular expressions that are compiled when they are first used. A launch loads a hundred, and needs about a third."""
+"""Regular expressions that are compiled when they are first used. A launch loads a hundred, and needs only some."""
 
 from __future__ import annotations
 
