@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from itertools import chain
 
 from odsbuild.cxx.compiler.diagnostics import COMMAND_LINE, Messages, first_error_line
 from odsbuild.cxx.compiler.driver import FIND_UNUSED_FIELDS, PREPROCESS
@@ -182,11 +184,13 @@ class BaseMaker:
 
     def _macro_file(self, added: Preprocessed, may_restore: bool) -> bytes:
         """A header that leaves the preprocessor as the base leaves it. A macro's value `may_restore` another macro."""
-        changed = last = _last_changes(b"".join(text for _, text in added.runs))
+        changed = last = _last_changes(chain.from_iterable(added.macros_by_run))
         texts = {path: self._disk.read(path) or b"" for path in added.by_path}
         if may_restore or any(b"pop_macro" in text for text in texts.values()):
             # The output has no trace of that, so the preprocessor is asked for the final state.
-            last = _last_changes(b"\n" + self._run(self._stem, [*self._parents_macros, "-E", "-dM"]).stdout)
+            last = _last_changes(
+                macro_lines(b"\n" + self._run(self._stem, [*self._parents_macros, "-E", "-dM"]).stdout)
+            )
         definitions = {name: line[1:] + b"\n" for name, line in last.items() if line.startswith(b"\n#define")}
         macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.
@@ -216,6 +220,6 @@ class BaseMaker:
         return places
 
 
-def _last_changes(text: bytes) -> dict[bytes, bytes]:
+def _last_changes(lines: Iterable[bytes]) -> dict[bytes, bytes]:
     """By macro, its last #define or #undef line."""
-    return {name: line for line in macro_lines(text) for name in macros_changed_in(line)}
+    return {name: line for line in lines for name in macros_changed_in(line)}

@@ -7,7 +7,6 @@ the other changes do nothing to an object. In doubt, it does not.
 from __future__ import annotations
 
 import os
-import sys
 
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
 from odsbuild.cxx.pipeline.storing import includes_of, note_unit, signatures_of
@@ -44,7 +43,7 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
             or list(_held_changes(view, hit, edit, changed))
             or _check(view, edit, stored)
         ):
-            view.sound_line = sys.maxsize if edit.keeps_interfaces() else -1
+            view.edit = edit
             return reasons
         note_unit(view, stored, new, None)
     except LostError:
@@ -85,7 +84,8 @@ def _check(view: CompileView, edit: Edit, stored: StoredCompile) -> list[StoredR
     if not (are_sliced(edit.affected) and edit.keeps_names()):
         return checker.objections(edit, stored)
     # The slices are as they were, so this is all that a compile would find out.
-    refused = (number for number in checker.changed_visits(edit) if not checker.accepts([number]))
+    touched = dict.fromkeys([*checker.changed_visits(edit), *edit.affected])
+    refused = (number for number in touched if not checker.accepts([number]))
     return [("unused_change_matters", unit.visits[number].path, "the compiler refuses it") for number in refused]
 
 

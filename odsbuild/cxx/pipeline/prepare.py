@@ -60,16 +60,17 @@ class Attempts:
             if not chosen.headers:
                 return None
             offer = SliceOffer(view.request, chosen, view.disk)
-            # The edited code may have been the only user of something generated.
-            sound_line = -1 if compiler.fatal_warnings_of_disuse() else view.sound_line
             # MLIR's own headers have passed its build, where they include each other and few warnings are fatal.
             unseen = [
                 number
                 for number in chosen.visits_not_seen_whole(compiler.reads_comments and compiler.has_fatal_warnings)
-                if unit.source_line_of(number) > sound_line
                 if not all(view.library_of(unit.visits[each].path) for each in unit.ancestors(number)[:2])
                 or (compiler.has_fatal_warnings and not unit.visits[number].is_system)
             ]
+            # The edited code may have been the only user of something generated.
+            if unseen and not compiler.fatal_warnings_of_disuse():
+                sound = view.edit.untouched_visits() if view.edit else set()
+                unseen = [at for at in unseen if at not in sound and unit.source_line_of(at) > view.sound_line]
             if offer.is_listed():
                 self.obstacle = LISTED_SOURCE
             elif not Checker(view, unit, base.options if base else list).accepts(unseen):

@@ -158,7 +158,7 @@ def note_unit(view: CompileView, stored: StoredCompile, unit: TranslationUnit, r
     minds_comments = view.request.compiler.reads_comments or unit.has_hidden_pragmas()
     stored.codes = {
         path: code
-        for path in ([] if minds_comments or (generated and unit.locates_callers()) else generated)
+        for path in ([] if minds_comments or (generated and unit.locates_callers) else generated)
         if not any(unit.listed(number).holds_line for number in numbers[path])
         if (code := view.code_of(path))
     }

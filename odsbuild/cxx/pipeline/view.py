@@ -9,12 +9,13 @@ from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock, is_within
-from odsbuild.support.hashing import digest, digest_fields
+from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.inputs.include_scan import IncludeScanner
     from odsbuild.cxx.inputs.origins import HeaderOrigins
+    from odsbuild.cxx.slicing.edit import Edit
     from odsbuild.cxx.slicing.unit import DeclarationStore, TranslationUnit
     from odsbuild.cxx.store.history import StoredCompile
     from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
@@ -36,6 +37,8 @@ class CompileView:
         self.uses_the_same = False
         # Up to this line of the source file, the generated headers are known to compile whole, as they did then.
         self.sound_line = -1
+        # The edit to its headers since then, if that is why it is compiled.
+        self.edit: Edit | None = None
         self._precompiled: list[str] | None = None
         self._output: Finished | None = None
         self._preprocessed: Preprocessed | None = None
@@ -54,12 +57,11 @@ class CompileView:
 
     def code_of(self, path: str) -> str:
         """A digest of a generated header that an edit to a description leaves alone. Nothing if it has none."""
-        content, notes = self.disk.read(path) or b"", self.request.notes
-        key = digest_fields(VERSION, "code", digest(content))
+        notes, key = self.request.notes, digest_fields(VERSION, "code", self.disk.digest(path))
         if (stored := notes.get("header", key)) is None:
             from odsbuild.cxx.text.generated import code_digest
 
-            notes.put("header", key, stored := {"code": code_digest(content)})
+            notes.put("header", key, stored := {"code": code_digest(self.disk.read(path) or b"")})
         return str(stored["code"])
 
     def scanner(self) -> IncludeScanner:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter
 from functools import cached_property
+from itertools import accumulate
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
@@ -75,7 +77,7 @@ class Edit:
         self, has_lines_of: Callable[[str], bool], holds: Callable[[str], bool], records_locations: bool
     ) -> Iterator[StoredReason]:
         """The declarations whose locations changed, if the object may hold those. `holds` searches it for a name."""
-        locates_callers = self.new.locates_callers()
+        locates_callers = self.new.locates_callers
         for number, earlier in self.changed.items():
             path = self.new.visits[number].path
             before: dict[str, list[Declaration]] = {}
@@ -109,7 +111,7 @@ class Edit:
         """By visit, the unused changes and the unused declarations that depend on them."""
         if not self.unused_changes:
             return {}
-        users = _Users(self.reach)
+        users = _Users(self.reach, are_unused=True)
         callers = self._dependents(users, minds_bodies=True)
         # A body only matters to its callers if one of them may be in the object all the same.
         reached = (each for listed in callers.values() for each in listed)
@@ -150,14 +152,24 @@ class Edit:
         versions = (map(_names, self._versions(number)) for number in self.unused_changes)
         return all(before == after for before, after in versions)
 
-    def keeps_interfaces(self) -> bool:
-        """Whether only the layout of hand-written code has changed, or bodies that their users cannot see into."""
+    def untouched_visits(self) -> set[int]:
+        """The generated visits that the compiler accepts if it did before: nothing that they can see has changed."""
+        visits, touched = self.new.visits, set[int]()
         for number, earlier in self.changed.items():
-            old, new = self.old.visits[earlier], self.new.visits[number]
             before, after = ([each.interface or each.digest for each in listed] for listed in self._versions(number))
-            if before != after or (new.kind == GENERATED and old.fact != new.fact):
-                return False
-        return not self._others
+            if visits[number].kind != GENERATED and before != after:
+                return set()
+            if visits[number].kind == GENERATED and (before, self.old.visits[earlier].fact) != (
+                after,
+                visits[number].fact,
+            ):
+                touched.add(number)
+        changes = [each for number in touched for each in self.unused_changes.get(number, ())]
+        if self._others or (changes and not (self.keeps_names() and all(each.triggers for each in changes))):
+            return set()
+        if changes:
+            touched.update(self._dependents(_Users(self.reach, are_unused=False), minds_bodies=False))
+        return {number for number, visit in enumerate(visits) if visit.kind == GENERATED} - touched
 
     def changed_text(self, number: int) -> str:
         """The lines of a visit that only one version has, or else those of its affected declarations."""
@@ -243,29 +255,31 @@ class Edit:
 
 
 class _Users:
-    """Finds the unused declarations that may mean a certain other by one of its names."""
+    """Finds the declarations, or only those that `are_unused`, that may mean a certain other by one of its names."""
 
-    def __init__(self, reach: FileReach) -> None:
+    def __init__(self, reach: FileReach, are_unused: bool) -> None:
         self._reach = reach
-        self._unused = []
+        self._candidates: list[tuple[int, Declaration]] = []
         self._opened: set[str] = set()
         last_include = max((row[0] for row in reach.unit.listed(0).includes), default=0)
         for number in reach.unit.tracked():
             listed = [
                 each for each in reach.unit.listed(number).declarations if number or each.first_line < last_include
             ]
-            unused = [each for each in listed if not reach.has(number, each)]
-            self._unused.append((number, unused, f" {' '.join(each.uses for each in unused)} "))
+            self._candidates += [(number, each) for each in listed if not (are_unused and reach.has(number, each))]
             self._opened.update(name for each in listed if each.role == roles.OPENING for name in each.uses.split())
+        # The names in them all, as one text, and where those of each end. To search it is quicker than to index it.
+        self._uses = f" {' '.join(each.uses for _, each in self._candidates)} "
+        self._ends = list(accumulate(len(each.uses) + 1 for _, each in self._candidates))
         self._by_name: dict[str, list[tuple[int, Declaration]]] = {}
 
     def of(self, number: int, used: Declaration, name: str) -> Iterator[tuple[int, Declaration]]:
         if name not in self._by_name:
-            word = f" {name} "
-            holders = ((other, unused) for other, unused, uses in self._unused if word in uses)
-            self._by_name[name] = [
-                (other, each) for other, unused in holders for each in unused if word in f" {each.uses} "
-            ]
+            self._by_name[name], start = [], 0
+            while self._ends and (found := self._uses.find(f" {name} ", start)) >= 0:
+                index = bisect_right(self._ends, found)
+                self._by_name[name].append(self._candidates[index])
+                start = self._ends[index]
         namespace = self._reach.namespace_of(number, used)
         innermost = namespace.rpartition("::")[2]
         for other, user in self._by_name[name]:

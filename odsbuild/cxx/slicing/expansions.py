@@ -6,10 +6,9 @@ that its new text can reach has the same definition. It is made only if the edit
 
 from __future__ import annotations
 
-import re
-
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
+from odsbuild.cxx.text.directives import SPLICE
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
@@ -63,20 +62,30 @@ class Expansions:
 
     def _key(self, path: str, macros: MacroTable, flags: list[str]) -> str:
         """Nothing if the header may expand to something else in each file."""
-        content = self._store.disk.read(path) or b""
-        reach = macros.reach_of(words(re.sub(rb"\\[ \t\r]*\n", b"", content)))
+        names, has_conditions = self._survey(path)
+        reach = macros.reach_of(names)
         if macros.may_paste(reach) or not reach.isdisjoint(_OF_THE_FILE):
             return ""
         fields = [VERSION, *flags, self._store.disk.digest(path)]
         for visit in (self._old.visits[number] for number in self._numbers[path]):
             # Ahead of a header's first code there is only its guard and its #include lines, unless it has conditions.
-            is_plain = visit.kind != GENERATED and len(_CONDITION.findall(content)) <= 1
+            is_plain = visit.kind != GENERATED and not has_conditions
             marks = [mark for mark in visit.marks[is_plain:] if mark >= 0]
             fields += [visit.fact, str(visit.is_fragment), visit.spelling if visit.kind == GENERATED else ""]
             for name in sorted(reach & macros.names):
                 bodies = [macros.body_at(name, mark) for mark in marks]
                 fields += [name, str(bodies)] if any(body is not None for body in bodies) else []
         return digest_fields(*fields)
+
+    def _survey(self, path: str) -> tuple[set[str], bool]:
+        """The names in a header, and whether it has a condition other than a guard. It may run to megabytes."""
+        cache, disk = self._store.cache, self._store.disk
+        key = digest_fields(VERSION, "names", disk.digest(path))
+        if (entry := cache.get(_KIND, key)) is None:
+            content = disk.read(path) or b""
+            entry = {"names": " ".join(words(SPLICE.sub(b"", content))), "conditions": len(_CONDITION.findall(content))}
+            cache.put(_KIND, key, entry)
+        return set(entry["names"].split()), entry["conditions"] > 1
 
 
 def _directives(text: bytes) -> list[bytes]:

@@ -11,7 +11,7 @@ from odsbuild.cxx.text.words import KEYWORDS, words
 
 # The location in a call that only reports it. It is in the object only if the file's name is too.
 _FILE = r"(?:__odsbuild_file__|\x02++|__builtin_FILE\s*+\(\s*+\))"
-ASSERTION = regex(
+_ASSERTION = regex(
     rf"(?:__assert_fail|llvm_unreachable_internal)\s*+\(\s*+\x02[\x02\s]*+,\s*+"
     rf"({_FILE}\s*+,\s*+(?:\d++|__builtin_LINE\s*+\(\s*+\)))"
 )
@@ -27,8 +27,9 @@ _PARAMETERS = (
     rf"|[^;(){{}}]{{0,200}}?\b(?!{_NOT_A_TYPE})\w++\s++(?!{_NOT_A_TYPE})\w++\s*+[,)])"
 )
 # A statement that starts with a type and a name. Within a class or a function, that declares no free function.
+# The look ahead only rules out most other statements quickly.
 _DECLARATOR = regex(
-    rf"([;{{}}]\s*+(?:\w++:\s)?\s*+(?:{_TYPE_PART}){{1,16}}?"
+    rf"([;{{}}](?=[\w\s:*&\[\]]*+[<(])\s*+(?:\w++:\s)?\s*+(?:{_TYPE_PART}){{1,16}}?"
     rf"(?:(?<=[\w>]\s)|[*&]\s*+(?=\w++\({_PARAMETERS})))\w++(?=\()"
 )
 _TEMPLATE_CONVERSION = regex(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
@@ -37,9 +38,15 @@ _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 _QUALIFIED = regex(r"::\s*+\w++")
 
 
+def assertions_in(code: str, start: int, end: int) -> list[re.Match[str]]:
+    """Those in that stretch of masked code. The first group of each is its location."""
+    may_have = code.find("__assert_fail", start, end) >= 0 or code.find("llvm_unreachable_internal", start, end) >= 0
+    return list(_ASSERTION.finditer(code, start, end)) if may_have else []
+
+
 def used_names(code: str) -> set[str]:
     """All in the masked code, but for keywords, numbers and what only an assertion's location holds."""
-    names = words(ASSERTION.sub(" ", code) if "__builtin_LINE" in code else code) - KEYWORDS
+    names = words(_ASSERTION.sub(" ", code) if "__builtin_LINE" in code else code) - KEYWORDS
     for found in _TEMPLATE_CONVERSION.finditer(code) if "operator" in names else ():
         before = code[max(found.start() - 500, 0) : found.start()].rpartition(";")[2].rpartition("}")[2]
         if "template" in before and re.search(rf"\w\s+{found[1]}\s*[,>=]", before):

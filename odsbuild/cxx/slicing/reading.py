@@ -8,7 +8,7 @@ from itertools import chain
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
-from odsbuild.cxx.slicing.names import ASSERTION, free_code, used_names
+from odsbuild.cxx.slicing.names import assertions_in, free_code, used_names
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, has_variable, is_deduction_guide
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import MARKS_MACRO
@@ -18,7 +18,7 @@ from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namesp
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import DeclarationShape, members_of
-from odsbuild.cxx.text.words import KEYWORDS, is_generated, words
+from odsbuild.cxx.text.words import KEYWORDS, is_generated, numbers, words
 from odsbuild.support.hashing import digest, digest_fields
 
 # Without it, two tokens would be one.
@@ -36,9 +36,14 @@ _HIDDEN_PRAGMA = regex(
     MARKS_MACRO.pattern + rb"|ragma[^\n]{0,80}?(?:poison|push_macro"
     rb"|(?:warning|error|fatal) +\\?\"-W(?:documentation|everything|unused-macros|\w+-whitespace|comment|undef|all))"
 )
-_HIDES_BODIES = regex(
-    rb"always_inline|forceinline|redefine_extname|asm_*\s*\(|flatten_*\s*[]),]|optimize_*(?:\s*[(\"]|\s+\d)"
-)
+# Each pattern goes by a word in it, which is many times quicker to look for.
+_HIDES_BODIES = {
+    b"inline": regex(rb"inline(?:(?<=always_inline)|(?<=forceinline))"),
+    b"redefine_extname": regex(rb"redefine_extname"),
+    b"asm": regex(rb"asm_*\s*\("),
+    b"flatten": regex(rb"flatten_*\s*[]),]"),
+    b"optimize": regex(rb"optimize_*(?:\s*[(\"]|\s+\d)"),
+}
 _FRIEND_HEAD = regex(rb"friend\b[^;{(]*+")
 _PRAGMA_OR_INCLUDE = regex(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
 _PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
@@ -59,7 +64,7 @@ def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> Declara
         listed.obstacle, listed.holds_line = str(problem), True
         listed.is_balanced = text.count(b"{") == text.count(b"}")
     listed.has_hidden_pragmas = any(b"ragma" in each and _HIDDEN_PRAGMA.search(each) for each in (text, content))
-    listed.may_hide_bodies = bool(_HIDES_BODIES.search(text))
+    listed.may_hide_bodies = any(word in text and pattern.search(text) for word, pattern in _HIDES_BODIES.items())
     listed.friends = " ".join(words(b" ".join(_FRIEND_HEAD.findall(text))))
     return listed
 
@@ -187,7 +192,8 @@ class _VisitReader:
         is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
         each.interface = each.digest
         if not is_transparent and shape.kind == shapes.FUNCTION:
-            each.interface = self._measure([(shape.start, shape.signature_end)], shape.scope, []).digest
+            head, _ = self._without_locations([(shape.start, shape.signature_end)])
+            each.interface = self._digest(head, shape.scope, [])
         each.flags = (
             roles.IS_TEMPLATE * shape.is_template
             | roles.IS_SPECIALISATION * shape.is_specialisation
@@ -207,23 +213,11 @@ class _VisitReader:
     ) -> Declaration:
         """The names, the digest and the place of those stretches of the text, which hold those shapes."""
         masked = self._masked
-        kept, assertions = [], []
-        for start, end in spans:
-            for found in ASSERTION.finditer(masked.code, start, end):
-                assertions.append(f"{masked.line_at(found.start())}:{masked.text[found.start(1) : found.end()]}")
-                kept.append((start, found.start(1)))
-                start = found.end()
-            kept.append((start, end))
-        code = " ".join(masked.code[start:end] for start, end in kept)
-        uses = used_names(code) - ({ENUM_OVERLOAD} if self._title == ENUMS else set())
+        kept, assertions = self._without_locations(spans)
+        uses = used_names(" ".join(masked.code[start:end] for start, end in kept))
+        uses -= {ENUM_OVERLOAD} if self._title == ENUMS else set()
         # A member's own name is no free function's, while a free function's is.
         bound = uses - words(free_code(";" * is_member + ";".join(masked.code[start:end] for start, end in spans)))
-        tokens = " ".join(code.split())
-        if not self._subjects:
-            bounds = sorted(at for span in chain(kept, *map(_parameter_names, held)) for at in span)
-            tokens = " ".join(masked.code[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
-            tokens = _NEEDED_SPACE.sub("\0", " ".join(tokens.split())).replace(" ", "")
-        literals = [literal for span in kept for literal in masked.literals(*span)]
         first, last = masked.line_at(spans[0][0]), masked.line_at(spans[-1][1])
         # A macro's arguments may go on below the line that it expands to.
         below = last
@@ -233,12 +227,36 @@ class _VisitReader:
         return Declaration(
             uses=" ".join(uses),
             bound=" ".join(bound),
-            digest=digest_fields(*scope, tokens, *literals)[:_SHORT],
+            digest=self._digest(kept, scope, held),
             first_line=first,
             last_line=last,
             place=digest_fields(str(first), "\n".join(lines))[:_SHORT],
             assertions=" ".join(assertions),
         )
+
+    def _without_locations(self, spans: list[tuple[int, int]]) -> tuple[list[tuple[int, int]], list[str]]:
+        """Those stretches less the locations in their assertions, and those locations."""
+        masked, kept, assertions = self._masked, [], []
+        for start, end in spans:
+            for found in assertions_in(masked.code, start, end):
+                assertions.append(f"{masked.line_at(found.start())}:{masked.text[found.start(1) : found.end()]}")
+                kept.append((start, found.start(1)))
+                start = found.end()
+            kept.append((start, end))
+        return kept, assertions
+
+    def _digest(self, spans: list[tuple[int, int]], scope: Scope, held: list[DeclarationShape]) -> str:
+        """That of the tokens in those stretches. In hand-written code, spacing and a prototype's names do not count."""
+        masked = self._masked
+        bounds = sorted(
+            at for span in chain(spans, *map(_parameter_names, () if self._subjects else held)) for at in span
+        )
+        pieces = (masked.code[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
+        tokens = " ".join(" ".join(pieces).split())
+        tokens = tokens if self._subjects else _NEEDED_SPACE.sub("\0", tokens).replace(" ", "")
+        return digest_fields(*scope, tokens, *(literal for span in spans for literal in masked.literals(*span)))[
+            :_SHORT
+        ]
 
     def _add_rest(self, start: int, is_fragment: bool) -> None:
         """Take the text from there on as one declaration."""
@@ -295,10 +313,12 @@ class _VisitReader:
         """Whether a number in it is that of its own line, or of a later one in the same call of a macro."""
         masked = self._masked
         lines = masked.text.split("\n")
-        filled = [number for number, line in enumerate(lines, 1) if line.strip()]
-        asserted = {masked.line_at(found.end()) for found in ASSERTION.finditer(masked.code)}
-        for number in filled:
-            following = filled[index] if (index := bisect_right(filled, number)) < len(filled) else number + 100
+        asserted = {masked.line_at(found.end()) for found in assertions_in(masked.code, 0, len(masked.code))}
+        filled = [number for number, line in enumerate(lines, 1) if line and not line.isspace()]
+        # A number can only be that of the last line with text at or above its value.
+        for index in {bisect_right(filled, int(each)) for each in numbers(masked.text) if len(each) < 9} - {0}:
+            number = filled[index - 1]
+            following = filled[index] if index < len(filled) else number + 100
             near = [each for each in _NUMBER.findall(lines[number - 1]) if len(each) < 9]
             if sum(number <= int(each) < following for each in near) > (number in asserted):
                 return True

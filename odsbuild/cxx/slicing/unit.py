@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS, VERSION, DeclarationList
 from odsbuild.cxx.slicing.library import LibraryIndex
@@ -100,7 +102,7 @@ class DeclarationStore:
         self.disk = disk
         self.library = LibraryIndex(cache)
         self._texts: dict[str, bytes] = {}
-        self._lists: dict[str, DeclarationList] = {}
+        self._lists: dict[tuple[str, str, bool], DeclarationList] = {}
 
     def add_text(self, text: bytes) -> str:
         blob = self.cache.put_blob(text)
@@ -117,19 +119,20 @@ class DeclarationStore:
 
     def declarations(self, visit: Visit) -> DeclarationList:
         """Raises LostError."""
-        key = digest_fields(VERSION, visit.text, visit.content, str(visit.is_fragment))
-        if key not in self._lists:
-            if stored := self.cache.get(_KIND, key):
-                self._lists[key] = DeclarationList.from_json(stored)
-            elif (self.disk.digest(visit.path) or digest(b"")) != visit.content:
-                raise LostError
-            else:
-                from odsbuild.cxx.slicing.reading import read_declarations
+        if (fields := (visit.text, visit.content, visit.is_fragment)) not in self._lists:
+            self._lists[fields] = self._load(visit, digest_fields(VERSION, *map(str, fields)))
+        return self._lists[fields]
 
-                content = self.disk.read(visit.path) or b""
-                self._lists[key] = listed = read_declarations(self.text(visit.text), content, visit.is_fragment)
-                self.cache.put(_KIND, key, listed.to_json())
-        return self._lists[key]
+    def _load(self, visit: Visit, key: str) -> DeclarationList:
+        if stored := self.cache.get(_KIND, key):
+            return DeclarationList.from_json(stored)
+        if (self.disk.digest(visit.path) or digest(b"")) != visit.content:
+            raise LostError
+        from odsbuild.cxx.slicing.reading import read_declarations
+
+        listed = read_declarations(self.text(visit.text), self.disk.read(visit.path) or b"", visit.is_fragment)
+        self.cache.put(_KIND, key, listed.to_json())
+        return listed
 
 
 class TranslationUnit:
@@ -148,6 +151,7 @@ class TranslationUnit:
         # The names in #include lines that stand for a generated header, and also for another file.
         self.shared_names: list[str] = []
         self._rows: list[tuple[int, LibraryRow]] | None = None
+        self._namespaces = {0: ""}
 
     def with_text(self, number: int, path: str, text: str) -> TranslationUnit:
         """A copy in which that visit is to the file as it is now, and has that blob for its text. Raises LostError."""
@@ -200,8 +204,10 @@ class TranslationUnit:
 
     def namespace_of(self, number: int) -> str:
         """The namespace in which a listed visit begins."""
-        outer = self.namespace_of(self.visits[number].parent) if number else ""
-        return "::".join(filter(None, (outer, self.include_of(number)[1])))
+        if number not in self._namespaces:
+            outer = self.namespace_of(self.visits[number].parent)
+            self._namespaces[number] = "::".join(filter(None, (outer, self.include_of(number)[1])))
+        return self._namespaces[number]
 
     def ancestors(self, number: int) -> list[int]:
         """The visit itself, then its includer, and so on to the source file."""
@@ -226,6 +232,7 @@ class TranslationUnit:
         except LostError:
             return False
 
+    @cached_property
     def locates_callers(self) -> bool:
         """Whether a call may put its own line in the object, with no name of a file."""
         texts = [row[0] for _, row in self.library_rows()]
@@ -287,19 +294,19 @@ def _macros_of(
     preprocessed: Preprocessed, wanted: set[FileVisit]
 ) -> tuple[bytes, dict[FileVisit, list[int]], list[tuple[int, int]]]:
     """The macro lines, the `marks` of those visits, and which of the lines come before each run of the source file."""
-    from odsbuild.cxx.text.preprocessed import has_code, macro_lines
+    from odsbuild.cxx.text.preprocessed import has_code
 
-    lines, unread = macro_lines(preprocessed.prelude), []
+    lines = preprocessed.macros_before(0)
     marks: dict[FileVisit, list[int]] = {}
     gaps, since = [], len(lines)
-    for visit, run in [*preprocessed.runs, (preprocessed.visits[0], b"")]:
-        unread.append(run)
+    runs = [*preprocessed.runs, (preprocessed.visits[0], b"")]
+    for (visit, run), changes in zip(runs, [*preprocessed.macros_by_run, []], strict=True):
+        before = len(lines)
+        lines += changes
         if visit in wanted:
-            lines += macro_lines(b"".join(unread[:-1]))
-            gaps += [] if visit.parent else [(since, len(lines))]
-            own = marks.setdefault(visit, [len(lines), -1, 0])
+            gaps += [] if visit.parent else [(since, before)]
+            own = marks.setdefault(visit, [before, -1, 0])
             if own[1] < 0 and has_code(run):
-                own[1] = len(lines)
-            lines += macro_lines(run)
-            own[2], unread, since = len(lines), [], since if visit.parent else len(lines)
+                own[1] = before
+            own[2], since = len(lines), since if visit.parent else len(lines)
     return b"".join(lines), marks, gaps

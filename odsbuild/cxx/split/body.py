@@ -20,7 +20,6 @@ from odsbuild.cxx.text.preprocessed import (
     INCLUDE_LINE,
     FileVisit,
     Preprocessed,
-    macro_lines,
     macros_changed_in,
     marked_path,
 )
@@ -83,7 +82,7 @@ class PreprocessedSource:
         self.body_files = {self.path: None}
         # By path, the spelling of each file of op definitions in its #include.
         self.op_files: dict[str, str] = {}
-        self.macros = MacroTable(b"".join(self._macro_lines(len(preprocessed.runs))))
+        self.macros = MacroTable(b"".join(preprocessed.macros_before(len(preprocessed.runs))))
         # The text of the headers, in runs, each with its origin and how many lines of the body came before it.
         self.header_runs: list[tuple[str, Origin, int]] = []
         self._lines: list[tuple[str, Origin]] = []
@@ -105,10 +104,6 @@ class PreprocessedSource:
         headers = [path for path in self.files if path not in self.body_files]
         inside = [path for path in headers if not os.path.abspath(path).startswith(tuple(outside))]
         return [path for path in inside if not is_generated(self._disk.read(path) or b"")]
-
-    def _macro_lines(self, position: int) -> list[bytes]:
-        """Those that come before the run with that index."""
-        return macro_lines(self._preprocessed.prelude + b"".join(run for _, run in self._preprocessed.runs[:position]))
 
     def _follow(self) -> None:
         visits, runs = self._preprocessed.visits, self._preprocessed.runs
@@ -161,7 +156,7 @@ class PreprocessedSource:
         directive = self.directives[-1]
         directive.subject = path
         if title == OP_DEFINITIONS:
-            self._enter_ops(directive, self.macros.guards_at(len(self._macro_lines(visit.position))))
+            self._enter_ops(directive, self.macros.guards_at(len(self._preprocessed.macros_before(visit.position))))
             return _OPS
         if title.endswith("Declarations") or not path.endswith(_TEXT_SUFFIXES):
             return _HEADER

@@ -20,7 +20,9 @@ from odsbuild.cxx.text.words import words
 # The name in the head of a generated definition, or in a call of an op's static function.
 _OP_MEMBER = regex(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = r"\s*(?:<|\(\s*[^\s)])"
-_BEFORE_CALLED_NAME = regex(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\s*\Z")
+_BEFORE_CALLED_NAME = regex(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\Z")
+_LONGEST_KEYWORD = 16
+_CLASS_HEAD = regex(r"class (\w+) :")
 _UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")
 _ASSEMBLY = regex(r"\b(?:asm|__asm__|__asm)\b")
 _FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE, shapes.IMPORT)
@@ -49,6 +51,7 @@ class SourceSurvey:
         # The ops that only code which names them can get hold of.
         self.private_ops = {name.rpartition("::")[2] for name in ops} - other_words
         self._words_of_ops: dict[str, set[str]] = {}
+        self._class_starts = {found[1]: found.start() for found in reversed([*_CLASS_HEAD.finditer(self._op_text)])}
         self.local_types = {
             each.name for each in self.declarations if each.kind == shapes.TYPE and self._is_local(each)
         }
@@ -72,7 +75,7 @@ class SourceSurvey:
 
     def _words_of_class(self, op: str) -> set[str]:
         if op not in self._words_of_ops:
-            start = self._op_text.find(f"class {op} :")
+            start = self._class_starts.get(op, -1)
             end = self._op_text.find(f"::{op}>", self._op_text.find("\n};", start))  # in its type ID, which follows
             self._words_of_ops[op] = words(self._op_text[start:end]) if 0 <= start < end else self.private_ops
         return self._words_of_ops[op]
@@ -87,7 +90,8 @@ class SourceSurvey:
         """Whether a header may call it with arguments and no qualifier, which looks in the arguments' namespaces."""
         text = self._header_text
         calls = re.finditer(re.escape(name) + _AFTER_CALLED_NAME, text)
-        return any(_BEFORE_CALLED_NAME.search(text[max(call.start() - 100, 0) : call.start()]) for call in calls)
+        befores = {text[max(call.start() - 100, 0) : call.start()].rstrip()[-_LONGEST_KEYWORD:] for call in calls}
+        return any(map(_BEFORE_CALLED_NAME.search, befores))
 
     def _named_by_later_headers(self) -> set[str]:
         named: set[str] = set()

@@ -12,6 +12,8 @@ from odsbuild.cxx.text.words import words
 DIRECTIVE = regex(r"#[ \t]*+(\w*+)([^\n]*+)")
 # A pragma, however it is spelled, that asks Clang for a warning about a macro.
 MARKS_MACRO = regex(rb"ragma[^\n]{0,80}?clang +(?:deprecated|final|restrict)")
+# A backslash that joins two lines.
+SPLICE = regex(rb"\\[ \t\r]*\n")
 
 _NAME = rb'(?:"([^"\n]+)"|<([^>\n]+)>|([A-Za-z_]\w*))'
 _GAP = rb"(?>(?:[ \t]++|/\*[^\n]{0,200}?\*/)*)"
@@ -30,7 +32,6 @@ _HEADER_NAME = regex(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-]+)>'
 _ALIAS = regex(
     rb"(?:#[ \t]*define[ \t]+|,-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
 )
-_SPLICE = regex(rb"\\[ \t\r]*\n")
 _WHOLE_CONDITION = regex(rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*")
 _FIRST_CONDITION = regex(rb"(?m)^[ \t]*#[ \t]*if")
 _GUARD = regex(rb"(?:ndef\s+|\s*!\s*defined[\s(]+)(\w+)[^#]*#[ \t]*define[ \t]+\1(?![\w(])")
@@ -39,7 +40,7 @@ _ONCE = regex(rb'pragma[ \t]+once|_Pragma\s*\(\s*"once')
 
 def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str, bool]], str]:
     """The fields of a `ScannedFile`."""
-    text = _SPLICE.sub(b"", text)
+    text = SPLICE.sub(b"", text)
     quoted_names: list[str] = []
     angled_names: list[str] = []
     is_computed, reason = False, ""

@@ -17,7 +17,9 @@ from odsbuild.cxx.text.shapes import DeclarationShape, members_of
 # The members that another file may define, and the fields in doubt, each as `Class::name`. Either may be unknown.
 ClassInDoubt = tuple[list[str], list[str]]
 
-_MAY_HAVE_PRIVATE = regex(r"(?<!enum )\bclass\b[^;(){}]*+\{|\bprivate\s*+:")
+_MAY_HAVE_PRIVATE = regex(
+    r"class\b(?<!\wclass)(?<!enum class)[^;(){}]*+\{(?!\s*+(?:public|protected)\s*+:)|private(?<!\wprivate)\s*+:"
+)
 _NEEDS_NO_DEFINITION = regex(r"(?:\}|=\s*+(?:0|default|delete)\s*+;)\Z")
 _BEFORE_DECLARED_NAME = r"(?:\b(?!return\b|else\b|case\b)\w++[\s*&]|(?<!-)>|\[)[\s*&]*"
 

@@ -19,7 +19,7 @@ _TITLE = regex(rb"/\*===- TableGen'erated file [^\n]*+\n(?:\|\* ++\*\|\r?\n)?\|\
 _KIND = regex(r"(Op|TypeDef|AttrDef|Enum Utility|Interface|Dialect) (Declarations|Definitions)")
 # Compilers warn of these even in a comment: controls of the direction of writing, in UTF-8.
 _DIRECTION_CONTROL = regex(rb"\xe2(?:\x80[\x8e\x8f\xaa-\xae]|\x81[\xa6-\xa9])")
-_OPENING = regex(rf"#if(?:def | defined\()({GUARD})")
+_OPENING = regex(rf"#(?<![^\n]#)if(?:def | defined\()({GUARD})")
 _PASS_GUARD = regex(r"GEN_PASS_(?:DECL|DEF|REGISTRATION)_(\w+)")
 _PASS_BASE = regex(r"class (\w+)Base\b")
 # The classes that tblgen writes around an op, a type or an interface.
@@ -61,8 +61,12 @@ class Subjects:
     """Names the op, type, enum, pass or section that each declaration of one generated file is part of."""
 
     def __init__(self, text: str) -> None:
-        lines = text.split("\n")
-        self._guards = [(number, found[1]) for number, line in enumerate(lines) if (found := _OPENING.match(line))]
+        # Each line that opens a section, counted from 0, with its guard.
+        self._guards: list[tuple[int, str]] = []
+        line = position = 0
+        for found in _OPENING.finditer(text):
+            line, position = line + text.count("\n", position, found.start()), found.start()
+            self._guards.append((line, found[1]))
         # A pass's guard has lost the case of its name, which its base class still has.
         self._passes = {name.upper(): name for name in _PASS_BASE.findall(text)}
 

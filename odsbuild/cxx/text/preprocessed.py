@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+from functools import cached_property
+from itertools import chain
 
 from odsbuild.cxx.text.regex import regex
 from odsbuild.support.hashing import digest
@@ -106,19 +108,31 @@ class Preprocessed:
         self._read([*first[:-1], first[-1][:-1], *fields])
 
     def size_of(self, path: str) -> int:
-        return sum(len(run) for visit in self.by_path[path] for run in visit.runs)
+        return sum(sum(map(len, visit.runs)) for visit in self.by_path[path])
 
     def included_names(self) -> list[str]:
         """The name in each #include line, without its delimiters."""
         return [os.fsdecode(name[1:-1]) for name in INCLUDE_LINE.findall(self.output)]
 
+    @cached_property
+    def macros_by_run(self) -> list[list[bytes]]:
+        """The `macro_lines` of each of the `runs`."""
+        return [macro_lines(run) for _, run in self.runs]
+
+    def macros_before(self, position: int) -> list[bytes]:
+        """The `macro_lines` that come before the run with that index, after the compiler's own."""
+        return [*macro_lines(self.prelude), *chain.from_iterable(self.macros_by_run[:position])]
+
     def macros_after(self, includes: int) -> dict[bytes, bytes]:
         """The macros that are defined once that many #include lines of the source file have been obeyed."""
         texts = [self.prelude]
-        for visit, run in self.runs:
-            if visit.parent is None and includes <= 0:
+        for (visit, run), lines in zip(self.runs, self.macros_by_run, strict=True):
+            if visit.parent:
+                texts += lines
+                continue
+            if includes <= 0:
                 break
-            ends = [] if visit.parent else [found.end() for found in INCLUDE_LINE.finditer(run)]
+            ends = [found.end() for found in INCLUDE_LINE.finditer(run)]
             texts.append(run[: ends[includes - 1]] if 0 < includes <= len(ends) else run)
             if len(ends) > includes > 0:
                 break  # That line entered no file, and a later one did.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from odsbuild.cxx.text.lexer import MaskedText
 from odsbuild.cxx.text.outline import ANONYMOUS, DeclarationSpan, Outline, UnbalancedError, closing
@@ -102,12 +103,10 @@ class DeclarationShape:
         return self._function() if self.head.is_function else self._variable()
 
     def _take_name(self, flat: str) -> bool:
-        found = _NAME.search(flat)
-        if found:
-            self.owner = found[1] or ""
-            self.name = OPERATOR if re.match(r"operator\b", found[2]) else found[2].lstrip("~ ")
+        if found := _name_in(flat):
+            self.owner, self.name, has_arguments = found
             self.names = {self.name}
-            self.is_specialisation |= bool(found[3])
+            self.is_specialisation |= has_arguments
         return found is not None
 
     def _type(self, found: re.Match[str]) -> str:
@@ -154,6 +153,14 @@ class DeclarationShape:
         if not self.names:
             return UNKNOWN
         return ALIAS if "extern" in self.specifiers and not re.search(r"[={]", self.code) else VARIABLE
+
+
+@cache
+def _name_in(flat: str) -> tuple[str, str, bool] | None:
+    """The name at the end of a head, after its qualifier, and whether it has template arguments. Heads recur often."""
+    if not (found := _NAME.search(flat)):
+        return None
+    return found[1] or "", OPERATOR if re.match(r"operator\b", found[2]) else found[2].lstrip("~ "), bool(found[3])
 
 
 def members_of(shape: DeclarationShape, masked: MaskedText) -> list[tuple[DeclarationShape, str]]:

@@ -7,7 +7,7 @@ import pytest
 
 from odsbuild.cache.store import Cache
 from tests.cxx.bench import DEBUG, OPS_H, USES_ADD, counters
-from tests.cxx.headers import passes_header
+from tests.cxx.headers import op, ops_header, passes_header
 
 TRAIT_H = "#pragma once\nstruct Trait { static int cost() { return 3; } };\n"
 
@@ -64,6 +64,37 @@ def test_an_edit_to_the_source_checks_only_the_headers_below_it(gcc_bench, above
     shutil.rmtree(os.path.join(Cache().root, "context"))
     bench.write("src/main.cpp", f'{above}\n#include "Ops.h"\n{USES_ADD}int more;')
     assert (bool(bench.launch().checks), bench.report().outcome) == (outcome == "failed", outcome)
+
+
+def with_second_dialect(bench, extra):
+    """A later header, of whose generated text the source file uses nothing."""
+    bench.write("build/gen/Later/Ops.h.inc", ops_header({"LaterOp": op(3, extra)}, "later"))
+    bench.write("include/Later.h", OPS_H.replace("Prelude.h", "Ops.h").replace("Toy/", "Later/"))
+    bench.write("src/main.cpp", f'#include "Ops.h"\n#include "Later.h"\n{USES_ADD}')
+
+
+@pytest.mark.parametrize("edited", ["AddOp", "MulOp"], ids=["used", "unused"])
+@pytest.mark.parametrize("has_alias", [False, True], ids=["named", "through an alias"])
+def test_an_op_edit_that_breaks_what_another_header_leaves_out(gcc_bench, edited, has_alias):
+    bench = gcc_bench
+    bench.ops[edited]["extra"] = "static int old() { return 1; }"
+    bench.generate()
+    bench.write("include/Ops.h", OPS_H + f"namespace toy {{ using Other = {edited}; }}\n" * has_alias)
+    with_second_dialect(bench, f"int n = toy::{'Other' if has_alias else edited}::old();")
+    assert bench.compiles() == 1
+    bench.ops[edited]["extra"] = ""
+    bench.generate()
+    bench.fails_like_plain()
+
+
+def test_an_op_edit_checks_no_header_that_cannot_see_it(gcc_bench):
+    bench = gcc_bench
+    with_second_dialect(bench, "int n = toy::MulOp::value();")
+    bench.source(USES_ADD, "first")
+    assert bench.compiles() == 1
+    bench.ops["AddOp"]["value"] = 7
+    bench.generate()
+    assert [(done.compiles, done.checks) for done in map(bench.launch, ("first", "main"))] == [(1, 1), (1, 0)]
 
 
 def test_a_header_that_is_included_under_many_guards_is_checked_again_only_where_it_is_edited(gcc_bench):
