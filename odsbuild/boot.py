@@ -5,8 +5,17 @@
 LIBRARY_DIR holds xxhash, the one package that the steps always need.
 """
 
+from __future__ import annotations
+
 import gc
 import sys
+from _frozen_importlib_external import SourceFileLoader, spec_from_file_location  # `importlib` is not loaded yet.
+from posix import F_OK, access
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
 
 # Build trees hold these names in their Ninja files and launcher scripts, so the names outlive the modules.
 STEPS = "odsbuild.build.steps"
@@ -21,6 +30,18 @@ _MODULES = {
     CMAKE_BATCH: "odsbuild.trees.cmake.batch",
 }
 INTERRUPTED = 130
+
+
+class _OwnFinder:
+    """Finds our modules where they must be. The usual search lists each folder, and takes a fifth of an import."""
+
+    @staticmethod
+    def find_spec(name: str, folders: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        stem = f"{folders[0]}/{name.rpartition('.')[2]}" if folders and name.startswith("odsbuild.") else ""
+        for path in (f"{stem}.py", f"{stem}/__init__.py") if stem else ():
+            if access(path, F_OK):
+                return spec_from_file_location(name, path, loader=SourceFileLoader(name, path))
+        return None
 
 
 def main() -> None:
@@ -45,6 +66,7 @@ def _start(name: str) -> None:
     """Import a module and run its `main`. Every command starts here, so that Ctrl-C is quiet during imports too."""
     # A step makes many small objects and few cycles. At its usual pace the collector takes a sixth of the time.
     gc.set_threshold(200_000)
+    sys.meta_path.insert(0, _OwnFinder)
     module = _MODULES.get(name, name)
     try:
         if None in (sys.stdin, sys.stdout, sys.stderr):

@@ -6,21 +6,22 @@ import os
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.compiler.command import CompileCommand
-from odsbuild.cxx.compiler.driver import Compiler
 from odsbuild.cxx.compiler.toolchain import identify
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.store.history import CompileHistory, StoredCompile
-from odsbuild.cxx.store.places import BuildPlace
 from odsbuild.cxx.store.state import SourceDirectory, StateDirectory
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.lazy import cached_property
 from odsbuild.support.sandbox import lasting_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Final
 
+    from odsbuild.cxx.compiler.driver import Compiler
     from odsbuild.cxx.reasons import StoredReason
+    from odsbuild.cxx.store.places import BuildPlace
     from odsbuild.cxx.store.state import KeyParts
 
 
@@ -75,7 +76,6 @@ class CompileRequest:
         self.notes: Final = cache if cache.mode == "on" else state.private_cache()
         self.workspace: Final = SourceDirectory(state, command.source)
         self.toolchain: Final = identify(command, cache)
-        self.compiler: Final = Compiler(command, self.toolchain, mode.is_exact)
         self.key_parts: Final[KeyParts] = {
             # An object may hold its own name, as with split debug information.
             "command": digest_fields(
@@ -86,12 +86,18 @@ class CompileRequest:
             "directory": digest_fields(lasting_path(), _logical_directory(), state.directory),
         }
         self.history: Final = CompileHistory(cache, list(map(str, self.key_parts.values())), self.anywhere)
-        self._place: BuildPlace | None = None
 
-    @property
+    @cached_property
+    def compiler(self) -> Compiler:
+        from odsbuild.cxx.compiler.driver import Compiler
+
+        return Compiler(self.command, self.toolchain, self.mode.is_exact)
+
+    @cached_property
     def place(self) -> BuildPlace:
-        self._place = self._place or BuildPlace.of(self.state.root, _logical_directory(), self.whole_source)
-        return self._place
+        from odsbuild.cxx.store.places import BuildPlace
+
+        return BuildPlace.of(self.state.root, _logical_directory(), self.whole_source)
 
     def anywhere(self) -> tuple[BuildPlace, str]:
         """Its place, and the key that the command has in any place."""

@@ -86,17 +86,14 @@ class Disk:
 
     def status(self, path: str) -> os.stat_result | None:
         """What `stat` said of a path when this view first came upon it."""
-        if path not in self._statuses:
-            when = time.time_ns()
-            try:
-                status = os.stat(path) if self._is_directory(path.rpartition("/")[0]) else None
-            except (OSError, ValueError):
-                status = None
-            self._statuses[path] = (status, when)
-        return self._statuses[path][0]
-
-    def _is_directory(self, path: str) -> bool:
-        """Whether a directory exists. Most look-ups fail, in a few directories that do not."""
-        if path not in self._directories:
-            self._directories[path] = not path or os.path.isdir(path)
-        return self._directories[path]
+        if known := self._statuses.get(path):
+            return known[0]
+        # Most look-ups that fail do so in a few directories that do not exist. Only a failure is a reason to ask.
+        when, directory, status = time.time_ns(), path.rpartition("/")[0], None
+        try:
+            status = os.stat(path) if self._directories.get(directory, True) else None
+        except (OSError, ValueError):
+            if directory not in self._directories:
+                self._directories[directory] = not directory or os.path.isdir(directory)
+        self._statuses[path] = (status, when)
+        return status

@@ -137,7 +137,7 @@ class CompileCommand:
         return self._depfile_options.get("-MF") or os.path.splitext(self.output)[0] + ".d"
 
     def depfile_text(self, dependencies: list[str]) -> bytes:
-        names = [escape(path) for path in dependencies]
+        names = escape("\0".join(dependencies)).split("\0") if dependencies else []
         text = " \\\n  ".join([" ".join(self._targets or [escape(self.output)]) + ":", *names]) + "\n"
         if "-MP" in self._depfile_options:
             text += "".join(f"{name}:\n" for name in names if name != escape(self.source))

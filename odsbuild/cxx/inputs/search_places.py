@@ -113,8 +113,8 @@ def _twins(disk: Disk, paths: list[str]) -> dict[str, str]:
     for path in paths:
         if status := disk.status(path):
             alike = firsts.setdefault((status.st_size, int(status.st_mtime)), [])
-            first = next((other for other in alike if disk.digest(other) == disk.digest(path)), None)
-            if first is None:
+            first = next((other for other in alike if disk.digest(other) == disk.digest(path)), "") if alike else ""
+            if not first:
                 alike.append(path)
             elif b"once" in (disk.read(path) or b""):
                 twins[path] = f"{'the same as' if disk.identity(path) == disk.identity(first) else 'a copy of'} {first}"

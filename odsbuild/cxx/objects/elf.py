@@ -108,9 +108,10 @@ def has_encoded_section(read: Callable[[int, int], bytes]) -> bool:
     return any(byte << 8 & _COMPRESSED for byte in set(entries[9::64])) or any(name in names for name in _ENCODED)
 
 
-def section_names(data: bytes) -> bytes:
-    """The text that holds them, which is quicker to search than the sections are to read."""
-    return _read_table(lambda start, size: data[start : start + size])[2].encode("latin-1")
+def may_have_section(data: bytes, kinds: tuple[int, ...], names: tuple[str, ...]) -> bool:
+    """Whether one may be of those kinds, or have such a text in its name. That is quicker than to read them all."""
+    _, entries, text = _read_table(lambda start, size: data[start : start + size])
+    return not set(entries[4::64]).isdisjoint(kinds) or any(name in text for name in names)
 
 
 def _read_table(read: Callable[[int, int], bytes]) -> tuple[int, bytes, str]:

@@ -71,8 +71,7 @@ def join_objects(compiler: str, objects: list[str], scratch: str) -> bytes:
 
 def _spoiled_section(joined: bytes, first: bytes, is_of_gold: bool) -> str:
     """The name of a section that has lost its meaning, if there is one. Start-up must begin as the `first` object's."""
-    names = elf.section_names(joined)
-    if not any(name.encode() in names for name in (*_MINDS_ZEROS, "_array.", "_array\0", "asan_globals")):
+    if not elf.may_have_section(joined, elf.START_AND_EXIT, (".debug_", "asan_globals")):
         return ""
     table = SectionTable.of(joined)
     for index, section in enumerate(table.sections):

@@ -45,8 +45,9 @@ class ScopeTracker:
 
     def read(self, text: bytes) -> None:
         self.read_pragmas(text)
+        text = _PRAGMA.sub(b"", text) if b"#pragma" in text else text
         try:
-            code = MaskedText(_PRAGMA.sub(b"", text).decode("latin-1"), is_preprocessed=True).code.rstrip()
+            code = MaskedText(text.decode("latin-1"), is_preprocessed=True).code.rstrip()
         except NotUnderstoodError:
             self._is_understood = False
             return

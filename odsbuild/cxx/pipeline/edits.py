@@ -84,7 +84,8 @@ def _check(view: CompileView, edit: Edit, stored: StoredCompile) -> list[StoredR
     if not (are_sliced(edit.affected) and edit.keeps_names()):
         return checker.objections(edit, stored)
     # The slices are as they were, so this is all that a compile would find out.
-    touched = dict.fromkeys([*checker.changed_visits(edit), *edit.affected])
+    users = (number for number, listed in edit.affected.items() if any(each.role != roles.FORWARD for each in listed))
+    touched = dict.fromkeys([*checker.changed_visits(edit), *users])
     refused = (number for number in touched if not checker.accepts([number]))
     return [("unused_change_matters", unit.visits[number].path, "the compiler refuses it") for number in refused]
 

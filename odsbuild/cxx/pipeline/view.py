@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from odsbuild.cxx.inputs.clock import changed_since, file_system_time
-from odsbuild.cxx.inputs.installed import LIBRARY_FOLDERS
-from odsbuild.cxx.inputs.scans import ScanCache
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock, is_within
 from odsbuild.support.hashing import digest_fields
+from odsbuild.support.lazy import cached_property
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.inputs.include_scan import IncludeScanner
     from odsbuild.cxx.inputs.origins import HeaderOrigins
+    from odsbuild.cxx.inputs.scans import ScanCache
     from odsbuild.cxx.slicing.edit import Edit
     from odsbuild.cxx.slicing.unit import DeclarationStore, TranslationUnit
     from odsbuild.cxx.store.history import StoredCompile
@@ -29,7 +29,6 @@ class CompileView:
         self.request = request
         self.started_ns = file_system_time(lock)
         self.disk = disk or Disk()
-        self.scans = ScanCache(request.cache, self.disk, self.started_ns, request.toolchain.own_directories)
         # The key of the source file's directives, and a stored compile that has the same ones in all its files.
         self.directives = ""
         self.earlier: StoredCompile | None = None
@@ -46,6 +45,12 @@ class CompileView:
         self._store: DeclarationStore | None = None
         self._origins: HeaderOrigins | None = None
         self._libraries: dict[str, str] = {}
+
+    @cached_property
+    def scans(self) -> ScanCache:
+        from odsbuild.cxx.inputs.scans import ScanCache
+
+        return ScanCache(self.request.cache, self.disk, self.started_ns, self.request.toolchain.own_directories)
 
     def adopt(self, earlier: StoredCompile, unit: TranslationUnit, uses_the_same: bool = False) -> None:
         """Take a unit that was worked out from an earlier compile's, in place of a run of the preprocessor."""
@@ -124,6 +129,7 @@ class CompileView:
         """The kind of a header that is the compiler's, LLVM's or MLIR's. Nothing for any other."""
         directory = path[: path.rfind("/") + 1]
         if directory not in self._libraries:
+            from odsbuild.cxx.inputs.installed import LIBRARY_FOLDERS
             from odsbuild.cxx.inputs.origins import HeaderOrigins
             from odsbuild.cxx.slicing.unit import LIBRARY, STANDARD
 

@@ -19,7 +19,7 @@ from odsbuild.cxx.text.words import words
 
 # The name in the head of a generated definition, or in a call of an op's static function.
 _OP_MEMBER = regex(r"(?:Op|Adaptor|AdaptorBase)::\w+")
-_AFTER_CALLED_NAME = r"\s*(?:<|\(\s*[^\s)])"
+_AFTER_CALLED_NAME = regex(r"\s*(?:<|\(\s*[^\s)])")
 _BEFORE_CALLED_NAME = regex(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\Z")
 _LONGEST_KEYWORD = 16
 _CLASS_HEAD = regex(r"class (\w+) :")
@@ -88,10 +88,12 @@ class SourceSurvey:
 
     def _is_called_by_header(self, name: str) -> bool:
         """Whether a header may call it with arguments and no qualifier, which looks in the arguments' namespaces."""
-        text = self._header_text
-        calls = re.finditer(re.escape(name) + _AFTER_CALLED_NAME, text)
-        befores = {text[max(call.start() - 100, 0) : call.start()].rstrip()[-_LONGEST_KEYWORD:] for call in calls}
-        return any(map(_BEFORE_CALLED_NAME.search, befores))
+        text, start = self._header_text, -1
+        while (start := text.find(name, start + 1)) >= 0:
+            if _AFTER_CALLED_NAME.match(text, start + len(name)):
+                if _BEFORE_CALLED_NAME.search(text[max(start - 100, 0) : start].rstrip()[-_LONGEST_KEYWORD:]):
+                    return True
+        return False
 
     def _named_by_later_headers(self) -> set[str]:
         named: set[str] = set()

@@ -5,7 +5,6 @@ from __future__ import annotations
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.inputs.search_places import SearchPlaces
 from odsbuild.cxx.slicing.declarations import VERSION
-from odsbuild.cxx.store.places import BuildPlace
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest_fields, digest_file
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from odsbuild.cxx.reasons import StoredReason
+    from odsbuild.cxx.store.places import BuildPlace
 
     class HistoryDocument(TypedDict):
         """A cache entry of the kind `compile`."""
@@ -109,10 +109,9 @@ class StoredCompile:
         """What else stands in the way of using its outputs now."""
         yield from (("file_changed", path, "") for path, seen in self.pinned.items() if large_digest(path) != seen)
         found = self.lookups.find(disk, list(self.inputs))
-        for path in sorted(found.keys() | self.found.keys()):
-            if found.get(path) != self.found.get(path):
-                is_new = path not in self.found and path not in self.inputs
-                yield ("file_appeared" if is_new else "file_changed", path, "")
+        for path in sorted({path for path, _ in found.items() ^ self.found.items()}):
+            is_new = path not in self.found and path not in self.inputs
+            yield ("file_appeared" if is_new else "file_changed", path, "")
 
 
 def large_digest(path: str) -> str:
@@ -141,6 +140,8 @@ class CompileHistory:
         own = [blob for source, blob in self._entries(self._key) if source == source_digest]
         yield from filter(None, (StoredCompile.load(self._cache, blob) for blob in own))
         if self._anywhere:
+            from odsbuild.cxx.store.places import BuildPlace
+
             place, key = self._anywhere()
             for source, blob, *roots in self._entries(key):
                 if (

@@ -53,12 +53,12 @@ class MaskedText:
         self._line_ends: list[int] = []
         if len(text) > MAX_SIZE:
             raise NotUnderstoodError(f"it is larger than {MAX_SIZE >> 20} MiB")
-        if any(control in text for control in "\0" + SPLICED + LITERAL) or _LONE_RETURN.search(text):
+        if any(control in text for control in "\0" + SPLICED + LITERAL) or ("\r" in text and _LONE_RETURN.search(text)):
             raise NotUnderstoodError("it holds a control character")
         if not is_preprocessed and _TRIGRAPH.search(text):
             raise NotUnderstoodError("it holds a trigraph")
         self.code = self._mask(_START_IN_PREPROCESSED if is_preprocessed else _START)
-        if "<%" in self.code or "%>" in self.code or "%:" in self.code:
+        if "%" in self.code and ("<%" in self.code or "%>" in self.code or "%:" in self.code):
             raise NotUnderstoodError("it holds a digraph")
 
     def without_comment_lines(self, start: int, end: int) -> str:

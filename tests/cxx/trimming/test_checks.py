@@ -135,6 +135,9 @@ def test_a_header_that_is_included_again_needs_no_check_of_the_source(gcc_bench)
     gcc_bench.source('#include "Toy/Ops.h.inc"\nint use() { return toy::AddOp::value(); }')
     assert gcc_bench.launch().checks == 1
     assert not any("-fsyntax-only" in run and run[-2].endswith("main.cpp") for run in gcc_bench.runs())
+    gcc_bench.ops["MulOp"]["value"] = 7
+    gcc_bench.generate()
+    assert gcc_bench.launch().checks == 1
 
 
 @pytest.mark.parametrize(("flag", "checks"), [("-Werror=date-time", 0), ("-Werror=shadow", 1)])
