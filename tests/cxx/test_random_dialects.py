@@ -1,8 +1,8 @@
 """Seeded random edits to dialects that build on one another. Each file fails or prints as it does plainly."""
 
-import copy
 import os
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -10,22 +10,39 @@ import pytest
 from tests.cxx.headers import op, ops_header
 from tests.cxx.pch.project import MAIN, LibraryUser, guarded, heavy
 
-DIALECTS, OPS, FILES = "abc", ("X", "Y"), ("one", "two", "three")
-# `$` stands for an expression, `%` for a constant, `@` for a type, and `#` for the name of a hand-written declaration.
+DIALECTS, OPS, FILES = "abc", ("X#Op", "Y#Op", "Z#Op"), ("one", "two", "three")
+# `$` stands for an expression, `%` for a constant and `@` for a type, and `#` for the dialect.
+# The first form of each refers to nothing.
 MEMBERS = {
-    "f": ["static int f() { return $; }", "static int f() { return 2; }", "static int f(int n = $) { return n; }"],
-    "k": ["static constexpr int k = %;", "static constexpr int k = 2;", "enum { k = % };"],
-    "T": ["using T = @;", "struct T : @ {};"],
+    "f": ["static int f() { return 2; }", "static int f() { return $; }", "static int f(int n = $) { return n; }"],
+    "k": ["static constexpr int k = 2;", "static constexpr int k = %;", "enum { k = % };"],
+    "T": ["using T = ::Plain;", "using T = @;", "struct T : @ {};"],
     "n": ["int n = 1;", "long n = $;", "@ held; int n = 3;"],
-    "g": ["static auto g() { return @(); }", "static @ g() { return {}; }"],
-    "check": ["", "", "static_assert(% != 7);", "template <class U = @> static int t() { return U::f(); }"],
+    "g": ["static ::Plain g() { return {}; }", "static auto g() { return @(); }", "static @ g() { return {}; }"],
+    "check": ["", "static_assert(% != 7);", "template <class U = @> static int t() { return U::f(); }"],
 }
 WRITTEN = {
-    "Alias": ["using # = @;", "struct # : @ {};", "using # = Info<@>::Type;"],
-    "call": ["inline int #() { return $; }", "template <class U = @> int #() { return U::f(); }", "int #();"],
-    "limit": ["constexpr int # = %;", "enum { # = % };"],
-    "make": ["inline @ #() { return {}; }", "inline auto #() { return @::g(); }"],
-    "other": ["", "", "inline int pick(@) { return 5; }", "inline int operator+(@, int) { return 6; }"],
+    "Alias#": [
+        "using Alias# = ::Plain;",
+        "using Alias# = @;",
+        "struct Alias# : @ {};",
+        "using Alias# = Info<@>::Type;",
+    ],
+    "call#": [
+        *("inline int call#() { return 1; }", "inline int call#() { return $; }"),
+        *("template <class U = @> int call#() { return U::f(); }", "inline int call#(int n = $) { return n; }"),
+    ],
+    "limit#": ["constexpr int limit# = 1;", "constexpr int limit# = %;", "enum { limit# = % };"],
+    "make#": [
+        "inline ::Plain make#() { return {}; }",
+        "inline @ make#() { return {}; }",
+        "inline auto make#() { return @::g(); }",
+    ],
+    "other": ["", "inline int pick(@) { return 5; }", "inline int operator+(@, int) { return 6; }"],
+    "special": [
+        "",
+        "} template <> struct Info<@> { using Type = ::Plain; static constexpr int k = %; }; namespace # {",
+    ],
 }
 CONSTANTS = ("1", "7", "@::k", "int(sizeof(@))", "Info<@>::k")
 EXPRESSIONS = ("%", "@::f()", "@().n", "@::g().n", "@::T::f()", "pick(@())", "through(@())", "(@() + 1)", "tpl<@>()")
@@ -41,102 +58,102 @@ template <class U, class = typename U::T> int operator+(U, long) { return 8; }
 
 
 class RandomDialects:
-    """Each dialect's header has its generated ops, and then hand-written code. Both use the dialects before them."""
+    """Each dialect's header has its generated ops, and then hand-written code. Both may use the dialects before them.
+
+    `texts` has each member and declaration, by its dialect, its op if any, and its name.
+    """
 
     def __init__(self, project, rng):
         self.project, self.rng = project, rng
-        self.ops = {dialect: {name: {} for name in OPS} for dialect in DIALECTS}
-        self.written = {dialect: {} for dialect in DIALECTS}
-        for dialect in DIALECTS:
-            for name in OPS:
-                self.ops[dialect][name] = {member: self.member(dialect, member) for member in MEMBERS}
-            self.written[dialect] = {name: self.declaration(dialect, name) for name in WRITTEN}
-        self.sources = {name: self.source() for name in FILES}
+        self.heavy = rng.sample(DIALECTS, rng.randint(0, 2))
+        owners = {"": WRITTEN, **dict.fromkeys(OPS, MEMBERS)}
+        self.forms = {(each, op, name): owners[op][name] for each in DIALECTS for op in owners for name in owners[op]}
+        self.texts = {key: forms[0] for key, forms in self.forms.items()} | {name: self.source() for name in FILES}
         project.header("core", heavy("core", LIBRARY))
 
     def fill(self, text, before, own=""):
         """It may name all of the dialects `before` it, and the ops of its `own`."""
-        types = ["::Plain", *(f"::{each}::{name}Op" for each in before + own for name in OPS)]
-        types += [f"::{each}::Alias" for each in before]
+        ops = [f"::{each}::{name}" for each in before + own for name in OPS]
         choices = {
-            "$": [*EXPRESSIONS, *(f"::{each}::{use}" for each in before for use in ("call()", "make().n"))],
-            "%": [*CONSTANTS, *(f"::{each}::limit" for each in before)],
-            "@": types,
+            "$": [*EXPRESSIONS, *(f"::{each}::{use}" for each in before for use in ("call#()", "make#().n"))],
+            "%": [*CONSTANTS, *(f"::{each}::limit#" for each in before)],
+            "@": [*ops, *(f"::{each}::Alias#" for each in before)] or ["::Plain"],
         }
         for mark, options in choices.items():
             while mark in text:
                 text = text.replace(mark, self.rng.choice(options), 1)
         return text
 
-    def member(self, dialect, name):
-        return self.fill(self.rng.choice(MEMBERS[name]), DIALECTS.partition(dialect)[0])
-
-    def declaration(self, dialect, name):
-        text = (
-            self.rng.choice(WRITTEN[name]).replace("#", name).replace("int call();", "inline int call() { return 1; }")
-        )
-        return self.fill(text, DIALECTS.partition(dialect)[0], dialect)
-
     def source(self):
-        count = self.rng.randint(1, len(DIALECTS))
+        count = self.rng.randint(2, len(DIALECTS))
         includes = "".join(f'#include "{each}.h"\n' for each in DIALECTS[self.rng.randrange(count) : count])
         return includes + MAIN.format(self.fill("$", DIALECTS[: self.rng.randint(0, count)]))
 
+    def rewrite(self, key):
+        dialect, owner, _ = key
+        form = self.rng.choice(self.forms[key][1:])
+        self.texts[key] = self.fill(form, DIALECTS.partition(dialect)[0], "" if owner else dialect)
+
     def edit(self):
-        rng, dialect, action = self.rng, self.rng.choice(DIALECTS[:-1] * 2 + DIALECTS), self.rng.random()
-        members, member = self.ops[dialect][rng.choice(OPS)], rng.choice(list(MEMBERS))
-        if action < 0.3:
-            members[member] = self.member(dialect, member)
-        elif action < 0.65:
-            members.update({each: text or self.member(dialect, each) for each, text in members.items()})
-            members.update(dict.fromkeys(rng.sample(list(MEMBERS), rng.randint(1, 4)), ""))
-        elif action < 0.9:
-            name = rng.choice(list(WRITTEN))
-            self.written[dialect][name] = self.declaration(dialect, name) if action < 0.85 else ""
+        """Tie two things together, or change what one is tied to."""
+        rng, action = self.rng, self.rng.random()
+        named = sorted(set(re.findall(rf"::([{DIALECTS}])::([\w#]+)", " ".join(self.texts.values()))))
+        if action < 0.1:
+            self.texts[rng.choice(FILES)] = self.source()
+        elif action < 0.45 or not named:
+            self.rewrite(rng.choice(list(self.forms)))
         else:
-            self.sources[rng.choice(FILES)] = self.source()
+            dialect, name = rng.choice(named)
+            keys = [key for key in self.forms if key in ((dialect, name, key[2]), (dialect, "", name))]
+            for key in rng.sample(keys, rng.randint(1, len(keys))):
+                if action < 0.7:
+                    self.rewrite(key)
+                else:
+                    self.texts[key] = "" if self.texts[key] else self.forms[key][0]
 
     def write(self):
-        files = {f"src/{name}.cpp": text for name, text in self.sources.items()}
+        files = {f"src/{name}.cpp": self.texts[name] for name in FILES}
         for below, dialect in zip(["core", *DIALECTS], DIALECTS, strict=False):
-            ops = {f"{name}Op": op(extra="\n".join(members.values())) for name, members in self.ops[dialect].items()}
+            ops = {each: op(extra="\n".join(self.texts[dialect, each, name] for name in MEMBERS)) for each in OPS}
             files[f"build/gen/{dialect}.h.inc"] = ops_header(ops, dialect)
             lines = ['#include "Prelude.h"', f'#include "{below}.h"', "#define GET_OP_CLASSES"]
-            lines += [f'#include "{dialect}.h.inc"', f"namespace {dialect} {{", *self.written[dialect].values(), "}"]
+            lines += [f'#include "{dialect}.h.inc"', f"namespace {dialect} {{"]
+            lines += [*(self.texts[dialect, "", name] for name in WRITTEN), "}"]
             files[f"include/{dialect}.h"] = (heavy if dialect in self.heavy else guarded)(dialect, "\n".join(lines))
         for path, text in files.items():
+            # A qualified name is of the dialect that it names, and any other of the file's own.
+            text = re.sub(r"(::(\w)::\w+)#", r"\1\2", text)
+            text = re.sub(r"(?<=\w)#|#(?= \{)", os.path.basename(path)[0], text)
             if not (self.project.root / path).exists() or (self.project.root / path).read_text() != text:
                 self.project.write(path, text)
 
     def run(self, steps):
-        project, outcomes, sound, alike = self.project, Counter(), None, set()
-        self.heavy = self.rng.sample(DIALECTS, self.rng.randint(0, 2))
+        project, outcomes, alike, sound = self.project, Counter(), set(), self.texts
         for step in range(steps):
             self.write()
-            statuses = []
+            failures = outcomes["failed"]
             for name in self.rng.sample(FILES, len(FILES)):
                 done, plain = project.launch(name), project.plain(name)
                 assert done.returncode == plain.returncode, (step, name, plain.stderr + done.stderr)
                 if not done.returncode and (pair := (project.object(name), plain.object)) not in alike:
-                    assert project.link_and_run(name).stdout == project.link_and_run("plain").stdout, (step, name)
+                    assert self.printed(name) == self.printed("plain"), (step, name)
                     alike.add(pair)
-                statuses.append(done.returncode)
                 outcomes["failed" if done.returncode else "compiled" if done.compiles else "skipped"] += 1
-            if not any(statuses):
-                sound = copy.deepcopy((self.ops, self.written, self.sources))
-            elif sound is None:
-                self.__init__(project, self.rng)
-                continue
-            else:
-                self.ops, self.written, self.sources = copy.deepcopy(sound)
-            self.edit()
+            sound = self.texts if outcomes["failed"] == failures else sound
+            self.texts = dict(sound)
+            for _ in range(1 if step else 6):
+                self.edit()
         return outcomes
 
+    def printed(self, name):
+        return self.project.link_and_run(name).stdout
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("S0", 0)), int(os.environ.get("S1", 1))))
+
 @pytest.mark.parametrize("option", [None, "--split=1000", "--precompile"], ids=["default", "slices", "bases"])
-def test_each_file_gives_its_plain_result(compilers, tmp_path, option, seed):
-    project = LibraryUser(tmp_path, compilers["clang" if seed % 2 else "gcc"]())
-    project.launcher = [*project.plain_launcher, *filter(None, [option])]
-    outcomes = RandomDialects(project, random.Random(seed)).run(25)
-    print(outcomes)
+def test_each_file_gives_its_plain_result(compilers, tmp_path, option, exhaustive):
+    outcomes = Counter()
+    for seed in range(4, 12 if exhaustive else 5):
+        project = LibraryUser(tmp_path / str(seed), compilers["clang" if seed % 2 else "gcc"]())
+        project.launcher = [*project.plain_launcher, *filter(None, [option])]
+        outcomes += RandomDialects(project, random.Random(seed)).run(40 if exhaustive else 12)
+    assert set(outcomes) == {"failed", "compiled", "skipped"}
