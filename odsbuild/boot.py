@@ -33,7 +33,7 @@ INTERRUPTED = 130
 
 
 class _OwnFinder:
-    """Finds our modules where they must be. The usual search lists each folder, and takes a fifth of an import."""
+    """Finds our modules where they must be. The usual search lists each folder, which costs a skip 1 ms of 30."""
 
     @staticmethod
     def find_spec(name: str, folders: Sequence[str] | None, target: object = None) -> ModuleSpec | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
 DIGEST_LENGTH = 32
+# Small enough to stay in the processor's cache between the read and the hash.
+_BLOCK = 1 << 18
 
 
 def digest(data: bytes) -> str:
@@ -20,7 +22,7 @@ def digest_fields(*fields: str) -> str:
 def digest_file(path: str) -> str:
     hasher = xxh3_128()
     with open(path, "rb", buffering=0) as file:
-        while block := file.read(1 << 20):
+        while block := file.read(_BLOCK):
             hasher.update(block)
     return hasher.hexdigest()
 

@@ -188,9 +188,8 @@ class BaseMaker:
         texts = {path: self._disk.read(path) or b"" for path in added.by_path}
         if may_restore or any(b"pop_macro" in text for text in texts.values()):
             # The output has no trace of that, so the preprocessor is asked for the final state.
-            last = _last_changes(
-                macro_lines(b"\n" + self._run(self._stem, [*self._parents_macros, "-E", "-dM"]).stdout)
-            )
+            state = self._run(self._stem, [*self._parents_macros, "-E", "-dM"]).stdout
+            last = _last_changes(macro_lines(b"\n" + state))
         definitions = {name: line[1:] + b"\n" for name, line in last.items() if line.startswith(b"\n#define")}
         macros = b"".join(b"#undef %s\n%s" % (name, definitions.get(name, b"")) for name in changed)
         # No macro can tell the preprocessor that it has seen a header with `#pragma once`.

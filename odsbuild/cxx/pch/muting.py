@@ -14,30 +14,20 @@ from odsbuild.support.files import write_if_changed
 from odsbuild.support.hashing import digest
 
 
-def forgotten_warnings(base: StoredBase, printed: bytes) -> dict[str, str]:
-    """The kinds of warning that came from the base though it turns them off, each as a `warning` or an `error`."""
-    if not printed:
-        return {}
-    from odsbuild.cxx.compiler.diagnostics import Messages
+def forgotten_warnings(base: StoredBase, printed: bytes) -> tuple[dict[str, str], bool]:
+    """The kinds of warning that came from the base though it turns them off, each as a `warning` or an `error`.
 
-    return {
-        each.flag: each.severity
-        for each in Messages(printed).diagnostics
-        # One that does not show its option may be of any kind.
-        if each.flag in base.document["ignored_warnings"] or (each.severity == "warning" and not each.flag)
-        if each.path in base.inputs
-    }
-
-
-def holds_only_forgotten(base: StoredBase, printed: bytes) -> bool:
-    """Whether a compile with those warnings muted would print nothing."""
+    And whether a compile with those muted would print nothing.
+    """
     from odsbuild.cxx.compiler.diagnostics import Messages
 
     messages, ignored = Messages(printed), base.document["ignored_warnings"]
-    return messages.is_understood and all(
-        each.severity == "warning" and each.flag in ignored and each.path in base.inputs
-        for each in messages.diagnostics
-    )
+    of_base = [each for each in messages.diagnostics if each.path in base.inputs]
+    # One that does not show its option may be of any kind.
+    forgotten = [each for each in of_base if each.flag in ignored or (each.severity == "warning" and not each.flag)]
+    is_all = messages.is_understood and len(forgotten) == len(messages.diagnostics)
+    is_all &= all(each.severity == "warning" and each.flag for each in forgotten)
+    return {each.flag: each.severity for each in forgotten}, is_all
 
 
 def muting_options(base: StoredBase, tally: HeaderTally) -> list[str]:

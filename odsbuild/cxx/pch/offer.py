@@ -12,7 +12,7 @@ from odsbuild.cxx.objects.contents import may_hold
 from odsbuild.cxx.pch.applicant import Applicant, NotPreprocessedError
 from odsbuild.cxx.pch.copies import renaming_options
 from odsbuild.cxx.pch.flags import BaseFlags
-from odsbuild.cxx.pch.muting import forgotten_warnings, holds_only_forgotten, muting_options
+from odsbuild.cxx.pch.muting import forgotten_warnings, muting_options
 from odsbuild.cxx.pch.search import BaseSearch
 from odsbuild.cxx.pch.tally import HeaderTally
 from odsbuild.cxx.reasons import FORGOTTEN_WARNING, StoredReason
@@ -83,10 +83,11 @@ class BaseOffer:
         """
         base, finished, options = self._base, run.finished, self.options()
         assert base
-        may_forget = self._request.compiler.forgets_precompiled_pragmas
-        if forgotten := forgotten_warnings(base, finished.stderr) if may_forget else {}:
+        may_forget = finished.stderr and self._request.compiler.forgets_precompiled_pragmas
+        forgotten, is_all = forgotten_warnings(base, finished.stderr) if may_forget else ({}, False)
+        if forgotten:
             self._shelf.tally.change(lambda document: document["muted"].update(forgotten))
-            if not finished.status and holds_only_forgotten(base, finished.stderr):
+            if is_all and not finished.status:
                 forgotten, finished.stderr = {}, b""
             elif may_retry and self.options() != options:
                 return FORGOTTEN_WARNING

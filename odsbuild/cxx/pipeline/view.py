@@ -7,7 +7,7 @@ from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.support.disk import Disk
 from odsbuild.support.files import FileLock, is_within
-from odsbuild.support.hashing import digest_fields
+from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.lazy import cached_property
 
 TYPE_CHECKING = False
@@ -62,11 +62,12 @@ class CompileView:
 
     def code_of(self, path: str) -> str:
         """A digest of a generated header that an edit to a description leaves alone. Nothing if it has none."""
-        notes, key = self.request.notes, digest_fields(VERSION, "code", self.disk.digest(path))
+        content, notes = self.disk.read(path) or b"", self.request.notes
+        key = digest_fields(VERSION, "code", digest(content))
         if (stored := notes.get("header", key)) is None:
             from odsbuild.cxx.text.generated import code_digest
 
-            notes.put("header", key, stored := {"code": code_digest(self.disk.read(path) or b"")})
+            notes.put("header", key, stored := {"code": code_digest(content)})
         return str(stored["code"])
 
     def scanner(self) -> IncludeScanner:

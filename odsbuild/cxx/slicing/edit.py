@@ -157,12 +157,10 @@ class Edit:
         visits, touched = self.new.visits, set[int]()
         for number, earlier in self.changed.items():
             before, after = ([each.interface or each.digest for each in listed] for listed in self._versions(number))
-            if visits[number].kind != GENERATED and before != after:
-                return set()
-            if visits[number].kind == GENERATED and (before, self.old.visits[earlier].fact) != (
-                after,
-                visits[number].fact,
-            ):
+            if visits[number].kind != GENERATED:
+                if before != after:
+                    return set()
+            elif before != after or visits[number].fact != self.old.visits[earlier].fact:
                 touched.add(number)
         changes = [each for number in touched for each in self.unused_changes.get(number, ())]
         if self._others or (changes and not (self.keeps_names() and all(each.triggers for each in changes))):

@@ -12,7 +12,7 @@ from odsbuild.cxx.text.directives import SPLICE
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
-from odsbuild.support.hashing import digest_fields
+from odsbuild.support.hashing import digest, digest_fields
 
 _KIND = "expansion"
 _DIRECTIVE = regex(rb"\n#[^\n]*")
@@ -79,10 +79,9 @@ class Expansions:
 
     def _survey(self, path: str) -> tuple[set[str], bool]:
         """The names in a header, and whether it has a condition other than a guard. It may run to megabytes."""
-        cache, disk = self._store.cache, self._store.disk
-        key = digest_fields(VERSION, "names", disk.digest(path))
+        cache, content = self._store.cache, self._store.disk.read(path) or b""
+        key = digest_fields(VERSION, "names", digest(content))
         if (entry := cache.get(_KIND, key)) is None:
-            content = disk.read(path) or b""
             entry = {"names": " ".join(words(SPLICE.sub(b"", content))), "conditions": len(_CONDITION.findall(content))}
             cache.put(_KIND, key, entry)
         return set(entry["names"].split()), entry["conditions"] > 1

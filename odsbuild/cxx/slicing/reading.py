@@ -248,15 +248,13 @@ class _VisitReader:
     def _digest(self, spans: list[tuple[int, int]], scope: Scope, held: list[DeclarationShape]) -> str:
         """That of the tokens in those stretches. In hand-written code, spacing and a prototype's names do not count."""
         masked = self._masked
-        bounds = sorted(
-            at for span in chain(spans, *map(_parameter_names, () if self._subjects else held)) for at in span
-        )
+        left_out = () if self._subjects else map(_parameter_names, held)
+        bounds = sorted(at for span in chain(spans, *left_out) for at in span)
         pieces = (masked.code[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
         tokens = " ".join(" ".join(pieces).split())
         tokens = tokens if self._subjects else _NEEDED_SPACE.sub("\0", tokens).replace(" ", "")
-        return digest_fields(*scope, tokens, *(literal for span in spans for literal in masked.literals(*span)))[
-            :_SHORT
-        ]
+        literals = (literal for span in spans for literal in masked.literals(*span))
+        return digest_fields(*scope, tokens, *literals)[:_SHORT]
 
     def _add_rest(self, start: int, is_fragment: bool) -> None:
         """Take the text from there on as one declaration."""

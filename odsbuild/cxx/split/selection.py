@@ -21,7 +21,8 @@ from odsbuild.cxx.text.words import words
 _OP_MEMBER = regex(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = regex(r"\s*(?:<|\(\s*[^\s)])")
 _BEFORE_CALLED_NAME = regex(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\Z")
-_LONGEST_KEYWORD = 16
+# How much text that needs to see.
+_BEFORE_LENGTH = 16
 _CLASS_HEAD = regex(r"class (\w+) :")
 _UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")
 _ASSEMBLY = regex(r"\b(?:asm|__asm__|__asm)\b")
@@ -91,7 +92,7 @@ class SourceSurvey:
         text, start = self._header_text, -1
         while (start := text.find(name, start + 1)) >= 0:
             if _AFTER_CALLED_NAME.match(text, start + len(name)):
-                if _BEFORE_CALLED_NAME.search(text[max(start - 100, 0) : start].rstrip()[-_LONGEST_KEYWORD:]):
+                if _BEFORE_CALLED_NAME.search(text[max(start - 100, 0) : start].rstrip()[-_BEFORE_LENGTH:]):
                     return True
         return False
 
