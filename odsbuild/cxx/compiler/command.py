@@ -137,6 +137,7 @@ class CompileCommand:
         return self._depfile_options.get("-MF") or os.path.splitext(self.output)[0] + ".d"
 
     def depfile_text(self, dependencies: list[str]) -> bytes:
+        # All at once, as there are hundreds. No path holds a zero.
         names = escape("\0".join(dependencies)).split("\0") if dependencies else []
         text = " \\\n  ".join([" ".join(self._targets or [escape(self.output)]) + ":", *names]) + "\n"
         if "-MP" in self._depfile_options:

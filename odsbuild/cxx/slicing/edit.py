@@ -154,6 +154,8 @@ class Edit:
 
     def untouched_visits(self) -> set[int]:
         """The generated visits that the compiler accepts if it did before: nothing that they can see has changed."""
+        if self._others:
+            return set()
         visits, touched = self.new.visits, set[int]()
         for number, earlier in self.changed.items():
             before, after = ([each.interface or each.digest for each in listed] for listed in self._versions(number))
@@ -163,9 +165,10 @@ class Edit:
             elif before != after or visits[number].fact != self.old.visits[earlier].fact:
                 touched.add(number)
         changes = [each for number in touched for each in self.unused_changes.get(number, ())]
-        if self._others or (changes and not (self.keeps_names() and all(each.triggers for each in changes))):
-            return set()
         if changes:
+            # Only names lead to what can see a change.
+            if not (self.keeps_names() and all(each.triggers for each in changes)):
+                return set()
             touched.update(self._dependents(_Users(self.reach, are_unused=False), minds_bodies=False))
         return {number for number, visit in enumerate(visits) if visit.kind == GENERATED} - touched
 

@@ -21,7 +21,7 @@ from odsbuild.cxx.text.words import words
 _OP_MEMBER = regex(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = regex(r"\s*(?:<|\(\s*[^\s)])")
 _BEFORE_CALLED_NAME = regex(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\Z")
-# How much text that needs to see.
+# That pattern is tried at every position, so it is given only this many characters before the name.
 _BEFORE_LENGTH = 16
 _CLASS_HEAD = regex(r"class (\w+) :")
 _UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")
