@@ -62,6 +62,16 @@ class Diagnostic:
         return _QUOTED.findall(self.text)
 
     @property
+    def is_in_macro(self) -> bool:
+        return b"expansion of macro" in b"".join(self.lines)
+
+    @property
+    def noted_places(self) -> list[tuple[str, int]]:
+        """The path and line of each of its notes."""
+        notes = filter(None, map(_HEADLINE.fullmatch, plain(b"".join(self.lines)).split(b"\n")))
+        return [(os.fsdecode(each[1]), int(each[2] or 0)) for each in notes if each[4] == b"note"]
+
+    @property
     def instance(self) -> bytes:
         """The innermost template instance that it arose in, if any."""
         return found[1] if (found := _INSTANCE.search(plain(b"".join(self.lines)))) else b""

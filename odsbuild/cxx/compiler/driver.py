@@ -84,7 +84,9 @@ class Compiler:
         self.is_unchanged_by_slices = command.is_exact and not self._emits_unused_code
         # After a precompiled header, GCC forgets its pragmas for warnings, and that it undefined a predefined macro.
         self.forgets_precompiled_pragmas = self.forgets_precompiled_undefs = self._is_gcc
-        # And Clang no longer says that two -D options clash.
+        # Clang instantiates the templates that one uses as it makes it, and keeps its headers under absolute paths.
+        self.instantiates_precompiled_templates = self.resolves_precompiled_paths = not self._is_gcc
+        # And it no longer says that two -D options clash.
         self.forgets_clashing_macros = not self._is_gcc
         # Nor does it warn of a precompiled class's unused field, or of a macro that a precompiled pragma deprecates.
         self.forgets_macro_pragmas = not self._is_gcc

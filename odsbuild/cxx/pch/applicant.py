@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from odsbuild.cxx.compiler.chain import CXX_SUFFIXES
-from odsbuild.cxx.inputs.origins import OWN
+from odsbuild.cxx.inputs.origins import OWN, STANDARD
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.unit import TranslationUnit
+from odsbuild.cxx.text.directives import FRAGMENT_SUFFIXES
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, has_code
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest, digest_fields
@@ -40,8 +41,7 @@ if TYPE_CHECKING:
 
 
 _KIND = "fit"
-# A source file takes these in as text, wherever it needs them.
-_NOT_HEADERS = (".inc", ".def", *CXX_SUFFIXES)
+_NOT_HEADERS = (*FRAGMENT_SUFFIXES, *CXX_SUFFIXES)
 
 
 class NotPreprocessedError(Exception):
@@ -72,8 +72,9 @@ class Applicant:
         self._preprocessed = preprocessed
         self._key = ""
         if unit and directives:
-            headers = [visit.path for visit in unit.visits[1:]]
-            self._key = digest_fields(directives, digest(self.head), *headers, *map(disk.digest, headers))
+            # An unedited header may expand to something else, as with __has_include or __DATE__.
+            headers = (each for visit in unit.visits[1:] for each in (visit.path, visit.text, disk.digest(visit.path)))
+            self._key = digest_fields(directives, digest(self.head), *headers)
         stored: FindingsDocument | None = request.cache.get(_KIND, self._key)
         self.findings: FindingsDocument = stored or {
             "weights": self._weigh(),
@@ -126,6 +127,9 @@ class Applicant:
 
     def is_own(self, path: str) -> bool:
         return self.flags.origins.of(path) == OWN
+
+    def is_standard(self, path: str) -> bool:
+        return self.flags.origins.of(path) == STANDARD
 
     def tally_name(self, path: str, order: str = "") -> str:
         """A header's name in the tally. One of the project's has a new one for each edit, tree and `order`."""

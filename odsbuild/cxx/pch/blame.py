@@ -22,9 +22,9 @@ _OF_THE_BASE = regex(r"after instantiation|already been instantiated|incomplete|
 _OF_SOMETHING_MISSING = regex(r"^expected |undeclared identifier|unknown type name|not declared|does not name a")
 
 
-def may_blame_base(printed: bytes, base: StoredBase, fit: Fit, applicant: Applicant) -> bool:
+def may_blame_base(messages: Messages, base: StoredBase, fit: Fit, applicant: Applicant) -> bool:
     """It goes by the first error, since the others may follow from that. Raises NotPreprocessedError."""
-    first = next(iter(Messages(printed).errors), None)
+    first = next(iter(messages.errors), None)
     if (
         first is None
         or not first.line
@@ -40,7 +40,8 @@ def may_blame_base(printed: bytes, base: StoredBase, fit: Fit, applicant: Applic
     elif place is None or base.is_own_file(first.path):
         return True
     elif _OF_SOMETHING_MISSING.search(first.text) or not any(
-        place == identity(path) and first.line <= line for path, line in fit["overtaken"].items()
+        place == identity(path or applicant.request.command.source) and first.line <= line
+        for path, line in fit["overtaken"].items()
     ):
         return False
     # No order of the headers declares a name that is written only once.

@@ -10,6 +10,7 @@ import os
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.slicing.unit import GENERATED
+from odsbuild.cxx.store.bases import StoredBase
 from odsbuild.cxx.store.parts import part_path
 from odsbuild.cxx.text.preprocessed import OWN_NAME
 from odsbuild.support.sandbox import named_directory, named_path
@@ -33,10 +34,18 @@ def copies_for(applicant: Applicant, paths: list[str]) -> dict[str, str]:
     return {path: part for path, part in copies.items() if path not in fixed}
 
 
-def renaming_options(copies: dict[str, str], parts_directory: str) -> list[str]:
+def renaming_options(base: StoredBase, applicant: Applicant) -> list[str]:
     """They must come after the user's own. A precompiled file may hold a header under its absolute path."""
-    return [
-        f"-ffile-prefix-map={spelled}={parts_directory}/{part}"
-        for path, part in copies.items()
-        for spelled in dict.fromkeys([path, named_path(path), os.path.join(named_directory(), path)])
+    request = applicant.request
+    options = [
+        f"-ffile-prefix-map={spelled}={request.state.parts.directory}/{part}"
+        for path, part in base.copies.items()
+        for spelled in dict.fromkeys([path, *_absolute_names(path)])
     ]
+    relative = (path for path in base.inputs if not (os.path.isabs(path) or path in base.copies or "=" in path))
+    own = filter(applicant.is_own, relative) if request.compiler.resolves_precompiled_paths else ()
+    return options + [f"-fmacro-prefix-map={spelled}={path}" for path in own for spelled in _absolute_names(path)]
+
+
+def _absolute_names(path: str) -> list[str]:
+    return list(dict.fromkeys([named_path(path), os.path.join(named_directory(), path)]))

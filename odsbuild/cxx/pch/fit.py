@@ -9,14 +9,13 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.inputs.origins import STANDARD
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.pch.flags import macro_named_by
-from odsbuild.cxx.pch.scopes import ScopeTracker
+from odsbuild.cxx.pch.scopes import ScopeTracker, enclosed_headers
 from odsbuild.cxx.reasons import MisfitError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.store.bases import MACROS, STANDARD_TEXT, StoredBase
-from odsbuild.cxx.text.directives import tested_names
+from odsbuild.cxx.text.directives import is_read_once, tested_names
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.preprocessed import (
     INCLUDE_LINE,
@@ -36,9 +35,8 @@ if TYPE_CHECKING:
         """What the test has shown of a file that passed it."""
 
         hides_warnings: bool  # whether it includes a header of the base with some turned off, which the base cannot do
-        overtaken: dict[
-            str, int
-        ]  # the files whose code comes before a header of the base, each with the last such line
+        # The files whose code comes before a header of the base, each with the last such line. The source has no name.
+        overtaken: dict[str, int]
         keeps_order: bool  # whether only outside headers change places
 
 
@@ -61,29 +59,33 @@ class FitTest:
         self._shifted: set[str] = set()
         # The other headers of the base that the file reads again after it.
         self._repeated: set[str] = set()
-        # GCC forgets the warnings that the base itself turns off for the text after it.
-        forgets = applicant.request.compiler.forgets_precompiled_pragmas and base.document["changes_warnings"]
-        self.fit: Fit = {"hides_warnings": forgets, "overtaken": {}, "keeps_order": False}
+        self._is_standard = applicant.is_standard
+        made_with = [*self._flags.shared_macros, *(base.project["macros"] if base.project else ())]
+        self._late_macro_flags = set(self._flags.macros).difference(made_with)
+        self.fit: Fit = {"hides_warnings": False, "overtaken": {}, "keeps_order": False}
         self._check_macro_flags()
         surplus = self._check_headers()
         after_base, rest = self._preprocess_after_base(applicant.request)
         self._check_rest(rest, surplus)
         self._check_standard_headers(rest)
+        self._check_twins(rest)
+        self._check_enclosed()
         self._check_places()
         self._check_order()
-        # Whether the test holds whatever the file has below its head. It does if the same macros are defined there.
+        # Whether the test holds whatever the file has below its head. It does if the same macros are defined there,
+        # and nothing else is known of them: neither an earlier value, nor whether they have been used.
         count = len(INCLUDE_LINE.findall(applicant.head)) if applicant.unit else 0
-        self.holds_for_any_body = bool(count) and self._plain.macros_after(count) == after_base.macros_after(count)
-
-    def _is_standard(self, path: str) -> bool:
-        return self._flags.origins.of(path) == STANDARD
+        self.holds_for_any_body = (
+            bool(count)
+            and self._plain.macros_after(count) == after_base.macros_after(count)
+            and not applicant.request.compiler.minds_macros
+            and not any(b"push_macro" in (self._disk.read(path) or b"") for path in rest if not self._is_standard(path))
+        )
 
     def _check_macro_flags(self) -> None:
         """The compiler applies the options that the base lacks after it, so the base must leave those macros alone."""
         macros = self._base.read(MACROS)
-        for flag in set(self._flags.macros).difference(
-            self._flags.shared_macros, self._base.project["macros"] if self._base.project else ()
-        ):
+        for flag in self._late_macro_flags:
             if os.fsencode(f"\n#undef {macro_named_by(flag)}\n") in macros:
                 raise MisfitError("macro_clash", flag, self._setters_of({macro_named_by(flag)}, 0))
 
@@ -118,6 +120,8 @@ class FitTest:
         # A message that names the macros is about one that the file defines in another way.
         if finished.status or end is None or os.fsencode(os.path.basename(macros)) in finished.stderr:
             raise MisfitError("macro_clash", command.source, self._setters_of(words(finished.stderr), 0))
+        if finished.stderr != self._plain.messages:
+            raise MisfitError("doubtful_warning", command.source, self._sources_of(self._plain.messages))
         rest: dict[str, list[FileVisit]] = {}
         for visit in preprocessed.visits:
             if (visit.position > end or visit.parent is None) and visit.fingerprint():
@@ -139,11 +143,12 @@ class FitTest:
                 raise MisfitError("text_differs", path, self._culprits_for(path, before, after))
 
     def _check_standard_headers(self, rest: dict[str, list[FileVisit]]) -> None:
-        """Those that differ must hold the same lines between them, and test no macro that the file's text sets."""
+        """Those that differ must hold the same lines between them, and test no macro that only the file sets."""
         if not self._shifted:
             return
         others = (path for path in rest if path not in self._base.inputs and not self._is_standard(path))
         macros = set(map(os.fsdecode, macros_changed_in(b"".join(_text_of(rest[path]) for path in others))))
+        macros.update(map(macro_named_by, self._late_macro_flags))
         if swayed := sorted(path for path in self._shifted if not macros.isdisjoint(self._tested_in(path))):
             raise MisfitError("header_differs", swayed[0], self._base.inputs.keys() & swayed or self._base.inputs)
         text, places = self._base.read(STANDARD_TEXT), self._base.document["standard_lines"]
@@ -155,6 +160,21 @@ class FitTest:
         if odd := set[bytes]().union(*before.values()) ^ set[bytes]().union(*after.values()):
             paths = sorted(path for path in self._shifted if not odd.isdisjoint(before[path] | after[path]))
             raise MisfitError("header_differs", paths[0], self._base.inputs.keys() & paths or self._base.inputs)
+
+    def _check_twins(self, rest: dict[str, list[FileVisit]]) -> None:
+        """GCC takes a header with `#pragma once` for a precompiled one that has the same bytes, and passes over it."""
+        inputs, disk = self._base.inputs, self._disk
+        others = {disk.digest(path) for path in rest if path not in inputs}
+        if twins := [path for path, seen in inputs.items() if seen in others and is_read_once(disk.read(path) or b"")]:
+            raise MisfitError("text_differs", twins[0], twins)
+
+    def _check_enclosed(self) -> None:
+        """The base's own headers must enclose one another as they do in the file."""
+        inputs = self._base.inputs
+        found = enclosed_headers(self._plain, lambda path: path in inputs and not self._is_standard(path))
+        pairs = set(map(tuple, found)) ^ set(map(tuple, self._base.document["enclosed"]))
+        if misplaced := sorted(path for path, _ in pairs if path in inputs):
+            raise MisfitError("not_at_file_scope", misplaced[0], misplaced)
 
     def _check_places(self) -> None:
         inputs = self._base.inputs
@@ -180,7 +200,7 @@ class FitTest:
                 )
             )
             position = entry.position
-            self.fit["hides_warnings"] |= tracker.changes_warnings
+            self.fit["hides_warnings"] |= bool(tracker.warnings)
             if not tracker.is_at_file_scope:
                 misplaced.append(entry.path)
         if misplaced:
@@ -189,17 +209,22 @@ class FitTest:
             if visit.position < position and visit.path not in inputs and not self._is_standard(visit.path):
                 count = sum(each is visit for each, _ in self._plain.runs[visit.position : position])
                 if any(map(has_code, visit.runs[:count])):
-                    self.fit["overtaken"][visit.path] = visit.origins[count - 1][1] + visit.runs[count - 1].count(b"\n")
+                    line = visit.origins[count - 1][1] + visit.runs[count - 1].count(b"\n")
+                    self.fit["overtaken"][visit.path if visit.parent else ""] = line
 
     def _check_order(self) -> None:
         base = self._base
         is_prefix = list(base.inputs) == list(self._plain.by_path)[1 : len(base.inputs) + 1]
         self.fit["keeps_order"] = not self.fit["overtaken"] and (is_prefix or not base.is_of_project)
-        if base.project and not self.fit["keeps_order"]:
+        if self._applicant.unit and (self.fit["overtaken"] or not is_prefix):
             from odsbuild.cxx.pch.order import OrderTest
 
-            if misplaced := OrderTest(self._applicant, base.project["order"]).misplaced():
+            if misplaced := OrderTest(self._applicant, base.document["order"].split()).misplaced():
                 raise MisfitError("order_matters", next(iter(misplaced.values())), misplaced)
+
+    def _sources_of(self, printed: bytes) -> set[str]:
+        """The base's headers that the messages name. All, if they name none."""
+        return {path for path in self._base.inputs if os.fsencode(f"{path}:") in printed} or set(self._base.inputs)
 
     def _culprits_for(self, path: str, before: list[FileVisit], after: list[FileVisit]) -> set[str]:
         """The headers whose macros may be what changed the text of that file."""

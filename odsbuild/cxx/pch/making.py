@@ -8,19 +8,20 @@ from itertools import chain
 
 from odsbuild.cxx.compiler.diagnostics import COMMAND_LINE, Messages, first_error_line
 from odsbuild.cxx.compiler.driver import FIND_UNUSED_FIELDS, PREPROCESS
-from odsbuild.cxx.inputs.origins import STANDARD
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.pch.copies import copies_for, renaming_options
 from odsbuild.cxx.pch.fit import END_OF_MACROS
+from odsbuild.cxx.pch.late_overloads import open_calls
 from odsbuild.cxx.pch.lost_warnings import LostWarnings
-from odsbuild.cxx.pch.order import own_code_in_order
-from odsbuild.cxx.pch.scopes import ScopeTracker
+from odsbuild.cxx.pch.order import order_of
+from odsbuild.cxx.pch.scopes import ScopeTracker, enclosed_headers
 from odsbuild.cxx.pch.tally import MakingLock
 from odsbuild.cxx.reasons import MisfitError
 from odsbuild.cxx.store.bases import BASE_KIND, HEADER, MACROS, PRECOMPILED, STANDARD_TEXT, StoredBase
 from odsbuild.cxx.text.directives import is_guarded, is_read_once
 from odsbuild.cxx.text.preprocessed import Preprocessed, macro_lines, macros_changed_in
-from odsbuild.support.files import write_atomically
+from odsbuild.support.depfile import parse_depfile
+from odsbuild.support.files import read_bytes, write_atomically
 from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import DIGEST_LENGTH, digest_fields, digest_file
 from odsbuild.support.sandbox import lasting_path, named_path
@@ -35,8 +36,10 @@ _NO_BASE: BaseDocument = {
     "weight": 0,
     "fingerprints": {},
     "standard_lines": {},
-    "ignored_warnings": [],
-    "changes_warnings": False,
+    "enclosed": [],
+    "order": "",
+    "open_calls": {},
+    "sought": [],
     "attachments": {},
 }
 
@@ -83,12 +86,12 @@ class BaseMaker:
         # Before the compiler reads them, so that an edit in between is noticed.
         digests = {path: self._disk.digest(path) for path in self._available}
         write_atomically(self._stem + HEADER, text)
-        output = self._run(self._stem, [*self._parents_macros, *PREPROCESS]).stdout
+        output = self._run(self._stem, [*self._parents_macros, *PREPROCESS, "-MD", "-MF", f"{self._stem}.d"]).stdout
         # All that a layer adds. The first line names the base's header.
         added = Preprocessed(output[: output.find(b"\n")] + output.partition(END_OF_MACROS)[2] if parent else output)
         below, entered = self._below, list(added.by_path)[1:]
         paths = list(dict.fromkeys([*below["inputs"], *entered]))
-        pragmas = self._check(added)
+        self._check(added)
         lost = LostWarnings(applicant, added, parent)
         if lost.marking:
             raise MisfitError("not_precompilable", lost.marking[0], lost.marking)
@@ -97,25 +100,26 @@ class BaseMaker:
         fingerprints = {path: [*below["fingerprints"].get(path, ())] for path in paths}
         for visit in added.visits[1:]:
             fingerprints[visit.path] += filter(None, [visit.fingerprint()])
+        unit, is_early = applicant.unit, self._compiler.instantiates_precompiled_templates
         document: BaseDocument = {
             "includes": [os.fsdecode(name) for name in text.split(b'"')[1::2]],
             "inputs": {path: digests[path] for path in paths},
             "weight": below["weight"] + sum(flags.weight_of(added, path) for path in entered),
             "fingerprints": fingerprints,
             "standard_lines": self._write_standard_text(added, paths),
-            "ignored_warnings": sorted(pragmas.ignored_warnings.union(below["ignored_warnings"])),
-            "changes_warnings": pragmas.changes_warnings or below["changes_warnings"],
+            "enclosed": below["enclosed"] + enclosed_headers(added, lambda path: not applicant.is_standard(path)),
+            "order": " ".join([*below["order"].split(), *order_of(added, applicant)]),
+            "open_calls": open_calls(unit, set(paths)) if unit and is_early else {},
+            "sought": list(dict.fromkeys([*below["sought"], *self._sought(paths)])),
             "attachments": {},
             "ancestors": [parent.key, *parent.ancestors] if parent else [],
             "unfinished_classes": lost.unfinished_classes,
         }
         if self._is_of_project:
-            order = parent.project["order"] if parent and parent.project else []
             document["project"] = {
                 "directory": lasting_path(),
                 "macros": self._macros,
                 "tally_names": [tally_names.get(path, path) for path in paths],
-                "order": [*order, *(visit.fingerprint() for visit in own_code_in_order(added, applicant))],
                 "copies": copies_for(applicant, paths),
             }
         recipe = [
@@ -139,7 +143,7 @@ class BaseMaker:
         write_atomically(base.stem + HEADER, draft.read(HEADER))
         if self._has_finished_class:
             self._run(base.stem, [*self._loading, *FIND_UNUSED_FIELDS])
-        renaming = renaming_options(base.copies, self._applicant.request.state.parts.directory)
+        renaming = renaming_options(base, self._applicant)
         self._run(base.stem, [*self._loading, *renaming, *self._compiler.precompiling_flags(draft.stem + PRECOMPILED)])
         if not self._disk.is_current(base.inputs):
             raise MisfitError("input_changed", "", base.inputs)
@@ -167,7 +171,13 @@ class BaseMaker:
             raise MisfitError("compiler_refused", first_error_line(finished.stderr), self._suspects)
         return finished
 
-    def _check(self, preprocessed: Preprocessed) -> ScopeTracker:
+    def _sought(self, entered: list[str]) -> list[str]:
+        """The files that the preprocessor has listed, though it did not read them."""
+        identity = self._disk.identity
+        read = set(map(identity, [*entered, self._stem + HEADER, *self._parents_macros[1:]]))
+        return [path for path in parse_depfile(read_bytes(f"{self._stem}.d") or b"") if identity(path) not in read]
+
+    def _check(self, preprocessed: Preprocessed) -> None:
         """The base must hold no header that the file lacks, and must leave no pragma in force."""
         tracker = ScopeTracker()
         for visit in preprocessed.visits[1:]:
@@ -177,10 +187,9 @@ class BaseMaker:
         since = ""
         for visit, text in preprocessed.runs:
             tracker.read_pragmas(text)
-            since = (since or visit.path) if tracker.is_under_pragma else ""
+            since = (since or visit.path) if tracker.has_pragmas else ""
         if since:
             raise MisfitError("not_precompilable", since, [since])
-        return tracker
 
     def _macro_file(self, added: Preprocessed, may_restore: bool) -> bytes:
         """A header that leaves the preprocessor as the base leaves it. A macro's value `may_restore` another macro."""
@@ -210,7 +219,7 @@ class BaseMaker:
         text, places = bytearray(), {}
         held = self._parent.read(STANDARD_TEXT) if self._parent else b""
         for path in paths:
-            if self._flags.origins.of(path) == STANDARD:
+            if self._applicant.is_standard(path):
                 start = len(text)
                 text += held[slice(*self._below["standard_lines"].get(path, (0, 0)))]
                 text += b"".join(visit.text() for visit in added.by_path.get(path, ()))

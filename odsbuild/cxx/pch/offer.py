@@ -12,7 +12,6 @@ from odsbuild.cxx.objects.contents import may_hold
 from odsbuild.cxx.pch.applicant import Applicant, NotPreprocessedError
 from odsbuild.cxx.pch.copies import renaming_options
 from odsbuild.cxx.pch.flags import BaseFlags
-from odsbuild.cxx.pch.muting import forgotten_warnings, muting_options
 from odsbuild.cxx.pch.search import BaseSearch
 from odsbuild.cxx.pch.tally import HeaderTally
 from odsbuild.cxx.reasons import FORGOTTEN_WARNING, StoredReason
@@ -41,6 +40,8 @@ class BaseOffer:
         self._base: StoredBase | None = None
         self.key, self.headers = "", set[str]()
         self._is_to_blame = False
+        # The warnings that the last compile was told not to make errors of.
+        self._demoted: list[str] = []
         # Why the object is not made with a base, if it is not. Unless more is found out, the file does not compile.
         self._reason = ("compile_failed", "")
         try:
@@ -55,12 +56,12 @@ class BaseOffer:
 
     def options(self) -> list[str]:
         """What gives a compiler the base. It must come before any other forced include."""
-        if not (base := self._base):
-            return []
-        return [*self._request.compiler.flags_to_load(*base.files), *muting_options(base, self._shelf.tally)]
+        return self._request.compiler.flags_to_load(*self._base.files) if self._base else []
 
     def last_options(self) -> list[str]:
-        return renaming_options(self._base.copies if self._base else {}, self._request.state.parts.directory)
+        assert self._base
+        self._demoted = list(self._shelf.tally.document["demoted"])
+        return [*renaming_options(self._base, self._applicant), *(f"-Wno-error={name}" for name in self._demoted)]
 
     def holds_loosely(self, path: str) -> bool:
         """Whether it holds a generated header as a slice would: no skip need mind the lines, or the unused text."""
@@ -81,21 +82,15 @@ class BaseOffer:
         If it need not, the run's dependencies become what they would be without a base, so that a skip is decided as
         ever. The base may hold one of the `sliced` headers whole, but the file uses no more of it for that.
         """
-        base, finished, options = self._base, run.finished, self.options()
+        base, finished = self._base, run.finished
         assert base
-        may_forget = finished.stderr and self._request.compiler.forgets_precompiled_pragmas
-        forgotten, is_all = forgotten_warnings(base, finished.stderr) if may_forget else ({}, False)
-        if forgotten:
-            self._shelf.tally.change(lambda document: document["muted"].update(forgotten))
-            if is_all and not finished.status:
-                forgotten, finished.stderr = {}, b""
-            elif may_retry and self.options() != options:
-                return FORGOTTEN_WARNING
-        if finished.status:
-            is_doubtful = self._may_have_caused(finished, base)
-        else:
-            is_doubtful = bool(finished.stderr) and self._fit["hides_warnings"]
-        if forgotten or is_doubtful or not self._add_warnings_of_options(finished):
+        try:
+            is_doubtful = bool(finished.status or finished.stderr) and self._may_have_caused(finished, base)
+        except NotPreprocessedError:
+            is_doubtful = True
+        if is_doubtful and may_retry and self._demoted != self._shelf.tally.document["demoted"]:
+            return FORGOTTEN_WARNING
+        if is_doubtful or not self._add_warnings_of_options(finished):
             self._reason, self._is_to_blame = ("compile_failed" if finished.status else "doubtful_warning", ""), True
             return self._reason[0]
         if base.is_own_file(os.fsdecode(finished.stderr)):
@@ -116,13 +111,30 @@ class BaseOffer:
         self._request.cache.count(f"cxx.no_base.{self._reason[0]}")
         return ("no_base", *self._reason)
 
-    def _may_have_caused(self, failure: Finished, base: StoredBase) -> bool:
+    def _may_have_caused(self, finished: Finished, base: StoredBase) -> bool:
+        """Whether the messages may not be the plain ones. If all are of forgotten pragmas, they are dropped."""
+        from odsbuild.cxx.compiler.diagnostics import Messages
         from odsbuild.cxx.pch.blame import may_blame_base
+        from odsbuild.cxx.pch.false_warnings import FalseWarnings
 
-        try:
-            return failure.status != 1 or may_blame_base(failure.stderr, base, self._fit, self._applicant)
-        except NotPreprocessedError:
+        messages = Messages(finished.stderr)
+        false = FalseWarnings(messages, base, self._fit, self._applicant)
+        if fatal := {each.flag for each in false.forgotten if each.is_promoted}:
+            self._shelf.tally.change(lambda tally: tally.update({"demoted": sorted(fatal.union(tally["demoted"]))}))
+        if (
+            false.forgotten
+            and false.forgotten == messages.diagnostics
+            and messages.is_understood
+            and not finished.status
+        ):
+            finished.stderr = b""
+            return False
+        may_be_demoted = any(each.flag in self._demoted for each in messages.diagnostics)
+        if false.forgotten or false.is_doubtful or may_be_demoted or (self._demoted and not messages.is_classified):
             return True
+        if finished.status:
+            return finished.status != 1 or may_blame_base(messages, base, self._fit, self._applicant)
+        return self._fit["hides_warnings"]
 
     def _reason_in_command(self) -> str:
         if not self._launchers.isdisjoint(DISTRIBUTORS):

@@ -1,83 +1,102 @@
-"""Whether the project's own code means the same when a base puts some of its headers first.
+"""Whether the project's own code means the same when a base puts some headers first.
 
 Two texts may change places if neither declares anything that the other could find. Both compile in either order, so
 only a name that has two meanings can do harm: an overload, a specialisation, a name that hides another, or a class that
-is incomplete in one order.
+is incomplete in one order. LLVM's and MLIR's headers are not tested, nor is one library's header against another's.
 """
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from functools import cached_property
 
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.names import called_names
-from odsbuild.cxx.slicing.unit import GENERATED, TRACKED
+from odsbuild.cxx.slicing.triggers import ELABORATED, IMPLICIT_NAMES
+from odsbuild.cxx.slicing.unit import GENERATED, LIBRARY, SOURCE, STANDARD, TRACKED, WRITTEN, TranslationUnit
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, has_code
 from odsbuild.cxx.text.shapes import OPERATOR
+from odsbuild.support.hashing import digest_fields
 
 _DECLARE_NOTHING = (roles.MEMBER, roles.INCLUDE, roles.NAMESPACE)
+_RUNS_UNCALLED = {"constructor", "destructor", "__constructor__", "__destructor__"}
 
 
-def own_code_in_order(preprocessed: Preprocessed, applicant: Applicant) -> list[FileVisit]:
-    """The visits to the project's files, in the order in which their code begins."""
-    runs = (run for run in preprocessed.runs if not run[0].parent or applicant.is_own(run[0].path))
-    return list(dict.fromkeys(visit for visit, text in runs if has_code(text)))
+def order_of(preprocessed: Preprocessed, applicant: Applicant) -> list[str]:
+    """A word for each visit, in the order in which their code begins."""
+    visits = dict.fromkeys(visit for visit, text in preprocessed.runs if has_code(text))
+    return [_word_for(visit, applicant) for visit in visits]
+
+
+def _word_for(visit: FileVisit, applicant: Applicant) -> str:
+    """The text of a standard header varies with what came before it."""
+    return (digest_fields(visit.path) if applicant.is_standard(visit.path) else visit.fingerprint())[:10]
 
 
 class _Text:
-    """Some declarations of the visit whose text is that blob, each with its namespace."""
+    """Some declarations of the visit with that number, each with its namespace."""
 
-    def __init__(self, blob: str, declarations: list[tuple[Declaration, str]]) -> None:
-        self.blob = blob
+    def __init__(self, number: int, declarations: list[tuple[Declaration, str]]) -> None:
+        self.number = number
         self.declarations = declarations
         self.uses = set(" ".join(each.uses for each, _ in declarations).split())
         code = (each for each, _ in declarations if each.role != roles.FORWARD and not each.flags & roles.IS_PROTOTYPE)
         self.uses_in_code = set(" ".join(each.uses for each in code).split())
         self.types = {each.name for each, _ in declarations if each.role == roles.TYPE and not _is_special(each)}
-        # Only a function has names outside a body.
-        emitted = (each for each, _ in declarations if each.flags & roles.MAY_BE_EMITTED and each.triggers is None)
-        self.has_variable = any(each.role == roles.TYPE or not each.signature for each in emitted)
+        self.may_run = any(_may_run_uncalled(each) for each, _ in declarations if each.triggers is None)
 
 
 class OrderTest:
-    """The test of a base whose own code has those `fingerprints`, in that order. Raises LostError."""
+    """The test of a base whose visits have that `order`. Raises LostError."""
 
-    def __init__(self, applicant: Applicant, fingerprints: list[str]) -> None:
+    def __init__(self, applicant: Applicant, order: list[str]) -> None:
         assert applicant.unit
-        self._unit = applicant.unit
-        plain = applicant.plain
-        numbers = {visit: number for number, visit in enumerate(plain.visits)}
-        # The visits with the project's code in their plain order, each with its place in the base. The rest follows.
-        self._ranks: dict[int, int] = {}
-        waiting: list[str | None] = list(fingerprints)
-        for visit in own_code_in_order(plain, applicant):
-            is_held = (fingerprint := visit.fingerprint()) in waiting
-            self._ranks[numbers[visit]] = rank = waiting.index(fingerprint) if is_held else len(fingerprints)
-            waiting[rank : rank + 1] = [None] * is_held
+        self._unit = unit = applicant.unit
         self._texts: dict[tuple[int, int], _Text] = {}
+        self._own = {at for at, visit in enumerate(unit.visits) if not at or applicant.is_own(visit.path)}
+        self._written = sorted(self._own.union(at for at in unit.tracked() if not _is_llvms(unit, at)))
+        plain = applicant.plain
+        numbers = {plain.visits[number]: number for number in (*self._written, *self._standard_overloads)}
+        places: dict[str, list[int]] = {}
+        for rank, word in reversed(list(enumerate(order))):
+            places.setdefault(word, []).append(rank)
+        # Those visits that have code, in their plain order, each with its place in the base. The rest follows.
+        self._ranks: dict[int, int] = {}
+        for visit in dict.fromkeys(visit for visit, text in plain.runs if visit in numbers and has_code(text)):
+            self._ranks[numbers[visit]] = (places.get(_word_for(visit, applicant)) or [len(order)]).pop()
 
     def misplaced(self) -> dict[str, str]:
         """The base's headers that may not go first, each with the place of a declaration that is the reason."""
         found: dict[str, str] = {}
         order, visits = list(self._ranks), self._unit.visits
         for index, moved in enumerate(order):
-            passed = [number for number in order[:index] if self._ranks[number] > self._ranks[moved]]
-            for number in passed:
-                # A type is unknown to a text that does not name it, unless it is defined before that in both orders.
-                settled = {each for each in order[: order.index(number)] if self._ranks[each] < self._ranks[moved]}
-                foreign = set[str]().union(*(self._text(each).types for each in order if each not in settled))
-                first, second = self._text(number, self._line_that_leads_to(moved, number)), self._text(moved)
-                for at, one, other in ((number, first, second), (moved, second, first)):
-                    known = settled | {number, moved} - {at}
-                    unknown = foreign - (other.uses - other.types) | self._generated_types(at)
-                    if clash := self._clash(one, other, unknown, known):
-                        found.setdefault(visits[moved].path, f"{visits[at].path}:{clash.first_line}")
-                if first.has_variable and second.has_variable:
-                    found.setdefault(visits[moved].path, visits[number].path)
+            # A type is unknown to a text that does not name it, unless it is defined before that in both orders.
+            settled: set[int] = set()
+            for number in order[:index]:
+                if self._ranks[number] < self._ranks[moved]:
+                    settled.add(number)
+                elif self._ranks[number] > self._ranks[moved] and self._are_tested(number, moved):
+                    if place := self._objection(number, moved, settled):
+                        found[visits[moved].path] = place
+                        break
         return found
+
+    def _are_tested(self, *numbers: int) -> bool:
+        is_standard = [number in self._standard_overloads for number in numbers]
+        return not all(is_standard) if any(is_standard) else not self._own.isdisjoint(numbers)
+
+    def _objection(self, passed: int, moved: int, settled: set[int]) -> str:
+        """The place of a declaration that could tell if one visit went ahead of the other."""
+        first, second = self._text(passed, self._line_that_leads_to(moved, passed)), self._text(moved)
+        foreign = self._types - set[str]().union(*(self._text(each).types for each in settled))
+        for one, other in ((first, second), (second, first)):
+            unknown = foreign - (other.uses - other.types) | self._generated_types(one.number)
+            if clash := self._clash(one, other, unknown, {*settled, other.number}):
+                return f"{self._unit.visits[one.number].path}:{clash.first_line}"
+        return self._unit.visits[passed].path if first.may_run and second.may_run else ""
 
     def _generated_types(self, number: int) -> set[str]:
         """Those that only this visit declares, if it is generated. Its functions and specialisations are for these.
@@ -86,7 +105,7 @@ class OrderTest:
         """
         if self._unit.visits[number].kind != GENERATED:
             return set()
-        return self._text(number).types - {name for name, _ in self._declared_ahead}
+        return self._text(number).types - self._declared_ahead
 
     def _line_that_leads_to(self, inner: int, outer: int) -> int:
         chain = self._unit.ancestors(inner)
@@ -98,11 +117,14 @@ class OrderTest:
             unit = self._unit
             if unit.visits[number].kind in TRACKED:
                 listed, outer = unit.listed(number).declarations, unit.namespace_of(number)
-            else:
+            elif number in self._own:
                 listed, outer = [Declaration(role=roles.OPAQUE)], ""
+            else:
+                names = self._standard_overloads[number]
+                listed, outer = [Declaration(name=name, role=roles.FUNCTION, triggers=[name]) for name in names], ""
             taken = (each for each in listed if not end or each.first_line < end)
             placed = [(each, f"{outer}::{each.namespace}".strip(":")) for each in taken]
-            self._texts[number, end] = _Text(unit.visits[number].text, placed)
+            self._texts[number, end] = _Text(number, placed)
         return self._texts[number, end]
 
     def _clash(self, one: _Text, other: _Text, foreign: set[str], known: set[int]) -> Declaration | None:
@@ -112,41 +134,49 @@ class OrderTest:
                 continue
             if each.role in (roles.OPAQUE, roles.OPENING) and not each.name:
                 return each
-            if _is_special(each) or each.role == roles.FUNCTION:
-                may_apply = foreign.isdisjoint(each.operands.split())
-                if may_apply and (_is_special(each) or self._is_called(each, namespace, other, foreign)):
+            if _is_special(each):
+                if foreign.isdisjoint(each.operands.split()):
                     return each
-            elif any(self._is_hiding(name, namespace, other) for name in other.uses & _names_of(each)):
+            elif each.role == roles.FUNCTION:
+                # A hand-written class may be what an argument converts to.
+                may_apply = self._generated_types(one.number).intersection(foreign).isdisjoint(each.operands.split())
+                if may_apply and self._is_called(each, namespace, other, foreign, known):
+                    return each
+            elif any(self._is_hiding(each, name, namespace, other) for name in other.uses & _names_of(each)):
                 return each
-            elif each.role == roles.TYPE and self._is_used_incomplete(each.name, namespace, other, known):
+            elif each.role == roles.TYPE and self._is_used_incomplete(each.name, other, known):
                 return each
         return None
 
-    def _is_called(self, function: Declaration, namespace: str, other: _Text, foreign: set[str]) -> bool:
+    def _is_called(
+        self, function: Declaration, namespace: str, other: _Text, foreign: set[str], known: set[int]
+    ) -> bool:
+        """Whether the other text may call it, or may instantiate a template of the `known` visits that does."""
         name = function.name
         # To declare a function is not to call it.
         users = [
-            (user, scope)
+            (other.number, user, scope)
             for user, scope in (other.declarations if name in other.uses else ())
             if name in user.free_names() and not (user.flags & roles.IS_PROTOTYPE and user.name == name)
         ]
-        if any(self._is_visible(namespace, scope) for _, scope in users):
+        if any(self._is_visible(namespace, user, scope) for _, user, scope in users):
             return True
+        if other.uses_in_code and foreign.isdisjoint(function.operands.split()):
+            users += [each for each in self._templates_by_use.get(name, ()) if each[0] in known]
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
         if not users or self._types_in(namespace) <= foreign:
             return False
-        lines = self._unit.store.text(other.blob).decode("latin-1").split("\n")
-        return any(name in called_names(_code_of(user, lines)) for user, _ in users)
+        return any(name in called_names(self._unit.code_of(number, user)) for number, user, _ in users)
 
-    def _is_used_incomplete(self, name: str, namespace: str, other: _Text, known: set[int]) -> bool:
+    def _is_used_incomplete(self, name: str, other: _Text, known: set[int]) -> bool:
         """Whether the other text's code may point or refer to that class, which none of the `known` visits defines."""
-        if (name, namespace) not in self._declared_ahead:
+        if name not in self._declared_ahead:
             return False
         pointer = re.compile(rb"\b%s\b[\s>]*+(?:const\s*+)?[*&]" % name.encode("latin-1"))
         for text in map(self._text, known):
             leads = (each for each, _ in text.declarations if each.name in other.uses_in_code)
             if any(name in each.uses.split() for each in leads) or (name in text.uses and name in other.uses_in_code):
-                if pointer.search(self._unit.store.text(text.blob)):
+                if pointer.search(self._unit.store.text(self._unit.visits[text.number].text)):
                     return True
         return False
 
@@ -156,17 +186,50 @@ class OrderTest:
         named = {each.name for each in own if each.role in (roles.TYPE, roles.FORWARD) and not _is_special(each)}
         return named | {name for name, home in self._library_names if home == namespace}
 
-    def _is_hiding(self, name: str, namespace: str, other: _Text) -> bool:
-        users = (scope for user, scope in other.declarations if f" {name} " in f" {user.uses} ")
-        return len(self._homes.get(name, ())) > 1 and any(self._is_visible(namespace, scope) for scope in users)
+    def _is_hiding(self, each: Declaration, name: str, namespace: str, other: _Text) -> bool:
+        """Whether the other text may find it by a name that has another meaning. A deduction guide adds one too."""
+        is_guide = each.role == roles.OTHER and name == each.name and name in self._types and not each.owner
+        users = ((user, scope) for user, scope in other.declarations if f" {name} " in f" {user.uses} ")
+        has_rival = is_guide or len(self._homes.get(name, ())) > 1
+        return has_rival and any(self._is_visible(namespace, *user) for user in users)
 
-    def _is_visible(self, namespace: str, scope: str) -> bool:
-        is_around = not namespace or f"{scope}::".startswith(f"{namespace}::")
-        return is_around or namespace.rpartition("::")[2] in self._opened
+    def _is_visible(self, namespace: str, user: Declaration, scope: str) -> bool:
+        """From inside the namespace, or through a using-directive or a qualifier that names it."""
+        is_around, name = not namespace or f"{scope}::".startswith(f"{namespace}::"), namespace.rpartition("::")[2]
+        return is_around or name in self._opened or f" {name} " in f" {user.uses} "
 
     @cached_property
     def _declarations(self) -> list[tuple[Declaration, str]]:
-        return [pair for number in self._ranks for pair in self._text(number).declarations]
+        return [pair for number in self._written for pair in self._text(number).declarations]
+
+    @cached_property
+    def _types(self) -> set[str]:
+        """Those that no text can know ahead of their definitions."""
+        return set[str]().union(*(self._text(number).types for number in self._written)) - self._declared_ahead
+
+    @cached_property
+    def _templates_by_use(self) -> dict[str, list[tuple[int, Declaration, str]]]:
+        """The hand-written templates that have each name, with their visits and namespaces."""
+        found: dict[str, list[tuple[int, Declaration, str]]] = {}
+        for number in self._written:
+            for each, scope in self._text(number).declarations if self._unit.visits[number].kind != GENERATED else ():
+                for name in each.free_names() if each.flags & roles.IS_TEMPLATE else ():
+                    found.setdefault(name, []).append((number, each, scope))
+        return found
+
+    @cached_property
+    def _standard_overloads(self) -> dict[int, set[str]]:
+        """By visit to a standard header, the global names in use that it declares and another file does too.
+
+        <math.h> adds overloads to `abs` in this way.
+        """
+        unit, used = self._unit, set[str]().union(*(self._text(number).uses for number in self._written))
+        rows = ((at, row[2].split()) for at, row in unit.library_rows() if unit.visits[at].kind == STANDARD)
+        names = {at: {name[2:] for name in row if name[0] == ":" and name[-2:] != "_t"} & used for at, row in rows}
+        counts = Counter(name for declared in names.values() for name in declared)
+        counts.update({each.name for each, home in self._declarations if not (home or each.owner)})
+        rivals = {name for name, count in counts.items() if count > 1}
+        return {at: declared & rivals for at, declared in names.items() if not rivals.isdisjoint(declared)}
 
     @cached_property
     def _library_names(self) -> list[tuple[str, str]]:
@@ -175,17 +238,21 @@ class OrderTest:
         return [(name, namespace) for namespace, _, name in (each.rpartition("::") for each in full_names)]
 
     @cached_property
-    def _declared_ahead(self) -> set[tuple[str, str]]:
-        """The classes that a file declares and does not define, each with its namespace."""
-        pairs = ((text, *pair) for text in map(self._text, self._ranks) for pair in text.declarations)
-        return {
-            (one.name, home) for text, one, home in pairs if one.role == roles.FORWARD and one.name not in text.types
-        }
+    def _declared_ahead(self) -> set[str]:
+        """The classes that a file declares and does not define."""
+        unit, names = self._unit, set[str]()
+        for text in map(self._text, self._written):
+            declared = {each.name for each, _ in text.declarations if each.role == roles.FORWARD}
+            if unit.visits[text.number].kind in (SOURCE, WRITTEN):
+                code = unit.store.text(unit.visits[text.number].text).decode("latin-1")
+                declared.update(found[1] for found in ELABORATED.finditer(code) if found[0][-1] in "*&")
+            names |= declared - text.types
+        return names
 
     @cached_property
     def _opened(self) -> set[str]:
         """The namespaces that a using-directive in a header names."""
-        declared = (each for number in self._ranks if number for each, _ in self._text(number).declarations)
+        declared = (each for number in self._written if number for each, _ in self._text(number).declarations)
         return {name for each in declared if each.role == roles.OPENING for name in each.uses.split()}
 
     @cached_property
@@ -200,16 +267,25 @@ class OrderTest:
         return homes
 
 
+def _is_llvms(unit: TranslationUnit, number: int) -> bool:
+    """Whether it is a generated part of one of LLVM's or MLIR's headers."""
+    visit = unit.visits[number]
+    return visit.kind == LIBRARY or (visit.kind == GENERATED and _is_llvms(unit, visit.parent))
+
+
 def _is_special(each: Declaration) -> bool:
     """Whether code can come to use it without naming it."""
-    return bool(each.flags & roles.IS_SPECIALISATION) or each.name == OPERATOR
+    is_implied = each.role == roles.FUNCTION and each.name in IMPLICIT_NAMES - {"main"}
+    return bool(each.flags & roles.IS_SPECIALISATION) or each.name == OPERATOR or is_implied
 
 
-def _code_of(each: Declaration, lines: list[str]) -> str:
-    """Its lines, less the head of a function's specialisation, which looks like a call."""
-    code = "\n".join(lines[max(each.first_line - 1, 0) : each.last_line or None])
-    is_special = each.role == roles.FUNCTION and each.flags & roles.IS_SPECIALISATION
-    return f";{code.partition('{')[2] if is_special else code}"
+def _may_run_uncalled(each: Declaration) -> bool:
+    """Whether one that is always needed may run code as the program starts or ends. `T name(x);` may be a variable."""
+    if each.flags & roles.IS_BODILESS:
+        return not _is_special(each)
+    # Only a function has names outside a body.
+    is_variable = each.flags & roles.MAY_BE_EMITTED and (each.role == roles.TYPE or not each.signature)
+    return bool(is_variable) or not _RUNS_UNCALLED.isdisjoint(each.signature.split())
 
 
 def _names_of(each: Declaration) -> set[str]:

@@ -217,8 +217,8 @@ class BaseSearch:
         """The earlier compiles never tried these headers, so they are no longer a reason to precompile them."""
         applicant, before = self._applicant, self._applicant.usable
         applicant.give_up(misfit)
-        if misfit.reason == "hides_warning":
-            return  # Only one file defines a class's members.
+        if misfit.reason in ("hides_warning", "late_overload"):
+            return  # That is down to this file's own code.
 
         def edit(document: TallyDocument) -> None:
             for name in map(self.shelf.tally_names.__getitem__, before - applicant.usable):

@@ -82,6 +82,11 @@ class BaseShelf:
 
             if headers := headers_finished_by(self._applicant, base):
                 raise MisfitError("hides_warning", headers[0], headers)
+        if (unit := self._applicant.unit) and base.document["open_calls"]:
+            from odsbuild.cxx.pch.late_overloads import headers_that_miss_overloads
+
+            if headers := headers_that_miss_overloads(unit, base.inputs, base.document["open_calls"]):
+                raise MisfitError("late_overload", headers[0], headers)
         fits = self._applicant.findings["fits"]
         if base.key not in fits:
             from odsbuild.cxx.pch.fit import FitTest
@@ -106,13 +111,11 @@ class BaseShelf:
 
     def _note_misfit(self, base: StoredBase, misfit: MisfitError) -> None:
         applicant = self._applicant
-        if misfit.reason != "order_matters":
+        if misfit.reason != "order_matters" or not all(map(applicant.is_own, misfit.culprits)):
             applicant.give_up(misfit)
             return
-        from odsbuild.cxx.pch.order import own_code_in_order
-
         # The same headers may make another base, for the files that have them in this order.
-        paths = (visit.path for visit in own_code_in_order(applicant.plain, applicant) if visit.path in base.inputs)
+        paths = (path for path in applicant.plain.by_path if path in base.inputs and applicant.is_own(path))
         applicant.findings["order"] = applicant.findings["order"] or digest_fields(*paths)
         applicant.reason = (misfit.reason, misfit.subject)
 

@@ -20,14 +20,14 @@ if TYPE_CHECKING:
         """A cache entry of the kind `census`."""
 
         compiles: int  # how many it remembers
-        files: list[str]  # the names of their source files, the newest first. An earlier release noted none.
+        files: list[str]  # the names of their source files, the newest first.
         users: dict[str, int]  # for each header, a bit for each compile that could have had it in a base
         bases: list[str]
         credit: int
         surveyed: list[str]  # the directories whose source files have been guessed at
         unfit_headers: dict[str, str]  # the digest of each header that did not precompile in silence
         failures: list[str]  # of compiles that failed with a base and passed without
-        muted: dict[str, str]  # the warnings that GCC has given against a pragma, and how severe each is
+        demoted: list[str]  # the warnings that GCC has made errors of, though a pragma in a base turns them off
         bytes_per_weight: float  # how large its bases come out
 
 
@@ -62,11 +62,10 @@ class HeaderTally:
             "surveyed": [],
             "unfit_headers": {},
             "failures": [],
-            "muted": {},
+            "demoted": [],
             "bytes_per_weight": 0,
         }
         self.document: TallyDocument = self._cache.get(_KIND, self.group) or empty
-        self.document.setdefault("files", [])
 
     def change(self, edit: Callable[[TallyDocument], object]) -> None:
         """Read, edit and store it in one step."""

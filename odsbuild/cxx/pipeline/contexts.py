@@ -128,7 +128,7 @@ class HeaderContext:
             write_in_place(self._source, self._text)
             finished = self._compiler.preprocess([*self._arguments, "-w"])
             self._preprocessed = Preprocessed(b"" if finished.status else finished.stdout)
-        alone = self._view.unit_of(self._preprocessed, b"")
+        alone = self._view.unit_of(self._preprocessed)
         return alone.visits if alone and self._is_current() else []
 
     def _is_current(self) -> bool:

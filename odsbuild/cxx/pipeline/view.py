@@ -95,7 +95,7 @@ class CompileView:
         from odsbuild.cxx.text.preprocessed import Preprocessed
 
         if self._preprocessed is None and not self.output().status:
-            self._preprocessed = Preprocessed(self.output().stdout)
+            self._preprocessed = Preprocessed(self.output().stdout, self.output().stderr)
         return self._preprocessed if self._preprocessed and self._preprocessed.visits else None
 
     def unit(self) -> TranslationUnit | None:
@@ -103,19 +103,17 @@ class CompileView:
         if not self._units:
             preprocessed = self.preprocessed()
             is_telling = preprocessed and self.request.toolchain.treats_sources_alike
-            self._units.append(
-                self.unit_of(preprocessed, self.output().stderr) if preprocessed and is_telling else None
-            )
+            self._units.append(self.unit_of(preprocessed) if preprocessed and is_telling else None)
         return self._units[0]
 
-    def unit_of(self, preprocessed: Preprocessed, messages: bytes) -> TranslationUnit | None:
+    def unit_of(self, preprocessed: Preprocessed) -> TranslationUnit | None:
         from odsbuild.cxx.slicing.unit import TRACKED, LostError, read_unit
 
         kinds = {visit: self._kind_of(visit) for visit in preprocessed.visits[1:]}
         if set(TRACKED).isdisjoint(kinds.values()) and not self.request.mode.precompiles:
             return None
         try:
-            return read_unit(preprocessed, messages, self.store(), kinds.__getitem__)
+            return read_unit(preprocessed, self.store(), kinds.__getitem__)
         except LostError:
             return None
 

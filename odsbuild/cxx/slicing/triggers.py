@@ -33,7 +33,7 @@ _PLAIN_TYPE = regex(r"\s*+(?:const\s++)?((?:::)?\w++(?>(?:::\w++)*))\s*+&?\s*+\w
 _FIRST_ARGUMENT = regex(r"\s*+<\s*+(?:(?:::)?std::optional<)?\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+[>,]", re.ASCII)
 _INLINE_MEMBER = regex(r"inline\b(?<!\winline)([^;{}]*+)")
 _FRIEND = regex(r"friend\b(?<!\wfriend)(?!\s++(?:class|struct)\b)([^;{}]*+)")
-_ELABORATED = regex(r"(?:class|struct)\s++(\w++)\s*+[*&>,)]")
+ELABORATED = regex(r"(?:class|struct)\s++(\w++)\s*+[*&>,)]")
 _ARGUMENTS = regex(r"<[^<>]*+>")
 _CALL = regex(r"[^(=]*?\b(?!decltype|alignas)(\w++|operator\b[^(]*+)\s*+\((?!\s*+[*&])", re.ASCII)
 _SURE_PARAMETER = regex(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\s*+(?:\Z|const\b)))")
@@ -101,7 +101,7 @@ class TriggerFinder:
             need.triggers = None
         elif need.triggers is not None:
             friends = (_CALL.match(_without_arguments(friend)) for friend in _FRIEND.findall(body))
-            leaked = {*_ELABORATED.findall(body), *(found[1] for found in friends if found)}
+            leaked = {*ELABORATED.findall(body), *(found[1] for found in friends if found)}
             # A friend operator is found through its class, unless it also defines one that is declared outside.
             is_open = self._is_generated and any(name.startswith(shapes.OPERATOR) for name in leaked)
             need.triggers = None if is_open else [*need.triggers, *sorted(filter(str.isidentifier, leaked))]

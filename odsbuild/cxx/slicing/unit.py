@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from odsbuild.cache.store import Cache
-from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS, VERSION, DeclarationList
+from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS, FUNCTION, VERSION, Declaration, DeclarationList
 from odsbuild.cxx.slicing.library import LibraryIndex
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
@@ -102,6 +102,7 @@ class DeclarationStore:
         self.disk = disk
         self.library = LibraryIndex(cache)
         self._texts: dict[str, bytes] = {}
+        self._lines: dict[str, list[str]] = {}
         self._lists: dict[tuple[str, str, bool], DeclarationList] = {}
 
     def add_text(self, text: bytes) -> str:
@@ -116,6 +117,12 @@ class DeclarationStore:
                 raise LostError
             self._texts[blob] = text
         return self._texts[blob]
+
+    def lines(self, blob: str) -> list[str]:
+        """Raises LostError."""
+        if blob not in self._lines:
+            self._lines[blob] = self.text(blob).decode("latin-1").split("\n")
+        return self._lines[blob]
 
     def declarations(self, visit: Visit) -> DeclarationList:
         """Raises LostError."""
@@ -184,6 +191,12 @@ class TranslationUnit:
     def listed(self, number: int) -> DeclarationList:
         return self.store.declarations(self.visits[number])
 
+    def code_of(self, number: int, each: Declaration) -> str:
+        """The lines of one of a visit's declarations, less the head of a function, which looks like a call."""
+        lines = self.store.lines(self.visits[number].text)
+        code = "\n".join(lines[max(each.first_line - 1, 0) : each.last_line or None])
+        return ";" + (code.replace(each.name, "", 1) if each.role == FUNCTION and each.name else code)
+
     def tracked(self) -> list[int]:
         return [number for number, visit in enumerate(self.visits) if visit.kind in TRACKED]
 
@@ -247,9 +260,9 @@ class TranslationUnit:
 
 
 def read_unit(
-    preprocessed: Preprocessed, messages: bytes, store: DeclarationStore, kind_of: Callable[[FileVisit], str]
+    preprocessed: Preprocessed, store: DeclarationStore, kind_of: Callable[[FileVisit], str]
 ) -> TranslationUnit:
-    """The unit of the preprocessor's output, and of the `messages` that came with it."""
+    """The unit of the preprocessor's output."""
     numbers = {each: number for number, each in enumerate(preprocessed.visits)}
     visits = [
         Visit(each.path, kind_of(each) if each.parent else SOURCE, numbers[each.parent or each], number + 1)
@@ -262,7 +275,7 @@ def read_unit(
         if visit.kind in TRACKED or number in listed:
             listed.update((number, visit.parent))
     macros, marks, gaps = _macros_of(preprocessed, {preprocessed.visits[number] for number in listed})
-    unit = TranslationUnit(store, visits, store.add_text(macros), digest(messages))
+    unit = TranslationUnit(store, visits, store.add_text(macros), digest(preprocessed.messages))
     includes: dict[FileVisit, tuple[int, str]] = {}
     for each, number in numbers.items():
         visit = visits[number]

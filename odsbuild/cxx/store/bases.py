@@ -19,8 +19,10 @@ if TYPE_CHECKING:
         weight: int  # the sum of its headers' weights
         fingerprints: dict[str, list[str]]  # of each visit to each header, if that had any tokens
         standard_lines: dict[str, list[int]]  # where each standard header's text starts and ends, in STANDARD_TEXT
-        ignored_warnings: list[str]  # those that a pragma in it turns off somewhere, without the -W
-        changes_warnings: bool  # whether such a pragma is still in force at its end
+        enclosed: list[list[str]]  # each header that begins in a declaration or under a pragma, with its includer
+        order: str  # a word for each visit, as their code begins
+        open_calls: dict[str, list[str]]  # the functions that its templates may have found by their arguments
+        sought: list[str]  # the files that __has_include has found, if the compiler lists those
         attachments: dict[str, str]
         ancestors: NotRequired[list[str]]  # the keys of the bases that it is a layer on
         # Each class that may have an unused private field: its header, a list of the members that the base leaves
@@ -34,7 +36,6 @@ if TYPE_CHECKING:
         directory: str  # it serves only the compiles that run there
         macros: list[str]  # the -D and -U options that those headers mention
         tally_names: list[str]  # of all its headers
-        order: list[str]  # the fingerprints of the visits to the project's, as their code begins
         copies: dict[str, str]  # the part that stands for each generated one in locations
 
 
@@ -88,7 +89,7 @@ class StoredBase:
         in_base, left_out = set(map(disk.identity, self.inputs)), set(map(disk.identity, sliced))
         after = [path for path in listed if disk.identity(path) not in in_base and not self.is_own_file(path)]
         held = [path for path in self.inputs if disk.identity(path) not in left_out]
-        return list(dict.fromkeys([source, *after, *held]))
+        return list(dict.fromkeys([source, *after, *held, *filter(disk.identity, self.document["sought"])]))
 
     def remove(self, cache: Cache) -> None:
         if cache.mode == "on":

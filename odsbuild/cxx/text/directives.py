@@ -8,6 +8,8 @@ import re
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 
+# A file takes these in as text, wherever it needs them.
+FRAGMENT_SUFFIXES = (".inc", ".def")
 # In masked code: its keyword, and the rest of its line.
 DIRECTIVE = regex(r"#[ \t]*+(\w*+)([^\n]*+)")
 # A pragma, however it is spelled, that asks Clang for a warning about a macro.

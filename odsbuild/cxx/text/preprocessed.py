@@ -93,7 +93,8 @@ class FileVisit:
 class Preprocessed:
     """One run of the preprocessor, with its #define and #include lines kept."""
 
-    def __init__(self, output: bytes) -> None:
+    def __init__(self, output: bytes, messages: bytes = b"") -> None:
+        self.messages = messages
         # In the order in which they began. The source file is first.
         self.visits: list[FileVisit] = []
         # All the text in order, each run with the visit that it is from.
