@@ -66,10 +66,7 @@ class _PassingContext(HeaderContext):
     def compile(self, check: CheckDocument, base: object) -> CheckDocument:
         return check
 
-    def earlier_object(self, check: CheckDocument, earlier: dict[int, Visit]) -> bytes | None:
-        return b""
-
-    def object_of(self, facts: list[str]) -> bytes | None:
+    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> bytes | None:
         return b""
 
 

@@ -23,7 +23,7 @@ LAYOUT_FLAGS = (*_SECTION_FLAGS, _OF_GCC, _OF_CLANG)
 
 _DEPFILE_TARGET = "object"
 # A check compares what the language makes of a header, so these are turned off in it.
-_WITHOUT_LOCATIONS = ["-g0", "-fno-lto", "-fno-sanitize=all"]
+_WITHOUT_LOCATIONS, _WITHOUT_SANITIZERS = ["-g0", "-fno-lto"], "-fno-sanitize=all"
 _CONSTANT_LOCATIONS = [
     *("-w", "-Wno-builtin-macro-redefined", "-D__LINE__=0", '-D__FILE__=""', '-D__FILE_NAME__=""'),
     *("-D__builtin_LINE()=0", '-D__builtin_FILE()=""'),
@@ -63,15 +63,18 @@ class Compiler:
         self._is_gcc = toolchain.is_gcc
         flags = [*toolchain.wrapper_flags, *command.flags]
         self.has_debug_information = any(map(has_debug_information, (toolchain.wrapper_flags, flags)))
+        self.sanitizes = any(flag.startswith("-fsanitize") for flag in flags)
+        # Whether the object holds the compiler's own form of the code, for the linker to optimise.
+        self.defers_code = any(flag.startswith(("-flto", "-emit-llvm")) for flag in flags)
         # Whether the object may hold the line and the column of any code in it.
-        self.records_locations = self.has_debug_information or any(flag.startswith("-fsanitize") for flag in flags)
+        self.records_locations = self.has_debug_information or self.sanitizes
         # Whether equal strings keep their own addresses, as each has a guard zone.
         self.keeps_strings_apart = any(flag.startswith("-fsanitize=") and "address" in flag for flag in flags)
         self.records_macros = self.has_debug_information and any(flag in _RECORDS_TEXT for flag in flags)
         # Whether its debug information has a checksum of each file that it names.
         self.records_checksums = self.has_debug_information and not self._is_gcc
         # How the names start that it numbers through the whole file, counting unused code too.
-        self.numbered_name = b"._anon_" if self._is_gcc else b""
+        self.numbered_names = (b"._anon_", b"auto:") if self._is_gcc else ()
         self.has_fatal_warnings = any(
             flag.startswith(("-Werror", "-pedantic-errors")) and flag not in _FATAL_IN_LLVM_TOO for flag in flags
         )
@@ -111,7 +114,8 @@ class Compiler:
 
     def twin_flags(self) -> list[str]:
         """What takes the locations and the unused code out of an object, and leaves the assertions in."""
-        return [*_WITHOUT_LOCATIONS, *_CONSTANT_LOCATIONS, *["-O1", "-ftoplevel-reorder"] * self._emits_unused_code]
+        dropping = ["-O1", "-ftoplevel-reorder"] * self._emits_unused_code
+        return [*_WITHOUT_LOCATIONS, _WITHOUT_SANITIZERS, *_CONSTANT_LOCATIONS, *dropping]
 
     def piece_flags(self) -> list[str]:
         """What an object needs so that its uses can be read, and so that it can be joined with others.
@@ -164,12 +168,14 @@ class Compiler:
         )
 
     def check(self, arguments: list[str], output: str = "") -> Finished:
-        """Compile what those arguments name to an object with no locations, or without an `output` only parse it."""
+        """Compile what those arguments name, or without an `output` only parse it. Only a sanitizer adds locations."""
         action = [*_WITHOUT_LOCATIONS, *self._layout_of_checks, "-c", "-o", output] if output else ["-fsyntax-only"]
         return self.run([*arguments, *self._quiet, *action])
 
     def check_preprocessed(self, path: str, output: str) -> Finished:
-        return self.check([*self._command.toolchain_arguments, "-w", "-x", "c++-cpp-output", path], output)
+        """The text can no longer ask whether a sanitizer is on, so none is."""
+        flags = [*self._command.toolchain_arguments, _WITHOUT_SANITIZERS, "-w"]
+        return self.check([*flags, "-x", "c++-cpp-output", path], output)
 
     def compile(self, flags: list[str], last: list[str], depfile: str) -> CompilerRun:
         """Run the user's command with `flags` ahead of its own and the `last` ones after, and a temporary `depfile`.

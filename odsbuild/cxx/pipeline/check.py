@@ -88,14 +88,14 @@ class Checker:
             # What a slice has left out adds nothing to the object.
             whole = (other for other in edit.unused_changes if self._unit.visits[other].path not in stored.sliced)
             has_other_tokens = any(self._place_in(check, other) for other in whole)
-            before = context.earlier_object(check, earlier) if has_other_tokens or check["status"] else b""
+            before = context.object_of(check, earlier) if has_other_tokens or check["status"] else b""
             if before is None:
                 continue  # It needs more of the file around it.
             if check["status"]:
                 return "the compiler refuses it"
             if not self._has_same_messages(check, stored, context.source_line):
                 return "the compiler warns of it"
-            after = context.object_of(check["facts"]) if has_other_tokens else b""
+            after = context.object_of(check, {}) if has_other_tokens else b""
             if after is None or not (before == after or differ_only_in_order(before, after)):
                 return "it changes what the header adds to an object"
             self._passed.append((context, check))

@@ -85,7 +85,7 @@ class HeaderContext:
         """The check with its verdict. With `base`, whose options may be none, it is only parsed and has no object."""
         with self._lock():
             check = next((each for each in self._stored() if each["facts"] == check["facts"]), check)
-            if check["status"] or (check["status"] == 0 and (base is not None or self.object_of(check["facts"]))):
+            if check["status"] is not None:
                 return check
             output = f"{self._source}.o" if base is None else ""
             self._view.request.cache.count("cxx.checked")
@@ -97,15 +97,16 @@ class HeaderContext:
             check["status"], check["messages"] = finished.status, located(messages) if messages.is_understood else None
             # A signal, or an edit meanwhile, says nothing of this text.
             if finished.status >= 0 and self._is_current():
-                self._keep_object(check["facts"], output)
+                if output and not self._compiler.sanitizes:
+                    self._keep_object(check["facts"], output)
                 self._save(check)
             return check
 
-    def earlier_object(self, check: CheckDocument, earlier: dict[int, Visit]) -> bytes | None:
+    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> bytes | None:
         """What it compiles to if some of its visits, by number, have their earlier text. None if it does not."""
         facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
         with self._lock():
-            if self.object_of(facts) is None:
+            if self._stored_object(facts) is None:
                 if [visit.fact for visit in self._preprocess()[1:]] != check["facts"][1:] or not self._preprocessed:
                     return None
                 visits = self._preprocessed.visits
@@ -115,9 +116,9 @@ class HeaderContext:
                 write_in_place(self._source, text)
                 if self._compiler.check_preprocessed(self._source, f"{self._source}.o").status >= 0:
                     self._keep_object(facts, f"{self._source}.o")
-        return self.object_of(facts) or None
+        return self._stored_object(facts) or None
 
-    def object_of(self, facts: list[str]) -> bytes | None:
+    def _stored_object(self, facts: list[str]) -> bytes | None:
         """Empty if it does not compile when it reads those facts, and None if that is not known."""
         entry = self._notes.get(_OBJECT_KIND, self._object_key(facts))
         return self._notes.get_blob(entry["object"]) if entry else None
@@ -146,10 +147,9 @@ class HeaderContext:
         return digest_fields(*self._flags, self._text.decode("latin-1"), *facts)
 
     def _keep_object(self, facts: list[str], path: str) -> None:
-        if path:
-            blob = self._notes.put_blob(read_bytes(path) or b"")
-            self._notes.put(_OBJECT_KIND, self._object_key(facts), {"object": blob})
-            remove(path)
+        blob = self._notes.put_blob(read_bytes(path) or b"")
+        self._notes.put(_OBJECT_KIND, self._object_key(facts), {"object": blob})
+        remove(path)
 
     def _lock(self) -> FileLock:
         """One launcher does the work, and the others wait for it."""

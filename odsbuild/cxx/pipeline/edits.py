@@ -116,13 +116,16 @@ def _held_changes(view: CompileView, hit: Hit, edit: Edit, changed: list[str]) -
             yield ("held", path, "a warning names it")
         elif is_exact and (compiler.records_macros or (compiler.records_checksums and hit.has_lines_of(path))):
             yield ("held", path, "the debug information describes its text")
+    unit = edit.new
+    if is_exact and compiler.defers_code and any(unit.listed(number).has_assembly for number in unit.tracked()):
+        yield ("held", changed[0], "the object says how far into the file's text its assembly is")
     spelled = {os.path.abspath(path): path for path in hit.stored.tracked}
     yield from edit.moved_lines(
         lambda path: hit.has_lines_of(spelled.get(os.path.abspath(path), path)),
-        lambda name: hit.holds(name.encode()),
+        lambda name: hit.holds(os.fsencode(name)),
         compiler.records_locations,
     )
-    minds_unused = compiler.has_debug_information or (compiler.numbered_name and hit.holds(compiler.numbered_name))
+    minds_unused = compiler.has_debug_information or any(map(hit.holds, compiler.numbered_names))
     for number, affected in edit.affected.items() if is_exact and minds_unused else ():
         # Unused code completes types and instantiates members, which debug information describes.
         is_idle = all(each.flags & roles.IS_PROTOTYPE or each.role == roles.NAMESPACE for each in affected)

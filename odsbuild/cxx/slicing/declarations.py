@@ -11,24 +11,28 @@ if TYPE_CHECKING:
 
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "9"
+VERSION = "10"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
-# A using-directive or a namespace alias.
+# A using-directive, a namespace alias or an inline namespace.
 OPENING = "opening"
 # A pragma, or text that is not understood. It may act on all that follows.
 OPAQUE = "opaque"
 # Its flags. The users of a transparent one see into its body, as with a template or a constexpr function.
 IS_TEMPLATE, IS_SPECIALISATION, IS_TRANSPARENT, IS_PROTOTYPE, IS_ANONYMOUS, IS_ENUM = 1, 2, 4, 8, 16, 32
-# A class or variable with `decltype`, `sizeof`, `noexcept` or `requires`, which may test what comes before it.
+# A class or variable that may test what comes before it: by `decltype` or the like, or as a partial specialisation.
 IS_PROBING = 64
 # An alias that takes no member of a type.
 IS_PLAIN_ALIAS = 128
-# A function that is only declared. A prototype is such a one with no default arguments, which hold code.
+# A function that is only declared. A prototype is such a one that holds no code and instantiates no template.
 IS_BODILESS = 256
 # A variable, or a function that is not inline. An object may hold it, and all that it calls, though nothing uses it.
 MAY_BE_EMITTED = 512
+# One with `extern "C"`, which is the same function in every namespace.
+IS_UNMANGLED = 1024
+# A class that is declared with `class`, of which Clang warns if another declaration has `struct`.
+IS_CLASS = 2048
 # Among a file's names, this stands for all the members of the class that follows it, or by itself of every template.
 ALL_MEMBERS = "*"
 # As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.
@@ -86,7 +90,7 @@ class Declaration:
         # A digest of where it stands, to the column. And the locations in its assertions.
         self.place = place
         self.assertions = assertions
-        # The names in the parameters that a call must pass, or in the head of a class or a specialisation.
+        # The types that it is for: those of the parameters that a call must pass, or a specialisation's arguments.
         self.operands = operands
 
     def free_names(self) -> set[str]:
@@ -111,8 +115,13 @@ class DeclarationList:
         self.has_hidden_pragmas = False
         # Whether it may have a function inlined with no optimiser, or give one's symbol another name.
         self.may_hide_bodies = False
+        self.has_assembly = False
         # The names in its friend declarations.
         self.friends = ""
+        # Those in its pragmas, where the preprocessor's output leaves macros as they are.
+        self.pragma_names = ""
+        # A digest of what else in a hand-written file bears on the preprocessor, in any branch.
+        self.directives = ""
 
     def to_json(self) -> dict[str, Any]:
         rows = [[getattr(each, field) for field in Declaration.__slots__] for each in self.declarations]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from odsbuild.cxx.reasons import StoredReason
 
 _VALUE = regex(rb'\b\d++\b|"[^"\\\n]*+"')
+_MOST_SEARCHES = 200
 
 
 class Edit:
@@ -47,18 +48,23 @@ class Edit:
     def used_changes(self) -> list[StoredReason]:
         """The changes to what the file uses."""
         reasons: list[StoredReason] = [("file_changed", path, "") for path in self._others]
+        has_other_macros = self.old.macros != self.new.macros and self.old.pragma_macros != self.new.pragma_macros
         for number, earlier in self.changed.items():
             path = self.new.visits[number].path
-            versions = self._versions(number)
-            if _digests(versions[0]) == _digests(versions[1]):
+            if has_other_macros and self.new.visits[number].content != self.old.visits[earlier].content:
+                reasons.append(("file_changed", path, ""))
                 continue
-            before, after = ([each for each in listed if self.reach.has(number, each)] for listed in versions)
             if self.new.visits[number].kind == SOURCE:
                 # If its own text is the same, a macro from another file has changed what that expands to.
                 visits = ((self.new.visits[at], self.old.visits[was]) for at, was in self.changed.items())
                 edited = [*self._others, *(new.path for new, old in visits if new.content != old.content)]
                 reasons += [("file_changed", each, "") for each in ([path] if path in edited else edited or [path])]
-            elif obstacle := self._obstacle(number, earlier):
+                continue
+            versions = self._versions(number)
+            if _digests(versions[0]) == _digests(versions[1]):
+                continue
+            before, after = ([each for each in listed if self.reach.has(number, each)] for listed in versions)
+            if obstacle := self._obstacle(number, earlier):
                 reasons.append(("unsliceable", path, obstacle))
             elif not self._are_alike(before, after):
                 reasons += _named_changes(before, after, path) or [("layout_changed", path, "")]
@@ -83,9 +89,11 @@ class Edit:
             before: dict[str, list[Declaration]] = {}
             for each in reversed(self.old.listed(earlier).declarations):
                 before.setdefault(each.digest, []).append(each)
+            # Clang names a lambda or an unnamed class by its place.
+            has_places = records_locations or locates_callers or holds(f"{path.rpartition('/')[2]}:")
             for new in self.new.listed(number).declarations if has_lines_of(path) or locates_callers else ():
                 old = before[new.digest].pop() if before.get(new.digest) else new
-                has_moved = old.place != new.place and (records_locations or locates_callers)
+                has_moved = old.place != new.place and has_places
                 # An unused one is in the object if debug information describes it, or a static initialiser needs it.
                 if (has_moved or old.assertions != new.assertions) and (self.reach.has(number, new) or holds(new.name)):
                     yield ("lines_moved", new.subject, path)
@@ -175,12 +183,12 @@ class Edit:
     def changed_text(self, number: int) -> str:
         """The lines of a visit that only one version has, or else those of its affected declarations."""
         store, affected = self.new.store, self.affected.get(number, [])
-        lines = store.text(self.new.visits[number].text).decode("latin-1").split("\n")
-        changes = self.unused_changes.get(number, [])
+        lines = store.lines(self.new.visits[number].text)
+        changes = set(self.unused_changes.get(number, ()))
         dependents = [each for each in affected if each not in changes]
         found = [line for each in dependents for line in lines[each.first_line - 1 : each.last_line]]
         if changes:
-            earlier = store.text(self.old.visits[self.changed[number]].text).decode("latin-1").split("\n")
+            earlier = store.lines(self.old.visits[self.changed[number]].text)
             spans = [(each.first_line - 1, each.last_line) for each in changes]
             before, after = Counter(earlier), Counter(lines)
             within = {line for text in (earlier, lines) for start, end in spans for line in text[start:end]}
@@ -269,21 +277,15 @@ class _Users:
             ]
             self._candidates += [(number, each) for each in listed if not (are_unused and reach.has(number, each))]
             self._opened.update(name for each in listed if each.role == roles.OPENING for name in each.uses.split())
-        # The names in them all, as one text, and where those of each end. To search it is quicker than to index it.
+        # The names in them all, as one text, and where those of each end. A few searches are quicker than an index.
         self._uses = f" {' '.join(each.uses for _, each in self._candidates)} "
         self._ends = list(accumulate(len(each.uses) + 1 for _, each in self._candidates))
         self._by_name: dict[str, list[tuple[int, Declaration]]] = {}
 
     def of(self, number: int, used: Declaration, name: str) -> Iterator[tuple[int, Declaration]]:
-        if name not in self._by_name:
-            self._by_name[name], start = [], 0
-            while self._ends and (found := self._uses.find(f" {name} ", start)) >= 0:
-                index = bisect_right(self._ends, found)
-                self._by_name[name].append(self._candidates[index])
-                start = self._ends[index]
         namespace = self._reach.namespace_of(number, used)
         innermost = namespace.rpartition("::")[2]
-        for other, user in self._by_name[name]:
+        for other, user in self._named(name):
             if used.role == roles.FUNCTION:
                 sees = name not in user.bound.split()
             elif used.role == roles.MEMBER or not namespace or used.flags & roles.IS_SPECIALISATION:
@@ -293,6 +295,25 @@ class _Users:
                 sees = is_inside or innermost in self._opened or innermost in user.uses.split()
             if sees:
                 yield other, user
+
+    def _named(self, name: str) -> list[tuple[int, Declaration]]:
+        if len(self._by_name) >= _MOST_SEARCHES:
+            return self._index.get(name, [])
+        if name not in self._by_name:
+            self._by_name[name], start = [], 0
+            while self._ends and (found := self._uses.find(f" {name} ", start)) >= 0:
+                index = bisect_right(self._ends, found)
+                self._by_name[name].append(self._candidates[index])
+                start = self._ends[index]
+        return self._by_name[name]
+
+    @cached_property
+    def _index(self) -> dict[str, list[tuple[int, Declaration]]]:
+        index: dict[str, list[tuple[int, Declaration]]] = {}
+        for candidate in self._candidates:
+            for name in candidate[1].uses.split():
+                index.setdefault(name, []).append(candidate)
+        return index
 
 
 def _digests(declarations: list[Declaration]) -> list[str]:

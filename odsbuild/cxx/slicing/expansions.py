@@ -31,7 +31,8 @@ class Expansions:
         self._old = old
         self._store = old.store
         self._numbers = {path: [at for at, visit in enumerate(old.visits) if visit.path == path] for path in paths}
-        macros = MacroTable(self._store.text(old.macros))
+        macros = MacroTable(lines := self._store.text(old.macros))
+        self._may_count = b"__COUNTER__" in lines
         self._keys = {path: self._key(path, macros, flags) for path in paths}
 
     def recall(self) -> TranslationUnit | None:
@@ -49,12 +50,17 @@ class Expansions:
         old, text = self._old, self._store.text
         if new.messages != old.messages or len(new.visits) != len(old.visits):
             return
-        for before, after in zip(old.visits, new.visits, strict=True):
+        for number, (before, after) in enumerate(zip(old.visits, new.visits, strict=True)):
             if (before.path, before.kind, before.is_fragment) != (after.path, after.kind, after.is_fragment):
                 return
             if before.path not in self._keys and before.fact != after.fact:
                 return
-            if before.path in self._keys and _directives(text(before.text)) != _directives(text(after.text)):
+            # A directive that does nothing here may do something in another file.
+            if before.path in self._keys and (
+                _directives(text(before.text)) != _directives(text(after.text))
+                or old.listed(number).directives != new.listed(number).directives
+                or new.listed(number).has_hidden_pragmas
+            ):
                 return
         for path, key in self._keys.items():
             if key:
@@ -64,14 +70,15 @@ class Expansions:
         """Nothing if the header may expand to something else in each file."""
         names, has_conditions = self._survey(path)
         reach = macros.reach_of(names)
-        if macros.may_paste(reach) or not reach.isdisjoint(_OF_THE_FILE):
+        # Its earlier text may have used a macro that counts.
+        if macros.may_paste(reach) or not reach.isdisjoint(_OF_THE_FILE) or self._may_count:
             return ""
         fields = [VERSION, *flags, self._store.disk.digest(path)]
         for visit in (self._old.visits[number] for number in self._numbers[path]):
             # Ahead of a header's first code there is only its guard and its #include lines, unless it has conditions.
             is_plain = visit.kind != GENERATED and not has_conditions
             marks = [mark for mark in visit.marks[is_plain:] if mark >= 0]
-            fields += [visit.fact, str(visit.is_fragment), visit.spelling if visit.kind == GENERATED else ""]
+            fields += [visit.fact, str(visit.is_fragment), visit.spelling if visit.kind == GENERATED else visit.content]
             for name in sorted(reach & macros.names):
                 bodies = [macros.body_at(name, mark) for mark in marks]
                 fields += [name, str(bodies)] if any(body is not None for body in bodies) else []

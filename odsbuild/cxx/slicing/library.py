@@ -7,13 +7,15 @@ from __future__ import annotations
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.slicing.declarations import VERSION
+from odsbuild.support.files import read_bytes
 from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    # A header's names, those that it calls without a qualifier, and the full names of what it declares.
+    # A header's names, those that it calls without a qualifier, the full names of what it declares, and the macros
+    # that it tests, but for reserved ones.
     LibraryRow = list[str]
 
 # In place of a declared name: a using-directive, or text that is not understood, in that namespace.
@@ -39,7 +41,7 @@ class LibraryIndex:
             self._rows[directory] = (self._cache.get(_KIND, digest_fields(VERSION, directory)) or {}).get("files", {})
         rows = self._rows[directory]
         if fingerprint not in rows and text:
-            rows[fingerprint] = _read(text())
+            rows[fingerprint] = [*_read(text()), _tested_in(path)]
             self._unsaved.add(directory)
         return rows.get(fingerprint)
 
@@ -50,6 +52,12 @@ class LibraryIndex:
             # Another launcher may have added some meanwhile.
             rows = (self._cache.get(_KIND, key) or {}).get("files", {}) | self._rows[directory]
             self._cache.put(_KIND, key, {"files": dict(list(rows.items())[-_MOST_ROWS:])})
+
+
+def _tested_in(path: str) -> str:
+    from odsbuild.cxx.text.directives import tested_names
+
+    return " ".join(name for name in tested_names(read_bytes(path) or b"") if name[0].isalpha())
 
 
 def _read(text: bytes) -> LibraryRow:

@@ -18,9 +18,11 @@ _ASSERTION = regex(
 
 _NOT_A_TYPE = (
     r"return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|sizeof|co_\w++"
-    r"|not|not_eq|and|or|xor|bitand|bitor|compl"
+    r"|not|not_eq|and|or|xor|bitand|bitor|compl|requires|__extension__"
 )
-_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|<(?!<)[^;(){{}}|&?]{{0,200}}>|\[\[[\w:]*+\]\])\s*+"
+_ARGUMENT = r"[^<>;(){}|&?]{1,200}+"
+_ARGUMENTS = rf"<(?!<)(?:{_ARGUMENT}|<(?:{_ARGUMENT}|<{_ARGUMENT}>){{0,16}}+>){{0,16}}+>"
+_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|{_ARGUMENTS}|\[\[[\w:]*+\]\])\s*+"
 # `a * b(c)` may be a product, unless what follows can only be a function's parameters.
 _PARAMETERS = (
     rf"(?:[^;(){{}}]*+\)\s*+(?:const|override|final|\{{)|(?:int|bool|unsigned|void)[,)]"

@@ -54,9 +54,9 @@ class FileReach:
     def __init__(self, unit: TranslationUnit) -> None:
         self.unit = unit
         self.library = library_names_of(unit)
-        self.names = set(self.library.names)
+        self.names = self.library.names.union(unit.pragma_macros)
         # Those of the project's own names that may mean a free function.
-        self._free: set[str] = set()
+        self._free = set(unit.pragma_macros)
         self._namespaces = {number: unit.namespace_of(number) for number in unit.tracked()}
         # An open brace makes members of what looks like declarations, and then no name tells what is used.
         self.is_blind = not all(unit.listed(number).is_balanced for number in self._namespaces)
@@ -72,6 +72,8 @@ class FileReach:
             if each not in done and self.has(number, each):
                 done.add(each)
                 uses = set(each.uses.split())
+                if unit.visits[number].is_fragment and (enum := self.enclosing(number)[1]).flags & roles.IS_ENUM:
+                    uses.update(enum.triggers or ())  # The rest of the enum decides its values.
                 free = uses.difference(each.bound.split()) - self._free
                 fresh = (uses - self.names) | free
                 self.names |= uses

@@ -11,7 +11,7 @@ from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
 from odsbuild.cxx.slicing.names import assertions_in, free_code, used_names
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, has_variable, is_deduction_guide
 from odsbuild.cxx.text import shapes
-from odsbuild.cxx.text.directives import MARKS_MACRO
+from odsbuild.cxx.text.directives import MARKS_MACRO, directives_digest
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_definitions, title_of
 from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namespace_of
@@ -45,10 +45,15 @@ _HIDES_BODIES = {
     b"optimize": regex(rb"optimize_*(?:\s*[(\"]|\s+\d)"),
 }
 _FRIEND_HEAD = regex(rb"friend\b[^;{(]*+")
+_PRAGMA_ARGUMENTS = regex(rb'_Pragma\(R"ods\(pragma\s++(?!\w++ diagnostic)\w++([^\n]*?)\)ods"')
 _PRAGMA_OR_INCLUDE = regex(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
 _PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
 _PROBES = ("decltype", "sizeof", "noexcept(", "requires")
 _COMPUTES = regex(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
+_INSTANTIATES = regex(r"=|>\s*+::|\b[A-Z]\w*+::|\b(?:auto|decltype|sizeof)\b|_v\s*+<")
+_NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
+_BASES = regex(r"(?<!:):(?!:).*", re.DOTALL)
+_QUALIFIER = regex(r"\b(\w++)\s*+::")
 _SHORT = 16
 
 
@@ -65,7 +70,10 @@ def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> Declara
         listed.is_balanced = text.count(b"{") == text.count(b"}")
     listed.has_hidden_pragmas = any(b"ragma" in each and _HIDDEN_PRAGMA.search(each) for each in (text, content))
     listed.may_hide_bodies = any(word in text and pattern.search(text) for word, pattern in _HIDES_BODIES.items())
+    listed.has_assembly = b"asm" in text and not words(text).isdisjoint(("asm", "__asm", "__asm__"))
     listed.friends = " ".join(words(b" ".join(_FRIEND_HEAD.findall(text))))
+    listed.pragma_names = " ".join(words(b" ".join(_PRAGMA_ARGUMENTS.findall(text))))
+    listed.directives = "" if is_generated(content) else directives_digest(content)
     return listed
 
 
@@ -82,6 +90,14 @@ class _VisitReader:
         self._finder = TriggerFinder(is_generated=self._subjects is not None)
         # Then no line of the text says where in the file it is from.
         self._is_renumbered = bool(_RENUMBERING.search(written)) or written.count("\r") > written.count("\r\n")
+        # Neither that nor a pragma that silences the file shows in the tokens, so then all of it counts for each.
+        self._salt = digest(content) if self._is_renumbered or b"system_header" in content else ""
+        self._may_fall_through = b"fall" in content.lower()
+        # It matters which part of a declaration is above an #include.
+        self._code = masked.code
+        if includes := [start for start, _ in masked.directives if masked.text.startswith("#i", start)]:
+            bounds = zip([-1, *includes], [*includes, None], strict=True)
+            self._code = "#".join(masked.code[start + 1 : end] for start, end in bounds)
         self._found: list[tuple[int, Declaration]] = []
         # Those whose order among the others does not count, by digest.
         self._unordered: dict[str, Declaration] = {}
@@ -172,7 +188,8 @@ class _VisitReader:
         for member in members or ():
             spans.append((start, member.signature_end if shape.is_template else member.start))
             start = member.end
-        each = self._measure([*spans, (start, shape.end)], shape.scope, [shape, *inner], members is None)
+        unnamed = [shape, *inner] if members is None or shape.has_sure_parameters else inner
+        each = self._measure([*spans, (start, shape.end)], shape.scope, unnamed, members is None)
         if members and shape.is_template:
             # To declare a member is not to use it.
             outside = [self._masked.code[start:end] for start, end in (*spans, (start, shape.end))]
@@ -185,9 +202,7 @@ class _VisitReader:
         each.signature = (
             " ".join(sorted(used_names(shape.signature))) if is_function or shape.kind == shapes.TYPE else ""
         )
-        # A call need not pass the parameters that have defaults.
-        required = shape.parameters.partition("=")[0] if is_function and not shape.is_specialisation else None
-        each.operands = each.signature if required is None else " ".join(sorted(used_names(required)))
+        each.operands = " ".join(sorted(_operands_of(shape))) if each.signature else ""
         is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters
         is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
         each.interface = each.digest
@@ -198,12 +213,14 @@ class _VisitReader:
             roles.IS_TEMPLATE * shape.is_template
             | roles.IS_SPECIALISATION * shape.is_specialisation
             | roles.IS_TRANSPARENT * is_transparent
-            | roles.IS_PROTOTYPE * (shape.kind == shapes.PROTOTYPE and "=" not in shape.parameters)
-            | roles.IS_PROBING * (not is_function and any(word in shape.code for word in _PROBES))
+            | roles.IS_PROTOTYPE * (shape.kind == shapes.PROTOTYPE and not _may_instantiate(shape))
+            | roles.IS_PROBING * (not is_function and _may_probe(shape))
             | roles.IS_PLAIN_ALIAS * (shape.kind == shapes.ALIAS and not _COMPUTES.search(shape.code))
             | roles.IS_BODILESS * (shape.kind == shapes.PROTOTYPE)
             | roles.IS_ENUM * ("enum" in shape.specifiers)
             | roles.IS_ANONYMOUS * (ANONYMOUS in shape.scope)
+            | roles.IS_UNMANGLED * ("\x02" in shape.head.flat or any(opener[0] == "e" for opener in shape.scope))
+            | roles.IS_CLASS * ("class" in shape.specifiers)
             | roles.MAY_BE_EMITTED * _may_be_emitted(shape)
         )
         return each
@@ -211,26 +228,32 @@ class _VisitReader:
     def _measure(
         self, spans: list[tuple[int, int]], scope: Scope, held: list[DeclarationShape], is_member: bool = False
     ) -> Declaration:
-        """The names, the digest and the place of those stretches of the text, which hold those shapes."""
+        """The names, the digest and the place of those stretches. The `held` shapes' parameter names do not count."""
         masked = self._masked
         kept, assertions = self._without_locations(spans)
-        uses = used_names(" ".join(masked.code[start:end] for start, end in kept))
+        uses = used_names(code := " ".join(masked.code[start:end] for start, end in kept))
         uses -= {ENUM_OVERLOAD} if self._title == ENUMS else set()
         # A member's own name is no free function's, while a free function's is.
         bound = uses - words(free_code(";" * is_member + ";".join(masked.code[start:end] for start, end in spans)))
+        if acts_unnamed(code):
+            # A pragma, an alias and assembly have their names in strings.
+            uses |= used_names(" ".join(literal for span in kept for literal in masked.literals(*span)))
         first, last = masked.line_at(spans[0][0]), masked.line_at(spans[-1][1])
         # A macro's arguments may go on below the line that it expands to.
         below = last
         while below < min(len(self._lines), last + 200) and not self._lines[below - 1].rstrip().endswith((";", "}")):
             below += 1
-        lines = [digest(self._content)] if self._is_renumbered else self._lines[first - 1 : below]
+        lines = self._salt if self._is_renumbered else "\n".join(self._lines[first - 1 : below])
+        tokens = self._digest(kept, scope, held)
+        if self._may_fall_through and "switch" in uses and FALL_THROUGH.search(lines):
+            tokens = digest_fields(tokens, lines)[:_SHORT]
         return Declaration(
             uses=" ".join(uses),
             bound=" ".join(bound),
-            digest=self._digest(kept, scope, held),
+            digest=tokens,
             first_line=first,
             last_line=last,
-            place=digest_fields(str(first), "\n".join(lines))[:_SHORT],
+            place=digest_fields(str(first), lines)[:_SHORT],
             assertions=" ".join(assertions),
         )
 
@@ -250,11 +273,11 @@ class _VisitReader:
         masked = self._masked
         left_out = () if self._subjects else map(_parameter_names, held)
         bounds = sorted(at for span in chain(spans, *left_out) for at in span)
-        pieces = (masked.code[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
+        pieces = (self._code[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
         tokens = " ".join(" ".join(pieces).split())
         tokens = tokens if self._subjects else _NEEDED_SPACE.sub("\0", tokens).replace(" ", "")
         literals = (literal for span in spans for literal in masked.literals(*span))
-        return digest_fields(*scope, tokens, *literals)[:_SHORT]
+        return digest_fields(*scope, self._salt, tokens, *literals)[:_SHORT]
 
     def _add_rest(self, start: int, is_fragment: bool) -> None:
         """Take the text from there on as one declaration."""
@@ -269,6 +292,10 @@ class _VisitReader:
                 each.triggers = []
             else:
                 each.role = roles.OPAQUE
+            if not (is_fragment or holds_definitions(self._title)):
+                # It may declare any free function, and define or instantiate the members of any class.
+                owners = {"", *_QUALIFIER.findall(code, start)}
+                each.uses, each.bound = " ".join([each.uses, *(roles.ALL_MEMBERS + name for name in owners)]), ""
             self._found.append((start, each))
             self._enclosing[-1] = each
 
@@ -278,7 +305,12 @@ class _VisitReader:
             if key not in self._unordered:
                 name, outer = name_of(opener), namespace_of(scope[: depth - 1])
                 subject = f"{outer}::{name}".removeprefix("::")
-                each = Declaration(subject, outer, name, roles.NAMESPACE, triggers=[name], digest=key, interface=key)
+                each = Declaration(
+                    subject, outer, name, roles.NAMESPACE, 0, [name], "", name, digest=key, interface=key
+                )
+                if opener.startswith("inline") or "[[" in opener or "__attribute" in opener:
+                    # That holds wherever else the namespace is opened.
+                    each.triggers, each.role = None, roles.OPENING if "inline" in opener and name else each.role
                 each.first_line = each.last_line = line = self._masked.line_at(position)
                 each.place = digest_fields(str(line), *self._lines[line - 1 : line])[:_SHORT]
                 self._unordered[key] = each
@@ -355,6 +387,29 @@ def _stands_apart(part: DeclarationShape, owner: DeclarationShape) -> bool:
     is_plain = part.kind in kinds and _OF_THE_CLASS.isdisjoint(words(part.head.flat))
     is_named = part.name.isascii() and part.name != owner.name and part.name not in IMPLICIT_NAMES
     return is_plain and is_named and not {"override", "final"} & words(part.signature) and not part.owner
+
+
+def _operands_of(shape: DeclarationShape) -> set[str]:
+    """The names of the types that a function or a class is for. In doubt, a name is left out."""
+    if shape.is_template and _NEGATION.search(shape.signature):
+        return set()
+    if shape.kind == shapes.TYPE:
+        text = _BASES.sub("", shape.signature)
+    else:
+        # A call need not pass the parameters that have defaults.
+        required, has_default, _ = shape.parameters.partition("=")
+        text = _PARAMETER_NAME.sub(r"\1", required.rpartition(",")[0] if has_default else required)
+        text += f" {shape.code[: shape.head.position - shape.start]}" * shape.is_specialisation
+    return used_names(text) - words(shape.template_heads)
+
+
+def _may_instantiate(prototype: DeclarationShape) -> bool:
+    head = prototype.code[len(prototype.template_heads) : prototype.head.position - prototype.start]
+    return any(map(_INSTANTIATES.search, (head.partition(shapes.OPERATOR)[0], prototype.parameters)))
+
+
+def _may_probe(shape: DeclarationShape) -> bool:
+    return (shape.is_template and shape.is_specialisation) or any(word in shape.code for word in _PROBES)
 
 
 def _may_be_emitted(shape: DeclarationShape) -> bool:

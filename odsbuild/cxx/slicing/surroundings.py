@@ -42,7 +42,8 @@ class Surroundings:
         self._before = before
         self._checked = checked
         self._source_line = source_line
-        self._affected = edit.affected.get(number, [])
+        self._affected = set(edit.affected.get(number, ()))
+        self._changes = edit.unused_changes.get(number, [])
 
     def doubt(self) -> str:
         """Why the edit may mean something else in this file, or nothing."""
@@ -58,7 +59,11 @@ class Surroundings:
         edited = unit.visits[self._number]
         if twin := next((each for each in unit.visits if each.fact == edited.fact and each.path != edited.path), None):
             return f"{twin.path} declares the same"
-        return self._captured_name() or self._found_by_instantiation() or self._shared_template()
+        for number, each, _, _ in self._extras:
+            is_unread = each.role == roles.OPAQUE and each.uses and each.name != "_Pragma"
+            if is_unread and unit.visits[number].kind != GENERATED:
+                return f"{self._place(number, each)} is not understood"
+        return self._captured_name() or self._found_by_instantiation() or self._shared_template() or self._finished()
 
     @cached_property
     def _extras(self) -> list[_Extra]:
@@ -122,16 +127,18 @@ class Surroundings:
             return is_aliased or not qualified.isdisjoint(spellings) or (name in bare and is_visible(namespace))
 
         known, extra = self._library
+        changes: dict[str, list[Declaration]] = {}
+        for each in self._changes:
+            changes.setdefault(f"{reach.namespace_of(self._number, each)}::{each.name}", []).append(each)
         known = known | {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in self._known}
         for full_name in sorted(extra - known):
             namespace, _, name = full_name.rpartition("::")
             if (name in bare or name == ANY_NAME) and is_visible(namespace):
                 return f"this file also has {full_name.removeprefix('::')}"
-        # A namespace and anything else with one name clash.
-        opens = {(reach.namespace_of(at, each), each.name): each.role == roles.NAMESPACE for at, each in self._known}
         for number, each, namespace, is_ahead in self._extras:
-            is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and f"{namespace}::{each.name}" in known
-            is_repeated &= opens.get((namespace, each.name)) in (None, each.role == roles.NAMESPACE)
+            full_name = f"{namespace}::{each.name}"
+            is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and full_name in known
+            is_repeated = is_repeated and all(_agree(each, change) for change in changes.get(full_name, ()))
             if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
                 continue
             # One with no name of its own, such as `int a, b;`, may declare any that it holds.
@@ -139,6 +146,7 @@ class Surroundings:
             if (
                 (each.role == roles.OPENING and not each.name and is_visible(namespace))
                 or (each.role == roles.FUNCTION and each.name in called and self._may_be_found(each, namespace))
+                or (each.flags & roles.IS_UNMANGLED and each.name in own)
                 or any(is_named(namespace, name) for name in names)
             ):
                 return f"{self._place(number, each)} may give one of its names another meaning"
@@ -220,7 +228,7 @@ class Surroundings:
         The first instantiation fixes the answers that a class or a variable gives, and defines a class's friends.
         """
         edit = self._edit
-        changes = edit.unused_changes.get(self._number, [])
+        changes = self._changes
         if all(each.flags & roles.IS_PROTOTYPE for each in changes):
             return ""
         names, fresh = set[str](), words(without_member_names(self._text)) - {each.owner for each in changes}
@@ -235,6 +243,17 @@ class Surroundings:
                 if is_stateful and edit.reach.has(number, each) and _gives_answers(each):
                     return f"it may be the first to instantiate {each.subject}, which this file uses"
             fresh = {name for _, each in named for name in each.free_names()} - names
+        return ""
+
+    def _finished(self) -> str:
+        """Whether an extra definition may be the last that Clang needs to warn of an edited class's unused field."""
+        owners = {each.owner for each in self._changes} - {""}
+        friends = set(self._unit.listed(self._number).friends.split())
+        for number, each, _, _ in self._extras if owners else ():
+            if each.role != roles.FORWARD and not each.flags & roles.IS_BODILESS:
+                prefix = "" if each.name in friends else roles.ALL_MEMBERS
+                if any(f" {prefix}{owner} " in f" {each.uses} " for owner in owners):
+                    return f"{self._place(number, each)} may complete its class"
         return ""
 
     @cached_property
@@ -264,6 +283,14 @@ class Surroundings:
 
     def _place(self, number: int, each: Declaration) -> str:
         return f"{self._unit.visits[number].path}:{each.first_line}"
+
+
+def _agree(ahead: Declaration, change: Declaration) -> bool:
+    """Whether a namespace or a class that is declared ahead is surely the same thing as one with its name."""
+    if ahead.role == roles.NAMESPACE or ahead.digest == change.digest:
+        return ahead.role == change.role
+    keys = (each.flags & (roles.IS_CLASS | roles.IS_ENUM | roles.IS_TEMPLATE) for each in (ahead, change))
+    return change.role in (roles.TYPE, roles.FORWARD) and set(keys) in ({0}, {roles.IS_CLASS})
 
 
 def _gives_answers(template: Declaration) -> bool:

@@ -34,9 +34,9 @@ _FIRST_ARGUMENT = regex(r"\s*+<\s*+(?:(?:::)?std::optional<)?\s*+((?:::)?\w++(?>
 _INLINE_MEMBER = regex(r"inline\b(?<!\winline)([^;{}]*+)")
 _FRIEND = regex(r"friend\b(?<!\wfriend)(?!\s++(?:class|struct)\b)([^;{}]*+)")
 ELABORATED = regex(r"(?:class|struct)\s++(\w++)\s*+[*&>,)]")
+_NESTED_CLASS = regex(r"(?:class|struct)\s++(\w++)\s*+[:{]")
 _ARGUMENTS = regex(r"<[^<>]*+>")
 _CALL = regex(r"[^(=]*?\b(?!decltype|alignas)(\w++|operator\b[^(]*+)\s*+\((?!\s*+[*&])", re.ASCII)
-_SURE_PARAMETER = regex(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\s*+(?:\Z|const\b)))")
 _VALUE = regex(r"\b\d|[\x02(.]")
 # The result types of the prototypes that tblgen writes.
 _PROTOTYPE_RESULT = regex(r"(?:::)?(?:std::(?:optional|unique_ptr|string)|llvm::StringRef)\b")
@@ -63,7 +63,9 @@ class TriggerFinder:
 
     def need_of(self, shape: DeclarationShape, namespace: str) -> Need:
         need = self._by_shape(shape, namespace)
-        is_odd = not shape.head.flat.isascii() or "$" in shape.head.flat
+        if need.triggers and shape.kind != shapes.TYPE and not self._is_generated:
+            need.triggers += _first_declared_in(shape.signature[len(shape.template_heads) :])
+        is_odd = not shape.code.isascii() or "$" in shape.code
         if is_odd or acts_unnamed(shape.code) or not IMPLICIT_NAMES.isdisjoint(need.triggers or ()):
             need.triggers = None
         return need
@@ -100,10 +102,12 @@ class TriggerFinder:
         elif not shape.is_template and has_variable(body):
             need.triggers = None
         elif need.triggers is not None:
-            friends = (_CALL.match(_without_arguments(friend)) for friend in _FRIEND.findall(body))
-            leaked = {*ELABORATED.findall(body), *(found[1] for found in friends if found)}
+            friends = [found for friend in _FRIEND.findall(body) if (found := _CALL.match(_without_arguments(friend)))]
+            leaked = {*_first_declared_in(body), *(found[1] for found in friends)}
             # A friend operator is found through its class, unless it also defines one that is declared outside.
-            is_open = self._is_generated and any(name.startswith(shapes.OPERATOR) for name in leaked)
+            operators = [words(found.string) for found in friends if found[1].startswith(shapes.OPERATOR)]
+            classes = {shape.name, *_NESTED_CLASS.findall(body)} if operators and not self._is_generated else set()
+            is_open = any(map(classes.isdisjoint, operators))
             need.triggers = None if is_open else [*need.triggers, *sorted(filter(str.isidentifier, leaked))]
         return need
 
@@ -122,7 +126,10 @@ class TriggerFinder:
     def _of_subject(self, shape: DeclarationShape) -> Need:
         """A specialisation goes with its first argument, and a member that is defined outside with its class."""
         head = shape.code[: shape.head.position - shape.start + 1]
-        argument = _FIRST_ARGUMENT.match(head, head.rfind(shape.name + "<") + len(shape.name))
+        # A class's name comes ahead of its bases, and a function's after its result type.
+        opening = head.find if shape.kind == shapes.TYPE else head.rfind
+        argument = _FIRST_ARGUMENT.match(head, opening(shape.name + "<", len(shape.template_heads)) + len(shape.name))
+        argument = argument if argument and argument[1] not in words(shape.template_heads) else None
         owner = next((name for name in _QUALIFIERS.findall(shape.head.flat)[::-1] if name in self.types), "")
         if shape.is_specialisation and shape.name + "<" in head and argument and self.own_type(argument[1]):
             owner = self.own_type(argument[1])
@@ -133,18 +140,22 @@ class TriggerFinder:
 
     def _is_surely_prototype(self, shape: DeclarationShape) -> bool:
         """`T name(x);` defines a variable if `x` is a value, which only a compiler can know."""
-        parameters = [part.partition("=")[0] for part in outside_brackets(shape.parameters).split(",")]
-        if shape.is_template or shape.is_specialisation or shape.name == shapes.OPERATOR or "void" in shape.specifiers:
+        if shape.has_sure_parameters:
             return True
         if self._is_generated and _PROTOTYPE_RESULT.match(shape.head.flat) and not _VALUE.search(shape.parameters):
             return True
-        return not shape.parameters.strip() or any(
-            (_SURE_PARAMETER.match(part) and "new" not in words(part))
-            or (words(part) and words(part) <= _TYPE_KEYWORDS and "(" not in shape.parameters)
+        parameters = [part.partition("=")[0] for part in outside_brackets(shape.parameters).split(",")]
+        return any(
+            (words(part) and words(part) <= _TYPE_KEYWORDS and "(" not in shape.parameters)
             or self.own_type(part.strip())
             or re.fullmatch(r"[\w:\s]+ [*&]\w+\s*|[\w:\s]+[*&] \w+\s*", part[:200])
             for part in parameters
         )
+
+
+def _first_declared_in(code: str) -> list[str]:
+    """The classes that it may be the first to declare, as `struct Impl *` does."""
+    return sorted(set(ELABORATED.findall(code))) if "struct" in code or "class" in code else []
 
 
 def acts_unnamed(code: str) -> bool:

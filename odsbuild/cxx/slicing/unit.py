@@ -252,6 +252,16 @@ class TranslationUnit:
         names = " ".join(texts + [each.uses for at in self.tracked() for each in self.listed(at).declarations])
         return any(name in names for name in CALLER_LOCATIONS)
 
+    @cached_property
+    def pragma_macros(self) -> dict[str, list[bytes]]:
+        """The macros in its pragmas and all the names that those lead to, each with its definitions."""
+        if not (names := set(" ".join(self.listed(at).pragma_names for at in self.tracked()).split())):
+            return {}
+        from odsbuild.cxx.text.macros import MacroTable
+
+        macros = MacroTable(self.store.text(self.macros))
+        return {name: macros.bodies(name) for name in macros.reach_of(names & macros.names)}
+
     def refresh_fact(self, visit: Visit) -> None:
         # The source file's declarations are read only when they are needed.
         fact = digest_fields(visit.text, visit.content) if visit.kind == SOURCE else self.store.declarations(visit).fact
@@ -263,6 +273,8 @@ def read_unit(
     preprocessed: Preprocessed, store: DeclarationStore, kind_of: Callable[[FileVisit], str]
 ) -> TranslationUnit:
     """The unit of the preprocessor's output."""
+    from odsbuild.cxx.text.preprocessed import macros_changed_in
+
     numbers = {each: number for number, each in enumerate(preprocessed.visits)}
     visits = [
         Visit(each.path, kind_of(each) if each.parent else SOURCE, numbers[each.parent or each], number + 1)
@@ -276,6 +288,8 @@ def read_unit(
             listed.update((number, visit.parent))
     macros, marks, gaps = _macros_of(preprocessed, {preprocessed.visits[number] for number in listed})
     unit = TranslationUnit(store, visits, store.add_text(macros), digest(preprocessed.messages))
+    own = (text for each, text in preprocessed.runs if visits[numbers[each]].kind in (SOURCE, WRITTEN))
+    settings = set(b" ".join(macros_changed_in(b"".join([preprocessed.prelude, *own]))).decode().split())
     includes: dict[FileVisit, tuple[int, str]] = {}
     for each, number in numbers.items():
         visit = visits[number]
@@ -290,10 +304,11 @@ def read_unit(
         if visit.kind in TRACKED:
             unit.refresh_fact(visit)
         elif fingerprint := each.fingerprint()[-_FACT_LENGTH:]:
-            # The standard headers move declarations among themselves with the order of inclusion.
-            visit.fact = store.disk.digest(each.path)[:_FACT_LENGTH] if visit.kind == STANDARD else fingerprint
             visit.text = visit.text or fingerprint
-            store.library.get(visit.path, visit.text, each.lined_text)
+            row = store.library.get(visit.path, visit.text, each.lined_text)
+            # The standard headers move declarations among themselves with the order of inclusion.
+            is_steady = visit.kind == STANDARD and row and settings.isdisjoint(row[3].split())
+            visit.fact = store.disk.digest(each.path)[:_FACT_LENGTH] if is_steady else fingerprint
     entered = {includes[each][0]: each.runs_before for each in preprocessed.visits[0].children if each.runs_before}
     unit.included_macros = {str(ordinal): gaps[runs] for ordinal, runs in entered.items()}
     spelled = [(visit.spelling[1:-1], visit.path) for visit in visits if visit.kind == GENERATED]

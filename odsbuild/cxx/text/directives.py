@@ -7,6 +7,7 @@ import re
 
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
+from odsbuild.support.hashing import digest
 
 # A file takes these in as text, wherever it needs them.
 FRAGMENT_SUFFIXES = (".inc", ".def")
@@ -37,6 +38,7 @@ _ALIAS = regex(
 _WHOLE_CONDITION = regex(rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*")
 _FIRST_CONDITION = regex(rb"(?m)^[ \t]*#[ \t]*if")
 _GUARD = regex(rb"(?:ndef\s+|\s*!\s*defined[\s(]+)(\w+)[^#]*#[ \t]*define[ \t]+\1(?![\w(])")
+_ANY_DIRECTIVE = regex(rb"(\n[ \t]*+#[^\n]*+)")
 _ONCE = regex(rb'pragma[ \t]+once|_Pragma\s*\(\s*"once')
 
 
@@ -76,6 +78,13 @@ def plain_includes(text: bytes) -> list[tuple[str, bool]]:
 def tested_names(text: bytes) -> set[str]:
     """The names in the #if lines."""
     return words(b" ".join(_WHOLE_CONDITION.findall(text)))
+
+
+def directives_digest(text: bytes) -> str:
+    """A digest of a header's directives, of what a guard leaves outside, and of how often it counts."""
+    first, *rest = _ANY_DIRECTIVE.split(b"\n" + SPLICE.sub(b"", text))
+    outside = [first, *rest[-1:]] if is_guarded(text) and not is_read_once(text) else []
+    return digest(b"".join([*outside, *rest[::2], b"%d" % text.count(b"__COUNTER__")]))
 
 
 def is_read_once(text: bytes) -> bool:

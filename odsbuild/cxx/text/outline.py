@@ -20,7 +20,9 @@ _NESTED_NAME = regex(r"namespace\s+(\w+(?:\s*::\s*\w+)*)")
 _ATTRIBUTES = regex(r"\[\[[^\]]*+\]\]|__attribute.*|::\s*+inline.*")
 _HEAD_MARK = regex(
     r"\boperator\b\s*+(?:\(\s*+\)|(?:new\b|delete\b)?\s*+\[\s*+\]|[^\w\s(;{]*)"
-    r"|\b(?:decltype|__attribute__|__declspec|alignas|explicit|__typeof__|typeof|requires)\s*\(|\[\[|->|[<>(=\[{;]"
+    r"|\b(?:decltype|__attribute__|__declspec|alignas|explicit|__typeof__|typeof|requires)\s*\(|\[\[|->"
+    # These are no brackets. A `<` that is taken for the wrong thing leaves the brackets unbalanced.
+    r"|<=>|[<>]=|<<|(?<=\) )<|(?<= )< (?=\d)|[<>(=\[{;]"
 )
 _PAIRS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]"), "[": re.compile(r"[\[\]]")}
 _PUNCTUATION = regex(r"[{}(;]")
@@ -52,15 +54,19 @@ class DeclarationHead:
             if mark in ("<", ">"):
                 angles += 1 if mark == "<" else -1
                 parts.append("" if angles else "<>")
+                if angles < 0:
+                    break
             elif mark.startswith("operator"):
                 parts.append("" if angles else "operator ")
-            elif mark == ";" or (len(mark) == 1 and not angles):
+            elif len(mark) == 1 and not angles:
                 self.flat, self.mark, self.position = " ".join("".join(parts).split()), mark, found.start()
                 self.is_function = mark == "(" and not _POINTER.match(code, found.start())
                 return
             elif mark[-1] in _PAIRS:
                 position = closing(code, position - (2 if mark == "[[" else 1), limit)
                 parts.append(" ")
+            if angles and ";" in code[found.start() : position]:
+                break
         raise UnbalancedError
 
 

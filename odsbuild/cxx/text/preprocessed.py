@@ -24,7 +24,8 @@ _MACRO_CHANGE = regex(rb"\n#(?:define|undef) (\w+)")
 _MACRO_STATE = regex(rb"\n#(?:define|undef) (\w+)([^\n]*)")
 _MACRO_LINE = regex(rb"\n#(?:define|undef) [^\n]*")
 _CODE_LINE = regex(rb"\n(?!#(?:include|import|define|undef))[ \t]*\S[^\n]*")
-_PRAGMA_LINE = regex(rb"\n[ \t]*#[ \t]*(pragma|ident)\b([^\n]*)")
+# The blanks are kept, since such a line may be in a raw string.
+_PRAGMA_LINE = regex(rb"\n([ \t]*)#([ \t]*)((?:pragma|ident)\b[^\n]*)")
 _PRAGMA_CALL = regex(rb'_Pragma\(R"ods\((.*?)\)ods"\)')
 # Only #line can leave a longer gap.
 _LONGEST_GAP = 1 << 20
@@ -69,7 +70,7 @@ class FileVisit:
         line = 1
         ends_in_directive = False
         for (_, start), run in zip(self.origins, self.runs, strict=True):
-            padded = (_PRAGMA_LINE.sub(rb'\n_Pragma(R"ods(\1\2)ods")', run) if b"#" in run else run).rstrip()
+            padded = (_PRAGMA_LINE.sub(rb'\n\1_Pragma(R"ods(\3)ods")\2', run) if b"#" in run else run).rstrip()
             if body := padded.lstrip(b"\n"):
                 first = start + len(padded) - len(body) - 1
                 needs_break = ends_in_directive or (body.startswith(b"#") and bool(parts))

@@ -23,7 +23,16 @@ UNKNOWN = "unknown"
 OPERATOR = "operator"
 
 _NAME = regex(r"(?<![\w~])(?:(\w+)\s*(?:<>)?\s*::\s*)?(operator\b.*|~?\s*\w+)\s*(<>)?\s*\Z", re.DOTALL)
-_TEMPLATES = regex(r"(?:\s*(?:template\s*<>|__extension__\b))*\s*")
+_CONCEPT = r"[\w:]++(?:<>(?:::\w++)?)?"
+_TEMPLATES = regex(
+    rf"(?:\s*(?:template\s*<>|__extension__\b|requires {_CONCEPT}(?: ?(?:&&|\|\|) ?{_CONCEPT})*+(?= \w)))*\s*"
+)
+# All that may stand ahead of the name of a function or a variable. A colon would start a base or a bit-field's width.
+_SPECIFIERS = regex(r"(?:(?!\brequires\b)[\w\s*&~,$\x02]|::|<>|\.\.\.)*+")
+_LATER_DECLARATOR = regex(r",[\s*&]*+(?:const\s++)?(\w++)\s*+(?=[=,;])")
+# What makes an expression of two words.
+WORD_OPERATORS = words("new sizeof throw not compl and or xor bitand bitor not_eq co_await __extension__")
+_SURE_PARAMETER = regex(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\s*+(?:\Z|const\b)))")
 _SPECIALISATION = regex(r"template\s*<\s*>")
 _TYPE_HEAD = regex(
     r"(?:enum(?P<scoped>\s+(?:class|struct)\b)?|class|struct|union)\b\s*"
@@ -34,7 +43,8 @@ _AFTER_PARAMETERS = regex(
     r"\s*(?:[;{:&=\[]|->|(?:const|volatile|noexcept|throw|try|requires|__attribute__|__asm__|asm)\b)"
 )
 DEFAULTED = regex(r"=\s*(default|delete)\s*;\Z")
-_INNERMOST = regex(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]|<[^<>]++>")
+_INNERMOST_BUT_ANGLES = regex(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]")
+_INNERMOST = regex(rf"{_INNERMOST_BUT_ANGLES.pattern}|<[^<>]++>")
 # After a `)`, an arrow with a space may lead to a result type. A name before `::` may be a base class's.
 _MEMBER_ACCESS = regex(r"(?:\.(?<!\.\.)|->(?<=[\w)]->))(?:template\s++)?[A-Za-z_]\w*+(?!\s*+::)")
 _LONGEST_HEAD, _DEEPEST_BRACKETS = 2000, 64
@@ -79,7 +89,29 @@ class DeclarationShape:
 
     @property
     def deduces_result(self) -> bool:
-        return ("auto" in self.specifiers and "->" not in self.signature) or "decltype(auto)" in self.signature
+        if "auto" not in self.specifiers:
+            return "decltype(auto)" in self.signature
+        _, arrow, result = outside_brackets(self.signature).rpartition("->")
+        return not arrow or "auto" in words(result) or "decltype(auto)" in self.signature
+
+    @property
+    def has_sure_parameters(self) -> bool:
+        """Whether a prototype cannot be a variable with its initialiser, whatever the names in it mean."""
+        if self.is_template or self.is_specialisation or self.name == OPERATOR or not self.parameters.strip():
+            return True
+        parts = (part.partition("=")[0] for part in outside_brackets(self.parameters).split(","))
+        is_void = "void" in self.specifiers and "*" not in self._flat
+        return is_void or any(_SURE_PARAMETER.match(part) and WORD_OPERATORS.isdisjoint(words(part)) for part in parts)
+
+    @property
+    def template_heads(self) -> str:
+        """The text of its lists of template parameters."""
+        depth = 0
+        for found in re.finditer(r"[<>]", self.signature) if self.is_template else ():
+            depth += 1 if found[0] == "<" else -1
+            if depth <= 0 and not self.code[found.end() :].lstrip().startswith("template"):
+                return self.code[: found.end()]
+        return self.signature if self.is_template else ""
 
     def _classify(self) -> str:
         first = self._flat.split(None, 2)
@@ -93,14 +125,17 @@ class DeclarationShape:
                 self._take_name(self._flat)
             return VARIABLE if "{" in self.code else ALIAS
         if first[:1] == ["using"] and self.head.mark == ";":
-            self.names = {name.rpartition("::")[2].split()[0] for name in self._flat.split(",")}
+            self.names = {name.rpartition("::")[2].strip().partition(" ")[0] for name in self._flat.split(",")}
             self.name = min(self.names)
             return IMPORT
         if first[:1] in (["using"], ["namespace"], ["concept"]):
             return ALIAS if self._take_name(self._flat) else UNKNOWN
         if self.head.mark in "{;" and (found := _TYPE_HEAD.fullmatch(self._flat)):
             return self._type(found)
-        return self._function() if self.head.is_function else self._variable()
+        is_class = self.head.mark == "{" and not self.specifiers.isdisjoint(("class", "struct", "union", "enum"))
+        if is_class or not _SPECIFIERS.fullmatch(self._flat):
+            return UNKNOWN
+        return self._function() if self.head.is_function and "," not in self._flat else self._variable()
 
     def _take_name(self, flat: str) -> bool:
         if found := _name_in(flat):
@@ -134,7 +169,7 @@ class DeclarationShape:
         if defaulted := DEFAULTED.search(self.code[-100:]):
             return PROTOTYPE if defaulted[1] == "delete" else FUNCTION
         if self.code.endswith(";"):
-            return PROTOTYPE
+            return self._variable() if "," in outside_brackets(code[after : self.end]) else PROTOTYPE
         while (found := _BODY_START.search(code, after, self.end)) and found[0] == "(":
             after = closing(code, found.start(), self.end)
         self.signature_end = found.start() if found else self.end
@@ -150,6 +185,9 @@ class DeclarationShape:
             self.names = words(self.code.partition("=")[0]) - KEYWORDS
         if "," in outermost:
             self.names |= words(outermost) - KEYWORDS
+        if "," in self.code and not self.is_template:
+            # What looks like template arguments may be two comparisons.
+            self.names.update(_LATER_DECLARATOR.findall(outside_brackets(self.code, _INNERMOST_BUT_ANGLES)))
         if not self.names:
             return UNKNOWN
         return ALIAS if "extern" in self.specifiers and not re.search(r"[={]", self.code) else VARIABLE
@@ -178,10 +216,10 @@ def members_of(shape: DeclarationShape, masked: MaskedText) -> list[tuple[Declar
     return parts
 
 
-def outside_brackets(code: str) -> str:
-    """The text less all that stands in brackets of any kind."""
+def outside_brackets(code: str, innermost: re.Pattern[str] = _INNERMOST) -> str:
+    """The text less all that stands in brackets."""
     for _ in range(_DEEPEST_BRACKETS):
-        code, count = _INNERMOST.subn("", code)
+        code, count = innermost.subn("", code)
         if not count:
             break
     return code
