@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 from odsbuild.cxx.reasons import NotSplitError, Origin
 from odsbuild.cxx.split.body import TracedText
@@ -13,6 +14,11 @@ from odsbuild.cxx.text.shapes import FUNCTION, PROTOTYPE, DeclarationShape, outs
 from odsbuild.cxx.text.words import words
 
 _PARAMETER = regex(r"\s*(?:\.\.\.|(?:const\b|void\b|[\w:<>]+[\s*&]+[\w*&]|[\w:<>]+\s*[*&]+\s*\Z).*)?", re.DOTALL)
+_PLAIN_TYPE = regex(r"\s*(?:(?:const|struct|class)\s+)*(?:\w*\s*::\s*)*(\w+)\b[\w\s*&]*")
+# Any attribute but those that mean nothing to a caller.
+_ATTRIBUTE = regex(
+    r"(?:\[\[|__attribute_*\s*\(\()(?!(?:gnu::)?(?:(?:maybe_)?unused|used|noinline|visibility\(\W*\))[\])])"
+)
 
 
 class SourceDeclaration(DeclarationShape):
@@ -25,6 +31,22 @@ class SourceDeclaration(DeclarationShape):
     @property
     def origin(self) -> Origin:
         return self.traced.origin_at(self.start)
+
+    @cached_property
+    def plain_types(self) -> set[str]:
+        """The types that are a whole parameter with no default, or a whole argument of a specialisation.
+
+        Code that uses the declaration need not know a type that stands elsewhere, as in a condition or a base clause.
+        """
+        found = self.is_specialisation and re.search(rf"\b{self.owner or self.name}\s*<([^{{]*)", self.signature)
+        arguments = outside_brackets(found[1]).partition(">")[0] if found else ""
+        parts = f"{arguments},{outside_brackets(self.parameters)}".split(",")
+        return {plain[1] for plain in map(_PLAIN_TYPE.fullmatch, parts) if plain}
+
+
+def adds_to_declaration(signature: str, parameters: str) -> bool:
+    """Whether a definition may tell its callers more than its declaration does: a default argument, or an attribute."""
+    return "=" in parameters or _ATTRIBUTE.search(signature) is not None
 
 
 def outline_of(traced: TracedText) -> Outline:

@@ -11,7 +11,7 @@ import re
 
 from odsbuild.cxx.reasons import NotSplitError
 from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, OP_DECLARATIONS, PreprocessedSource
-from odsbuild.cxx.split.declarations import SourceDeclaration, declarations_of, outline_of
+from odsbuild.cxx.split.declarations import SourceDeclaration, adds_to_declaration, declarations_of, outline_of
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import ANONYMOUS
 from odsbuild.cxx.text.regex import regex
@@ -20,7 +20,10 @@ from odsbuild.cxx.text.words import words
 # The name in the head of a generated definition, or in a call of an op's static function.
 _OP_MEMBER = regex(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = regex(r"\s*(?:<|\(\s*[^\s)])")
-_BEFORE_CALLED_NAME = regex(r"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:return|else|do|throw|co_\w+))\Z")
+_BEFORE_CALLED_NAME = regex(
+    r"(?:[^\w\s.:>]|[^-]>|[^:]:"
+    r"|\b(?:return|else|do|case|throw|delete|sizeof|requires|co_\w+|compl|(?:bit)?(?:not|and|x?or)(?:_eq)?))\Z"
+)
 # That pattern is tried at every position, so it is given only this many characters before the name.
 _BEFORE_LENGTH = 16
 _CLASS_HEAD = regex(r"class (\w+) :")
@@ -33,6 +36,16 @@ _DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 def free_names(code: str) -> set[str]:
     """The identifiers in masked code, less those that can only be members."""
     return words(shapes.without_member_names(code))
+
+
+def _is_constant(each: SourceDeclaration) -> bool:
+    return not each.specifiers.isdisjoint(("constexpr", "consteval"))
+
+
+def _may_convert(each: SourceDeclaration) -> bool:
+    """Whether it is a class that a call may make out of an argument of another type."""
+    constructor = rf"(?<!explicit )\b{each.name}\s*\((?!\))|\busing\b[^;=]*;"
+    return each.kind == shapes.TYPE and re.search(constructor, each.code) is not None
 
 
 class SourceSurvey:
@@ -56,6 +69,7 @@ class SourceSurvey:
         self.local_types = {
             each.name for each in self.declarations if each.kind == shapes.TYPE and self._is_local(each)
         }
+        self.convertible_types = {each.name for each in self.declarations if _may_convert(each)}
         self.local_templates = {each.name for each in self.declarations if each.is_template and self._is_local(each)}
         free = (each for each in self.declarations if not (each.owner and each.kind in _DEFINITIONS))
         callable_names = {name for each in free if each.kind in _FUNCTIONS for name in each.names}
@@ -152,7 +166,10 @@ class ShardSelection:
                 if self._is_needed(declaration):
                     self._take(declaration, self._must_be_copied(declaration))
                 elif self._may_be_found(declaration):
-                    self._take(declaration, declaration.kind != shapes.FUNCTION)
+                    # A template may test its value or its type, and quietly go another way if it has neither.
+                    is_tested = _is_constant(declaration) or declaration.deduces_result
+                    is_bare = declaration.kind == shapes.FUNCTION and not is_tested
+                    self._take(declaration, not is_bare and self._must_be_copied(declaration))
         return self.taken != before
 
     def _is_needed(self, each: SourceDeclaration) -> bool:
@@ -161,7 +178,9 @@ class ShardSelection:
             return each.kind == shapes.OPENING
         if each.is_specialisation:
             is_of_hidden_template = each.name in survey.local_templates - self.names and not each.owner
-            return not is_of_hidden_template and self._hidden.isdisjoint(words(each.signature))
+            return not is_of_hidden_template and self._hidden.isdisjoint(each.plain_types)
+        if each.kind == shapes.TYPE and self._completes_declaration(each):
+            return True
         if each.owner and each.kind in _DEFINITIONS:
             return self._is_needed_member(each)
         if each.name == shapes.OPERATOR:
@@ -170,15 +189,25 @@ class ShardSelection:
             return self._could_be_called(each) or each.name in self.names
         return not self.names.isdisjoint(each.names)
 
+    def _completes_declaration(self, each: SourceDeclaration) -> bool:
+        """Whether a header may declare the class, so that code can convert or delete a pointer to it without its name.
+
+        The tool's storage classes are complete in no other file, and are used only through their attributes and types.
+        """
+        is_out_of_reach = each.name in self._survey.local_types or each.owner in self._hidden | self._absent_ops
+        return bool(each.name) and not (is_out_of_reach or self._survey.source.title_of(each.origin[0]))
+
     def _is_needed_member(self, each: SourceDeclaration) -> bool:
         """Whether it needs a definition whose name is qualified, and which was therefore declared before."""
         if each.kind == shapes.TYPE:
             return each.name in self.names and each.owner not in self._hidden
         is_named = each.name in self.words or (each.name == shapes.OPERATOR and each.owner in self.words)
         if each.is_defined_once and not each.deduces_result:
-            if is_named and "=" in each.parameters and each.kind == shapes.FUNCTION:
-                raise NotSplitError("not_understood", each.origin, f"the definition of '{each.name}' adds a default")
+            if is_named and each.kind == shapes.FUNCTION and adds_to_declaration(each.signature, each.parameters):
+                why = f"the definition of '{each.name}' adds a default or an attribute"
+                raise NotSplitError("not_understood", each.origin, why)
             return False
+        is_named |= each.kind == shapes.FUNCTION and _is_constant(each) and each.owner not in self._absent_ops
         return each.owner not in self._hidden and (is_named or each.owner in self._survey.local_types)
 
     def _may_be_found(self, each: SourceDeclaration) -> bool:
@@ -190,8 +219,8 @@ class ShardSelection:
         return not self._survey.called_by_headers.isdisjoint(each.names) and self._could_be_called(each)
 
     def _could_be_called(self, each: SourceDeclaration) -> bool:
-        """Whether the shard can have values of the types of all its parameters."""
-        types = words(each.parameters)
+        """Whether the shard can have values of all the types that a call needs."""
+        types = each.plain_types - self._survey.convertible_types
         return types.isdisjoint(self._hidden) and types.isdisjoint(self._absent_ops)
 
     def _must_be_copied(self, each: SourceDeclaration) -> bool:
