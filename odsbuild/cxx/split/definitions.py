@@ -7,9 +7,10 @@ from collections import Counter
 
 from odsbuild.cxx.reasons import NotSplitError, Origin
 from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD
+from odsbuild.cxx.split.declarations import adds_to_declaration
 from odsbuild.cxx.text.directives import DIRECTIVE
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
-from odsbuild.cxx.text.outline import DeclarationSpan, Outline, Scope
+from odsbuild.cxx.text.outline import DeclarationSpan, Outline, Scope, closing
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
@@ -22,10 +23,10 @@ NUMBERED_HELPER = regex(r"(__mlir_ods_local_[a-z]+_constraint_)\w+")
 _GUARDED_HELPER = regex(r"#ifndef (ODS_HAS_\w+)\n#define \1\n([^#]*(?:(?<!\n)#[^#]*)*)#endif")
 _CONDITIONALS = {"if": 1, "ifdef": 1, "ifndef": 1, "elif": 0, "else": 0, "endif": -1}
 _OP_NAME = regex(r"(?:::)?\w+(?:::\w+)*", re.ASCII)
-_MEMBER = regex(r"\w::(?:~?\w+|operator\b.*)\s*\Z", re.DOTALL)
+_MEMBER = regex(r"\b(\w++)::~?(operator\b|\w++\Z)")
 _LAST_WORD = regex(r"\w+\Z")
 # With one of these, a definition cannot be used from another piece.
-_NOT_SHARED = {"static", "inline", "constexpr", "consteval", "template", "auto", "using", "typedef"}
+_NOT_SHARED = {"static", "inline", "constexpr", "consteval", "template", "using", "typedef"}
 
 
 class GeneratedCode:
@@ -57,6 +58,8 @@ class OpFile:
         self.helpers: dict[str, list[GeneratedCode]] = {}
         # For each numbered helper, a name made from its content.
         self.stable_names: dict[str, str] = {}
+        # Each function that it defines for the whole program, with its class.
+        self.members: list[str] = []
 
     def read_definitions(self, macros: set[str]) -> None:
         """Fill in all but the list. `macros` are those of the source that includes the file."""
@@ -76,11 +79,12 @@ class OpFile:
                 raise self._unexpected(entry.start, "this is not a plain function, so it must stay with all the ops")
             elif "static" in specifiers and not self.code_of and not runs[0]:
                 self._add_helper(entry)
-            elif specifiers & _NOT_SHARED or not _MEMBER.search(entry.head.flat):
+            elif not (member := _MEMBER.search(entry.head.flat)) or specifiers & _NOT_SHARED or self._says_more(entry):
                 raise self._unexpected(entry.start, "only code in the same piece could use this definition")
-            elif runs[-1] and not self._continues(runs[-1][-1], entry):
-                runs.append([entry])
             else:
+                self.members.append("::".join(member.groups()))
+                if runs[-1] and not self._continues(runs[-1][-1], entry):
+                    runs.append([])
                 runs[-1].append(entry)
         if runs[0] or list(self.code_of) != self.ops:
             raise self._unexpected(self._sections[DEFINITIONS_GUARD][0], "these are not the ops of the list")
@@ -113,6 +117,13 @@ class OpFile:
         if len(sections) != 2 or self._code[outside:].strip():
             raise self._unexpected(outside, "it is not a list of ops followed by their definitions")
         return sections
+
+    def _says_more(self, entry: DeclarationSpan) -> bool:
+        """Whether a caller learns more from the definition than from the header, which is all that other pieces see."""
+        code, opening = self._code, entry.head.position
+        end = closing(code, opening, entry.end)
+        signature = code[entry.start : code.find("{", end)]
+        return "auto" in words(signature) or adds_to_declaration(signature, code[opening:end])
 
     def _continues(self, last: DeclarationSpan, entry: DeclarationSpan) -> bool:
         return last.scope == entry.scope and not self._code[last.end : entry.start].strip(" \t\r\n;")
