@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import os
-import re
 from bisect import bisect_right
 from collections import Counter
 from functools import cache
 
-from odsbuild.cxx.compiler.diagnostics import Diagnostic, Messages, as_printed, relocated
+from odsbuild.cxx.compiler.diagnostics import Diagnostic, Messages, as_printed, plain, relocated
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError, Origin
 from odsbuild.cxx.split.partition import CONSTANT, COPIED, DECLARED
 from odsbuild.cxx.store.state import SPLIT_DIRECTORY
 from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.shapes import outside_brackets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.split.partition import Partition, PieceDocument
 
 _STABLE_NAME = regex(r"__mlir_ods_local_\w+")
-_LAST_NAME = regex(r"operator\b|\w+(?=\s*(?:\(|\Z))")
+_LAST_NAME = regex(r"\boperator\b|\w+(?=(?:\s+(?:const|volatile|&&?))*\s*\Z)")
+# GCC places a warning in a macro's definition, and then lists the calls of macros that led there.
+_EXPANSION = regex(r"(?m)^(\S.*?):(\d+):(?:\d+:)? note: in expansion of macro")
+_OTHER_NOTE = regex(r": note: (?!in \w+ of macro)")
+_COPIES = (COPIED, CONSTANT)
 
 
 class _PieceWarning:
@@ -27,12 +31,14 @@ class _PieceWarning:
 
     def __init__(self, diagnostic: Diagnostic) -> None:
         self.diagnostic = diagnostic
-        self.origin: Origin | None = (_resolved(diagnostic.path), diagnostic.line) if diagnostic.line else None
+        expansions = _EXPANSION.findall(_OTHER_NOTE.split(os.fsdecode(plain(b"".join(diagnostic.lines))))[0])
+        path, line = expansions[-1] if expansions else (diagnostic.path, diagnostic.line)
+        self.origin: Origin | None = (_resolved(path), int(line)) if line else None
         self.flag = diagnostic.flag
         # What it is about, since several declarations can share a line.
-        found = _LAST_NAME.search(re.sub(r"(?<!operator)(?<!<)<.*?>+", "", "".join(diagnostic.quoted[:1])))
-        self.subject = found[0] if found else ""
-        self.identity = (self.origin, diagnostic.column, diagnostic.text, diagnostic.instance)
+        found = _LAST_NAME.search(outside_brackets("".join(diagnostic.quoted[:1])))
+        self.subject = found[0] if found else diagnostic.text
+        self.identity = (self.origin, diagnostic.text, diagnostic.instance, diagnostic.column)
 
 
 class _PieceMessages:
@@ -57,6 +63,10 @@ class _PieceMessages:
             if origin[0] == path and first <= origin[1] <= last and (subject in names or not (subject and names))
         ]
         return next((kind for kind in kinds if kind != DECLARED), "".join(kinds[:1]))
+
+    def kinds_named(self, subject: str) -> set[str]:
+        """As what it holds that name, wherever that is."""
+        return {kind for _, (*_, kind, names) in self._holdings if subject in names}
 
     def sees_definition_at(self, origin: Origin, subject: str) -> bool:
         if origin[0] in map(_resolved, self._partition["op_files"]):
@@ -149,19 +159,23 @@ def _is_true(warning: _PieceWarning, piece: _PieceMessages, pieces: list[_PieceM
     kind = piece.kind_at(origin)
     if piece.is_own_line(origin) or kind == DECLARED:
         return False
-    is_of_constant = warning.flag == "unused-variable" and any(
-        other.kind_at(origin, warning.subject) == CONSTANT for other in pieces
-    )
-    if warning.diagnostic.is_of_disuse or is_of_constant:
+    if warning.flag.startswith("undefined-"):
+        raise NotSplitError("warning", origin, "another piece may have the definition that this one lacks")
+    named = {kind for other in pieces for kind in other.kinds_named(warning.subject)}
+    if warning.diagnostic.is_of_disuse or (warning.flag == "unused-variable" and CONSTANT in named):
+        # A macro can put the warning on another line than the copy, and a message may not show the name clearly.
+        may_be_of_copy = named.intersection(_COPIES) or any(other.kind_at(origin) in _COPIES for other in pieces)
+        if may_be_of_copy and not any(other.kind_at(origin, warning.subject) in _COPIES for other in pieces):
+            raise NotSplitError("warning", origin, "it is not clear which declaration is unused here")
         holders = [other for other in pieces if other.sees_definition_at(origin, warning.subject)]
         verdicts = [other.flags_like(warning) for other in holders]
         # Overloads on one line cannot be told apart.
         if all(verdicts) and (len(set(map(tuple, verdicts))) > 1 or (len(holders) > 1 and verdicts[0][1:])):
             raise NotSplitError("warning", origin, "the pieces differ on what is unused here")
         return piece in holders[:1] and all(verdicts)
-    if kind not in (COPIED, CONSTANT):
+    if kind not in _COPIES:
         return True
     # A copy has its macros expanded, so the rest speaks for it. But that may not have instantiated or emitted it.
-    if not any(each.origin == origin and each.flag == warning.flag for each in pieces[0].warnings):
+    if not any(each.identity[:3] == warning.identity[:3] for each in pieces[0].warnings):
         raise NotSplitError("warning", origin, "only the ops' copy of this line draws a warning")
     return False
