@@ -49,7 +49,8 @@ def verify_joined(request: CompileRequest, pieces: list[bytes]) -> None:
     ours = read_bytes(request.command.output) or b""
     plain, (theirs, *_) = _run_plainly(request)
     whole = theirs
-    if not plain.status and (flags := request.compiler.unoptimising_flags()):
+    if not plain.status:
+        flags = [*request.compiler.piece_flags(), *request.compiler.unoptimising_flags()]
         command = request.command.for_source(request.command.source, request.command.output, last=flags)
         plain, (whole, *_) = _run_plainly(CompileRequest(command, request.state, request.cache, request.mode))
     if plain.status:

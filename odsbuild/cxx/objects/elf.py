@@ -19,6 +19,7 @@ _WRITABLE, LOADED, CODE, FOLLOWS_LINK, _COMPRESSED = 0x1, 0x2, 0x4, 0x80, 0x800
 CODE_AND_DATA = r"\.(?:l?text|l?rodata|[lt]?data|[lt]?bss)(?:\..*)?"
 # The kinds of symbol: a function, and any function or variable.
 FUNCTION, ENTITIES = 2, (1, 2, 6, 10)
+GLOBAL = 1  # the binding of a strong symbol
 _ENCODED = (".gnu.lto_", ".llvm.lto", ".llvmbc", ".zdebug")
 _FIRST_RESERVED_INDEX = 0xFF00
 # In place of a section's index, this says that the index is too large and stands elsewhere.
@@ -112,6 +113,16 @@ def may_have_section(data: bytes, kinds: tuple[int, ...], names: tuple[str, ...]
     """Whether one may be of those kinds, or have such a text in its name. That is quicker than to read them all."""
     _, entries, text = _read_table(lambda start, size: data[start : start + size])
     return not set(entries[4::64]).isdisjoint(kinds) or any(name in text for name in names)
+
+
+def public_symbols(data: bytes) -> list[tuple[str, bool, bool, int]]:
+    """The name of each, whether it is defined, whether it is strong, and its visibility. No other section is read."""
+    _, entries, _ = _read_table(lambda start, size: data[start : start + size])
+    start, size, link, first = struct.unpack_from("<24xQQII", entries, entries[4::64].index(SYMBOLS) * 64)
+    text_start, text_size = struct.unpack_from("<24xQQ", entries, link * 64)
+    names = data[text_start : text_start + text_size].decode("latin-1")
+    rows = struct.iter_unpack("<IBBH16x", data[start + first * 24 : start + size])
+    return [(_name_at(names, name), home != 0, info >> 4 == GLOBAL, other & 3) for name, info, other, home in rows]
 
 
 def _read_table(read: Callable[[int, int], bytes]) -> tuple[int, bytes, str]:

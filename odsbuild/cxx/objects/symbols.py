@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from odsbuild.cxx.objects.elf import FUNCTION, SectionTable
+from odsbuild.cxx.objects.elf import ENTITIES, FUNCTION, GLOBAL, SectionTable, public_symbols
 from odsbuild.cxx.text.regex import regex
 
-_GLOBAL = 1
 _LENGTH = regex(r"[ST]\d?[\dA-Z]?_|L[a-z]\d+E|([1-9]\d*)")
+_OUR_FILE = regex(rb"[^\0]*(?:\.odsbuild/|shard\d+\.cpp)")
+_PART = regex(r"L?(\d+)")
+# A constructor or a destructor has several symbols.
+_VARIANT = regex(r"(?<=[CD])[0-2](?=E)")
 # Lambdas and the tool's helpers are numbered in each piece by itself. So are the ones before them in Clang's names.
 _NUMBERED = regex(r"\d+\$_\d+|\d+__mlir_ods_local_|\._anon_\d+")
 # The symbols of registration, and the compiler's own, such as those of start-up code and the labels of constants.
@@ -22,11 +25,43 @@ def undefined_in(table: SectionTable) -> list[str]:
     return sorted(symbol.name for symbol in table.symbols() if symbol.name and not symbol.home)
 
 
+def spoiled_symbol(joined: bytes, rest: bytes, functions: dict[str, int]) -> str:
+    """A phrase for a symbol that is not in the joined object as it would be in the whole file's, if there is one.
+
+    An earlier declaration can make one of the `functions` inline or static, so that only its own piece has it. Another
+    file may define an overload, so the definitions are counted. And a join gives each symbol its least visibility.
+    """
+    symbols = public_symbols(joined)
+    strong = [name for name, is_defined, is_strong, _ in symbols if is_defined and is_strong]
+    needed = {short_name(name) for name, is_defined, _, _ in symbols if not is_defined}
+    for function in sorted(needed & functions.keys()):
+        scope = function.partition(":")[0]
+        overloads = {_VARIANT.sub("", name) for name in strong if scope in name and short_name(name) == function}
+        if len(overloads) < functions[function]:
+            return f"'{function.lstrip(':')}' is defined only for the piece that holds it"
+    wanted = {name: visibility for name, is_defined, _, visibility in public_symbols(rest) if is_defined}
+    hidden = (name for name, _, _, visibility in symbols if visibility and wanted.get(name, visibility) != visibility)
+    return next((f"the pieces differ on the visibility of {name[:200]}" for name in hidden), "")
+
+
+def short_name(symbol: str) -> str:
+    """A function's name after its innermost class or namespace, as in `Op::build`, `Op::Op` and `::operator`."""
+    if not symbol.startswith("_Z"):
+        return f"::{symbol}"
+    parts, rest = [""], symbol[2:].lstrip("NKVRO")
+    while found := _PART.match(rest):
+        end = found.end() + int(found[1])
+        parts, rest = [parts[-1], rest[found.end() : end]], rest[end:] if symbol[2] == "N" else ""
+    parts += ["operator"] if rest[:1].islower() else parts[-1:] if rest.startswith(("C", "D")) else []
+    return "::".join(parts[-2:])
+
+
 def differences(joined: bytes, plain: bytes, pieces: list[bytes], whole: bytes) -> list[str]:
     """Lines that name the symbols in which a split file differs from the plain compiler's object.
 
     An optimiser inlines what it can see, which differs. So the `pieces` and the `whole` file are compiled without one.
     Each call then shows in a function that is defined or needed, and one that went to another overload is found.
+    A template that went to another specialisation may show only in a constant, so their bytes are compared too.
     """
     from odsbuild.cxx.objects.linking import OWN_PREFIX
     from odsbuild.cxx.objects.privates import private_uses
@@ -41,12 +76,38 @@ def differences(joined: bytes, plain: bytes, pieces: list[bytes], whole: bytes) 
     ours |= {f"{OWN_PREFIX}* (not this object's own)"} if OWN_PREFIX.encode() in joined else set()
     late = {name for each in uses[1:] for name in each["start_up"] if not runs_once(name)}
     ours |= {f"{name} (starts after the file's own variables)" for name in late}
+    bodies = _bodies(SectionTable.of(whole))
+    changed = (key[0] for table in tables for key, body in _bodies(table).items() if bodies.get(key, body) != body)
+    ours |= {f"{name} (with other constants)" for name in changed}
     sides = {"split": ours - theirs, "whole": theirs - ours}
     return [f"only when {side}: {line}" for side, lines in sides.items() for line in sorted(lines)]
 
 
+def _bodies(table: SectionTable) -> dict[tuple[object, ...], bytes]:
+    """The bytes of each function and variable, by its name, its size and the places of its references.
+
+    Code may be laid out otherwise where it sees more definitions, so only what has the same layout can be compared.
+    Code that names a shard or a part holds the line there too, and is left out.
+    """
+    symbols, sections = table.symbols(), list(map(table.body, table.sections))
+    bodies: dict[tuple[object, ...], bytes] = {}
+    for each in symbols:
+        if each.home > 0 and each.kind in ENTITIES and each.name.startswith("_Z") and _is_comparable(each.name):
+            rows = table.relocations(each.home)
+            # A relative reference on x86-64 points four bytes short.
+            targets = ((symbols[number], addend + gap) for _, _, number, addend in rows for gap in (0, 4))
+            if not any(to.home > 0 and _OUR_FILE.match(sections[to.home], to.value + at) for to, at in targets):
+                layout = (each.name, each.size, *(row[:2] for row in rows))
+                bodies[layout] = sections[each.home][each.value : each.value + each.size]
+    return bodies
+
+
+def _is_comparable(name: str) -> bool:
+    return not (_NUMBERED.search(name) or _DIFFERS_BY_DESIGN.match(name))
+
+
 def _strong_symbols(content: bytes) -> set[str]:
-    strong = (each for each in SectionTable.of(content).symbols() if each.binding == _GLOBAL and each.home)
+    strong = (each for each in SectionTable.of(content).symbols() if each.binding == GLOBAL and each.home)
     return {f"{each.name} (type {each.kind}, visibility {each.other & 3})" for each in strong}
 
 
@@ -60,8 +121,7 @@ def _other_symbols(tables: list[SectionTable]) -> set[str]:
                 groups[each.name] = "shared" if each.binding else "private"
             elif each.home:
                 groups.pop(each.name, None)
-    comparable = (name for name in groups if not (_NUMBERED.search(name) or _DIFFERS_BY_DESIGN.match(name)))
-    return {f"{name} ({groups[name]})" for name in comparable}
+    return {f"{name} ({group})" for name, group in groups.items() if _is_comparable(name)}
 
 
 def names_in(symbol: str) -> list[str]:

@@ -85,6 +85,9 @@ class PreprocessedSource:
         self.macros = MacroTable(b"".join(preprocessed.macros_before(len(preprocessed.runs))))
         # The text of the headers, in runs, each with its origin and how many lines of the body came before it.
         self.header_runs: list[tuple[str, Origin, int]] = []
+        # What each line of op definitions expanded to, and those files among them that are system headers.
+        self.op_lines: dict[Origin, bytes] = {}
+        self.system_op_files: set[str] = set()
         self._lines: list[tuple[str, Origin]] = []
         self._follow()
         self.body = TracedText(self._lines)
@@ -125,8 +128,10 @@ class PreprocessedSource:
         text = line.decode("latin-1")
         if text.startswith("#") and (names := macros_changed_in(b"\n" + line)):
             self._add_directive(text[1:].partition(" ")[0], text.rstrip(), names[0].decode(), origin)
-        elif not (is_in_body and text.strip()):
+        elif not text.strip():
             return
+        elif not is_in_body:
+            self.op_lines[origin] = self.op_lines.get(origin, b"") + b" " + line
         elif not text.startswith("#"):
             self._lines.append((text, origin))
         elif text.startswith("#include ") and (found := INCLUDE_LINE.match(b"\n" + line)):
@@ -157,6 +162,7 @@ class PreprocessedSource:
         directive.subject = path
         if title == OP_DEFINITIONS:
             self._enter_ops(directive, self.macros.guards_at(len(self._preprocessed.macros_before(visit.position))))
+            self.system_op_files |= {path} if visit.is_system else set()
             return _OPS
         if title.endswith("Declarations") or not path.endswith(_TEXT_SUFFIXES):
             return _HEADER

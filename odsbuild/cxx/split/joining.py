@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from odsbuild.cxx.store.state import ObjectState
 
     class JoinDocument(TypedDict):
-        """The digests of the objects that a join took, and of the one that it made."""
+        """The digests of the objects and the functions that a join took, and of the object that it made."""
 
         pieces: list[str]
         output: str
@@ -144,7 +144,9 @@ class PieceJoin:
 
     def _deliver(self) -> None:
         command = self._request.command
-        taken = [result["digest"] for result in self._results.values()]
+        # A new definition need not change any piece, and may yet be one that the join has to refuse.
+        functions = digest(repr(self._partition["functions"]).encode())
+        taken = [*(result["digest"] for result in self._results.values()), functions]
         last = self._last
         content = read_bytes(command.output) if last and last["pieces"] == taken else None
         if not (last and content and digest(content) == last["output"]):
@@ -162,14 +164,18 @@ class PieceJoin:
 
     def _link(self) -> bytes:
         from odsbuild.cxx.objects.linking import JoinError, join_objects
+        from odsbuild.cxx.objects.symbols import spoiled_symbol
 
         compiler, objects = self._request.command.bare_program[-1], [piece.object for piece in self._pieces]
         try:
-            return join_objects(compiler, objects, self._directory.file("joined.o"))
+            content = join_objects(compiler, objects, self._directory.file("joined.o"))
         except JoinError as error:
             self._suspect = self._pieces[-1]
             why = f"the pieces could not be joined: {error}"
             raise NotSplitError("join_failed", WHOLE_FILE, why) from None
+        if why := spoiled_symbol(content, read_bytes(objects[0]) or b"", self._partition["functions"]):
+            raise NotSplitError("not_understood", WHOLE_FILE, why)
+        return content
 
     def _reasons_of(self, piece: Piece, report: ObjectState) -> list[StoredReason]:
         """Why a piece was compiled. Where that is its own source, which the user never edits, what changed in it."""

@@ -31,7 +31,7 @@ OriginRun = tuple[int, int, str, int]
 # A file, the first and last of its lines that a shard holds, as which of the kinds below, and the names that are
 # declared there, with the declaration's own first.
 Holding = tuple[str, int, int, str, list[str]]
-# Generated code, which the rest lacks. A declaration with no code. Two kinds of copies.
+# Generated code, which the rest lacks. Text whose warnings do not count, such as a prototype. Two kinds of copies.
 GENERATED, DECLARED, COPIED, CONSTANT = "generated", "declared", "copied", "constant"
 
 TYPE_CHECKING = False
@@ -67,6 +67,7 @@ if TYPE_CHECKING:
         op_files: dict[str, list[str]]  # for each, the guards under which the source includes it
         body_files: list[str]
         numbered_names: dict[str, str]  # the tool's name for each helper that was renamed
+        functions: dict[str, int]  # by `short_name`, how many are defined that seem to have external linkage
         surroundings: str  # a digest of the command and of the project's hand-written headers
 
     class ReasonDocument(TypedDict):
@@ -78,7 +79,7 @@ if TYPE_CHECKING:
 
 
 # Raise the number when a file would be split differently.
-_PARTITION_LABEL = "split plan 2"
+_PARTITION_LABEL = "split plan 3"
 _REASON_LABEL = "split obstacle 1"
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections import Counter
 
 from odsbuild.cxx.compiler.driver import Compiler
 from odsbuild.cxx.inputs.clock import file_system_time
@@ -24,8 +25,10 @@ from odsbuild.cxx.split.registration import OpRegistration
 from odsbuild.cxx.split.selection import SourceSurvey
 from odsbuild.cxx.split.shards import ShardShare, ShardSource, shard_number
 from odsbuild.cxx.text.generated import title_of
+from odsbuild.cxx.text.outline import namespace_of
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.shapes import FUNCTION
 from odsbuild.support.files import FileLock, remove, write_if_changed
 from odsbuild.support.hashing import digest, digest_fields
 
@@ -37,10 +40,12 @@ MOST_SHARDS = 16
 _REFUSED_FLAGS = {
     "-flto": "the pieces would not be objects that can be joined",
     "-fwhole-program": "the pieces would not see one another",
+    "-finstrument-functions-exclude-file-list": "code may be chosen by the name of its file",
     "-Wunused-macros": "each piece would warn of the macros that only another uses",
     "-Weverything": "each piece would warn of the macros that only another uses",
 }
 _MACRO_STACK = regex(rb"\b(?:push|pop)_macro\b")
+_LISTED_FILE = regex(rb"(?m)^\s*(?:src|mainfile):")
 
 
 def shard_count(ops: int, ops_per_shard: int) -> int:
@@ -66,7 +71,7 @@ class Partitioner:
         self.view = view or CompileView(directory.request, lock)
         self._disk = self.view.disk
         # To leave a file whole is never wrong, so that needs to be reconsidered only when one of these changes.
-        self._watched = [self._command.source]
+        self._watched = [self._command.source, *self._command.option_files]
         self._texts: dict[str, bytes] = {}
         self._partition: Partition = {
             "key": directory.partition_key,
@@ -81,6 +86,7 @@ class Partitioner:
             "op_files": {},
             "body_files": [],
             "numbered_names": {},
+            "functions": {},
             "surroundings": "",
         }
 
@@ -115,6 +121,9 @@ class Partitioner:
         for flag in self._command.arguments:
             if why := _REFUSED_FLAGS.get(flag.replace("-Werror=", "-W").partition("=")[0]):
                 raise NotSplitError("command", WHOLE_FILE, f"with {flag}, {why}")
+        for path in self._command.option_files:
+            if _LISTED_FILE.search(self._disk.read(path) or b""):
+                raise NotSplitError("command", (path, 0), "this list chooses code by the name of its file")
 
     def _preprocess(self) -> Preprocessed:
         """The preprocessor's output, if the file has enough ops to be worth reading."""
@@ -156,19 +165,26 @@ class Partitioner:
         }
         partition["body_files"] = list(source.body_files)
         partition["numbered_names"] = {new: old for file in self._op_files for old, new in file.stable_names.items()}
+        functions = (each for each in survey.declarations if each.kind == FUNCTION and each.is_defined_once)
+        names = [f"{_scope_of(each)}::{each.name}" for each in functions if not each.is_specialisation]
+        partition["functions"] = dict(Counter([*names, *(name for file in self._op_files for name in file.members)]))
         partition["surroundings"] = digest_fields(self._directory.command_key, *map(disk.digest, own_headers))
-        self._note_inputs([*source.files, *self._command.module_maps])
+        self._note_inputs([*source.files, *self._command.module_maps, *self._command.option_files])
 
     def _read_definitions(self, survey: SourceSurvey) -> None:
         source = survey.source
         macros = {name for name in source.macros.names if source.macros.bodies(name) != [f" {name}".encode()]}
+        defined: dict[tuple[str, str], OpFile] = {}
         for op_file in self._op_files:
             sites = [each for each in source.directives if (each.kind, each.subject) == (DEFINITIONS, op_file.path)]
             if len(sites) > 1:
                 raise NotSplitError("not_understood", sites[1].origin, "the ops are defined twice")
             if sites:
                 op_file.read_definitions(macros)
-            for name in op_file.helpers:
+            for name, (helper, *_) in op_file.helpers.items():
+                namespace = namespace_of(survey.outline.scope_at(sites[0].position) + helper.scope)
+                if defined.setdefault((namespace, name), op_file) is not op_file:
+                    raise NotSplitError("not_understood", helper.origin, f"another file of ops defines {name} too")
                 if found := re.search(rf"{name}\b", source.body.code):
                     origin = source.body.origin_at(found.start())
                     raise NotSplitError("not_understood", origin, f"it uses {name}, which goes with the ops")
@@ -188,7 +204,7 @@ class Partitioner:
         compiler = self._request.compiler
         for number, shares in shards.items():
             path = self._directory.file(f"{piece_name(number)}.cpp")
-            shard = ShardSource(survey, shares, path, compiler)
+            shard = ShardSource(survey, shares, path, self._request)
             self._texts[path] = shard.text
             piece = _piece(number, path, digest(shard.text))
             piece["origins"], piece["holdings"], piece["contents"] = shard.origins, shard.holdings, shard.contents
@@ -230,7 +246,10 @@ def _piece(index: int, path: str, seen: str) -> PieceDocument:
     return {"number": index, "source": path, "digest": seen, "origins": [], "holdings": [], "contents": {}, "lacks": []}
 
 
-def _symbols_of(declaration: SourceDeclaration, compiler: Compiler) -> str:
+def _scope_of(declaration: SourceDeclaration) -> str:
     namespaces = [opener.split()[-1] for opener in declaration.scope if "namespace " in opener]
-    scope = declaration.owner or "".join(namespaces[-1:])
-    return pattern_for(declaration.name, scope, declaration.is_internal, compiler.exports_undefined_statics)
+    return declaration.owner or "".join(namespaces[-1:])
+
+
+def _symbols_of(each: SourceDeclaration, compiler: Compiler) -> str:
+    return pattern_for(each.name, _scope_of(each), each.is_internal, compiler.exports_undefined_statics)

@@ -10,8 +10,8 @@ import os
 from collections.abc import Callable
 from functools import partial
 
-from odsbuild.cxx.compiler.driver import Compiler
 from odsbuild.cxx.reasons import NotSplitError, Origin
+from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.split.body import DEFINE, DEFINITIONS, INCLUDE, PRAGMA, UNDEFINE, BodyDirective
 from odsbuild.cxx.split.declarations import SourceDeclaration
@@ -60,14 +60,20 @@ class ShardShare:
 
 
 class ShardSource:
-    """The text of the shard at `path`, for that compiler. Raises NotSplitError."""
+    """The text of the shard at `path`, for that request. Raises NotSplitError."""
 
-    def __init__(self, survey: SourceSurvey, shares: list[ShardShare], path: str, compiler: Compiler) -> None:
+    def __init__(self, survey: SourceSurvey, shares: list[ShardShare], path: str, request: CompileRequest) -> None:
+        source, compiler, flags = survey.source, request.compiler, request.command.flags
         self._survey = survey
         self._path = path
         self._shares = {share.op_file.path: share for share in shares}
-        code = [run.code for share in shares for run in [*share.helpers, *share.definitions]]
-        self.selection = ShardSelection(survey, "\n".join([*code, *(op for each in shares for op in each.registered)]))
+        runs = [run for share in shares for run in [*share.helpers, *share.definitions]]
+        code = "\n".join([*(run.code for run in runs), *(op for each in shares for op in each.registered)])
+        pastes = source.macros.may_paste(source.macros.reach_of(words(code)))
+        if pastes:
+            lines = ((run.origin[0], run.origin[1] + n) for run in runs for n in range(run.text.count("\n") + 1))
+            code += b"\n".join(source.op_lines.get(line, b"") for line in lines).decode("latin-1")
+        self.selection = ShardSelection(survey, code)
         if macros := self.selection.words & _DIFFERS_IN_A_SHARD:
             raise NotSplitError("not_understood", (shares[0].op_file.path, 0), f"an op uses {min(macros)}")
         for each in self.selection.taken if compiler.keeps_strings_apart else ():
@@ -77,14 +83,16 @@ class ShardSource:
                 )
         locates_callers = bool(_CALLER_LOCATIONS & (survey.header_words | self.selection.words))
         self._records_lines = compiler.records_locations or locates_callers
-        self._records_macros = compiler.records_macros
+        self._keeps_macros = compiler.records_macros or pastes
+        self._system_files = set() if "-Wsystem-headers" in flags else source.system_op_files
+        self._is_pedantic = any("pedantic" in flag and "-Wno-" not in flag for flag in flags)
         self.origins: list[OriginRun] = []
         self.holdings: list[Holding] = []
         self.contents: dict[str, tuple[str, str]] = {}
         self._chunks: list[str] = []
         self._line = 1
         self._scope: Scope = ()
-        name = file_name(os.path.basename(survey.source.path))
+        name = file_name(os.path.basename(source.path))
         self._add(f"// Some ops of {name}, and what they need of it. Written by odsbuild-cxx.")
         for _, write in sorted(self._parts(), key=lambda part: part[0]):
             write()
@@ -92,10 +100,6 @@ class ShardSource:
             for op in [*share.code_of, *share.registered]:
                 text = share.with_stable_names("".join(run.text for run in share.code_of.get(op, [])))
                 self.contents[op.removeprefix("::")] = (digest_fields(text), share.op_file.path)
-            for op in share.registered:
-                site = share.registration.sites[0]
-                self._enter(survey.outline.scope_at(site.position))
-                self._add(registrar(op), site.origin)
         self._enter(())
         self.text = "".join(self._chunks).encode("latin-1")
 
@@ -106,6 +110,10 @@ class ShardSource:
             for each, is_whole in self.selection.taken.items()
         ]
         parts += [(each.position, partial(self._add_directive, each)) for each in self._needed_directives()]
+        for share in self._shares.values():
+            parts += [
+                (site.position, partial(self._add_registrars, share, site)) for site in share.registration.sites[:1]
+            ]
         # A namespace may be named though nothing is taken from it.
         first_openings = {scope: position for position, scope, _ in reversed(self._survey.outline.scopes) if scope}
         for scope, position in first_openings.items():
@@ -119,7 +127,7 @@ class ShardSource:
         unseen: dict[str, BodyDirective] = {}
         dropped = set()
         for each in directives:
-            if each.kind == DEFINE and each.subject not in self.selection.words and not self._records_macros:
+            if each.kind == DEFINE and each.subject not in self.selection.words and not self._keeps_macros:
                 dropped.add(unseen.get(each.subject))
                 unseen[each.subject] = each
             elif each.kind == UNDEFINE and each.subject in unseen:
@@ -139,8 +147,22 @@ class ShardSource:
         elif share := self._shares.get(directive.subject):
             for run in [*share.helpers, *share.definitions]:
                 self._enter(scope + run.scope)
-                self._add(share.with_stable_names(run.text), run.origin)
-                self.holdings.append((*run.origin, run.origin[1] + run.text.count("\n"), GENERATED, []))
+                self._add_generated(share, share.with_stable_names(run.text), run.origin)
+
+    def _add_registrars(self, share: ShardShare, site: BodyDirective) -> None:
+        for op in share.registered:
+            self._enter(self._survey.outline.scope_at(site.position))
+            self._add_generated(share, registrar(op), site.origin)
+
+    def _add_generated(self, share: ShardShare, text: str, origin: Origin) -> None:
+        """A system header's code draws no warnings. Where a line marker may not say so, the join drops them."""
+        is_quiet = share.op_file.path in self._system_files
+        if is_marked := is_quiet and not self._is_pedantic:
+            self._add(f"# {self._line + 1} {_quoted(self._path)} 3")
+        self._add(text, origin)
+        if is_marked:
+            self._add(f"# {self._line + 1} {_quoted(self._path)}")
+        self.holdings.append((*origin, origin[1] + text.count("\n"), DECLARED if is_quiet else GENERATED, []))
 
     def _add_declaration(self, declaration: SourceDeclaration, is_whole: bool) -> None:
         self._enter(declaration.scope)
