@@ -57,10 +57,13 @@ PIECES = {"rest", "shard1", "shard2"}
 
 
 class SmallDialect(Bench):
-    """`ops` has the expression of each op, and `members` more of its class. `constraints` are the tool's helpers."""
+    """`ops` has the expression of each op, `members` more of its class, and `extras` more of its definitions.
+
+    `constraints` are the tool's helpers.
+    """
 
     def __init__(self, root, compiler):
-        self.members, self.constraints = {}, {}
+        self.members, self.extras, self.constraints = {}, {}, {}
         super().__init__(root, compiler)
         self.plain_launcher = list(self.launcher)
         self.launcher = [*self.launcher, "--split=2"]
@@ -91,7 +94,8 @@ class SmallDialect(Bench):
             )
             called = re.sub(r"@(\w+)", lambda key: f"{names[key[1]]}()", str(expression))
             code += (
-                f"namespace toy {{\nint {name}::run() {{\n  return {called};\n}}\n}} // namespace toy\n"
+                f"namespace toy {{\nint {name}::run() {{\n  return {called};\n}}\n"
+                f"{self.extras.get(name, '')}}} // namespace toy\n"
                 f"MLIR_DEFINE_EXPLICIT_TYPE_ID(::toy::{name})\n\n"
             )
         listed = ",\n".join(f"::toy::{name}" for name in self.ops)

@@ -47,6 +47,17 @@ def test_a_sanitizer(dialect):
     assert dialect.why_whole() == "main.cpp:2: 'key' would point to another string in each piece"
 
 
+def test_a_sanitizers_list_that_names_files(compilers, tmp_path):
+    dialect = SmallDialect(tmp_path, compilers["clang"]())
+    listed = dialect.write("ignored.txt", "fun:other\n")
+    dialect.flags += ["-fsanitize=signed-integer-overflow", "-fsanitize-trap=all", f"-fsanitize-ignorelist={listed}"]
+    dialect.define(a="[](int n) { return n + n; }(1 << 30)")
+    assert (dialect.launch().stderr, dialect.why_whole()) == ("", None)
+    listed.write_text("src:*.inc\n")
+    assert dialect.like_plain()[1:] == [2, 3, 4]
+    assert dialect.why_whole() == "ignored.txt: this list chooses code by the name of its file"
+
+
 def test_ccache_serves_the_pieces(gcc_dialect, require, tmp_path, monkeypatch):
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
     gcc_dialect.chain = [require("ccache")]

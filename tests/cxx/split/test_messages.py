@@ -6,7 +6,18 @@ import subprocess
 import pytest
 
 from tests.cxx.bench import counters
-from tests.cxx.split.dialect import PIECES, A, B, C, headlines
+from tests.cxx.split.dialect import (
+    DEFINITIONS,
+    INCLUDE,
+    PIECES,
+    PRELUDE,
+    REGISTRATION,
+    A,
+    B,
+    C,
+    SmallDialect,
+    headlines,
+)
 
 WARNS = """\
 #include "Noisy.h"
@@ -78,6 +89,52 @@ def test_an_unused_helper_on_the_line_of_a_used_one(dialect, other):
     dialect.flags.append("-Werror")
     dialect.define(f"static int used() {{ return 1; }} static int {other} {{ return 2; }}", "used()")
     dialect.fails_like_plain()
+
+
+# For each: hand-written code, an op's expression, and whether the file is still split.
+GETTER = "#define GETTER(name) static int name() { return 1; }\n"
+DOUBTFUL = {
+    "gcc: helpers from macros, and one with a long result type": (
+        f'#include "Getter.h"\nGETTER(idle)\n{GETTER.replace("GETTER", "OWN")}OWN(busy)\n'
+        "template <class> struct Box {};\nstatic Box<Box<int>(int)> box() { return {}; }",
+        *("(box(), busy())", True),
+    ),
+    "clang: a name on the second line of a macro's call": (f"{GETTER}GETTER(\nbusy)", "busy()", False),
+    "clang: an instance that only an op makes": (
+        "template <class T> static int below(int a, T b) { return a < b; }\nint other() { return below(1, 2ul); }",
+        *("below(1, 2u)", False),
+    ),
+    "clang: an inline function that the rest has": (
+        '#include "Getter.h"\nint toy::late() { return 1; }\nint other() { return toy::late(); }',
+        *("late()", False),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTFUL)
+def test_a_warning_that_the_pieces_differ_on(name, compilers, tmp_path):
+    code, expression, is_split = DOUBTFUL[name]
+    dialect = SmallDialect(tmp_path, compilers[name.partition(":")[0]]())
+    dialect.write("include/Getter.h", GETTER + "namespace toy { inline int late(); }\n")
+    dialect.define(code, expression)
+    dialect.like_plain()
+    assert (dialect.why_whole() is None) == is_split
+
+
+@pytest.mark.parametrize(("compiler", "flag"), [("clang", "-Werror"), ("gcc", "-Werror"), ("gcc", "-pedantic")])
+def test_generated_code_in_a_system_directory_draws_no_warning(compilers, tmp_path, compiler, flag):
+    dialect = SmallDialect(tmp_path, compilers[compiler]())
+    dialect.flags += [flag, "-isystem", "gen"]
+    dialect.define(a="[](int unused) { return 1; }(0)")
+    assert (dialect.like_plain(), dialect.why_whole()) == ([1, 2, 3, 4], None)
+
+
+def test_a_pragma_holds_for_the_registration_within_it(compilers, tmp_path):
+    dialect = SmallDialect(tmp_path, compilers["clang"]())
+    dialect.write("include/Prelude.h", f"{PRELUDE}namespace toy {{ class [[deprecated]] {A}; }}\n")
+    quiet = '#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored "-Wdeprecated-declarations"\n'
+    dialect.write("src/main.cpp", f"{quiet}{INCLUDE}{DEFINITIONS}{REGISTRATION}#pragma GCC diagnostic pop\n")
+    assert (dialect.like_plain(), dialect.why_whole()) == ([1, 2, 3, 4], None)
 
 
 def test_a_warning_that_only_the_optimised_copy_draws(gcc_dialect):

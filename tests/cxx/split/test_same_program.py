@@ -1,5 +1,6 @@
 """A split file means what the whole one means. If that is in doubt, it is compiled whole, and the line is named."""
 
+import re
 import subprocess
 
 import pytest
@@ -54,6 +55,10 @@ NOT_COPIED = {
     "an external variable": ("int calls;", "++calls", "main.cpp:2: 'calls' is one variable for the whole program"),
     "assembly": ('static int one() { asm(""); return 1; }', "one()", "main.cpp:2: 'one' holds assembly"),
     "a deduced result": ("auto five() { return 5; }", "five()", "main.cpp:2: 'five' has no prototype"),
+    "an added attribute": (
+        "namespace toy { int one(); }\n[[nodiscard]] int toy::one() { return 1; }",
+        *("one()", "main.cpp:3: the definition of 'one' adds a default or an attribute"),
+    ),
     "an unusual name": ("static int five$() { return 5; }", "five$()", "main.cpp:2: a name with such letters"),
     "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
     "the date": ("static int day() { return sizeof(__DATE__); }", "day()", "main.cpp: its pieces could not be used"),
@@ -141,6 +146,122 @@ def test_what_only_a_template_of_a_header_finds(dialect):
     assert dialect.why_whole().startswith("main.cpp:4: a header's code uses 'weigh'")
 
 
+# For each: a header's text, hand-written code, and an expression that is 1 unless the shard has that code.
+# They share one file, and `@` keeps their names apart.
+TRAITS = "template <class T, class = void> struct Traits@ { static const int n = 1; };"
+ASK = "template <class T> int pick@(T, ...) { return 1; }\ntemplate <class T> int ask@(T v) { return %s; }"
+DETECT = "template <class T> int ask@(T, ...) { return 1; }\ntemplate <class T, %s> int ask@(T, int) { return 2; }"
+UNNAMED = {
+    "a specialisation with a local base": (
+        *(TRAITS, "struct Two@ { static const int n = 2; };\ntemplate <> struct Traits@<Value> : Two@ {};"),
+        "Traits@<Value>::n",
+    ),
+    "a specialisation with a local condition": (
+        TRAITS,
+        "struct Own@;\ntemplate <class T> struct Traits@<T, std::void_t<Own@>> { static const int n = 2; };",
+        "Traits@<Value>::n",
+    ),
+    "a specialisation with a local initialiser": (
+        "template <class T> constexpr int size@ = 1;",
+        *("struct Two@ { char c[2]; };\ntemplate <> inline constexpr int size@<Value> = sizeof(Two@);", "size@<Value>"),
+    ),
+    "a defaulted parameter": (
+        *(ASK % "pick@(v)", "struct Own@ {};\nint pick@(Value, Own@ = {}) { return 2; }", "ask@(Value{})"),
+    ),
+    "a converted argument": (
+        *(ASK % "pick@(v, 0)", "struct Own@ { Own@(int) {} };\nint pick@(Value, Own@) { return 2; }", "ask@(Value{})"),
+    ),
+    "another shard's op in a condition": (
+        *(ASK % "pick@(v, nullptr)", f"int pick@(Value, std::void_t<{C}> *) {{ return 2; }}", "ask@(Value{})"),
+    ),
+    "a call after a word": (ASK % "-1 - compl pick@(v)", "int pick@(Value) { return 2; }", "ask@(Value{})"),
+    "a deduced result": (
+        *(DETECT % "class = decltype(pick@(T{}))", "inline auto pick@(Value) { return 0; }", "ask@(Value{}, 0)"),
+    ),
+    "a constant function": (
+        *(DETECT % "int = pick@(T{})", "constexpr int pick@(Value) { return 0; }", "ask@(Value{}, 0)"),
+    ),
+    "a constant member": (
+        "struct Own@ { static constexpr int get@(); };\n" + DETECT % "int = T::get@()",
+        *("constexpr int Own@::get@() { return 0; }", "ask@(Own@{}, 0)"),
+    ),
+    "a class that a header declares": (
+        "inline struct Own@ *own@;\ninline int pick@(void *) { return 1; }\ninline int pick@(Value *) { return 2; }",
+        *("struct Own@ : Value {};", "pick@(own@)"),
+    ),
+    "a pasted name": (
+        "inline int pick@Mine(...) { return 1; }\n#define PICK@(whose) pick@##whose(0)",
+        *("static int pick@Mine(int) { return 2; }", "PICK@(Mine)"),
+    ),
+    "a pasted macro": (
+        "inline int pick@Mine() { return 1; }\n#define PICK@(whose) pick@##whose()",
+        *("#define pick@Mine() 2", "PICK@(Mine)"),
+    ),
+}
+
+
+def test_what_an_op_needs_and_does_not_name(dialect):
+    rows = ([text.replace("@", str(number)) for text in row] for number, row in enumerate(UNNAMED.values()))
+    headers, codes, expressions = zip(*rows, strict=True)
+    dialect.write("include/Ask.h", "\n".join(["#include <type_traits>", "namespace toy {", *headers, "}"]))
+    shown = "".join(f'printf("=%d ", {expression}), ' for expression in expressions)
+    dialect.define("\n".join(['#include "Ask.h"', "namespace toy {", *codes, "}"]), f"({shown}1)")
+    assert dict(zip(UNNAMED, dialect.like_plain(), strict=False)) == dict.fromkeys(UNNAMED, 2)
+    assert dialect.why_whole() is None
+
+
+# For each: more of an op's class, more of its definitions, hand-written code, its expression, and part of the reason.
+ONLY_FOR_ITS_PIECE = "is defined only for the piece that holds it"
+NOT_SHARED = {
+    "a template without the word": ("", "", "int same(auto n) { return n; }", "same(1)", ONLY_FOR_ITS_PIECE),
+    "inline in the class": (
+        *("static inline int one();", f"int {A}::one() {{ return 1; }}"),
+        *(f"int use() {{ return toy::{A}::one(); }}", "1", ONLY_FOR_ITS_PIECE),
+    ),
+    "a generated default": (
+        *("static int same(int);", f"int {A}::same(int n = 1) {{ return n; }}", "", "1", "only code in the same piece"),
+    ),
+    "a generated result type": (
+        *("static decltype(auto) one();", f"decltype(auto) {A}::one() {{ return 1; }}"),
+        *("", "1", "only code in the same piece"),
+    ),
+    "an exported instance": (
+        "",
+        "",
+        'template <class T> T same(T n) { return n; }\ntemplate __attribute__((visibility("default"))) int same(int);',
+        *("same(1)", "the pieces differ on the visibility of _Z4same"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("member", "extra", "code", "expression", "reason"), NOT_SHARED.values(), ids=NOT_SHARED)
+def test_what_one_piece_cannot_give_another(gcc_dialect, member, extra, code, expression, reason):
+    gcc_dialect.flags += ["-std=c++20", "-w", "-fvisibility=hidden"]
+    gcc_dialect.members[A], gcc_dialect.extras[A] = member, extra
+    gcc_dialect.define(code, expression)
+    gcc_dialect.like_plain()
+    assert reason in gcc_dialect.why_whole()
+
+
+def test_an_overload_may_be_defined_in_another_file(gcc_dialect):
+    gcc_dialect.members[A] = f"{A}(int); {A}(long); static int get(int); static int get(long);"
+    gcc_dialect.extras[A] = f"{A}::{A}(int) {{}}\nint {A}::get(int) {{ return 1; }}"
+    gcc_dialect.define(a=f"{A}(1L).get(1L)")
+    assert (gcc_dialect.launch().stderr, gcc_dialect.why_whole()) == ("", None)
+
+
+def test_two_files_of_ops_that_define_one_helper(gcc_dialect):
+    gcc_dialect.constraints = {"first": "1"}
+    gcc_dialect.define(a="@first")
+    generated = gcc_dialect.build / "gen/Toy"
+    for suffix in ("h", "cpp"):
+        text = (generated / f"Ops.{suffix}.inc").read_text().replace(A, "MoreOp").replace("return 1;", "return 2;")
+        (generated / f"More.{suffix}.inc").write_text(re.sub(r"N(\d+)Op", r"M\1Op", text))
+    more = "".join(DEFINITIONS.replace("Ops.cpp", name) for name in ("More.h", "More.cpp"))
+    gcc_dialect.hand_write(after=more)
+    gcc_dialect.fails_like_plain()
+
+
 def test_registration_in_another_file(dialect):
     dialect.write("src/main.cpp", INCLUDE + DEFINITIONS)
     dialect.write("src/register.cpp", INCLUDE + REGISTRATION)
@@ -186,6 +307,16 @@ def test_verify_mode_compares_with_the_plain_object(dialect, level):
     dialect.define("static int five() { return [] { return 5; }(); }", "five()", "five()")
     done = dialect.launch()
     assert (done.returncode, done.stderr, counters()["cxx.verified_split"]) == (0, "", 1)
+
+
+def test_verify_mode_finds_another_constant_and_allows_another_line(gcc_dialect):
+    gcc_dialect.launcher.append("--odsbuild-verify")
+    gcc_dialect.write("include/Size.h", "template <class T> inline constexpr int size = 1;\n")
+    code = '#include "Size.h"\ntemplate <> inline constexpr int size<int> = 2;'
+    gcc_dialect.define(code, "size<int>", "(assert(name()), 3)")
+    gcc_dialect.turn_off("split.selection", "ShardSelection._take")
+    done = gcc_dialect.launch()
+    assert re.findall(r"only when .*", done.stderr) == [f"only when split: _ZN3toy4{A}3runEv (with other constants)"]
 
 
 def test_verify_mode_fails_if_a_definition_is_lost(gcc_dialect):
