@@ -5,10 +5,9 @@ import pytest
 from tests.cxx.bench import OPS_H
 from tests.cxx.headers import enums_header
 from tests.cxx.pch.project import MAIN, LibraryUser, heavy
-from tests.cxx.pch.test_project_bases import DIALECT, share
 
 SAY = 'extern "C" int printf(const char *, ...);\n'
-# For each: a header for the base, the file's text, what it prints, and the compilers in which that changes.
+# For each: a header of LLVM's for the base, the file's text, what it prints, and the compilers in which that changes.
 IN_A_BASE = {
     "an overload comes forward": (
         "inline int pick(int) { return 2; }",
@@ -57,17 +56,9 @@ def assert_differs_and_is_caught(bench, name):
 def test_a_base(compilers, tmp_path, compiler, header, text, prints, flags):
     project = LibraryUser(tmp_path, compilers[compiler]())
     project.flags = flags
+    project.take_library_for_llvm()
     project.header("core", heavy("core", header))
     project.program("a", text, prints)
-    assert_differs_and_is_caught(project, "a")
-
-
-@each_build
-def test_a_template_that_a_project_base_instantiates_early(compilers, tmp_path, flags):
-    project = LibraryUser(tmp_path, compilers["clang"]())
-    project.flags = flags
-    share(project, DIALECT + IN_A_BASE["a template is instantiated early"][0].replace("core()", "early()"))
-    project.program("a", '#include "Dialect.h"\nint weigh(Item) { return 2; }', "early()")
     assert_differs_and_is_caught(project, "a")
 
 

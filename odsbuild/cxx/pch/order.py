@@ -225,7 +225,9 @@ class OrderTest:
         """
         unit, used = self._unit, set[str]().union(*(self._text(number).uses for number in self._written))
         rows = ((at, row[2].split()) for at, row in unit.library_rows() if unit.visits[at].kind == STANDARD)
-        names = {at: {name[2:] for name in row if name[0] == ":" and name[-2:] != "_t"} & used for at, row in rows}
+        # Reserved names are the library's own, and those of types are not overloaded.
+        used = {f"::{name}" for name in used if name[0] != "_" and name[-2:] != "_t"}
+        names = {at: {name[2:] for name in used.intersection(row)} for at, row in rows}
         counts = Counter(name for declared in names.values() for name in declared)
         counts.update({each.name for each, home in self._declarations if not (home or each.owner)})
         rivals = {name for name, count in counts.items() if count > 1}

@@ -55,6 +55,12 @@ class LibraryUser(Bench):
     def header(self, name, text):
         return self.write(self.library / f"{name}.h", text)
 
+    def take_library_for_llvm(self):
+        """No order of LLVM's headers is tested, so a base can then change a program."""
+        self.library = self.library / "include/llvm"
+        self.write(self.library / "ADT/StringRef.h", "")
+        self.include_flags[-1:] = [f"-I{self.library}", f"-I{self.library.parent}"]
+
     def program(self, name, text='#include "core.h"', prints="core()"):
         self.write(f"src/{name}.cpp", f"{text}\n{MAIN.format(prints)}")
 

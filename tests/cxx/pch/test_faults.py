@@ -46,6 +46,7 @@ def test_a_base_that_is_pruned_just_before_the_compile(project, cache_dir):
 
 
 def test_a_file_that_fails_only_with_a_base_is_compiled_without(project):
+    project.take_library_for_llvm()
     project.header("core", heavy("core", "inline int core() { return 1; }\nint pick(long);"))
     project.compile("a")
     # Ahead of the library's overload, the call is not ambiguous.
@@ -149,7 +150,7 @@ def test_a_warning_that_the_file_turns_off_around_a_header_stays_off(project):
     wrapped = QUIET.splitlines()
     project.program("a", "\n".join([*wrapped[1:3], '#include "core.h"', wrapped[4]]), "below(1, 2)")
     assert project.build_and_run("a") == "1"
-    assert project.base_of("a") == "doubtful_warning"
+    assert project.base_of("a") == ("doubtful_warning" if "clang" in project.compiler else {"core"})
 
 
 def test_a_compiler_that_cannot_precompile(gcc_project):

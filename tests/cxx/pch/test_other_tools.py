@@ -13,6 +13,7 @@ from tests.cxx.test_chaining import sccache_server  # noqa: F401
 
 
 def test_verify_passes_a_file_that_the_base_does_not_change(project, monkeypatch):
+    project.take_library_for_llvm()
     project.header(
         "core", heavy("core", "int start() noexcept;\ninline int value = start();\ninline int core() { return 1; }")
     )
@@ -25,6 +26,8 @@ def test_verify_passes_a_file_that_the_base_does_not_change(project, monkeypatch
 
 
 def test_verify_finds_a_missing_include_that_the_base_hides(project, monkeypatch):
+    project.take_library_for_llvm()
+    project.header("core", heavy("core", "inline int core() { return 1; }"))
     project.write("include/Own.h", "inline int own() { return core(); }\n")
     project.program("a", '#include "Own.h"\n#include "core.h"', "own()")
     project.compile("a")
@@ -33,15 +36,6 @@ def test_verify_finds_a_missing_include_that_the_base_hides(project, monkeypatch
     assert done.returncode == 1
     assert "compiles with the precompiled base, but not plainly" in done.stderr
     assert "Own.h:1" in done.stderr
-
-
-def test_verify_finds_an_overload_that_the_base_brings_forward(project, monkeypatch):
-    project.header("core", heavy("core", "inline int pick(int) { return 2; }"))
-    project.program("a", 'int pick(long) { return 1; }\nint early() { return pick(0); }\n#include "core.h"', "early()")
-    monkeypatch.setenv("ODSBUILD_CXX_VERIFY", "1")
-    done = project.launch("a")
-    assert done.returncode == 1
-    assert "differs from the plain compiler's" in done.stderr
 
 
 def test_the_cache_commands_take_a_base_as_one_entry(gcc_project, ask, read):

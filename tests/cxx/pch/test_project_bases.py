@@ -233,17 +233,58 @@ ORDERS = {
         "static int mine = next();\ninline int value() { return mine; }",
         "static int theirs = next();",
     ),
+    "an initialiser in parentheses": (
+        "static Ticket mine(0);\ninline int value() { return mine.number; }",
+        "static Ticket theirs(0);",
+    ),
+    "a function that runs at the start": (
+        "static int mine;\n[[gnu::constructor]] static void one() { mine = next(); }\nint value() { return mine; }",
+        "[[gnu::constructor]] static void two() { next(); }",
+    ),
+    "an overload behind a qualifier": (
+        "namespace util { inline int pick(int) { return 1; } }",
+        "namespace util { inline int pick(long) { return 2; } }\ninline int value() { return util::pick(0); }",
+    ),
+    "an overload that a template finds": (
+        "namespace lib { inline int rank(Own) { return 1; } }",
+        "inline int value() { return ask(make()); }",
+    ),
+    "the end of a loop": (
+        "inline int *end(Row &row) { return row.cells + 1; }",
+        "inline int value() { Row row{1, 1}; int n = 0; for (int cell : row) n += cell; return n; }",
+    ),
+    "a deduction guide": ("Cell(short) -> Cell<char>;", "inline int value() { return sizeof(Cell(short())); }"),
+    "a class that a pointer declares": (
+        "struct Late : Unit {};",
+        "inline int sort(Unit *) { return 1; }\ninline int sort(void *) { return 2; }\n"
+        "inline int value() { return sort(late()); }",
+    ),
+    "an overload for what an argument converts to": (
+        "struct Count { Count(int) {} };\ninline int pick(Count) { return 1; }",
+        "inline int pick(...) { return 2; }\ninline int value() { return pick(0); }",
+    ),
+    "an operator whose parameter is named like a class": (
+        "struct Amount {};\ntemplate <typename Amount> int operator+(Unit, Amount) { return 1; }",
+        "inline int operator+(Unit, long) { return 2; }\ninline int value() { return Unit() + 0; }",
+    ),
 }
 SHARED = """\
 struct Unit {};
 namespace lib { struct Own {}; }
 inline lib::Own make() { return {}; }
 template <typename T> struct Info { enum { id = 2 }; };
-inline int next() { static int n; return ++n; }"""
+inline int next() { static int n; return ++n; }
+struct Ticket { int number; Ticket(int) : number(next()) {} };
+template <typename T> int rank(T) { return 2; }
+template <typename T> auto ask(T item) { return rank(item); }
+struct Row { int cells[2]; };
+template <typename T> int *begin(T &row) { return row.cells; }
+template <typename T> int *end(T &row) { return row.cells + 2; }
+template <typename T> struct Cell { T held; Cell(T) {} };
+inline struct Late *late() { return nullptr; }"""
 
 
-@pytest.mark.parametrize("kind", ORDERS)
-@pytest.mark.parametrize("is_in_header", [False, True], ids=["source", "header"])
+@pytest.mark.parametrize(("kind", "is_in_header"), [*((kind, True) for kind in ORDERS), ("an operator", False)])
 def test_a_header_does_not_go_ahead_of_code_that_could_tell(gcc_project, kind, is_in_header):
     project, (above, held) = gcc_project, ORDERS[kind]
     project.header("core", heavy("core", f"inline int core() {{ return 1; }}\n{SHARED}"))

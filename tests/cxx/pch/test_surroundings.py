@@ -1,0 +1,151 @@
+"""A base's headers can mean something else in a file though their tokens are the same, or can say something else."""
+
+import os
+
+import pytest
+
+from tests.cxx.pch.project import LibraryUser, guarded, heavy
+
+CORE, INNER = '#include "core.h"\n', '#include "inner.h"\n'
+PACKED = f"#pragma pack(push, 1)\n{INNER}#pragma pack(pop)"
+QUIET = '#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored "-W{}"\n{}\n#pragma GCC diagnostic pop\n'
+STRICT = '#pragma GCC diagnostic error "-Wconversion"\n'
+NARROWS = "inline int narrow(long n) { return n; }\n"
+PAIR = "struct Pair { char a; int b; };"
+OLD = "struct Old { [[deprecated]] int get() { return 1; } };"
+LONG_PICK, INT_PICK = "inline int pick(long) { return 2; }\n", "inline int pick(int) { return 1; }\n"
+ASKS = """struct Item {};
+template <class T> int weigh(T) { return 2; }
+template <class T> int ask(T t) { return weigh(t); }"""
+
+# For each: the library's core.h and inner.h, what the usual file starts with, what the odd one does, and its output.
+ODD_FILES = {
+    "packed only in the base": (PACKED, PAIR, CORE, INNER + CORE, "sizeof(Pair)"),
+    "packed only in the file": (PACKED, PAIR, INNER + CORE, CORE, "sizeof(Pair)"),
+    "unmangled only in the file": (f'extern "C" {{\n{INNER}}}', "int getpid();", INNER + CORE, CORE, "!getpid()"),
+    "quiet only in the base": (
+        QUIET.format("unused-variable", INNER),
+        *("inline void f() { int idle; }", CORE, INNER + CORE, "1"),
+    ),
+    "a library's overload comes forward": (INT_PICK, "", CORE, f"{LONG_PICK}int n = pick(0);\n{CORE}", "n"),
+    "an overload in math.h": (
+        "#include <cstdlib>\ninline int size() { return sizeof(abs(1.5)); }",
+        *("", CORE, f"#include <math.h>\n{CORE}", "size()"),
+    ),
+    "a function hides a class": ("#include <unistd.h>", "", CORE, f"struct link {{}};\nlink *all;\n{CORE}", "1"),
+    "an overload comes late": (
+        f"{ASKS}\ninline int asked() {{ return ask(Item()); }}",
+        *("", CORE, CORE + "int weigh(Item) { return 1; }", "asked()"),
+    ),
+    "a header is strict with the code below": (STRICT, "", CORE, CORE + NARROWS, "1"),
+    "and not with the code above": (STRICT, "", CORE, NARROWS + CORE, "1"),
+    "the file is strict with a header": (NARROWS, "", CORE, STRICT + CORE, "1"),
+    "a warning of the preprocessor": ("#ifdef OLD\n#warning gone\n#endif", "", CORE, f"#define OLD\n{CORE}", "1"),
+    "a warning that is off elsewhere": (
+        QUIET.format("deprecated-declarations", "") + "template <class T> int call(T t) { return t.get(); }",
+        *("", CORE, CORE + OLD, "call(Old())"),
+    ),
+    "a macro that is defined where it is off": (
+        QUIET.format("deprecated-declarations", "#define CALL(t) t.get()"),
+        *("", CORE, CORE + OLD, "CALL(Old())"),
+    ),
+}
+
+
+def assert_like_plain(project, name):
+    done, plain = project.launch(name), project.plain(name)
+    assert (done.returncode, done.stderr) == (plain.returncode, plain.stderr)
+    assert plain.returncode or project.link_and_run(name).stdout == project.link_and_run("plain").stdout
+
+
+def start_with(project, text):
+    for name in "abc":
+        project.program(name, text, "1")
+    project.compile("a")
+
+
+@pytest.mark.parametrize("kind", ODD_FILES)
+def test_an_odd_file_does_what_it_does_plainly(project, kind):
+    core, inner, usual, odd, prints = ODD_FILES[kind]
+    project.flags = [
+        "-Wunused-variable",
+        *["-Wno-absolute-value", "-Wno-literal-conversion"] * ("clang" in project.compiler),
+    ]
+    project.header("core", heavy("core", core))
+    project.header("inner", guarded("inner", inner))
+    start_with(project, usual)
+    assert ("core" in project.base_of("a")) == (core != STRICT)
+    project.program("odd", odd, prints)
+    assert_like_plain(project, "odd")
+
+
+def test_a_file_that_a_header_asks_for_appears_and_goes(project):
+    project.header("core", heavy("core", '#if __has_include("extra.h")\nint n = 1;\n#else\nint n = 2;\n#endif'))
+    extra = project.header("extra", "")
+    project.program("a", prints="n")
+    assert (project.build_and_run("a"), project.base_of("a")) == ("1", {"core"})
+    assert ("extra.h" in (project.build / "a.d").read_text()) == ("clang" in project.compiler)
+    extra.unlink()
+    assert project.build_and_run("a") == "2"
+
+
+def test_an_edit_below_a_macro_that_is_restored(project):
+    project.header("core", heavy("core", "#define LIMIT 9"))
+    start_with(project, CORE)
+    head = f'#pragma push_macro("LIMIT")\n{CORE}#pragma pop_macro("LIMIT")\n'
+    for text in (head, head + "int LIMIT;"):
+        project.program("odd", text, "1")
+        assert project.build_and_run("odd") == "1"
+
+
+def test_two_files_with_one_head_that_fails_with_the_base(gcc_project):
+    project = gcc_project
+    project.take_library_for_llvm()
+    project.header("core", heavy("core", INT_PICK))
+    start_with(project, CORE)
+    for name in "bc":
+        project.program(name, f"{LONG_PICK}auto *picker = &pick;\n{CORE}int {name};", "picker(0)")
+        assert (project.build_and_run(name), project.base_of(name)) == ("2", "compile_failed")
+
+
+def test_a_declaration_that_is_only_repeated_because_the_base_came_first(gcc_project):
+    project = gcc_project
+    project.flags = ["-Wredundant-decls", "-isystem", str(project.library)]
+    project.header("core", heavy("core", "int helper(int);"))
+    start_with(project, CORE)
+    project.program("b", f"int helper(int);\n{CORE}", "1")
+    assert (project.build_and_run("b"), project.base_of("b")) == ("1", "doubtful_warning")
+
+
+def test_two_headers_that_are_read_once_and_have_the_same_bytes(gcc_project):
+    project = gcc_project
+    for age, folder in enumerate("xy"):
+        os.utime(project.header(f"{folder}/all", '#pragma once\n#include "own.h"\n'), (age, age))
+    project.header("x/own", heavy("x", LONG_PICK))
+    project.header("y/own", guarded("y", INT_PICK))
+    start_with(project, '#include "x/all.h"')
+    assert project.base_of("a") == {"all", "own"}
+    project.program("b", '#include "x/all.h"\n#include "y/all.h"', "pick(0)")
+    assert project.build_and_run("b") == "1"
+
+
+def test_an_option_that_picks_among_the_lines_of_a_system_header(gcc_project):
+    project, either = gcc_project, "inline int chosen() {\n#ifdef FIRST\nreturn 1;\n#else\nreturn 2;\n#endif\n}"
+    both = "inline int one() {\nreturn 1;\n}\ninline int two() {\nreturn 2;\n}\n"
+    project.write(project.root.parent / "sysroot/usr/include/either.h", heavy("either", both + either))
+    project.flags = [f"--sysroot={project.root.parent}/sysroot"]
+    start_with(project, f"#include <either.h>\n{CORE}")
+    project.flags.append("-DFIRST")
+    project.program("b", f"#include <either.h>\n{CORE}", "chosen()")
+    assert project.build_and_run("b") == "1"
+
+
+def test_a_header_that_is_found_by_a_relative_path_knows_it(compilers, tmp_path):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    project.include_flags[0] = "-I../include"
+    project.write(
+        "include/Own.h", heavy("own", "inline const char *here() { return __builtin_FILE(); }") + heavy("more")
+    )
+    for name in "abcdefgh":
+        project.program(name, '#include "Own.h"', "*here()")
+    assert (project.build_and_run("a"), project.base_of("a")) == (str(ord(".")), {"Own"})

@@ -1,0 +1,196 @@
+"""Edits that matter to a file though a simple reading finds no use of what changed."""
+
+import pytest
+
+from tests.cxx.bench import Bench
+from tests.cxx.hostile import Referee
+
+ONE, CALL = "inline int one() { return 1; }\n", "int f() { return one(); }"
+INFO = "struct Key {};\ntemplate <class T, class = void> struct Info { static constexpr int cost = 0; };\n"
+UNCLEAR = "template <class T> requires requires(T t) { -t; } T minus(T t) { return -t; }\n"
+PROBE = (
+    "template <class T, class = void> struct Has { enum { is = 0 }; };\n"
+    "template <class T> struct Has<T, typename T::Mark> { enum { is = 1 }; };\n"
+    "template <int> struct Flag {};\nstruct Node;\n@\nstruct Node { using Mark = void; };"
+)
+LOOP = "void g(int);\nvoid f(int n) {\n#pragma GCC unroll kTimes\nfor (int i = 0; i < n; ++i) g(i);\n}"
+FIELD = "class Box { int n = 0; friend void show(Box &); public: void reset(); int spare() { return @; } };"
+LIST = '#include "List.def"\n'
+
+
+def case(header, before, after, source, flags="", *, above="", other="", compiler="gcc"):
+    """In the header, `@` changes. The source file has text `above` its #include, and may include the `other` header."""
+    return header, (before, after), f'{above}\n#include "Util.h"\n{source}\n', other, flags.split(), compiler
+
+
+CASES = {
+    "the head of an enum with a list": case(f"enum {{ kFirst = @,\n{LIST}}};", "1", "5", "int n = kBlue;"),
+    "an enumerator passes the list": case("enum class E {\n@};", f"a,\n{LIST}", f"{LIST}a,\n", "E e = E::kBlue;"),
+    "an initialiser like a parameter": case("const int a = 2, b = 3;\nconst int c(a * @);", "a", "b", "int n = c;"),
+    "an initialiser with new": case("struct A {};\nstruct B : A { int n; };\ninline A *p(new @);", "A", "B", ""),
+    "a constrained class with a base": case(
+        "template <class> concept Any = true;\ntemplate <class> struct Base {};\n"
+        "template <class T> requires Any<T> struct Sized : Base<T> { char bytes[@]; };",
+        *("1", "2", "int n = sizeof(Sized<int>);"),
+    ),
+    "an object with its class": case("constexpr struct Fn { int n = @; } fn{};", "1", "2", "int n = fn.n;"),
+    "the width of a bit-field": case(
+        "constexpr int bits(int n) { return n; }\nstruct P { long a : bits(@); long b : 50; };",
+        *("8", "40", "int n = sizeof(P);"),
+    ),
+    "a comparison in a template's head": case(
+        "template <int N, bool = N >= 8, bool = N < 8> struct R { char bytes[@]; };", "1", "2", "int n = sizeof(R<1>);"
+    ),
+    "two shifts": case("constexpr int a = 1 << 2, b = @ >> 1;", "8", "16", "int n = b;"),
+    "two prototypes": case("int a() noexcept, b(@) noexcept;", "int", "long", "int n = b(1);"),
+    "a name that is not ASCII": case("enum E { é = @ };", "1", "2", "int n = é;", compiler="clang"),
+    "a class that a prototype declares": case("@", "void use(struct Ctx *);", "", "Ctx *p;"),
+    "a constant in a pragma": case("constexpr int kTimes = @;", "2", "4", LOOP, "-O2"),
+    "a macro in a pragma": case("#define kTimes @", "2", "4", LOOP, "-O2", compiler="clang"),
+    "the target of an alias": case(
+        'extern "C" { static inline int real() { return @; } }', "1", "2", '[[gnu::alias("real")]] int api();', "-O2"
+    ),
+    "a pragma in a raw string": case('const auto &text = R"(\n@#pragma x\n)";', "", "  ", ""),
+    "a specialisation with a base": case(
+        INFO + "struct Own {};\ntemplate <> struct Info<Own> : Info<Key> { static constexpr int cost = @; };",
+        *("1", "2", "int n = Info<Own>::cost;"),
+    ),
+    "a parameter named like a class": case(
+        INFO + "template <class Key> struct Info<Key, int> { static constexpr int cost = @; };",
+        *("1", "2", "int n = Info<char, int>::cost;"),
+    ),
+    "a call in a requirement": case(
+        "constexpr bool fits(int n) { return n < @; }\ntemplate <class T> concept C = requires { requires fits(4); };",
+        *("2", "8", "int n = C<int>;"),
+    ),
+    "a call after a shift": case(
+        "constexpr int by(int) { return @; }", "1", "2", "void f(int n) { for (int i = 0; i < n >> by(1); ++i); }"
+    ),
+    "an instance below an unclear end": case(
+        "template <class> struct T { int idle() { return @; } };", "1", "2", UNCLEAR + "template struct T<int>;"
+    ),
+    "a specialisation below an unclear end": case(
+        INFO + "@", "", "inline int spare() { return Info<Key>::cost; }", UNCLEAR + "template <> struct Info<Key> {};"
+    ),
+    "a late specialisation with a base": case(
+        INFO + "@",
+        *("", "inline int spare() { return Info<Key>::cost; }", "struct B {};\ntemplate <> struct Info<Key> : B {};"),
+    ),
+    "a result that follows an arrow": case("inline auto g() -> auto { return @; }", "0", "0L", "int n = sizeof g();"),
+    "a branch for a sanitizer": case(
+        ONE + "#ifdef __SANITIZE_ADDRESS__\ninline int zone() { return @; }\n#endif",
+        *("1", "typo", CALL, "-fsanitize=address"),
+    ),
+    "an inline namespace": case(
+        "inline namespace @ {}", "v1", "v2", "namespace v1 { int g(); }\nnamespace v2 { int g(); }\nint n = g();"
+    ),
+    "a later namespace": case(ONE + "@", "", "int stats();", '#include "Other.h"', other="namespace stats {}"),
+    "a deprecated namespace": case(
+        "@", "", "namespace [[deprecated]] old {}", "int n = old::g();", "-Werror", above="namespace old { int g(); }"
+    ),
+    "C functions in two namespaces": case(
+        "namespace a { @ }",
+        *("", 'extern "C" int hook(int);', '#include "Other.h"'),
+        other='namespace b { extern "C" long hook(long); }',
+    ),
+    "the first instance of a test": case(
+        PROBE, "", "inline int early() { return Has<Node>::is; }", "int n = Has<Node>::is;"
+    ),
+    "the same in a prototype": case(PROBE, "", "Flag<Has<Node>::is> early();", "int n = Has<Node>::is;"),
+    "a friend of an unused class": case(
+        "struct A {};\ninline int operator-(A);\nclass B { friend int operator-(A) { return @; } };",
+        *("1", "2", "int n = -A();"),
+    ),
+    "a class that is declared ahead": case(
+        ONE + "@", "", "using Ctx = int;", CALL, above='#include "Other.h"', other="class Ctx;"
+    ),
+    "and with another keyword": case(
+        ONE + "@", "", "struct Ctx;", CALL, "-Wall", above='#include "Other.h"', other="class Ctx;", compiler="clang"
+    ),
+    "a comment that allows a fall": case(
+        "inline int g(int n) { switch (n) {\ncase 1: ++n;\n// @\ncase 2: ++n; } return n; }",
+        *("fall through", "next", "int n = g(1);", "-Wextra"),
+    ),
+    "a header that is no longer the system's": case(
+        "@\ntemplate <class T> bool less(T a) { return a < 1u; }",
+        "#pragma GCC system_header",
+        "",
+        "bool b = less(1);",
+        "-Wall",
+    ),
+    "a macro that leaves a semicolon": case(
+        "#define DECLARE int n@", "", ";", "DECLARE;", "-Wc++98-compat-extra-semi", compiler="clang"
+    ),
+    "a field's last use": case(
+        FIELD,
+        *("n", "1", '#include "Other.h"\nvoid show(Box &) {}', "-Wall"),
+        other="inline void Box::reset() {}",
+        compiler="clang",
+    ),
+    "a using-declaration that is half typed": case("namespace n {}\n@", "", "using n::;", ""),
+    "the place of a lambda": case(
+        "template <class T> const char *name(T) { return __PRETTY_FUNCTION__; }\n@\ninline auto hook = [] {};",
+        *("", "\n", "const char *text = name(hook);"),
+        compiler="clang",
+    ),
+    "the number of an auto": case(
+        "@", "", "void spare(auto);", "auto *text = [](auto) { return __PRETTY_FUNCTION__; }(1);"
+    ),
+    "lines that are renumbered": case('#line 9 "in.y"\n@' + ONE, "", "\n", CALL, "-g"),
+    "lines for the linker": case("@" + ONE, "", "\n", CALL, "-O2 -flto -frandom-seed=1"),
+    "assembly for the linker": case(
+        '@\ninline int one() { asm(""); return 1; }', "", "//", CALL, "-flto", compiler="clang"
+    ),
+    "a prototype that completes a class": case(
+        "template <class T> struct V { using Size = int; };\n@", "", "V<int>::Size count();", "V<int> *p;", "-g"
+    ),
+}
+TWICE = '#include "Util.h"\n#include "Util.h"\n'
+# For each: the header's two texts, and a second file, to which the edit does more than to one that only includes it.
+SECOND_FILES = {
+    "code below the guard": (f"#ifndef G\n#define G\n{ONE}#endif\n@", "", "inline int two() { return 2; }", TWICE),
+    "no guard": (f"@\n{ONE}", "#pragma once", "", TWICE),
+    "a condition": (f"@\n{ONE}", "", "#ifdef EARLY\n#error early\n#endif", '#define EARLY\n#include "Util.h"'),
+    "a poisoned name": (f"{ONE}@", "", '_Pragma("GCC poison old")', '#include "Util.h"\nint old;'),
+    "a count": (f"{ONE}@", "enum { spare = __COUNTER__ };", "", '#include "Util.h"\nint n = __COUNTER__;'),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_edit_compiles_the_file(compilers, tmp_path, name):
+    header, versions, source, other, flags, compiler = CASES[name]
+    bench = Bench(tmp_path, compilers[compiler]())
+    referee = Referee(bench)
+    bench.write("src/main.cpp", source)
+    bench.write("include/Other.h", other)
+    bench.write("include/List.def", "kRed,\nkBlue,\n")
+    for text in versions:
+        bench.write("include/Util.h", f"#pragma once\n{header.replace('@', text)}\n")
+        assert referee.passes("main", ["-std=c++20", *flags]) or text is versions[1]
+    assert bench.report().outcome != "skipped"
+
+
+@pytest.mark.parametrize("name", SECOND_FILES)
+def test_an_edit_that_does_nothing_to_the_first_file(gcc_bench, name):
+    header, *versions, second = SECOND_FILES[name]
+    referee = Referee(gcc_bench)
+    gcc_bench.write("src/first.cpp", f'#include "Util.h"\n{CALL}\n')
+    gcc_bench.write("src/second.cpp", f"{second}\n{CALL}\n")
+    for text in versions:
+        gcc_bench.write("include/Util.h", f"{header.replace('@', text)}\n")
+        assert referee.passes("first", [])
+        assert referee.passes("second", []) or text is versions[1]
+    assert gcc_bench.report("second").outcome != "skipped"
+
+
+def test_a_macro_that_an_installed_header_tests(gcc_bench):
+    bench, referee = gcc_bench, Referee(gcc_bench)
+    bench.write(
+        "root/usr/include/zip.h", "#ifdef ZIP_CONST\nextern const int *next;\n#else\nextern int *next;\n#endif\n"
+    )
+    system = [f"--sysroot={bench.root}/root"]
+    for text in ("", "inline int *spare() { return next; }"):
+        bench.write("include/Util.h", f"#include <zip.h>\n{ONE}{text}\n")
+        for name, flags in (("first", system), ("second", [*system, "-DZIP_CONST"])):
+            bench.write(f"src/{name}.cpp", f'#include "Util.h"\n{CALL}\n')
+            assert referee.passes(name, flags) == (name == "first" or not text)
