@@ -16,7 +16,7 @@ from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.names import called_names
 from odsbuild.cxx.slicing.triggers import ELABORATED, IMPLICIT_NAMES
-from odsbuild.cxx.slicing.unit import GENERATED, LIBRARY, SOURCE, STANDARD, TRACKED, WRITTEN, TranslationUnit
+from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, WRITTEN, TranslationUnit
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, has_code
 from odsbuild.cxx.text.shapes import OPERATOR
 from odsbuild.support.hashing import digest_fields
@@ -55,6 +55,7 @@ class OrderTest:
     def __init__(self, applicant: Applicant, order: list[str]) -> None:
         assert applicant.unit
         self._unit = unit = applicant.unit
+        self._is_standard = applicant.is_standard
         self._texts: dict[tuple[int, int], _Text] = {}
         self._own = {at for at, visit in enumerate(unit.visits) if not at or applicant.is_own(visit.path)}
         self._written = sorted(self._own.union(at for at in unit.tracked() if not _is_llvms(unit, at)))
@@ -224,10 +225,12 @@ class OrderTest:
         <math.h> adds overloads to `abs` in this way.
         """
         unit, used = self._unit, set[str]().union(*(self._text(number).uses for number in self._written))
-        rows = ((at, row[2].split()) for at, row in unit.library_rows() if unit.visits[at].kind == STANDARD)
-        # Reserved names are the library's own, and those of types are not overloaded.
+        rows = {at: row[2] for at, row in unit.library_rows() if self._is_standard(unit.visits[at].path)}
+        # Reserved names are the library's own, and those of types and namespaces are not overloaded.
         used = {f"::{name}" for name in used if name[0] != "_" and name[-2:] != "_t"}
-        names = {at: {name[2:] for name in used.intersection(row)} for at, row in rows}
+        everything = f" {' '.join(rows.values())}"
+        used = {name for name in used.intersection(everything.split()) if f" {name[2:]}::" not in everything}
+        names = {at: {name[2:] for name in used.intersection(row.split())} for at, row in rows.items() if used}
         counts = Counter(name for declared in names.values() for name in declared)
         counts.update({each.name for each, home in self._declarations if not (home or each.owner)})
         rivals = {name for name, count in counts.items() if count > 1}
@@ -272,7 +275,7 @@ class OrderTest:
 def _is_llvms(unit: TranslationUnit, number: int) -> bool:
     """Whether it is a generated part of one of LLVM's or MLIR's headers."""
     visit = unit.visits[number]
-    return visit.kind == LIBRARY or (visit.kind == GENERATED and _is_llvms(unit, visit.parent))
+    return visit.kind not in TRACKED or (visit.kind == GENERATED and _is_llvms(unit, visit.parent))
 
 
 def _is_special(each: Declaration) -> bool:
