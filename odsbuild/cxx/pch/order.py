@@ -139,9 +139,8 @@ class OrderTest:
                 if foreign.isdisjoint(each.operands.split()):
                     return each
             elif each.role == roles.FUNCTION:
-                # A hand-written class may be what an argument converts to.
-                may_apply = self._generated_types(one.number).intersection(foreign).isdisjoint(each.operands.split())
-                if may_apply and self._is_called(each, namespace, other, foreign, known):
+                is_called = self._is_called(each, namespace, other, foreign, known)
+                if is_called and all(map(self._may_convert, foreign.intersection(each.operands.split()))):
                     return each
             elif any(self._is_hiding(each, name, namespace, other) for name in other.uses & _names_of(each)):
                 return each
@@ -162,12 +161,22 @@ class OrderTest:
         ]
         if any(self._is_visible(namespace, user, scope) for _, user, scope in users):
             return True
-        if other.uses_in_code and foreign.isdisjoint(function.operands.split()):
+        if other.uses_in_code:
             users += [each for each in self._templates_by_use.get(name, ()) if each[0] in known]
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
         if not users or self._types_in(namespace) <= foreign:
             return False
         return any(name in called_names(self._unit.code_of(number, user)) for number, user, _ in users)
+
+    def _may_convert(self, name: str) -> bool:
+        """Whether a hand-written class may have a constructor that a call uses unasked, on one argument."""
+        escaped, unit = re.escape(name.encode("latin-1")), self._unit
+        constructor = rb"(?<!explicit )(?<![\w~])%s\s*+\((?!\)|(?:const )?%s\b)[^,()]*+(?:\)|,[^,()=]*+=)" % (
+            escaped,
+            escaped,
+        )
+        homes = (at for at in self._written if unit.visits[at].kind != GENERATED and name in self._text(at).types)
+        return any(re.search(constructor, unit.store.text(unit.visits[at].text)) for at in homes)
 
     def _is_used_incomplete(self, name: str, other: _Text, known: set[int]) -> bool:
         """Whether the other text's code may point or refer to that class, which none of the `known` visits defines."""
@@ -196,8 +205,10 @@ class OrderTest:
 
     def _is_visible(self, namespace: str, user: Declaration, scope: str) -> bool:
         """From inside the namespace, or through a using-directive or a qualifier that names it."""
-        is_around, name = not namespace or f"{scope}::".startswith(f"{namespace}::"), namespace.rpartition("::")[2]
-        return is_around or name in self._opened or f" {name} " in f" {user.uses} "
+        outer, _, name = namespace.rpartition("::")
+        if not namespace or f"{scope}::".startswith(f"{namespace}::") or name in self._opened:
+            return True
+        return f" {name} " in f" {user.uses} " and self._is_visible(outer, user, scope)
 
     @cached_property
     def _declarations(self) -> list[tuple[Declaration, str]]:

@@ -54,21 +54,25 @@ class Edit:
             if has_other_macros and self.new.visits[number].content != self.old.visits[earlier].content:
                 reasons.append(("file_changed", path, ""))
                 continue
-            if self.new.visits[number].kind == SOURCE:
+            versions, is_source = self._versions(number), self.new.visits[number].kind == SOURCE
+            if _digests(versions[0]) == _digests(versions[1]) and not (is_source and self._has_other_semicolons()):
+                continue
+            before, after = ([each for each in listed if self.reach.has(number, each)] for listed in versions)
+            if is_source:
                 # If its own text is the same, a macro from another file has changed what that expands to.
                 visits = ((self.new.visits[at], self.old.visits[was]) for at, was in self.changed.items())
                 edited = [*self._others, *(new.path for new, old in visits if new.content != old.content)]
                 reasons += [("file_changed", each, "") for each in ([path] if path in edited else edited or [path])]
-                continue
-            versions = self._versions(number)
-            if _digests(versions[0]) == _digests(versions[1]):
-                continue
-            before, after = ([each for each in listed if self.reach.has(number, each)] for listed in versions)
-            if obstacle := self._obstacle(number, earlier):
+            elif obstacle := self._obstacle(number, earlier):
                 reasons.append(("unsliceable", path, obstacle))
             elif not self._are_alike(before, after):
                 reasons += _named_changes(before, after, path) or [("layout_changed", path, "")]
         return list(dict.fromkeys(reasons))
+
+    def _has_other_semicolons(self) -> bool:
+        """A stray one is in no declaration, and may draw a warning. No check reads the source file for that."""
+        before, after = (unit.store.text(unit.visits[0].text).count(b";") for unit in (self.old, self.new))
+        return before != after
 
     def _are_alike(self, before: list[Declaration], after: list[Declaration]) -> bool:
         return len(before) == len(after) and all(

@@ -127,9 +127,9 @@ class Surroundings:
             return is_aliased or not qualified.isdisjoint(spellings) or (name in bare and is_visible(namespace))
 
         known, extra = self._library
-        changes: dict[str, list[Declaration]] = {}
-        for each in self._changes:
-            changes.setdefault(f"{reach.namespace_of(self._number, each)}::{each.name}", []).append(each)
+        affected: dict[str, list[Declaration]] = {}
+        for each in self._affected:
+            affected.setdefault(f"{reach.namespace_of(self._number, each)}::{each.name}", []).append(each)
         known = known | {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in self._known}
         for full_name in sorted(extra - known):
             namespace, _, name = full_name.rpartition("::")
@@ -138,7 +138,7 @@ class Surroundings:
         for number, each, namespace, is_ahead in self._extras:
             full_name = f"{namespace}::{each.name}"
             is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and full_name in known
-            is_repeated = is_repeated and all(_agree(each, change) for change in changes.get(full_name, ()))
+            is_repeated = is_repeated and all(_agree(each, other) for other in affected.get(full_name, ()))
             if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
                 continue
             # One with no name of its own, such as `int a, b;`, may declare any that it holds.
@@ -285,12 +285,12 @@ class Surroundings:
         return f"{self._unit.visits[number].path}:{each.first_line}"
 
 
-def _agree(ahead: Declaration, change: Declaration) -> bool:
+def _agree(ahead: Declaration, other: Declaration) -> bool:
     """Whether a namespace or a class that is declared ahead is surely the same thing as one with its name."""
-    if ahead.role == roles.NAMESPACE or ahead.digest == change.digest:
-        return ahead.role == change.role
-    keys = (each.flags & (roles.IS_CLASS | roles.IS_ENUM | roles.IS_TEMPLATE) for each in (ahead, change))
-    return change.role in (roles.TYPE, roles.FORWARD) and set(keys) in ({0}, {roles.IS_CLASS})
+    if ahead.role == roles.NAMESPACE or ahead.digest == other.digest:
+        return ahead.role == other.role
+    keys = (each.flags & (roles.IS_CLASS | roles.IS_ENUM | roles.IS_TEMPLATE) for each in (ahead, other))
+    return other.role in (roles.TYPE, roles.FORWARD) and set(keys) in ({0}, {roles.IS_CLASS})
 
 
 def _gives_answers(template: Declaration) -> bool:
