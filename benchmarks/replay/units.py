@@ -62,6 +62,7 @@ class SharedStore(DeclarationStore):
 
     def forget_past(self) -> None:
         self._texts.clear()
+        self._lines.clear()
         while self._past:
             del self._by_visit[self._past.pop()]
 
@@ -72,6 +73,7 @@ class SharedView(CompileView):
     def __init__(self, request: CompileRequest, lock: FileLock, store: SharedStore, kept: Cache, key: str) -> None:
         super().__init__(request, lock)
         self.disk, self.scans, self._store = store.disk, store.scans, store
+        self.scans.own_directories = list(map(self.scans.real_path, request.toolchain.own_directories))
         self._kept, self._key = kept, key
 
     def output(self) -> Finished:

@@ -14,6 +14,7 @@ TRAIT = "template <class T> struct Trait {\n static int used() { return 1; }\n @
 # A header in which `@` changes from the second text to the third, and the file that includes it.
 UNUSED = {
     "comment": (f"@\n{ONE}", "", "// Small.\n/* Very. */", CALL),
+    "comment-like-a-line": (f"@\n{ONE}", "", "// As in #1, but #line is not meant.", CALL),
     "layout": ("@", ONE, "inline int\none( ) {\n  return 1 ;\n}", CALL),
     "pointer-style": ("template <class T> struct V {};\nint two(V<int>@a);", " *", "* ", "int f = two(nullptr);"),
     "parameter": ("int two(const char *@, int);", "a", "text", 'int f() { return two("", 1); }'),

@@ -21,7 +21,7 @@ OPENING = "opening"
 OPAQUE = "opaque"
 # Its flags. The users of a transparent one see into its body, as with a template or a constexpr function.
 IS_TEMPLATE, IS_SPECIALISATION, IS_TRANSPARENT, IS_PROTOTYPE, IS_ANONYMOUS, IS_ENUM = 1, 2, 4, 8, 16, 32
-# A class or variable that may test what comes before it: by `decltype` or the like, or as a partial specialisation.
+# A class or variable that may test what comes before it: by `decltype` or the like, or by a member of its argument.
 IS_PROBING = 64
 # An alias that takes no member of a type.
 IS_PLAIN_ALIAS = 128

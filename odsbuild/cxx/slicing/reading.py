@@ -50,7 +50,7 @@ _PRAGMA_OR_INCLUDE = regex(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
 _PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
 _PROBES = ("decltype", "sizeof", "noexcept(", "requires")
 _COMPUTES = regex(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
-_INSTANTIATES = regex(r"=|>\s*+::|\b[A-Z]\w*+::|\b(?:auto|decltype|sizeof)\b|_v\s*+<")
+_INSTANTIATES = regex(r"=|>\s*+::|\b[A-Z]\w*+::|\b(?:auto|decltype|sizeof)\b|_[tv]\s*+<")
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
 _BASES = regex(r"(?<!:):(?!:).*", re.DOTALL)
 _QUALIFIER = regex(r"\b(\w++)\s*+::")
@@ -89,7 +89,7 @@ class _VisitReader:
         self._subjects = Subjects(written) if is_generated(content) else None
         self._finder = TriggerFinder(is_generated=self._subjects is not None)
         # Then no line of the text says where in the file it is from.
-        self._is_renumbered = bool(_RENUMBERING.search(written)) or written.count("\r") > written.count("\r\n")
+        self._is_renumbered = _has_line_directive(written) or written.count("\r") > written.count("\r\n")
         # Neither that nor a pragma that silences the file shows in the tokens, so then all of it counts for each.
         self._salt = digest(content) if self._is_renumbered or b"system_header" in content else ""
         self._may_fall_through = b"fall" in content.lower()
@@ -355,6 +355,11 @@ class _VisitReader:
         return False
 
 
+def _has_line_directive(written: str) -> bool:
+    before = (written[written.rfind("\n", 0, at.start()) + 1 : at.start()] for at in _RENUMBERING.finditer(written))
+    return any(not text.rpartition("*/")[2].strip(" \t\xef\xbb\xbf") for text in before)
+
+
 def _has_lasting_pragma(text: str) -> bool:
     """Whether a pragma may act on another file: it is of no harmless kind, or not undone before an #include."""
     depth = 0
@@ -409,7 +414,9 @@ def _may_instantiate(prototype: DeclarationShape) -> bool:
 
 
 def _may_probe(shape: DeclarationShape) -> bool:
-    return (shape.is_template and shape.is_specialisation) or any(word in shape.code for word in _PROBES)
+    is_partial = shape.is_template and shape.is_specialisation
+    has_condition = is_partial and _INSTANTIATES.search(_BASES.sub("", shape.signature)) is not None
+    return has_condition or any(word in shape.code for word in _PROBES)
 
 
 def _may_be_emitted(shape: DeclarationShape) -> bool:
