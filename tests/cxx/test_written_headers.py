@@ -128,6 +128,12 @@ def test_an_edit_to_what_is_used_is_named(gcc_bench, case):
     assert subject in [name for _, name in gcc_bench.reasons()]
 
 
+def test_a_fragment_with_assembly_casts_no_doubt(gcc_bench):
+    gcc_bench.write("include/Steps.inc", 'asm("");\n')
+    source = f'{CALL}\nvoid g() {{\n#include "Steps.inc"\n}}'
+    assert edit(gcc_bench, f"{ONE}\n@", "", "int two(int);", source) == "skipped"
+
+
 def test_a_typo_that_nobody_uses_fails_the_build(bench):
     assert edit(bench, f"{ONE}\ninline int two() {{ return @; }}", "2", "tw", CALL) == "failed"
 

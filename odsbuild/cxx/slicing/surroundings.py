@@ -61,7 +61,7 @@ class Surroundings:
             return f"{twin.path} declares the same"
         for number, each, _, _ in self._extras:
             is_unread = each.role == roles.OPAQUE and each.uses and each.name != "_Pragma"
-            if is_unread and unit.visits[number].kind != GENERATED:
+            if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
                 return f"{self._place(number, each)} is not understood"
         return self._captured_name() or self._found_by_instantiation() or self._shared_template() or self._finished()
 
