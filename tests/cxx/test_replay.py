@@ -46,7 +46,8 @@ def test_counts(mlir, require, tmp_path, generator):
         for words in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "edit"]):
             subprocess.run([require("git"), *words], cwd=source, check=True, capture_output=True)
 
-    users = {f"{op}.cpp": f'#include <mutex>\n#include "Ops.h"\ntoy::{op}Op op;\nint n = for{op}();\n' for op in ("Add", "Mul")}
+    head = '#include <mutex>\n#include "Ops.h"\n'
+    users = {f"{op}.cpp": f"{head}toy::{op}Op op;\nint n = for{op}();\n" for op in ("Add", "Mul")}
     rules = CMAKE.format(tblgen=mlir.tblgen, includes=mlir.include_dirs[0])
     commit({"CMakeLists.txt": rules, "Ops.td": OPS, "Ops.h": HEADER, "Extra.h": "", "Other.cpp": "", **users})
     commit({"Ops.td": (text := OPS.replace('"adds"', '"sums"'))})

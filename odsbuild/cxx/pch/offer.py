@@ -121,12 +121,8 @@ class BaseOffer:
         false = FalseWarnings(messages, base, self._fit, self._applicant)
         if fatal := {each.flag for each in false.forgotten if each.is_promoted}:
             self._shelf.tally.change(lambda tally: tally.update({"demoted": sorted(fatal.union(tally["demoted"]))}))
-        if (
-            false.forgotten
-            and false.forgotten == messages.diagnostics
-            and messages.is_understood
-            and not finished.status
-        ):
+        is_clear = messages.is_understood and not finished.status
+        if false.forgotten and false.forgotten == messages.diagnostics and is_clear:
             finished.stderr = b""
             return False
         may_be_demoted = any(each.flag in self._demoted for each in messages.diagnostics)

@@ -74,4 +74,4 @@ def qualified_names(code: str) -> set[str]:
 
 def bare_names(code: str) -> set[str]:
     """Those that are looked up from where they stand."""
-    return words(_QUALIFIED.sub(" ", free_code(code))) - KEYWORDS
+    return {name for name in words(_QUALIFIED.sub(" ", free_code(code))) - KEYWORDS if not name[0].isdigit()}

@@ -305,9 +305,8 @@ class _VisitReader:
             if key not in self._unordered:
                 name, outer = name_of(opener), namespace_of(scope[: depth - 1])
                 subject = f"{outer}::{name}".removeprefix("::")
-                each = Declaration(
-                    subject, outer, name, roles.NAMESPACE, 0, [name], "", name, digest=key, interface=key
-                )
+                each = Declaration(subject, outer, name, roles.NAMESPACE, triggers=[name], digest=key, interface=key)
+                each.uses = name  # It clashes with anything else of that name.
                 if opener.startswith("inline") or "[[" in opener or "__attribute" in opener:
                     # That holds wherever else the namespace is opened.
                     each.triggers, each.role = None, roles.OPENING if "inline" in opener and name else each.role

@@ -21,8 +21,7 @@ _ATTRIBUTES = regex(r"\[\[[^\]]*+\]\]|__attribute.*|::\s*+inline.*")
 _HEAD_MARK = regex(
     r"\boperator\b\s*+(?:\(\s*+\)|(?:new\b|delete\b)?\s*+\[\s*+\]|[^\w\s(;{]*)"
     r"|\b(?:decltype|__attribute__|__declspec|alignas|explicit|__typeof__|typeof|requires)\s*\(|\[\[|->"
-    # These are no brackets. A `<` that is taken for the wrong thing leaves the brackets unbalanced.
-    r"|<=>|[<>]=|<<|(?<=\) )<|(?<= )< (?=\d)|[<>(=\[{;]"
+    r"|<=>|[<>]=|<<|[<>(=\[{;]"
 )
 _PAIRS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]"), "[": re.compile(r"[\[\]]")}
 _PUNCTUATION = regex(r"[{}(;]")
@@ -51,6 +50,8 @@ class DeclarationHead:
             if not angles:
                 parts.append(code[position : found.start()])
             position = found.end()
+            if angles and code.startswith(" < ", position - 2):
+                continue  # A comparison. If it is not, the brackets come out unbalanced.
             if mark in ("<", ">"):
                 angles += 1 if mark == "<" else -1
                 parts.append("" if angles else "<>")
