@@ -22,6 +22,8 @@ from odsbuild.cxx.text.shapes import OPERATOR
 from odsbuild.support.hashing import digest_fields
 
 _DECLARE_NOTHING = (roles.MEMBER, roles.INCLUDE, roles.NAMESPACE)
+# A constructor that needs one argument, and is not explicit or a copy's.
+_CONVERTING = rb"(?<!explicit )(?<![\w~])NAME\s*+\((?!\)|(?:const )?NAME\b)[^,()]*+(?:\)|,[^,()=]*+=)"
 _RUNS_UNCALLED = {"constructor", "destructor", "__constructor__", "__destructor__"}
 
 
@@ -161,20 +163,16 @@ class OrderTest:
         ]
         if any(self._is_visible(namespace, user, scope) for _, user, scope in users):
             return True
-        if other.uses_in_code:
-            users += [each for each in self._templates_by_use.get(name, ()) if each[0] in known]
+        users += [each for each in self._templates_by_use.get(name, ()) if each[0] in known and other.uses_in_code]
+        is_implied = name in IMPLICIT_NAMES and name != "main" and bool(other.uses_in_code)
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
-        if not users or self._types_in(namespace) <= foreign:
+        if not (users or is_implied) or self._types_in(namespace) <= foreign:
             return False
-        return any(name in called_names(self._unit.code_of(number, user)) for number, user, _ in users)
+        return is_implied or any(name in called_names(self._unit.code_of(at, user)) for at, user, _ in users)
 
     def _may_convert(self, name: str) -> bool:
         """Whether a hand-written class may have a constructor that a call uses unasked, on one argument."""
-        escaped, unit = re.escape(name.encode("latin-1")), self._unit
-        constructor = rb"(?<!explicit )(?<![\w~])%s\s*+\((?!\)|(?:const )?%s\b)[^,()]*+(?:\)|,[^,()=]*+=)" % (
-            escaped,
-            escaped,
-        )
+        unit, constructor = self._unit, _CONVERTING.replace(b"NAME", re.escape(name.encode("latin-1")))
         homes = (at for at in self._written if unit.visits[at].kind != GENERATED and name in self._text(at).types)
         return any(re.search(constructor, unit.store.text(unit.visits[at].text)) for at in homes)
 
@@ -291,14 +289,13 @@ def _is_llvms(unit: TranslationUnit, number: int) -> bool:
 
 def _is_special(each: Declaration) -> bool:
     """Whether code can come to use it without naming it."""
-    is_implied = each.role == roles.FUNCTION and each.name in IMPLICIT_NAMES - {"main"}
-    return bool(each.flags & roles.IS_SPECIALISATION) or each.name == OPERATOR or is_implied
+    return bool(each.flags & roles.IS_SPECIALISATION) or each.name == OPERATOR
 
 
 def _may_run_uncalled(each: Declaration) -> bool:
     """Whether one that is always needed may run code as the program starts or ends. `T name(x);` may be a variable."""
     if each.flags & roles.IS_BODILESS:
-        return not _is_special(each)
+        return not _is_special(each) and each.name not in IMPLICIT_NAMES
     # Only a function has names outside a body.
     is_variable = each.flags & roles.MAY_BE_EMITTED and (each.role == roles.TYPE or not each.signature)
     return bool(is_variable) or not _RUNS_UNCALLED.isdisjoint(each.signature.split())
