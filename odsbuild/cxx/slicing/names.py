@@ -21,7 +21,7 @@ _NOT_A_TYPE = (
     r"|not|not_eq|and|or|xor|bitand|bitor|compl|requires|__extension__"
 )
 _ARGUMENT = r"[^<>;(){}|&?]{1,200}+"
-_ARGUMENTS = rf"<(?!<)(?:{_ARGUMENT}|<(?:{_ARGUMENT}|<{_ARGUMENT}>){{0,16}}+>){{0,16}}+>"
+_ARGUMENTS = rf"<(?!<)(?>(?:{_ARGUMENT}|<(?>(?:{_ARGUMENT}|<{_ARGUMENT}>){{0,16}})>){{0,16}})>"
 _TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|{_ARGUMENTS}|\[\[[\w:]*+\]\])\s*+"
 # `a * b(c)` may be a product, unless what follows can only be a function's parameters.
 _PARAMETERS = (

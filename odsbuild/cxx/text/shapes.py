@@ -25,10 +25,10 @@ OPERATOR = "operator"
 _NAME = regex(r"(?<![\w~])(?:(\w+)\s*(?:<>)?\s*::\s*)?(operator\b.*|~?\s*\w+)\s*(<>)?\s*\Z", re.DOTALL)
 _CONCEPT = r"[\w:]++(?:<>(?:::\w++)?)?"
 _TEMPLATES = regex(
-    rf"(?:\s*(?:template\s*<>|__extension__\b|requires {_CONCEPT}(?: ?(?:&&|\|\|) ?{_CONCEPT})*+(?= \w)))*\s*"
+    rf"(?:\s*(?:template\s*<>|__extension__\b|requires {_CONCEPT}(?>(?: ?(?:&&|\|\|) ?{_CONCEPT})*)(?= \w)))*\s*"
 )
 # All that may stand ahead of the name of a function or a variable. A colon would start a base or a bit-field's width.
-_SPECIFIERS = regex(r"(?:(?!\brequires\b)[\w\s*&~,$\x02]|::|<>|\.\.\.)*+")
+_SPECIFIERS = regex(r"(?>(?:(?!\brequires\b)[\w\s*&~,$\x02]|::|<>|\.\.\.)*)")
 _LATER_DECLARATOR = regex(r",[\s*&]*+(?:const\s++)?(\w++)\s*+(?=[=,;])")
 # What makes an expression of two words.
 WORD_OPERATORS = words("new sizeof throw not compl and or xor bitand bitor not_eq co_await __extension__")
