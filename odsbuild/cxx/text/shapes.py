@@ -132,9 +132,11 @@ class DeclarationShape:
             return ALIAS if self._take_name(self._flat) else UNKNOWN
         if self.head.mark in "{;" and (found := _TYPE_HEAD.fullmatch(self._flat)):
             return self._type(found)
-        is_class = self.head.mark == "{" and not self.specifiers.isdisjoint(("class", "struct", "union", "enum"))
-        if is_class or not _SPECIFIERS.fullmatch(self._flat):
+        if not _SPECIFIERS.fullmatch(self._flat):
             return UNKNOWN
+        if self.head.mark == "{" and not self.specifiers.isdisjoint(("class", "struct", "union", "enum")):
+            self.names = words(self.code) - KEYWORDS  # A variable that is declared with its type.
+            return VARIABLE
         return self._function() if self.head.is_function and "," not in self._flat else self._variable()
 
     def _take_name(self, flat: str) -> bool:

@@ -33,7 +33,7 @@ DIFFERENT = {
     "a counter for each thread": case(
         "template <int> static int next() { thread_local int n; return ++n; }", "next<0>()", f"'next' {VARIABLE}"
     ),
-    "an anonymous union": case("static union { int count; char byte; };", "++count", "is not understood"),
+    "an anonymous union": case("static union { int count; char byte; };", "++count", VARIABLE),
     "a constant's address behind a cast": case(
         f"static const char tag = 0;\n{SAME}", "same((const void *)&tag)", f"main.cpp:3: 'tag' {IDENTITY}"
     ),
