@@ -26,22 +26,26 @@ def case(header, before, after, source, flags="", *, above="", other="", compile
 CASES = {
     "the head of an enum with a list": case(f"enum {{ kFirst = @,\n{LIST}}};", "1", "5", "int n = kBlue;"),
     "an enumerator passes the list": case("enum class E {\n@};", f"a,\n{LIST}", f"{LIST}a,\n", "E e = E::kBlue;"),
-    "an initialiser like a parameter": case("const int a = 2, b = 3;\nconst int c(a * @);", "a", "b", "int n = c;"),
-    "an initialiser with new": case("struct A {};\nstruct B : A { int n; };\ninline A *p(new @);", "A", "B", ""),
+    "an initialiser like a parameter": case(
+        "const int a = 2, b = 3, d = 4;\nconst int c(a * @);", "b", "d", "int n = c;"
+    ),
+    "an initialiser with new": case(
+        "struct Small {};\nstruct Large { int n; };\ninline const auto p(new @);", "Small", "Large", ""
+    ),
     "a constrained class with a base": case(
         "template <class> concept Any = true;\ntemplate <class> struct Base {};\n"
         "template <class T> requires Any<T> struct Sized : Base<T> { char bytes[@]; };",
         *("1", "2", "int n = sizeof(Sized<int>);"),
     ),
-    "an object with its class": case("constexpr struct Fn { int n = @; } fn{};", "1", "2", "int n = fn.n;"),
+    "an object with its class": case("constexpr struct Fn { int n = @; } fn{};", "1", "2", "int n = fn.n;", "-O1"),
     "the width of a bit-field": case(
         "constexpr int bits(int n) { return n; }\nstruct P { long a : bits(@); long b : 50; };",
         *("8", "40", "int n = sizeof(P);"),
     ),
     "a comparison in a template's head": case(
-        "template <int N, bool = N >= 8, bool = N < 8> struct R { char bytes[@]; };", "1", "2", "int n = sizeof(R<1>);"
+        "template <int N, bool = N >= 8> struct R { char bytes[@]; };", "1", "2", "int n = sizeof(R<1>);"
     ),
-    "two shifts": case("constexpr int a = 1 << 2, b = @ >> 1;", "8", "16", "int n = b;"),
+    "two shifts": case("constexpr int a = 1 << 2, b = @ >> 1;", "8", "16", "int n = b;", "-O1"),
     "two prototypes": case("int a() noexcept, b(@) noexcept;", "int", "long", "int n = b(1);"),
     "a name that is not ASCII": case("enum E { é = @ };", "1", "2", "int n = é;", compiler="clang"),
     "a class that a prototype declares": case("@", "void use(struct Ctx *);", "", "Ctx *p;"),
@@ -150,7 +154,10 @@ TWICE = '#include "Util.h"\n#include "Util.h"\n'
 SECOND_FILES = {
     "code below the guard": (f"#ifndef G\n#define G\n{ONE}#endif\n@", "", "inline int two() { return 2; }", TWICE),
     "no guard": (f"@\n{ONE}", "#pragma once", "", TWICE),
-    "a condition": (f"@\n{ONE}", "", "#ifdef EARLY\n#error early\n#endif", '#define EARLY\n#include "Util.h"'),
+    "a condition": (
+        f"#pragma once\n@\n#include <assert.h>\n{ONE}",
+        *("", "#ifdef assert\n#error late\n#endif", '#include <assert.h>\n#include "Util.h"'),
+    ),
     "a poisoned name": (f"{ONE}@", "", '_Pragma("GCC poison old")', '#include "Util.h"\nint old;'),
     "a count": (f"{ONE}@", "enum { spare = __COUNTER__ };", "", '#include "Util.h"\nint n = __COUNTER__;'),
 }

@@ -242,8 +242,8 @@ ORDERS = {
         "[[gnu::constructor]] static void two() { next(); }",
     ),
     "an overload behind a qualifier": (
-        "namespace util { inline int pick(int) { return 1; } }",
-        "namespace util { inline int pick(long) { return 2; } }\ninline int value() { return util::pick(0); }",
+        "namespace util { inline int choose(int) { return 1; } }",
+        "inline int value() { return util::choose(0); }",
     ),
     "an overload that a template finds": (
         "namespace lib { inline int rank(Own) { return 1; } }",
@@ -260,12 +260,12 @@ ORDERS = {
         "inline int value() { return sort(late()); }",
     ),
     "an overload for what an argument converts to": (
-        "struct Count { Count(int) {} };\ninline int pick(Count) { return 1; }",
-        "inline int pick(...) { return 2; }\ninline int value() { return pick(0); }",
+        "struct Count { Count(int) {} };\ninline int take(Count) { return 1; }",
+        "inline int value() { return take(0); }",
     ),
     "an operator whose parameter is named like a class": (
-        "struct Amount {};\ntemplate <typename Amount> int operator+(Unit, Amount) { return 1; }",
-        "inline int operator+(Unit, long) { return 2; }\ninline int value() { return Unit() + 0; }",
+        "struct Amount {};\ntemplate <typename Amount> int operator-(Unit, Amount) { return 1; }",
+        "inline int value() { return Unit() - 0; }",
     ),
 }
 SHARED = """\
@@ -277,6 +277,9 @@ inline int next() { static int n; return ++n; }
 struct Ticket { int number; Ticket(int) : number(next()) {} };
 template <typename T> int rank(T) { return 2; }
 template <typename T> auto ask(T item) { return rank(item); }
+namespace util { inline int choose(long) { return 2; } }
+inline int take(...) { return 2; }
+inline int operator-(Unit, long) { return 2; }
 struct Row { int cells[2]; };
 template <typename T> int *begin(T &row) { return row.cells; }
 template <typename T> int *end(T &row) { return row.cells + 2; }

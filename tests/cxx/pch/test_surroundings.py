@@ -14,6 +14,7 @@ NARROWS = "inline int narrow(long n) { return n; }\n"
 PAIR = "struct Pair { char a; int b; };"
 OLD = "struct Old { [[deprecated]] int get() { return 1; } };"
 LONG_PICK, INT_PICK = "inline int pick(long) { return 2; }\n", "inline int pick(int) { return 1; }\n"
+HERE = "inline auto *at(const char *path = __builtin_FILE()) { return path; }\ninline auto *here() { return at(); }"
 ASKS = """struct Item {};
 template <class T> int weigh(T) { return 2; }
 template <class T> int ask(T t) { return weigh(t); }"""
@@ -129,8 +130,8 @@ def test_two_headers_that_are_read_once_and_have_the_same_bytes(gcc_project):
     assert project.build_and_run("b") == "1"
 
 
-def test_an_option_that_picks_among_the_lines_of_a_system_header(gcc_project):
-    project, either = gcc_project, "inline int chosen() {\n#ifdef FIRST\nreturn 1;\n#else\nreturn 2;\n#endif\n}"
+def test_an_option_that_picks_among_the_lines_of_a_system_header(project):
+    either = "inline int chosen() {\n#ifdef FIRST\nreturn 1;\n#else\nreturn 2;\n#endif\n}"
     both = "inline int one() {\nreturn 1;\n}\ninline int two() {\nreturn 2;\n}\n"
     project.write(project.root.parent / "sysroot/usr/include/either.h", heavy("either", both + either))
     project.flags = [f"--sysroot={project.root.parent}/sysroot"]
@@ -143,9 +144,7 @@ def test_an_option_that_picks_among_the_lines_of_a_system_header(gcc_project):
 def test_a_header_that_is_found_by_a_relative_path_knows_it(compilers, tmp_path):
     project = LibraryUser(tmp_path, compilers["clang"]())
     project.include_flags[0] = "-I../include"
-    project.write(
-        "include/Own.h", heavy("own", "inline const char *here() { return __builtin_FILE(); }") + heavy("more")
-    )
+    project.write("include/Own.h", heavy("own", f"{HERE}\n" + heavy("more")))
     for name in "abcdefgh":
         project.program(name, '#include "Own.h"', "*here()")
     assert (project.build_and_run("a"), project.base_of("a")) == (str(ord(".")), {"Own"})
