@@ -106,7 +106,7 @@ class HeaderContext:
         """What it compiles to if some of its visits, by number, have their earlier text. None if it does not."""
         facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
         with self._lock():
-            if self._stored_object(facts) is None:
+            if (content := self._stored_object(facts)) is None:
                 if [visit.fact for visit in self._preprocess()[1:]] != check["facts"][1:] or not self._preprocessed:
                     return None
                 visits = self._preprocessed.visits
@@ -116,7 +116,8 @@ class HeaderContext:
                 write_in_place(self._source, text)
                 if self._compiler.check_preprocessed(self._source, f"{self._source}.o").status >= 0:
                     self._keep_object(facts, f"{self._source}.o")
-        return self._stored_object(facts) or None
+                content = self._stored_object(facts)
+        return content or None
 
     def _stored_object(self, facts: list[str]) -> bytes | None:
         """Empty if it does not compile when it reads those facts, and None if that is not known."""

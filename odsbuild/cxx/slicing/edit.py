@@ -90,12 +90,14 @@ class Edit:
         locates_callers = self.new.locates_callers
         for number, earlier in self.changed.items():
             path = self.new.visits[number].path
+            if not (has_lines_of(path) or locates_callers):
+                continue
             before: dict[str, list[Declaration]] = {}
             for each in reversed(self.old.listed(earlier).declarations):
                 before.setdefault(each.digest, []).append(each)
             # Clang names a lambda or an unnamed class by its place.
             has_places = records_locations or locates_callers or holds(f"{path.rpartition('/')[2]}:")
-            for new in self.new.listed(number).declarations if has_lines_of(path) or locates_callers else ():
+            for new in self.new.listed(number).declarations:
                 old = before[new.digest].pop() if before.get(new.digest) else new
                 has_moved = old.place != new.place and has_places
                 # An unused one is in the object if debug information describes it, or a static initialiser needs it.

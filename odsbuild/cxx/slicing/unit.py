@@ -192,7 +192,7 @@ class TranslationUnit:
         return self.store.declarations(self.visits[number])
 
     def code_of(self, number: int, each: Declaration) -> str:
-        """The lines of one of a visit's declarations, less the head of a function, which looks like a call."""
+        """The lines of one of a visit's declarations, less the name of a function, which looks like a call."""
         lines = self.store.lines(self.visits[number].text)
         code = "\n".join(lines[max(each.first_line - 1, 0) : each.last_line or None])
         return ";" + (code.replace(each.name, "", 1) if each.role == FUNCTION and each.name else code)

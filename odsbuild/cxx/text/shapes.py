@@ -31,7 +31,7 @@ _TEMPLATES = regex(
 _SPECIFIERS = regex(r"(?>(?:(?!\brequires\b)[\w\s*&~,$\x02]|::|<>|\.\.\.)*)")
 _LATER_DECLARATOR = regex(r",[\s*&]*+(?:const\s++)?(\w++)\s*+(?=[=,;])")
 # What makes an expression of two words.
-WORD_OPERATORS = words("new sizeof throw not compl and or xor bitand bitor not_eq co_await __extension__")
+_WORD_OPERATORS = words("new sizeof throw not compl and or xor bitand bitor not_eq co_await __extension__")
 _SURE_PARAMETER = regex(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\s*+(?:\Z|const\b)))")
 _SPECIALISATION = regex(r"template\s*<\s*>")
 _TYPE_HEAD = regex(
@@ -101,7 +101,7 @@ class DeclarationShape:
             return True
         parts = (part.partition("=")[0] for part in outside_brackets(self.parameters).split(","))
         is_void = "void" in self.specifiers and "*" not in self._flat
-        return is_void or any(_SURE_PARAMETER.match(part) and WORD_OPERATORS.isdisjoint(words(part)) for part in parts)
+        return is_void or any(_SURE_PARAMETER.match(part) and _WORD_OPERATORS.isdisjoint(words(part)) for part in parts)
 
     @property
     def template_heads(self) -> str:
