@@ -15,7 +15,9 @@ function(_odsbuild_add_to_batch result)
     return()
   endif()
   list(LENGTH outputs output_count)
-  if((DEFINED ODSBUILD_BATCH AND NOT ODSBUILD_BATCH) OR NOT CMAKE_GENERATOR STREQUAL "Ninja" OR is_late
+  # A file outside the tree may be the user's to keep, until its own target is asked for.
+  cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${output}" is_ours)
+  if((DEFINED ODSBUILD_BATCH AND NOT ODSBUILD_BATCH) OR NOT CMAKE_GENERATOR STREQUAL "Ninja" OR is_late OR NOT is_ours
       OR output_count GREATER 1 OR "USES_TERMINAL" IN_LIST keywords OR _odsbuild_emitter_options)
     return()
   endif()

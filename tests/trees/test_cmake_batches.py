@@ -170,3 +170,17 @@ def test_the_tree_recovers_from_losing_our_files(batched):
     shutil.rmtree(batched.tree / ".odsbuild")
     batched.say("two")
     batched.assert_like_plain("Passes.md", "Passes.h.inc")
+
+
+def test_an_output_among_the_sources_waits_for_its_own_target(small):
+    small.write("Kept.md", "by hand")
+    update = (
+        "set(kept ${CMAKE_SOURCE_DIR}/Kept.md)\nadd_custom_target(update DEPENDS ${kept})\nadd_custom_command(OUTPUT"
+        " ${kept} COMMAND ${MLIR_TABLEGEN_EXE} -gen-pass-doc ${paths} ${input} -o ${kept}"
+        " DEPENDS ${input} ${MLIR_TABLEGEN_EXE})\n"
+    )
+    small.declare(DOC + ALL + update).configure()
+    small.build()
+    assert (small.root / "Kept.md").read_text() == "by hand"
+    small.build("update")
+    assert (small.root / "Kept.md").read_text() == small.text()
