@@ -68,6 +68,19 @@ def test_two_generators_in_one_rule_share_its_depfile(small):
 
 
 @pytest.mark.portable
+def test_a_byproduct_is_not_taken_for_the_output(small):
+    small.declare(
+        f"add_custom_command(BYPRODUCTS P.d OUTPUT Passes.md COMMAND {TOOL} {CALL} -o Passes.md -d P.d)\n"
+        "add_custom_target(own ALL DEPENDS Passes.md)\n"
+        f"add_custom_command(TARGET own POST_BUILD COMMAND {TOOL} {CALL} -o After.md BYPRODUCTS After.md)\n"
+    )
+    assert "caching 1 " in small.configure()
+    small.build()
+    assert small.text() == small.text("After.md")
+    assert "no work to do" in small.build("Passes.md")
+
+
+@pytest.mark.portable
 def test_a_tool_that_is_not_cached_gets_a_depfile_that_is_right(small):
     small.root = small.root.rename(small.root.with_name("two  words"))
     small.declare(RULES["environment"][0].replace("DEPENDS Passes.td", "VERBATIM"))
