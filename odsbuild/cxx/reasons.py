@@ -145,7 +145,7 @@ REASONS = {
         "A header may mean something else if it comes first.",
         "Make each header include what it uses, and keep using-directives out of headers.",
     ),
-    "late_overload": ("A template in the base calls a function that the file overloads.", "Declare it in the header."),
+    "late_overload": ("A template in the base could use an overload from the file.", "Declare it in the header."),
     "doubtful_warning": ("The base may have caused a warning.", "Mend the warning."),
     "hides_warning": ("The base would hide whether a class has an unused private field.", _NOTHING),
     "failed_before": ("This text of the file has compiled only without the base.", "Put its #include lines first."),

@@ -6,18 +6,12 @@ from tests.cxx.bench import OPS_H
 from tests.cxx.headers import enums_header
 from tests.cxx.pch.project import MAIN, LibraryUser, heavy
 
-SAY = 'extern "C" int printf(const char *, ...);\n'
 # For each: a header of LLVM's for the base, the file's text, what it prints, and the compilers in which that changes.
 IN_A_BASE = {
-    "an overload comes forward": (
-        "inline int pick(int) { return 2; }",
-        'int pick(long) { return 1; }\nint early() { return pick(0); }\n#include "core.h"',
+    "an operator comes forward": (
+        "enum Flag : int;\ninline int operator~(Flag) { return 2; }",
+        'enum Flag : int;\nint early() { return ~Flag(); }\n#include "core.h"',
         *("early()", "gcc clang"),
-    ),
-    "a static object comes first": (
-        f'{SAY}static int theirs = printf("theirs ");',
-        f'{SAY}static int mine = printf("mine ");\n#include "core.h"',
-        *("mine + theirs", "gcc clang"),
     ),
     "a template is instantiated early": (
         "struct Item {};\ntemplate <class T> int weigh(T) { return 1; }\n"

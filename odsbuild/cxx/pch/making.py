@@ -38,7 +38,7 @@ _NO_BASE: BaseDocument = {
     "standard_lines": {},
     "enclosed": [],
     "order": "",
-    "open_calls": {},
+    "open_calls": "",
     "sought": [],
     "attachments": {},
 }
@@ -109,7 +109,7 @@ class BaseMaker:
             "standard_lines": self._write_standard_text(added, paths),
             "enclosed": below["enclosed"] + enclosed_headers(added, lambda path: not applicant.is_standard(path)),
             "order": " ".join([*below["order"].split(), *order_of(added, applicant)]),
-            "open_calls": open_calls(unit, set(paths)) if unit and is_early else {},
+            "open_calls": open_calls(unit, set(paths)) if unit and is_early else "",
             "sought": list(dict.fromkeys([*below["sought"], *self._sought(paths)])),
             "attachments": {},
             "ancestors": [parent.key, *parent.ancestors] if parent else [],

@@ -2,21 +2,22 @@
 
 Two texts may change places if neither declares anything that the other could find. Both compile in either order, so
 only a name that has two meanings can do harm: an overload, a specialisation, a name that hides another, or a class that
-is incomplete in one order. LLVM's and MLIR's headers are not tested, nor is one library's header against another's.
+is incomplete in one order. No library's header is tested against another's.
 """
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from functools import cached_property
 
 from odsbuild.cxx.pch.applicant import Applicant
+from odsbuild.cxx.pch.library_order import LibraryOrder
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.names import called_names
+from odsbuild.cxx.slicing.reach import library_names_of
 from odsbuild.cxx.slicing.triggers import ELABORATED, IMPLICIT_NAMES
-from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, WRITTEN, TranslationUnit
+from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, WRITTEN
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, has_code
 from odsbuild.cxx.text.shapes import OPERATOR
 from odsbuild.support.hashing import digest_fields
@@ -57,12 +58,13 @@ class OrderTest:
     def __init__(self, applicant: Applicant, order: list[str]) -> None:
         assert applicant.unit
         self._unit = unit = applicant.unit
-        self._is_standard = applicant.is_standard
         self._texts: dict[tuple[int, int], _Text] = {}
         self._own = {at for at, visit in enumerate(unit.visits) if not at or applicant.is_own(visit.path)}
-        self._written = sorted(self._own.union(at for at in unit.tracked() if not _is_llvms(unit, at)))
+        self._written = sorted(self._own.union(unit.tracked_but_llvms()))
         plain = applicant.plain
-        numbers = {plain.visits[number]: number for number in (*self._written, *self._standard_overloads)}
+        self._library = LibraryOrder(unit, self._declarations)
+        self._in_library = self._library.rows.keys() - self._own
+        numbers = {plain.visits[number]: number for number in (*self._written, *self._in_library)}
         places: dict[str, list[int]] = {}
         for rank, word in reversed(list(enumerate(order))):
             places.setdefault(word, []).append(rank)
@@ -74,32 +76,43 @@ class OrderTest:
     def misplaced(self) -> dict[str, str]:
         """The base's headers that may not go first, each with the place of a declaration that is the reason."""
         found: dict[str, str] = {}
-        order, visits = list(self._ranks), self._unit.visits
-        for index, moved in enumerate(order):
+        earlier: list[int] = []
+        written: list[int] = []
+        for moved, rank in self._ranks.items():
             # A type is unknown to a text that does not name it, unless it is defined before that in both orders.
             settled: set[int] = set()
-            for number in order[:index]:
-                if self._ranks[number] < self._ranks[moved]:
+            for number in written if moved in self._in_library else earlier:
+                if self._ranks[number] > rank and (place := self._objection(number, moved, settled)):
+                    found[self._unit.visits[moved].path] = place
+                    break
+                if self._ranks[number] < rank and number not in self._in_library:
                     settled.add(number)
-                elif self._ranks[number] > self._ranks[moved] and self._are_tested(number, moved):
-                    if place := self._objection(number, moved, settled):
-                        found[visits[moved].path] = place
-                        break
+            earlier.append(moved)
+            written += [] if moved in self._in_library else [moved]
         return found
-
-    def _are_tested(self, *numbers: int) -> bool:
-        is_standard = [number in self._standard_overloads for number in numbers]
-        return not all(is_standard) if any(is_standard) else not self._own.isdisjoint(numbers)
 
     def _objection(self, passed: int, moved: int, settled: set[int]) -> str:
         """The place of a declaration that could tell if one visit went ahead of the other."""
-        first, second = self._text(passed, self._line_that_leads_to(moved, passed)), self._text(moved)
+        if passed in self._in_library:
+            return self._objection_to_library(passed, self._text(moved))
+        first = self._text(passed, self._line_that_leads_to(moved, passed))
+        if moved in self._in_library:
+            return self._objection_to_library(moved, first)
+        if self._own.isdisjoint((passed, moved)):
+            return ""
+        second = self._text(moved)
         foreign = self._types - set[str]().union(*(self._text(each).types for each in settled))
         for one, other in ((first, second), (second, first)):
             unknown = foreign - (other.uses - other.types) | self._generated_types(one.number)
             if clash := self._clash(one, other, unknown, {*settled, other.number}):
                 return f"{self._unit.visits[one.number].path}:{clash.first_line}"
         return self._unit.visits[passed].path if first.may_run and second.may_run else ""
+
+    def _objection_to_library(self, header: int, text: _Text) -> str:
+        path = self._unit.visits[text.number].path
+        if clash := self._library.clash(header, text.number, text.declarations, text.uses):
+            return f"{path}:{clash.first_line}"
+        return path if text.may_run and self._library.may_run(header) else ""
 
     def _generated_types(self, number: int) -> set[str]:
         """Those that only this visit declares, if it is generated. Its functions and specialisations are for these.
@@ -119,14 +132,10 @@ class OrderTest:
         if (number, end) not in self._texts:
             unit = self._unit
             if unit.visits[number].kind in TRACKED:
-                listed, outer = unit.listed(number).declarations, unit.namespace_of(number)
-            elif number in self._own:
-                listed, outer = [Declaration(role=roles.OPAQUE)], ""
+                taken = (each for each in unit.listed(number).declarations if not end or each.first_line < end)
+                placed = [(each, unit.full_namespace(number, each)) for each in taken]
             else:
-                names = self._standard_overloads[number]
-                listed, outer = [Declaration(name=name, role=roles.FUNCTION, triggers=[name]) for name in names], ""
-            taken = (each for each in listed if not end or each.first_line < end)
-            placed = [(each, f"{outer}::{each.namespace}".strip(":")) for each in taken]
+                placed = [(Declaration(role=roles.OPAQUE), "")]
             self._texts[number, end] = _Text(number, placed)
         return self._texts[number, end]
 
@@ -144,7 +153,7 @@ class OrderTest:
                 is_called = self._is_called(each, namespace, other, foreign, known)
                 if is_called and all(map(self._may_convert, foreign.intersection(each.operands.split()))):
                     return each
-            elif any(self._is_hiding(each, name, namespace, other) for name in other.uses & _names_of(each)):
+            elif any(self._is_hiding(each, name, namespace, other) for name in other.uses & each.names()):
                 return each
             elif each.role == roles.TYPE and self._is_used_incomplete(each.name, other, known):
                 return each
@@ -228,27 +237,9 @@ class OrderTest:
         return found
 
     @cached_property
-    def _standard_overloads(self) -> dict[int, set[str]]:
-        """By visit to a standard header, the global names in use that it declares and another file does too.
-
-        <math.h> adds overloads to `abs` in this way.
-        """
-        unit, used = self._unit, set[str]().union(*(self._text(number).uses for number in self._written))
-        rows = {at: row[2] for at, row in unit.library_rows() if self._is_standard(unit.visits[at].path)}
-        # Reserved names are the library's own, and those of types and namespaces are not overloaded.
-        used = {f"::{name}" for name in used if name[0] != "_" and name[-2:] != "_t"}
-        everything = f" {' '.join(rows.values())}"
-        used = {name for name in used.intersection(everything.split()) if f" {name[2:]}::" not in everything}
-        names = {at: {name[2:] for name in used.intersection(row.split())} for at, row in rows.items() if used}
-        counts = Counter(name for declared in names.values() for name in declared)
-        counts.update({each.name for each, home in self._declarations if not (home or each.owner)})
-        rivals = {name for name, count in counts.items() if count > 1}
-        return {at: declared & rivals for at, declared in names.items() if not rivals.isdisjoint(declared)}
-
-    @cached_property
     def _library_names(self) -> list[tuple[str, str]]:
         """Each with its namespace."""
-        full_names = set(" ".join(row[2] for _, row in self._unit.library_rows()).split())
+        full_names = library_names_of(self._unit).declared
         return [(name, namespace) for namespace, _, name in (each.rpartition("::") for each in full_names)]
 
     @cached_property
@@ -276,15 +267,9 @@ class OrderTest:
         for name, namespace in self._library_names:
             homes.setdefault(name, set()).add(namespace)
         for each, namespace in self._declarations:
-            for name in () if each.role == roles.MEMBER or _is_special(each) else _names_of(each):
+            for name in () if each.role == roles.MEMBER or _is_special(each) else each.names():
                 homes.setdefault(name, set()).add(namespace)
         return homes
-
-
-def _is_llvms(unit: TranslationUnit, number: int) -> bool:
-    """Whether it is a generated part of one of LLVM's or MLIR's headers."""
-    visit = unit.visits[number]
-    return visit.kind not in TRACKED or (visit.kind == GENERATED and _is_llvms(unit, visit.parent))
 
 
 def _is_special(each: Declaration) -> bool:
@@ -299,7 +284,3 @@ def _may_run_uncalled(each: Declaration) -> bool:
     # Only a function has names outside a body.
     is_variable = each.flags & roles.MAY_BE_EMITTED and (each.role == roles.TYPE or not each.signature)
     return bool(is_variable) or not _RUNS_UNCALLED.isdisjoint(each.signature.split())
-
-
-def _names_of(each: Declaration) -> set[str]:
-    return {each.name, *(each.triggers or ())}

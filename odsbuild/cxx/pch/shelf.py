@@ -85,7 +85,7 @@ class BaseShelf:
         if (unit := self._applicant.unit) and base.document["open_calls"]:
             from odsbuild.cxx.pch.late_overloads import headers_that_miss_overloads
 
-            if headers := headers_that_miss_overloads(unit, base.inputs, base.document["open_calls"]):
+            if headers := headers_that_miss_overloads(unit, base.inputs, set(base.document["open_calls"].split())):
                 raise MisfitError("late_overload", headers[0], headers)
         fits = self._applicant.findings["fits"]
         if base.key not in fits:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "10"
+VERSION = "11"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
@@ -92,6 +92,10 @@ class Declaration:
         self.assertions = assertions
         # The types that it is for: those of the parameters that a call must pass, or a specialisation's arguments.
         self.operands = operands
+
+    def names(self) -> set[str]:
+        """Those that it declares, and perhaps more."""
+        return {self.name, *(self.triggers or ())}
 
     def free_names(self) -> set[str]:
         return set(self.uses.split()).difference(self.bound.split())

@@ -14,12 +14,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    # A header's names, those that it calls without a qualifier, the full names of what it declares, and the macros
-    # that it tests, but for reserved ones.
+    # A header's names, those that it calls without a qualifier, the full names of what it declares, those of the
+    # overloads that it may add for the types of other files, and the macros that it tests, but for reserved ones.
     LibraryRow = list[str]
 
 # In place of a declared name: a using-directive, or text that is not understood, in that namespace.
 ANY_NAME = "*"
+# Among those overloads: a variable whose initialiser may run code.
+RUNS_AT_START = "!"
 
 _KIND = "library"
 # What a standard header expands to varies with what came before it, so a directory can gather many rows.
@@ -71,10 +73,12 @@ def _read(text: bytes) -> LibraryRow:
     try:
         masked = MaskedText(text.decode("latin-1"), is_preprocessed=True)
     except NotUnderstoodError:
-        return [" ".join(words(text))] * 2 + [f"::{ANY_NAME}"]
+        return [" ".join(words(text))] * 2 + [f"::{ANY_NAME}", ""]
     outline = Outline(masked, 0, len(masked.code), ("_Pragma",))
     declared = {namespace_of(scope[:depth]) for _, scope, _ in outline.scopes for depth in range(len(scope) + 1)}
     declared = {name if "::" in name else f"::{name}" for name in declared if name}
+    classes, overloads = set[str](), set[str]()
+    functions: list[tuple[str, str]] = []
     for entry in outline.entries:
         namespace = namespace_of(entry.scope)
         # Nothing looks into these but the standard library itself.
@@ -82,8 +86,16 @@ def _read(text: bytes) -> LibraryRow:
             shape = shapes.DeclarationShape(entry, masked.code)
             names = {ANY_NAME} if shape.kind == shapes.OPENING else shape.names
             declared.update(f"{namespace}::{name}" for name in names if not (shape.owner or shape.is_specialisation))
+            if shape.kind == shapes.TYPE and shape.head.mark == "{" and not shape.is_specialisation:
+                classes.add(shape.name)
+            elif shape.kind in (shapes.FUNCTION, shapes.PROTOTYPE) or (shape.kind == shapes.IMPORT and not namespace):
+                functions += [(f"{namespace}::{name}", shape.parameters.partition("=")[0]) for name in names]
+            elif shape.kind == shapes.VARIABLE and shape.specifiers.isdisjoint(("constexpr", "template", "typedef")):
+                overloads.update([RUNS_AT_START] if "(" in shape.code and not shape.is_template else [])
+    # Code that is above the header has no object of its classes to pass.
+    overloads.update(name for name, required in functions if classes.isdisjoint(words(required)))
     if outline.stopped_at is not None:
         # It is most likely a fragment of a list, inside a declaration of its includer.
         declared.update(f"{namespace_of(outline.scope_at(outline.stopped_at))}::{name}" for name in words(masked.code))
     names = used_names(masked.code) - {ANY_CONVERSION}
-    return [" ".join(group) for group in (names, called_names(masked.code), declared)]
+    return [" ".join(group) for group in (names, called_names(masked.code), declared, overloads)]

@@ -200,6 +200,14 @@ class TranslationUnit:
     def tracked(self) -> list[int]:
         return [number for number, visit in enumerate(self.visits) if visit.kind in TRACKED]
 
+    def tracked_but_llvms(self) -> list[int]:
+        """Those that are not a generated part of one of LLVM's or MLIR's headers."""
+        found: dict[int, None] = {}
+        for number in self.tracked():
+            if self.visits[number].kind != GENERATED or self.visits[number].parent in found:
+                found[number] = None
+        return list(found)
+
     def library_rows(self) -> list[tuple[int, LibraryRow]]:
         """Raises LostError."""
         if self._rows is None:
@@ -221,6 +229,10 @@ class TranslationUnit:
             outer = self.namespace_of(self.visits[number].parent)
             self._namespaces[number] = "::".join(filter(None, (outer, self.include_of(number)[1])))
         return self._namespaces[number]
+
+    def full_namespace(self, number: int, each: Declaration) -> str:
+        """That of one of a visit's declarations."""
+        return f"{self.namespace_of(number)}::{each.namespace}".strip(":")
 
     def ancestors(self, number: int) -> list[int]:
         """The visit itself, then its includer, and so on to the source file."""
@@ -307,7 +319,7 @@ def read_unit(
             visit.text = visit.text or fingerprint
             row = store.library.get(visit.path, visit.text, each.lined_text)
             # The standard headers move declarations among themselves with the order of inclusion.
-            is_steady = visit.kind == STANDARD and row and settings.isdisjoint(row[3].split())
+            is_steady = visit.kind == STANDARD and row and settings.isdisjoint(row[4].split())
             visit.fact = store.disk.digest(each.path)[:_FACT_LENGTH] if is_steady else fingerprint
     entered = {includes[each][0]: each.runs_before for each in preprocessed.visits[0].children if each.runs_before}
     unit.included_macros = {str(ordinal): gaps[runs] for ordinal, runs in entered.items()}

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         standard_lines: dict[str, list[int]]  # where each standard header's text starts and ends, in STANDARD_TEXT
         enclosed: list[list[str]]  # each header that begins in a declaration or under a pragma, with its includer
         order: str  # a word for each visit, as their code begins
-        open_calls: dict[str, list[str]]  # the functions that its templates may have found by their arguments
+        open_calls: str  # the names that its templates may have looked up by their arguments
         sought: list[str]  # the files that __has_include has found, if the compiler lists those
         attachments: dict[str, str]
         ancestors: NotRequired[list[str]]  # the keys of the bases that it is a layer on

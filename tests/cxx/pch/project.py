@@ -56,7 +56,7 @@ class LibraryUser(Bench):
         return self.write(self.library / f"{name}.h", text)
 
     def take_library_for_llvm(self):
-        """No order of LLVM's headers is tested, so a base can then change a program."""
+        """LLVM's headers are not read by declaration."""
         self.library = self.library / "include/llvm"
         self.write(self.library / "ADT/StringRef.h", "")
         self.include_flags[-1:] = [f"-I{self.library}", f"-I{self.library.parent}"]

@@ -47,10 +47,11 @@ def test_a_base_that_is_pruned_just_before_the_compile(project, cache_dir):
 
 def test_a_file_that_fails_only_with_a_base_is_compiled_without(project):
     project.take_library_for_llvm()
-    project.header("core", heavy("core", "inline int core() { return 1; }\nint pick(long);"))
+    project.header("core", heavy("core", "inline int core() { return 1; }\nint operator+(const struct Unit &, long);"))
     project.compile("a")
     # Ahead of the library's overload, the call is not ambiguous.
-    text = 'int pick(char) { return 5; }\nint early = pick(1);\n#include "Own.h"\n#include "core.h"'
+    text = "struct Unit {};\nint operator+(const Unit &, char) { return 5; }\nint early = Unit() + 1;\n"
+    text += '#include "Own.h"\n#include "core.h"'
     project.write("include/Own.h", "")
     project.program("b", text, "early")
     assert project.build_and_run("b") == "5"

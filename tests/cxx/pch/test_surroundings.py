@@ -51,6 +51,58 @@ ODD_FILES = {
         *("", CORE, CORE + OLD, "CALL(Old())"),
     ),
 }
+SAY = 'extern "C" int printf(const char *, ...);\n'
+# For each: a header of LLVM's, what the odd file has above it, and its output.
+ABOVE_LLVM = {
+    "an overload": (INT_PICK, f"{LONG_PICK}int n = pick(0);", "n"),
+    "an overload with a qualifier": (
+        f"namespace llvm {{ {INT_PICK} }}",
+        *(f"namespace llvm {{ {LONG_PICK} }}\nint early() {{ return llvm::pick(0); }}", "early()"),
+    ),
+    "a name that hides another": (
+        "namespace llvm { enum { limit = 1 }; }",
+        *("enum { limit = 2 };\nnamespace llvm::toy { int early() { return limit; } }", "llvm::toy::early()"),
+    ),
+    "an overload that no argument leads to": (
+        f"namespace llvm {{ {LONG_PICK}template <class T> int ask(T t) {{ return pick(t); }} }}",
+        *(f"namespace llvm {{ {INT_PICK} }}", "llvm::ask(0)"),
+    ),
+    "an operator that no argument leads to": (
+        "namespace llvm { enum Flag : unsigned {}; }\ntemplate <class T> int flip(T t) { return ~t; }",
+        *("namespace llvm { enum Flag : unsigned; }\nint operator~(llvm::Flag) { return 1; }", "flip(llvm::Flag())"),
+    ),
+    "a static object": (
+        f'{SAY}static int theirs = printf("theirs ");',
+        f'{SAY}static int mine = printf("mine ");',
+        "1",
+    ),
+}
+TEMPLATES = """namespace llvm {
+struct Stream {};
+inline int operator<<(Stream, int) { return 2; }
+template <class T> int weigh(T) { return 2; }
+template <class T> struct Info { enum { id = 2 }; };
+template <class T> int ask(T t) { return 100 * (Stream() << t) + 10 * weigh(t) + Info<T *>::id; }
+}"""
+USES_TEMPLATES = f"""{CORE}namespace toy {{
+enum Colour {{ red }};
+int weigh(Colour &&);
+template <class T> auto can_mix(T t, int) -> decltype(mix(t));
+template <class T> char can_mix(T, long);
+template <class T> int mixes(T t) {{ return sizeof(can_mix(t, 0)); }}
+inline int asked() {{ return 1000 * mixes(red) + llvm::ask(red); }}
+}}"""
+# What a file has below those two headers, and whether their instances would find it.
+BELOW_TEMPLATES = {
+    "namespace toy { int operator<<(llvm::Stream, Colour) { return 1; } }": True,
+    "namespace llvm { int operator<<(Stream, toy::Colour) { return 1; } }": True,
+    "namespace toy { int weigh(Colour &&) { return 3; }\nint weigh(Colour &) { return 1; } }": True,
+    "namespace toy { static int mix(Colour); }": True,
+    "template <class T> struct llvm::Info<T *> { enum { id = 1 }; };": True,
+    "namespace toy { int weigh(toy::Colour &&) { return 3; } }": False,
+    "namespace toy { struct Own {};\nint operator<<(llvm::Stream, Own) { return 1; } }": False,
+    "int weigh(toy::Colour) { return 1; }": False,
+}
 
 
 def assert_like_plain(project, name):
@@ -80,6 +132,29 @@ def test_an_odd_file_does_what_it_does_plainly(project, kind):
     assert_like_plain(project, "odd")
 
 
+def test_code_above_a_header_of_llvms_means_what_it_does_plainly(project):
+    project.take_library_for_llvm()
+    for header, above, prints in ABOVE_LLVM.values():
+        project.header("core", heavy("core", header))
+        start_with(project, f"int unrelated();\n{CORE}")
+        assert project.base_of("a") == {"core"}
+        project.program("odd", f"{above}\n{CORE}", prints)
+        assert_like_plain(project, "odd")
+
+
+def test_an_instance_in_a_base_misses_nothing_that_comes_later(compilers, tmp_path):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    project.take_library_for_llvm()
+    project.header("core", heavy("core", TEMPLATES))
+    project.write(tmp_path / "toy/toy.h", heavy("toy", USES_TEMPLATES))
+    project.flags = [f"-I{tmp_path}/toy"]
+    start_with(project, '#include "toy.h"')
+    for number, (below, is_found) in enumerate(BELOW_TEMPLATES.items()):
+        project.program(name := f"odd{number}", f'#include "toy.h"\n{below}', "toy::asked()")
+        assert_like_plain(project, name)
+        assert ("toy" in project.base_of(name)) != is_found, below
+
+
 def test_a_file_that_a_header_asks_for_appears_and_goes(project):
     project.header("core", heavy("core", '#if __has_include("extra.h")\nint n = 1;\n#else\nint n = 2;\n#endif'))
     extra = project.header("extra", "")
@@ -102,10 +177,11 @@ def test_an_edit_below_a_macro_that_is_restored(project):
 def test_two_files_with_one_head_that_fails_with_the_base(gcc_project):
     project = gcc_project
     project.take_library_for_llvm()
-    project.header("core", heavy("core", INT_PICK))
+    project.header("core", heavy("core", "int operator+(const struct Unit &, long);"))
     start_with(project, CORE)
+    head = f"struct Unit {{}};\nint operator+(const Unit &, char) {{ return 2; }}\nint early = Unit() + 1;\n{CORE}"
     for name in "bc":
-        project.program(name, f"{LONG_PICK}auto *picker = &pick;\n{CORE}int {name};", "picker(0)")
+        project.program(name, f"{head}int {name};", "early")
         assert (project.build_and_run(name), project.base_of(name)) == ("2", "compile_failed")
 
 
