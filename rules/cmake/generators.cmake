@@ -238,6 +238,7 @@ function(_odsbuild_route_rule)
       continue()
     endif()
 
+    _odsbuild_add_own_sources()
     # A rule has one depfile. The project's own stays, unless this command is what writes it.
     if(has_our_depfile)
       list(APPEND options --odsbuild-merge)
@@ -277,6 +278,34 @@ function(_odsbuild_route_rule)
   endif()
   set(more_code "${more_code}" PARENT_SCOPE)
   set(_odsbuild_policies "${_odsbuild_policies}" PARENT_SCOPE)
+endfunction()
+
+# Adds to `options` the definition files that the rule may write itself. In its depfile they would make a cycle, or if it
+# removes them again, make it run in every build.
+function(_odsbuild_add_own_sources)
+  set(files ${outputs})
+  if(command_count GREATER 1)
+    cmake_path(ABSOLUTE_PATH directory BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    string(REGEX MATCHALL "[^\n]+\\.td\n" named "${words}")
+    string(REPLACE "\n" "" named "${named}")
+    foreach(file IN LISTS named)
+      cmake_path(ABSOLUTE_PATH file BASE_DIRECTORY "${directory}" NORMALIZE)
+      cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${file}" is_inside)
+      if(is_inside)
+        list(APPEND files "${file}")
+      endif()
+    endforeach()
+  endif()
+  foreach(file IN LISTS files)
+    cmake_path(ABSOLUTE_PATH file BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    file(RELATIVE_PATH file "${CMAKE_BINARY_DIR}" "${file}")
+    # Without VERBATIM, a shell would act on the other characters.
+    if(file MATCHES "^[^$<>|&()'\"`*?]+\\.td$")
+      list(APPEND options "--odsbuild-writes=${file}")
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES options)
+  set(options "${options}" PARENT_SCOPE)
 endfunction()
 
 # For a command that stays as it is. Sets `listing_code` to the arguments that make the tool list what it read and

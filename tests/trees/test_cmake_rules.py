@@ -57,6 +57,17 @@ def test_a_rule_that_runs_a_tblgen_follows_its_includes(small, kind):
     assert (tool_runs() == 0) == (kind in ("environment", "wrapped"))
 
 
+def test_a_rule_does_not_depend_on_what_it_writes(small):
+    copied = f"cp ${{input}} NAME.td COMMAND {TOOL} -gen-pass-doc ${{paths}} NAME.td -o NAME.md"
+    small.declare(
+        f"add_custom_command(OUTPUT Kept.md COMMAND {copied.replace('NAME', 'Kept')} BYPRODUCTS Kept.td)\n"
+        f"add_custom_command(OUTPUT Gone.md COMMAND {copied.replace('NAME', 'Gone')} COMMAND rm Gone.td)\n"
+        f"add_custom_command(OUTPUT Made.td COMMAND env FROM=some.td {TOOL} {CALL} -o Made.td)\n"
+        "add_custom_target(own ALL DEPENDS Kept.md Gone.md ${CMAKE_BINARY_DIR}/Made.td)\n"
+    ).configure()
+    small.assert_follows_an_include("Kept.md", "Gone.md", "Made.td")
+
+
 def test_two_generators_in_one_rule_share_its_depfile(small):
     small.write("Other.td", 'include "mlir/Pass/PassBase.td"\ninclude "parts/More.td"\ndef Q : Pass<word>;\n')
     small.say("more", "lib/parts/More.td")

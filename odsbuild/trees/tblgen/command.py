@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from odsbuild.engine.view import View
 
 _OWN = "--odsbuild-"
-_OPTIONS = ("tree", "target", "rule", "merge", "mend", "failed", "backend", "emitter", "reads")
+_OPTIONS = ("tree", "target", "rule", "merge", "writes", "mend", "failed", "backend", "emitter", "reads")
 # These ask for something other than an output, or make what the tool prints vary.
 _NEVER_CACHED = ("help", "version", "time-", "stats", "debug", "print-options", "print-all-options", "track-memory")
 # Why a command line goes to the tool, and the remedy, by its name in the counters.
@@ -73,6 +73,11 @@ class LauncherCommand:
     def rule_depfile(self) -> str | None:
         """Where the CMake module expects the rule's depfile, if it is ours to write."""
         return state_path(self.tree, "depfiles", self.rule) if self.tree and self.rule and self.target else None
+
+    def without_own_files(self, paths: list[str]) -> list[str]:
+        """The paths, less those that the command's rule writes, which it cannot depend on."""
+        own = {os.path.realpath(os.path.join(self.tree or "", path)) for path in self._given.get("writes", ())}
+        return [path for path in paths if os.path.realpath(path) not in own] if own else paths
 
     @property
     def has_emitter(self) -> bool:

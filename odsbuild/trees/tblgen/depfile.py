@@ -50,5 +50,5 @@ def write_mended_depfile(command: LauncherCommand, tool_depfile: str, also: list
         end = next((end for end in ends if os.path.isfile(" ".join(words[:end]))), 1)
         files.append(" ".join(words[:end]))
         del words[:end]
-    paths = [os.path.join(command.cwd, file) for file in (*also, *files) if file]
+    paths = command.without_own_files([os.path.join(command.cwd, file) for file in (*also, *files) if file])
     write_rule_depfile(command, [name_in_depfile(path, command.tree or command.cwd) for path in paths])

@@ -59,7 +59,8 @@ def _answer(command: LauncherCommand) -> int:
         note_rule_run(command, failure="The tool failed. Build again to see its message.")
         return BUILD_FAILED
     if tool_depfile := command.option("mend"):
-        write_mended_depfile(command, tool_depfile, words)
+        # A word may end like an input and be none, such as `NAME=x.td`.
+        write_mended_depfile(command, tool_depfile, list(filter(os.path.isfile, words)))
         note_rule_run(command)
         return 0
     if not words or words[0].startswith("-"):
@@ -104,7 +105,7 @@ def _launch(command: LauncherCommand, view: View) -> int:
         if task.is_whole and job.output != STANDARD_OUTPUT and not arguments.write_if_changed:
             os.utime(job.output)
         if arguments.depfiles or command.rule_depfile:
-            paths = [*depfile_paths(task, view, tree), *command.response_files]
+            paths = command.without_own_files([*depfile_paths(task, view, tree), *command.response_files])
             write_rule_depfile(command, paths)
             for depfile in arguments.depfiles:
                 write_depfile(depfile, command.target or arguments.outputs[0], paths)
