@@ -122,6 +122,18 @@ def test_an_excluded_tool_is_left_alone(small, name):
     assert "1 could not be checked" in small.odsbuild("verify")
 
 
+def test_a_script_that_is_only_named_after_a_tblgen_gets_no_other_arguments(small):
+    script = small.script("run-tblgen.sh", 'echo "$@" | sed "s,/.*/,," >> calls; touch One.md Two.md Three.md')
+    small.declare(
+        f"add_custom_command(OUTPUT One.md COMMAND {script} ${{input}} One.md)\n"
+        f"add_custom_command(OUTPUT Two.md COMMAND env A=1 {script} -gen-it ${{input}} -o Two.md DEPENDS One.md)\n"
+        f'add_custom_command(OUTPUT Three.md COMMAND "env;{TOOL}" {CALL} -o Three.md DEPENDS Two.md'
+        " COMMAND_EXPAND_LISTS)\nadd_custom_target(own ALL DEPENDS Three.md)\n"
+    )
+    assert "leaving 3 alone" in small.configure()
+    small.assert_like_plain("calls")
+
+
 def test_a_program_that_only_resembles_a_tblgen_is_never_started_by_us(small):
     small.script("make.sh", 'echo "$@" >> Passes.md')
     small.declare(own("sh ${CMAKE_SOURCE_DIR}/make.sh -gen-things ${input} -o Passes.md"))
