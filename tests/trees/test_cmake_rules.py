@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.helpers.cmake import ALL, DOC, OLD, tool_runs
+from tests.helpers.cmake import ALL, DOC, OLD, PASSES, tool_runs
 from tests.helpers.projects import run
 
 TOOL = "${MLIR_TABLEGEN_EXE}"
@@ -208,3 +208,19 @@ def test_declared_reads_reach_the_launcher(small):
     small.write("reads.json", "{ broken")
     small.declare().configure(f"-DODSBUILD_GENERATOR_READS={small.root}/reads.json")
     assert "reads.json:1" in small.build(fails=True)
+
+
+def test_a_wrapper_gets_the_rules_very_arguments(small):
+    sign = 'for last; do :; done; [ ! -f "$last" ] || echo "$# $last" >> "$last"'
+    script = small.script("own-tblgen", f'{small.mlir.tblgen} -I{small.root}/lib "$@" || exit\n{sign}')
+    hidden = f"{script} -gen-pass-doc -I{small.mlir.include_dirs[0]} ${{input}} -o Hidden.md"
+    rules = own(f"{script} {CALL} -o Passes.md")
+    small.declare(
+        f"{rules}add_custom_command(OUTPUT Hidden.md COMMAND {hidden})\nadd_custom_target(h ALL DEPENDS Hidden.md)"
+    )
+    small.configure()
+    small.odsbuild("build")
+    assert small.text().endswith("\n6 Passes.md\n")
+    assert small.text("Hidden.md").endswith("\n5 Hidden.md\n")
+    small.write("Passes.td", f'include "odsbuild/OpAdaptorVerifier.td"\n{PASSES}')
+    small.build()

@@ -135,12 +135,14 @@ class CMakeTree(LauncherTree):
             # Ninja, unlike Make, is asked to build first whenever the rules have changed.
             return output if self._has_manifest() else None
         # CMake leaves the file alone while the command stays the same.
-        if output.state and os.path.getmtime(command) < output.state["time"]:
-            return output
+        same = output if output.state and os.path.getmtime(command) < output.state["time"] else None
+        # A tool whose result has no key is given the rule's very arguments, which no journal holds.
+        if same and output.state and output.state["key"]:
+            return same
         try:
             return TreeOutput(declared_command(self.path, rule.name).read(view())[0], output.journal)
         except (UnusualCommandError, OdsbuildError):
-            return None
+            return same
 
     def _bring_rules_up_to_date(self) -> None:
         """Let CMake run if its files changed, since it may declare other outputs, or turn the module off."""

@@ -115,8 +115,14 @@ class LauncherCommand:
             reads_file=reads and os.path.join(self.cwd, reads),
             has_output_option=output != STANDARD_OUTPUT,
         )
-        job.plain_words = [*self.tool_words[1:], *(["-I", rules_path("include")] if self.rule else [])]
+        texts = [source.data for source in view.keys(job).unit.sources] if tool.is_wrapper else []
+        job.plain_words = [*self.tool_words[1:], *self.trait_flags(tool, texts)]
         return job, arguments
+
+    def trait_flags(self, tool: Tool, texts: list[bytes]) -> list[str]:
+        """What lets a rule include the trait library. A wrapper may go by its last argument, so it gets it at need."""
+        is_needed = any(b'"odsbuild/' in text for text in texts) if tool.is_wrapper else "I" in tool.options
+        return ["-I", rules_path("include")] if self.rule and is_needed else []
 
     def _checked_output(self, arguments: Arguments) -> str:
         inputs = arguments.inputs

@@ -16,11 +16,10 @@ from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
 from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import BUILD_FAILED, WRONG_USAGE, UsageError, is_lack_of_room, printable_error
-from odsbuild.support.files import remove
+from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.jobserver import Turn
 from odsbuild.support.launching import become, run_and_exit
 from odsbuild.support.process import write_stderr
-from odsbuild.support.resources import rules_path
 from odsbuild.syntax.source import LimitError
 from odsbuild.trees.tblgen.command import LauncherCommand, journal_of
 from odsbuild.trees.tblgen.depfile import depfile_paths, write_mended_depfile, write_rule_depfile
@@ -158,16 +157,16 @@ def _pass_rule(command: LauncherCommand, tool: Tool, error: str) -> int:
 
     words = command.tool_words
     output, tool_depfile = (_value(words, option) for option in ("-o", "-d"))
-    if "I" in tool.options:
-        words = [*words, "-I", rules_path("include")]
-    if output and not tool_depfile and command.rule_depfile and "d" in tool.options:
+    inputs = [word for word in words if word.endswith(".td") and word != output and os.path.isfile(word)]
+    words = [*words, *command.trait_flags(tool, [read_bytes(path) or b"" for path in inputs if tool.is_wrapper])]
+    # A tool with unknown parts runs in every build, whatever it reads.
+    if output and not tool_depfile and command.rule_depfile and "d" in tool.options and not tool.unknown_parts:
         words = [*words, "-d", tool_depfile := f"{command.rule_depfile}.tool"]
     status = subprocess.run([tool.path, *words[1:]], close_fds=False).returncode
     failure, made = (error or f"exit status {status}") if status else "", output and os.path.realpath(output)
     note_rule_run(command, made, failure)
     _update_journal(journal_of(command.tree, made), made, failure)
     if not status:
-        inputs = [word for word in words if word.endswith(".td") and word != output and os.path.isfile(word)]
         unknown = [state_path(command.tree or command.cwd, UNSCANNED)] if tool.unknown_parts else []
         try:
             write_mended_depfile(command, tool_depfile, [*inputs, *tool.files, *unknown])
