@@ -184,6 +184,14 @@ def test_warnings_are_those_of_a_clean_run(built, tmp_path):
     assert_warns(second)
 
 
+def test_a_build_that_warned_leaves_nothing_to_do(empty_project):
+    project = empty_project.with_demo(outputs={"Ops.h.inc": ["gen-op-decls"]})
+    project.append("include/Ops.td", DEPRECATED)
+    project.odsbuild("configure")
+    assert "gone" in project.ninja().text
+    project.assert_idle()
+
+
 def test_a_repeated_define_warns_though_no_token_changed(built):
     built.append("include/Ops.td", "#define TWICE\n#define TWICE\n")
     assert "Ops.td:8:9: warning" in built.ninja().text

@@ -101,10 +101,11 @@ def _suits_triage(task: Task) -> bool:
 def _conclude(plan: Plan, batch: str, tasks: list[Task], view: View, watched: WatchedPaths, stamp: Stamp) -> None:
     """Trigger the batch if Ninja must look at it, and note what it depends on."""
     # Failures and warnings belong to the emit step, so that they stop or follow only its own outputs.
-    if any(task.outcome in (LEFT, FAILED) or (task.outcome and task.stdout + task.stderr) for task in tasks):
+    warns = any(task.outcome and task.stdout + task.stderr for task in tasks)
+    if any(task.outcome in (LEFT, FAILED) for task in tasks):
         _write_trigger(plan, batch, _TO_DO)
-    elif any(task.changed for task in tasks) or not os.path.exists(trigger_path(plan.tree, batch)):
-        _write_trigger(plan, batch, _DONE)
+    elif warns or any(task.changed for task in tasks) or not os.path.exists(trigger_path(plan.tree, batch)):
+        _write_trigger(plan, batch, _TO_DO if warns else _DONE)
         stamp.touch(trigger_path(plan.tree, batch))
     sources = WatchedPaths(view)
     for task in tasks:
