@@ -192,6 +192,18 @@ def test_a_build_that_warned_leaves_nothing_to_do(empty_project):
     project.assert_idle()
 
 
+def test_a_lost_output_returns_after_its_target_has_moved(empty_project):
+    project = empty_project
+    project.write("P.td", 'include "mlir/Pass/PassBase.td"\n')
+    targets = [f'[[target]]\ninput = "P.td"\noutputs = {{ "{name}.md" = "gen-pass-doc" }}\n' for name in "AB"]
+    for order in (targets, targets[::-1]):
+        project.write("odsbuild.toml", "".join(order))
+        project.build()
+    (project.tree / "gen/A.md").unlink()
+    project.ninja()
+    assert (project.tree / "gen/A.md").exists()
+
+
 def test_a_repeated_define_warns_though_no_token_changed(built):
     built.append("include/Ops.td", "#define TWICE\n#define TWICE\n")
     assert "Ops.td:8:9: warning" in built.ninja().text

@@ -16,7 +16,7 @@ from odsbuild.support.files import FileLock, is_within, read_bytes, remove, writ
 from odsbuild.trees.furnishing import copy_trait_headers, write_programs
 from odsbuild.trees.project.batching import Planner, is_generated
 from odsbuild.trees.project.manifest import find_ninja_dir, is_ours, render
-from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, load_plan
+from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, load_plan, trigger_path
 
 if TYPE_CHECKING:
     from odsbuild.trees.project.plan import Settings
@@ -118,6 +118,8 @@ def _carry_over(plan: Plan) -> None:
     for name in journals:
         remove(state_path(plan.tree, "journals", name))
     for batch in plan.batches:
+        # It lists the outputs that a batch of this name had before.
+        remove(trigger_path(plan.tree, batch))
         journal = Journal(plan.tree, batch)
         for job in plan.jobs(batch):
             if job.output in known:
