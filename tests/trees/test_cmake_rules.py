@@ -224,3 +224,9 @@ def test_a_wrapper_gets_the_rules_very_arguments(small):
     assert small.text("Hidden.md").endswith("\n5 Hidden.md\n")
     small.write("Passes.td", f'include "odsbuild/OpAdaptorVerifier.td"\n{PASSES}')
     small.build()
+
+
+def test_odsbuild_builds_a_tree_that_never_runs_cmake_again(small):
+    small.declare().configure("-DCMAKE_SUPPRESS_REGENERATION=ON")
+    small.odsbuild("build")
+    assert "one" in small.text()

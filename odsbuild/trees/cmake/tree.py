@@ -148,7 +148,8 @@ class CMakeTree(LauncherTree):
         """Let CMake run if its files changed, since it may declare other outputs, or turn the module off."""
         if self._has_manifest():
             done = ask_ninja(self.ninja(), self.path, DEFAULT_MANIFEST)
-            if done.returncode:
+            # With CMAKE_SUPPRESS_REGENERATION there is no such rule.
+            if done.returncode and f"unknown target '{DEFAULT_MANIFEST}'" not in done.stderr:
                 raise OdsbuildError(f"CMake failed in {self.path}", details=(done.stdout + done.stderr).rstrip())
         check_module(self.path)
         if cmake.declared_outputs(self.path) is None:
