@@ -22,6 +22,11 @@ function(_odsbuild_add_to_batch result)
     return()
   endif()
 
+  # A ticket writes no file for -d. That will do only where ours takes its place.
+  if(NOT depfile_at AND words MATCHES "\n--?d[\n=]")
+    return()
+  endif()
+
   # It may wait for nothing but its tool, and for targets that only order the work.
   set(tool_word "${ARGV${tool_at}}")
   set(needs "${tool_name}")

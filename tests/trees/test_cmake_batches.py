@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.helpers.cmake import ALL, DOC, PASSES, counted, tool_runs
+from tests.helpers.cmake import ALL, DOC, OLD, PASSES, counted, tool_runs
 from tests.helpers.projects import run
 
 DECLS = "tablegen(MLIR Passes.h.inc -gen-pass-decls)\n"
@@ -184,3 +184,9 @@ def test_an_output_among_the_sources_waits_for_its_own_target(small):
     assert (small.root / "Kept.md").read_text() == "by hand"
     small.build("update")
     assert (small.root / "Kept.md").read_text() == small.text()
+
+
+def test_a_list_of_includes_is_written_for_whoever_reads_it(small):
+    small.declare(DOC.replace("-doc)", "-doc -d Includes.txt)") + ALL, early=OLD).configure()
+    small.build()
+    assert "Word.td" in small.text("Includes.txt")
