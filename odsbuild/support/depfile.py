@@ -23,6 +23,13 @@ def write_depfile(path: str, target: str, dependencies: list[str]) -> None:
     write_if_changed(path, os.fsencode(depfile_text(target, dependencies)))
 
 
+def write_depfile_for_make(path: str, target: str, dependencies: list[str]) -> None:
+    """With an empty rule for each dependency. Without one, Make stops at a path that does not exist."""
+    # CMake 3.20 needs the space.
+    rules = "".join(f"{escape(each)}: \n" for each in dict.fromkeys(dependencies))
+    write_if_changed(path, os.fsencode(depfile_text(target, dependencies) + rules))
+
+
 def read_depfile(path: str) -> list[str]:
     """The dependencies in a file that `write_depfile` wrote."""
     _, *lines = os.fsdecode(read_bytes(path) or b"").removesuffix("\n").split(_SEPARATOR)

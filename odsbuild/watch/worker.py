@@ -21,7 +21,7 @@ from odsbuild.engine.update import update_all
 from odsbuild.engine.view import View
 from odsbuild.native.registry import load_emitter
 from odsbuild.support import quickjson
-from odsbuild.support.depfile import write_depfile
+from odsbuild.support.depfile import write_depfile, write_depfile_for_make
 from odsbuild.support.errors import BUILD_FAILED
 from odsbuild.support.launching import run_and_exit
 from odsbuild.support.parallel import JobLimit
@@ -104,4 +104,5 @@ def _renew_depfiles(tasks: list[Task], view: View, tree: str) -> None:
         ours = [state_path(tree, "depfiles", rule.name)] if rule else []
         depfile = next(filter(os.path.exists, [*ours, f"{task.job.output}.d"]), None)
         if depfile and not task.status:
-            write_depfile(depfile, task.job.output, depfile_paths(task, view, tree))
+            write = write_depfile if rule else write_depfile_for_make
+            write(depfile, task.job.output, depfile_paths(task, view, tree))

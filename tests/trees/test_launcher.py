@@ -166,12 +166,23 @@ def test_the_depfile_is_escaped_and_written_on_hits(project):
     for runs in (["gen-op-decls"], []):
         launch(project, *words)
         assert project.spy.take() == runs
-        target, *listed = (project.root / "out.d").read_text().rstrip("\n").split(" \\\n  ")
+        target, *listed = (project.root / "out.d").read_text().replace(" \\\n  ", "\t").split("\n")[0].split("\t")
         assert target == "o\\ ut.inc:"
         assert {f"{project.root}/{name}" for name in ("a\\ b\\#$$/Ops.td", "a\\ b\\#$$/Dialect.td", "early")} <= set(
             listed
         )
         (project.root / "out.d").unlink()
+
+
+def test_make_goes_on_without_a_path_that_only_our_depfile_lists(project, require):
+    (project.root / "early").mkdir()
+    words = " ".join(spell(project, ["-Iearly", *DECLS]))
+    project.write(
+        "Makefile", f"out.inc:\n\todsbuild-tblgen {project.spy.path} {words} -o $@ -d out.d\n-include out.d\n"
+    )
+    run([require("make")], project.root)
+    (project.root / "early").rmdir()
+    run([require("make")], project.root)
 
 
 def test_side_outputs_go_to_the_tool(project, require):

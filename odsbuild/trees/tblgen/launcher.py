@@ -14,7 +14,7 @@ from odsbuild.engine.view import View
 from odsbuild.engine.watched import UNSCANNED
 from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
 from odsbuild.support.build_note import note_build
-from odsbuild.support.depfile import write_depfile
+from odsbuild.support.depfile import write_depfile, write_depfile_for_make
 from odsbuild.support.errors import BUILD_FAILED, WRONG_USAGE, UsageError, is_lack_of_room, printable_error
 from odsbuild.support.files import read_bytes, remove
 from odsbuild.support.jobserver import Turn
@@ -106,8 +106,10 @@ def _launch(command: LauncherCommand, view: View) -> int:
         if arguments.depfiles or command.rule_depfile:
             paths = command.without_own_files([*depfile_paths(task, view, tree), *command.response_files])
             write_rule_depfile(command, paths)
+            # CMake adds the empty rules itself.
+            write = write_depfile if command.rule else write_depfile_for_make
             for depfile in arguments.depfiles:
-                write_depfile(depfile, command.target or arguments.outputs[0], paths)
+                write(depfile, command.target or arguments.outputs[0], paths)
     try:
         with open(1, "wb", closefd=False) as stdout:
             stdout.write(task.content)
