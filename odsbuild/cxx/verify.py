@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.cxx.objects.comparison import differ_only_in_order
+from odsbuild.cxx.objects.comparison import differ_only_in_order, differ_only_in_unused_code
 from odsbuild.cxx.objects.symbols import differences
 from odsbuild.cxx.pipeline.deliver import Result
 from odsbuild.cxx.pipeline.make import make
@@ -13,9 +13,10 @@ from odsbuild.cxx.text.words import file_name
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import read_bytes, remove, write_atomically
 from odsbuild.support.finished import Finished
-from odsbuild.support.hashing import digest_fields
+from odsbuild.support.hashing import digest, digest_fields
 
 _MOST_SYMBOLS_SHOWN = 10
+_TWIN_KIND = "twin"
 
 
 def verify(request: CompileRequest, result: Result) -> None:
@@ -33,11 +34,13 @@ def verify(request: CompileRequest, result: Result) -> None:
         raise _failure(request, f"it compiles with {means}, but not plainly", said)
     if request.mode.is_exact and (plain.stdout, plain.stderr) != (result.finished.stdout, result.finished.stderr):
         raise _failure(request, "the messages differ from the plain compiler's, which are these", said or "(none)")
+    base = result.state.get("base", "")
     if not request.mode.is_exact and not request.compiler.is_unchanged_by_slices:
-        ours, theirs = _twins(request, result.state.get("base", ""))
-    if ours == theirs or all(
-        one == other or differ_only_in_order(one, other) for one, other in zip(ours, theirs, strict=True)
-    ):
+        twin = _twin(request, base)
+        result, ours = make(twin), [_taken(twin)]
+        theirs = _run_plainly(twin)[1][:1]
+    is_same = all(one == other or differ_only_in_order(one, other) for one, other in zip(ours, theirs, strict=True))
+    if is_same or (not request.mode.is_exact and _agree_unoptimised(request, base, result, ours[0])):
         request.cache.count("cxx.verified" if ours == theirs else "cxx.verified_reordered")
         return
     details = _keep_objects(request, ours[0], theirs[0])
@@ -77,16 +80,31 @@ def _run_plainly(request: CompileRequest) -> tuple[Finished, list[bytes]]:
                 os.replace(aside[path], path) if os.path.exists(aside.get(path, "")) else remove(path)
 
 
-def _twins(request: CompileRequest, base: str) -> tuple[list[bytes], list[bytes]]:
-    """A second pair of objects, from which all that differs by design in fast mode is left out."""
+def _twin(request: CompileRequest, base: str, *flags: str) -> CompileRequest:
+    """The request for a second object, from which all that differs by design in fast mode is left out."""
     command, path = request.command, _kept_file(request, "twin")
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    twin = command.for_source(command.source, path, last=request.compiler.twin_flags())
-    twin_request = CompileRequest(twin, request.state, request.cache, Mode(bool(base), splits=True), model_base=base)
-    make(twin_request)
-    ours = read_bytes(path) or b""
-    remove(path)
-    return [ours], _run_plainly(twin_request)[1][:1]
+    twin = command.for_source(command.source, path, last=[*request.compiler.twin_flags(), *flags])
+    return CompileRequest(twin, request.state, request.cache, Mode(bool(base), splits=True), model_base=base)
+
+
+def _taken(twin: CompileRequest) -> bytes:
+    content = read_bytes(twin.command.output) or b""
+    remove(twin.command.output)
+    return content
+
+
+def _agree_unoptimised(request: CompileRequest, base: str, result: Result, ours: bytes) -> bool:
+    """Whether only the optimiser differs. What it inlines depends on the order of functions, and unused code has a say.
+
+    A twin made now cannot vouch for an object that an earlier compile made. So each object's own is kept.
+    """
+    twin, notes = _twin(request, base, *request.compiler.piece_flags(), "-O0"), request.notes
+    if result.state["outcome"] != "skipped":
+        make(twin)
+        notes.put(_TWIN_KIND, digest(ours), {"blob": notes.put_blob(_taken(twin))})
+    kept = notes.get(_TWIN_KIND, digest(ours))
+    return bool(kept) and differ_only_in_unused_code(notes.get_blob(kept["blob"]) or b"", _run_plainly(twin)[1][0])
 
 
 def _keep_objects(request: CompileRequest, ours: bytes, theirs: bytes) -> str:

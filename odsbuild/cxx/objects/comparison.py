@@ -8,7 +8,12 @@ from collections import Counter
 
 from odsbuild.cxx.objects import elf
 from odsbuild.cxx.objects.elf import Section, SectionTable, Symbol, UnreadableObjectError
+from odsbuild.cxx.objects.symbols import VARIANT
 from odsbuild.cxx.text.regex import regex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _MERGEABLE, _OF_STRINGS = 0x10, 0x20
 _SECTION_SYMBOL = 3
@@ -31,16 +36,29 @@ def differ_only_in_order(first: bytes, second: bytes) -> bool:
         return False
 
 
+def differ_only_in_unused_code(first: bytes, second: bytes) -> bool:
+    """The same, but either may also have code and data that nothing can reach. Each must be in a section of its own."""
+    try:
+        one, other = _Unordered(first, merges_variants=True), _Unordered(second, merges_variants=True)
+        return one.facts_in_use(other) == other.facts_in_use(one)
+    except (struct.error, LookupError, ValueError):
+        return False
+
+
 class _Unordered:
     """An ELF object with each index and each place in a pool replaced by what it stands for.
 
     No two sections but pools get the same label, so equal facts pair the sections of two objects one to one.
     """
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, merges_variants: bool = False) -> None:
         self._header = data[:24] + data[48:52]
         table = SectionTable.of(data)
         self._sections, self._symbols = table.sections, table.symbols()
+        for symbol in self._symbols if merges_variants else ():
+            symbol.name = VARIANT.sub("1", symbol.name)
+        for section in self._sections if merges_variants else ():
+            section.name = VARIANT.sub("1", section.name)
         self._bodies = list(map(table.body, self._sections))
         self._relocations: dict[int, list[tuple[int, ...]]] = {}
         groups = {}
@@ -87,6 +105,36 @@ class _Unordered:
         facts[self._header, *in_order] += 1
         return facts
 
+    def facts_in_use(self, other: _Unordered) -> set[object]:
+        """Those of the sections that the other object has too, and of those that are there for their own sake.
+
+        A reference holds its target's label. So if the facts are equal, none of these sections leads to any other.
+        """
+        referred = {
+            self._symbols[symbol].home
+            for index, rows in self._relocations.items()
+            if self._sections[index].name != ".eh_frame"
+            for _, _, symbol, _ in rows
+        }
+        public = (each for each in self._symbols if each.binding and each.home > 0)
+        roots = {each.home for each in public if each.binding == elf.GLOBAL or each.home not in referred}
+        shared, facts, in_order, frames = set(other._labels), set[object](), [], []
+        homes = set()
+        for index, (section, label) in enumerate(zip(self._sections, self._labels, strict=True)):
+            if section.kind in (*_TABLES, elf.GROUP) or self._is_pool(index):
+                continue
+            if section.name == ".eh_frame":
+                frames += _frames(self._bodies[index], self._references(index))
+            elif _IN_ORDER.match(section.name) or index in roots or label in shared:
+                homes.add(index)
+                facts.add((label, *self._facts_of(index, section)))
+                in_order += [label] if _IN_ORDER.match(section.name) else []
+        labels = {self._labels[index] for index in homes}
+        # After its common record and its bytes, a function's record has a reference to the function's start.
+        facts.update(each for each in frames if each[0] and each[2][2][0] in labels)
+        facts.update(self._described(each) for each in self._symbols if each.binding and each.home in homes)
+        return facts | {(self._header, *in_order)}
+
     def _facts_of(self, index: int, section: Section) -> list[object]:
         body = self._bodies[index]
         if self._is_pool(index):
@@ -100,9 +148,12 @@ class _Unordered:
             numbers = re.findall(rb"[\x80-\xff]*[\0-\x7f]", body)
             indices = (sum((byte & 127) << 7 * place for place, byte in enumerate(number)) for number in numbers)
             return [self._described(self._symbols[each]) for each in indices]
+        references = self._references(index)
+        return [*_frames(body, references)] if section.name == ".eh_frame" else [tuple(references)]
+
+    def _references(self, index: int) -> list[tuple[int, int, object]]:
         rows = self._relocations.get(index, [])
-        references = [(place, how, self._target(self._symbols[symbol], addend)) for place, how, symbol, addend in rows]
-        return _frames(body, references) if section.name == ".eh_frame" else [tuple(references)]
+        return [(place, how, self._target(self._symbols[symbol], addend)) for place, how, symbol, addend in rows]
 
     def _is_pool(self, index: int) -> bool:
         section = self._sections[index]
@@ -140,9 +191,9 @@ class _Unordered:
         return self._described(symbol), addend
 
 
-def _frames(body: bytes, references: list[tuple[int, int, object]]) -> list[object]:
+def _frames(body: bytes, references: list[tuple[int, int, object]]) -> list[tuple[Any, ...]]:
     """The unwinding records, each with its references and the common record that it builds on, less its padding."""
-    records: dict[int, object] = {}
+    records: dict[int, tuple[Any, ...]] = {}
     pending = sorted(references, key=lambda reference: -reference[0])
     start = 0
     while start < len(body):

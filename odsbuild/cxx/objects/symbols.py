@@ -11,13 +11,14 @@ from odsbuild.cxx.text.regex import regex
 _LENGTH = regex(r"[ST]\d?[\dA-Z]?_|L[a-z]\d+E|([1-9]\d*)")
 _OUR_FILE = regex(rb"[^\0]*(?:\.odsbuild/|shard\d+\.cpp)")
 _PART = regex(r"L?(\d+)")
-# A constructor or a destructor has several symbols.
-_VARIANT = regex(r"(?<=[CD])[0-2](?=E)")
+# A constructor or a destructor has several symbols. Which of them GCC emits depends on the first use that it meets.
+VARIANT = regex(r"(?<=[CD])[0-25](?=[EIB])")
 # Lambdas and the tool's helpers are numbered in each piece by itself. So are the ones before them in Clang's names.
 _NUMBERED = regex(r"\d+\$_\d+|\d+__mlir_ods_local_|\._anon_\d+")
 # The symbols of registration, and the compiler's own, such as those of start-up code and the labels of constants.
 _DIFFERS_BY_DESIGN = regex(
     r"odsbuild_|_ZN4mlir7Dialect13addOperationsI|\.L|_GLOBAL_|__cxx_global|__tcf_|_Z41__static_initialization|[a-z]+san\."
+    r"|.*\.localalias"
 )
 
 
@@ -36,7 +37,7 @@ def spoiled_symbol(joined: bytes, rest: bytes, functions: dict[str, int]) -> str
     needed = {short_name(name) for name, is_defined, _, _ in symbols if not is_defined}
     for function in sorted(needed & functions.keys()):
         scope = function.partition(":")[0]
-        overloads = {_VARIANT.sub("", name) for name in strong if scope in name and short_name(name) == function}
+        overloads = {VARIANT.sub("", name) for name in strong if scope in name and short_name(name) == function}
         if len(overloads) < functions[function]:
             return f"'{function.lstrip(':')}' is defined only for the piece that holds it"
     wanted = {name: visibility for name, is_defined, _, visibility in public_symbols(rest) if is_defined}
@@ -121,7 +122,7 @@ def _other_symbols(tables: list[SectionTable]) -> set[str]:
                 groups[each.name] = "shared" if each.binding else "private"
             elif each.home:
                 groups.pop(each.name, None)
-    return {f"{name} ({group})" for name, group in groups.items() if _is_comparable(name)}
+    return {f"{VARIANT.sub('1', name)} ({group})" for name, group in groups.items() if _is_comparable(name)}
 
 
 def names_in(symbol: str) -> list[str]:

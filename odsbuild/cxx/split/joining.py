@@ -75,8 +75,8 @@ class PieceJoin:
         if verifies:
             from odsbuild.cxx.verify import verify_joined
 
-            for piece in self._pieces:
-                piece.verify()
+            for piece, result in self._results.items():
+                piece.verify(result)
             verify_joined(self._request, [piece.unoptimised() for piece in self._pieces])
         return Finished(0, b"", warnings)
 

@@ -89,12 +89,14 @@ class Piece:
             remove(self._result_file)
             return result if result and self._still_holds(result) else self._make()
 
-    def verify(self) -> None:
+    def verify(self, collected: PieceResult) -> None:
         """Raises OdsbuildError."""
         from odsbuild.cxx.verify import verify
 
         with self._directory.lock(self.name), self._requested() as request:
-            verify(request, make(request))
+            made = make(request)
+            made.state = collected["report"] or made.state  # That says whether this build compiled it.
+            verify(request, made)
 
     def unoptimised(self) -> bytes:
         """Its object as it is without an optimiser, once it has been collected. Raises NotSplitError."""

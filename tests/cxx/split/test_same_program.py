@@ -328,3 +328,14 @@ def test_verify_mode_fails_if_a_definition_is_lost(gcc_dialect):
     assert done.returncode != 0
     assert "only when whole: _Z5extrav" in done.stderr
     assert not (gcc_dialect.build / "main.o").exists()
+
+
+def test_verify_mode_allows_the_aliases_that_gcc_makes(gcc_dialect):
+    gcc_dialect.flags += ["-fPIC", "-fno-semantic-interposition", "-DNDEBUG"]
+    gcc_dialect.launcher.append("--odsbuild-verify")
+    code = (
+        "struct Text { template <int n> constexpr Text(const char (&)[n]) : size(n) {} int size; };\n"
+        'static char word[] = "ab";\nconstexpr Text early = "ab";\nint other() { return early.size; }'
+    )
+    gcc_dialect.define(code, 'other() + [](Text text) { return text.size; }(Text(word))')
+    assert (gcc_dialect.launch().stderr, counters()["cxx.verified_split"]) == ("", 1)
