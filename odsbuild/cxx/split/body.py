@@ -29,7 +29,7 @@ from odsbuild.support.disk import Disk
 from odsbuild.support.sandbox import named_directory
 
 DEFINITIONS_GUARD, LIST_GUARD = "GET_OP_CLASSES", "GET_OP_LIST"
-OP_DEFINITIONS, OP_DECLARATIONS = "Op Definitions", "Op Declarations"
+OP_DEFINITIONS = "Op Definitions"
 # Stands in the body for a generated list of ops.
 LIST_MARK = "@"
 # The kinds of BodyDirective.

@@ -33,15 +33,15 @@ class SourceDeclaration(DeclarationShape):
         return self.traced.origin_at(self.start)
 
     @cached_property
-    def plain_types(self) -> set[str]:
-        """The types that are a whole parameter with no default, or a whole argument of a specialisation.
+    def plain_arguments(self) -> set[str]:
+        """The types that are a whole argument of a specialisation.
 
         Code that uses the declaration need not know a type that stands elsewhere, as in a condition or a base clause.
         """
         found = self.is_specialisation and re.search(rf"\b{self.owner or self.name}\s*<([^{{]*)", self.signature)
         arguments = outside_brackets(found[1]).partition(">")[0] if found else ""
-        parts = f"{arguments},{outside_brackets(self.parameters)}".split(",")
-        return {plain[1] for plain in map(_PLAIN_TYPE.fullmatch, parts) if plain}
+        plain = map(_PLAIN_TYPE.fullmatch, arguments.split(","))
+        return {each[1] for each in plain if each} - words(self.template_heads)
 
 
 def adds_to_declaration(signature: str, parameters: str) -> bool:

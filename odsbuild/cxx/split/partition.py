@@ -79,7 +79,7 @@ if TYPE_CHECKING:
 
 
 # Raise the number when a file would be split differently.
-_PARTITION_LABEL = "split plan 3"
+_PARTITION_LABEL = "split plan 4"
 _REASON_LABEL = "split obstacle 1"
 
 

@@ -149,7 +149,7 @@ class Partitioner:
             if b"_macro" in content and (found := _MACRO_STACK.search(content)):
                 line = content.count(b"\n", 0, found.start()) + 1
                 raise NotSplitError("not_understood", (file, line), "saved macros are not followed")
-        survey = SourceSurvey(source, [op for op_file in self._op_files for op in op_file.ops])
+        survey = SourceSurvey(source)
         registrations = {op_file: OpRegistration(survey, op_file) for op_file in self._op_files}
         self._read_definitions(survey)
         ops = {op for op_file, each in registrations.items() for op in (op_file.ops if op_file.code_of else each.moved)}

@@ -10,15 +10,13 @@ from __future__ import annotations
 import re
 
 from odsbuild.cxx.reasons import NotSplitError
-from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, OP_DECLARATIONS, PreprocessedSource
+from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, PreprocessedSource
 from odsbuild.cxx.split.declarations import SourceDeclaration, adds_to_declaration, declarations_of, outline_of
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import ANONYMOUS
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 
-# The name in the head of a generated definition, or in a call of an op's static function.
-_OP_MEMBER = regex(r"(?:Op|Adaptor|AdaptorBase)::\w+")
 _AFTER_CALLED_NAME = regex(r"\s*(?:<|\(\s*[^\s)])")
 _BEFORE_CALLED_NAME = regex(
     r"(?:[^\w\s.:>]|[^-]>|[^:]:"
@@ -26,7 +24,6 @@ _BEFORE_CALLED_NAME = regex(
 )
 # That pattern is tried at every position, so it is given only this many characters before the name.
 _BEFORE_LENGTH = 16
-_CLASS_HEAD = regex(r"class (\w+) :")
 _UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")
 _ASSEMBLY = regex(r"\b(?:asm|__asm__|__asm)\b")
 _FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE, shapes.IMPORT)
@@ -42,34 +39,20 @@ def _is_constant(each: SourceDeclaration) -> bool:
     return not each.specifiers.isdisjoint(("constexpr", "consteval"))
 
 
-def _may_convert(each: SourceDeclaration) -> bool:
-    """Whether it is a class that a call may make out of an argument of another type."""
-    constructor = rf"(?<!explicit )\b{each.name}\s*\((?!\))|\busing\b[^;=]*;"
-    return each.kind == shapes.TYPE and re.search(constructor, each.code) is not None
-
-
 class SourceSurvey:
     """What all the shards of one source file need to know of it. Raises NotSplitError."""
 
-    def __init__(self, source: PreprocessedSource, ops: list[str]) -> None:
+    def __init__(self, source: PreprocessedSource) -> None:
         self.source = source
         body = source.body
         self.outline = outline_of(body)
         self.declarations = declarations_of(body, self.outline)
         self._check_body()
-        declares_ops = {path for path in source.files if source.title_of(path) == OP_DECLARATIONS}
         self._header_text = "\n".join(text for text, _, _ in source.header_runs)
-        self._op_text = "\n".join(text for text, (path, _), _ in source.header_runs if path in declares_ops)
-        other_words = words("\n".join(text for text, (path, _), _ in source.header_runs if path not in declares_ops))
-        self.header_words = other_words | words(self._op_text)
-        # The ops that only code which names them can get hold of.
-        self.private_ops = {name.rpartition("::")[2] for name in ops} - other_words
-        self._words_of_ops: dict[str, set[str]] = {}
-        self._class_starts = {found[1]: found.start() for found in reversed([*_CLASS_HEAD.finditer(self._op_text)])}
+        self.header_words = words(self._header_text)
         self.local_types = {
             each.name for each in self.declarations if each.kind == shapes.TYPE and self._is_local(each)
         }
-        self.convertible_types = {each.name for each in self.declarations if _may_convert(each)}
         self.local_templates = {each.name for each in self.declarations if each.is_template and self._is_local(each)}
         free = (each for each in self.declarations if not (each.owner and each.kind in _DEFINITIONS))
         callable_names = {name for each in free if each.kind in _FUNCTIONS for name in each.names}
@@ -78,22 +61,6 @@ class SourceSurvey:
 
     def count_in_headers(self, pattern: str) -> int:
         return len(re.findall(pattern, self._header_text))
-
-    def ops_within_reach(self, names: set[str]) -> set[str]:
-        """The private ops among the names, and those that their classes mention."""
-        reached: set[str] = set()
-        fresh = names & self.private_ops
-        while fresh:
-            reached |= fresh
-            fresh = {name for op in fresh for name in self._words_of_class(op) & self.private_ops} - reached
-        return reached
-
-    def _words_of_class(self, op: str) -> set[str]:
-        if op not in self._words_of_ops:
-            start = self._class_starts.get(op, -1)
-            end = self._op_text.find(f"::{op}>", self._op_text.find("\n};", start))  # in its type ID, which follows
-            self._words_of_ops[op] = words(self._op_text[start:end]) if 0 <= start < end else self.private_ops
-        return self._words_of_ops[op]
 
     def _is_local(self, declaration: SourceDeclaration) -> bool:
         """Whether no header can have declared it."""
@@ -140,9 +107,7 @@ class ShardSelection:
         # With True for those that it takes whole, and False for those that it only declares.
         self.taken: dict[SourceDeclaration, bool] = {}
         self.words = survey.source.macros.reach_of(words(code))
-        self.names = survey.source.macros.reach_of(
-            free_names(_OP_MEMBER.sub(lambda found: found[0].partition(":")[0], code))
-        )
+        self.names = survey.source.macros.reach_of(free_names(code))
         self.names |= survey.named_by_later_headers
         while self._take_more():
             pass
@@ -160,7 +125,6 @@ class ShardSelection:
     def _take_more(self) -> bool:
         before = dict(self.taken)
         self._hidden = self._survey.local_types - self.names
-        self._absent_ops = self._survey.private_ops - self._survey.ops_within_reach(self.names)
         for declaration in self._survey.declarations:
             if not self.taken.get(declaration):
                 if self._is_needed(declaration):
@@ -177,24 +141,24 @@ class ShardSelection:
         if each.kind in (shapes.OPENING, shapes.INERT):
             return each.kind == shapes.OPENING
         if each.is_specialisation:
-            is_of_hidden_template = each.name in survey.local_templates - self.names and not each.owner
-            return not is_of_hidden_template and self._hidden.isdisjoint(each.plain_types)
+            # A header may have another type or template of the same name.
+            own = {*each.plain_arguments, each.owner or each.name} - survey.header_words
+            return own.isdisjoint((survey.local_types | survey.local_templates) - self.names)
         if each.kind == shapes.TYPE and self._completes_declaration(each):
             return True
         if each.owner and each.kind in _DEFINITIONS:
             return self._is_needed_member(each)
-        if each.name == shapes.OPERATOR:
-            return self._could_be_called(each)
+        # A private function that is used must be defined. Any argument may become a local type, as `{}` does.
         if each.name in survey.called_by_headers and not words(each.parameters).isdisjoint(survey.local_types):
-            return self._could_be_called(each) or each.name in self.names
-        return not self.names.isdisjoint(each.names)
+            return True
+        return each.name == shapes.OPERATOR or not self.names.isdisjoint(each.names)
 
     def _completes_declaration(self, each: SourceDeclaration) -> bool:
         """Whether a header may declare the class, so that code can convert or delete a pointer to it without its name.
 
         The tool's storage classes are complete in no other file, and are used only through their attributes and types.
         """
-        is_out_of_reach = each.name in self._survey.local_types or each.owner in self._hidden | self._absent_ops
+        is_out_of_reach = each.name in self._survey.local_types or each.owner in self._hidden
         return bool(each.name) and not (is_out_of_reach or self._survey.source.title_of(each.origin[0]))
 
     def _is_needed_member(self, each: SourceDeclaration) -> bool:
@@ -207,7 +171,7 @@ class ShardSelection:
                 why = f"the definition of '{each.name}' adds a default or an attribute"
                 raise NotSplitError("not_understood", each.origin, why)
             return False
-        is_named |= each.kind == shapes.FUNCTION and _is_constant(each) and each.owner not in self._absent_ops
+        is_named |= each.kind == shapes.FUNCTION and _is_constant(each)
         return each.owner not in self._hidden and (is_named or each.owner in self._survey.local_types)
 
     def _may_be_found(self, each: SourceDeclaration) -> bool:
@@ -216,12 +180,7 @@ class ShardSelection:
         # What the tool defines for the whole program, it also declares in a header.
         if each.kind == shapes.FUNCTION and each.is_defined_once and self._survey.source.title_of(each.origin[0]):
             return False
-        return not self._survey.called_by_headers.isdisjoint(each.names) and self._could_be_called(each)
-
-    def _could_be_called(self, each: SourceDeclaration) -> bool:
-        """Whether the shard can have values of all the types that a call needs."""
-        types = each.plain_types - self._survey.convertible_types
-        return types.isdisjoint(self._hidden) and types.isdisjoint(self._absent_ops)
+        return not self._survey.called_by_headers.isdisjoint(each.names)
 
     def _must_be_copied(self, each: SourceDeclaration) -> bool:
         if each.kind == shapes.VARIABLE and each.is_defined_once:

@@ -171,6 +171,29 @@ UNNAMED = {
     "a converted argument": (
         *(ASK % "pick@(v, 0)", "struct Own@ { Own@(int) {} };\nint pick@(Value, Own@) { return 2; }", "ask@(Value{})"),
     ),
+    "an argument that is only braces": (
+        "template <class T> int pick@(T, Value) { return 1; }\n" + ASK % "pick@(v, {})",
+        *("struct Own@ {};\nint pick@(Value, Own@) { return 2; }", "ask@(Value{})"),
+    ),
+    "a null pointer": (ASK % "pick@(v, nullptr)", f"int pick@(Value, {C} *) {{ return 2; }}", "ask@(Value{})"),
+    "an operand that converts to any type": (
+        "struct Any@ { template <class T> operator T() { return {}; } };\n"
+        "template <class T = void> int operator%(Any@, Value) { return 1; }",
+        *("struct Own@ {};\nint operator%(Any@, Own@) { return 2; }", "Any@{} % Any@{}"),
+    ),
+    "a header's type with a local one's name": (
+        f"{TRAITS}\nnamespace far {{ struct Key@; }}\nusing Far@ = far::Key@;",
+        "namespace { struct Key@; }\ntemplate <> struct Traits@<far::Key@> { static const int n = 2; };",
+        "Traits@<Far@>::n",
+    ),
+    "a parameter with a local type's name": (
+        *(TRAITS, "struct Own@;\ntemplate <class Own@> struct Traits@<Own@ *> { static const int n = 2; };"),
+        "Traits@<int *>::n",
+    ),
+    "a namespace that is named like an op": (
+        "namespace CustomOp { inline int pick@(long) { return 1; } }",
+        *("namespace CustomOp { static int pick@(int) { return 2; } }", "CustomOp::pick@(0)"),
+    ),
     "another shard's op in a condition": (
         *(ASK % "pick@(v, nullptr)", f"int pick@(Value, std::void_t<{C}> *) {{ return 2; }}", "ask@(Value{})"),
     ),
