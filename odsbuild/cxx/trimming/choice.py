@@ -89,9 +89,11 @@ class SliceSet:
                     numbers.append(number)
         return numbers
 
-    def last_line_of_source(self) -> int:
-        """The line of the source file's last #include that leads to a slice."""
-        return max((self._unit.source_line_of(number) for each in self.headers for number in each.visits), default=0)
+    def text_ahead(self) -> tuple[set[str], int]:
+        """The headers that start before the last visit which lacks a declaration, and the source file's line there."""
+        last = max(self.visits_not_seen_whole(minds_comments=False), default=0)
+        paths = {os.path.abspath(visit.path) for visit in self._unit.visits[1:last]}
+        return paths, last and self._unit.source_line_of(last)
 
     def _contested_names(self) -> set[str]:
         """Those that two visits declare in one namespace. The compiler must see both, even if nothing uses them.

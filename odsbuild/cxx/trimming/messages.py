@@ -32,18 +32,21 @@ class SlicedMessages:
         return any(not named.isdisjoint(each.triggers) for each in self._dropped(named)) or self.miss_a_user(source)
 
     def miss_a_user(self, source: str, is_shard: bool = False) -> bool:
-        """Whether they call a thing unused that a declaration which was left out names.
+        """Whether they call a thing unused that a declaration which was left out may use.
 
+        That can use whatever stands ahead of it without naming it, as through an operator or a template.
         What a shard says of its own copies does not count, since the rest of its file speaks for those.
         """
-        # Clang says the same of a local variable. Only a header that comes after it can use one of the source file's.
-        last_line = self._chosen.last_line_of_source()
-        unused = [
-            each.quoted[0].partition("(")[0].rpartition("::")[2].rpartition(" ")[2]
-            for each in self._messages.diagnostics
-            if each.quoted and not (is_shard and each.path == source)
-            if each.is_of_disuse or (each.flag.startswith("unused-") and (each.path != source or each.line < last_line))
-        ]
+        headers, last_line = self._chosen.text_ahead()
+        unused = []
+        for each in self._messages.diagnostics:
+            if each.quoted and not (is_shard and each.path == source):
+                is_ahead = each.line < last_line if each.path == source else os.path.abspath(each.path) in headers
+                if each.is_of_disuse and is_ahead:
+                    return True
+                # Clang says the same of a local variable.
+                if each.is_of_disuse or (is_ahead and each.flag.startswith("unused-")):
+                    unused.append(each.quoted[0].partition("(")[0].rpartition("::")[2].rpartition(" ")[2])
         names = words(os.fsencode(" ".join(unused)))
         # Without its option, a warning may be of a macro too.
         flags = {each.flag for each in self._messages.diagnostics if each.flag or each.is_of_disuse}

@@ -31,6 +31,23 @@ def test_slicing_adds_no_warning(bench, look):
     assert bench.compiles() == 2
 
 
+@pytest.mark.parametrize(
+    ("helper", "use"),
+    [
+        ("static int operator+(V, V) { return 3; }", "V() + V()"),
+        ("template <class T> int ask(T v) { return pick(v); }\nstatic int pick(V) { return 3; }", "ask(V())"),
+    ],
+    ids=["an operator", "through a template"],
+)
+def test_slicing_adds_no_error_of_a_helper_that_is_used_without_its_name(bench, helper, use):
+    bench.flags += ["-Wall", "-Werror"]
+    bench.write("include/Ops.h", f"struct V {{}};\n{helper}\n{OPS_H}")
+    bench.ops["MulOp"]["value"] = use
+    bench.generate()
+    bench.source("")
+    assert bench.compiles() == 2
+
+
 @pytest.mark.parametrize("colour", ["never", "always"])
 @pytest.mark.parametrize(
     "mistake",
