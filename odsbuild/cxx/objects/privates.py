@@ -33,6 +33,7 @@ _COMPILERS_OWN = regex(
     # A lambda of LLVM's own as a plain function, such as the default argument of `hasNItems`.
     r"|_ZZ?N4llvm.*(?:8__invoke|4_FUN)E"
 )
+_THREAD_GUARD = "__tls_guard"
 # What is in one of these does nothing unless something refers to it.
 _PASSIVE = regex(elf.CODE_AND_DATA)
 # These only describe other sections. Priorities up to 100 are the compiler's, as for a sanitizer.
@@ -110,9 +111,11 @@ class _Walk:
                 self.identities[name] = self._table.sections[home].is_writable
 
     def start_up(self) -> list[str]:
+        # A thread initialises all of a file's variables at once, when it first uses one.
+        names = [_THREAD_GUARD] * (_THREAD_GUARD in self.identities)
         if not self._arrays:
-            return []
-        names = [name for index in self._arrays for name in self._table.functions_listed_in(index)]
+            return names
+        names += [name for index in self._arrays for name in self._table.functions_listed_in(index)]
         names += [symbol.name for symbol in self._symbols if symbol.home and symbol.name.startswith("_ZGV")]
         for home, symbols in self._privates.items():
             section = self._table.sections[home]

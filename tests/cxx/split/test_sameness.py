@@ -158,6 +158,14 @@ def test_state_may_be_in_one_piece_until_another_uses_it(dialect):
     assert dialect.why_whole().startswith(f"main.cpp:2: 'calls' {VARIABLE}")
 
 
+def test_a_thread_initialises_all_its_variables_at_once(dialect):
+    dialect.define(
+        'thread_local int first = printf("first ");\nstatic thread_local int second = printf("x ");', "second"
+    )
+    dialect.like_plain()
+    assert START_UP in dialect.why_whole()
+
+
 def test_two_constraints_that_are_alike_keep_their_own_state(gcc_dialect):
     gcc_dialect.constraints = dict.fromkeys(("one", "two"), "[] { static int n; return ++n; }()")
     gcc_dialect.define(a="@one + @two")
