@@ -22,10 +22,11 @@ from odsbuild.cxx.split.selection import ShardSelection, SourceSurvey
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import Scope
 from odsbuild.cxx.text.words import file_name, words
+from odsbuild.cxx.trimming.choice import locations_in
 from odsbuild.support.hashing import digest_fields
 
 _CALLER_LOCATIONS = {*CALLER_LOCATIONS, "__builtin_FILE", "__builtin_FILE_NAME"}
-_DIFFERS_IN_A_SHARD = {"__COUNTER__", "__BASE_FILE__", "__INCLUDE_LEVEL__"}
+_DIFFERS_IN_A_SHARD = {"__COUNTER__", "__BASE_FILE__"}
 _HAS_CODE = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
 
@@ -69,12 +70,13 @@ class ShardSource:
         self._shares = {share.op_file.path: share for share in shares}
         runs = [run for share in shares for run in [*share.helpers, *share.definitions]]
         code = "\n".join([*(run.code for run in runs), *(op for each in shares for op in each.registered)])
-        pastes = source.macros.may_paste(source.macros.reach_of(words(code)))
+        written = words(code)
+        pastes = source.macros.may_paste(source.macros.reach_of(written))
         if pastes:
             lines = ((run.origin[0], run.origin[1] + n) for run in runs for n in range(run.text.count("\n") + 1))
             code += b"\n".join(source.op_lines.get(line, b"") for line in lines).decode("latin-1")
         self.selection = ShardSelection(survey, code)
-        if macros := self.selection.words & _DIFFERS_IN_A_SHARD:
+        if macros := self.selection.words & _DIFFERS_IN_A_SHARD | locations_in(written, source.macros):
             raise NotSplitError("not_understood", (shares[0].op_file.path, 0), f"an op uses {min(macros)}")
         for each in self.selection.taken if compiler.keeps_strings_apart else ():
             if each.kind == shapes.VARIABLE and '"' in each.traced.text[each.start : each.end]:

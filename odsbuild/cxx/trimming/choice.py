@@ -35,6 +35,11 @@ _LOCATIONS = {
 }
 
 
+def locations_in(written: set[str], macros: MacroTable) -> set[str]:
+    """The ways in which code with those words can tell that it has been moved, other than in an assertion."""
+    return _LOCATIONS & macros.reach_of(written - _ASSERTIONS)
+
+
 class SlicedHeader:
     """A generated header that may be sliced, with its `visits`. `spelling` is its name in the #include line."""
 
@@ -164,10 +169,9 @@ class SliceSet:
 
     def _names_in(self, header: SlicedHeader, each: HeaderDeclaration) -> set[str]:
         macros, written = self._macros, words(each.text)
-        reach = macros.reach_of(written - _ASSERTIONS)
-        if not _LOCATIONS.isdisjoint(reach):
+        if locations_in(written, macros):
             self.whole[header.path] = f"{each.subject} records its own location"
-        reach |= macros.reach_of(written & _ASSERTIONS)
+        reach = macros.reach_of(written)
         return reach | words(self._expansion(header, each)) if macros.may_paste(reach) else reach
 
     def _expansion(self, header: SlicedHeader, each: HeaderDeclaration) -> bytes:

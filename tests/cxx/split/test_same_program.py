@@ -61,6 +61,7 @@ NOT_COPIED = {
     ),
     "an unusual name": ("static int five$() { return 5; }", "five$()", "main.cpp:2: a name with such letters"),
     "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
+    "an op's own line": ("#define HERE __LINE__", "HERE", "Ops.cpp.inc: an op uses __LINE__"),
     "the date": ("static int day() { return sizeof(__DATE__); }", "day()", "main.cpp: its pieces could not be used"),
 }
 
@@ -360,5 +361,5 @@ def test_verify_mode_allows_the_aliases_that_gcc_makes(gcc_dialect):
         "struct Text { template <int n> constexpr Text(const char (&)[n]) : size(n) {} int size; };\n"
         'static char word[] = "ab";\nconstexpr Text early = "ab";\nint other() { return early.size; }'
     )
-    gcc_dialect.define(code, 'other() + [](Text text) { return text.size; }(Text(word))')
+    gcc_dialect.define(code, "other() + [](Text text) { return text.size; }(Text(word))")
     assert (gcc_dialect.launch().stderr, counters()["cxx.verified_split"]) == ("", 1)
