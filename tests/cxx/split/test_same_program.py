@@ -176,7 +176,11 @@ UNNAMED = {
         "template <class T> int pick@(T, Value) { return 1; }\n" + ASK % "pick@(v, {})",
         *("struct Own@ {};\nint pick@(Value, Own@) { return 2; }", "ask@(Value{})"),
     ),
-    "a null pointer": (ASK % "pick@(v, nullptr)", f"int pick@(Value, {C} *) {{ return 2; }}", "ask@(Value{})"),
+    "a null pointer": (
+        ASK % "pick@(v, nullptr)",
+        "struct Own@;\nint pick@(Value, Own@ *) { return 2; }",
+        "ask@(Value{})",
+    ),
     "an operand that converts to any type": (
         "struct Any@ { template <class T> operator T() { return {}; } };\n"
         "template <class T = void> int operator%(Any@, Value) { return 1; }",
