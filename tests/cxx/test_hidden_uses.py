@@ -18,9 +18,21 @@ FIELD = "class Box { int n = 0; friend void show(Box &); public: void reset(); i
 LIST = '#include "List.def"\n'
 
 
-def case(header, before, after, source, flags="", *, above="", other="", compiler="gcc"):
-    """In the header, `@` changes. The source file has text `above` its #include, and may include the `other` header."""
-    return header, (before, after), f'{above}\n#include "Util.h"\n{source}\n', other, flags.split(), compiler
+def case(header, before, after, source, flags="", *, above="", other="", known="", compiler="gcc"):
+    """In the header, `@` changes. The source file has text `above` its #include, and may include the `other` header.
+
+    Any of them may include the `known` one.
+    """
+    return header, (before, after), f'{above}\n#include "Util.h"\n{source}\n', other, known, flags.split(), compiler
+
+
+def overload(call, other):
+    """The edit adds a call, which an overload in the `other` header makes ambiguous."""
+    known = "struct Key {};\nstruct Loose { Loose(Key); };\n"
+    known += "int cost(Loose);\nint two(Key, void *);\nint operator<<(Loose, int);"
+    header = '#include "Known.h"\ninline int spare(n::Key key) { return @; }'
+    above, other = '#include "Other.h"', f'#include "Known.h"\nnamespace n {{ {other} }}'
+    return case(header, "0", call, "", above=above, other=other, known=f"namespace n {{ {known} }}")
 
 
 CASES = {
@@ -148,6 +160,10 @@ CASES = {
     "a prototype that completes a class": case(
         "template <class T> struct V { using Size = int; };\n@", "", "V<int>::Size count();", "V<int> *p;", "-g"
     ),
+    "a converting constructor": overload("key << 1", "struct Any { Any(Key); };\nint operator<<(Any, int);"),
+    "an inherited one": overload("cost(key)", "struct Any : Loose { using Loose::Loose; };\nint cost(Any);"),
+    "a null pointer": overload("two(key, nullptr)", "struct Any {};\nint two(Key, Any *);"),
+    "a list in braces": overload("two(key, {})", "enum Any {};\nint two(Key, Any);"),
 }
 TWICE = '#include "Util.h"\n#include "Util.h"\n'
 # For each: the header's two texts, and a second file, to which the edit does more than to one that only includes it.
@@ -165,11 +181,12 @@ SECOND_FILES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_an_edit_compiles_the_file(compilers, tmp_path, name):
-    header, versions, source, other, flags, compiler = CASES[name]
+    header, versions, source, other, known, flags, compiler = CASES[name]
     bench = Bench(tmp_path, compilers[compiler]())
     referee = Referee(bench)
     bench.write("src/main.cpp", source)
     bench.write("include/Other.h", other)
+    bench.write("include/Known.h", f"#pragma once\n{known}\n")
     bench.write("include/List.def", "kRed,\nkBlue,\n")
     for text in versions:
         bench.write("include/Util.h", f"#pragma once\n{header.replace('@', text)}\n")

@@ -33,6 +33,8 @@ MAY_BE_EMITTED = 512
 IS_UNMANGLED = 1024
 # A class that is declared with `class`, of which Clang warns if another declaration has `struct`.
 IS_CLASS = 2048
+# A hand-written class with a constructor that a call may use unasked, on a value of another type.
+IS_CONVERTIBLE = 4096
 # Among a file's names, this stands for all the members of the class that follows it, or by itself of every template.
 ALL_MEMBERS = "*"
 # As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.
@@ -44,7 +46,7 @@ class Declaration:
 
     __slots__ = (
         *("subject", "namespace", "name", "role", "flags", "triggers", "owner", "uses", "bound", "signature"),
-        *("digest", "interface", "first_line", "last_line", "place", "assertions", "operands"),
+        *("digest", "interface", "first_line", "last_line", "place", "assertions", "operands", "taken", "symbol"),
     )
 
     def __init__(
@@ -66,6 +68,8 @@ class Declaration:
         place: str = "",
         assertions: str = "",
         operands: str = "",
+        taken: str = "",
+        symbol: str = "",
     ) -> None:
         # What reports call it: its full name, or in a generated file the op, type or pass that it is part of.
         self.subject = subject
@@ -92,6 +96,10 @@ class Declaration:
         self.assertions = assertions
         # The types that it is for: those of the parameters that a call must pass, or a specialisation's arguments.
         self.operands = operands
+        # Those that a function takes as they are. A pointer to one, or a template of one, can be made of other values.
+        self.taken = taken
+        # That of an operator, such as `<<`.
+        self.symbol = symbol
 
     def names(self) -> set[str]:
         """Those that it declares, and perhaps more."""

@@ -36,6 +36,7 @@ _DECLARATOR = regex(
 )
 _TEMPLATE_CONVERSION = regex(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
 _UNQUALIFIED_CALL = regex(r"(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:<[^;(){}]{0,100}>)?\((?!\)))")
+_BRACED_CALL = regex(r"\b(\w++)(?=\((?:[^;{]{0,500}?,)?\s*+\{)")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 _QUALIFIED = regex(r"::\s*+\w++")
 
@@ -64,6 +65,11 @@ def free_code(code: str) -> str:
 def called_names(code: str) -> set[str]:
     """Those that are called with arguments and no qualifier, which also looks in the arguments' namespaces."""
     return set(_UNQUALIFIED_CALL.findall(free_code(code)))
+
+
+def called_with_braces(code: str) -> set[str]:
+    """Those that may be given a list in braces, which converts to nearly any type."""
+    return set(_BRACED_CALL.findall(code))
 
 
 def qualified_names(code: str) -> set[str]:

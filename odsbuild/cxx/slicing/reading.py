@@ -17,7 +17,7 @@ from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namespace_of
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
 from odsbuild.cxx.text.regex import regex
-from odsbuild.cxx.text.shapes import DeclarationShape, members_of
+from odsbuild.cxx.text.shapes import DeclarationShape, members_of, outside_brackets
 from odsbuild.cxx.text.words import KEYWORDS, is_generated, numbers, words
 from odsbuild.support.hashing import digest, digest_fields
 
@@ -54,6 +54,8 @@ _INSTANTIATES = regex(r"=|>\s*+::|\b[A-Z]\w*+::|\b(?:auto|decltype|sizeof)\b|_[t
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
 _BASES = regex(r"(?<!:):(?!:).*", re.DOTALL)
 _QUALIFIER = regex(r"\b(\w++)\s*+::")
+_EXPLICIT = regex(r"\bexplicit\s++(?!\()")
+_INHERITED = regex(r"\b(\w++)(?:<>)? ?:: ?\1\b")
 _SHORT = 16
 
 
@@ -137,6 +139,7 @@ class _VisitReader:
         apart = {member for member, _ in members}
         inner = [part for part, _ in parts if part not in apart]
         each = self._describe(shape, namespace, [member for member, _ in members], inner)
+        each.flags |= roles.IS_CONVERTIBLE * (not self._subjects and _is_convertible(shape, inner))
         each.triggers, each.role = need.triggers, _role_of(shape, self._has_lasting_pragma)
         if self._subjects:
             each.subject = self._subjects.of(each.first_line, namespace, shape.name, need.owner, self._finder.types)
@@ -151,7 +154,7 @@ class _VisitReader:
         else:
             self._found.append((shape.start, each))
         if shape.name == shapes.OPERATOR and need.owner:
-            self._add_hiding(shape, namespace)
+            self._add_hiding(shape, f"{namespace}::operator{each.symbol}".removeprefix("::"))
         for member, access in members:
             part = self._describe(member, namespace, None, [])
             part.role, part.triggers, part.owner = roles.MEMBER, [member.name], shape.name
@@ -163,10 +166,8 @@ class _VisitReader:
             part.flags = part.flags & ~roles.MAY_BE_EMITTED | roles.IS_TRANSPARENT * shape.is_template
             self._found.append((member.start, part))
 
-    def _add_hiding(self, operator: DeclarationShape, namespace: str) -> None:
+    def _add_hiding(self, operator: DeclarationShape, subject: str) -> None:
         """The first operator of a kind in a namespace hides the outer ones, even where nobody names its enum."""
-        kind = operator.code[operator.code.index(shapes.OPERATOR) : operator.head.position - operator.start]
-        subject = f"{namespace}::{''.join(kind.split())}".removeprefix("::")
         if subject not in self._hidden:
             self._hidden.add(subject)
             hiding = Declaration(subject, role=roles.NAMESPACE, digest=subject)
@@ -203,6 +204,11 @@ class _VisitReader:
             " ".join(sorted(used_names(shape.signature))) if is_function or shape.kind == shapes.TYPE else ""
         )
         each.operands = " ".join(sorted(_operands_of(shape))) if each.signature else ""
+        if each.operands and is_function and members is not None:
+            parameters = (part for part in outside_brackets(shape.parameters).split(",") if "*" not in part)
+            each.taken = " ".join(words(_QUALIFIER.sub("", " ".join(parameters))).intersection(each.operands.split()))
+        if shape.name == shapes.OPERATOR:
+            each.symbol = "".join(shape.code[: shape.head.position - shape.start].partition(shape.name)[2].split())
         is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters
         is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
         each.interface = each.digest
@@ -405,6 +411,19 @@ def _operands_of(shape: DeclarationShape) -> set[str]:
         text = _PARAMETER_NAME.sub(r"\1", required.rpartition(",")[0] if has_default else required)
         text += f" {shape.code[: shape.head.position - shape.start]}" * shape.is_specialisation
     return used_names(text) - words(shape.template_heads)
+
+
+def _is_convertible(shape: DeclarationShape, parts: list[DeclarationShape]) -> bool:
+    """`parts` are the members that go with the class. It has none if its body is not understood."""
+    for part in parts:
+        if part.kind == shapes.IMPORT and _INHERITED.search(part.head.flat):
+            return True
+        if part.name == shape.name and not _EXPLICIT.search(part.code[: part.head.position - part.start]):
+            first, *others = outside_brackets(part.parameters).split(",")
+            is_unary = first.strip() and all("=" in other or "..." in other for other in others)
+            if is_unary and (part.is_template or shape.name not in words(first)):
+                return True
+    return not parts and shape.kind == shapes.TYPE and "(" in shape.code and "enum" not in shape.specifiers
 
 
 def _may_instantiate(prototype: DeclarationShape) -> bool:

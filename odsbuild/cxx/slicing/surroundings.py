@@ -15,7 +15,8 @@ from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.library import ANY_NAME
-from odsbuild.cxx.slicing.names import bare_names, called_names, qualified_names
+from odsbuild.cxx.slicing.names import bare_names, called_names, called_with_braces, qualified_names
+from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
 from odsbuild.cxx.text.shapes import OPERATOR, without_member_names
 from odsbuild.cxx.text.words import words
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
     # The visit of an extra declaration, its namespace, and whether it comes ahead of the edited header's end.
     _Extra = tuple[int, Declaration, str, bool]
+
+_COMPARISONS = ("==", "!=", "<", "<=>")
 
 
 class Surroundings:
@@ -199,7 +202,32 @@ class Surroundings:
     def _is_possible(self, each: Declaration) -> bool:
         """Whether the edit may come by all the types that it is for."""
         owner = each.subject.rpartition("::")[0].rpartition("::")[2]
-        return self._foreign_types.isdisjoint({*each.operands.split(), owner} - {each.name})
+        if self._foreign_types.isdisjoint({*each.operands.split(), owner} - {each.name}):
+            return True
+        if each.role != roles.FUNCTION or each.flags & roles.IS_SPECIALISATION:
+            return False
+        # A function may take values that convert to them. The library's templates compare any values that they get.
+        may_convert = self._closed_types.isdisjoint(each.taken.split()) or each.name in self._called_with_braces
+        return may_convert and (not each.symbol or each.symbol in _COMPARISONS or each.symbol in self._open_text)
+
+    @cached_property
+    def _open_text(self) -> str:
+        """The code that the edit has compiled: its own, and that of the hand-written templates which it leads to."""
+        unit, templates = self._unit, (pair for pair in self._closure[2] if pair[1].flags & roles.IS_TEMPLATE)
+        written = (unit.code_of(at, each) for at, each in templates if unit.visits[at].kind != GENERATED)
+        return "\n".join([self._text, *written])
+
+    @cached_property
+    def _called_with_braces(self) -> set[str]:
+        return called_with_braces(self._open_text)
+
+    @cached_property
+    def _closed_types(self) -> set[str]:
+        """The foreign types to which nothing of the edit converts. Those of a library may have any constructor."""
+        everything = [*(each for _, each in self._known), *(each for _, each, _, _ in self._extras)]
+        types = [each for each in everything if each.role == roles.TYPE and ANY_CONVERSION not in self._closure[0]]
+        convertible = {each.name for each in types if each.flags & roles.IS_CONVERTIBLE}
+        return self._foreign_types.intersection(each.name for each in types) - convertible
 
     @cached_property
     def _associated(self) -> set[str]:
