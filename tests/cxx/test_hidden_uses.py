@@ -15,6 +15,7 @@ PROBE = (
 )
 LOOP = "void g(int);\nvoid f(int n) {\n#pragma GCC unroll kTimes\nfor (int i = 0; i < n; ++i) g(i);\n}"
 FIELD = "class Box { int n = 0; friend void show(Box &); public: void reset(); int spare() { return @; } };"
+SIZED = "template <class T> struct V { using Size = int; };\n"
 LIST = '#include "List.def"\n'
 
 
@@ -157,13 +158,21 @@ CASES = {
     "assembly for the linker": case(
         '@\ninline int one() { asm(""); return 1; }', "", "//", CALL, "-flto", compiler="clang"
     ),
-    "a prototype that completes a class": case(
-        "template <class T> struct V { using Size = int; };\n@", "", "V<int>::Size count();", "V<int> *p;", "-g"
-    ),
+    "a prototype that completes a class": case(SIZED + "@", "", "V<int>::Size count();", "V<int> *p;", "-g"),
     "a converting constructor": overload("key << 1", "struct Any { Any(Key); };\nint operator<<(Any, int);"),
     "an inherited one": overload("cost(key)", "struct Any : Loose { using Loose::Loose; };\nint cost(Any);"),
     "a null pointer": overload("two(key, nullptr)", "struct Any {};\nint two(Key, Any *);"),
     "a list in braces": overload("two(key, {})", "enum Any {};\nint two(Key, Any);"),
+    "the same through an alias": case(f"{SIZED}using vec = V<int>;\n@", "", "vec::Size count();", "vec *p;", "-g"),
+    "or an alias template": case(
+        SIZED + "template <class T> using Of = typename V<T>::Size;\n@", "", "Of<int> count();", "V<int> *p;", "-g"
+    ),
+    "a prototype that tests through an alias": case(
+        PROBE.replace("@", "using has = Has<Node>;\n@"), "", "Flag<has::is> early();", "int n = Has<Node>::is;"
+    ),
+    "a member that a macro adds": case(
+        '#define DUMP @\n#include "Other.h"', "", "void dump();", "Box box;", "-g", other="struct Box { int n; DUMP };"
+    ),
 }
 TWICE = '#include "Util.h"\n#include "Util.h"\n'
 # For each: the header's two texts, and a second file, to which the edit does more than to one that only includes it.

@@ -128,9 +128,9 @@ def _held_changes(view: CompileView, hit: Hit, edit: Edit, changed: list[str]) -
     minds_unused = compiler.has_debug_information or any(map(hit.holds, compiler.numbered_names))
     for number, affected in edit.affected.items() if is_exact and minds_unused else ():
         # Unused code completes types and instantiates members, which debug information describes.
-        is_idle = all(each.flags & roles.IS_PROTOTYPE or each.role == roles.NAMESPACE for each in affected)
-        if not is_idle and (
-            not edit.changes_only_values(number) or any(hit.holds(each.name.encode()) for each in affected)
-        ):
+        is_idle = all(each.flags & roles.IS_IDLE or each.role == roles.NAMESPACE for each in affected)
+        # With a class, it describes the prototypes of all members.
+        names = {each.owner or each.name for each in affected if each.owner or not is_idle}
+        if not (is_idle or edit.changes_only_values(number)) or any(hit.holds(name.encode()) for name in names):
             what = "debug information" if compiler.has_debug_information else "numbered names"
             yield ("held", edit.new.visits[number].path, f"unused code can alter the object's {what}")

@@ -35,6 +35,8 @@ IS_UNMANGLED = 1024
 IS_CLASS = 2048
 # A hand-written class with a constructor that a call may use unasked, on a value of another type.
 IS_CONVERTIBLE = 4096
+# A prototype that surely completes no type: it has no template arguments, no expression and no member of a type.
+IS_IDLE = 8192
 # Among a file's names, this stands for all the members of the class that follows it, or by itself of every template.
 ALL_MEMBERS = "*"
 # As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.

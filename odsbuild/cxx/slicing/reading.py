@@ -51,6 +51,7 @@ _PASSING_PRAGMAS = words("once system_header message region endregion mark unrol
 _PROBES = ("decltype", "sizeof", "noexcept(", "requires")
 _COMPUTES = regex(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
 _INSTANTIATES = regex(r"=|>\s*+::|\b[A-Z]\w*+::|\b(?:auto|decltype|sizeof)\b|_[tv]\s*+<")
+_EXPRESSION = regex(r"[<=]|\bauto\b|\w\s*+\[|\b(?:decltype|noexcept|sizeof|alignof)\s*+\(")
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
 _BASES = regex(r"(?<!:):(?!:).*", re.DOTALL)
 _QUALIFIER = regex(r"\b(\w++)\s*+::")
@@ -111,6 +112,8 @@ class _VisitReader:
         masked, listed = self._masked, DeclarationList()
         is_one = is_fragment or holds_definitions(self._title)
         outline = Outline(masked, 0, 0 if is_one else len(masked.code), ("_Pragma",))
+        # Any other qualifier may be a type's name.
+        self._namespaces = {"std", "llvm", "mlir", *(name_of(each) for _, scope, _ in outline.scopes for each in scope)}
         self._has_lasting_pragma = _has_lasting_pragma(masked.text)
         for entry in outline.entries:
             self._add(DeclarationShape(entry, masked.code))
@@ -220,6 +223,7 @@ class _VisitReader:
             | roles.IS_SPECIALISATION * shape.is_specialisation
             | roles.IS_TRANSPARENT * is_transparent
             | roles.IS_PROTOTYPE * (shape.kind == shapes.PROTOTYPE and not _may_instantiate(shape))
+            | roles.IS_IDLE * (shape.kind == shapes.PROTOTYPE and self._is_idle(shape))
             | roles.IS_PROBING * (not is_function and _may_probe(shape))
             | roles.IS_PLAIN_ALIAS * (shape.kind == shapes.ALIAS and not _COMPUTES.search(shape.code))
             | roles.IS_BODILESS * (shape.kind == shapes.PROTOTYPE)
@@ -230,6 +234,10 @@ class _VisitReader:
             | roles.MAY_BE_EMITTED * _may_be_emitted(shape)
         )
         return each
+
+    def _is_idle(self, prototype: DeclarationShape) -> bool:
+        code = prototype.code
+        return not _EXPRESSION.search(code) and self._namespaces.issuperset(_QUALIFIER.findall(code))
 
     def _measure(
         self, spans: list[tuple[int, int]], scope: Scope, held: list[DeclarationShape], is_member: bool = False

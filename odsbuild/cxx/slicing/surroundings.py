@@ -257,7 +257,7 @@ class Surroundings:
         """
         edit = self._edit
         changes = self._changes
-        if all(each.flags & roles.IS_PROTOTYPE for each in changes):
+        if all(each.flags & roles.IS_IDLE for each in changes):
             return ""
         names, fresh = set[str](), words(without_member_names(self._text)) - {each.owner for each in changes}
         written = [
