@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cxx.bench import Bench
+from tests.cxx.headers import banner
 from tests.cxx.hostile import Referee
 
 ONE, CALL = "inline int one() { return 1; }\n", "int f() { return one(); }"
@@ -173,6 +174,30 @@ CASES = {
     "a member that a macro adds": case(
         '#define DUMP @\n#include "Other.h"', "", "void dump();", "Box box;", "-g", other="struct Box { int n; DUMP };"
     ),
+    "a namespace that the file opens too": case(
+        "@", "", "namespace u { void spare(); }", "namespace u { int n; }", "-g"
+    ),
+    "a member that is defined outside its namespace": case(
+        "namespace t { struct Box { void fill(); }; @ }\nusing t::Box;",
+        *("struct Helper {};", "", '#include "Other.h"'),
+        other="inline void Box::fill() { Helper helper; }",
+    ),
+    "a friend that is declared ahead": case(
+        "@", "", "using Pal = int;", "", above='#include "Other.h"', other="class Box { friend class Pal; };"
+    ),
+    "an attribute that is declared ahead": case(
+        '#include "Known.h"\n@',
+        *("", "inline void spare(Old *) {}", ""),
+        above="struct [[deprecated]] Old;",
+        known="struct Old {};",
+    ),
+    "an operator that hides another": case(
+        '#include "Known.h"\nnamespace m { @ }',
+        *("", "inline void spare(n::Key key) { key << 1; }", ""),
+        above='#include "Other.h"',
+        other="namespace m { struct Own {}; void operator<<(Own, int); }",
+        known="namespace n { struct Key {}; }\nvoid operator<<(n::Key, int);",
+    ),
 }
 TWICE = '#include "Util.h"\n#include "Util.h"\n'
 # For each: the header's two texts, and a second file, to which the edit does more than to one that only includes it.
@@ -227,3 +252,11 @@ def test_a_macro_that_an_installed_header_tests(gcc_bench):
         for name, flags in (("first", system), ("second", [*system, "-DZIP_CONST"])):
             bench.write(f"src/{name}.cpp", f'#include "Util.h"\n{CALL}\n')
             assert referee.passes(name, flags) == (name == "first" or not text)
+
+
+def test_a_generated_forward_declaration_that_moves_below_its_use(gcc_bench):
+    forward, user = "class B;\n", "class A { B *b; };\n"
+    gcc_bench.source("A a;")
+    for text, passes in ((forward + user, True), (user + forward, False)):
+        gcc_bench.write("build/gen/Toy/Ops.h.inc", banner() + text)
+        assert Referee(gcc_bench).passes("main", []) == passes

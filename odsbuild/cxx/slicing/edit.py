@@ -226,7 +226,8 @@ class Edit:
         # What the header includes may come after the place where it opens the namespace.
         is_below_includes = all(row[0] < space.first_line for row in unit.listed(number).includes)
         end = unit.visits[number].end if is_below_includes else number
-        earlier = [at for at in unit.tracked() if unit.visits[at].end <= end and at not in self.changed]
+        others = set(unit.tracked()).difference(self.changed, unit.ancestors(number))
+        earlier = [at for at in others if unit.visits[at].end <= end]
         return any(wanted in row[2].split() for at, row in unit.library_rows() if at < end) or any(
             each.role == roles.NAMESPACE and f"{self.reach.namespace_of(at, each)}::{each.name}" == wanted
             for at in earlier
@@ -298,6 +299,8 @@ class _Users:
                 sees = True
             else:
                 is_inside = f"{self._reach.namespace_of(other, user)}::".startswith(f"{namespace}::")
+                # The definition of a member looks in its class's namespace, wherever it stands.
+                is_inside |= roles.ALL_MEMBERS in user.uses
                 sees = is_inside or innermost in self._opened or innermost in user.uses.split()
             if sees:
                 yield other, user

@@ -348,7 +348,8 @@ class _VisitReader:
         if not self._subjects:
             return digest_fields(self._masked.text, digest(self._content)) if self._masked.text else ""
         # A description, or another section, leaves it alone.
-        lines = (line for each in found if each.interface for line in self._lines[each.first_line - 1 : each.last_line])
+        spans = sorted((each.first_line - 1, each.last_line) for each in found if each.interface)
+        lines = (line for start, end in spans for line in self._lines[start:end])
         code = [line for line in lines if not line.lstrip().startswith("//") or FALL_THROUGH.search(line)]
         return digest_fields(*(each.digest for each in found), "\n".join(code)) if found else ""
 

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     _Extra = tuple[int, Declaration, str, bool]
 
 _COMPARISONS = ("==", "!=", "<", "<=>")
+# One of these on a forward declaration holds for the class from there on.
+_ATTRIBUTES = words("deprecated nodiscard __attribute__")
 
 
 class Surroundings:
@@ -141,19 +143,33 @@ class Surroundings:
         for number, each, namespace, is_ahead in self._extras:
             full_name = f"{namespace}::{each.name}"
             is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and full_name in known
+            is_repeated = is_repeated and _ATTRIBUTES.isdisjoint(each.uses.split())
             is_repeated = is_repeated and all(_agree(each, other) for other in affected.get(full_name, ()))
             if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
                 continue
             # One with no name of its own, such as `int a, b;`, may declare any that it holds.
             names = [each.name, *(each.triggers or ())] if each.name or each.role != roles.OTHER else each.uses.split()
+            if each.role == roles.TYPE and (friends := self._unit.listed(number).friends):
+                # It may be the first to declare its friends.
+                names.extend(own.intersection(friends.split(), each.uses.split()))
             if (
                 (each.role == roles.OPENING and not each.name and is_visible(namespace))
                 or (each.role == roles.FUNCTION and each.name in called and self._may_be_found(each, namespace))
+                or (each.symbol and each.symbol in text and namespace in enclosing and self._hides(each, namespace))
                 or (each.flags & roles.IS_UNMANGLED and each.name in own)
                 or any(is_named(namespace, name) for name in names)
             ):
                 return f"{self._place(number, each)} may give one of its names another meaning"
         return ""
+
+    def _hides(self, operator: Declaration, namespace: str) -> bool:
+        """Whether it is nearer than all that the check had of its kind, of which one may be for another's types."""
+        namespace_of, scopes = self._edit.reach.namespace_of, set(_outwards(namespace))
+        alike = [(namespace_of(at, each), each) for at, each in self._known if each.symbol == operator.symbol]
+        types = {(namespace_of(at, each), each.name) for at, each in self._known if each.role == roles.TYPE}
+        return all(home != namespace for home, _ in alike) and any(
+            home in scopes and types.isdisjoint((home, name) for name in each.taken.split()) for home, each in alike
+        )
 
     def _found_by_instantiation(self) -> str:
         """Whether a template that the edit instantiates may find an extra declaration that the edit does not name."""
