@@ -198,6 +198,24 @@ CASES = {
         other="namespace m { struct Own {}; void operator<<(Own, int); }",
         known="namespace n { struct Key {}; }\nvoid operator<<(n::Key, int);",
     ),
+    "the same tokens from another macro": case(
+        '#include "Other.h"\n#define CAST(x) @',
+        *("SYSTEM(x)", "((int)(x))", "int f(long n) { return CAST(n); }", "-Wold-style-cast"),
+        other="#pragma GCC system_header\n#define SYSTEM(x) ((int)(x))",
+    ),
+    "a macro that a warning suggests": case(
+        "@",
+        *("", "#define FALL [[fallthrough]]", "void f(int n) { switch (n) { case 1: ++n; case 2: ++n; } }"),
+        "-Wimplicit-fallthrough",
+        compiler="clang",
+    ),
+    "the line that a warning is required from": case(
+        '#include "Known.h"\n@',
+        *("", "inline bool early() { return less(1); }", '#include "Other.h"', "-Wall"),
+        above='#include "Known.h"',
+        other="inline bool late() { return less(2); }",
+        known="template <class T> bool less(T a) { return a < 1u; }",
+    ),
 }
 TWICE = '#include "Util.h"\n#include "Util.h"\n'
 # For each: the header's two texts, and a second file, to which the edit does more than to one that only includes it.

@@ -158,12 +158,13 @@ class HeaderContext:
 
 
 def located(messages: Messages) -> list[list[Any]]:
-    """The path, line, column and text of each. The driver's own have no place, and are left out."""
+    """The place, the text and the requesting line of each. The driver's own have no place, and are left out."""
     return [
         # The line of a -D option tells only how many others the command has.
         [each.path, 0, 0, each.text]
         if each.path.startswith("<")
-        else [os.path.realpath(each.path), each.line, each.column, each.text]
+        else [os.path.realpath(each.path), each.line, each.column, each.text, os.path.basename(path), line]
         for each in messages.diagnostics
         if each.line or each.path.startswith("<")
+        for path, line in [each.requester]
     ]

@@ -117,6 +117,8 @@ def _held_changes(view: CompileView, hit: Hit, edit: Edit, changed: list[str]) -
         elif is_exact and (compiler.records_macros or (compiler.records_checksums and hit.has_lines_of(path))):
             yield ("held", path, "the debug information describes its text")
     unit = edit.new
+    if "note: " in hit.stored.stderr and unit.macros != edit.old.macros:
+        yield ("held", changed[0], "a warning may suggest one of its macros")
     if is_exact and compiler.defers_code and any(unit.listed(number).has_assembly for number in unit.tracked()):
         yield ("held", changed[0], "the object says how far into the file's text its assembly is")
     spelled = {os.path.abspath(path): path for path in hit.stored.tracked}

@@ -10,8 +10,9 @@ from itertools import accumulate
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.reach import FileReach, reach_of
-from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, TranslationUnit
+from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, WRITTEN, TranslationUnit
 from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.words import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from odsbuild.cxx.reasons import StoredReason
 
 _VALUE = regex(rb'\b\d++\b|"[^"\\\n]*+"')
+_MACRO_LINE = regex(rb"#define (\w+)")
 _MOST_SEARCHES = 200
 
 
@@ -48,7 +50,7 @@ class Edit:
     def used_changes(self) -> list[StoredReason]:
         """The changes to what the file uses."""
         reasons: list[StoredReason] = [("file_changed", path, "") for path in self._others]
-        has_other_macros = self.old.macros != self.new.macros and self.old.pragma_macros != self.new.pragma_macros
+        has_other_macros = self.old.macros != self.new.macros and self._names_changed_macro()
         for number, earlier in self.changed.items():
             path = self.new.visits[number].path
             if has_other_macros and self.new.visits[number].content != self.old.visits[earlier].content:
@@ -68,6 +70,23 @@ class Edit:
             elif not self._are_alike(before, after):
                 reasons += _named_changes(before, after, path) or [("layout_changed", path, "")]
         return list(dict.fromkeys(reasons))
+
+    def _names_changed_macro(self) -> bool:
+        """Whether a pragma or an unedited file names one. Even for the same tokens, warnings go by their macros."""
+        from odsbuild.cxx.text.macros import MacroTable
+
+        unit, text = self.new, self.new.store.text
+        before, after = (set(text(each.macros).split(b"\n")) for each in (self.old, unit))
+        changed = {found[1].decode() for found in map(_MACRO_LINE.match, before ^ after) if found}
+        edited = {
+            unit.visits[at].path
+            for at, was in self.changed.items()
+            if unit.visits[at].content != self.old.visits[was].content
+        }
+        others = {visit.path for visit in unit.visits if visit.kind in (SOURCE, WRITTEN)} - edited
+        names = words(b" ".join(unit.store.disk.read(path) or b"" for path in others))
+        is_named = not changed.isdisjoint(MacroTable(text(unit.macros)).reach_of(names))
+        return is_named or self.old.pragma_macros != unit.pragma_macros
 
     def _has_other_semicolons(self) -> bool:
         """A stray one is in no declaration, and may draw a warning. No check reads the source file for that."""
