@@ -100,7 +100,8 @@ def test_a_passed_command_behaves_as_the_compiler_does_and_is_counted(gcc_bench)
 
 def test_a_precompiled_header_that_appears_is_not_ignored(gcc_bench):
     bench = gcc_bench
-    bench.source("#ifdef PRECOMPILED\nint precompiled;\n#endif")
+    includes = '#ifdef _WIN32\n#include "Windows.h"\n#endif\n#include "Ops.h"\n'
+    bench.write("src/main.cpp", includes + "#ifdef PRECOMPILED\nint precompiled;\n#endif\n")
     bench.compiles()
     other = bench.write("other.h", "#define PRECOMPILED\n")
     subprocess.run(

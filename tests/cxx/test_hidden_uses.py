@@ -226,6 +226,12 @@ SECOND_FILES = {
         f"#pragma once\n@\n#include <assert.h>\n{ONE}",
         *("", "#ifdef assert\n#error late\n#endif", '#include <assert.h>\n#include "Util.h"'),
     ),
+    "a test for a file": (
+        f"#pragma once\n#if __has_include(<Other.h>)\n@\n#endif\n{ONE}",
+        "",
+        "typo spare;",
+        '#include "Util.h"',
+    ),
     "a poisoned name": (f"{ONE}@", "", '_Pragma("GCC poison old")', '#include "Util.h"\nint old;'),
     "a count": (f"{ONE}@", "enum { spare = __COUNTER__ };", "", '#include "Util.h"\nint n = __COUNTER__;'),
 }
@@ -252,10 +258,11 @@ def test_an_edit_that_does_nothing_to_the_first_file(gcc_bench, name):
     referee = Referee(gcc_bench)
     gcc_bench.write("src/first.cpp", f'#include "Util.h"\n{CALL}\n')
     gcc_bench.write("src/second.cpp", f"{second}\n{CALL}\n")
+    gcc_bench.write("more/Other.h", "")
     for text in versions:
         gcc_bench.write("include/Util.h", f"{header.replace('@', text)}\n")
         assert referee.passes("first", [])
-        assert referee.passes("second", []) or text is versions[1]
+        assert referee.passes("second", ["-I../more"]) or text is versions[1]
     assert gcc_bench.report("second").outcome != "skipped"
 
 
@@ -278,3 +285,10 @@ def test_a_generated_forward_declaration_that_moves_below_its_use(gcc_bench):
     for text, passes in ((forward + user, True), (user + forward, False)):
         gcc_bench.write("build/gen/Toy/Ops.h.inc", banner() + text)
         assert Referee(gcc_bench).passes("main", []) == passes
+
+
+def test_a_missing_directory_that_the_compiler_warns_of(gcc_bench):
+    gcc_bench.source("")
+    for _ in range(2):
+        assert Referee(gcc_bench).passes("main", ["-Imore", "-Wmissing-include-dirs"])
+        (gcc_bench.build / "more").mkdir(exist_ok=True)

@@ -42,6 +42,7 @@ _OUTPUT_VARIABLES = (
     *("CCACHE_BASEDIR", "CCACHE_PREFIX", "CCACHE_CONFIGPATH"),
 )
 _RECORDS_COMMAND = ("-frecord-gcc-switches", "-grecord-gcc-switches")
+_WARNS_OF_DIRECTORIES = ("missing-include-dirs", "-Weverything")
 _LARGEST_TEXT = 1 << 16
 
 
@@ -68,6 +69,9 @@ class Toolchain:
             self.wrapper_flags += _words(without(flags, [(command.source,)]))
             self.environment.append(call.printed)
             added += _words(call.added)
+        # With this warning, the messages say which of the directories exist.
+        if any(flag.endswith(_WARNS_OF_DIRECTORIES) for flag in (*self.wrapper_flags, *command.flags)):
+            self.environment.append(str(list(map(os.path.isdir, command.include_directories))))
         # The same for the compiler alone, whichever launchers and scripts lead to it.
         self.release = digest_fields(answers["release"], *added)
         # The system directories that came with the compiler, and not from a variable or an added flag.

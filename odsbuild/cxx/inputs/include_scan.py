@@ -76,10 +76,10 @@ class IncludeScanner:
         return ScannedFile(scan(os.fsencode(text)))
 
     def _precompiled_names(self) -> list[str]:
-        """The names that a precompiled header would have. Only one that comes before any C++ token can be used."""
+        """The names that a precompiled header would have. Any #include may be the first that GCC obeys."""
         includes = self._includes(self._command.source)
-        names = [*self._command.forced_includes, *includes.quoted[:1], *includes.angled[:1]]
-        return [name + suffix for name in names for suffix in _PRECOMPILED_SUFFIXES]
+        forced = [name + suffix for name in self._command.forced_includes for suffix in _PRECOMPILED_SUFFIXES]
+        return [*forced, *(f"{name}.gch" for name in (*includes.quoted, *includes.angled))]
 
     def _possible_spellings(self, dependencies: list[str]) -> set[str]:
         """The names by which an #include may have found these files: their paths under each search directory."""

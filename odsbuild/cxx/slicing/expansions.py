@@ -18,7 +18,7 @@ _KIND = "expansion"
 _DIRECTIVE = regex(rb"\n#[^\n]*")
 _CONDITION = regex(rb"#[ \t]*(?:el)?if")
 # These expand to something else in each file.
-_OF_THE_FILE = {"__COUNTER__", "__INCLUDE_LEVEL__", "__BASE_FILE__"}
+_OF_THE_FILE = {"__COUNTER__", "__INCLUDE_LEVEL__", "__BASE_FILE__", "__has_include", "__has_include_next"}
 
 
 class Expansions:
