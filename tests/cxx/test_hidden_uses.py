@@ -292,3 +292,14 @@ def test_a_missing_directory_that_the_compiler_warns_of(gcc_bench):
     for _ in range(2):
         assert Referee(gcc_bench).passes("main", ["-Imore", "-Wmissing-include-dirs"])
         (gcc_bench.build / "more").mkdir(exist_ok=True)
+
+
+def test_an_edit_to_a_source_file_that_a_header_includes_again(gcc_bench):
+    bench, referee = gcc_bench, Referee(gcc_bench)
+    bench.write("src/Each.h", '#pragma once\n#define AGAIN\n#include "main.cpp"\n#undef AGAIN\n')
+    bench.write("src/first.cpp", '#include "Util.h"\n')
+    for called, value in (("one", 2), ("two", 2), ("two", 3)):
+        bench.write("include/Util.h", f"#pragma once\n{ONE}inline int two() {{ return {value}; }}\n")
+        text = f'#include "Util.h"\n#include "Each.h"\n#ifdef AGAIN\nint f() {{ return {called}(); }}\n#endif\n'
+        bench.write("src/main.cpp", text)
+        assert all(referee.passes(name, ["-O1"]) for name in ("first", "main"))

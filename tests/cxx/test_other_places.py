@@ -146,3 +146,30 @@ def test_behind_ccache_the_paths_of_another_checkout_are_not_taken_for_ours(one,
     shutil.copytree(one.build / "gen", one.root / "other" / "gen")
     three.build, three.include_flags[-1] = one.root / "other", f"-I{one.root}/other/gen"
     assert three.compiles() == 1
+
+
+def test_a_prefix_map_that_takes_in_a_directory_beside_the_checkout(gcc_bench, tmp_path):
+    gcc_bench.write("one-deps/Dep.h", "struct Dep {};\n")
+    gcc_bench.source("#include <Dep.h>\nDep dep;")
+    for name in ("one", "two"):
+        bench = checkout(gcc_bench, tmp_path / name)
+        bench.flags = ["-g", f"-ffile-prefix-map={bench.root}=.", f"-I{tmp_path}/one-deps"]
+        assert bench.compiles() == 1
+
+
+@pytest.mark.parametrize(("comment", "flags"), [("see ROOT/notes", []), ("", ["-fmessage-length=200"])])
+def test_messages_that_do_not_move_with_the_checkout(gcc_bench, tmp_path, comment, flags):
+    gcc_bench.flags = ["-Wall", *flags]
+    gcc_bench.source(f"static void idle() {{}} // {comment.replace('ROOT', str(tmp_path / 'one'))}")
+    for name in ("one", "long" * 50):
+        assert checkout(gcc_bench, tmp_path / name).compiles() == 1
+
+
+def test_a_source_edit_that_calls_the_free_function_of_a_members_name(gcc_bench, tmp_path):
+    gcc_bench.write("include/Ops.h", f"{OPS_H}{CHECKS}\nstruct Box {{ int length(); }};")
+    gcc_bench.source("")
+    one = checkout(gcc_bench, tmp_path / "one")
+    for call in ("box.length()", "length()"):
+        one.source(f"int use(Box box) {{ return {call}; }}")
+        one.compiles()
+    assert checkout(one, tmp_path / "second").compiles() == 1

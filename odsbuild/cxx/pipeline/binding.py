@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from odsbuild.cxx.objects.contents import may_hold
 from odsbuild.cxx.pipeline.view import CompileView
@@ -14,6 +15,8 @@ from odsbuild.cxx.text.preprocessed import OWN_NAME
 _PATH_NAMES = (OWN_NAME.decode(), "__builtin_FILE", "source_location")
 # A flag with one of these may put a hash of a path in the object, or look a file up by its path.
 _MINDS_PATHS = ("profil", "sanitize", "unique-internal", "-targets", "offload", "-fembed-", "plugin", "-mllvm")
+# With one of these, the messages of another place differ by more than its roots.
+_RESHAPES = ("-fmessage-length", "-fdiagnostics-absolute-paths")
 
 
 def bound_roots(view: CompileView, stored: StoredCompile, outputs: list[str]) -> list[str]:
@@ -22,6 +25,8 @@ def bound_roots(view: CompileView, stored: StoredCompile, outputs: list[str]) ->
     flags = [*request.toolchain.wrapper_flags, *request.command.flags]
     options = " ".join(flag.partition("=")[0] for flag in flags if flag.startswith(("-f", "-m", "--")))
     if request.command.option_files or any(word in options for word in _MINDS_PATHS):
+        return place.roots
+    if stored.stderr and (any(word in options for word in _RESHAPES) or _has_beside_places(stored.stderr, place.roots)):
         return place.roots
     unit, earlier = view.unit(), view.earlier if view.uses_the_same else None
     try:
@@ -65,6 +70,12 @@ def _located_files(unit: TranslationUnit, source_text: bytes, is_only_source: bo
     # As a default argument, the other two give the path of the caller.
     is_any = any(name != _PATH_NAMES[0] for _, name in found)
     return [unit.visits[number].path for number in (unit.tracked() if is_any else dict(found))]
+
+
+def _has_beside_places(printed: str, roots: list[str]) -> bool:
+    """Whether the messages have a root other than in the name of a place, as in a line that they quote."""
+    names = [re.escape(os.fsencode(root).decode("latin-1")) for root in roots]
+    return re.search(rf"(?:{'|'.join(names)})(?!/[^\s:]*+:)", printed) is not None
 
 
 def _may_name_lambda(text: bytes) -> bool:

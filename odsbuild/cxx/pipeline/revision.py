@@ -20,6 +20,7 @@ from odsbuild.cxx.text.lexer import NotUnderstoodError, directive_spans
 from odsbuild.cxx.text.macros import MacroTable
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, macro_lines, quoted_path
 from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.shapes import without_member_names
 from odsbuild.cxx.text.words import KEYWORDS, words
 from odsbuild.support.hashing import digest_fields
 
@@ -56,7 +57,11 @@ def _revise(view: CompileView, earlier: StoredCompile, content: bytes, includes:
     """`includes` are the places of the #include lines in the `content`. Raises LostError."""
     store = view.store()
     old = TranslationUnit.from_bytes(store, store.text(earlier.unit))
-    changed = set(map(os.path.abspath, earlier.changed_inputs(view.disk))) - {os.path.abspath(old.visits[0].path)}
+    changed = set(map(os.path.abspath, earlier.changed_inputs(view.disk)))
+    # A header may include the source file again, and then only the preprocessor can tell what it is there.
+    name = "/" + os.path.basename(old.visits[0].path)
+    if not any(f"/{visit.path}".endswith(name) for visit in old.visits[1:]):
+        changed.discard(os.path.abspath(old.visits[0].path))
     if changed or any(earlier.other_changes(view.disk)) or not (text := _expansion(view, old, content, includes)):
         return
     new, before = old.with_text(0, view.request.command.source, store.add_text(text)), store.text(old.visits[0].text)
@@ -67,7 +72,9 @@ def _revise(view: CompileView, earlier: StoredCompile, content: bytes, includes:
             return
     has_pragmas = b"ragma" in content or b"ragma" in text
     if not (has_pragmas and new.listed(0).has_hidden_pragmas):
-        names = words(before) ^ words(text)
+        # A name that was only a member's may now be a free function's.
+        old_free, new_free = (words(without_member_names(each.decode("latin-1"))) for each in (before, text))
+        names = (words(before) ^ words(text)) | (old_free ^ new_free)
         view.adopt(earlier, new, uses_the_same=not (has_pragmas or _may_reach(view, earlier, names)))
         view.sound_line = _common_lines(before, text)
 

@@ -33,7 +33,9 @@ class BuildPlace:
         # An option that maps a directory above a root leaves the rest of that root in the object.
         mapped = [word.partition("-prefix-map=")[2].rpartition("=")[0] for word in words if "-prefix-map=" in word]
         rests = [root[len(above) :] for above in mapped for root in self.roots if root.startswith(above)]
-        return self._with_tokens(quickjson.dumps([pattern, *words])).decode("ascii") + str(rests)
+        # It maps each path that starts alike, such as that of `project-deps` beside `project`.
+        counts = [sum(above in word for word in words) for above in mapped]
+        return self._with_tokens(quickjson.dumps([pattern, *words])).decode("ascii") + str([*rests, *counts])
 
     def moved(self, document: bytes, other: BuildPlace) -> bytes:
         """A JSON text with the paths of this place turned into the other's."""
