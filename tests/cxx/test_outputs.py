@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from odsbuild.support.depfile import parse_depfile
 from tests.cxx.bench import USES_ADD, counters, in_both_modes
 
 
@@ -122,3 +123,12 @@ def test_a_large_object_is_never_in_memory(gcc_bench):
         assert (bench.build / "main.o").stat().st_size == 200 << 20
     assert bench.link_and_run().returncode == 1
     (bench.build / "main.o").unlink()
+
+
+def test_a_failed_compile_leaves_the_depfile_that_the_compiler_writes(gcc_bench):
+    bench = gcc_bench
+    bench.source("typo n;")
+    assert bench.launch().returncode
+    subprocess.run([bench.compiler, *bench.arguments(), "-MD", "-o", "plain.o"], cwd=bench.build, capture_output=True)
+    ours, plain = (parse_depfile((bench.build / name).read_bytes()) for name in ("main.d", "plain.d"))
+    assert ours == plain

@@ -197,7 +197,7 @@ class Compiler:
         if finished.status and os.fsencode(depfile) in finished.stderr:
             raise PassThroughError("file_error", f"cannot write {depfile}")
         if finished.status:
-            return CompilerRun(finished, [], [])
+            return CompilerRun(finished, parse_depfile(listing or b"") if command.depfile and not flags else [], [])
         # Whether there is split debug information depends on the compiler's version as well as on its flags.
         written = [path for path, seen in zip(command.outputs, before, strict=True) if signature(path) != seen]
         if listing is None or command.output not in written or not all(map(os.path.isfile, written)):

@@ -73,6 +73,8 @@ class Delivery:
 
         request = self._request
         request.cache.count("cxx.failed")
+        if stored.inputs:
+            self._write_depfile(stored)
         if earlier := request.last_compile():
             stored.declarations, stored.whole, stored.tracked = earlier.declarations, earlier.whole, earlier.tracked
             stored.cpu_seconds = earlier.cpu_seconds

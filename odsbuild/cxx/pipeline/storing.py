@@ -39,6 +39,9 @@ class CompileWriter:
         if not accepted.run.finished.status:
             self._describe()
             self.is_outdated = view.has_changed([*stored.inputs, *stored.pinned, *stored.found])
+        else:
+            # The compiler writes its depfile all the same.
+            stored.inputs = dict.fromkeys(accepted.run.dependencies, "")
         stored.whole.update(attempts.whole)
 
     def store(self) -> list[StoredReason]:
