@@ -31,6 +31,12 @@ def ask_ninja(ninja: str, directory: str, *words: str) -> subprocess.CompletedPr
     )
 
 
+def outside_default_build(ninja: str, directory: str, targets: list[str]) -> list[str]:
+    """Those of the targets that Ninja builds only if it is asked to."""
+    graph = ask_ninja(ninja, directory, "-t", "graph").stdout if targets else ""
+    return [target for target in targets if f'[label="{target}"]' not in graph]
+
+
 def unbuildable(ninja: str, directory: str, targets: list[str]) -> dict[str, str]:
     """The targets that Ninja refuses to start on and that its default build does not need, each with the reason.
 

@@ -45,12 +45,16 @@ class BuildTree(ABC):
     def outputs(self) -> list[TreeOutput]:
         """The outputs whose jobs are known."""
 
+    def followed_outputs(self) -> list[TreeOutput]:
+        """Those of them that are brought up to date even if nobody names them."""
+        return self.outputs()
+
     def unknown_outputs(self, known: list[TreeOutput]) -> list[str]:
         """The paths of the declared outputs whose jobs are not."""
         return []
 
     def passed_over(self) -> dict[str, str]:
-        """The outputs that the last `ninja_command` left out because they cannot be built, each with the reason."""
+        """The outputs that the last `ninja_command` left out, each with the reason."""
         return {}
 
     @abstractmethod

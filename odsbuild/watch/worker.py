@@ -80,7 +80,7 @@ def _claim(tree: str, locks: ExitStack) -> list[tuple[Job, Journal]]:
     load_site()
     from odsbuild.trees.opening import open_tree
 
-    return [(output.job, output.journal) for output in open_tree(tree).outputs()]
+    return [(output.job, output.journal) for output in open_tree(tree).followed_outputs()]
 
 
 def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View, limit: JobLimit) -> list[Task]:

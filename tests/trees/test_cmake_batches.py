@@ -8,6 +8,7 @@ import pytest
 
 from tests.helpers.cmake import ALL, DOC, OLD, PASSES, counted, tool_runs
 from tests.helpers.projects import run
+from tests.helpers.watching import Watch
 
 DECLS = "tablegen(MLIR Passes.h.inc -gen-pass-decls)\n"
 OTHER = "set(LLVM_TARGET_DEFINITIONS Other.td)\ntablegen(MLIR Other.md -gen-pass-doc)\n"
@@ -172,18 +173,39 @@ def test_the_tree_recovers_from_losing_our_files(batched):
     batched.assert_like_plain("Passes.md", "Passes.h.inc")
 
 
+AMONG_SOURCES = """\
+set(kept ${{CMAKE_SOURCE_DIR}}/{0}.md)
+add_custom_target(update{0} {1} DEPENDS ${{kept}})
+add_custom_command(OUTPUT ${{kept}} COMMAND ${{MLIR_TABLEGEN_EXE}} -gen-pass-doc ${{paths}} ${{input}} -o ${{kept}}
+  DEPENDS ${{input}} ${{MLIR_TABLEGEN_EXE}})
+"""
+
+
+@pytest.mark.portable
 def test_an_output_among_the_sources_waits_for_its_own_target(small):
+    kept, followed, word = small.root / "Kept.md", small.root / "Followed.md", small.root / "lib/parts/Word.td"
     small.write("Kept.md", "by hand")
-    update = (
-        "set(kept ${CMAKE_SOURCE_DIR}/Kept.md)\nadd_custom_target(update DEPENDS ${kept})\nadd_custom_command(OUTPUT"
-        " ${kept} COMMAND ${MLIR_TABLEGEN_EXE} -gen-pass-doc ${paths} ${input} -o ${kept}"
-        " DEPENDS ${input} ${MLIR_TABLEGEN_EXE})\n"
-    )
-    small.declare(DOC + ALL + update).configure()
+    small.declare(DOC + ALL + AMONG_SOURCES.format("Kept", "") + AMONG_SOURCES.format("Followed", "ALL")).configure()
+    assert "Kept.md: note: not built, as it is outside" in small.odsbuild("build")
+    assert followed.read_text() == small.text()
     small.build()
-    assert (small.root / "Kept.md").read_text() == "by hand"
-    small.build("update")
-    assert (small.root / "Kept.md").read_text() == small.text()
+    assert kept.read_text() == "by hand"
+    small.build("updateKept")
+    assert kept.read_text() == small.text()
+
+    kept.write_text("by hand")
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        assert watch.ready().first["succeeded"]
+        # Ninja overlooks an older file, which leaves the work to the watcher's own process.
+        with word.open("w") as file:
+            print('defvar word = "two";', file=file, flush=True)
+            os.utime(word, (1, 1))
+        watch.build()
+    finally:
+        watch.stop()
+    assert "two" in followed.read_text()
+    assert kept.read_text() == "by hand"
 
 
 def test_a_list_of_includes_is_written_for_whoever_reads_it(small):

@@ -20,7 +20,7 @@ from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.batch import STAMP_SUFFIX
 from odsbuild.trees.cmake.rules import BATCHED, LAUNCHED, Rule, command_path, declared_command, declared_rules
-from odsbuild.trees.ninja import ask_ninja, unbuildable
+from odsbuild.trees.ninja import ask_ninja, outside_default_build, unbuildable
 from odsbuild.trees.tblgen.tree import LauncherTree
 from odsbuild.trees.tree import TreeOutput
 
@@ -51,6 +51,10 @@ class CMakeTree(LauncherTree):
         view = functools.cache(lambda: View(Cache()))
         current = (self._as_declared(each, rule, view) for each in built if (rule := by_output.get(each.job.output)))
         return [output for output in current if output]
+
+    def followed_outputs(self) -> list[TreeOutput]:
+        kept = set(map(os.path.realpath, self._made_on_request()))
+        return [output for output in self.outputs() if output.job.output not in kept]
 
     def unknown_outputs(self, known: list[TreeOutput]) -> list[str]:
         return sorted(self._declared() - {output.job.output for output in known})
@@ -89,9 +93,10 @@ class CMakeTree(LauncherTree):
         if not self._has_manifest():
             return None
         if not targets:
-            outputs = cmake.declared_outputs(self.path) or []
+            outputs, kept = cmake.declared_outputs(self.path) or [], self._made_on_request()
             names = [os.path.relpath(path, self.path) if is_within(path, self.path) else path for path in outputs]
-            self._dead = unbuildable(self.ninja(), self.path, names)
+            self._dead = dict.fromkeys(kept, "it is outside the build tree, and `all` does not need it")
+            self._dead |= unbuildable(self.ninja(), self.path, [name for name in names if name not in kept])
             targets = [name for name in names if name not in self._dead]
         return [self.ninja(), "-k", "0", "--", *targets] if targets else None
 
@@ -109,7 +114,7 @@ class CMakeTree(LauncherTree):
 
     def overlooked(self) -> list[TreeOutput]:
         dead = {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
-        live = [output for output in self.outputs() if output.job.output not in dead]
+        live = [output for output in self.followed_outputs() if output.job.output not in dead]
         return [TreeOutput(task.job, task.journal) for task in self._behind(live)]
 
     def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
@@ -124,6 +129,11 @@ class CMakeTree(LauncherTree):
             raise OdsbuildError("nothing has been generated in this tree", where=self.path, hint="run make there")
         is_any_dead_known = any(output.job.output in dead for output in known)
         return is_redeclared or is_any_dead_known or not dead.issuperset(self.unknown_outputs(known))
+
+    def _made_on_request(self) -> list[str]:
+        """The outputs outside the tree, unless `all` is known to need them. They may be the user's to keep."""
+        outside = [path for path in cmake.declared_outputs(self.path) or [] if not is_within(path, self.path)]
+        return outside_default_build(self.ninja(), self.path, outside) if self._has_manifest() else outside
 
     def _declared(self) -> set[str]:
         return set(map(os.path.realpath, cmake.declared_outputs(self.path) or []))
