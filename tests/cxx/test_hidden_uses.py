@@ -59,6 +59,9 @@ CASES = {
     "a comparison in a template's head": case(
         "template <int N, bool = N >= 8> struct R { char bytes[@]; };", "1", "2", "int n = sizeof(R<1>);"
     ),
+    "a call after an operator that is a word": case(
+        "constexpr int bit(int) { return @; }", "1", "2", "int n;\nvoid f() { n or_eq bit(0); }", "-O1"
+    ),
     "two shifts": case("constexpr int a = 1 << 2, b = @ >> 1;", "8", "16", "int n = b;", "-O1"),
     "two prototypes": case("int a() noexcept, b(@) noexcept;", "int", "long", "int n = b(1);"),
     "a name that is not ASCII": case("enum E { é = @ };", "1", "2", "int n = é;", compiler="clang"),

@@ -43,7 +43,7 @@ def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], ca
     early = [at for at in unit.tracked_but_llvms() if unit.visits[at].path in held]
     late = [at for at in unit.tracked() if unit.visits[at].path not in held]
     overloads = [
-        (each, unit.full_namespace(at, each))
+        (each, unit.namespace_of(at, each))
         for at in late
         if unit.visits[at].kind != GENERATED and _may_overload(unit, at, calls)
         for each in unit.listed(at).declarations
@@ -54,7 +54,7 @@ def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], ca
         return []
     library = library_names_of(unit)
     declared = [(at, each) for at in early for each in unit.listed(at).declarations]
-    types = [(at, each.name, unit.full_namespace(at, each)) for at, each in declared if _is_type(each)]
+    types = [(at, each.name, unit.namespace_of(at, each)) for at, each in declared if _is_type(each)]
     homes = {home for _, _, home in types}
     # No instance in the base can be for one of these.
     late_types = {each.name for at in late for each in unit.listed(at).declarations if _is_type(each)}

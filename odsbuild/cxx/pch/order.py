@@ -14,7 +14,7 @@ from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.pch.library_order import LibraryOrder
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.names import called_names
+from odsbuild.cxx.slicing.names import called_names, called_with_braces
 from odsbuild.cxx.slicing.reach import library_names_of
 from odsbuild.cxx.slicing.triggers import ELABORATED, IMPLICIT_NAMES
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TRACKED, WRITTEN
@@ -23,8 +23,6 @@ from odsbuild.cxx.text.shapes import OPERATOR
 from odsbuild.support.hashing import digest_fields
 
 _DECLARE_NOTHING = (roles.MEMBER, roles.INCLUDE, roles.NAMESPACE)
-# A constructor that needs one argument, and is not explicit or a copy's.
-_CONVERTING = rb"(?<!explicit )(?<![\w~])NAME\s*+\((?!\)|(?:const )?NAME\b)[^,()]*+(?:\)|,[^,()=]*+=)"
 _RUNS_UNCALLED = {"constructor", "destructor", "__constructor__", "__destructor__"}
 
 
@@ -133,7 +131,7 @@ class OrderTest:
             unit = self._unit
             if unit.visits[number].kind in TRACKED:
                 taken = (each for each in unit.listed(number).declarations if not end or each.first_line < end)
-                placed = [(each, unit.full_namespace(number, each)) for each in taken]
+                placed = [(each, unit.namespace_of(number, each)) for each in taken]
             else:
                 placed = [(Declaration(role=roles.OPAQUE), "")]
             self._texts[number, end] = _Text(number, placed)
@@ -150,8 +148,7 @@ class OrderTest:
                 if foreign.isdisjoint(each.operands.split()):
                     return each
             elif each.role == roles.FUNCTION:
-                is_called = self._is_called(each, namespace, other, foreign, known)
-                if is_called and all(map(self._may_convert, foreign.intersection(each.operands.split()))):
+                if self._is_called(each, namespace, other, foreign, known) and self._may_fit(each, other, foreign):
                     return each
             elif any(self._is_hiding(each, name, namespace, other) for name in other.uses & each.names()):
                 return each
@@ -179,11 +176,12 @@ class OrderTest:
             return False
         return is_implied or any(name in called_names(self._unit.code_of(at, user)) for at, user, _ in users)
 
-    def _may_convert(self, name: str) -> bool:
-        """Whether a hand-written class may have a constructor that a call uses unasked, on one argument."""
-        unit, constructor = self._unit, _CONVERTING.replace(b"NAME", re.escape(name.encode("latin-1")))
-        homes = (at for at in self._written if unit.visits[at].kind != GENERATED and name in self._text(at).types)
-        return any(re.search(constructor, unit.store.text(unit.visits[at].text)) for at in homes)
+    def _may_fit(self, function: Declaration, other: _Text, foreign: set[str]) -> bool:
+        """Whether the other text can make its arguments, with no value of a `foreign` type to start from."""
+        users = (user for user, _ in other.declarations if function.name in user.free_names())
+        return foreign.intersection(function.taken.split()) <= self._convertible or any(
+            function.name in called_with_braces(self._unit.code_of(other.number, user)) for user in users
+        )
 
     def _is_used_incomplete(self, name: str, other: _Text, known: set[int]) -> bool:
         """Whether the other text's code may point or refer to that class, which none of the `known` visits defines."""
@@ -225,6 +223,10 @@ class OrderTest:
     def _types(self) -> set[str]:
         """Those that no text can know ahead of their definitions."""
         return set[str]().union(*(self._text(number).types for number in self._written)) - self._declared_ahead
+
+    @cached_property
+    def _convertible(self) -> set[str]:
+        return {each.name for each, _ in self._declarations if each.flags & roles.IS_CONVERTIBLE}
 
     @cached_property
     def _templates_by_use(self) -> dict[str, list[tuple[int, Declaration, str]]]:

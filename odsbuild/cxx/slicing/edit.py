@@ -241,14 +241,14 @@ class Edit:
 
     def _is_open_before(self, number: int, space: Declaration) -> bool:
         """Whether a header that both versions have read by then opens the namespace."""
-        unit, wanted = self.new, f"{self.reach.namespace_of(number, space)}::{space.name}"
+        unit, wanted = self.new, f"{self.new.namespace_of(number, space)}::{space.name}"
         # What the header includes may come after the place where it opens the namespace.
         is_below_includes = all(row[0] < space.first_line for row in unit.listed(number).includes)
         end = unit.visits[number].end if is_below_includes else number
         others = set(unit.tracked()).difference(self.changed, unit.ancestors(number))
         earlier = [at for at in others if unit.visits[at].end <= end]
         return any(wanted in row[2].split() for at, row in unit.library_rows() if at < end) or any(
-            each.role == roles.NAMESPACE and f"{self.reach.namespace_of(at, each)}::{each.name}" == wanted
+            each.role == roles.NAMESPACE and f"{unit.namespace_of(at, each)}::{each.name}" == wanted
             for at in earlier
             for each in unit.listed(at).declarations
         )
@@ -293,7 +293,7 @@ class _Users:
     """Finds the declarations, or only those that `are_unused`, that may mean a certain other by one of its names."""
 
     def __init__(self, reach: FileReach, are_unused: bool) -> None:
-        self._reach = reach
+        self._unit = reach.unit
         self._candidates: list[tuple[int, Declaration]] = []
         self._opened: set[str] = set()
         last_include = max((row[0] for row in reach.unit.listed(0).includes), default=0)
@@ -309,7 +309,7 @@ class _Users:
         self._by_name: dict[str, list[tuple[int, Declaration]]] = {}
 
     def of(self, number: int, used: Declaration, name: str) -> Iterator[tuple[int, Declaration]]:
-        namespace = self._reach.namespace_of(number, used)
+        namespace = self._unit.namespace_of(number, used)
         innermost = namespace.rpartition("::")[2]
         for other, user in self._named(name):
             if used.role == roles.FUNCTION:
@@ -317,7 +317,7 @@ class _Users:
             elif used.role == roles.MEMBER or not namespace or used.flags & roles.IS_SPECIALISATION:
                 sees = True
             else:
-                is_inside = f"{self._reach.namespace_of(other, user)}::".startswith(f"{namespace}::")
+                is_inside = f"{self._unit.namespace_of(other, user)}::".startswith(f"{namespace}::")
                 # The definition of a member looks in its class's namespace, wherever it stands.
                 is_inside |= roles.ALL_MEMBERS in user.uses
                 sees = is_inside or innermost in self._opened or innermost in user.uses.split()

@@ -7,7 +7,7 @@ import re
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import without_member_names
-from odsbuild.cxx.text.words import KEYWORDS, words
+from odsbuild.cxx.text.words import KEYWORDS, LEAD_EXPRESSIONS, words
 
 # The location in a call that only reports it. It is in the object only if the file's name is too.
 _FILE = r"(?:__odsbuild_file__|\x02++|__builtin_FILE\s*+\(\s*+\))"
@@ -16,10 +16,7 @@ _ASSERTION = regex(
     rf"({_FILE}\s*+,\s*+(?:\d++|__builtin_LINE\s*+\(\s*+\)))"
 )
 
-_NOT_A_TYPE = (
-    r"return|else|do|case|goto|new|delete|throw|friend|extern|using|operator|sizeof|co_\w++"
-    r"|not|not_eq|and|or|xor|bitand|bitor|compl|requires|__extension__"
-)
+_NOT_A_TYPE = "|".join(sorted(LEAD_EXPRESSIONS | words("goto friend extern using operator")))
 _ARGUMENT = r"[^<>;(){}|&?]{1,200}+"
 _ARGUMENTS = rf"<(?!<)(?>(?:{_ARGUMENT}|<(?>(?:{_ARGUMENT}|<{_ARGUMENT}>){{0,16}})>){{0,16}})>"
 _TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|{_ARGUMENTS}|\[\[[\w:]*+\]\])\s*+"

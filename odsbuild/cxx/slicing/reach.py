@@ -57,11 +57,11 @@ class FileReach:
         self.names = self.library.names.union(unit.pragma_macros)
         # Those of the project's own names that may mean a free function.
         self._free = set(unit.pragma_macros)
-        self._namespaces = {number: unit.namespace_of(number) for number in unit.tracked()}
+        self._tracked = dict.fromkeys(unit.tracked())
         # An open brace makes members of what looks like declarations, and then no name tells what is used.
-        self.is_blind = not all(unit.listed(number).is_balanced for number in self._namespaces)
+        self.is_blind = not all(unit.listed(number).is_balanced for number in self._tracked)
         waiting: dict[str, list[tuple[int, Declaration]]] = {}
-        pending = [(number, each) for number in self._namespaces for each in unit.listed(number).declarations]
+        pending = [(number, each) for number in self._tracked for each in unit.listed(number).declarations]
         for entry in pending:
             number, each = entry
             for name in self._awaited(number, each):
@@ -95,12 +95,8 @@ class FileReach:
             is_all = ALL_MEMBERS + each.owner in names or (each.flags & roles.IS_TEMPLATE and ALL_MEMBERS in names)
             return bool(is_all) or (each.name in names and each.owner in names)
         if each.role == roles.FUNCTION and each.triggers == [each.name]:
-            return each.name in self._free or self.library.may_mean(self.namespace_of(number, each), each.name)
+            return each.name in self._free or self.library.may_mean(self.unit.namespace_of(number, each), each.name)
         return not names.isdisjoint(each.triggers)
-
-    def namespace_of(self, number: int, each: Declaration) -> str:
-        outer = self._namespaces[number]
-        return f"{outer}::{each.namespace}" if outer and each.namespace else outer or each.namespace
 
     def enclosing(self, number: int) -> tuple[int, Declaration]:
         """The declaration that a fragment is inside, with its visit."""
@@ -108,14 +104,14 @@ class FileReach:
         while unit.visits[unit.visits[number].parent].is_fragment:
             number = unit.visits[number].parent
         parent = unit.visits[number].parent
-        if parent not in self._namespaces:
+        if parent not in self._tracked:
             return 0, Declaration()
         return parent, unit.listed(parent).declarations[unit.include_of(number)[3]]
 
     def generated_subjects(self) -> dict[str, list[str]]:
         """By generated header, the ops, types, passes and sections that are reached."""
         found: dict[str, dict[str, None]] = {}
-        for number in self._namespaces:
+        for number in self._tracked:
             if (visit := self.unit.visits[number]).kind == GENERATED:
                 reached = (each for each in self.unit.listed(number).declarations if self.has(number, each))
                 subjects = (each.subject for each in reached if each.role not in (roles.NAMESPACE, roles.INCLUDE))

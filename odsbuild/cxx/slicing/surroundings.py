@@ -81,9 +81,9 @@ class Surroundings:
             visit = unit.visits[number]
             is_early = number < unit.visits[self._number].end
             if visit.kind == SOURCE or visit.fact not in (self._before if is_early else self._checked):
-                outer = unit.namespace_of(number)
+                end = lines.get(number, 1e9) if is_early else -1
                 extras += [
-                    (number, each, _join(outer, each.namespace), is_early and each.first_line <= lines.get(number, 1e9))
+                    (number, each, unit.namespace_of(number, each), each.first_line <= end)
                     for each in unit.listed(number).declarations
                     if number or each.first_line > self._source_line
                 ]
@@ -113,11 +113,11 @@ class Surroundings:
 
     def _captured_name(self) -> str:
         """Whether a name in the edit may find an extra declaration ahead of it."""
-        reach, text = self._edit.reach, f";{self._text}"
+        unit, text = self._unit, f";{self._text}"
         own = {name for each in self._affected if not each.owner for name in (each.name, *(each.triggers or ()))}
         bare, called, qualified = (bare_names(text) | own) - {OPERATOR, ""}, called_names(text), qualified_names(text)
         last_names = {spelling.rpartition("::")[2] for spelling in qualified}
-        enclosing = {scope for each in self._affected for scope in _outwards(reach.namespace_of(self._number, each))}
+        enclosing = {scope for each in self._affected for scope in _outwards(unit.namespace_of(self._number, each))}
         opened = {name for _, each in self._known if each.role == roles.OPENING for name in each.uses.split()}
 
         def is_visible(namespace: str) -> bool:
@@ -134,8 +134,8 @@ class Surroundings:
         known, extra = self._library
         affected: dict[str, list[Declaration]] = {}
         for each in self._affected:
-            affected.setdefault(f"{reach.namespace_of(self._number, each)}::{each.name}", []).append(each)
-        known = known | {f"{reach.namespace_of(number, each)}::{each.name}" for number, each in self._known}
+            affected.setdefault(f"{unit.namespace_of(self._number, each)}::{each.name}", []).append(each)
+        known = known | {f"{unit.namespace_of(number, each)}::{each.name}" for number, each in self._known}
         for full_name in sorted(extra - known):
             namespace, _, name = full_name.rpartition("::")
             if (name in bare or name == ANY_NAME) and is_visible(namespace):
@@ -164,7 +164,7 @@ class Surroundings:
 
     def _hides(self, operator: Declaration, namespace: str) -> bool:
         """Whether it is nearer than all that the check had of its kind, of which one may be for another's types."""
-        namespace_of, scopes = self._edit.reach.namespace_of, set(_outwards(namespace))
+        namespace_of, scopes = self._unit.namespace_of, set(_outwards(namespace))
         alike = [(namespace_of(at, each), each) for at, each in self._known if each.symbol == operator.symbol]
         types = {(namespace_of(at, each), each.name) for at, each in self._known if each.role == roles.TYPE}
         return all(home != namespace for home, _ in alike) and any(
@@ -173,10 +173,10 @@ class Surroundings:
 
     def _found_by_instantiation(self) -> str:
         """Whether a template that the edit instantiates may find an extra declaration that the edit does not name."""
-        reach, library = self._edit.reach, self._edit.reach.library
+        unit, library = self._unit, self._edit.reach.library
         names, free, reached = self._closure
         incomplete = self._library[0] | {
-            f"{reach.namespace_of(number, each)}::{each.name}"
+            f"{unit.namespace_of(number, each)}::{each.name}"
             for number, each in reached
             if each.role == roles.FORWARD or each.flags & roles.IS_BODILESS
         }
@@ -247,7 +247,7 @@ class Surroundings:
 
     @cached_property
     def _associated(self) -> set[str]:
-        namespace_of = self._edit.reach.namespace_of
+        namespace_of = self._unit.namespace_of
         reached = [*self._closure[2], *((self._number, each) for each in self._affected)]
         return {namespace_of(number, each) for number, each in reached if each.role != roles.NAMESPACE}
 
@@ -353,7 +353,3 @@ def _outwards(namespace: str) -> Iterator[str]:
     while namespace:
         namespace = namespace.rpartition("::")[0]
         yield namespace
-
-
-def _join(outer: str, inner: str) -> str:
-    return f"{outer}::{inner}" if outer and inner else outer or inner

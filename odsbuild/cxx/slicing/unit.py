@@ -223,16 +223,15 @@ class TranslationUnit:
         visit = self.visits[number]
         return self.listed(visit.parent).includes[visit.ordinal] if visit.ordinal >= 0 else (0, "", 0, -1)
 
-    def namespace_of(self, number: int) -> str:
-        """The namespace in which a listed visit begins."""
-        if number not in self._namespaces:
-            outer = self.namespace_of(self.visits[number].parent)
-            self._namespaces[number] = "::".join(filter(None, (outer, self.include_of(number)[1])))
-        return self._namespaces[number]
+    def namespace_of(self, number: int, each: Declaration) -> str:
+        """That of a listed visit's declaration, with any that is open around the visit's #include line."""
+        return f"{self._outer_namespace(number)}::{each.namespace}".strip(":")
 
-    def full_namespace(self, number: int, each: Declaration) -> str:
-        """That of one of a visit's declarations."""
-        return f"{self.namespace_of(number)}::{each.namespace}".strip(":")
+    def _outer_namespace(self, number: int) -> str:
+        if number not in self._namespaces:
+            outer = self._outer_namespace(self.visits[number].parent)
+            self._namespaces[number] = f"{outer}::{self.include_of(number)[1]}".strip(":")
+        return self._namespaces[number]
 
     def ancestors(self, number: int) -> list[int]:
         """The visit itself, then its includer, and so on to the source file."""

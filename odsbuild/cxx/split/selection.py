@@ -15,13 +15,10 @@ from odsbuild.cxx.split.declarations import SourceDeclaration, adds_to_declarati
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import ANONYMOUS
 from odsbuild.cxx.text.regex import regex
-from odsbuild.cxx.text.words import words
+from odsbuild.cxx.text.words import LEAD_EXPRESSIONS, words
 
 _AFTER_CALLED_NAME = regex(r"\s*(?:<|\(\s*[^\s)])")
-_BEFORE_CALLED_NAME = regex(
-    r"(?:[^\w\s.:>]|[^-]>|[^:]:"
-    r"|\b(?:return|else|do|case|throw|delete|sizeof|requires|co_\w+|compl|(?:bit)?(?:not|and|x?or)(?:_eq)?))\Z"
-)
+_BEFORE_CALLED_NAME = regex(rf"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:{'|'.join(sorted(LEAD_EXPRESSIONS))}))\Z")
 # That pattern is tried at every position, so it is given only this many characters before the name.
 _BEFORE_LENGTH = 16
 _UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")

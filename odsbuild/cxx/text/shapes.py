@@ -8,7 +8,7 @@ from functools import cache
 from odsbuild.cxx.text.lexer import MaskedText
 from odsbuild.cxx.text.outline import ANONYMOUS, DeclarationSpan, Outline, UnbalancedError, closing
 from odsbuild.cxx.text.regex import regex
-from odsbuild.cxx.text.words import KEYWORDS, words
+from odsbuild.cxx.text.words import KEYWORDS, LEAD_EXPRESSIONS, words
 
 FUNCTION, PROTOTYPE, VARIABLE, TYPE = "function", "prototype", "variable", "type"
 # A name for something that is defined elsewhere.
@@ -30,8 +30,6 @@ _TEMPLATES = regex(
 # All that may stand ahead of the name of a function or a variable. A colon would start a base or a bit-field's width.
 _SPECIFIERS = regex(r"(?>(?:(?!\brequires\b)[\w\s*&~,$\x02]|::|<>|\.\.\.)*)")
 _LATER_DECLARATOR = regex(r",[\s*&]*+(?:const\s++)?(\w++)\s*+(?=[=,;])")
-# What makes an expression of two words.
-_WORD_OPERATORS = words("new sizeof throw not compl and or xor bitand bitor not_eq co_await __extension__")
 _SURE_PARAMETER = regex(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\s*+(?:\Z|const\b)))")
 _SPECIALISATION = regex(r"template\s*<\s*>")
 _TYPE_HEAD = regex(
@@ -101,7 +99,9 @@ class DeclarationShape:
             return True
         parts = (part.partition("=")[0] for part in outside_brackets(self.parameters).split(","))
         is_void = "void" in self.specifiers and "*" not in self._flat
-        return is_void or any(_SURE_PARAMETER.match(part) and _WORD_OPERATORS.isdisjoint(words(part)) for part in parts)
+        return is_void or any(
+            _SURE_PARAMETER.match(part) and LEAD_EXPRESSIONS.isdisjoint(words(part)) for part in parts
+        )
 
     @property
     def template_heads(self) -> str:

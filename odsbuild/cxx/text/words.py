@@ -26,6 +26,11 @@ KEYWORDS = words(
     "extern final float friend inline int long mutable noexcept nullptr public private protected return short signed "
     "sizeof static struct template thread_local typedef typename union unsigned using virtual void volatile wchar_t"
 )
+# A name after one of these is in an expression, and is not being declared.
+LEAD_EXPRESSIONS = words(
+    "and and_eq bitand bitor case co_await co_return co_yield compl delete do else new not not_eq or or_eq requires "
+    "return sizeof throw xor xor_eq __extension__"
+)
 
 
 def file_name(text: str) -> str:

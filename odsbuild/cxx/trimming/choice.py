@@ -108,14 +108,14 @@ class SliceSet:
         unit = self._unit
         claims: dict[tuple[str, str], list[tuple[int, str, int]]] = {}
         for number in unit.tracked():
-            outer, is_generated = unit.namespace_of(number), unit.visits[number].kind == GENERATED
+            is_generated = unit.visits[number].kind == GENERATED
             for each in unit.listed(number).declarations:
                 # Any other name in hand-written text counts as used anyway.
                 is_own = (is_generated or each.role == roles.NAMESPACE) and each.name in (each.triggers or [])[:1]
                 is_of_enum = each.role == roles.FUNCTION and each.name == ENUM_OVERLOAD
                 if is_own and not is_of_enum and not each.flags & roles.IS_SPECIALISATION:
                     claim = (number, each.role, each.flags & (roles.IS_ENUM | roles.IS_TEMPLATE))
-                    claims.setdefault((f"{outer}::{each.namespace}".strip(":"), each.name), []).append(claim)
+                    claims.setdefault((unit.namespace_of(number, each), each.name), []).append(claim)
         return {name for (_, name), made in claims.items() if made[0][0] != made[-1][0] and not _agree(made)}
 
     def _candidates(self, cache: Cache, in_base: set[str]) -> list[SlicedHeader]:

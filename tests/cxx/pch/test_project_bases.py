@@ -263,6 +263,14 @@ ORDERS = {
         "struct Count { Count(int) {} };\ninline int take(Count) { return 1; }",
         "inline int value() { return take(0); }",
     ),
+    "an overload that braces reach": (
+        "struct Empty {};\ninline int pair(int, Empty) { return 1; }",
+        "inline int value() { return pair(0, {}); }",
+    ),
+    "an overload that a null pointer reaches": (
+        "struct Empty {};\ninline int take(Empty *) { return 1; }",
+        "inline int value() { return take(nullptr); }",
+    ),
     "an operator whose parameter is named like a class": (
         "struct Amount {};\ntemplate <typename Amount> int operator-(Unit, Amount) { return 1; }",
         "inline int value() { return Unit() - 0; }",
@@ -279,6 +287,7 @@ template <typename T> int rank(T) { return 2; }
 template <typename T> auto ask(T item) { return rank(item); }
 namespace util { inline int choose(long) { return 2; } }
 inline int take(...) { return 2; }
+template <typename T = int> int pair(int, Unit) { return 2; }
 inline int operator-(Unit, long) { return 2; }
 struct Row { int cells[2]; };
 template <typename T> int *begin(T &row) { return row.cells; }
