@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from tests.helpers.projects import DIALECT, OPS, OUTPUTS, run
+from odsbuild.reports.model.line_history import LineHistory
+from tests.helpers.projects import DIALECT, OPS, OUTPUTS, run, stamps
 
 OP_OUTPUTS = ["Ops.cpp.inc", "Ops.h.inc"]
 PATTERNS = """\
@@ -141,7 +142,7 @@ def test_since_a_change_of_the_project_file(built, ask, commit):
     assert reached(ask(built.root, "affected", "--since", "HEAD")) == ["D.inc"]
 
 
-def test_since_through_links_and_submodules(empty_project, ask, git, commit, tmp_path):
+def test_since_through_links_and_submodules(empty_project, ask, git, commit, tmp_path, monkeypatch):
     project = empty_project.with_demo(include_dirs=("chosen", "include"))
     (project.root / "include/Dialect.td").unlink()
     project.write(tmp_path / "library/Dialect.td", DIALECT)
@@ -158,9 +159,29 @@ def test_since_through_links_and_submodules(empty_project, ask, git, commit, tmp
     assert changed() == []
     project.append("library/Dialect.td", "class InTheSubmodule;\n")
     assert changed() == ["InTheSubmodule"]
+    git(project.root, "config", "submodule.library.ignore", "dirty")
+    assert changed() == ["InTheSubmodule"]
+    # As git sets them for a hook.
+    monkeypatch.setenv("GIT_DIR", str(project.root / ".git"))
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/index")
+    assert changed() == ["InTheSubmodule"]
     (project.root / "chosen").unlink()
     (project.root / "chosen").symlink_to("fork")
     assert changed() == ["Demo_Dialect"]
+
+
+def test_the_reports_leave_the_index_of_git_alone(built, ask, commit):
+    """To write it they would take its lock, and the user's own git would fail meanwhile."""
+    built.write("tool", built.spy.path.read_text())
+    (built.root / "tool").chmod(0o755)
+    built.edit("odsbuild.toml", str(built.spy.path), "./tool")
+    commit(built.root)
+    for name in ("tool", "include/Ops.td"):
+        os.utime(built.root / name, (1, 1))
+    before = stamps(built.root / ".git")
+    assert reached(ask(built.root, "affected", "--since", "HEAD")) == []
+    LineHistory(str(built.root), [str(built.root / "include/Ops.td")], 5)
+    assert stamps(built.root / ".git") == before
 
 
 def test_wrong_usage(empty_project, commit):

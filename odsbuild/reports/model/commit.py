@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
+import subprocess
 
 from odsbuild.support.disk import Disk
 from odsbuild.support.errors import UsageError
 from odsbuild.support.files import is_within, read_bytes
 from odsbuild.support.links import LinkWalk, link_target
-from odsbuild.support.process import find_program, run
+from odsbuild.support.process import find_program
 from odsbuild.syntax.preprocessor import MAX_FILE_SIZE
 
 _ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"
+# `git diff` goes by the user's settings, and locks and rewrites the index in spite of --no-optional-locks.
+_DIFF = ("diff-index", "-z", "--ignore-submodules=none")
+# Git sets these for a hook. They are wrong in any other directory than the one that it starts in.
+_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 
 
 class Commit:
@@ -51,7 +56,7 @@ class Commit:
     def _compare(self, repository: str, ref: str) -> None:
         found = ask_git(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         commit = (found or b"").decode().strip()
-        listing = commit and ask_git(repository, "diff", "--raw", "-z", "--no-renames", "--no-abbrev", commit, "--")
+        listing = commit and ask_git(repository, *_DIFF, "--raw", "--no-abbrev", commit, "--")
         if not isinstance(listing, bytes):
             raise UsageError(f"'{ref}' is not a commit in {repository}", hint="give a branch, a tag or a hash")
         untracked = ask_git(repository, "ls-files", "-z", "--others", "--exclude-standard") or b""
@@ -59,11 +64,15 @@ class Commit:
             path = os.path.join(repository, name)
             if not is_within(path, self._build_tree) or is_within(repository, self._build_tree):
                 self._then[path] = (_ABSENT, "", repository)
+        # The listing also has the files that were only touched.
+        staged = ask_git(repository, *_DIFF, "--cached", "--name-only", commit, "--") or b""
+        edited = set(_fields(staged + (ask_git(repository, "ls-files", "-z", "--modified") or b"")))
         fields = _fields(listing)
         for status, name in zip(fields[::2], fields[1::2], strict=True):
             mode, _, old_object, *_ = status.removeprefix(":").split()
             path = os.path.join(repository, name)
-            self._then[path] = (mode, old_object, repository)
+            if name in edited or mode == _SUBMODULE:
+                self._then[path] = (mode, old_object, repository)
             if mode == _SUBMODULE and os.path.exists(os.path.join(path, ".git")):
                 self._compare(path, old_object)
 
@@ -76,8 +85,10 @@ class Commit:
 
 def ask_git(directory: str, *arguments: str) -> bytes | None:
     """What it prints, or None if it fails."""
-    done = run(["git", "--no-optional-locks", "-C", directory, *arguments])
-    return None if done.status else done.stdout
+    command = ["git", "--no-optional-locks", "-C", directory, *arguments]
+    environment = {name: value for name, value in os.environ.items() if name not in _PLACES}
+    done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    return None if done.returncode else done.stdout
 
 
 def _fields(listing: bytes) -> list[str]:

@@ -56,7 +56,7 @@ class LineHistory:
         log = ask_git(*git, "log", "--first-parent", "-m", "--format=%x00", *_PLAIN_DIFF, f"{start}..", "--", *names)
         if log is not None:
             self.commits = len(counted)
-            uncommitted = ask_git(*git, "diff", *_PLAIN_DIFF, "HEAD", "--", *names) or b""
+            uncommitted = ask_git(*git, "diff-index", *_PLAIN_DIFF, "HEAD", "--", *names) or b""
             for number, patch in enumerate([uncommitted, *(b"\n" + log).split(b"\n\0")[1:]]):
                 for diff in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
                     self._go_back(number, diff)
