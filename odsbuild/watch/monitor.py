@@ -47,7 +47,7 @@ class Monitor:
     def mark(self, paths: Iterable[str] = ()) -> list[str]:
         """Note the files as they are now, since a build is about to read them. Returns those that had changed."""
         self._marked_ns = time.time_ns()
-        self._seen.update(dict.fromkeys(paths, ""))
+        self._seen = dict.fromkeys(paths, "") | self._seen
         before, self._seen = self._seen, self._sweep()
         # With coarse time stamps, these can change again and keep their signatures.
         self._unsettled = {path: seen for path, seen in self._seen.items() if not is_settled(seen)}

@@ -86,10 +86,11 @@ class Watcher:
     def _rebuild(self, changed: list[str], *, is_first: bool = False) -> Rebuild:
         tree = self._tree
         marked = self._monitor.mark(filter(None, [tree.project_file]))
-        # The build itself finds a .td file that was saved just now, but nothing else would run the command.
-        changed = self._compiled.without_echoes(sorted({*changed, *self._compiled.paths.intersection(marked)}))
+        # The build itself finds a .td file that was saved just now, but not one of these.
+        changed = sorted({*changed, *(self._compiled.paths | self._followed.declaring_files).intersection(marked)})
         self._is_redeclared |= not self._followed.declaring_files.isdisjoint(changed)
         self._drop_stale_worker(changed)
+        changed = self._compiled.without_echoes(changed)
         result = BuildResult()
         started = time.time()
         try:

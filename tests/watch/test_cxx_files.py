@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.helpers.projects import wait_for
 from tests.helpers.toy import NINJA, Toy
 from tests.helpers.watching import names
 
@@ -53,3 +54,13 @@ def test_a_command_that_writes_a_header_does_not_run_for_ever(toy, start):
     assert saved(watch) == ["Stamp.h"]
     toy.append("sort.cpp", "int more;\n")
     assert saved(watch) == ["sort.cpp"]
+
+
+def test_the_project_file_and_a_source_saved_during_the_first_command(toy, start):
+    watch = start(toy.root, "--then", f"{BUILD}; touch reached; until [ -e open ]; do sleep 0.02; done")
+    wait_for((toy.root / "reached").exists)
+    toy.append("sort.cpp", "int more;\n")
+    toy.append("odsbuild.toml", "nonsense\n")
+    (toy.root / "open").touch()
+    watch.build(), watch.event("then"), watch.event("watching")
+    assert names(watch.build(succeeded=False)["files"]) == ["odsbuild.toml", "sort.cpp"]
