@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 import subprocess
 
@@ -29,6 +30,12 @@ def ask_ninja(ninja: str, directory: str, *words: str) -> subprocess.CompletedPr
         text=True,
         errors="surrogateescape",
     )
+
+
+def inputs_of(ninja: str, directory: str, target: str) -> list[str]:
+    """The paths of the files that a target's own step depends on."""
+    listed = ask_ninja(ninja, directory, "-t", "query", target).stdout.partition("\n  outputs:")[0]
+    return [os.path.join(directory, name) for name in re.findall(r"(?m)^    (?:\|+ )?(.+)", listed)]
 
 
 def outside_default_build(ninja: str, directory: str, targets: list[str]) -> list[str]:

@@ -69,8 +69,8 @@ class BuildTree(ABC):
     def other_sources(self, known: list[TreeOutput]) -> set[str]:
         """The files that matter to a build though no known job reads them."""
 
-    def self_made_sources(self, known: list[TreeOutput]) -> set[str]:
-        """The outputs that a build makes before it reads them, so that their change calls for no further build."""
+    def self_made_sources(self, sources: frozenset[str]) -> set[str]:
+        """Those of these files that Ninja may make. It must then run, and what it writes calls for no further build."""
         return set()
 
     def ninja(self) -> str:

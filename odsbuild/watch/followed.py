@@ -22,6 +22,7 @@ class Followed:
     sources: frozenset[str] = frozenset()  # the files that are read
     missing: frozenset[str] = frozenset()  # where a file, or a folder on the way to one, could appear
     declaring_files: frozenset[str] = frozenset()
+    self_made: frozenset[str] = frozenset()  # the sources that each build brings up to date before it reads them
     is_behind: bool = False  # whether some output was made from other files
 
     @property
@@ -36,7 +37,7 @@ class CompiledFiles:
         self.paths: frozenset[str] = frozenset()
         self._missed: list[str] = []
         self._ended = 0.0
-        # What each held when it last set the command off.
+        # What each followed file held when it last set the command off.
         self._digests: dict[str, str] = {}
 
     def renew(self, paths: frozenset[str], started: float) -> None:
@@ -50,8 +51,8 @@ class CompiledFiles:
         return missed
 
     def without_echoes(self, changed: list[str]) -> list[str]:
-        """A command that writes a header again as it was must not set itself off for ever."""
-        now = {path: digest(read_bytes(path) or b"") for path in self.paths.intersection(changed)}
+        """A command that writes any file again as it was, as CMake does, must not set itself off for ever."""
+        now = {path: digest(read_bytes(path) or b"") for path in changed}
         echoes = {path for path in now if now[path] == self._digests.get(path) and 0 < _written(path) <= self._ended}
         self._digests |= now
         return [path for path in changed if path not in echoes]
@@ -76,5 +77,6 @@ def survey(tree: BuildTree, outputs: list[TreeOutput], earlier: Followed) -> Fol
         except (OdsbuildError, OSError):
             # A missing tool or a broken emitter, as the build has said. The cure lies in files that we knew.
             files.update(earlier.sources, filter(os.path.isabs, (job.tool, *job.plugins)))
-    sources = frozenset(files.union(watched.files) - tree.self_made_sources(outputs))
-    return Followed(sources, frozenset(watched.missing()), frozenset(tree.declaring_files(outputs)), watched.is_behind)
+    sources, missing = frozenset(files.union(watched.files)), frozenset(watched.missing())
+    self_made = frozenset(tree.self_made_sources(sources))
+    return Followed(sources, missing, frozenset(tree.declaring_files(outputs)), self_made, watched.is_behind)

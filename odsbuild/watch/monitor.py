@@ -63,6 +63,12 @@ class Monitor:
         self._git_lock = _git_lock(source_directory)
         self._arm()
 
+    def accept(self, paths: Iterable[str]) -> None:
+        """Take these as they are now, since it was the build that wrote them."""
+        for path in paths:
+            self._seen[path] = signature(path)
+            self._unsettled.pop(path, None)
+
     def wait(self) -> list[str]:
         """The paths that changed. Empty if a build is needed only as a change may have been missed."""
         was_rung = True

@@ -106,6 +106,7 @@ class Watcher:
         self._followed = survey(tree, outputs, self._followed)
         self._awaited = self._awaited_inputs() if self._is_redeclared else frozenset()
         self._follow()
+        self._monitor.accept(self._followed.self_made)
         self._native_generators = list({output.job.generator for output in outputs if is_native(output.job)})
         self._standby = self._standby or self._start_worker()
         printed = os.fsencode(transcript.without_repeats(result.diagnostics)).decode("utf-8", "replace")
@@ -125,6 +126,7 @@ class Watcher:
         except OdsbuildError:
             self._is_redeclared = True
             raise
+        needs_ninja |= bool(self._followed.self_made)
         if needs_ninja:
             if command := tree.ninja_command([]):
                 self._run_ninja(result, command)

@@ -22,8 +22,8 @@ class Watch:
         )
         self._reader.start()
 
-    def line(self):
-        line = self._lines.get(timeout=PATIENCE)
+    def line(self, seconds=PATIENCE):
+        line = self._lines.get(timeout=seconds)
         assert line, "the watcher ended"
         return line
 

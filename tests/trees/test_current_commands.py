@@ -1,13 +1,14 @@
 """`build` and `watch` run the commands that a tree has now, never those that a journal remembers."""
 
 import os
+import queue
 import shutil
 
 import pytest
 
 from tests.helpers.cmake import ALL, DOC
 from tests.helpers.projects import run, write
-from tests.helpers.watching import Watch, save
+from tests.helpers.watching import Watch, names, save
 
 SWITCHED = '#ifdef WIDE\ndefvar word = "wide{0}";\n#else\ndefvar word = "narrow{0}";\n#endif\n'
 WIDE = DOC.replace("-gen-pass-doc", "-gen-pass-doc -DWIDE") + ALL
@@ -79,6 +80,50 @@ def test_watch_leaves_a_rule_with_more_commands_to_ninja(small, word):
     finally:
         watch.stop()
     small.assert_like_plain()
+
+
+def test_watch_takes_the_flags_from_any_file_of_cmakes(small, word):
+    small.write("cmake/flags.cmake", "")
+    small.declare(f"include(cmake/flags.cmake)\n{DOC}{ALL}").configure()
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        watch.ready()
+        small.write("cmake/flags.cmake", "set(LLVM_TABLEGEN_FLAGS -DWIDE)")
+        save(word, SWITCHED.format("r"))
+        watch.build()
+        assert "wider" in small.text()
+    finally:
+        watch.stop()
+
+
+def test_watch_has_ninja_make_a_generated_source(small):
+    """Every run of Ninja writes it, which must not set the watcher off again."""
+    made = "add_custom_target(made COMMAND cp ${CMAKE_SOURCE_DIR}/Made.in Made.td BYPRODUCTS Made.td)\n"
+    small.write("lib/parts/Word.td", 'include "Made.td"\n')
+    small.say("one", "Made.in")
+    small.declare(f"{made}{DOC}{ALL}add_dependencies(generated made)").configure()
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        watch.ready()
+        small.say("two", "Made.in")
+        for number in range(2):
+            save(small.root / "lib/parts/Word.td", f'include "Made.td"\n// {number}\n')
+            assert "Made.td" not in names(watch.build()["files"])
+            assert "two" in small.text()
+    finally:
+        watch.stop()
+
+
+def test_watch_comes_to_rest_though_its_command_runs_cmake(small, word):
+    small.declare().configure()
+    watch = Watch(small.root, "-B", small.tree, "--then", f"cmake {small.tree}")
+    try:
+        watch.build(), watch.event("then"), watch.event("watching")
+        watch.build(), watch.event("then")
+        with pytest.raises(queue.Empty):
+            watch.line(seconds=1.5)
+    finally:
+        watch.stop()
 
 
 def test_a_hand_written_ninja_file_that_drops_the_launcher(small, word):

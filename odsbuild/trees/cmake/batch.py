@@ -23,7 +23,7 @@ from odsbuild.support.files import Stamp, is_within, remove, write_if_changed
 from odsbuild.support.jobserver import Turn
 from odsbuild.support.launching import TREE_OPTION, run_and_exit
 from odsbuild.support.parallel import JobLimit
-from odsbuild.trees.cmake.rules import declared_command, read_listing
+from odsbuild.trees.cmake.rules import declared_command, generated_files, may_be_generated, read_listing
 from odsbuild.trees.cmake.tickets import ticket_path, ticket_text, trigger_path, unchanged_since
 from odsbuild.trees.tblgen.command import journal_of
 from odsbuild.trees.tblgen.depfile import spelled_like
@@ -65,9 +65,7 @@ class _Batch:
         self._tree = tree
         self._view = view
         self._stamp = stamp
-        self._generated = set(read_listing(state_path(tree, "generated"), "generated") or [])
-        # A link may stand in the path of either.
-        self._generated |= set(map(os.path.realpath, self._generated))
+        self._generated = generated_files(tree)
         self._is_generated: dict[str, bool] = {}
         self._watched: list[Task] = []
         self._checks: dict[tuple[str, ...], str] = {}
@@ -127,8 +125,7 @@ class _Batch:
         """Whether the build may write one of these files. Were this step to depend on it, Ninja might find a cycle."""
         for path in snapshot["files"]:
             if path not in self._is_generated:
-                spellings = (os.path.normpath(path), os.path.realpath(path))
-                self._is_generated[path] = any(is_within(s, self._tree) or s in self._generated for s in spellings)
+                self._is_generated[path] = may_be_generated(path, self._tree, self._generated)
             if self._is_generated[path]:
                 return True
         return False

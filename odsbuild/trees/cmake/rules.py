@@ -7,7 +7,7 @@ import sys
 
 from odsbuild.backends.arguments import UnusualCommandError
 from odsbuild.engine.journal import state_path
-from odsbuild.support.files import read_bytes
+from odsbuild.support.files import is_within, read_bytes
 from odsbuild.support.hashing import digest
 from odsbuild.support.parallel import JobLimit, command_limit
 from odsbuild.trees.tblgen.command import LauncherCommand
@@ -56,6 +56,16 @@ def declared_rules(tree: str) -> list[Rule]:
         lines = [f"{digest(os.fsencode(output))}\t{LAUNCHED}\ttblgen\t{output}" for output in outputs]
     rows = (line.split("\t", 3) for line in lines if line.count("\t") >= 3)
     return [Rule(name, how, tool, os.path.normpath(os.path.join(tree, output))) for name, how, tool, output in rows]
+
+
+def generated_files(tree: str) -> set[str]:
+    """The files that the build writes outside the tree. A link may stand in the path of either."""
+    listed = read_listing(state_path(tree, "generated"), "generated") or []
+    return {*listed, *map(os.path.realpath, listed)}
+
+
+def may_be_generated(path: str, tree: str, outside: set[str]) -> bool:
+    return any(is_within(name, tree) or name in outside for name in (os.path.normpath(path), os.path.realpath(path)))
 
 
 def limit_in(tree: str, jobs: int | None) -> JobLimit:

@@ -19,8 +19,17 @@ from odsbuild.support.process import find_program
 from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.batch import STAMP_SUFFIX
-from odsbuild.trees.cmake.rules import BATCHED, LAUNCHED, Rule, command_path, declared_command, declared_rules
-from odsbuild.trees.ninja import ask_ninja, outside_default_build, unbuildable
+from odsbuild.trees.cmake.rules import (
+    BATCHED,
+    LAUNCHED,
+    Rule,
+    command_path,
+    declared_command,
+    declared_rules,
+    generated_files,
+    may_be_generated,
+)
+from odsbuild.trees.ninja import ask_ninja, inputs_of, outside_default_build, unbuildable
 from odsbuild.trees.tblgen.tree import LauncherTree
 from odsbuild.trees.tree import TreeOutput
 
@@ -43,6 +52,7 @@ class CMakeTree(LauncherTree):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self._dead: dict[str, str] = {}
+        self._cmake_inputs: list[str] = []
 
     def outputs(self) -> list[TreeOutput]:
         built = super().outputs()
@@ -78,6 +88,12 @@ class CMakeTree(LauncherTree):
         listed = (path for rule in rules for path in read_depfile(state_path(self.path, "depfiles", rule.name)))
         files = (path for path in listed if os.path.isabs(path) and not is_within(path, self.path))
         return {*find_td_files(self.source_directory()), *filter(os.path.isfile, files)}
+
+    def self_made_sources(self, sources: frozenset[str]) -> set[str]:
+        if not self._has_manifest() or is_within(os.path.realpath(self.source_directory()), self.path):
+            return set()
+        outside = generated_files(self.path)
+        return {path for path in sources if may_be_generated(path, self.path, outside)}
 
     def ninja(self) -> str:
         chosen = cmake.ninja_program(self.path)
@@ -118,10 +134,12 @@ class CMakeTree(LauncherTree):
         return [TreeOutput(task.job, task.journal) for task in self._behind(live)]
 
     def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
-        """Ninja is needed only for the outputs whose jobs are not known."""
-        is_redeclared |= is_first or cmake.declared_outputs(self.path) is None
+        """Ninja is needed for new rules, and for the outputs whose jobs are not known."""
+        is_redeclared |= is_first or cmake.declared_outputs(self.path) is None or self._must_run_cmake()
         if is_redeclared:
             self._bring_rules_up_to_date()
+            if self._has_manifest():
+                self._cmake_inputs = inputs_of(self.ninja(), self.path, DEFAULT_MANIFEST)
         self._force_batches()
         dead = {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
         known = self.outputs()
@@ -129,6 +147,14 @@ class CMakeTree(LauncherTree):
             raise OdsbuildError("nothing has been generated in this tree", where=self.path, hint="run make there")
         is_any_dead_known = any(output.job.output in dead for output in known)
         return is_redeclared or is_any_dead_known or not dead.issuperset(self.unknown_outputs(known))
+
+    def _must_run_cmake(self) -> bool:
+        """Whether CMake's files have changed. They lie in too many directories to watch them all."""
+        try:
+            written = os.path.getmtime(os.path.join(self.path, DEFAULT_MANIFEST))
+            return any(os.path.getmtime(path) > written for path in self._cmake_inputs)
+        except OSError:
+            return bool(self._cmake_inputs)
 
     def _made_on_request(self) -> list[str]:
         """The outputs outside the tree, unless `all` is known to need them. They may be the user's to keep."""

@@ -9,7 +9,7 @@ from odsbuild.engine.journal import Journal, journal_names
 from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import remove
+from odsbuild.support.files import is_within, remove
 from odsbuild.trees.project.configure import reconfigure
 from odsbuild.trees.project.manifest import including_manifests
 from odsbuild.trees.project.plan import ALL_OUTPUTS, OUTPUT_DIRECTORY, Plan, load_plan, stamp_path
@@ -38,8 +38,9 @@ class ProjectTree(BuildTree):
     def other_sources(self, known: list[TreeOutput]) -> set[str]:
         return {os.path.join(self.ninja_dir, path) for stage in self.plan.stages for path in stage["depends"]}
 
-    def self_made_sources(self, known: list[TreeOutput]) -> set[str]:
-        return {output.job.output for output in known}
+    def self_made_sources(self, sources: frozenset[str]) -> set[str]:
+        waited_for = (path for path in self.other_sources([]) if is_within(os.path.normpath(path), self.path))
+        return {*waited_for, *(job.output for job in self.plan.all_jobs())}.intersection(sources)
 
     def ninja_command(self, targets: list[str]) -> list[str]:
         plan = self.plan
