@@ -95,6 +95,21 @@ def test_a_hand_written_ninja_file_is_not_replaced(empty_project):
     empty_project.with_demo().write("build/build.ninja", "# mine\n")
     assert "--fragment" in empty_project.build(status=2).text
     assert (empty_project.tree / "build.ninja").read_text() == "# mine\n"
+    # Nor is one that cannot be read.
+    os.mkfifo(pipe := empty_project.root / "pipe")
+    assert "will not replace" in empty_project.odsbuild("configure", "--fragment", pipe, status=2).text
+    assert pipe.is_fifo()
+
+
+def test_an_output_leaves_a_linked_folder(empty_project, tmp_path):
+    project = empty_project.with_demo(outputs={"linked/Ops.h.inc": ["gen-op-decls"]})
+    (tmp_path / "far").mkdir()
+    (project.tree / "gen").mkdir(parents=True)
+    project.output("linked").symlink_to(tmp_path / "far")
+    project.odsbuild("configure")
+    project.write("build/gen/linked/Ops.h.inc", "")
+    project.declare().odsbuild("configure")
+    assert list(project.output("linked").iterdir()) == []
 
 
 def test_a_tool_that_has_gone(built):

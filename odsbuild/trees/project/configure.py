@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from odsbuild.backends.mlir import TBLGEN_VARIABLE, Mlir, find_mlir
@@ -73,7 +74,7 @@ def configure(tree: str, given: Settings) -> Plan:
     plan, project, mlir = _draft(tree, given)
     tree = plan.tree
     path, text = plan.manifest_path, os.fsencode(render(plan, project, mlir))
-    if not is_ours(read_bytes(path) or b""):
+    if os.path.exists(path) and not _is_our_file(path):
         hint = "choose another directory with -B, or use --fragment FILE and include that from your Ninja file"
         raise UsageError("odsbuild did not write this file, and will not replace it", where=path, hint=hint)
     os.makedirs(os.path.join(tree, OUTPUT_DIRECTORY), exist_ok=True)
@@ -99,12 +100,16 @@ def find_project_mlir(project: Project, tblgen: str | None = None) -> Mlir:
     return find_mlir(tblgen)
 
 
+def _is_our_file(path: str) -> bool:
+    return (text := read_bytes(path)) is not None and is_ours(text)
+
+
 def _carry_over(plan: Plan) -> None:
     """Remove the outputs that are no longer declared, and move what is known of the others to their new batches."""
     before = load_plan(plan.tree)
     if before and before.tree == plan.tree and before.manifest_path != plan.manifest_path:
         # Ninja would try for ever to bring the old one up to date.
-        if is_ours(read_bytes(before.manifest_path) or b""):
+        if _is_our_file(before.manifest_path):
             remove(before.manifest_path)
     if before is not None and before.batches == plan.batches:
         return
@@ -129,5 +134,6 @@ def _carry_over(plan: Plan) -> None:
 
 
 def _remove_empty_parents(path: str, limit: str) -> None:
-    while (path := os.path.dirname(path)) != limit and not os.listdir(path):
-        os.rmdir(path)
+    with suppress(OSError):
+        while (path := os.path.dirname(path)) != limit:
+            os.rmdir(path)
