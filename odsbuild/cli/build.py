@@ -13,14 +13,14 @@ from odsbuild.cli.options import build_dir_option, jobs_option, json_option, pri
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.project.file import BACKENDS
 from odsbuild.support.build_note import note_configure
-from odsbuild.support.errors import BUILD_FAILED
+from odsbuild.support.errors import BUILD_FAILED, UsageError
 from odsbuild.support.resources import rules_path
 from odsbuild.trees import driver
-from odsbuild.trees.cmake.files import furnish
+from odsbuild.trees.cmake.files import CACHE_FILE, furnish, uses_module
 from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.opening import configured_tree, project_file_of
 from odsbuild.trees.project.configure import configure as configure_tree
-from odsbuild.trees.project.configure import new_settings
+from odsbuild.trees.project.configure import new_settings, unconfigure
 
 _backend_option = click.option(
     "--backend", type=click.Choice(BACKENDS), help="Use this backend for every target, whatever the project file says."
@@ -59,6 +59,8 @@ def configure(
     Example:
       odsbuild configure --fragment build/odsbuild.ninja
     """
+    if os.path.exists(os.path.join(build_dir, CACHE_FILE)) and uses_module(build_dir):
+        raise UsageError("CMake configures this tree", where=build_dir, hint="choose another directory with -B")
     project_file = project_file_of(build_dir)
     settings = new_settings(project_file, fragment=fragment, manifest=manifest, ninja_dir=ninja_dir, backend=backend)
     plan = configure_tree(build_dir, settings)
@@ -113,6 +115,7 @@ def cmake_file(fast: bool, tree: str | None) -> None:
       cmake -GNinja -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)" -B build
     """
     if tree:
+        unconfigure(tree)
         furnish(tree)
         note_configure(tree)
     click.echo(rules_path("odsbuild-fast.cmake" if fast else "odsbuild.cmake"))

@@ -126,6 +126,17 @@ def test_watch_comes_to_rest_though_its_command_runs_cmake(small, word):
         watch.stop()
 
 
+def test_cmake_takes_over_a_tree_from_a_project_file(small):
+    target = 'input = "Passes.td"\noutputs."Old.md" = "gen-pass-doc"'
+    small.write("odsbuild.toml", f'include_dirs = ["lib"]\n[[target]]\n{target}\n')
+    small.odsbuild("build")
+    small.declare().configure()
+    small.odsbuild("build")
+    assert "one" in small.text()
+    assert [each["output"] for each in small.report("verify")["outputs"]] == ["Passes.md"]
+    assert "CMake" in small.odsbuild("configure", "--fragment", small.tree / "part.ninja", status=2)
+
+
 def test_a_hand_written_ninja_file_that_drops_the_launcher(small, word):
     def declare(launcher, flags):
         includes = f"-I{small.root}/lib -I{small.mlir.include_dirs[0]}"

@@ -17,7 +17,7 @@ from odsbuild.support.files import FileLock, is_within, read_bytes, remove, writ
 from odsbuild.trees.furnishing import copy_trait_headers, write_programs
 from odsbuild.trees.project.batching import Planner, is_generated
 from odsbuild.trees.project.manifest import find_ninja_dir, is_ours, render
-from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, load_plan, trigger_path
+from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, load_plan, plan_path, trigger_path
 
 if TYPE_CHECKING:
     from odsbuild.trees.project.plan import Settings
@@ -92,6 +92,13 @@ def reconfigure(plan: Plan) -> Plan:
     plan = configure(plan.tree, plan.settings)
     os.utime(plan.manifest_path)
     return plan
+
+
+def unconfigure(tree: str) -> None:
+    """Forget that a project file's build was here, as another build takes the directory."""
+    remove(plan_path(tree))
+    for name in filter(str.isdigit, journal_names(tree)):
+        remove(state_path(tree, "journals", name))
 
 
 def find_project_mlir(project: Project, tblgen: str | None = None) -> Mlir:
