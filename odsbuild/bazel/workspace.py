@@ -33,6 +33,7 @@ _CHOICE_OF_COMPILER = re.compile(
 )
 _IMPORT = re.compile(r"^\s*(?:try-)?import\s+(\S+)", re.M)
 _WRITTEN = "Written by `odsbuild bazel`, which will write it again."
+_PACKAGE_MARK = b"# Written by `odsbuild bazel --rules`."
 
 
 class WorkspaceJson(TypedDict):
@@ -174,7 +175,8 @@ def _write_rules(workspace: Path, directory: Path) -> None:
     """Copy the Starlark package, which names nothing of this machine, and the trait library."""
     if workspace not in directory.parents or directory.is_relative_to(workspace / files.STATE_NAME):
         raise UsageError(f"{directory} cannot be a package of this workspace", hint="try --rules tools/odsbuild")
-    if directory.is_dir() and any(directory.iterdir()) and not (directory / "launch-cxx.sh").exists():
+    is_ours = _PACKAGE_MARK in (read_bytes(str(directory / "BUILD.bazel")) or b"")
+    if directory.is_dir() and any(directory.iterdir()) and not is_ours:
         raise UsageError(f"{directory} holds other files", hint="give --rules a new directory")
     for source, target in (
         (Path(rules_path("bazel")), directory),

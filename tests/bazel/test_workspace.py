@@ -65,6 +65,7 @@ def test_the_compiler_is_the_one_that_bazel_would_detect(workspace, ask, gcc, cl
 def test_wrong_options_change_nothing(workspace, words, complaint):
     (workspace / "lib").mkdir()
     (workspace / "lib/BUILD.bazel").write_text("mine")
+    (workspace / "lib/launch-cxx.sh").touch()  # as a toolchain's package may have a copy
     before = sorted(workspace.rglob("*"))
     assert complaint in run(["odsbuild", "bazel", *words], workspace, status=2).text
     assert sorted(workspace.rglob("*")) == before
