@@ -12,6 +12,7 @@ from tests.cxx.bench import counters
 from tests.cxx.pch.project import heavy
 from tests.cxx.split.dialect import PRELUDE, A, B, C, D, SmallDialect
 from tests.helpers.projects import kill_ninja_after, run
+from tests.helpers.sweeps import in_turns
 
 LISTS = """\
 cmake_minimum_required(VERSION 3.20)
@@ -72,11 +73,8 @@ def printed_after_a_build(tree):
     return run([tree / "tool"]).text
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("mode", "compiler"), in_turns(MODES, ["clang", "gcc"]))
 def test_the_program_is_the_plain_one(compilers, require, tmp_path, exhaustive, mode, compiler):
-    if (mode == "precompiled") != (compiler == "gcc") and not exhaustive:
-        pytest.skip("needs --exhaustive")
     require("cmake"), require("pkill")
     chance = random.Random(f"{os.environ.get('ODSBUILD_TEST_SEED', 1)} {mode} {compiler}")
     dialect = SmallDialect(tmp_path, compilers[compiler]())

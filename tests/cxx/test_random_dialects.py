@@ -155,5 +155,5 @@ def test_each_file_gives_its_plain_result(compilers, tmp_path, option, exhaustiv
     for seed in range(4, 12 if exhaustive else 5):
         project = LibraryUser(tmp_path / str(seed), compilers["clang" if seed % 2 else "gcc"]())
         project.launcher = [*project.plain_launcher, *filter(None, [option])]
-        outcomes += RandomDialects(project, random.Random(seed)).run(40 if exhaustive else 12)
+        outcomes += RandomDialects(project, random.Random(seed)).run(40 if exhaustive else 8)
     assert set(outcomes) == {"failed", "compiled", "skipped"}

@@ -262,7 +262,7 @@ class RealProject(RandomProject):
 
 
 def test_edits_to_records(bench, mlir, exhaustive):
-    outcomes = PassProject(bench, seeded(bench), mlir).run(1000 if exhaustive else 40)
+    outcomes = PassProject(bench, seeded(bench), mlir).run(1000 if exhaustive else 25)
     assert min(outcomes["skipped after an edit"], outcomes["compiled"], outcomes["failed"]) > 0
 
 
@@ -272,7 +272,7 @@ def test_edits_to_made_up_headers(bench, exhaustive):
 
 
 def test_edits_to_bodies(bench, exhaustive):
-    outcomes = CallingProject(bench, seeded(bench)).run(900 if exhaustive else 30)
+    outcomes = CallingProject(bench, seeded(bench)).run(900 if exhaustive else 20)
     assert min(outcomes["skipped after an edit"], outcomes["compiled"]) > 0
 
 

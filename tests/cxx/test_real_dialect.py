@@ -6,6 +6,7 @@ import pytest
 
 from odsbuild.backends.mlir import find_mlir
 from tests.cxx.bench import DEBUG, OTHER_TOOLS, RELEASE, Bench, counters, in_both_modes
+from tests.helpers.sweeps import spread
 
 TOY_TD = """\
 include "mlir/IR/EnumAttr.td"
@@ -78,8 +79,9 @@ def generate(bench, mlir, text, outputs=OUTPUTS):
 
 @pytest.mark.parametrize(
     ("compiler", "flags", "is_sliced"),
-    [("gcc", RELEASE, False), ("clang", ["-DNDEBUG"], False), ("clang", ["-DNDEBUG"], True), ("gcc", DEBUG, True)],
-    ids=["gcc-release", "clang", "clang-sliced", "gcc-debug-sliced"],
+    spread(
+        [("gcc", RELEASE, False), ("clang", ["-DNDEBUG"], True)], [("clang", ["-DNDEBUG"], False), ("gcc", DEBUG, True)]
+    ),
 )
 def test_edits_to_a_real_dialect(compilers, compiler, flags, is_sliced, mlir, tmp_path):
     bench = Bench(tmp_path, compilers[compiler](), is_sliced)
@@ -144,7 +146,7 @@ def test_operators_and_specialisations_of_real_enums(clang_bench, mlir):
     assert bench.compiles() == 0
 
 
-@pytest.mark.parametrize("tool", OTHER_TOOLS)
+@pytest.mark.parametrize("tool", spread(OTHER_TOOLS[:1], OTHER_TOOLS[1:]))
 def test_the_headers_of_other_versions(compilers, tool, tmp_path):
     """With slices, which need both readers of a header to understand it."""
     mlir = find_mlir(tool)

@@ -134,9 +134,9 @@ def test_the_native_backend_runs_the_adaptor_before_even_the_counts(sample):
     assert ("requires attribute" if sample.backend == "native" else "requires one result") in error
 
 
-def test_a_second_checkout_compiles_nothing_and_has_the_plain_objects(mlir, tmp_path, exhaustive):
-    if not exhaustive:
-        pytest.skip("it builds the sample twice; tests/cxx/test_other_places.py has the quick cases")
+@pytest.mark.exhaustive
+def test_a_second_checkout_compiles_nothing_and_has_the_plain_objects(mlir, tmp_path):
+    """It builds the sample twice. tests/cxx/test_other_places.py has the quick cases."""
     options = [f"-DMLIR_DIR={mlir.library_dir}/cmake/mlir", "-DCMAKE_CXX_FLAGS=-DNDEBUG", "-GNinja"]
     module = f"-DCMAKE_PROJECT_INCLUDE={check('odsbuild', 'cmake-file').strip()}"
     for name in ("first", "second"):

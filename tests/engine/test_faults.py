@@ -17,6 +17,7 @@ from odsbuild.cache.store import Cache
 from odsbuild.support import sealed
 from odsbuild.support.files import write_atomically
 from tests.helpers.projects import DIALECT, OPS, Project, run, wait_for, write
+from tests.helpers.sweeps import spread
 
 
 def rename_op(project, number):
@@ -100,7 +101,7 @@ def test_a_cache_that_takes_no_writes(empty_project, cache_dir):
     project.assert_idle()
 
 
-@pytest.mark.parametrize("damage", ["cut", "flip", "empty", "delete"])
+@pytest.mark.parametrize("damage", spread(["flip", "delete"], ["cut", "empty"]))
 def test_every_stored_file_damaged(built, cache_dir, damage):
     def spoil(path):
         data = path.read_bytes()

@@ -11,6 +11,7 @@ from odsbuild.backends.mlir import find_mlir
 from odsbuild.backends.tool import identify
 from odsbuild.cache.store import Cache
 from tests.helpers.projects import Project, Spy, run, write
+from tests.helpers.sweeps import spread
 from tests.keys.test_anonymous import why_not_on_records
 from tests.keys.test_edit_cases import CASES, SPARED, files_of
 from tests.keys.test_random_edits import Checkout, CMakeCheckout, edit_subject
@@ -19,11 +20,12 @@ TOOLS = [tool for tool in os.environ.get("ODSBUILD_TEST_TBLGENS", "").split(os.p
 pytestmark = pytest.mark.parametrize("tool", TOOLS or [pytest.param("", marks=pytest.mark.skip(reason=__doc__))])
 
 
-def test_every_edit_case_equals_a_clean_run(tmp_path, tool, require, ask):
+def test_the_edit_cases_equal_a_clean_run(tmp_path, tool, require, ask, exhaustive):
     require("ninja")
+    folders = CASES if exhaustive else CASES[TOOLS.index(tool) :: len(TOOLS)]
     other = find_mlir(tool)
     succeeded, spared = 0, set()
-    for folder in CASES:
+    for folder in folders:
         case = tomllib.loads((folder / "case.toml").read_text())
         project = Project(tmp_path / folder.name, other)
         include_dirs = [f"src/{directory}" for directory in case["include_dirs"]]
@@ -42,15 +44,13 @@ def test_every_edit_case_equals_a_clean_run(tmp_path, tool, require, ask):
                 if state == "after" and folder.name in SPARED:
                     (story,) = ask(project.root, "explain")["outputs"]
                     spared.add((folder.name, story["outcome"] != "ran" or story["cause"] == "new"))
-    assert succeeded > len(CASES)
-    assert spared == {(name, True) for name in SPARED}
+    assert succeeded > len(folders)
+    assert spared == {(folder.name, True) for folder in folders if folder.name in SPARED}
 
 
-@pytest.mark.parametrize("kind", [Checkout, CMakeCheckout])
-@pytest.mark.parametrize("name", ["complex", "index", "async"])
+@pytest.mark.parametrize("kind", spread([Checkout], [CMakeCheckout]))
+@pytest.mark.parametrize("name", spread(["async"], ["complex", "index"]))
 def test_random_edits_equal_a_clean_run(tool, require, exhaustive, monkeypatch, name, kind):
-    if (name, kind) != ("async", Checkout) and not exhaustive:
-        pytest.skip("needs --exhaustive")
     require("ninja")
     monkeypatch.setenv("ODSBUILD_TBLGEN", tool)
     edit_subject(find_mlir(tool), name, 30 if exhaustive else 2, kind)

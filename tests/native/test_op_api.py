@@ -5,7 +5,10 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from odsbuild.support.errors import OdsbuildError
+from tests.helpers.sweeps import spread
 from tests.native.generate import compile_errors, generate, tblgen
 
 # Dialect -> its hand-written header, under mlir/Dialect/<dialect>/IR, and its namespace.
@@ -21,7 +24,7 @@ DIALECTS = {
     "Tensor": ("Tensor.h", "tensor"),
     "Vector": ("VectorOps.h", "vector"),
 }
-USUAL_DIALECTS = ("ControlFlow", "Func", "Complex")
+USUAL_DIALECTS = ("ControlFlow", "Func")
 USUAL_FILES = ("ArithOps.td", "GPUOps.td", "MemRefOps.td", "SCFOps.td", "TosaOps.td")
 
 # What the dialects' own sources have ahead of the definitions.
@@ -38,9 +41,9 @@ using namespace mlir::{namespace};
 FUNCTIONS = ("CXXMethodDecl", "CXXConstructorDecl", "CXXConversionDecl")
 
 
-def pytest_generate_tests(metafunc):
-    if "dialect" in metafunc.fixturenames:
-        metafunc.parametrize("dialect", DIALECTS if metafunc.config.getoption("--exhaustive") else USUAL_DIALECTS)
+@pytest.fixture(params=spread(USUAL_DIALECTS, [name for name in DIALECTS if name not in USUAL_DIALECTS]))
+def dialect(request):
+    return request.param
 
 
 class Installed:

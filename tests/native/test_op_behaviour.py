@@ -9,6 +9,8 @@ import pytest
 
 from tests.native.generate import generate, tblgen
 
+pytestmark = pytest.mark.xdist_group("features")
+
 FEATURES = Path(__file__).parent / "op_features"
 CASES = (FEATURES / "cases.mlir").read_text().splitlines()
 WRAPPER = (

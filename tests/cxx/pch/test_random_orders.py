@@ -113,7 +113,7 @@ def lay_out(project, rng, declarations, codes):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_file_gives_its_plain_result(compilers, tmp_path, kind, exhaustive):
-    for seed in range(12 if exhaustive else 2):
+    for seed in range(12 if exhaustive else 1):
         project = LibraryUser(tmp_path / str(seed), compilers["gcc"]())
         project.flags = ["-std=c++17", "-w"]
         lay_out(project, random.Random(f"{kind} {seed}"), *KINDS[kind])

@@ -9,6 +9,7 @@ from odsbuild.backends.mlir import find_mlir
 from odsbuild.cxx.objects.symbols import differences
 from tests.cxx.bench import OTHER_TOOLS, Bench, counters
 from tests.cxx.test_real_dialect import generate
+from tests.helpers.sweeps import spread
 
 TOY_TD = """\
 include "mlir/IR/OpBase.td"
@@ -130,14 +131,15 @@ def test_a_real_dialect_both_ways_and_after_an_edit(compilers, mlir, tmp_path):
     assert answers(bench, mlir, "main") == answers(bench, mlir, "plain")
 
 
-def test_a_real_dialect_with_gcc(compilers, mlir, tmp_path, exhaustive):
-    split_dialect(tmp_path, compilers["gcc"](), mlir, *(["-O2", "-g"] if exhaustive else ["-O1", "-DNDEBUG"]))
+@pytest.mark.parametrize("flags", spread(["-O0"], ["-O1 -DNDEBUG", "-O2 -g"]))
+def test_a_real_dialect_with_gcc(compilers, mlir, tmp_path, flags):
+    split_dialect(tmp_path, compilers["gcc"](), mlir, *flags.split())
 
 
 def test_the_definitions_of_the_native_backend(compilers, mlir, tmp_path):
     split_dialect(tmp_path, compilers["clang"](), mlir, "-O0", generate=generate_natively)
 
 
-@pytest.mark.parametrize("tool", OTHER_TOOLS)
+@pytest.mark.parametrize("tool", spread(OTHER_TOOLS[:1], OTHER_TOOLS[1:]))
 def test_the_definitions_of_other_versions(compilers, tool, tmp_path):
     split_dialect(tmp_path, compilers["clang"](), find_mlir(tool), "-O0")

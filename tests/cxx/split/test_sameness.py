@@ -7,6 +7,7 @@ import pytest
 
 from tests.cxx.bench import counters
 from tests.cxx.split.dialect import A, B, C, D, SmallDialect
+from tests.helpers.sweeps import in_turns
 
 SAME = "int same(const void *p) { static const void *first = p; return p == first; }\n"
 VARIABLE, IDENTITY = "would have a variable in each piece", "would have another identity in each piece"
@@ -113,16 +114,13 @@ SPLIT = {
 }
 
 
-BUILDS = [("gcc", "-O0"), ("clang", "-O2"), ("clang", "-O0"), ("gcc", "-O2")]
+BUILDS = ["gcc -O0", "clang -O2", "clang -O0", "gcc -O2"]
 
 
-@pytest.fixture(params=BUILDS, ids="".join)
-def prepared(request, name, compilers, tmp_path, exhaustive):
-    """The dialect of the case with that name. Without --exhaustive, the cases take turns at the ways to build."""
-    cases = DIFFERENT | SPLIT
-    if not exhaustive and request.param != BUILDS[list(cases).index(name) % len(BUILDS)]:
-        pytest.skip("only with --exhaustive")
-    (compiler, level), chosen = request.param, cases[name]
+@pytest.fixture
+def prepared(name, build, compilers, tmp_path):
+    """The dialect of the case with that name."""
+    (compiler, level), chosen = build.split(), (DIFFERENT | SPLIT)[name]
     dialect = SmallDialect(tmp_path, compilers[compiler]())
     system = dialect.write("system/outside.h", chosen["outside"] + "\n").parent
     dialect.flags += [level, *chosen["flags"], "-isystem", str(system)]
@@ -130,7 +128,7 @@ def prepared(request, name, compilers, tmp_path, exhaustive):
     return dialect
 
 
-@pytest.mark.parametrize("name", DIFFERENT)
+@pytest.mark.parametrize(("name", "build"), in_turns(DIFFERENT, BUILDS))
 def test_what_would_be_another_program(prepared, name):
     prepared.like_plain()
     assert DIFFERENT[name]["reason"] in prepared.why_whole()
@@ -142,7 +140,7 @@ def test_what_would_be_another_program(prepared, name):
     assert (done.returncode, "only when split" in done.stderr) == (1, True), done.stderr
 
 
-@pytest.mark.parametrize("name", SPLIT)
+@pytest.mark.parametrize(("name", "build"), in_turns(SPLIT, BUILDS))
 def test_what_is_the_same_program(prepared, name):
     prepared.launcher.append("--odsbuild-verify")
     prepared.like_plain()
