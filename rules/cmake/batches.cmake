@@ -83,8 +83,6 @@ function(_odsbuild_add_batches)
   if(most LESS 8)
     set(most 8)
   endif()
-  get_property(generated GLOBAL PROPERTY _ODSBUILD_GENERATED)
-  file(GENERATE OUTPUT "${state}/generated" CONTENT "odsbuild generated 1\n${generated}")
   get_property(groups GLOBAL PROPERTY _ODSBUILD_GROUPS)
   foreach(group IN LISTS groups)
     get_property(inputs GLOBAL PROPERTY _ODSBUILD_GROUP_${group})
@@ -139,7 +137,7 @@ function(_odsbuild_add_batch name)
   set(_odsbuild_policies "")
   _odsbuild_depfile_target(target "${batch}.stamp")
   _odsbuild_as_code(_odsbuild_code OUTPUT "${batch}.stamp" COMMAND "${state}/bin/odsbuild-batch" ${name} "${target}"
-    ${option} DEPENDS "${batch}" "${state}/generated" ${commands} ${needs} DEPFILE "${batch}.d"
+    ${option} DEPENDS "${batch}" ${commands} ${needs} DEPFILE "${batch}.d"
     COMMENT "Updating from .td files" ${pool} VERBATIM)
   _odsbuild_call_real_command()
   # Were the triggers outputs of the first step, Ninja would lose an edit that is made while that runs.

@@ -115,28 +115,49 @@ def test_a_link_to_the_tool_is_retargeted(small):
 
 
 @pytest.mark.portable
-@pytest.mark.parametrize("folder", ["${CMAKE_BINARY_DIR}", "${CMAKE_SOURCE_DIR}/first"], ids=["tree", "sources"])
-@pytest.mark.parametrize("is_declared", [True, False], ids=["file", "order"])
-def test_an_include_that_is_generated_from_another_output(small, folder, is_declared):
+@pytest.mark.parametrize("folder", ["${CMAKE_BINARY_DIR}", "${CMAKE_SOURCE_DIR}/a b"], ids=["tree", "sources"])
+@pytest.mark.parametrize(("is_declared", "maker"), [(True, "command"), (False, "command"), (False, "target")])
+def test_an_include_that_is_generated_from_another_output(small, folder, is_declared, maker):
     """The generated file hides one that exists from the start, and comes from an output of the same tool."""
     small.write("Other.td", 'include "mlir/Pass/PassBase.td"\ndef O : Pass<"early">;\n')
     small.script("word.sh", 'echo "defvar word = \\"$(grep -o \'early[a-z]*\' Other.md)\\";" > "$1"')
     small.write("Passes.td", PASSES.replace("parts/Word.td", "Made.td"))
     small.say("hidden", "last/Made.td")
+    (small.root / "a b").mkdir()
     small.write("sub/CMakeLists.txt", (
         f"set(LLVM_TARGET_DEFINITIONS ../Passes.td)\n{'set(LLVM_TARGET_DEPENDS ${made})' if is_declared else ''}\n"
         f"tablegen(MLIR Passes.md -gen-pass-doc)\n{ALL}add_dependencies(generated word)\n"
     ))  # fmt: skip
+    making = "COMMAND ${CMAKE_SOURCE_DIR}/word.sh ${made} DEPENDS Other.md"
+    rules = {
+        "command": f"add_custom_command(OUTPUT ${{made}} {making})\nadd_custom_target(word DEPENDS ${{made}})",
+        "target": f"add_custom_target(word {making} BYPRODUCTS ${{made}})",
+    }[maker]
     small.declare(
-        f"set(made {folder}/Made.td)\ninclude_directories(last)\n{OTHER}set(TABLEGEN_OUTPUT)\n"
-        "add_custom_command(OUTPUT ${made} COMMAND ${CMAKE_SOURCE_DIR}/word.sh ${made} DEPENDS Other.md)\n"
-        "add_custom_target(word DEPENDS ${made})\nadd_subdirectory(sub)\n"
+        f'set(made "{folder}/Made.td")\ninclude_directories("a b" last)\n'
+        f"{OTHER}set(TABLEGEN_OUTPUT)\n"
+        f"{rules}\nadd_subdirectory(sub)\n"
     ).configure()
     for word in ("early", "earlyish", "earlybird"):
         small.write("Other.td", f'include "mlir/Pass/PassBase.td"\ndef O : Pass<"{word}">;\n')
         small.build()
         assert f"`-{word}`" in small.text("sub/Passes.md")
-    small.assert_idle()
+    # Ninja would find a cycle if the two inputs were in one batch, as they may be in a larger project.
+    watched = "".join(path.read_text() for path in small.tree.glob(".odsbuild/batches/*.d"))
+    assert "Other.td" in watched
+    assert "Made.td" not in watched.replace("last/Made.td", "")
+    if maker == "command":  # A target's own command runs in every build.
+        small.assert_idle()
+
+
+@pytest.mark.parametrize("command", ["cp -p", "ln -sf"])
+def test_an_include_that_a_target_replaces_with_an_older_file(small, command):
+    small.say("brought", "store/Word.td")
+    small.write("Other.td", PASSES)
+    bring = f"add_custom_target(bring {command} {small.root}/store/Word.td {small.root}/lib/parts DEPENDS Other.md)"
+    small.declare(f"{OTHER}{bring}\nset(TABLEGEN_OUTPUT)\n{DOC}{ALL}add_dependencies(generated bring)\n").configure()
+    small.build()
+    assert "brought" in small.text()
 
 
 def test_a_command_that_the_shell_changes_is_not_made_ahead(small, monkeypatch):

@@ -135,7 +135,8 @@ class _Batch:
         sources = (*job.unit_id, job.tool, job.backend, *([] if task.reads else job.options))
         if sources not in self._checks:
             watched = WatchedPaths(self._view, [task])
-            self._checks[sources] = unchanged_since(self._stamp.path, list(watched.files), watched.missing())
+            files, missing = list(watched.files), watched.missing()
+            self._checks[sources] = unchanged_since(self._stamp.path, self._view.disk, files, missing)
         write_if_changed(ticket_path(self._tree, rule), ticket_text(self._tree, command, task, self._checks[sources]))
         has_news = task.changed or (task.outcome and task.stdout + task.stderr)
         if has_news or not os.path.exists(trigger_path(self._tree, rule)):

@@ -10,6 +10,7 @@ from odsbuild.engine.journal import state_path
 from odsbuild.support.files import is_within, read_bytes
 from odsbuild.support.hashing import digest
 from odsbuild.support.parallel import JobLimit, command_limit
+from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.tblgen.command import LauncherCommand
 
 # What the module did with a rule. The launcher answers for the first three.
@@ -59,8 +60,17 @@ def declared_rules(tree: str) -> list[Rule]:
 
 
 def generated_files(tree: str) -> set[str]:
-    """The files that the build writes outside the tree. A link may stand in the path of either."""
-    listed = read_listing(state_path(tree, "generated"), "generated") or []
+    """The files that Ninja makes outside the tree. A link may stand in the path of either.
+
+    Only Ninja's file lists them all: the module does not see the byproducts of a custom target.
+    """
+    listed = []
+    for statement in (read_bytes(os.path.join(tree, DEFAULT_MANIFEST)) or b"").split(b"\nbuild")[1:]:
+        outputs, _, rule = statement.partition(b": ")
+        if b" /" in outputs and not rule.startswith(b"phony"):
+            # No path has a line break or a null, so those stand in for the escapes while the names are parted.
+            names = os.fsdecode(outputs).replace("$$", "\0").replace("$ ", "\n").replace("$:", ":").split(" ")
+            listed += [name.replace("\0", "$").replace("\n", " ") for name in names if name.startswith("/")]
     return {*listed, *map(os.path.realpath, listed)}
 
 

@@ -15,6 +15,7 @@ from odsbuild.trees.tblgen.depfile import spelled_like
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.engine.task import Task
+    from odsbuild.support.disk import Disk
     from odsbuild.trees.tblgen.command import LauncherCommand
 
 # The program that stands in for the launcher. Its first argument names the rule.
@@ -34,11 +35,17 @@ def trigger_path(tree: str, rule: str) -> str:
     return state_path(tree, "triggers", rule)
 
 
-def unchanged_since(stamp: str, files: list[str], missing: list[str]) -> str:
-    """The part of a ticket that checks the sources. A rule's step may come after others that write some."""
+def unchanged_since(stamp: str, disk: Disk, files: list[str], missing: list[str]) -> str:
+    """The part of a ticket that checks the sources. A rule's step may come after others that write some.
+
+    Such a step may bring in an older file, as `cp -p` does. Only the inode and the time of its last change show that.
+    """
+    names, statuses = " ".join(map(_quoted, files)), filter(None, map(disk.status, files))
+    seen = "".join(f"{each.st_ino}:{each.st_ctime_ns // 10**9}.{each.st_ctime_ns % 10**9:09}," for each in statuses)
     return (
-        f'for f in {" ".join(map(_quoted, files))}; do [ {_quoted(stamp)} -nt "$f" ] || return; done\n'
+        f'for f in {names}; do [ {_quoted(stamp)} -nt "$f" ] || return; done\n'
         f'for f in {" ".join(map(_quoted, missing))}; do [ ! -e "$f" ] || return; done\n'
+        f'[ "$(LC_ALL=C exec stat -L --printf %i:%.9Z, -- {names} 2>/dev/null)" = {seen} ] || return\n'
     )
 
 
