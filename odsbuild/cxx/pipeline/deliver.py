@@ -7,7 +7,7 @@ import os
 from odsbuild.cxx.pipeline.lookup import Hit
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.store.history import StoredCompile, large_digest
-from odsbuild.cxx.store.state import SPLIT_DIRECTORY, is_due
+from odsbuild.cxx.store.state import is_due, is_own_object
 from odsbuild.support.finished import Finished
 
 TYPE_CHECKING = False
@@ -45,8 +45,8 @@ class Delivery:
         is_asked_for = (
             reasons or not last or last.get("key") != request.key_parts or is_due(last, output, stored.inputs)
         )
-        # The plain build has no pieces. Their join says what they saved.
-        saved = stored.cpu_seconds if is_asked_for and SPLIT_DIRECTORY not in output else 0.0
+        # The join says what its pieces saved.
+        saved = stored.cpu_seconds if is_asked_for and not is_own_object(output) else 0.0
         if hit.parts:
             request.claim_parts(hit.parts)
         self._write_depfile(stored)

@@ -141,7 +141,7 @@ class StateDirectory:
         """Those of the build's own objects. The state of a split file speaks for its pieces."""
         directory = os.path.join(self.directory, "objects")
         for name in os.listdir(directory) if os.path.isdir(directory) else []:
-            if (state := _read_state(os.path.join(directory, name))) and SPLIT_DIRECTORY not in state["object"]:
+            if (state := _read_state(os.path.join(directory, name))) and not is_own_object(state["object"]):
                 yield state
 
     def _state_path(self, name: str) -> str:
@@ -151,6 +151,11 @@ class StateDirectory:
 def _read_state(path: str) -> ObjectState | None:
     state: Any = read_lasting(path, _LABEL)
     return state or None
+
+
+def is_own_object(path: str) -> bool:
+    """Whether only odsbuild has such an object: a piece of a split file, or a twin of verify mode's."""
+    return SPLIT_DIRECTORY in path or STATE_DIRECTORY in path
 
 
 def is_due(last: ObjectState | None, output: str, inputs: Iterable[str]) -> bool:

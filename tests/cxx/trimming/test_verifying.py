@@ -1,6 +1,7 @@
 """Verify mode passes a sliced object that only the optimiser has made differ."""
 
 from odsbuild.cxx.objects.comparison import differ_only_in_order, differ_only_in_unused_code
+from odsbuild.cxx.store.state import StateDirectory
 from tests.cxx.bench import OPS_H, RELEASE
 
 # Which of the two is inlined into the other depends on which the compiler meets first.
@@ -23,6 +24,7 @@ def test_unused_code_may_sway_the_optimiser(gcc_bench):
     bench.source("int use(int n) { return ping(n) + pong(n); }")
     assert [(bench.launch().stderr, bench.report().outcome) for _ in range(2)] == [("", "compiled"), ("", "skipped")]
     assert not differ_only_in_order(bench.object(), bench.plain().object)
+    assert [state["object"] for state in StateDirectory(str(bench.build)).states()] == ["main.o"]
 
     def unoptimised(*flags):
         bench.flags = ["-ffunction-sections", "-fdata-sections", "-fmerge-constants", "-w", *same, *flags]
