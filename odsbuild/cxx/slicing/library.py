@@ -91,7 +91,8 @@ def _read(text: bytes) -> LibraryRow:
             elif shape.kind in (shapes.FUNCTION, shapes.PROTOTYPE) or (shape.kind == shapes.IMPORT and not namespace):
                 functions += [(f"{namespace}::{name}", shape.parameters.partition("=")[0]) for name in names]
             elif shape.kind == shapes.VARIABLE and shape.specifiers.isdisjoint(("constexpr", "template", "typedef")):
-                overloads.update([RUNS_AT_START] if "(" in shape.code and not shape.is_template else [])
+                may_call = "(" in shape.code or not ("=" in shape.code or shape.is_specialisation)
+                overloads.update([RUNS_AT_START] if may_call and not shape.is_template else [])
     # Code that is above the header has no object of its classes to pass.
     overloads.update(name for name, required in functions if classes.isdisjoint(words(required)))
     if outline.stopped_at is not None:

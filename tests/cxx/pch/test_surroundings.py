@@ -51,7 +51,8 @@ ODD_FILES = {
         *("", CORE, CORE + OLD, "CALL(Old())"),
     ),
 }
-SAY = 'extern "C" int printf(const char *, ...);\n'
+PUT = 'extern "C" int putchar(int);\n'
+MINE = 'extern "C" int printf(const char *, ...);\nstatic int mine = printf("mine ");'
 # For each: a header of LLVM's, what the odd file has above it, and its output.
 ABOVE_LLVM = {
     "an overload": (INT_PICK, f"{LONG_PICK}int n = pick(0);", "n"),
@@ -71,10 +72,10 @@ ABOVE_LLVM = {
         "namespace llvm { enum Flag : unsigned {}; }\ntemplate <class T> int flip(T t) { return ~t; }",
         *("namespace llvm { enum Flag : unsigned; }\nint operator~(llvm::Flag) { return 1; }", "flip(llvm::Flag())"),
     ),
-    "a static object": (
-        f'{SAY}static int theirs = printf("theirs ");',
-        f'{SAY}static int mine = printf("mine ");',
-        "1",
+    "a static object": (f"{PUT}static int theirs = putchar('t');", MINE, "1"),
+    "one with no arguments, as in <iostream>": (
+        f"{PUT}struct Init {{ Init() {{ putchar('t'); }} }};\nstatic Init theirs;",
+        *(MINE, "1"),
     ),
 }
 TEMPLATES = """namespace llvm {
