@@ -158,6 +158,7 @@ CASES = {
         "@", "", "void spare(auto);", "auto *text = [](auto) { return __PRETTY_FUNCTION__; }(1);"
     ),
     "lines that are renumbered": case('#line 9 "in.y"\n@' + ONE, "", "\n", CALL, "-g"),
+    "a namespace's name above its brace": case("@namespace u\n{\nstruct A {};\n}", "", " ", "u::A a;", "-g"),
     "lines for the linker": case("@" + ONE, "", "\n", CALL, "-O2 -flto -frandom-seed=1"),
     "assembly for the linker": case(
         '@\ninline int one() { asm(""); return 1; }', "", "//", CALL, "-flto", compiler="clang"

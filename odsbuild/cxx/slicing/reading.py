@@ -325,7 +325,9 @@ class _VisitReader:
                     # That holds wherever else the namespace is opened.
                     each.triggers, each.role = None, roles.OPENING if "inline" in opener and name else each.role
                 each.first_line = each.last_line = line = self._masked.line_at(position)
-                each.place = digest_fields(str(line), *self._lines[line - 1 : line])[:_SHORT]
+                # Its name may be on a line above its brace.
+                top = self._masked.line_at(self._masked.code.rfind("namespace", 0, position)) if name else line
+                each.place = digest_fields(str(top), *self._lines[top - 1 : line])[:_SHORT]
                 self._unordered[key] = each
 
     def _add_directives(self, outline: Outline, rest: int | None) -> list[tuple[int, str, int, Declaration | None]]:
