@@ -66,8 +66,8 @@ class _PassingContext(HeaderContext):
     def compile(self, check: CheckDocument, base: object) -> CheckDocument:
         return check
 
-    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> bytes | None:
-        return b""
+    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> tuple[bytes, str] | None:
+        return b"", ""
 
 
 class _PassingChecker(Checker):

@@ -18,6 +18,7 @@ LOOP = "void g(int);\nvoid f(int n) {\n#pragma GCC unroll kTimes\nfor (int i = 0
 FIELD = "class Box { int n = 0; friend void show(Box &); public: void reset(); int spare() { return @; } };"
 SIZED = "template <class T> struct V { using Size = int; };\n"
 LIST = '#include "List.def"\n'
+BASE, DISPATCH = "struct Base { virtual int run() = 0; };\n", "int f(Base &base) { return base.run(); }"
 
 
 def case(header, before, after, source, flags="", *, above="", other="", known="", compiler="gcc"):
@@ -212,6 +213,15 @@ CASES = {
         *("", "#define FALL [[fallthrough]]", "void f(int n) { switch (n) { case 1: ++n; case 2: ++n; } }"),
         "-Wimplicit-fallthrough",
         compiler="clang",
+    ),
+    "an override that the optimiser guesses": case(
+        BASE + "inline int deep() { return @; }\ninline int near() { return deep(); }",
+        *("1", "2", f'#include "Other.h"\n{DISPATCH}', "-O2"),
+        other='#include "Util.h"\nstruct Only : Base { int run() { return near(); } };',
+    ),
+    "an instance that it guesses": case(
+        BASE + "template <class T> struct Model : Base { int run() override { return 1; } };\n@",
+        *("", "inline Base *spare() { return new Model<int>; }", DISPATCH, "-O2"),
     ),
     "the line that a warning is required from": case(
         '#include "Known.h"\n@',

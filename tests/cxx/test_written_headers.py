@@ -25,6 +25,10 @@ UNUSED = {
     "constant": (f"@\n{ONE}", "constexpr int limit = 1;", "constexpr int limit = 2;", CALL),
     "macro": (f"#define SPARE @\n{ONE}", "1", "2", CALL),
     "macro-in-unused": (f"#define SPARE @\n{ONE}\ninline int two() {{ return SPARE; }}", "1", "2", CALL),
+    "beside-an-override": (
+        f"{ONE}\nstruct Job {{ virtual int run() {{ return 1; }} }};\ninline int two(Job &job) {{ return @; }}",
+        *("1", "job.run()", CALL),
+    ),
     "member-body": (BOX, "int other() { return 1; }", "int other() { return 2; }", OPEN),
     "member": (BOX, "", "bool isOld() const;", OPEN),
     "free-like-member": (BOX.replace("@", "") + "\n@", "", "namespace util { int value(int); }", OPEN),

@@ -8,6 +8,7 @@ import os
 from odsbuild.cxx.compiler.command import CompileCommand, has_debug_information
 from odsbuild.cxx.compiler.toolchain import Toolchain
 from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.cxx.text.regex import regex
 from odsbuild.support.depfile import parse_depfile
 from odsbuild.support.files import read_bytes, remove, signature
 from odsbuild.support.finished import Finished
@@ -22,6 +23,9 @@ _SECTION_FLAGS, _OF_GCC, _OF_CLANG = ("-ffunction-sections", "-fdata-sections"),
 LAYOUT_FLAGS = (*_SECTION_FLAGS, _OF_GCC, _OF_CLANG)
 
 _DEPFILE_TARGET = "object"
+# GCC's dump of all its symbols, used or not, and a virtual one in it.
+_GRAPH = ".cgraph"
+_VIRTUAL = regex(rb"\n([^\s/]++)/\d.*+\n  Type: .*+\n(?:  .*+\n)*?  Visibility:.* virtual\b")
 # A check compares what the language makes of a header, so these are turned off in it.
 _WITHOUT_LOCATIONS, _WITHOUT_SANITIZERS = ["-g0", "-fno-lto"], "-fno-sanitize=all"
 _CONSTANT_LOCATIONS = [
@@ -75,6 +79,8 @@ class Compiler:
         self.records_checksums = self.has_debug_information and not self._is_gcc
         # How the names start that it numbers through the whole file, counting unused code too.
         self.numbered_names = (b"._anon_", b"auto:") if self._is_gcc else ()
+        # Whether it may inline, at a virtual call, the only override that it has seen, though nothing uses that class.
+        self.guesses_callees = self._is_gcc and bool(self.unoptimising_flags())
         self.has_fatal_warnings = any(
             flag.startswith(("-Werror", "-pedantic-errors")) and flag not in _FATAL_IN_LLVM_TOO for flag in flags
         )
@@ -170,7 +176,14 @@ class Compiler:
     def check(self, arguments: list[str], output: str = "") -> Finished:
         """Compile what those arguments name, or without an `output` only parse it. Only a sanitizer adds locations."""
         action = [*_WITHOUT_LOCATIONS, *self._layout_of_checks, "-c", "-o", output] if output else ["-fsyntax-only"]
+        action += [f"-fdump-ipa-cgraph={output}{_GRAPH}"] if output and self.guesses_callees else []
         return self.run([*arguments, *self._quiet, *action])
+
+    def take_virtuals(self, output: str) -> str:
+        """The symbols of the virtual functions and tables that the check with that output could have guessed at."""
+        graph = read_bytes(output + _GRAPH) or b""
+        remove(output + _GRAPH)
+        return b" ".join(sorted(set(_VIRTUAL.findall(graph)))).decode("latin-1")
 
     def check_preprocessed(self, path: str, output: str) -> Finished:
         """The text can no longer ask whether a sanitizer is on, so none is."""

@@ -86,18 +86,21 @@ class Checker:
                 at: edit.old.visits[old] for new, old in edit.changed.items() if (at := self._place_in(check, new))
             }
             # What a slice has left out adds nothing to the object.
-            whole = (other for other in edit.unused_changes if self._unit.visits[other].path not in stored.sliced)
+            changed = edit.affected if edit.minds_callers else edit.unused_changes
+            whole = (other for other in changed if self._unit.visits[other].path not in stored.sliced)
             has_other_tokens = any(self._place_in(check, other) for other in whole)
-            before = context.object_of(check, earlier) if has_other_tokens or check["status"] else b""
+            before = context.object_of(check, earlier) if has_other_tokens or check["status"] else (b"", "")
             if before is None:
                 continue  # It needs more of the file around it.
             if check["status"]:
                 return "the compiler refuses it"
             if not self._has_same_messages(check, stored, context.source_line):
                 return "the compiler warns of it"
-            after = context.object_of(check, {}) if has_other_tokens else b""
-            if after is None or not (before == after or differ_only_in_order(before, after)):
+            after = context.object_of(check, {}) if has_other_tokens else (b"", "")
+            if after is None or not (before[0] == after[0] or differ_only_in_order(before[0], after[0])):
                 return "it changes what the header adds to an object"
+            if before[1] != after[1] or any(f"{len(name)}{name}" in after[1] for name in edit.affected_names):
+                return "the optimiser may inline it at a virtual call"
             self._passed.append((context, check))
             return ""
         return doubt or "it does not compile apart from this file"

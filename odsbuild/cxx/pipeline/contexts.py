@@ -102,8 +102,8 @@ class HeaderContext:
                 self._save(check)
             return check
 
-    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> bytes | None:
-        """What it compiles to if some of its visits, by number, have their earlier text. None if it does not."""
+    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> tuple[bytes, str] | None:
+        """Its object and its virtual symbols if some visits, by number, have their earlier text. None if it fails."""
         facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
         with self._lock():
             if (content := self._stored_object(facts)) is None:
@@ -117,12 +117,13 @@ class HeaderContext:
                 if self._compiler.check_preprocessed(self._source, f"{self._source}.o").status >= 0:
                     self._keep_object(facts, f"{self._source}.o")
                 content = self._stored_object(facts)
-        return content or None
+        return content if content and content[0] else None
 
-    def _stored_object(self, facts: list[str]) -> bytes | None:
-        """Empty if it does not compile when it reads those facts, and None if that is not known."""
+    def _stored_object(self, facts: list[str]) -> tuple[bytes, str] | None:
+        """The object is empty if it does not compile when it reads those facts, and None if that is not known."""
         entry = self._notes.get(_OBJECT_KIND, self._object_key(facts))
-        return self._notes.get_blob(entry["object"]) if entry else None
+        content = self._notes.get_blob(entry["object"]) if entry else None
+        return (content, entry.get("virtuals", "")) if entry and content is not None else None
 
     def _preprocess(self) -> list[Visit]:
         """Its visits, or none if the preprocessor fails."""
@@ -149,7 +150,8 @@ class HeaderContext:
 
     def _keep_object(self, facts: list[str], path: str) -> None:
         blob = self._notes.put_blob(read_bytes(path) or b"")
-        self._notes.put(_OBJECT_KIND, self._object_key(facts), {"object": blob})
+        entry = {"object": blob, "virtuals": self._compiler.take_virtuals(path)}
+        self._notes.put(_OBJECT_KIND, self._object_key(facts), entry)
         remove(path)
 
     def _lock(self) -> FileLock:

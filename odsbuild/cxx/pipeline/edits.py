@@ -37,7 +37,9 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
         if new is None or new.messages != old.messages:
             return [("file_changed", path, "") for path in changed]
         view.adopt(stored, new)
-        edit = Edit(old, new, None if view.request.compiler.unoptimising_flags() else ObjectBodies(new, hit.holds).lack)
+        compiler = view.request.compiler
+        lacks_body = None if compiler.unoptimising_flags() else ObjectBodies(new, hit.holds).lack
+        edit = Edit(old, new, lacks_body, compiler.guesses_callees)
         if (
             reasons := edit.used_changes()
             or list(_held_changes(view, hit, edit, changed))

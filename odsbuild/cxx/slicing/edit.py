@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import Counter
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
@@ -29,13 +29,19 @@ class Edit:
     """The differences between an `old` unit and a `new` one. Its methods raise LostError.
 
     `lacks_body` says of a function whether the old unit's object is known to be made without its body.
+    With `minds_callers`, any unused function may be in the object.
     """
 
     def __init__(
-        self, old: TranslationUnit, new: TranslationUnit, lacks_body: Callable[[Declaration], bool] | None = None
+        self,
+        old: TranslationUnit,
+        new: TranslationUnit,
+        lacks_body: Callable[[Declaration], bool] | None = None,
+        minds_callers: bool = False,
     ) -> None:
         self.old = old
         self.new = new
+        self.minds_callers = minds_callers
         self._lacks_body = lacks_body or (lambda _: False)
         # By number in the new unit, the number in the old of each tracked visit that has other text or content.
         self.changed: dict[int, int] = {}
@@ -148,12 +154,23 @@ class Edit:
         callers = self._dependents(users, minds_bodies=True)
         # A body only matters to its callers if one of them may be in the object all the same.
         reached = (each for listed in callers.values() for each in listed)
-        is_emitted = any(
+        is_emitted = self.minds_callers or any(
             each.flags & roles.MAY_BE_EMITTED or self._is_implied(each)
             for each in reached
             if not self._lacks_body(each)
         )
         return callers if is_emitted else self._dependents(users, minds_bodies=False)
+
+    @cached_property
+    def affected_names(self) -> set[str]:
+        """The symbol of a function that the edit may alter has one of these, as its own, a scope's or an argument's."""
+        names = set()
+        for each in chain.from_iterable(self.affected.values()):
+            if self._is_implied(each):
+                names.add(each.owner)
+            elif not (each.owner or each.role in (roles.NAMESPACE, roles.FORWARD) or each.flags & roles.IS_BODILESS):
+                names.add(each.name)
+        return names - {""}
 
     def _dependents(self, users: _Users, minds_bodies: bool) -> dict[int, list[Declaration]]:
         found = {number: list(changes) for number, changes in self.unused_changes.items()}
