@@ -124,7 +124,7 @@ REASONS = {
         "Move that to a small file of its own.",
     ),
     "computed_has_include": (
-        "The file reaches __has_include or its operand through a macro, so it is never skipped.",
+        "A macro gives __has_include its operand, so the file is never skipped.",
         "Write __has_include with the header's name in place.",
     ),
     "not_preprocessed": (

@@ -133,7 +133,8 @@ def test_has_include(bench, test, place):
         ("const char *built = __TI\\\nME__;", "time_macro"),
         ("const char *built = __TIMESTAMP__;", "time_macro"),
         ("#define NAME <Extra.h>\n#if __has_include(NAME)\n#endif", "computed_has_include"),
-        ("#define HAS __has_include\n#if HAS(<Extra.h>)\n#endif", "computed_has_include"),
+        ("#define HAS __has_include\n#define NAME <Extra.h>\n#if HAS(NAME)\n#endif", "computed_has_include"),
+        ("#define HAS __has_include\n#define ASK HAS\n#if ASK(<Extra.h>)\n#endif", "computed_has_include"),
         ('asm(".include \\"/dev/null\\"");', "embedded_file"),
         ('asm(R"(.INCLUDE "/dev/null")");', "embedded_file"),
         ('asm(".incbin \\"../include/Ops.h\\"");', "embedded_file"),
@@ -143,6 +144,21 @@ def test_what_cannot_be_watched_is_never_skipped(gcc_bench, code, reason):
     gcc_bench.source(code)
     assert [gcc_bench.launch().compiles for _ in range(2)] == [1, 1]
     assert counters()[f"cxx.not_stored.{reason}"] == 2
+
+
+def test_has_include_under_another_name(gcc_bench):
+    bench = gcc_bench
+    bench.write("include/Port.h", "#ifdef __has_include\n#define HAS __has_include\n#endif\n")
+    bench.write("include/Own.h", '#define ODD HAS("odd name")\n')
+    bench.write("include/Later.h", "")
+    bench.source('#include "Port.h"\n#include "Own.h"\n#include "Later.h"\n#if ODD\nint odd;\n#endif')
+    assert [bench.compiles(), bench.compiles()] == [1, 0]
+    bench.write("include/odd name", "")
+    assert bench.compiles() == 1
+    bench.write("include/Later.h", "#define TEXT(x) #x\n#if HAS(TEXT(extra))\nint extra;\n#endif\n")
+    bench.compiles()
+    bench.write("include/extra", "")
+    assert bench.compiles() == 1
 
 
 def test_has_include_under_a_pasted_name(gcc_bench):

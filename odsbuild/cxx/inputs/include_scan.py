@@ -12,7 +12,7 @@ from odsbuild.support.sandbox import named_directory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
 _PRECOMPILED_SUFFIXES = (".gch", ".pch")
 
@@ -28,6 +28,7 @@ class IncludeScanner:
         self._command = command
         self.directories = list(dict.fromkeys(command.include_directories + system_directories))
         self._includes = scans.get
+        self._disk = scans.disk
 
     def precompiled_headers(self) -> list[str]:
         """Those that the command may use. Raises PassThroughError for one that stands for an #include line."""
@@ -52,10 +53,11 @@ class IncludeScanner:
         }
         files = list(map(self._includes, dependencies))
         tested: set[tuple[str, bool]] = set()
-        for includes in (self._scan_of_command(), *files):
+        for includes in (ScannedFile(scan(self._text_of_command())), *files):
             if includes.reason_not_stored:
                 raise UnrepeatableError(includes.reason_not_stored)
             tested.update((name, is_quoted) for name, is_quoted in includes.tested)
+            tested.update(each for alias in includes.aliases for each in self._tested_through(alias, dependencies))
         for path, includes in zip(dependencies, files, strict=True):
             searched.update(includes.quoted, includes.angled)
             if beside := derived if includes.is_computed else includes.quoted:
@@ -70,10 +72,18 @@ class IncludeScanner:
         lookups.direct = _by_directory(direct)
         return lookups
 
-    def _scan_of_command(self) -> ScannedFile:
+    def _tested_through(self, alias: str, dependencies: list[str]) -> Iterator[tuple[str, bool]]:
+        from odsbuild.cxx.text.directives import tested_through
+
+        for text in (self._text_of_command(), *map(self._disk.read, dependencies)):
+            if (names := tested_through(alias, text or b"")) is None:
+                raise UnrepeatableError("computed_has_include")
+            yield from names
+
+    def _text_of_command(self) -> bytes:
         """A macro's value may hold all that a file's text may."""
         text = "\n".join(["", *self._command.arguments]).replace("-D\n", "-D").replace("\n-D", "\n#define ")
-        return ScannedFile(scan(os.fsencode(text)))
+        return os.fsencode(text)
 
     def _precompiled_names(self) -> list[str]:
         """The names that a precompiled header would have. Any #include may be the first that GCC obeys."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _KIND = "scan"
-_VERSION = "7"
+_VERSION = "8"
 
 
 class ScannedFile:
@@ -35,12 +35,14 @@ class ScannedFile:
         self.reason_not_stored: str = fields[5]
         # Whether it may change a macro in a way that the preprocessor's output does not show.
         self.restores_macros: bool = fields[6]
+        # The macros that it defines as other names for __has_include.
+        self.aliases: list[str] = fields[7]
 
 
 def scan(text: bytes) -> list[Any]:
-    from odsbuild.cxx.text.directives import included_by
+    from odsbuild.cxx.text.directives import has_include_aliases, included_by
 
-    return [is_generated(text), *included_by(text), b"pop_macro" in text]
+    return [is_generated(text), *included_by(text), b"pop_macro" in text, has_include_aliases(text)]
 
 
 class ScanCache:
@@ -54,7 +56,7 @@ class ScanCache:
         self.own_directories = list(map(self.real_path, own_directories))
         self._installed: dict[str, bool] = {}
         self._cache = cache
-        self._disk = disk
+        self.disk = disk
         self._start_ns = start_ns
         self._scanned: dict[str, ScannedFile] = {}
         # By directory and name: a file's signature, its digest and the fields of its scan.
@@ -69,9 +71,9 @@ class ScanCache:
                 self._rows[directory] = (self._cache.get(_KIND, _key(directory)) or {}).get("files", {})
             row = self._rows[directory].get(name)
             seen = self.signature_of(path)
-            if not (row and seen and self._disk.recall(path, row[0], row[1])):
-                content = self._disk.digest(path)
-                fields = row[2:] if row and row[1] == content else scan(self._disk.read(path) or b"")
+            if not (row and seen and self.disk.recall(path, row[0], row[1])):
+                content = self.disk.digest(path)
+                fields = row[2:] if row and row[1] == content else scan(self.disk.read(path) or b"")
                 if content and row != [seen, content, *fields]:
                     self._unsaved.add(directory)
                 row = self._rows[directory][name] = [seen, content, *fields]
@@ -83,7 +85,7 @@ class ScanCache:
         directory = path[: path.rfind("/") + 1]
         if directory not in self._installed:
             self._installed[directory] = is_installed(self.real_path(directory), self.own_directories)
-        return lasting_signature(self._disk.status(path), self._start_ns) if self._installed[directory] else ""
+        return lasting_signature(self.disk.status(path), self._start_ns) if self._installed[directory] else ""
 
     def save(self) -> None:
         while self._unsaved:

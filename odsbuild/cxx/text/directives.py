@@ -32,7 +32,9 @@ _OPERAND = regex(rb'\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
 # One in a macro's value. It may reach a __has_include that pasting has put together.
 _DEFINITION = regex(rb"#[ \t]*define[ \t][^\n<\"]*+[<\"].*")
 _HEADER_NAME = regex(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-]+)>')
-_ALIAS = regex(
+# A macro that is only another name for __has_include, as in GoogleTest.
+_ALIAS = regex(rb"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+__has_include(?:_next)?[ \t\r]*$")
+_IN_MACRO = regex(
     rb"(?:#[ \t]*define[ \t]+|,-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
 )
 _WHOLE_CONDITION = regex(rb"#[ \t]*(?:el)?if(?:[^\n\\]|\\\r?\n?)*")
@@ -56,7 +58,7 @@ def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str
             reason = "embedded_file"
         elif not text[text.rfind(b"\n", 0, found.start()) + 1 : found.start()].strip():
             is_computed = True
-    if b"__has_include" in text and _ALIAS.search(text):
+    if b"__has_include" in text and _IN_MACRO.search(_ALIAS.sub(b"", text)):
         reason = reason or "computed_has_include"
     operands = _OPERAND.findall(b" ".join(_CONDITION.findall(text)))
     operands += _HEADER_NAME.findall(b" ".join(_DEFINITION.findall(text)))
@@ -67,6 +69,22 @@ def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str
             reason = reason or ("computed_has_include" if computed else "embedded_file")
     tested = [(os.fsdecode(quoted or angled), bool(quoted)) for quoted, angled in operands]
     return quoted_names, angled_names, is_computed, tested, reason
+
+
+def has_include_aliases(text: bytes) -> list[str]:
+    """The macros that the text defines as __has_include and nothing else."""
+    text = SPLICE.sub(b"", text)
+    return list(map(bytes.decode, _ALIAS.findall(text))) if b"__has_include" in text else []
+
+
+def tested_through(alias: str, text: bytes) -> list[tuple[str, bool]] | None:
+    """The names given to that macro, and whether each is quoted. None if one of its uses spells out no name."""
+    name, text = alias.encode(), SPLICE.sub(b"", text)
+    if name not in text:
+        return []
+    text = re.sub(rb"\b(?:define|undef|ifn?def|defined)[ \t(]+%s\b" % name, b"", text)
+    uses = re.findall(rb"\b%s\b(?:\s*%s)?" % (name, _OPERAND.pattern), text)
+    return [(os.fsdecode(quoted or angled), bool(quoted)) for quoted, angled in uses] if all(map(any, uses)) else None
 
 
 def plain_includes(text: bytes) -> list[tuple[str, bool]]:
