@@ -143,7 +143,9 @@ def test_an_include_that_is_generated_from_another_output(small, folder, is_decl
         small.build()
         assert f"`-{word}`" in small.text("sub/Passes.md")
     # Ninja would find a cycle if the two inputs were in one batch, as they may be in a larger project.
+    stamps = [path.relative_to(small.tree) for path in small.tree.glob(".odsbuild/batches/*.stamp")]
     watched = "".join(path.read_text() for path in small.tree.glob(".odsbuild/batches/*.d"))
+    watched += run(["ninja", "-t", "deps", *stamps], small.tree).text  # A newer CMake has Ninja take the depfiles in.
     assert "Other.td" in watched
     assert "Made.td" not in watched.replace("last/Made.td", "")
     if maker == "command":  # A target's own command runs in every build.
