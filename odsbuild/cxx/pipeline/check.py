@@ -97,10 +97,8 @@ class Checker:
             if not self._has_same_messages(check, stored, context.source_line):
                 return "the compiler warns of it"
             after = context.object_of(check, {}) if has_other_tokens else (b"", "")
-            if after is None or not (before[0] == after[0] or differ_only_in_order(before[0], after[0])):
-                return "it changes what the header adds to an object"
-            if before[1] != after[1] or any(f"{len(name)}{name}" in after[1] for name in edit.affected_names):
-                return "the optimiser may inline it at a virtual call"
+            if objection := _objection_to_effects(edit, before, after):
+                return objection
             self._passed.append((context, check))
             return ""
         return doubt or "it does not compile apart from this file"
@@ -168,3 +166,14 @@ class Checker:
         # With a base, it may say nothing of the command line.
         ours, theirs = (sorted(row for row in rows if not (self._base and row[0][:1] == "<")) for rows in (own, theirs))
         return ours == theirs
+
+
+def _objection_to_effects(edit: Edit, before: tuple[bytes, str], after: tuple[bytes, str] | None) -> str:
+    """Each is a check's object, with its virtual symbols."""
+    if after is None or not (before[0] == after[0] or differ_only_in_order(before[0], after[0])):
+        return "it changes what the header adds to an object"
+    virtuals = after[1]
+    # In a symbol, each name follows its length.
+    if before[1] != virtuals or any(f"{len(name)}{name}" in virtuals for name in edit.affected_names):
+        return "the optimiser may inline it at a virtual call"
+    return ""

@@ -35,7 +35,7 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
     try:
         old = TranslationUnit.from_bytes(view.store(), view.store().text(stored.unit))
         new = _unit_now(view, old, changed)
-        if new is None or new.messages != old.messages or _name_alias(view, new, changed):
+        if new is None or new.messages != old.messages or _uses_has_include_alias(view, new, changed):
             return [("file_changed", path, "") for path in changed]
         view.adopt(stored, new)
         compiler = view.request.compiler
@@ -64,7 +64,7 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
     return []
 
 
-def _name_alias(view: CompileView, unit: TranslationUnit, paths: list[str]) -> bool:
+def _uses_has_include_alias(view: CompileView, unit: TranslationUnit, paths: list[str]) -> bool:
     """Whether one of these files may look for others through another name for __has_include, which no scan follows."""
     aliases = has_include_aliases(view.store().text(unit.macros))
     return any(tested_through(alias, view.disk.read(path) or b"") != [] for alias in aliases for path in paths)

@@ -34,6 +34,7 @@ _DEFINITION = regex(rb"#[ \t]*define[ \t][^\n<\"]*+[<\"].*")
 _HEADER_NAME = regex(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-]+)>')
 # A macro that is only another name for __has_include, as in GoogleTest.
 _ALIAS = regex(rb"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+__has_include(?:_next)?[ \t\r]*$")
+# Any other macro that holds __has_include without its operand.
 _IN_MACRO = regex(
     rb"(?:#[ \t]*define[ \t]+|,-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
 )
