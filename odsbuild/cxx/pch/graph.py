@@ -26,10 +26,10 @@ class IncludeGraph:
         self._found: dict[str, str] = {}
         self._by_identity = {disk.identity(path): path for path in preprocessed.by_path}
         # An #include of a file that was read before enters nothing, so the lines themselves are followed too.
-        self._children = {
-            path: self._named_in(path, b"".join(visit.text() for visit in visits))
-            for path, visits in preprocessed.by_path.items()
-        }
+        lines: dict[str, list[bytes]] = {path: [] for path in preprocessed.by_path}
+        for (visit, _), directives in zip(preprocessed.runs, preprocessed.directives_by_run, strict=True):
+            lines[visit.path].append(directives)
+        self._children = {path: self._named_in(path, b"".join(texts)) for path, texts in lines.items()}
         self._parents: dict[str, set[str]] = {}
         for visit in preprocessed.visits:
             if visit.parent and visit.parent.path in self._children:

@@ -70,7 +70,8 @@ class FileVisit:
         line = 1
         ends_in_directive = False
         for (_, start), run in zip(self.origins, self.runs, strict=True):
-            padded = (_PRAGMA_LINE.sub(rb'\n\1_Pragma(R"ods(\3)ods")\2', run) if b"#" in run else run).rstrip()
+            has_pragma = _PRAGMA_LINE.search(_around_directives(run))
+            padded = (_PRAGMA_LINE.sub(rb'\n\1_Pragma(R"ods(\3)ods")\2', run) if has_pragma else run).rstrip()
             if body := padded.lstrip(b"\n"):
                 first = start + len(padded) - len(body) - 1
                 needs_break = ends_in_directive or (body.startswith(b"#") and bool(parts))
@@ -114,12 +115,18 @@ class Preprocessed:
 
     def included_names(self) -> list[str]:
         """The name in each #include line, without its delimiters."""
-        return [os.fsdecode(name[1:-1]) for name in INCLUDE_LINE.findall(self.output)]
+        names = INCLUDE_LINE.findall(b"".join([self.prelude, *self.directives_by_run]))
+        return [os.fsdecode(name[1:-1]) for name in names]
+
+    @cached_property
+    def directives_by_run(self) -> list[bytes]:
+        """For each of the `runs`, a stretch of lines with all its directives, and little else."""
+        return [_around_directives(run) for _, run in self.runs]
 
     @cached_property
     def macros_by_run(self) -> list[list[bytes]]:
         """The `macro_lines` of each of the `runs`."""
-        return [macro_lines(run) for _, run in self.runs]
+        return list(map(_MACRO_LINE.findall, self.directives_by_run))
 
     def macros_before(self, position: int) -> list[bytes]:
         """The `macro_lines` that come before the run with that index, after the compiler's own."""
@@ -191,6 +198,13 @@ class Preprocessed:
         self.visits.append(visit)
         self.by_path.setdefault(path, []).append(visit)
         return visit
+
+
+def _around_directives(text: bytes) -> bytes:
+    """From the first line that has a `#` to the last. One byte is many times quicker to find than a pattern."""
+    if (first := text.find(b"#")) < 0:
+        return b""
+    return text[max(text.rfind(b"\n", 0, first), 0) : text.find(b"\n", text.rfind(b"#")) % (len(text) + 1)]
 
 
 def has_code(text: bytes) -> bool:
