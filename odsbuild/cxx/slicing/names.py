@@ -33,6 +33,8 @@ _DECLARATOR = regex(
 )
 _TEMPLATE_CONVERSION = regex(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
 _UNQUALIFIED_CALL = regex(r"(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:<[^;(){}]{0,100}>)?\((?!\)))")
+# The text that holds all such names for one `(`, from right to left. There are far fewer of those than of names.
+_CALLEE_BACKWARDS = regex(r"\((?<!\)\()(?:>[^;(){}]{0,100}<)?\s*+\w++:?")
 _BRACED_CALL = regex(r"\b(\w++)(?=\((?:[^;{]{0,500}?,)?\s*+\{)")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 _QUALIFIED = regex(r"::\s*+\w++")
@@ -56,12 +58,13 @@ def used_names(code: str) -> set[str]:
 
 def free_code(code: str) -> str:
     """The code less the names that cannot mean a free function: after `.` or `->`, and where a member is declared."""
-    return without_member_names(_DECLARATOR.sub(r"\1 ", code))
+    return without_member_names("".join(_DECLARATOR.split(code)))
 
 
 def called_names(code: str) -> set[str]:
     """Those that are called with arguments and no qualifier, which also looks in the arguments' namespaces."""
-    return set(_UNQUALIFIED_CALL.findall(free_code(code)))
+    callees = set(_CALLEE_BACKWARDS.findall(free_code(code)[::-1]))
+    return set(_UNQUALIFIED_CALL.findall(";".join(callees)[::-1]))
 
 
 def called_with_braces(code: str) -> set[str]:

@@ -34,6 +34,8 @@ _DEFINITION = regex(rb"#[ \t]*define[ \t][^\n<\"]*+[<\"].*")
 _HEADER_NAME = regex(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-]+)>')
 # A macro that is only another name for __has_include, as in GoogleTest.
 _ALIAS = regex(rb"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+__has_include(?:_next)?[ \t\r]*$")
+# This is many times quicker to look for.
+_END_OF_ALIAS = regex(rb"(?m)__has_include(?:_next)?[ \t\r]*$")
 # Any other macro that holds __has_include without its operand.
 _IN_MACRO = regex(
     rb"(?:#[ \t]*define[ \t]+|,-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
@@ -75,7 +77,7 @@ def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str
 def has_include_aliases(text: bytes) -> list[str]:
     """The macros that the text defines as __has_include and nothing else."""
     text = SPLICE.sub(b"", text)
-    return list(map(bytes.decode, _ALIAS.findall(text))) if b"__has_include" in text else []
+    return list(map(bytes.decode, _ALIAS.findall(text))) if _END_OF_ALIAS.search(text) else []
 
 
 def tested_through(alias: str, text: bytes) -> list[tuple[str, bool]] | None:
