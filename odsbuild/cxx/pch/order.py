@@ -43,11 +43,17 @@ class _Text:
     def __init__(self, number: int, declarations: list[tuple[Declaration, str]]) -> None:
         self.number = number
         self.declarations = declarations
-        self.uses = set(" ".join(each.uses for each, _ in declarations).split())
-        code = (each for each, _ in declarations if each.role != roles.FORWARD and not each.flags & roles.IS_PROTOTYPE)
-        self.uses_in_code = set(" ".join(each.uses for each in code).split())
         self.types = {each.name for each, _ in declarations if each.role == roles.TYPE and not _is_special(each)}
         self.may_run = any(_may_run_uncalled(each) for each, _ in declarations if each.triggers is None)
+
+    @cached_property
+    def uses(self) -> set[str]:
+        return set(" ".join(each.uses for each, _ in self.declarations).split())
+
+    @cached_property
+    def uses_in_code(self) -> set[str]:
+        code = (each for each, _ in self.declarations if each.role != roles.FORWARD)
+        return set(" ".join(each.uses for each in code if not each.flags & roles.IS_PROTOTYPE).split())
 
 
 class OrderTest:

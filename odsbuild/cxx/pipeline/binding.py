@@ -63,8 +63,9 @@ def _located_files(unit: TranslationUnit, source_text: bytes, is_only_source: bo
         found += [
             (number, name)
             for number in unit.tracked()[1:]
-            for each in unit.listed(number).declarations
             for name in _PATH_NAMES
+            if name in unit.listed(number).uses
+            for each in unit.listed(number).declarations
             if name in each.uses and reach_of(unit).has(number, each)
         ]
     # As a default argument, the other two give the path of the caller.

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "11"
+VERSION = "12"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
@@ -84,7 +84,7 @@ class Declaration:
         self.triggers = triggers
         # The class of a member, which must be reached too.
         self.owner = owner
-        # The names in it, those of them that cannot mean a free function, and those outside its body.
+        # The names in it, the first ones of those, which cannot mean a free function, and those outside its body.
         self.uses = uses
         self.bound = bound
         self.signature = signature
@@ -108,7 +108,11 @@ class Declaration:
         return {self.name, *(self.triggers or ())}
 
     def free_names(self) -> set[str]:
-        return set(self.uses.split()).difference(self.bound.split())
+        return set(self.uses[len(self.bound) :].split())
+
+    def set_uses(self, names: set[str], bound: set[str]) -> None:
+        self.bound = " ".join(names & bound)
+        self.uses = " ".join([self.bound, *(names - bound)]).lstrip()
 
 
 class DeclarationList:
@@ -117,6 +121,8 @@ class DeclarationList:
     def __init__(self) -> None:
         self.declarations: list[Declaration] = []
         self.includes: list[IncludeRow] = []
+        # The names in all the declarations.
+        self.uses = ""
         # A digest of all in it that the compiler may accept, refuse or warn of.
         self.fact = ""
         # Why some of it counts for every file.

@@ -61,25 +61,30 @@ class FileReach:
         # An open brace makes members of what looks like declarations, and then no name tells what is used.
         self.is_blind = not all(unit.listed(number).is_balanced for number in self._tracked)
         waiting: dict[str, list[tuple[int, Declaration]]] = {}
-        pending = [(number, each) for number in self._tracked for each in unit.listed(number).declarations]
-        for entry in pending:
-            number, each = entry
-            for name in self._awaited(number, each):
-                waiting.setdefault(name, []).append(entry)
+        reached: dict[Declaration, int] = {}
+        for number in self._tracked:
+            for each in unit.listed(number).declarations:
+                if self.has(number, each):
+                    reached[each] = number
+                else:
+                    for name in self._awaited(number, each):
+                        waiting.setdefault(name, []).append((number, each))
         done: set[Declaration] = set()
-        while pending:
-            number, each = pending.pop()
-            if each not in done and self.has(number, each):
-                done.add(each)
-                uses = set(each.uses.split())
-                if unit.visits[number].is_fragment and (enum := self.enclosing(number)[1]).flags & roles.IS_ENUM:
-                    uses.update(enum.triggers or ())  # The rest of the enum decides its values.
-                free = uses.difference(each.bound.split()) - self._free
-                fresh = (uses - self.names) | free
-                self.names |= uses
-                self._free |= free
-                for name in waiting.keys() & fresh:
-                    pending += waiting[name]
+        while reached:
+            done.update(reached)
+            woken = (entry for name in waiting.keys() & self._add_names(reached) for entry in waiting[name])
+            reached = {each: number for number, each in woken if each not in done and self.has(number, each)}
+
+    def _add_names(self, reached: dict[Declaration, int]) -> set[str]:
+        """Add the names in those declarations of those visits. Returns the ones that may reach more."""
+        free = set(" ".join(each.uses[len(each.bound) :] for each in reached).split())
+        for number in set(reached.values()):
+            if self.unit.visits[number].is_fragment and (enum := self.enclosing(number)[1]).flags & roles.IS_ENUM:
+                free.update(enum.triggers or ())  # The rest of the enum decides its values.
+        fresh = (free - self._free) | set(" ".join(each.bound for each in reached).split()).difference(self.names)
+        self.names |= fresh
+        self._free |= free
+        return fresh
 
     def has(self, number: int, each: Declaration) -> bool:
         """Whether the unit reaches a declaration of that visit. It may be from another version of the file."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from itertools import chain
+from operator import itemgetter
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
@@ -60,10 +61,14 @@ _INHERITED = regex(r"\b(\w++)(?:<>)? ?:: ?\1\b")
 _SHORT = 16
 
 
-def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> DeclarationList:
-    """The declarations in the lined `text` of a file with that `content`. A fragment is inside one of its includer."""
+def read_declarations(text: bytes, content: bytes, is_fragment: bool, is_tracked: bool = True) -> DeclarationList:
+    """The declarations in the lined `text` of a file with that `content`. A fragment is inside one of its includer.
+
+    Of a file that is not tracked, only those are read that have an #include inside.
+    """
     try:
-        listed = _VisitReader(MaskedText(text.decode("latin-1"), is_preprocessed=True), content).read(is_fragment)
+        masked = MaskedText(text.decode("latin-1"), is_preprocessed=True)
+        listed = _VisitReader(masked, content).read(is_fragment, is_tracked)
     except NotUnderstoodError as problem:
         listed = DeclarationList()
         listed.fact = place = digest_fields(digest(text), digest(content))
@@ -71,6 +76,7 @@ def read_declarations(text: bytes, content: bytes, is_fragment: bool) -> Declara
         listed.declarations, listed.includes = [whole], [(0, "", 0, 0)] * len(INCLUDE_LINE.findall(b"\n" + text))
         listed.obstacle, listed.holds_line = str(problem), True
         listed.is_balanced = text.count(b"{") == text.count(b"}")
+    listed.uses = " ".join(set(" ".join(each.uses for each in listed.declarations).split()))
     listed.has_hidden_pragmas = any(b"ragma" in each and _HIDDEN_PRAGMA.search(each) for each in (text, content))
     listed.may_hide_bodies = any(word in text and pattern.search(text) for word, pattern in _HIDES_BODIES.items())
     listed.has_assembly = b"asm" in text and not words(text).isdisjoint(("asm", "__asm", "__asm__"))
@@ -108,15 +114,17 @@ class _VisitReader:
         # By where it starts, each declaration that an #include may be inside. The unread rest is at -1.
         self._enclosing: dict[int, Declaration] = {}
 
-    def read(self, is_fragment: bool) -> DeclarationList:
+    def read(self, is_fragment: bool, is_tracked: bool) -> DeclarationList:
         masked, listed = self._masked, DeclarationList()
         is_one = is_fragment or holds_definitions(self._title)
         outline = Outline(masked, 0, 0 if is_one else len(masked.code), ("_Pragma",))
         # Any other qualifier may be a type's name.
         self._namespaces = {"std", "llvm", "mlir", *(name_of(each) for _, scope, _ in outline.scopes for each in scope)}
         self._has_lasting_pragma = _has_lasting_pragma(masked.text)
+        around_directives = {outline.entry_at(start) for start, _ in masked.directives}
         for entry in outline.entries:
-            self._add(DeclarationShape(entry, masked.code))
+            if is_tracked or entry in around_directives:
+                self._add(DeclarationShape(entry, masked.code))
         rest = 0 if is_one else outline.stopped_at
         if rest is not None:
             self._add_rest(rest, is_fragment)
@@ -199,7 +207,7 @@ class _VisitReader:
             outside = [self._masked.code[start:end] for start, end in (*spans, (start, shape.end))]
             for at, member in enumerate(members):
                 outside[at] = outside[at][: -len(member.signature)] + " ".join(words(member.signature) - {member.name})
-            each.uses = " ".join(used_names(" ".join(outside)))
+            each.set_uses(used_names(" ".join(outside)), set(each.bound.split()))
         each.namespace, each.name = namespace, shape.name
         each.subject = "::".join(filter(None, (namespace, shape.owner, shape.name))) or f"line {each.first_line}"
         is_function = shape.kind in (shapes.FUNCTION, shapes.PROTOTYPE)
@@ -261,15 +269,12 @@ class _VisitReader:
         tokens = self._digest(kept, scope, held)
         if self._may_fall_through and "switch" in uses and FALL_THROUGH.search(lines):
             tokens = digest_fields(tokens, lines)[:_SHORT]
-        return Declaration(
-            uses=" ".join(uses),
-            bound=" ".join(bound),
-            digest=tokens,
-            first_line=first,
-            last_line=last,
-            place=digest_fields(str(first), lines)[:_SHORT],
-            assertions=" ".join(assertions),
+        place = digest_fields(str(first), lines)[:_SHORT]
+        each = Declaration(
+            digest=tokens, first_line=first, last_line=last, place=place, assertions=" ".join(assertions)
         )
+        each.set_uses(uses, bound)
+        return each
 
     def _without_locations(self, spans: list[tuple[int, int]]) -> tuple[list[tuple[int, int]], list[str]]:
         """Those stretches less the locations in their assertions, and those locations."""
@@ -419,7 +424,7 @@ def _operands_of(shape: DeclarationShape) -> set[str]:
     else:
         # A call need not pass the parameters that have defaults.
         required, has_default, _ = shape.parameters.partition("=")
-        text = _PARAMETER_NAME.sub(r"\1", required.rpartition(",")[0] if has_default else required)
+        text = _PARAMETER_NAME.sub(itemgetter(1), required.rpartition(",")[0] if has_default else required)
         text += f" {shape.code[: shape.head.position - shape.start]}" * shape.is_specialisation
     return used_names(text) - words(shape.template_heads)
 

@@ -103,7 +103,7 @@ class DeclarationStore:
         self.library = LibraryIndex(cache)
         self._texts: dict[str, bytes] = {}
         self._lines: dict[str, list[str]] = {}
-        self._lists: dict[tuple[str, str, bool], DeclarationList] = {}
+        self._lists: dict[tuple[str, str, bool, bool], DeclarationList] = {}
 
     def add_text(self, text: bytes) -> str:
         blob = self.cache.put_blob(text)
@@ -126,7 +126,7 @@ class DeclarationStore:
 
     def declarations(self, visit: Visit) -> DeclarationList:
         """Raises LostError."""
-        if (fields := (visit.text, visit.content, visit.is_fragment)) not in self._lists:
+        if (fields := (visit.text, visit.content, visit.is_fragment, visit.kind in TRACKED)) not in self._lists:
             self._lists[fields] = self._load(visit, digest_fields(VERSION, *map(str, fields)))
         return self._lists[fields]
 
@@ -137,7 +137,8 @@ class DeclarationStore:
             raise LostError
         from odsbuild.cxx.slicing.reading import read_declarations
 
-        listed = read_declarations(self.text(visit.text), self.disk.read(visit.path) or b"", visit.is_fragment)
+        content = self.disk.read(visit.path) or b""
+        listed = read_declarations(self.text(visit.text), content, visit.is_fragment, visit.kind in TRACKED)
         self.cache.put(_KIND, key, listed.to_json())
         return listed
 
@@ -260,7 +261,7 @@ class TranslationUnit:
     def locates_callers(self) -> bool:
         """Whether a call may put its own line in the object, with no name of a file."""
         texts = [row[0] for _, row in self.library_rows()]
-        names = " ".join(texts + [each.uses for at in self.tracked() for each in self.listed(at).declarations])
+        names = " ".join(texts + [self.listed(at).uses for at in self.tracked()])
         return any(name in names for name in CALLER_LOCATIONS)
 
     @cached_property

@@ -70,7 +70,7 @@ class SliceSet:
             self.headers = [header for header in self.headers if header.path not in self.whole]
             sliced = {number for header in self.headers for number in header.visits}
             for number in set(unit.tracked()) - sliced:
-                uses = set(" ".join(each.uses for each in unit.listed(number).declarations).split())
+                uses = unit.listed(number).uses.split()
                 # What a base has compiled can still call a later function, and generated ones start in lower case.
                 visit = unit.visits[number]
                 is_done = visit.kind == GENERATED and unit.visits[visit.parent].path in in_base
