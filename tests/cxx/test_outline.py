@@ -107,3 +107,15 @@ def test_a_header_past_the_limit_counts_whole(monkeypatch):
 
 def test_a_comparison_hides_no_call_of_a_template():
     assert called_names("; return count < limit && get<0>(pair);") >= {"get"}
+
+
+@pytest.mark.parametrize(
+    ("code", "called"),
+    [
+        ("x = f (a) + g() + n::h(a) + ::i(a) + 2l(a);", {"f"}),
+        ("x = outer<inner<T>>(a) + n::other<T>(a) + none<T>();", {"outer", "inner"}),
+        ("x = f(g(h(a), b), (c));", {"f", "g", "h"}),
+    ],
+)
+def test_the_names_that_are_called_with_arguments_and_no_qualifier(code, called):
+    assert called_names(code) == called
