@@ -12,7 +12,7 @@ from odsbuild.cxx.compiler.chain import CXX_SUFFIXES
 from odsbuild.cxx.inputs.origins import OWN, STANDARD
 from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.slicing.unit import TranslationUnit
+from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN, TranslationUnit
 from odsbuild.cxx.text.directives import FRAGMENT_SUFFIXES
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed, has_code
 from odsbuild.support.disk import Disk
@@ -32,16 +32,23 @@ if TYPE_CHECKING:
         """A cache entry of the kind `fit`."""
 
         weights: dict[str, int]  # of the headers
+        named_shares: dict[
+            str, float
+        ]  # of the subjects in each generated one of the project's, those that headers name
         unusable: list[str]  # those that a shared base for such a file cannot hold, as far as is known
         fits: dict[str, Fit]  # by the key of a base
         unfit: list[str]
         order: str  # a digest of the file's own order, if a base was unfit for having those headers in another
         reason: list[str]
         compiles: dict[str, int]  # how often each source file has been compiled with these headers
+        pragmas: dict[str, dict[str, str]]  # by a place in a header, what the pragmas make of each warning there
 
 
 _KIND = "fit"
 _NOT_HEADERS = (*FRAGMENT_SUFFIXES, *CXX_SUFFIXES)
+# Byte for byte, the standard library takes about this share of the time that LLVM's and MLIR's hand-written headers do.
+# So does a generated header, if most of it is sliced away.
+_LIGHT = 1 / 3
 
 
 class NotPreprocessedError(Exception):
@@ -77,15 +84,17 @@ class Applicant:
             self._key = digest_fields(directives, digest(self.head), *headers)
         stored: FindingsDocument | None = request.cache.get(_KIND, self._key)
         self.findings: FindingsDocument = stored or {
-            "weights": self._weigh(),
+            "weights": {},
+            "named_shares": self._named_shares(),
             "unusable": [],
             "fits": {},
             "unfit": [],
             "order": "",
             "reason": ["not_worth_it", ""],
             "compiles": {},
+            "pragmas": {},
         }
-        self.weights = self.findings["weights"]
+        self.weights = self.findings["weights"] = stored["weights"] if stored else self._weigh()
         self.usable = set(self.weights).difference(self.findings["unusable"])
         # Why it has no base, if it has none: the last word of a counter's name, and what that is about.
         self.reason = (self.findings["reason"][0], self.findings["reason"][1])
@@ -137,6 +146,16 @@ class Applicant:
             return path
         return digest_fields(self._directory, path, self.disk.digest(path), order)[:16]
 
+    def density_of(self, path: str) -> float:
+        """The weight of each byte that a header expands to."""
+        if path.endswith(".h.inc") or self.is_standard(path):
+            return max(_LIGHT, self.findings["named_shares"].get(path, 0))
+        return 1
+
+    def weight_of(self, preprocessed: Preprocessed, path: str) -> int:
+        """How long a header takes to compile, in bytes of a library's preprocessed text."""
+        return int(preprocessed.size_of(path) * self.density_of(path))
+
     def weight_beyond(self, base: StoredBase | None) -> int:
         held = base.inputs if base else {}
         return sum(weight for path, weight in self.weights.items() if path not in held)
@@ -158,8 +177,25 @@ class Applicant:
         findings = self.findings
         findings["unusable"], findings["reason"] = sorted(self.weights.keys() - self.usable), list(self.reason)
         findings["compiles"][self.name] = self.compiles
+        self.store_findings()
+
+    def store_findings(self) -> None:
         if self._key:
-            self.request.cache.put(_KIND, self._key, findings)
+            self.request.cache.put(_KIND, self._key, self.findings)
+
+    def _named_shares(self) -> dict[str, float]:
+        """What a header names stays in the slices of all its includers, as with a visitor of every op."""
+        if not (unit := self.unit):
+            return {}
+        kinds = {at: unit.visits[at].kind for at in unit.tracked_but_llvms()}
+        named = set(" ".join(unit.listed(at).uses for at, kind in kinds.items() if kind == WRITTEN).split())
+        shares: dict[str, float] = {}
+        for at in (at for at, kind in kinds.items() if kind == GENERATED):
+            if declared := unit.listed(at).declarations:
+                kept = {each.subject for each in declared if not named.isdisjoint(each.triggers or ())}
+                path = unit.visits[at].path
+                shares[path] = max(shares.get(path, 0), len(kept) / len({each.subject for each in declared}))
+        return shares
 
     def _weigh(self) -> dict[str, int]:
         plain = self.plain
@@ -168,7 +204,7 @@ class Applicant:
         )
         # Without a unit, nothing tells whether the project's headers may change places.
         wanted = (path for path in dict.fromkeys(paths) if self.unit or not self.is_own(path))
-        return {path: self.flags.weight_of(plain, path) for path in wanted if path != plain.visits[0].path}
+        return {path: self.weight_of(plain, path) for path in wanted if path != plain.visits[0].path}
 
 
 def name_of_source(path: str) -> str:

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from odsbuild.cxx.pch.applicant import Applicant
-from odsbuild.cxx.pch.flags import LIGHTNESS
 from odsbuild.cxx.pch.shelf import BaseShelf
 from odsbuild.cxx.store.bases import StoredBase
 
@@ -47,8 +46,8 @@ class BaseChooser:
         # lasts long enough to make up for that.
         # For the rest of a split file, which comes first, the base takes the place of checks that cost as much.
         is_dear = self._own and applicant.request.among == applicant.request.command.source
-        whole = {path for path in headers if is_dear and path.endswith(".h.inc")}
-        self._costs = {path: weight * (LIGHTNESS if path in whole else 1) for path, weight in self._weights.items()}
+        whole = (path for path in headers if is_dear and path.endswith(".h.inc"))
+        self._costs = self._weights | {path: int(self._weights[path] / applicant.density_of(path)) for path in whole}
         self._room = room
         self.lacks_room = room < sum(self._weights.values())
         self._is_of_project = is_of_project = bool(self._own)

@@ -31,7 +31,7 @@ class FalseWarnings:
             if not each.line or not (each.severity == "warning" or each.is_promoted):
                 continue
             if identity(each.path) in held and applicant.request.compiler.forgets_precompiled_pragmas:
-                settings = self._settings_at(self._place_of(each.path, each.line))
+                settings = self._settings_at(each.path, each.line)
                 # In a macro, the pragmas count that hold where it is used.
                 if settings.get(each.flag) == IGNORED and not each.is_in_macro:
                     self.forgotten.append(each)
@@ -51,9 +51,15 @@ class FalseWarnings:
             place = (position, line - start) if start <= line else place
         return place
 
-    def _settings_at(self, place: tuple[int, int]) -> dict[str, str]:
-        tracker, runs = ScopeTracker(), self._applicant.plain.runs
-        for _, text in runs[: place[0]]:
-            tracker.read_pragmas(text)
-        tracker.read_pragmas(b"\n".join(runs[place[0]][1].split(b"\n")[: place[1] + 1]))
-        return tracker.warnings
+    def _settings_at(self, path: str, line: int) -> dict[str, str]:
+        """Nearly every compile with MLIR's headers asks, so the answer is kept, which spares the preprocessor."""
+        applicant, key = self._applicant, f"{path}:{line}"
+        known = applicant.findings["pragmas"]
+        if key not in known:
+            tracker, (run, depth) = ScopeTracker(), self._place_of(path, line)
+            for text in applicant.plain.directives_by_run[:run]:
+                tracker.read_pragmas(text)
+            tracker.read_pragmas(b"\n".join(applicant.plain.runs[run][1].split(b"\n")[: depth + 1]))
+            known[key] = tracker.warnings
+            applicant.store_findings()
+        return known[key]

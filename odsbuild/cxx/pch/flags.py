@@ -7,9 +7,8 @@ import re
 
 from odsbuild.cxx.compiler.command import DIRECTORY_OPTIONS, with_values
 from odsbuild.cxx.compiler.driver import LAYOUT_FLAGS
-from odsbuild.cxx.inputs.origins import OWN, STANDARD, HeaderOrigins
+from odsbuild.cxx.inputs.origins import OWN, HeaderOrigins
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.sandbox import lasting_path
@@ -34,9 +33,6 @@ _VERSION = "3"
 
 _OPTIONS_OF_ONE_FILE = (*DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x", "-frandom-seed=", *LAYOUT_FLAGS)
 _PATH_VARIABLES = {"CPATH": "-I", "CPLUS_INCLUDE_PATH": "-isystem"}
-# Byte for byte, LLVM's and MLIR's hand-written headers take about this many times as long as the standard library,
-# and as a generated header, most of which is sliced away.
-LIGHTNESS = 3
 
 
 class BaseFlags:
@@ -113,11 +109,6 @@ class BaseFlags:
         return not base.project or (
             base.project["directory"] == lasting_path() and set(base.project["macros"]) <= set(self.macros)
         )
-
-    def weight_of(self, preprocessed: Preprocessed, path: str) -> int:
-        """How long a header takes to compile, in bytes of a library's preprocessed text."""
-        is_light = path.endswith(".h.inc") or self.origins.of(path) == STANDARD
-        return preprocessed.size_of(path) // (LIGHTNESS if is_light else 1)
 
     def _take_macros(self, document: MacrosDocument) -> None:
         self.shared_macros, usual = (

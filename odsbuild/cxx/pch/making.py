@@ -104,7 +104,7 @@ class BaseMaker:
         document: BaseDocument = {
             "includes": [os.fsdecode(name) for name in text.split(b'"')[1::2]],
             "inputs": {path: digests[path] for path in paths},
-            "weight": below["weight"] + sum(flags.weight_of(added, path) for path in entered),
+            "weight": below["weight"] + sum(applicant.weight_of(added, path) for path in entered),
             "fingerprints": fingerprints,
             "standard_lines": self._write_standard_text(added, paths),
             "enclosed": below["enclosed"] + enclosed_headers(added, lambda path: not applicant.is_standard(path)),

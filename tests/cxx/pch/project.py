@@ -76,6 +76,10 @@ class LibraryUser(Bench):
             done = self.launch(name)
             assert done.returncode == 0, done.stderr
 
+    def preprocessor_runs(self):
+        """Those of the last launch that read the headers."""
+        return sum("-E" in run and not any("odsbuild-revised" in word for word in run) for run in self.runs())
+
     def last_base(self, name):
         [reason] = [reason for reason in self.report(name).reasons if reason.kind == "base"]
         return StoredBase.load(Cache(), reason.subject)

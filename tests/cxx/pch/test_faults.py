@@ -145,6 +145,21 @@ def test_a_forgotten_warning_that_is_not_fatal_costs_no_second_compile(project):
     assert sum("-MT" in run for run in project.runs()) == 1
 
 
+def test_a_forgotten_warning_is_known_until_its_header_changes(gcc_project):
+    project = gcc_project
+    project.flags = ["-Wall"]
+    for text, value, reads_headers in [
+        (QUIET, 2, True),
+        (QUIET, 3, False),
+        (QUIET.replace("ignored", "warning"), 4, True),
+    ]:
+        project.header("core", heavy("core", text))
+        project.program("a", prints=f"below(1, {value})")
+        assert project.build_and_run("a") == "1"
+        assert bool(project.preprocessor_runs()) == reads_headers
+    assert "sign-compare" in project.plain("a").stderr
+
+
 def test_a_warning_that_the_file_turns_off_around_a_header_stays_off(project):
     project.header("core", heavy("core", "\n".join(line for line in QUIET.splitlines() if "pragma" not in line)))
     project.flags = ["-Wall", "-Wextra"]

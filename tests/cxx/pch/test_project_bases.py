@@ -24,10 +24,6 @@ def edit_op(project, name, value, extra=""):
     project.generate()
 
 
-def preprocessor_runs(project):
-    return sum("-E" in run and not any("odsbuild-revised" in word for word in run) for run in project.runs())
-
-
 @pytest.mark.portable
 def test_the_first_compile_of_a_clean_build_makes_both_bases(project):
     share(project)
@@ -37,6 +33,18 @@ def test_the_first_compile_of_a_clean_build_makes_both_bases(project):
     assert base_counters() == {"base.made": 2, "base.used": 2}
     assert len(project.last_base("a").ancestors) == ("clang" in project.compiler)
     assert not any(".odsbuild" in path or "/base/" in path for path in (project.build / "a.d").read_text().split())
+
+
+@pytest.mark.parametrize(("named", "is_held"), [(2, False), (30, True)])
+def test_a_generated_header_is_worth_a_base_sooner_if_a_header_names_all_its_ops(gcc_project, named, is_held):
+    project = gcc_project
+    members = "".join(f"int {'x' * 1000}_{index}();" for index in range(20))
+    project.ops.update({f"Step{index}Op": op(extra=members) for index in range(30)})
+    project.generate()
+    visitor = "".join(f"void visit(toy::Step{index}Op);" for index in range(named))
+    share(project, f'{CORE}#include "Ops.h"\n{visitor}', "abc")
+    assert project.build_and_run("a") == "1"
+    assert ("Ops.h.inc" in project.base_of("a")) == is_held
 
 
 def test_a_header_with_no_guard_is_held_too(project):
@@ -376,7 +384,7 @@ def test_the_file_that_is_edited_gets_a_true_prefix_and_then_needs_no_preprocess
         base = project.last_base("a")
         # A skip between the first compile and the edits does not put the preamble off.
         project.write("src/Late.h", "#pragma once\nint unused(int);\n")
-        runs = preprocessor_runs(project)
+        runs = project.preprocessor_runs()
         assert project.launch("a").compiles == 0
     assert held == [{"core"}] * 2 + [{"Own", "core", "extra", "Late"}] * 2
     assert (base.ancestors, runs) == ([], 0)
@@ -390,7 +398,7 @@ def test_a_file_that_cannot_share_a_base_still_gets_its_whole_preamble(gcc_proje
     for edit in range(4):
         project.program("a", '#include "Own.h"\n#include "Dialect.h"', f"value() * 10 + {edit}")
         assert project.build_and_run("a") == f"1{edit}"
-    assert (project.base_of("a") >= {"Own", "Dialect"}, preprocessor_runs(project)) == (True, 0)
+    assert (project.base_of("a") >= {"Own", "Dialect"}, project.preprocessor_runs()) == (True, 0)
 
 
 def test_a_macro_that_only_a_later_edit_reads_has_its_plain_value(project):
