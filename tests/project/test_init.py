@@ -176,3 +176,46 @@ def test_one_header_for_the_enums_of_several_parts(empty_project, ask):
     project.write("d/All.h", "")
     ask(project.root, "init", "--force")
     assert declared(project.root)["d/SomeEnums.h.inc"] == ("Some.td", "gen-enum-decls")
+
+
+def test_a_name_that_tells_the_kind_of_interface_goes_first(empty_project, ask):
+    interfaces = 'def Sized : AttrInterface<"Sized">;\ndef Timed : OpInterface<"Timed">;\n'
+    empty_project.write("d/Interfaces.td", f'include "mlir/IR/OpBase.td"\n{interfaces}')
+    empty_project.write("d/All.h", '#include "d/Interfaces.h.inc"\n#include "d/OpInterfaces.h.inc"\n')
+    ask(empty_project.root, "init")
+    outputs = declared(empty_project.root)
+    assert outputs["d/Interfaces.h.inc"][1] == "gen-attr-interface-decls"
+    assert outputs["d/OpInterfaces.h.inc"][1] == "gen-op-interface-decls"
+
+
+def test_an_umbrella_file_that_the_cxx_has_no_use_for(empty_project, ask):
+    project = empty_project
+    project.write("d/Dialect.td", f"#ifndef DIALECT\n#define DIALECT\n{DIALECT}\n#endif\n")
+    project.write("d/Stack.td", OPS.replace('"Dialect.td"', '"d/Dialect.td"'))
+    project.write("d/Queue.td", 'include "d/Dialect.td"\ndef Demo_TakeOp : Demo_Op<"take">;\n')
+    project.write("python/Bindings.td", 'include "d/Stack.td"\ninclude "d/Queue.td"\n')
+    for stem in ("Stack", "Queue"):
+        project.write(f"d/{stem}.h", f'#define GET_OP_CLASSES\n#include "d/{stem}.h.inc"\n')
+    assert ask(project.root, "init")["not_generated"] == []
+    assert {source for source, *_ in declared(project.root).values()} == {"Stack.td", "Queue.td"}
+
+
+def test_a_pass_header_registers_under_the_name_that_the_cxx_calls(empty_project, ask):
+    project = empty_project
+    registering = {
+        "wrapped": "void registerWrappedPasses() { registerPasses(); registerHelperPasses(); }",
+        "same": "void registerPasses() { detail::registerPasses(); }",
+        "odd": "void setUp() { registerOtherPasses(); }",
+        "calc/lower": "",
+    }
+    for number, (folder, code) in enumerate(registering.items()):
+        project.write(f"{folder}/passes.td", PASSES.format(f"Step{number}"))
+        project.write(f"{folder}/passes.h", f'#define GEN_PASS_REGISTRATION\n#include "{folder}/passes.h.inc"\n{code}')
+    project.write("main.cpp", "void registerHelperPasses() { registerCalcLowerPasses(); registerLinalgPasses(); }")
+    ask(project.root, "init")
+    assert {name.removesuffix("/passes.h.inc"): how[2:] for name, how in declared(project.root).items()} == {
+        "wrapped": (),
+        "same": (),
+        "odd": ("-name=Other",),
+        "calc/lower": ("-name=CalcLower",),
+    }

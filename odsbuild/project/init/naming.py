@@ -6,8 +6,9 @@ import os
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import reduce
 
-from odsbuild.project.init.includes import IncludedFamily
+from odsbuild.project.init.includes import IncludedFamily, Registrations
 
 _KINDS_BY_GUARD = {"GET_OP_": "op", "GET_TYPEDEF_": "typedef", "GET_ATTRDEF_": "attrdef", "GEN_PASS_": "pass"}
 _INTERFACES = {"op-interface", "type-interface", "attr-interface", "dialect-interface"}
@@ -26,6 +27,7 @@ _KINDS_BY_ENDING = {
     "pass(es)?": {"pass"},
     "patterns?|rewrite(s|rs)|canonicali[sz]ations?": {"rewriters"},
 }
+_GENERIC_FOLDERS = ("transforms", "ir", "include")
 _ONE_PASS = re.compile(r"GEN_PASS_(?:DECL|DEF|REGISTRATION)_(\w+)")
 
 
@@ -67,6 +69,24 @@ def is_beside(path: str, family: IncludedFamily) -> bool:
     return directory.endswith(f"/{family.folder}") if family.folder else directory in family.includers
 
 
+def pass_group(path: str, header: str, registrations: Registrations) -> str:
+    """The name in the header's `register<Group>Passes`: one that the C++ calls, or else one made from the path."""
+    folders = [folder for folder in os.path.dirname(path).split(os.sep) if folder.lower() not in _GENERIC_FOLDERS]
+    stem = re.sub(r"(?i)_?passes$", "", os.path.basename(path).removesuffix(".td"))
+    words = sorted((re.sub(r"[\W_]", "", word).lower() for word in (*folders, stem)), key=len, reverse=True)
+
+    def is_in_the_path(group: str) -> bool:
+        return not reduce(lambda rest, word: rest.replace(word, "", 1), words, group.lower())
+
+    # A hand-written registerPasses often calls the generated one, in another namespace.
+    by_hand = registrations.declared - {""}
+    near = registrations.called_beside.get(header, set()) - by_hand
+    if called := near or set(filter(is_in_the_path, registrations.called - by_hand)):
+        return max(sorted(called), key=lambda group: (is_in_the_path(group), len(group)))
+    name = re.sub(r"\W", "", stem or folders[-1], flags=re.ASCII)
+    return name[:1].upper() + name[1:]
+
+
 def _likeness(offer: Offer, family: IncludedFamily) -> tuple[float, ...]:
     """The evidence that the two are the same, the strongest first. Empty if they cannot be."""
     stem = os.path.basename(offer.input).removesuffix(".td")
@@ -93,5 +113,6 @@ def _likeness(offer: Offer, family: IncludedFamily) -> tuple[float, ...]:
         return ()
     nearness = max(len(os.path.commonpath([offer.input, directory])) for directory in family.includers)
     resemblance = max(SequenceMatcher(None, family.stem, each).ratio() for each in (stem, offer.usual_stem))
-    signs = (offer.kind in by_guard) + (offer.kind in by_ending)
+    # An ending that fits several kinds is a weaker sign than one that fits this kind alone.
+    signs = (offer.kind in by_guard) + (1 / len(by_ending) if offer.kind in by_ending else 0)
     return has_its_pass, beside, signs, has_its_stem, 0 if beside else nearness, resemblance

@@ -11,8 +11,8 @@ from odsbuild.backends.interface import Job
 from odsbuild.backends.mlir import find_mlir
 from odsbuild.engine.view import View
 from odsbuild.project.init.contents import ATTRIBUTE, OP, TYPE, Contents, Spot, read_contents
-from odsbuild.project.init.includes import included_families
-from odsbuild.project.init.naming import Offer, is_beside, match
+from odsbuild.project.init.includes import read_cxx
+from odsbuild.project.init.naming import Offer, is_beside, match, pass_group
 from odsbuild.project.init.sources import Layout
 from odsbuild.support.errors import UsageError
 from odsbuild.support.parallel import for_each
@@ -24,7 +24,6 @@ _HALVES = (("h", "decls"), ("cpp", "defs"))
 _ROLE = re.compile(r"(Ops|Attrs|AttrDefs|Attributes|Types|Enums|Interfaces|Dialect|Base)$")
 # Their generators pass over all that is not in the input itself.
 _INTERFACES = ("OpInterface", "TypeInterface", "AttrInterface", "DialectInterface")
-_GENERIC_FOLDERS = ("Transforms", "IR", "include")
 
 
 class ProposedOutputJson(TypedDict):
@@ -153,7 +152,7 @@ class _Proposer:
         if not self._layout.files:
             raise UsageError(f"there is no .td file under {root}", hint="name the project's directory with -C")
         self._mlir = find_mlir()
-        self._included = included_families(root, [*self._mlir.include_dirs, *include_dirs])
+        self._included, self._registrations = read_cxx(root, [*self._mlir.include_dirs, *include_dirs])
         self._targets: dict[str, ProposedTarget] = {}
         self._refusals: list[Refusal] = []
         self._names: set[str] = set()
@@ -179,6 +178,7 @@ class _Proposer:
         for contents in files:
             self._add_own_records(contents, files)
         self._take_included_names(files)
+        self._name_pass_groups()
         self._drop_refused()
         targets = [target for _, target in sorted(self._targets.items()) if target.outputs]
         inputs = {target.input for target in targets}
@@ -224,11 +224,13 @@ class _Proposer:
         candidates = [contents for contents in files if contents.of(kind, dialect)]
         wanted = {spot for contents in candidates for spot in contents.of(kind, dialect) if spot[0] in own_files} - done
 
-        def merit(contents: Contents) -> tuple[bool, int, int, int]:
+        def merit(contents: Contents) -> tuple[bool, bool, int, int, int]:
             # The op generators cannot be told to leave out another dialect's ops.
             is_pure = kind != OP or all(owner == dialect for each, owner in contents.visible if each == OP)
             types = len(contents.of(TYPE, dialect)) if kind == OP else 0
-            return is_pure, len(contents.of(kind, dialect) & wanted), types, -len(contents.files)
+            # An umbrella in a folder that the C++ includes nothing from is for another use, such as Python's bindings.
+            is_for_cxx = any(is_beside(contents.path, family) for family in self._included)
+            return is_pure, is_for_cxx, len(contents.of(kind, dialect) & wanted), types, -len(contents.files)
 
         chosen = []
         while candidates := [contents for contents in candidates if contents.of(kind, dialect) & wanted]:
@@ -254,7 +256,7 @@ class _Proposer:
         if "DialectInterface" in kinds:
             self._add(path, [_stem(path), f"{_stem(path)}DialectInterface"], {"h": "gen-dialect-interface-decls"}, [])
         if "PassBase" in kinds:
-            self._add(path, _stems(path, "Passes"), {"h": "gen-pass-decls"}, [f"name={_pass_group(path)}"])
+            self._add(path, _stems(path, "Passes"), {"h": "gen-pass-decls"}, [])
         if "Pattern" in kinds:
             self._add(path, [_stem(path), f"{_stem(path)}Patterns"], {"cpp": "gen-rewriters"}, [])
 
@@ -319,6 +321,12 @@ class _Proposer:
                 output.name = name
                 taken.add(name)
 
+    def _name_pass_groups(self) -> None:
+        for path, target in self._targets.items():
+            for output in target.outputs:
+                if output.family == "pass" and (group := pass_group(path, output.name, self._registrations)):
+                    output.options = [f"name={group}"]
+
     def _is_accepted(self, path: str) -> bool:
         if path not in self._errors:
             self._check(path)
@@ -376,13 +384,6 @@ def _stems(path: str, role: str, *synonyms: str) -> list[str]:
     stem = _stem(path)
     fitting = [stem] if stem.endswith((role, *synonyms)) else []
     return [*fitting, _ROLE.sub("", stem) + role, stem + role]
-
-
-def _pass_group(path: str) -> str:
-    """The name in `register<Group>Passes`."""
-    folders = [folder for folder in os.path.dirname(path).split(os.sep) if folder not in _GENERIC_FOLDERS]
-    name = re.sub(r"\W", "", _stem(path).removesuffix("Passes") or folders[-1], flags=re.ASCII)
-    return name[:1].upper() + name[1:]
 
 
 def _headline(stderr: bytes, status: int) -> str:
