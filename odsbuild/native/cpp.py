@@ -6,6 +6,7 @@ helpers too, so they never re-indent a line that may be part of a raw string lit
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -14,6 +15,7 @@ Code: TypeAlias = "str | Iterable[Code] | None"
 Visibility: TypeAlias = Literal["public", "protected", "private"]
 
 _ESCAPES = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n", ord("\t"): "\\t"}
+_ESCAPE_SEQUENCE = re.compile(r"(\\[ -~])")
 
 
 def lines(*parts: Code) -> str:
@@ -58,8 +60,12 @@ def escape(text: str) -> str:
 
 
 def quote(text: str) -> str:
-    """A C++ string literal that holds `text`."""
-    return f'"{escape(text)}"'
+    """A C++ string literal of `text`, whose escape sequences keep their meaning.
+
+    mlir-tblgen pastes most text between quotes as it stands, so dialects write those sequences themselves.
+    """
+    pieces = _ESCAPE_SEQUENCE.split(text)
+    return '"' + "".join(piece if index % 2 else escape(piece) for index, piece in enumerate(pieces)) + '"'
 
 
 def doc_comment(*paragraphs: str | None) -> str:
@@ -144,7 +150,7 @@ class Method:
         return lines(
             self.comment,
             f"template <{self.template}>" if self.template else None,
-            f"[[deprecated({quote(self.deprecated)})]]" if self.deprecated is not None else None,
+            f'[[deprecated("{escape(self.deprecated)}")]]' if self.deprecated is not None else None,
             self._with_body(head) if self._defined_in_class() else head + ";",
         )
 

@@ -1,9 +1,11 @@
 """C++ snippets of ODS: defaults that must compile, and placeholders that must never reach the output."""
 
+import re
+
 import pytest
 
 from odsbuild.support.errors import OdsbuildError
-from tests.native.generate import cases, compile_errors, generate
+from tests.native.generate import cases, compile_errors, generate, tblgen
 
 HEAD = """\
 include "mlir/IR/AttrTypeBase.td"
@@ -107,3 +109,30 @@ def test_a_dollar_in_a_comment_or_a_literal_stays_as_it_is(mlir, tmp_path):
     output = both_files(mlir, source, "op")
     assert code.replace("$cppClass", "A") in output
     assert "/// $_e" in output
+
+
+# Each text has a number of its own, so that the messages can be told apart.
+WORDING = r"""
+include "mlir/IR/EnumAttr.td"
+class Says<int n> { string text = "<" # n # " \\\"a\\\"\\t{{1,2}} " # n # ">"; }
+def Kind : Type<CPred<"true">, Says<1>.text>;
+def Side : I32EnumAttr<"Side", "side", [I32EnumAttrCase<"left", 0, Says<2>.text>]>;
+def A : Op<D, "a", [PredOpTrait<Says<3>.text, CPred<"true">>, TypesMatchWith<Says<4>.text, "x", "y", "f($_self)">]> {
+  let arguments = (ins Kind:$x, Kind:$y, Side:$side, ConfinedProp<I32Prop, CPred<"1">, Says<5>.text>:$size);
+  let assemblyFormat = "$x $y $side $size attr-dict `:` type($x)";
+  let builders = [DeprecatedOpBuilder<Says<6>.text, (ins "int":$n)>];
+}
+def B : T { let parameters = (ins Type<CPred<"true">, Says<7>.text>:$inner); }
+"""
+
+
+@pytest.mark.parametrize("generator", ["gen-op-decls", "gen-op-defs", "gen-typedef-defs"])
+def test_escapes_and_braces_in_a_message_mean_what_they_do_to_tblgen(mlir, tmp_path, generator):
+    source = tmp_path / "Ops.td"
+    source.write_text(HEAD + WORDING)
+    outputs = tblgen(mlir, source, f"-{generator}").stdout.decode(), generate(mlir, source, generator)
+    expected, actual = (
+        {re.sub("[()]", "", found[0]) for found in re.finditer(r"<(\d) .*? \1>", text)} for text in outputs
+    )
+    assert expected
+    assert actual == expected

@@ -61,18 +61,23 @@ def _op_checks(op: Op, helpers: Helpers) -> str:
     }
     adaptor_ran = op.has(ADAPTOR_VERIFIER)
     members = [member for member in op.stored if not (adaptor_ran and _adaptor_can_check(op, member.constraint))]
-    predicates = [
-        _unless(trait.check, names, "emitOpError()", "failed to verify that ") for trait in op.traits if trait.check
-    ]
     return lines(
         _storage_checks(op, members, names, "emitOpError()", helpers, presence=not adaptor_ran),
         _counted([_value_checks(operand, helpers) for operand in op.operands]),
         _counted([_value_checks(result, helpers) for result in op.results]),
-        predicates,
+        [_trait_check(trait.check, names) for trait in op.traits if trait.check],
         _counted([_region_check(region, helpers) for region in op.regions]),
         _counted([_successor_check(successor, helpers) for successor in op.successors]),
         SUCCESS,
     )
+
+
+def _trait_check(constraint: Constraint, names: dict[str, str]) -> str:
+    """A trait's summary is plain text: unlike a constraint's, it has no expressions in `{{ }}`."""
+    if constraint.condition is None:
+        return ""
+    message = quote(f"failed to verify that {constraint.summary}")
+    return f"if (!({substitute(constraint.condition, names)}))\n  return emitOpError({message});"
 
 
 def _unless(constraint: Constraint, names: dict[str, str], error: str, prefix: str, *, guard: str = "") -> str:
