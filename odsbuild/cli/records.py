@@ -20,7 +20,7 @@ from odsbuild.evaluator.limits import deep_recursion
 from odsbuild.evaluator.printing import field_text, json_document
 from odsbuild.evaluator.records import Location, Record, Records
 from odsbuild.project.file import load_project
-from odsbuild.reports.model.names import aliases_of, stands_for
+from odsbuild.reports.model.names import aliases_of, meant_by
 from odsbuild.support.errors import OdsbuildError, UsageError, did_you_mean
 from odsbuild.support.resources import rules_path
 from odsbuild.trees.opening import open_tree, project_file_of, usual_tree
@@ -113,7 +113,7 @@ def _chosen(loaded: Records, names: tuple[str, ...], classes: tuple[str, ...]) -
     chosen: dict[Record, None] = {}
     for name in names:
         matches = [record for record in candidates if record.name == name or fnmatchcase(record.name, name)]
-        matches = matches or [each for each in candidates if any(stands_for(name, alias) for alias in aliases_of(each))]
+        matches = matches or meant_by(name, [(each, alias) for each in candidates for alias in aliases_of(each)])
         if not matches:
             hint = did_you_mean(name, [record.name for record in candidates])
             hint = f"it is a class: use --class {name}" if name in loaded.classes else hint

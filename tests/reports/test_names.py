@@ -24,6 +24,7 @@ def test_a_record_goes_by_its_names_in_the_ir_and_in_cxx(empty_project, ask, rea
         "other::PushOp": "Other_PushOp",
         "PullOp": "Other_PullOp",
         "!demo.cup": "Demo_CupType",
+        "demo.cup": "Demo_CupType",
         "CupType": "Demo_CupType",
         "demo.cmp_lt": "defm Demo_",
         "other": "Other_Dialect",
@@ -35,6 +36,21 @@ def test_a_record_goes_by_its_names_in_the_ir_and_in_cxx(empty_project, ask, rea
     assert read(project.root, "records", "include/Ops.td", "demo.push").startswith("def Demo_PushOp")
     project.append("include/Ops.td", "def Broken : Nothing;\n")
     assert "Ops.td:12" in project.odsbuild("explain", "demo.push", status=2).text
+
+
+def test_an_op_a_type_and_an_attribute_with_one_name(empty_project, ask, read):
+    project = empty_project
+    head = 'include "mlir/IR/OpBase.td"\ndef D : Dialect { let name = "d"; }\n'
+    project.write("Base.td", head + 'let mnemonic = "grid" in { def A : AttrDef<D, "A">; def T : TypeDef<D, "T">; }\n')
+    project.write("Ops.td", 'include "Base.td"\ndef O : Op<D, "grid">;\n')
+    targets = (f'[[target]]\ninput = "{stem}.td"\ndialect = "d"\n' for stem in ("Base", "Ops"))
+    project.write("odsbuild.toml", 'include_dirs = ["."]\n' + "".join(targets))
+    project.odsbuild("configure")
+    for name, record in {"d.grid": "O", "!d.grid": "T", "#d.grid": "A"}.items():
+        assert [each["name"] for each in ask(project.root, "affected", name)["definitions"]] == [record]
+    assert read(project.root, "records", "Ops.td", "#d.grid").count("def ") == 1
+    project.write("Ops.td", 'include "Base.td"\n')
+    assert "give one of A, T" in project.odsbuild("affected", "d.grid", status=2).text
 
 
 @pytest.mark.parametrize("kind", ["own", "Ninja"])

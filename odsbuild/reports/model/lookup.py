@@ -16,7 +16,7 @@ from odsbuild.evaluator.evaluate import load_records
 from odsbuild.evaluator.records import Record, Records
 from odsbuild.keys.builder import UnitKeys
 from odsbuild.keys.closure import RecordGraph
-from odsbuild.reports.model.names import aliases_of, stands_for, words_of
+from odsbuild.reports.model.names import aliases_of, meant_by, without_mark, words_of
 from odsbuild.reports.model.outputs import PlainOutput, plain_outputs, reported_outputs
 from odsbuild.support.errors import OdsbuildError, UsageError, did_you_mean
 from odsbuild.support.files import is_within
@@ -139,7 +139,7 @@ class Sources:
     def aliases(self) -> dict[Place, list[str]]:
         """Those of the records that each statement makes."""
         self._evaluate_all(self.jobs)
-        return {place: list(aliases) for place, aliases in self._aliases.items()}
+        return {place: list(map(without_mark, aliases)) for place, aliases in self._aliases.items()}
 
     def errors(self) -> list[str]:
         """The errors of the inputs that can be read only in part, and of those that failed to evaluate."""
@@ -218,17 +218,17 @@ class Sources:
         return []
 
     def _find_by_alias(self, name: str) -> list[Place]:
-        def matches() -> dict[Place, str]:
-            known = ((place, *pair) for place, aliases in self._aliases.items() for pair in aliases.items())
-            return {place: record for place, alias, record in known if stands_for(name, alias)}
+        def matches() -> list[tuple[Place, str]]:
+            return meant_by(name, [((place, alias), alias) for place, each in self._aliases.items() for alias in each])
 
         for job in self._jobs_that_spell(name):
-            # Only a bare name can mean something else in another dialect.
-            if not self._files_of(job) <= self._evaluated and (name.isidentifier() or not matches()):
+            # A bare name can mean something else in another dialect, and one that lacks its mark may yet be an op's.
+            is_settled = not name.isidentifier() and any(alias == name or "::" in alias for _, alias in matches())
+            if not is_settled and not self._files_of(job) <= self._evaluated:
                 self.evaluate(job)
-        if len(meant := sorted(set(matches().values()))) > 1:
+        if len(meant := sorted({self._aliases[place][alias] for place, alias in matches()})) > 1:
             raise UsageError(f"'{name}' names {len(meant)} records", hint=f"give one of {', '.join(meant)}")
-        return list(matches())
+        return list(dict.fromkeys(place for place, _ in matches()))
 
     def _evaluate_all(self, jobs: list[Job]) -> None:
         """The largest first, as evaluating one spares those that it includes."""

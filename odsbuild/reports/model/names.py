@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from typing import TypeVar
 
 from odsbuild.evaluator.records import Record
 from odsbuild.reports.model.compiles import declaration_of
 from odsbuild.support.errors import OdsbuildError
 
 _WORD = re.compile(r"[A-Z]?[a-z]+")
+_Named = TypeVar("_Named")
 
 
 def aliases_of(record: Record) -> list[str]:
@@ -23,15 +25,23 @@ def _name_in_ir(record: Record) -> str | None:
     if record.is_a("Op"):
         return f"{record.record('opDialect').string('name')}.{record.string('opName')}".lstrip(".")
     if record.is_a("AttrOrTypeDef") and (mnemonic := record.optional_string("mnemonic")):
-        return f"{record.record('dialect').string('name')}.{mnemonic}"
+        return f"{'!' if record.is_a('TypeDef') else '#'}{record.record('dialect').string('name')}.{mnemonic}"
     if record.is_a("PassBase"):
         return record.string("argument")
     return record.string("name") if record.is_a("Dialect") else None
 
 
-def stands_for(name: str, alias: str) -> bool:
-    """A type may have its `!` and an attribute its `#`, and a C++ name may lack its outer namespaces."""
-    return f"::{alias}".endswith(f"::{name.lstrip('!#:')}")
+def meant_by(name: str, known: list[tuple[_Named, str]]) -> list[_Named]:
+    """What the name stands for, of things that each come with an alias. A C++ name may lack its outer namespaces.
+
+    An op, a type and an attribute may share a name, so it can do without its `!` or `#` only if no op has it.
+    """
+    spelled = [each for each, alias in known if f"::{alias}".endswith(f"::{name.lstrip(':')}")]
+    return spelled or [each for each, alias in known if without_mark(alias) == name]
+
+
+def without_mark(alias: str) -> str:
+    return alias.lstrip("!#")
 
 
 def words_of(name: str) -> set[bytes]:
