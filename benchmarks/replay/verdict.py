@@ -23,7 +23,7 @@ from odsbuild.cxx.store.history import StoredCompile
 from odsbuild.support.disk import Disk
 
 if TYPE_CHECKING:
-    from odsbuild.cxx.pipeline.contexts import CheckDocument
+    from odsbuild.cxx.pipeline.contexts import CheckDocument, Effects
 
 
 class _AssumedObject(Hit):
@@ -66,8 +66,8 @@ class _PassingContext(HeaderContext):
     def compile(self, check: CheckDocument, base: object) -> CheckDocument:
         return check
 
-    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> tuple[bytes, str] | None:
-        return b"", ""
+    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> Effects | None:
+        return b"", "", ""
 
 
 class _PassingChecker(Checker):

@@ -14,6 +14,10 @@ from odsbuild.support.files import read_bytes, remove, signature
 from odsbuild.support.finished import Finished
 from odsbuild.support.process import QUICK_MEMORY, run
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # What makes the preprocessor give the output that `text/preprocessed.py` reads.
 PREPROCESS = ["-E", "-dD", "-dI"]
 # What makes Clang look for unused private fields, and nothing else.
@@ -23,9 +27,14 @@ _SECTION_FLAGS, _OF_GCC, _OF_CLANG = ("-ffunction-sections", "-fdata-sections"),
 LAYOUT_FLAGS = (*_SECTION_FLAGS, _OF_GCC, _OF_CLANG)
 
 _DEPFILE_TARGET = "object"
-# GCC's dump of all its symbols, used or not, and a virtual one in it.
-_GRAPH = ".cgraph"
+# GCC's dump of all its symbols, used or not, or Clang's trace of its work. And a virtual symbol in that dump.
+_DUMP = ".dump"
 _VIRTUAL = regex(rb"\n([^\s/]++)/\d.*+\n  Type: .*+\n(?:  .*+\n)*?  Visibility:.* virtual\b")
+# From Clang 19 on, a trace says where each function is, which tells overloads apart.
+_TRACING, _HAS_TRACING = (
+    ["-ftime-trace-granularity=0", "-ftime-trace-verbose"],
+    regex(rb"__clang_major__ (?:19|[2-9]\d)"),
+)
 # A check compares what the language makes of a header, so these are turned off in it.
 _WITHOUT_LOCATIONS, _WITHOUT_SANITIZERS = ["-g0", "-fno-lto"], "-fno-sanitize=all"
 _CONSTANT_LOCATIONS = [
@@ -65,6 +74,7 @@ class Compiler:
         self._command = command
         self._toolchain = toolchain
         self._is_gcc = toolchain.is_gcc
+        self._is_exact = is_exact
         flags = [*toolchain.wrapper_flags, *command.flags]
         self.has_debug_information = any(map(has_debug_information, (toolchain.wrapper_flags, flags)))
         self.sanitizes = any(flag.startswith("-fsanitize") for flag in flags)
@@ -81,6 +91,8 @@ class Compiler:
         self.numbered_names = (b"._anon_", b"auto:") if self._is_gcc else ()
         # Whether it may inline, at a virtual call, the only override that it has seen, though nothing uses that class.
         self.guesses_callees = self._is_gcc and bool(self.unoptimising_flags())
+        # Whether a call that it drops as dead still decides whether the caller may throw.
+        self.minds_dead_calls = self._is_gcc
         self.has_fatal_warnings = any(
             flag.startswith(("-Werror", "-pedantic-errors")) and flag not in _FATAL_IN_LLVM_TOO for flag in flags
         )
@@ -176,18 +188,28 @@ class Compiler:
     def check(self, arguments: list[str], output: str = "") -> Finished:
         """Compile what those arguments name, or without an `output` only parse it. Only a sanitizer adds locations."""
         action = [*_WITHOUT_LOCATIONS, *self._layout_of_checks, "-c", "-o", output] if output else ["-fsyntax-only"]
-        action += [f"-fdump-ipa-cgraph={output}{_GRAPH}"] if output and self.guesses_callees else []
         return self.run([*arguments, *self._quiet, *action])
 
-    def take_virtuals(self, output: str) -> str:
-        """The symbols of the virtual functions and tables that the check with that output could have guessed at."""
-        graph = read_bytes(output + _GRAPH) or b""
-        remove(output + _GRAPH)
-        return b" ".join(sorted(set(_VIRTUAL.findall(graph)))).decode("latin-1")
+    def dumping_flags(self, output: str, macros: bytes) -> list[str]:
+        """What makes the check with that output leave all that `take_dump` needs. `macros` tell the version."""
+        if self._is_gcc:
+            return [f"-fdump-ipa-cgraph={output}{_DUMP}"] if self._is_exact or self.guesses_callees else []
+        return [f"-ftime-trace={output}{_DUMP}", *_TRACING] if self._is_exact and _HAS_TRACING.search(macros) else []
 
-    def check_preprocessed(self, path: str, output: str) -> Finished:
+    def take_dump(self, output: str, signature_at: Callable[[bytes, int], str]) -> tuple[str, bytes]:
+        """The symbols of the virtual functions and tables that the check could have guessed at, and its instances."""
+        from odsbuild.cxx.compiler.instances import in_graph, in_trace, packed
+
+        dump = read_bytes(output + _DUMP) or b""
+        remove(output + _DUMP)
+        if not self._is_gcc:
+            return "", packed(in_trace(dump, signature_at))
+        virtuals = b" ".join(sorted(set(_VIRTUAL.findall(dump)))) if self.guesses_callees else b""
+        return virtuals.decode("latin-1"), packed(in_graph(dump.decode("latin-1")) if self._is_exact else [])
+
+    def check_preprocessed(self, path: str, output: str, more: list[str]) -> Finished:
         """The text can no longer ask whether a sanitizer is on, so none is."""
-        flags = [*self._command.toolchain_arguments, _WITHOUT_SANITIZERS, "-w"]
+        flags = [*self._command.toolchain_arguments, *more, _WITHOUT_SANITIZERS, "-w"]
         return self.check([*flags, "-x", "c++-cpp-output", path], output)
 
     def compile(self, flags: list[str], last: list[str], depfile: str) -> CompilerRun:

@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MERGEABLE, _OF_STRINGS = 0x10, 0x20
+_OF_STRINGS = 0x20
 _SECTION_SYMBOL = 3
 _TAKEN_ADDRESSES = 0x6FFF4C03
 # Tables that are compared through what they say of the other sections.
@@ -157,7 +157,7 @@ class _Unordered:
 
     def _is_pool(self, index: int) -> bool:
         section = self._sections[index]
-        is_mergeable = bool(section.flags & _MERGEABLE and section.entry_size)
+        is_mergeable = bool(section.flags & elf.MERGEABLE and section.entry_size)
         return is_mergeable and not section.is_compressed and index not in self._relocations
 
     def _entry_at(self, index: int, offset: int) -> bytes:

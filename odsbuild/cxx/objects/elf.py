@@ -14,7 +14,7 @@ FORMAT = "64-bit ELF"
 BITS, SYMBOLS, STRINGS, RELOCATIONS, NOTE, NO_BITS, GROUP, WIDE_INDICES = 1, 2, 3, 4, 7, 8, 17, 18
 START_AND_EXIT = (14, 15, 16)
 # Their flags.
-_WRITABLE, LOADED, CODE, FOLLOWS_LINK, _COMPRESSED = 0x1, 0x2, 0x4, 0x80, 0x800
+_WRITABLE, LOADED, CODE, MERGEABLE, FOLLOWS_LINK, IN_GROUP, _COMPRESSED = 0x1, 0x2, 0x4, 0x10, 0x80, 0x200, 0x800
 # A pattern for the names of the ordinary ones.
 CODE_AND_DATA = r"\.(?:l?text|l?rodata|[lt]?data|[lt]?bss)(?:\..*)?"
 # The kinds of symbol: a function, and any function or variable.

@@ -23,8 +23,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from odsbuild.cxx.pipeline.contexts import CheckDocument
+    from odsbuild.cxx.pipeline.contexts import CheckDocument, Effects
     from odsbuild.cxx.reasons import StoredReason
+
+_NO_EFFECTS = (b"", "", "")
 
 
 class Checker:
@@ -36,7 +38,12 @@ class Checker:
         self._base = base
         compiler = view.request.compiler
         self._minds_comments = compiler.reads_comments or unit.has_hidden_pragmas()
-        self._flags = [VERSION, *compiler.front_end_key(), "parsed" if base else "objects"]
+        self._flags = [
+            VERSION,
+            *compiler.front_end_key(),
+            "parsed" if base else "objects",
+            str(view.request.mode.is_exact),
+        ]
         self._flags += [visit.content for visit in unit.visits if visit.kind == GENERATED and self._minds_comments]
         self._passed: list[tuple[HeaderContext, CheckDocument]] = []
 
@@ -89,15 +96,15 @@ class Checker:
             changed = edit.affected if edit.minds_callers else edit.unused_changes
             whole = (other for other in changed if self._unit.visits[other].path not in stored.sliced)
             has_other_tokens = any(self._place_in(check, other) for other in whole)
-            before = context.object_of(check, earlier) if has_other_tokens or check["status"] else (b"", "")
+            before = context.object_of(check, earlier) if has_other_tokens or check["status"] else _NO_EFFECTS
             if before is None:
                 continue  # It needs more of the file around it.
             if check["status"]:
                 return "the compiler refuses it"
             if not self._has_same_messages(check, stored, context.source_line):
                 return "the compiler warns of it"
-            after = context.object_of(check, {}) if has_other_tokens else (b"", "")
-            if objection := _objection_to_effects(edit, before, after):
+            after = context.object_of(check, {}) if has_other_tokens else _NO_EFFECTS
+            if objection := self._objection_to_effects(edit, stored, before, after):
                 return objection
             self._passed.append((context, check))
             return ""
@@ -167,13 +174,15 @@ class Checker:
         ours, theirs = (sorted(row for row in rows if not (self._base and row[0][:1] == "<")) for rows in (own, theirs))
         return ours == theirs
 
+    def _objection_to_effects(self, edit: Edit, stored: StoredCompile, before: Effects, after: Effects | None) -> str:
+        if after is None or not (before[0] == after[0] or differ_only_in_order(before[0], after[0])):
+            return "it changes what the header adds to an object"
+        virtuals = after[1]
+        # In a symbol, each name follows its length.
+        if before[1] != virtuals or any(f"{len(name)}{name}" in virtuals for name in edit.affected_names):
+            return "the optimiser may inline it at a virtual call"
+        if not (after[0] and self._view.request.mode.is_exact):
+            return ""
+        from odsbuild.cxx.pipeline.order import objection_to_order
 
-def _objection_to_effects(edit: Edit, before: tuple[bytes, str], after: tuple[bytes, str] | None) -> str:
-    """Each is a check's object, with its virtual symbols."""
-    if after is None or not (before[0] == after[0] or differ_only_in_order(before[0], after[0])):
-        return "it changes what the header adds to an object"
-    virtuals = after[1]
-    # In a symbol, each name follows its length.
-    if before[1] != virtuals or any(f"{len(name)}{name}" in virtuals for name in edit.affected_names):
-        return "the optimiser may inline it at a virtual call"
-    return ""
+        return objection_to_order(self._view, edit, stored, before, after)

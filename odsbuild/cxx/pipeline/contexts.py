@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 
 from odsbuild.cxx.compiler.diagnostics import Messages
+from odsbuild.cxx.compiler.instances import MARKS
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN, TranslationUnit, Visit
 from odsbuild.cxx.store.parts import write_in_place
@@ -26,11 +28,16 @@ if TYPE_CHECKING:
         status: int | None  # None until it has been compiled
         messages: list[list[Any]] | None  # as `located` gives them, or None if they are not understood
 
+    # A check's object, its virtual symbols, and the blob of its instances.
+    Effects = tuple[bytes, str, str]
+
 
 _KIND, _OBJECT_KIND = "context", "effects"
 _MOST_CHECKS = 16
+_MOST_LINES = 8  # of a signature
 # The same for every context, since the object holds it.
 _SOURCE_NAME = "odsbuild-check.cpp"
+_MARKS_NAME = "odsbuild-marks"
 
 
 class HeaderContext:
@@ -44,6 +51,8 @@ class HeaderContext:
         self._notes, self._compiler = view.request.notes, view.request.compiler
         self.source_line = source_line
         self._source = view.request.workspace.temporary(_SOURCE_NAME)
+        self._object = f"{self._source}.o"
+        self._marks = MARKS if view.request.mode.is_exact else b""
         self._arguments = [*view.request.command.flags, self._source]
         self._preprocessed: Preprocessed | None = None
         visit, includer = self._root, unit.visits[self._root.parent].path
@@ -87,23 +96,30 @@ class HeaderContext:
             check = next((each for each in self._stored() if each["facts"] == check["facts"]), check)
             if check["status"] is not None:
                 return check
-            output = f"{self._source}.o" if base is None else ""
+            output = self._object if base is None else ""
             self._view.request.cache.count("cxx.checked")
-            write_in_place(self._source, self._text)
-            finished = self._compiler.check([*(options := base() if base else []), *self._arguments], output)
-            if finished.status and options:
+            text = self._text
+            if self._marks:
+                # The compiler warns of nothing in a system header.
+                marks = self._view.request.workspace.temporary(_MARKS_NAME)
+                write_in_place(marks, b"#pragma GCC system_header" + self._marks)
+                text += f'#include "{_MARKS_NAME}"\n'.encode()
+            write_in_place(self._source, text)
+            options = base() if base else [] if self._compiler.sanitizes else self._dumping_flags()
+            finished = self._compiler.check([*options, *self._arguments], output)
+            if finished.status and base and options:
                 finished = self._compiler.check(self._arguments)
             messages = Messages(finished.stderr)
             check["status"], check["messages"] = finished.status, located(messages) if messages.is_understood else None
             # A signal, or an edit meanwhile, says nothing of this text.
             if finished.status >= 0 and self._is_current():
                 if output and not self._compiler.sanitizes:
-                    self._keep_object(check["facts"], output)
+                    self._keep_object(check["facts"], text)
                 self._save(check)
             return check
 
-    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> tuple[bytes, str] | None:
-        """Its object and its virtual symbols if some visits, by number, have their earlier text. None if it fails."""
+    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> Effects | None:
+        """What it compiles to if some visits, by number, have their earlier text. None if it fails."""
         facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
         with self._lock():
             if (content := self._stored_object(facts)) is None:
@@ -113,25 +129,28 @@ class HeaderContext:
                 texts = {visits[at]: self._unit.store.text(visit.text) for at, visit in earlier.items()}
                 text = self._preprocessed.rewritten(lambda each: texts[each] if each in texts else each.lined_text())
                 self._view.request.cache.count("cxx.checked")
-                write_in_place(self._source, text)
-                if self._compiler.check_preprocessed(self._source, f"{self._source}.o").status >= 0:
-                    self._keep_object(facts, f"{self._source}.o")
+                write_in_place(self._source, text := text + self._marks)
+                if self._compiler.check_preprocessed(self._source, self._object, self._dumping_flags()).status >= 0:
+                    self._keep_object(facts, text)
                 content = self._stored_object(facts)
         return content if content and content[0] else None
 
-    def _stored_object(self, facts: list[str]) -> tuple[bytes, str] | None:
+    def _stored_object(self, facts: list[str]) -> Effects | None:
         """The object is empty if it does not compile when it reads those facts, and None if that is not known."""
         entry = self._notes.get(_OBJECT_KIND, self._object_key(facts))
         content = self._notes.get_blob(entry["object"]) if entry else None
-        return (content, entry.get("virtuals", "")) if entry and content is not None else None
+        return (content, entry["virtuals"], entry["instances"]) if entry and content is not None else None
 
-    def _preprocess(self) -> list[Visit]:
-        """Its visits, or none if the preprocessor fails."""
+    def _output(self) -> Preprocessed:
         if self._preprocessed is None:
             write_in_place(self._source, self._text)
             finished = self._compiler.preprocess([*self._arguments, "-w"])
             self._preprocessed = Preprocessed(b"" if finished.status else finished.stdout)
-        alone = self._view.unit_of(self._preprocessed)
+        return self._preprocessed
+
+    def _preprocess(self) -> list[Visit]:
+        """Its visits, or none if the preprocessor fails."""
+        alone = self._view.unit_of(self._output())
         return alone.visits if alone and self._is_current() else []
 
     def _is_current(self) -> bool:
@@ -148,11 +167,30 @@ class HeaderContext:
     def _object_key(self, facts: list[str]) -> str:
         return digest_fields(*self._flags, self._text.decode("latin-1"), *facts)
 
-    def _keep_object(self, facts: list[str], path: str) -> None:
-        blob = self._notes.put_blob(read_bytes(path) or b"")
-        entry = {"object": blob, "virtuals": self._compiler.take_virtuals(path)}
+    def _dumping_flags(self) -> list[str]:
+        return self._compiler.dumping_flags(self._object, self._unit.store.text(self._unit.macros))
+
+    def _keep_object(self, facts: list[str], source: bytes) -> None:
+        """`source` is the text that was compiled."""
+
+        @cache
+        def texts_of(path: str) -> list[list[bytes]]:
+            if path == self._source:
+                return [source.split(b"\n")]
+            visits = self._output().visits
+            return [each.lined_text().split(b"\n") for each in visits if path.endswith(each.path)]
+
+        def signature_at(path: bytes, line: int) -> str:
+            """Unlike the line's number, this is the same after an edit elsewhere, and in preprocessed text."""
+            texts = (lines[line - 1 : line + _MOST_LINES] for lines in texts_of(os.fsdecode(path)))
+            text = next((b"".join(lines) for lines in texts if lines and lines[0].strip()), b"")
+            return b"".join(text.partition(b"{")[0].split()).decode("latin-1")
+
+        virtuals, instances = self._compiler.take_dump(self._object, signature_at)
+        blob, put = read_bytes(self._object) or b"", self._notes.put_blob
+        entry = {"object": put(blob), "virtuals": virtuals, "instances": put(instances)}
         self._notes.put(_OBJECT_KIND, self._object_key(facts), entry)
-        remove(path)
+        remove(self._object)
 
     def _lock(self) -> FileLock:
         """One launcher does the work, and the others wait for it."""

@@ -46,7 +46,11 @@ class ObjectBodies:
 
     @cached_property
     def _are_in_sight(self) -> bool:
-        unit = self._unit
-        if any(unit.listed(number).may_hide_bodies for number in unit.tracked()):
-            return False
-        return not any(macro in unit.store.text(unit.macros) for macro in _MACROS_OF_FOLDING)
+        return are_bodies_in_sight(self._unit)
+
+
+def are_bodies_in_sight(unit: TranslationUnit) -> bool:
+    """Whether each function that the unit's unoptimised code calls has its symbol in the object. Raises LostError."""
+    if any(unit.listed(number).may_hide_bodies for number in unit.tracked()):
+        return False
+    return not any(macro in unit.store.text(unit.macros) for macro in _MACROS_OF_FOLDING)

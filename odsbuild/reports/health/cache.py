@@ -44,6 +44,7 @@ KINDS = {
     "expansion": "what the preprocessor made of an edited header",
     "context": "the compiler's verdicts on a header by itself",
     "effects": "the object that a header compiles to by itself",
+    "order": "the template instances that an edit to a header moves",
     "compile": "the latest compiles of one command",
     "directives": "the latest compile of a file with certain directives",
     "scan": "what the C++ files of one directory include",
