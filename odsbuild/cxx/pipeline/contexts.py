@@ -184,7 +184,7 @@ class HeaderContext:
             """Unlike the line's number, this is the same after an edit elsewhere, and in preprocessed text."""
             texts = (lines[line - 1 : line + _MOST_LINES] for lines in texts_of(os.fsdecode(path)))
             text = next((b"".join(lines) for lines in texts if lines and lines[0].strip()), b"")
-            return b"".join(text.partition(b"{")[0].split()).decode("latin-1")
+            return b"".join(text.partition(b"{")[0].split()).decode("latin-1") or str(line)
 
         virtuals, instances = self._compiler.take_dump(self._object, signature_at)
         blob, put = read_bytes(self._object) or b"", self._notes.put_blob

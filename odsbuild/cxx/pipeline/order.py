@@ -35,7 +35,7 @@ def objection_to_order(view: CompileView, edit: Edit, stored: StoredCompile, bef
         moved, late = compared
         # No mark tells which late function has asked for which, so they all count if one of them is touched.
         edited = {each.owner or each.name for each in affected if each.flags & roles.IS_TEMPLATE}
-        if any(each in moved or not edited.isdisjoint(words(each[1])) for each in late):
+        if not set(moved).isdisjoint(late) or any(edited & words(name) for _, name, _ in late if edited):
             moved += late
     else:
         moved = (
@@ -77,14 +77,14 @@ def _symbols_that_count(view: CompileView, edit: Edit, stored: StoredCompile) ->
 
     compiler, unit = view.request.compiler, edit.new
     may_throw = b"#define __EXCEPTIONS " in unit.store.text(unit.macros)
-    if compiler.unoptimising_flags() or compiler.defers_code or not are_bodies_in_sight(unit):
+    if compiler.unoptimising_flags() or compiler.defers_code or compiler.records_locations:
         return None
-    if may_throw and compiler.minds_dead_calls:
+    if (may_throw and compiler.minds_dead_calls) or not are_bodies_in_sight(unit):
         return None
     content = view.request.cache.get_blob(stored.outputs[0]) or b""
     try:
-        if may_throw or compiler.records_locations:
-            return {each.name for each in SectionTable.of(content).symbols()}
-        return symbols_that_lay_out(content)
+        return (
+            {each.name for each in SectionTable.of(content).symbols()} if may_throw else symbols_that_lay_out(content)
+        )
     except (struct.error, LookupError, ValueError):
         return None
