@@ -11,6 +11,7 @@ template <int N> [[gnu::noinline]] static inline int own(int n) { return n * N +
 template <class T> int first(T n) { return own<3>(n) + say("first"); }
 template <class T> int second(T n) { return own<5>(n) + say("second"); }
 template <class T> int second(T n, T) { return own<7>(n); }
+template <class T> int twin(T n) { return second(n); } template <class T> int twin(T n, T) { return n; }
 template <class T> int calm(T n) { return n; }
 template <class T> int guarded(T n) { struct Guard { ~Guard() { say(""); } } guard; return calm(n); }
 template <class T> int around(T n) { return second(n); }
@@ -30,6 +31,7 @@ struct Line { Line(const char * = "line"); };
 struct Page { Text text; };
 struct Book { Line line; };
 """
+INLINED = "template <class T> [[gnu::always_inline]] inline int\ncall(T job) { return job(); }\n"
 BOTH = "int use(int n) { int a = first(n); return a + second(n); }"
 BARE, THROWING, OPTIMISED = ["-fno-exceptions"], [], ["-O2", "-fno-exceptions"]
 # For each: the unused body before and after, the file's code, and the builds in which the plain object changes.
@@ -39,6 +41,10 @@ EDITS = {
     "two uses are swapped": ("first(1); second(1);", "second(1); first(1);", BOTH, ("gcc", BARE), ("clang", BARE)),
     "a use becomes direct": ("around(1);", "second(1);", BOTH, ("gcc", BARE), ("clang", BARE)),
     "another overload": ("second(1, 1);", "second(1);", BOTH, ("clang", BARE)),
+    "another overload on the same line": (
+        *("twin(1, 1);", "twin(1);", "int use(int n) { int a = first(n); return a + twin(n); }"),
+        ("clang", BARE),
+    ),
     "a value gets another type": ("second(1);", "second(3000000000);", BOTH, ("gcc", BARE), ("clang", BARE)),
     "a callee that cannot throw": (
         *("", "calm(1);", "int use(int n) { int a = guarded(n); return a + calm(n); }"),
@@ -88,6 +94,23 @@ def test_an_edit_that_changes_more_than_the_order(compilers, tmp_path, compiler,
     assert bench.compiles() == 1
     assert not differ_only_in_order(earlier, bench.object())
     assert bench.report().reasons[0].detail.endswith("is instantiated")
+
+
+def test_a_template_of_a_library_that_is_always_inlined(clang_bench):
+    """It has no symbol in the object, but what it calls is emitted with it."""
+    bench = clang_bench
+    bench.flags = BARE
+    bench.include_flags.append(f"-I{bench.root}/llvm/include")
+    bench.write("llvm/include/llvm/ADT/StringRef.h", INLINED)
+    above = '#include "llvm/ADT/StringRef.h"\ntemplate <class T> int second(T);\n'
+    above += "struct Job { int operator()() { return second(1); } };\n"
+    bench.source("int use() { int a = first(1); return a + call(Job()); }")
+    write(bench, "", above=above)
+    assert bench.launch().returncode == 0
+    earlier = bench.object()
+    write(bench, "call(Job());", above=above)
+    assert bench.compiles() == 1
+    assert not differ_only_in_order(earlier, bench.object())
 
 
 def test_a_virtual_function_comes_to_call_a_template_sooner(gcc_bench):

@@ -196,14 +196,14 @@ class Compiler:
             return [f"-fdump-ipa-cgraph={output}{_DUMP}"] if self._is_exact or self.guesses_callees else []
         return [f"-ftime-trace={output}{_DUMP}", *_TRACING] if self._is_exact and _HAS_TRACING.search(macros) else []
 
-    def take_dump(self, output: str, signature_at: Callable[[bytes, int], str]) -> tuple[str, bytes]:
+    def take_dump(self, output: str, texts_of: Callable[[str], list[list[bytes]]]) -> tuple[str, bytes]:
         """The symbols of the virtual functions and tables that the check could have guessed at, and its instances."""
         from odsbuild.cxx.compiler.instances import in_graph, in_trace, packed
 
         dump = read_bytes(output + _DUMP) or b""
         remove(output + _DUMP)
         if not self._is_gcc:
-            return "", packed(in_trace(dump, signature_at))
+            return "", packed(in_trace(dump, texts_of))
         virtuals = b" ".join(sorted(set(_VIRTUAL.findall(dump)))) if self.guesses_callees else b""
         return virtuals.decode("latin-1"), packed(in_graph(dump.decode("latin-1")) if self._is_exact else [])
 

@@ -7,12 +7,14 @@ code, and an instance keeps its place only if it keeps its order among the other
 from __future__ import annotations
 
 import marshal
+import os
+import re
 
 from odsbuild.cxx.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable
 
     # What tells it from the others, its name in C++, and whether it is a function.
     Instance = tuple[str, str, bool]
@@ -29,6 +31,7 @@ template <> struct odsbuild_mark<0> { static void odsbuild_step() {} };
 inline void odsbuild_mark_start() { odsbuild_mark<20>::odsbuild_step(); }
 """
 _MARK, _STEP = "odsbuild_mark", "odsbuild_step"
+_INLINED = "always_inline"
 _NODE = regex(r"\n(\S.*)/\d+ \((.*)\)(?: @\w+)?\n  Type: (?:variable|(function) definition)")
 _EVENT = regex(
     rb'"ts":(\d+),"ph":"X","dur":\d+,"name":"(?:PerformPendingInstantiations"|(?:InstantiateFunction|EvaluateAsInitializer)"'
@@ -50,8 +53,11 @@ def in_graph(graph: str) -> list[Instance]:
     return [(symbol, name, bool(kind)) for symbol, name, kind in reversed(_NODE.findall(table))]
 
 
-def in_trace(trace: bytes, signature_at: Callable[[bytes, int], str]) -> list[Instance]:
-    """Those that Clang put off until the end of the text. It emits any other where it is first needed."""
+def in_trace(trace: bytes, texts_of: Callable[[str], list[list[bytes]]]) -> list[Instance]:
+    """Those that Clang put off until the end of the text. It emits any other where it is first needed.
+
+    `texts_of` gives the lines of each visit to a file, preprocessed.
+    """
     found: list[Instance] = []
     end = trace.rfind(b'"name":"PerformPendingInstantiations"')
     # Each event is listed after those inside it.
@@ -60,8 +66,27 @@ def in_trace(trace: bytes, signature_at: Callable[[bytes, int], str]) -> list[In
     for start, detail, path, line in reversed(events):
         if first <= int(start) <= outer and detail:
             outer, name = int(start), _PLACE.sub(")", detail.decode("latin-1"))
-            found.append((f"{name}\n{signature_at(path, int(line)) if line else ''}", name, True))
+            signature = _signature(name, texts_of(os.fsdecode(path)), int(line) - 1) if line else ""
+            found.append((f"{name}\n{signature}", name, True))
     return found[::-1]
+
+
+def _signature(name: str, texts: list[list[bytes]], at: int) -> str:
+    """What tells a function from its overloads. Unlike a line's number, it outlasts an edit elsewhere."""
+    lines = next((each for each in texts if b"".join(each[at : at + 1]).strip()), [])
+    above, text = (b"\n".join(part).decode("latin-1") for part in (lines[max(at - 2, 0) : at], lines[at : at + 9]))
+    own = "operator" if "operator" in name else "".join(_own_name(name))
+    if not lines or (b"}" in lines[at] and re.match(rf".*\b{own}\b.*\}}.*\b{own}\b[^;{{}}\n]*\{{", text)):
+        return os.urandom(8).hex()  # If two are on one line, no version can vouch for another.
+    return _INLINED * (_INLINED in above) + "".join(text.partition("{")[0].split())
+
+
+def _own_name(name: str) -> list[str]:
+    """A word that its symbol surely has, if there is one."""
+    count = 1
+    while count:
+        name, count = _ARGUMENTS.subn("", name)
+    return [] if _UNSPELLED.search(name) else _OWN_NAME.findall(name)[:1]
 
 
 def packed(instances: list[Instance]) -> bytes:
@@ -91,14 +116,14 @@ def compare(before: bytes, after: bytes) -> tuple[list[Instance], list[Instance]
     return [each for each in moved if _MARK not in each[1]], list(late)
 
 
-def may_be_among(instance: Instance, symbols: Iterable[str]) -> bool:
+def may_be_among(instance: Instance, symbols: set[str]) -> bool:
+    """Whether an unoptimised object with those symbols may hold its code."""
     key, name, _ = instance
     if key.startswith("_Z") and key != name:
         return key in symbols
-    outside, count = name, 1
-    while count:
-        outside, count = _ARGUMENTS.subn("", outside)
-    own = [] if _UNSPELLED.search(outside) else _OWN_NAME.findall(outside)[:1]
+    if _INLINED in key:
+        return bool(symbols)
+    own = _own_name(name)
     # GCC's name also has a type and the names of a template's parameters.
     arguments = _CAPITALISED.findall(name) if "\n" in key else []
     return any(

@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 _KIND, _OBJECT_KIND = "context", "effects"
 _MOST_CHECKS = 16
-_MOST_LINES = 8  # of a signature
 # The same for every context, since the object holds it.
 _SOURCE_NAME = "odsbuild-check.cpp"
 _MARKS_NAME = "odsbuild-marks"
@@ -180,13 +179,7 @@ class HeaderContext:
             visits = self._output().visits
             return [each.lined_text().split(b"\n") for each in visits if path.endswith(each.path)]
 
-        def signature_at(path: bytes, line: int) -> str:
-            """Unlike the line's number, this is the same after an edit elsewhere, and in preprocessed text."""
-            texts = (lines[line - 1 : line + _MOST_LINES] for lines in texts_of(os.fsdecode(path)))
-            text = next((b"".join(lines) for lines in texts if lines and lines[0].strip()), b"")
-            return b"".join(text.partition(b"{")[0].split()).decode("latin-1") or str(line)
-
-        virtuals, instances = self._compiler.take_dump(self._object, signature_at)
+        virtuals, instances = self._compiler.take_dump(self._object, texts_of)
         blob, put = read_bytes(self._object) or b"", self._notes.put_blob
         entry = {"object": put(blob), "virtuals": virtuals, "instances": put(instances)}
         self._notes.put(_OBJECT_KIND, self._object_key(facts), entry)

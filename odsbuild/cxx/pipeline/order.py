@@ -38,12 +38,10 @@ def objection_to_order(view: CompileView, edit: Edit, stored: StoredCompile, bef
         if not set(moved).isdisjoint(late) or any(edited & words(name) for _, name, _ in late if edited):
             moved += late
     else:
-        moved = (
-            [] if all(each.flags & roles.IS_IDLE or each.role == roles.NAMESPACE for each in affected) else [_UNKNOWN]
-        )
-    named = words(" ".join(name for _, name, _ in moved))
+        moved = [_UNKNOWN] * any(not each.flags & roles.IS_IDLE and each.role != roles.NAMESPACE for each in affected)
+    named = words(" ".join(name for _, name, _ in moved)) & _unused_names(edit) if moved else set()
     # Unused code may put an instance in the object all the same. In a symbol, each name follows its length.
-    unused = {name for name in named and named & _unused_names(edit) if f"{len(name)}{name}".encode() not in after[0]}
+    unused = {name for name in named if f"{len(name)}{name}".encode() not in after[0]}
     moved = [each for each in moved if unused.isdisjoint(words(each[1]))]
     if moved and (symbols := _symbols_that_count(view, edit, stored)) is not None:
         moved = [each for each in moved if instances.may_be_among(each, symbols)]
