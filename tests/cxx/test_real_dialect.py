@@ -80,7 +80,8 @@ def generate(bench, mlir, text, outputs=OUTPUTS):
 @pytest.mark.parametrize(
     ("compiler", "flags", "is_sliced"),
     spread(
-        [("gcc", RELEASE, False), ("clang", ["-DNDEBUG"], True)], [("clang", ["-DNDEBUG"], False), ("gcc", DEBUG, True)]
+        [("gcc", RELEASE, False), ("clang", ["-DNDEBUG"], True)],
+        [("clang", ["-DNDEBUG", "-fno-exceptions"], False), ("gcc", DEBUG, True)],
     ),
 )
 def test_edits_to_a_real_dialect(compilers, compiler, flags, is_sliced, mlir, tmp_path):
@@ -104,12 +105,13 @@ def test_edits_to_a_real_dialect(compilers, compiler, flags, is_sliced, mlir, tm
     text = TOY_TD.replace("TEXT", "text that is longer\\nand has two lines")
     assert compiled(text) == []
 
-    text = text.replace("StrAttr:$label", "UnitAttr:$exact")
-    text += 'def Toy_AbsOp : Op<Toy_Dialect, "abs">;\ndef Clean : Pass<"clean">;\n'
+    # With an optimiser, the first attribute of its kind would move instances that any file may have inlined.
+    text = text.replace("StrAttr:$label", "StrAttr:$note" if flags == RELEASE else "UnitAttr:$exact")
+    text += 'def Toy_NegOp : Op<Toy_Dialect, "neg">;\ndef Clean : Pass<"clean">;\n'
     assert compiled(text) == ["lister"]
     assert {
         ("declaration_changed", "toy::MulOp"),
-        ("declaration_added", "toy::AbsOp"),
+        ("declaration_added", "toy::NegOp"),
         ("declaration_added", "Clean"),
     } <= set(bench.reasons("lister"))
     assert not any(name.startswith(("cxx.fallback", "cxx.not_stored")) for name in counters())

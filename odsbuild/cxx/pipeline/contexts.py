@@ -104,7 +104,10 @@ class HeaderContext:
                 write_in_place(marks, b"#pragma GCC system_header" + self._marks)
                 text += f'#include "{_MARKS_NAME}"\n'.encode()
             write_in_place(self._source, text)
-            options = base() if base else [] if self._compiler.sanitizes else self._dumping_flags()
+            dumping = self._dumping_flags() if output else []
+            # A dump lacks what was precompiled, and GCC's is then empty. So `object_of` compiles the whole text.
+            is_kept = output and not (self._compiler.sanitizes or (dumping and self._view.precompiled_headers()))
+            options = base() if base else dumping if is_kept else []
             finished = self._compiler.check([*options, *self._arguments], output)
             if finished.status and base and options:
                 finished = self._compiler.check(self._arguments)
@@ -112,7 +115,7 @@ class HeaderContext:
             check["status"], check["messages"] = finished.status, located(messages) if messages.is_understood else None
             # A signal, or an edit meanwhile, says nothing of this text.
             if finished.status >= 0 and self._is_current():
-                if output and not self._compiler.sanitizes:
+                if is_kept:
                     self._keep_object(check["facts"], text)
                 self._save(check)
             return check
