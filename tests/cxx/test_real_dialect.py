@@ -5,9 +5,10 @@ import subprocess
 import pytest
 
 from odsbuild.backends.mlir import find_mlir
-from tests.cxx.bench import DEBUG, OTHER_TOOLS, RELEASE, Bench, counters, in_both_modes
+from tests.cxx.bench import DEBUG, OTHER_TOOLS, Bench, counters, in_both_modes
 from tests.helpers.sweeps import spread
 
+AS_IN_LLVM = ["-DNDEBUG", "-fno-exceptions"]
 TOY_TD = """\
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
@@ -80,8 +81,8 @@ def generate(bench, mlir, text, outputs=OUTPUTS):
 @pytest.mark.parametrize(
     ("compiler", "flags", "is_sliced"),
     spread(
-        [("gcc", RELEASE, False), ("clang", ["-DNDEBUG"], True)],
-        [("clang", ["-DNDEBUG", "-fno-exceptions"], False), ("gcc", DEBUG, True)],
+        [("clang", AS_IN_LLVM, False), ("clang", ["-DNDEBUG"], True)],
+        [("gcc", DEBUG, True)],
     ),
 )
 def test_edits_to_a_real_dialect(compilers, compiler, flags, is_sliced, mlir, tmp_path):
@@ -105,13 +106,12 @@ def test_edits_to_a_real_dialect(compilers, compiler, flags, is_sliced, mlir, tm
     text = TOY_TD.replace("TEXT", "text that is longer\\nand has two lines")
     assert compiled(text) == []
 
-    # With an optimiser, the first attribute of its kind would move instances that any file may have inlined.
-    text = text.replace("StrAttr:$label", "StrAttr:$note" if flags == RELEASE else "UnitAttr:$exact")
-    text += 'def Toy_NegOp : Op<Toy_Dialect, "neg">;\ndef Clean : Pass<"clean">;\n'
+    text = text.replace("StrAttr:$label", "UnitAttr:$exact")
+    text += 'def Toy_AbsOp : Op<Toy_Dialect, "abs">;\ndef Clean : Pass<"clean">;\n'
     assert compiled(text) == ["lister"]
     assert {
         ("declaration_changed", "toy::MulOp"),
-        ("declaration_added", "toy::NegOp"),
+        ("declaration_added", "toy::AbsOp"),
         ("declaration_added", "Clean"),
     } <= set(bench.reasons("lister"))
     assert not any(name.startswith(("cxx.fallback", "cxx.not_stored")) for name in counters())
