@@ -115,7 +115,9 @@ def test_a_retargeted_link_to_a_system_directory(sized):
         assert sized.compiles() == 1
 
 
-@pytest.mark.parametrize(("test", "place"), [("<Extra.h>", "include"), ('"Extra.h"', "src")])
+@pytest.mark.parametrize(
+    ("test", "place"), [("<Extra.h>", "include"), ('"Extra.h"', "src"), ("/* if any */ <Extra.h>", "include")]
+)
 def test_has_include(bench, test, place):
     bench.write("include/Test.h", f"#define HAS_EXTRA __has_include({test})\n")
     bench.source('#include "Test.h"\n#if HAS_EXTRA\nint extra;\n#endif')
@@ -135,6 +137,11 @@ def test_has_include(bench, test, place):
         ("#define NAME <Extra.h>\n#if __has_include(NAME)\n#endif", "computed_has_include"),
         ("#define HAS __has_include\n#define NAME <Extra.h>\n#if HAS(NAME)\n#endif", "computed_has_include"),
         ("#define HAS __has_include\n#define ASK HAS\n#if ASK(<Extra.h>)\n#endif", "computed_has_include"),
+        ("#define HAS(name) __has_include(<name.h>)\n#if HAS(Extra)\n#endif", "computed_has_include"),
+        ("#define STEM Extra\n#define HAS __has_include(<STEM.h>)\n#if HAS\n#endif", "computed_has_include"),
+        ("#define STEM Extra\n#define SAME(x) x\n#if SAME(__has_include(<STEM.h>))\n#endif", "computed_has_include"),
+        ("#define STEM Extra\n#define HAS(x) __has_include(x)\n#if HAS(<STEM.h>)\n#endif", "computed_has_include"),
+        ("#define HAS(x) __has_include(x)\n#define ASK(y) HAS(<y.h>)\n#if ASK(Extra)\n#endif", "computed_has_include"),
         ('asm(".include \\"/dev/null\\"");', "embedded_file"),
         ('asm(R"(.INCLUDE "/dev/null")");', "embedded_file"),
         ('asm(".incbin \\"../include/Ops.h\\"");', "embedded_file"),
@@ -146,9 +153,10 @@ def test_what_cannot_be_watched_is_never_skipped(gcc_bench, code, reason):
     assert counters()[f"cxx.not_stored.{reason}"] == 2
 
 
-def test_has_include_under_another_name(gcc_bench):
+@pytest.mark.parametrize("alias", ["HAS __has_include", "HAS(name) __has_include(name)"])
+def test_has_include_under_another_name(gcc_bench, alias):
     bench = gcc_bench
-    bench.write("include/Port.h", "#ifdef __has_include\n#define HAS __has_include\n#endif\n")
+    bench.write("include/Port.h", f"#ifdef __has_include\n#define {alias}\n#endif\n")
     bench.write("include/Own.h", '#define ODD HAS("odd name")\n')
     bench.write("include/Later.h", "")
     bench.source('#include "Port.h"\n#include "Own.h"\n#include "Later.h"\n#if ODD\nint odd;\n#endif')
@@ -159,6 +167,23 @@ def test_has_include_under_another_name(gcc_bench):
     bench.compiles()
     bench.write("include/extra", "")
     assert bench.compiles() == 1
+
+
+def test_a_word_in_a_name_that_is_read_as_one_token_may_be_a_macro(gcc_bench):
+    gcc_bench.source("#define STEM Extra\n#if defined(STEM) && (__has_include(<STEM.h>))\nint extra;\n#endif")
+    assert [gcc_bench.compiles(), gcc_bench.compiles()] == [1, 0]
+
+
+def test_an_edit_that_makes_a_macro_of_a_word_in_such_a_name(gcc_bench):
+    bench = gcc_bench
+    bench.write("include/Own.h", "\n")
+    bench.flags = ["-DHAS=__has_include(<STEM.h>)"]
+    bench.source('#include "Own.h"\n#if HAS\nint extra;\n#endif')
+    assert [bench.compiles(), bench.compiles()] == [1, 0]
+    bench.write("include/Own.h", "#define STEM Extra\n")
+    bench.launch()
+    bench.write("include/Extra.h", "")
+    assert bench.launch().compiles == 1
 
 
 def test_has_include_under_a_pasted_name(gcc_bench):

@@ -8,6 +8,7 @@ from odsbuild.cxx.compiler.command import CompileCommand
 from odsbuild.cxx.inputs.scans import ScanCache, ScannedFile, scan
 from odsbuild.cxx.inputs.search_places import SearchPlaces
 from odsbuild.cxx.reasons import PassThroughError
+from odsbuild.cxx.text.words import words
 from odsbuild.support.sandbox import named_directory
 
 TYPE_CHECKING = False
@@ -53,11 +54,16 @@ class IncludeScanner:
         }
         files = list(map(self._includes, dependencies))
         tested: set[tuple[str, bool]] = set()
+        exposed: set[str] = set()
         for includes in (ScannedFile(scan(self._text_of_command())), *files):
             if includes.reason_not_stored:
                 raise UnrepeatableError(includes.reason_not_stored)
             tested.update((name, is_quoted) for name, is_quoted in includes.tested)
-            tested.update(each for alias in includes.aliases for each in self._tested_through(alias, dependencies))
+            through = [each for alias in includes.aliases for each in self._tested_through(alias, dependencies)]
+            tested.update(through)
+            exposed.update(
+                includes.exposed, *(words(os.fsencode(name)) for name, is_quoted in through if not is_quoted)
+            )
         for path, includes in zip(dependencies, files, strict=True):
             searched.update(includes.quoted, includes.angled)
             if beside := derived if includes.is_computed else includes.quoted:
@@ -70,6 +76,7 @@ class IncludeScanner:
         lookups.search_directories = self.directories
         lookups.searched = _by_directory(searched)
         lookups.direct = _by_directory(direct)
+        lookups.exposed = sorted(exposed)
         return lookups
 
     def _tested_through(self, alias: str, dependencies: list[str]) -> Iterator[tuple[str, bool]]:

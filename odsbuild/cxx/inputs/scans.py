@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _KIND = "scan"
-_VERSION = "8"
+_VERSION = "9"
 
 
 class ScannedFile:
@@ -33,10 +33,12 @@ class ScannedFile:
         self.tested: list[tuple[str, bool]] = fields[4]
         # Why a compile that reads it cannot be repeated, as one of `REASONS`.
         self.reason_not_stored: str = fields[5]
+        # The words in those names that the preprocessor would expand, if they were macros.
+        self.exposed: list[str] = fields[6]
         # Whether it may change a macro in a way that the preprocessor's output does not show.
-        self.restores_macros: bool = fields[6]
+        self.restores_macros: bool = fields[7]
         # The macros that it defines as other names for __has_include.
-        self.aliases: list[str] = fields[7]
+        self.aliases: list[str] = fields[8]
 
 
 def scan(text: bytes) -> list[Any]:

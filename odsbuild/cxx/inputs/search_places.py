@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         searched: dict[str, list[str]]
         direct: dict[str, list[str]]
         listings: NotRequired[dict[str, list[str]]]
+        exposed: NotRequired[list[str]]
 
 
 class SearchPlaces:
@@ -36,6 +37,8 @@ class SearchPlaces:
         self.direct: dict[str, list[str]] = {}
         # For each of those directories that exists: its signature, and then which of the names it held.
         self.listings: dict[str, list[str]] = {}
+        # The words in the names given to __has_include that the preprocessor would expand, if they were macros.
+        self.exposed: list[str] = []
 
     def to_json(self) -> SearchPlacesDocument:
         return {
@@ -43,6 +46,7 @@ class SearchPlaces:
             "searched": self.searched,
             "direct": self.direct,
             "listings": self.listings,
+            "exposed": self.exposed,
         }
 
     @staticmethod
@@ -52,7 +56,12 @@ class SearchPlaces:
         places.searched = document["searched"]
         places.direct = document["direct"]
         places.listings = document.get("listings", {})
+        places.exposed = document.get("exposed", [])
         return places
+
+    def are_moved_by(self, macros: bytes) -> bool:
+        """Whether one of the #define lines in that output of the preprocessor may have made it look elsewhere."""
+        return any(f"\n#define {word}{end}".encode() in macros for word in self.exposed for end in " (")
 
     def find(self, disk: Disk, dependencies: list[str], start_ns: int = 0) -> dict[str, str]:
         """The files in those places, other than the dependencies; each with the dependency that it is, if any.

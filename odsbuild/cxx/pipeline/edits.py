@@ -35,7 +35,7 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
     try:
         old = TranslationUnit.from_bytes(view.store(), view.store().text(stored.unit))
         new = _unit_now(view, old, changed)
-        if new is None or new.messages != old.messages or _uses_has_include_alias(view, new, changed):
+        if new is None or new.messages != old.messages or _may_look_elsewhere(view, stored, new, changed):
             return [("file_changed", path, "") for path in changed]
         view.adopt(stored, new)
         compiler = view.request.compiler
@@ -64,10 +64,13 @@ def carry_over(view: CompileView, hit: Hit, changed: list[str]) -> list[StoredRe
     return []
 
 
-def _uses_has_include_alias(view: CompileView, unit: TranslationUnit, paths: list[str]) -> bool:
-    """Whether one of these files may look for others through another name for __has_include, which no scan follows."""
-    aliases = has_include_aliases(view.store().text(unit.macros))
-    return any(tested_through(alias, view.disk.read(path) or b"") != [] for alias in aliases for path in paths)
+def _may_look_elsewhere(view: CompileView, stored: StoredCompile, unit: TranslationUnit, paths: list[str]) -> bool:
+    """Whether the edit to those files may give __has_include a name through a macro, which their scans do not show."""
+    macros = view.store().text(unit.macros)
+    uses = (
+        tested_through(alias, view.disk.read(path) or b"") for alias in has_include_aliases(macros) for path in paths
+    )
+    return stored.lookups.are_moved_by(macros) or any(names != [] for names in uses)
 
 
 def _check(view: CompileView, edit: Edit, stored: StoredCompile) -> list[StoredReason]:

@@ -119,7 +119,10 @@ class CompileWriter:
         view, stored, earlier = self._view, self.stored, self._view.earlier
         if not (earlier or self._obstacle):
             self._obstacle = "not_preprocessed" if view.output().status else unrepeatable_in(view.output().stdout)
-        self._unit = view.unit()
+        self._unit = unit = view.unit()
+        if not (self._obstacle or (earlier and stored.lookups is earlier.lookups)):
+            if stored.lookups.are_moved_by(unit.store.text(unit.macros) if unit else view.output().stdout):
+                self._obstacle = "computed_has_include"
         if self._unit and earlier and view.uses_the_same and earlier.inputs.keys() == stored.inputs.keys():
             stored.unit, stored.directives = view.request.cache.put_blob(self._unit.to_bytes()), view.directives
             stored.tracked, stored.codes, stored.whole = earlier.tracked, earlier.codes, earlier.whole
@@ -190,4 +193,6 @@ def includes_of(view: CompileView, path: str) -> str:
     """A digest of all that a file asks the preprocessor to look for, in any branch."""
     scan = view.scans.get(path)
     tested = [f"{name} {is_quoted}" for name, is_quoted in scan.tested]
-    return digest_fields(str((scan.quoted, scan.angled, scan.is_computed, tested, scan.reason_not_stored)))[:8]
+    return digest_fields(
+        str((scan.quoted, scan.angled, scan.is_computed, tested, scan.reason_not_stored)), *scan.exposed
+    )[:8]

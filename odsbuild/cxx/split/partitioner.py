@@ -219,6 +219,8 @@ class Partitioner:
             if reason := unrepeatable_in(view.output().stdout):
                 raise UnrepeatableError(reason)
             lookups = view.scanner().lookups(paths)
+            if lookups.are_moved_by(view.output().stdout):
+                raise UnrepeatableError("computed_has_include")
         except UnrepeatableError as problem:
             why = f"its pieces could not be used again: {str(problem).replace('_', ' ')}"
             raise NotSplitError("not_understood", WHOLE_FILE, why) from None

@@ -22,9 +22,8 @@ _NAME = rb'(?:"([^"\n]+)"|<([^>\n]+)>|([A-Za-z_]\w*))'
 _GAP = rb"(?>(?:[ \t]++|/\*[^\n]{0,200}?\*/)*)"
 _INCLUDE = regex(rb"#" + _GAP + rb"(?:(include_next|include|import)\b" + _GAP + _NAME + rb"|(embed)\b)")
 _HAS_FILE = regex(
-    rb"__has_(?:include(?<!define __has_include)(?:_next(?<!define __has_include_next))?\s*\(\s*"
-    + _NAME
-    + rb"|(embed))"
+    rb"__has_(?:include(?<!define __has_include)(?:_next(?<!define __has_include_next))?"
+    rb"%s\s*\(%s\s*%s|(embed))" % (_GAP, _GAP, _NAME)
 )
 # A header's name in a condition. Only __has_include takes one, under whatever name a macro gives it.
 _CONDITION = regex(rb"#[ \t]*(?:el)?if\b[^\n<\"]*+[<\"].*")
@@ -32,10 +31,14 @@ _OPERAND = regex(rb'\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
 # One in a macro's value. It may reach a __has_include that pasting has put together.
 _DEFINITION = regex(rb"#[ \t]*define[ \t][^\n<\"]*+[<\"].*")
 _HEADER_NAME = regex(rb'"([\w./+-]+\.(?:h\w*|inc|def))"|(?<![\w>])<([\w./+-]+)>')
-# A macro that is only another name for __has_include, as in GoogleTest.
-_ALIAS = regex(rb"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+__has_include(?:_next)?[ \t\r]*$")
-# This is many times quicker to look for.
-_END_OF_ALIAS = regex(rb"(?m)__has_include(?:_next)?[ \t\r]*$")
+# A macro that is only another name for __has_include, as in GoogleTest, or only passes its argument on, as in fmt.
+_ALIAS = regex(
+    rb"(?m)#[ \t]*define[ \t]+(\w+)"
+    rb"(?:[ \t]+__has_include(?:_next)?|\((\w+)\)[ \t]*__has_include(?:_next)?\(\2\))[ \t\r]*$"
+)
+# A header's name is one token, unless it is in a macro's value or argument. Then one of these comes ahead of it.
+_LEADS_INTO_MACRO = regex(rb"\bdefine\b|,-D|\b(?!defined\b|__has_|(?:el)?if\b)\w++\s*+\(")
+_PARAMETERS = regex(rb"[ \t]*#[ \t]*define[ \t]+\w+\(([^)]*)")
 # Any other macro that holds __has_include without its operand.
 _IN_MACRO = regex(
     rb"(?:#[ \t]*define[ \t]+|,-D)\w+[^\n/]*?(?<!defined)(?<!defined[ (])\b__has_include(?:_next)?\b(?!\s*\()"
@@ -47,9 +50,10 @@ _ANY_DIRECTIVE = regex(rb"(\n[ \t]*+#[^\n]*+)")
 _ONCE = regex(rb'pragma[ \t]+once|_Pragma\s*\(\s*"once')
 
 
-def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str, bool]], str]:
+def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str, bool]], str, list[str]]:
     """The fields of a `ScannedFile`."""
     text = SPLICE.sub(b"", text)
+    text = _ALIAS.sub(b"", text) if b"__has_include" in text else text
     quoted_names: list[str] = []
     angled_names: list[str] = []
     is_computed, reason = False, ""
@@ -61,23 +65,36 @@ def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str
             reason = "embedded_file"
         elif not text[text.rfind(b"\n", 0, found.start()) + 1 : found.start()].strip():
             is_computed = True
-    if b"__has_include" in text and _IN_MACRO.search(_ALIAS.sub(b"", text)):
+    if b"__has_include" in text and _IN_MACRO.search(text):
         reason = reason or "computed_has_include"
     operands = _OPERAND.findall(b" ".join(_CONDITION.findall(text)))
     operands += _HEADER_NAME.findall(b" ".join(_DEFINITION.findall(text)))
-    for quoted, angled, computed, _ in _HAS_FILE.findall(text):
-        if quoted or angled:
-            operands.append((quoted, angled))
-        else:
-            reason = reason or ("computed_has_include" if computed else "embedded_file")
+    exposed: set[str] = set()
+    for found in _HAS_FILE.finditer(text):
+        quoted, angled, computed, embed = found.groups(b"")
+        if computed or embed or _has_parameter(angled, before := _line_before(found)):
+            reason = reason or ("embedded_file" if embed else "computed_has_include")
+            continue
+        operands.append((quoted, angled))
+        exposed.update(words(angled) if _LEADS_INTO_MACRO.search(before) else ())
     tested = [(os.fsdecode(quoted or angled), bool(quoted)) for quoted, angled in operands]
-    return quoted_names, angled_names, is_computed, tested, reason
+    return quoted_names, angled_names, is_computed, tested, reason, sorted(exposed)
+
+
+def _line_before(found: re.Match[bytes]) -> bytes:
+    return found.string[found.string.rfind(b"\n", 0, found.start()) + 1 : found.start()]
+
+
+def _has_parameter(angled: bytes, line: bytes) -> bool:
+    """Whether a name between angle brackets holds a parameter of the macro that the line defines."""
+    found = _PARAMETERS.match(line)
+    return found is not None and not words(angled).isdisjoint({"__VA_ARGS__", *words(found[1])})
 
 
 def has_include_aliases(text: bytes) -> list[str]:
-    """The macros that the text defines as __has_include and nothing else."""
+    """The macros that the text defines to do what __has_include does, and nothing else."""
     text = SPLICE.sub(b"", text)
-    return list(map(bytes.decode, _ALIAS.findall(text))) if _END_OF_ALIAS.search(text) else []
+    return [name.decode() for name, _ in _ALIAS.findall(text)] if b"__has_include" in text else []
 
 
 def tested_through(alias: str, text: bytes) -> list[tuple[str, bool]] | None:
@@ -86,8 +103,10 @@ def tested_through(alias: str, text: bytes) -> list[tuple[str, bool]] | None:
     if name not in text:
         return []
     text = re.sub(rb"\b(?:define|undef|ifn?def|defined)[ \t(]+%s\b" % name, b"", text)
-    uses = re.findall(rb"\b%s\b(?:\s*%s)?" % (name, _OPERAND.pattern), text)
-    return [(os.fsdecode(quoted or angled), bool(quoted)) for quoted, angled in uses] if all(map(any, uses)) else None
+    uses = list(re.finditer(rb"\b%s\b(?:\s*%s)?" % (name, _OPERAND.pattern), text))
+    if any(not found.lastindex or _has_parameter(found[2] or b"", _line_before(found)) for found in uses):
+        return None
+    return [(os.fsdecode(found[1] or found[2]), bool(found[1])) for found in uses]
 
 
 def plain_includes(text: bytes) -> list[tuple[str, bool]]:
