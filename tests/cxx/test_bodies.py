@@ -97,3 +97,20 @@ def test_a_body_that_is_the_only_use_of_a_private_field(clang_bench, members, re
 def test_a_body_that_only_throws(clang_bench):
     source = "inline int idle(int n) { if (n) return n; stop(); }"
     assert edit(clang_bench, "inline void stop() { @; }", "throw 1", "(void)1", source) == "compiled"
+
+
+LOOP = "for (;;) { if (step(n)) break; }"
+STEPS = f"int step(int);\n#define LOOP {LOOP}\ninline int one(int n = 1) {{ step(n); @ return step(n); }}"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "source", "outcome"),
+    [
+        ("LOOP", LOOP, CALL, "compiled"),
+        (LOOP, "LOOP", CALL, "compiled"),
+        ("LOOP", "/* steps */ LOOP", CALL, "skipped"),
+        ("LOOP", LOOP, "inline int idle() { return one(); }", "skipped"),
+    ],
+)
+def test_gcc_makes_other_code_of_the_same_tokens_in_a_macro(gcc_bench, before, after, source, outcome):
+    assert edit(gcc_bench, STEPS, before, after, source) == outcome

@@ -102,6 +102,8 @@ class Compiler:
         self.minds_macros = any(name in ("unused-macros", "everything") for name in warnings)
         # Whether a compile with slices gives the plain bytes. At -O0, GCC emits the constants of unused code.
         self._emits_unused_code = self._is_gcc and command.is_unoptimised
+        # Then it also adds a `nop` where a jump has a place of its own in the text, which none has in a macro.
+        self.minds_macro_calls = self._emits_unused_code
         self.is_unchanged_by_slices = command.is_exact and not self._emits_unused_code
         # After a precompiled header, GCC forgets its pragmas for warnings, and that it undefined a predefined macro.
         self.forgets_precompiled_pragmas = self.forgets_precompiled_undefs = self._is_gcc

@@ -128,6 +128,8 @@ def _held_changes(view: CompileView, hit: Hit, edit: Edit, changed: list[str]) -
             yield ("held", path, "a warning names it")
         elif is_exact and (compiler.records_macros or (compiler.records_checksums and hit.has_lines_of(path))):
             yield ("held", path, "the debug information describes its text")
+    if is_exact and compiler.minds_macro_calls:
+        yield from edit.other_macro_calls()
     unit = edit.new
     if "note: " in hit.stored.stderr and unit.macros != edit.old.macros:
         yield ("held", changed[0], "a warning may suggest one of its macros")

@@ -49,6 +49,7 @@ class Declaration:
     __slots__ = (
         *("subject", "namespace", "name", "role", "flags", "triggers", "owner", "uses", "bound", "signature"),
         *("digest", "interface", "first_line", "last_line", "place", "assertions", "operands", "taken", "symbol"),
+        "macros",
     )
 
     def __init__(
@@ -72,6 +73,7 @@ class Declaration:
         operands: str = "",
         taken: str = "",
         symbol: str = "",
+        macros: str = "",
     ) -> None:
         # What reports call it: its full name, or in a generated file the op, type or pass that it is part of.
         self.subject = subject
@@ -102,6 +104,8 @@ class Declaration:
         self.taken = taken
         # That of an operator, such as `<<`.
         self.symbol = symbol
+        # A digest of its lines that call a macro, as they are written, if it has a body.
+        self.macros = macros
 
     def names(self) -> set[str]:
         """Those that it declares, and perhaps more."""

@@ -113,22 +113,34 @@ class Edit:
     ) -> Iterator[StoredReason]:
         """The declarations whose locations changed, if the object may hold those. `holds` searches it for a name."""
         locates_callers = self.new.locates_callers
-        for number, earlier in self.changed.items():
+        for number in self.changed:
             path = self.new.visits[number].path
             if not (has_lines_of(path) or locates_callers):
                 continue
-            before: dict[str, list[Declaration]] = {}
-            for each in reversed(self.old.listed(earlier).declarations):
-                before.setdefault(each.digest, []).append(each)
             # Clang names a lambda or an unnamed class by its place.
             has_places = records_locations or locates_callers or holds(f"{path.rpartition('/')[2]}:")
-            for new in self.new.listed(number).declarations:
-                old = before[new.digest].pop() if before.get(new.digest) else new
+            for old, new in self._unchanged(number):
                 has_moved = old.place != new.place and has_places
                 # An unused one is in the object if debug information describes it, or a static initialiser needs it.
                 if (has_moved or old.assertions != new.assertions) and (self.reach.has(number, new) or holds(new.name)):
                     yield ("lines_moved", new.subject, path)
                     break
+
+    def other_macro_calls(self) -> Iterator[StoredReason]:
+        """The used declarations that have the same tokens, but not from the same macros."""
+        for number in self.changed:
+            for old, new in self._unchanged(number):
+                if old.macros != new.macros and self.reach.has(number, new) and not self._lacks_body(new):
+                    yield ("declaration_changed", new.subject, self.new.visits[number].path)
+
+    def _unchanged(self, number: int) -> Iterator[tuple[Declaration, Declaration]]:
+        """Both versions of each declaration of a changed visit that has kept its tokens."""
+        before: dict[str, list[Declaration]] = {}
+        for each in reversed(self.old.listed(self.changed[number]).declarations):
+            before.setdefault(each.digest, []).append(each)
+        return (
+            (before[new.digest].pop(), new) for new in self.new.listed(number).declarations if before.get(new.digest)
+        )
 
     @cached_property
     def unused_changes(self) -> dict[int, list[Declaration]]:

@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
+from odsbuild.cxx.slicing.macro_calls import MacroCalls
 from odsbuild.cxx.slicing.names import assertions_in, free_code, used_names
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, has_variable, is_deduction_guide
 from odsbuild.cxx.text import shapes
@@ -94,6 +95,7 @@ class _VisitReader:
         self._content = content
         written = content.decode("latin-1")
         self._lines = written.split("\n")
+        self._macro_calls = MacroCalls(self._lines, masked)
         self._title = title_of(content)
         self._subjects = Subjects(written) if is_generated(content) else None
         self._finder = TriggerFinder(is_generated=self._subjects is not None)
@@ -274,6 +276,7 @@ class _VisitReader:
             digest=tokens, first_line=first, last_line=last, place=place, assertions=" ".join(assertions)
         )
         each.set_uses(uses, bound)
+        each.macros = self._macro_calls.digest_of(spans)[:_SHORT] if "{" in code else ""
         return each
 
     def _without_locations(self, spans: list[tuple[int, int]]) -> tuple[list[tuple[int, int]], list[str]]:
