@@ -114,3 +114,8 @@ STEPS = f"int step(int);\n#define LOOP {LOOP}\ninline int one(int n = 1) {{ step
 )
 def test_gcc_makes_other_code_of_the_same_tokens_in_a_macro(gcc_bench, before, after, source, outcome):
     assert edit(gcc_bench, STEPS, before, after, source) == outcome
+
+
+def test_the_first_check_of_a_header_minds_no_macro_that_stays(gcc_bench):
+    header = f"{STEPS.replace('@', 'LOOP')}\nint (*const taken)(int) = one;\n@"
+    assert edit(gcc_bench, header, "", "int more();", "") == "skipped"

@@ -54,6 +54,8 @@ class HeaderContext:
         self._marks = MARKS if view.request.mode.is_exact else b""
         self._arguments = [*view.request.command.flags, self._source]
         self._preprocessed: Preprocessed | None = None
+        # Whether each version's object must be made from preprocessed text, since one is and that shows in it.
+        self._needs_expansion = False
         visit, includer = self._root, unit.visits[self._root.parent].path
         if source_line:
             lines = (view.disk.read(includer) or b"").split(b"\n")[:source_line]
@@ -124,7 +126,10 @@ class HeaderContext:
         """What it compiles to if some visits, by number, have their earlier text. None if it fails."""
         facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
         with self._lock():
-            if (content := self._stored_object(facts)) is None:
+            if self._needs_expansion or (content := self._stored_object(facts)) is None:
+                self._needs_expansion = self._compiler.minds_macro_calls
+                content = self._stored_object(facts := [*facts, "expanded"])
+            if content is None:
                 if [visit.fact for visit in self._preprocess()[1:]] != check["facts"][1:] or not self._preprocessed:
                     return None
                 visits = self._preprocessed.visits
