@@ -183,6 +183,6 @@ class Checker:
             return "the optimiser may inline it at a virtual call"
         if not (after[0] and self._view.request.mode.is_exact):
             return ""
-        from odsbuild.cxx.pipeline.order import objection_to_order
+        from odsbuild.cxx.pipeline.instance_order import objection_to_order
 
         return objection_to_order(self._view, edit, stored, before, after)
