@@ -31,10 +31,8 @@ _DEPFILE_TARGET = "object"
 _DUMP = ".dump"
 _VIRTUAL = regex(rb"\n([^\s/]++)/\d.*+\n  Type: .*+\n(?:  .*+\n)*?  Visibility:.* virtual\b")
 # From Clang 19 on, a trace says where each function is, which tells overloads apart.
-_TRACING, _HAS_TRACING = (
-    ["-ftime-trace-granularity=0", "-ftime-trace-verbose"],
-    regex(rb"__clang_major__ (?:19|[2-9]\d)"),
-)
+_TRACING = ["-ftime-trace-granularity=0", "-ftime-trace-verbose"]
+_HAS_TRACING = regex(rb"__clang_major__ (?:19|[2-9]\d)")
 # A check compares what the language makes of a header, so these are turned off in it.
 _WITHOUT_LOCATIONS, _WITHOUT_SANITIZERS = ["-g0", "-fno-lto"], "-fno-sanitize=all"
 _CONSTANT_LOCATIONS = [

@@ -59,11 +59,11 @@ class IncludeScanner:
             if includes.reason_not_stored:
                 raise UnrepeatableError(includes.reason_not_stored)
             tested.update((name, is_quoted) for name, is_quoted in includes.tested)
-            through = [each for alias in includes.aliases for each in self._tested_through(alias, dependencies)]
-            tested.update(through)
-            exposed.update(
-                includes.exposed, *(words(os.fsencode(name)) for name, is_quoted in through if not is_quoted)
-            )
+            exposed.update(includes.exposed)
+            for alias in includes.aliases:
+                for name, is_quoted in self._tested_through(alias, dependencies):
+                    tested.add((name, is_quoted))
+                    exposed.update(() if is_quoted else words(os.fsencode(name)))
         for path, includes in zip(dependencies, files, strict=True):
             searched.update(includes.quoted, includes.angled)
             if beside := derived if includes.is_computed else includes.quoted:

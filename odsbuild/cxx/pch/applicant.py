@@ -32,9 +32,7 @@ if TYPE_CHECKING:
         """A cache entry of the kind `fit`."""
 
         weights: dict[str, int]  # of the headers
-        named_shares: dict[
-            str, float
-        ]  # of the subjects in each generated one of the project's, those that headers name
+        named_shares: dict[str, float]  # by generated header, the share of its subjects that hand-written ones name
         unusable: list[str]  # those that a shared base for such a file cannot hold, as far as is known
         fits: dict[str, Fit]  # by the key of a base
         unfit: list[str]

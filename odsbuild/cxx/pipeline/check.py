@@ -38,12 +38,8 @@ class Checker:
         self._base = base
         compiler = view.request.compiler
         self._minds_comments = compiler.reads_comments or unit.has_hidden_pragmas()
-        self._flags = [
-            VERSION,
-            *compiler.front_end_key(),
-            "parsed" if base else "objects",
-            str(view.request.mode.is_exact),
-        ]
+        depth = "parsed" if base else "instances" if view.request.mode.is_exact else "objects"
+        self._flags = [VERSION, *compiler.front_end_key(), depth]
         self._flags += [visit.content for visit in unit.visits if visit.kind == GENERATED and self._minds_comments]
         self._passed: list[tuple[HeaderContext, CheckDocument]] = []
 

@@ -193,6 +193,5 @@ def includes_of(view: CompileView, path: str) -> str:
     """A digest of all that a file asks the preprocessor to look for, in any branch."""
     scan = view.scans.get(path)
     tested = [f"{name} {is_quoted}" for name, is_quoted in scan.tested]
-    return digest_fields(
-        str((scan.quoted, scan.angled, scan.is_computed, tested, scan.reason_not_stored)), *scan.exposed
-    )[:8]
+    asked = (scan.quoted, scan.angled, scan.is_computed, tested, scan.exposed, scan.reason_not_stored)
+    return digest_fields(str(asked))[:8]

@@ -86,7 +86,7 @@ class Declaration:
         self.triggers = triggers
         # The class of a member, which must be reached too.
         self.owner = owner
-        # The names in it, the first ones of those, which cannot mean a free function, and those outside its body.
+        # Its names, those that cannot mean a free function, and those outside its body. `uses` starts with `bound`.
         self.uses = uses
         self.bound = bound
         self.signature = signature
