@@ -5,9 +5,10 @@
 `twelve` has a dozen passes with different includes, and a file that defines their 12 ops. `eight` has tiny passes whose
 header names all 120 ops. It is also built with `target_precompile_headers` on that header, and without odsbuild.
 
-The trees are built with `ninja -j1` at -O0, with assertions. A time is the CPU time of `ninja` and all that it starts,
-in one run. "Clean" means a new tree and an empty cache, so it includes making the bases. After every build, the
-libraries must define the same strong symbols, and a second `ninja` must have nothing to do.
+The trees take turns to build each object, with `ninja -j1` at -O0 and with assertions. A time is the CPU time of
+`ninja` and all that it starts, in one run. "Clean" means a new tree and an empty cache, so it includes making the
+bases. After every build, the libraries must define the same strong symbols, and a second `ninja` must have nothing
+to do.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ import compileall
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -59,10 +61,16 @@ def _configure(source: Path, tree: Path, mlir: Mlir, compiler: str, *settings: s
     measure([*command, f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_CXX_FLAGS=-O0", *settings], cwd=source)
 
 
-def _build(tree: Path) -> float:
-    seconds = measure(["ninja", "-j1"], cwd=tree).cpu_seconds
-    if "no work to do" not in measure(["ninja"], cwd=tree).printed:
-        raise SystemExit(f"a second build of {tree} had work to do")
+def _build(trees: list[Path]) -> dict[str, float]:
+    """The seconds of each. They take turns, an object at a time, since a machine's speed drifts within a build."""
+    listing = measure(["ninja", "-t", "targets", "all"], cwd=trees[0]).printed
+    objects = re.findall(r"^(\S+\.cpp\.o): ", listing, re.MULTILINE)
+    seconds = {tree.name: 0.0 for tree in trees}
+    for target, tree in itertools.product([*objects, "all"], trees):
+        seconds[tree.name] += measure(["ninja", "-j1", target], cwd=tree).cpu_seconds
+    for tree in trees:
+        if "no work to do" not in measure(["ninja"], cwd=tree).printed:
+            raise SystemExit(f"a second build of {tree} had work to do")
     return seconds
 
 
@@ -74,7 +82,7 @@ def strong_symbols(tree: Path) -> set[str]:
 def _compare(trees: list[Path]) -> Comparison:
     ledger = Cache().ledger
     ledger.zero()
-    seconds = {tree.name: _build(tree) for tree in trees}
+    seconds = _build(trees)
     if any(strong_symbols(tree) != strong_symbols(trees[0]) for tree in trees):
         raise SystemExit(f"the libraries in {trees[0].parent} define different symbols")
     counters = ledger.counters()
