@@ -16,7 +16,7 @@ from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import PassThroughError
 from odsbuild.cxx.request import CompileRequest, Mode
 from odsbuild.cxx.slicing.declarations import DeclarationList
-from odsbuild.cxx.slicing.unit import DeclarationStore, TranslationUnit, Visit
+from odsbuild.cxx.slicing.unit import DeclarationStore, ListingKey, TranslationUnit, Visit
 from odsbuild.cxx.store.state import StateDirectory
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE, Preprocessed
 from odsbuild.support.disk import Disk
@@ -42,11 +42,11 @@ class SharedStore(DeclarationStore):
     def __init__(self, cache: Cache) -> None:
         super().__init__(cache, Disk())
         self.scans = ScanCache(Cache(mode="off"), self.disk, 0)
-        self._by_visit: dict[tuple[str, str, bool], DeclarationList] = {}
-        self._past: set[tuple[str, str, bool]] = set()
+        self._by_visit: dict[ListingKey, DeclarationList] = {}
+        self._past: set[ListingKey] = set()
 
     def declarations(self, visit: Visit) -> DeclarationList:
-        key = (visit.text, visit.content, visit.is_fragment)
+        key = visit.listing_key
         if key not in self._by_visit:
             self._by_visit[key] = super().declarations(visit)
             self._lists.clear()
@@ -54,7 +54,7 @@ class SharedStore(DeclarationStore):
 
     def read_past(self, visit: Visit, content: bytes) -> None:
         """Read the declarations of a visit to a file that had this content."""
-        if (key := (visit.text, visit.content, visit.is_fragment)) not in self._by_visit:
+        if (key := visit.listing_key) not in self._by_visit:
             present, self.disk = self.disk, Disk(lambda _: content)
             self.declarations(visit)
             self.disk = present

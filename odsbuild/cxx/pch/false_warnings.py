@@ -57,7 +57,7 @@ class FalseWarnings:
         known = applicant.findings["pragmas"]
         if key not in known:
             tracker, (run, depth) = ScopeTracker(), self._place_of(path, line)
-            for text in applicant.plain.directives_by_run[:run]:
+            for _, text in applicant.plain.directive_runs[:run]:
                 tracker.read_pragmas(text)
             tracker.read_pragmas(b"\n".join(applicant.plain.runs[run][1].split(b"\n")[: depth + 1]))
             known[key] = tracker.warnings

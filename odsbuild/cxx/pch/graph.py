@@ -27,7 +27,7 @@ class IncludeGraph:
         self._by_identity = {disk.identity(path): path for path in preprocessed.by_path}
         # An #include of a file that was read before enters nothing, so the lines themselves are followed too.
         lines: dict[str, list[bytes]] = {path: [] for path in preprocessed.by_path}
-        for (visit, _), directives in zip(preprocessed.runs, preprocessed.directives_by_run, strict=True):
+        for visit, directives in preprocessed.directive_runs:
             lines[visit.path].append(directives)
         self._children = {path: self._named_in(path, b"".join(texts)) for path, texts in lines.items()}
         self._parents: dict[str, set[str]] = {}

@@ -185,7 +185,7 @@ class BaseMaker:
                 parent = visit.parent.path if visit.parent else ""
                 raise MisfitError("header_differs", visit.path, {parent} & self._headers or self._suspects)
         since = ""
-        for (visit, _), text in zip(preprocessed.runs, preprocessed.directives_by_run, strict=True):
+        for visit, text in preprocessed.directive_runs:
             tracker.read_pragmas(text)
             since = (since or visit.path) if tracker.has_pragmas else ""
         if since:

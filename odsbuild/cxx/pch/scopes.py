@@ -86,7 +86,7 @@ def enclosed_headers(preprocessed: Preprocessed, is_read: Callable[[str], bool])
     Its guard lets only the first #include through, so in another order of headers it may begin elsewhere.
     """
     tracker, has_pragmas = ScopeTracker(), [False]
-    for (visit, _), text in zip(preprocessed.runs, preprocessed.directives_by_run, strict=True):
+    for visit, text in preprocessed.directive_runs:
         if is_pragma := b"#pragma" in text and is_read(visit.path):
             tracker.read_pragmas(text)
         has_pragmas.append(tracker.has_pragmas if is_pragma else has_pragmas[-1])

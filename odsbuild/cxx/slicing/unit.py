@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 SOURCE, WRITTEN, GENERATED, LIBRARY, STANDARD = "source", "written", "generated", "library", "standard"
 TRACKED = (SOURCE, WRITTEN, GENERATED)
 
+ListingKey = tuple[str, str, bool, bool]
+
 _KIND = "declarations"
 _FACT_LENGTH = 16
 
@@ -90,6 +92,11 @@ class Visit:
         """Whether it has a list of declarations: it is tracked, or includes one that is."""
         return bool(self.content)
 
+    @property
+    def listing_key(self) -> ListingKey:
+        """All that decides its list of declarations."""
+        return self.text, self.content, self.is_fragment, self.kind in TRACKED
+
     def row(self) -> list[Any]:
         return [getattr(self, field) for field in self.__slots__[: None if self.is_listed or not self.parent else 6]]
 
@@ -103,7 +110,7 @@ class DeclarationStore:
         self.library = LibraryIndex(cache)
         self._texts: dict[str, bytes] = {}
         self._lines: dict[str, list[str]] = {}
-        self._lists: dict[tuple[str, str, bool, bool], DeclarationList] = {}
+        self._lists: dict[ListingKey, DeclarationList] = {}
 
     def add_text(self, text: bytes) -> str:
         blob = self.cache.put_blob(text)
@@ -126,7 +133,7 @@ class DeclarationStore:
 
     def declarations(self, visit: Visit) -> DeclarationList:
         """Raises LostError."""
-        if (fields := (visit.text, visit.content, visit.is_fragment, visit.kind in TRACKED)) not in self._lists:
+        if (fields := visit.listing_key) not in self._lists:
             self._lists[fields] = self._load(visit, digest_fields(VERSION, *map(str, fields)))
         return self._lists[fields]
 

@@ -63,7 +63,7 @@ def included_by(text: bytes) -> tuple[list[str], list[str], bool, list[tuple[str
             (quoted_names if quoted else angled_names).append(os.fsdecode(quoted or angled))
         elif embed:
             reason = "embedded_file"
-        elif not text[text.rfind(b"\n", 0, found.start()) + 1 : found.start()].strip():
+        elif not _line_before(found).strip():
             is_computed = True
     if b"__has_include" in text and _IN_MACRO.search(text):
         reason = reason or "computed_has_include"

@@ -115,18 +115,18 @@ class Preprocessed:
 
     def included_names(self) -> list[str]:
         """The name in each #include line, without its delimiters."""
-        names = INCLUDE_LINE.findall(b"".join([self.prelude, *self.directives_by_run]))
+        names = INCLUDE_LINE.findall(b"".join([self.prelude, *(text for _, text in self.directive_runs)]))
         return [os.fsdecode(name[1:-1]) for name in names]
 
     @cached_property
-    def directives_by_run(self) -> list[bytes]:
-        """For each of the `runs`, a stretch of lines with all its directives, and little else."""
-        return [_around_directives(run) for _, run in self.runs]
+    def directive_runs(self) -> list[tuple[FileVisit, bytes]]:
+        """The `runs`, each cut down to a stretch of lines with all its directives, and little else."""
+        return [(visit, _around_directives(run)) for visit, run in self.runs]
 
     @cached_property
     def macros_by_run(self) -> list[list[bytes]]:
         """The `macro_lines` of each of the `runs`."""
-        return list(map(_MACRO_LINE.findall, self.directives_by_run))
+        return [macro_lines(text) for _, text in self.directive_runs]
 
     def macros_before(self, position: int) -> list[bytes]:
         """The `macro_lines` that come before the run with that index, after the compiler's own."""
