@@ -27,7 +27,7 @@ def open_calls(unit: TranslationUnit, held: Collection[str]) -> str:
 
     if not (numbers := [at for at in unit.tracked_but_llvms() if unit.visits[at].path in held]):
         return ""
-    # A library's row does not tell its templates from its other code, where most calls are to member functions.
+    # Most calls in a library's templates are to member functions.
     library, calls = library_names_of(unit), {OPERATOR}
     functions = {name.rpartition("::")[2] for name in library.declared}
     for number in numbers:
@@ -35,7 +35,7 @@ def open_calls(unit: TranslationUnit, held: Collection[str]) -> str:
             functions.add(each.name if each.role == roles.FUNCTION else "")
             if each.flags & roles.IS_TEMPLATE and unit.visits[number].kind != GENERATED:
                 calls |= called_names(unit.code_of(number, each))
-    return " ".join(calls | (functions & library.called))
+    return " ".join(calls | (functions & library.open_calls))
 
 
 def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], calls: set[str]) -> list[str]:
@@ -70,7 +70,7 @@ def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], ca
         names = {each.name, *each.operands.split()}
         definers = [at for at, name, home in types if name in names and f"{home}::{name}" not in library.declared]
         # A library leaves a function for others to overload only for types of their own.
-        is_at_home = namespace in homes and (definers or not each.operands or each.name not in library.called)
+        is_at_home = namespace in homes and (definers or not each.operands or each.name not in library.open_calls)
         is_found = is_at_home or _is_partial(each) or (namespace and library.owns(namespace))
         if is_found and late_types.isdisjoint(names):
             prototypes[parameters_of(each)] -= 1

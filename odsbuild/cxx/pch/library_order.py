@@ -26,21 +26,21 @@ class LibraryOrder:
         self.rows = dict(unit.library_rows())
 
     def may_run(self, header: int) -> bool:
-        return RUNS_AT_START in self.rows[header][3]
+        return RUNS_AT_START in self.rows[header].overloads
 
     def clash(
         self, header: int, number: int, text: list[tuple[Declaration, str]], uses: set[str]
     ) -> Declaration | None:
         """A declaration that could tell, in the `text` of the visit with that number, which `uses` those names."""
-        _, called, declared, overloads, _ = self.rows[header]
-        for home, _, name in (each.rpartition("::") for each in declared.split()):
+        row = self.rows[header]
+        for home, _, name in (each.rpartition("::") for each in row.declared.split()):
             if name in uses and len(self._homes(name)) > 1:
-                is_overload = self._homes(name).count(home) > 1 and f"{home}::{name}" in overloads.split()
+                is_overload = self._homes(name).count(home) > 1 and f"{home}::{name}" in row.overloads.split()
                 for each, scope in text if is_overload or self._homes(name).count(home) == 1 else ():
                     if name in each.free_names() and self._may_mean(number, each, scope, name, home, is_overload):
                         return each
         for each, home in self._beyond_arguments:
-            if (each.name == OPERATOR or each.name in called.split()) and (each, home) in text:
+            if (each.name == OPERATOR or each.name in row.called.split()) and (each, home) in text:
                 return each
         return None
 
@@ -63,7 +63,7 @@ class LibraryOrder:
     @cached_property
     def _homes_by_name(self) -> dict[str, list[str]]:
         homes: dict[str, list[str]] = {}
-        for full_name in " ".join(row[2] for row in self.rows.values()).split():
+        for full_name in " ".join(row.declared for row in self.rows.values()).split():
             home, _, name = full_name.rpartition("::")
             homes.setdefault(name, []).append(home)
         for each, home in self._declarations:

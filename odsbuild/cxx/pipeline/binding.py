@@ -59,7 +59,7 @@ def _located_files(unit: TranslationUnit, source_text: bytes, is_only_source: bo
 
     found = [(0, name) for name in _PATH_NAMES if name.encode() in source_text]
     if not is_only_source:
-        found += [(number, _PATH_NAMES[0]) for number, row in unit.library_rows() if _PATH_NAMES[0] in row[0]]
+        found += [(number, _PATH_NAMES[0]) for number, row in unit.library_rows() if _PATH_NAMES[0] in row.names]
         found += [
             (number, name)
             for number in unit.tracked()[1:]

@@ -14,10 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    # A header's names, those that it calls without a qualifier, the full names of what it declares, those of the
-    # overloads that it may add for the types of other files, and the macros that it tests, but for reserved ones.
-    LibraryRow = list[str]
-
 # In place of a declared name: a using-directive, or text that is not understood, in that namespace.
 ANY_NAME = "*"
 # Among those overloads: a variable whose initialiser may run code.
@@ -28,12 +24,49 @@ _KIND = "library"
 _MOST_ROWS = 600
 
 
+class LibraryRow:
+    """What one visit to such a header holds. Each field is a set of words, as text."""
+
+    __slots__ = (
+        *("names", "called", "open_calls", "declared", "overloads"),
+        *("classes", "promised", "additions", "tested"),
+    )
+
+    def __init__(
+        self,
+        names: str = "",
+        called: str = "",
+        open_calls: str = "",
+        declared: str = "",
+        overloads: str = "",
+        classes: str = "",
+        promised: str = "",
+        additions: str = "",
+        tested: str = "",
+    ) -> None:
+        self.names = names
+        # Those that it calls without a qualifier, and those of them that its templates call.
+        self.called = called
+        self.open_calls = open_calls
+        # The full names of what it declares, and those of the overloads that it may add for the types of other files.
+        self.declared = declared
+        self.overloads = overloads
+        # The classes that it defines, and the function templates that it declares but does not define: `llvm::f()`.
+        self.classes = classes
+        self.promised = promised
+        # Its specialisations and definitions of what may be another header's template. Each has that template as one of
+        # `classes`, `promised` or `declared` would, and then the types that it is for, all joined by `;`.
+        self.additions = additions
+        # The macros that it tests, but for reserved ones.
+        self.tested = tested
+
+
 class LibraryIndex:
     """The rows of the library headers, by their directories and the fingerprints of their text."""
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._rows: dict[str, dict[str, LibraryRow]] = {}
+        self._rows: dict[str, dict[str, list[str]]] = {}
         self._unsaved: set[str] = set()
 
     def get(self, path: str, fingerprint: str, text: Callable[[], bytes] | None = None) -> LibraryRow | None:
@@ -43,9 +76,12 @@ class LibraryIndex:
             self._rows[directory] = (self._cache.get(_KIND, digest_fields(VERSION, directory)) or {}).get("files", {})
         rows = self._rows[directory]
         if fingerprint not in rows and text:
-            rows[fingerprint] = [*_read(text()), _tested_in(path)]
+            from odsbuild.cxx.slicing.library_reading import read_row
+
+            row = read_row(text(), read_bytes(path) or b"")
+            rows[fingerprint] = [getattr(row, field) for field in LibraryRow.__slots__]
             self._unsaved.add(directory)
-        return rows.get(fingerprint)
+        return LibraryRow(*rows[fingerprint]) if fingerprint in rows else None
 
     def save(self) -> None:
         while self._unsaved:
@@ -54,49 +90,3 @@ class LibraryIndex:
             # Another launcher may have added some meanwhile.
             rows = (self._cache.get(_KIND, key) or {}).get("files", {}) | self._rows[directory]
             self._cache.put(_KIND, key, {"files": dict(list(rows.items())[-_MOST_ROWS:])})
-
-
-def _tested_in(path: str) -> str:
-    from odsbuild.cxx.text.directives import tested_names
-
-    return " ".join(name for name in tested_names(read_bytes(path) or b"") if name[0].isalpha())
-
-
-def _read(text: bytes) -> LibraryRow:
-    from odsbuild.cxx.slicing.names import called_names, used_names
-    from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
-    from odsbuild.cxx.text import shapes
-    from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
-    from odsbuild.cxx.text.outline import Outline, namespace_of
-    from odsbuild.cxx.text.words import words
-
-    try:
-        masked = MaskedText(text.decode("latin-1"), is_preprocessed=True)
-    except NotUnderstoodError:
-        return [" ".join(words(text))] * 2 + [f"::{ANY_NAME}", ""]
-    outline = Outline(masked, 0, len(masked.code), ("_Pragma",))
-    declared = {namespace_of(scope[:depth]) for _, scope, _ in outline.scopes for depth in range(len(scope) + 1)}
-    declared = {name if "::" in name else f"::{name}" for name in declared if name}
-    classes, overloads = set[str](), set[str]()
-    functions: list[tuple[str, str]] = []
-    for entry in outline.entries:
-        namespace = namespace_of(entry.scope)
-        # Nothing looks into these but the standard library itself.
-        if not namespace.startswith(("std::", "__")):
-            shape = shapes.DeclarationShape(entry, masked.code)
-            names = {ANY_NAME} if shape.kind == shapes.OPENING else shape.names
-            declared.update(f"{namespace}::{name}" for name in names if not (shape.owner or shape.is_specialisation))
-            if shape.kind == shapes.TYPE and shape.head.mark == "{" and not shape.is_specialisation:
-                classes.add(shape.name)
-            elif shape.kind in (shapes.FUNCTION, shapes.PROTOTYPE) or (shape.kind == shapes.IMPORT and not namespace):
-                functions += [(f"{namespace}::{name}", shape.parameters.partition("=")[0]) for name in names]
-            elif shape.kind == shapes.VARIABLE and shape.specifiers.isdisjoint(("constexpr", "template", "typedef")):
-                may_call = "(" in shape.code or not ("=" in shape.code or shape.is_specialisation)
-                overloads.update([RUNS_AT_START] if may_call and not shape.is_template else [])
-    # Code that is above the header has no object of its classes to pass.
-    overloads.update(name for name, required in functions if classes.isdisjoint(words(required)))
-    if outline.stopped_at is not None:
-        # It is most likely a fragment of a list, inside a declaration of its includer.
-        declared.update(f"{namespace_of(outline.scope_at(outline.stopped_at))}::{name}" for name in words(masked.code))
-    names = used_names(masked.code) - {ANY_CONVERSION}
-    return [" ".join(group) for group in (names, called_names(masked.code), declared, overloads)]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from operator import itemgetter
 
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.text.regex import regex
-from odsbuild.cxx.text.shapes import without_member_names
+from odsbuild.cxx.text.shapes import TYPE, DeclarationShape, without_member_names
 from odsbuild.cxx.text.words import KEYWORDS, LEAD_EXPRESSIONS, words
 
 # The location in a call that only reports it. It is in the object only if the file's name is too.
@@ -38,6 +39,9 @@ _CALLEE_BACKWARDS = regex(r"\((?<!\)\()(?:>[^;(){}]{0,100}<)?\s*+\w++:?")
 _BRACED_CALL = regex(r"\b(\w++)(?=\((?:[^;{]{0,500}?,)?\s*+\{)")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 _QUALIFIED = regex(r"::\s*+\w++")
+PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
+_NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
+BASES = regex(r"(?<!:):(?!:).*", re.DOTALL)
 
 
 def assertions_in(code: str, start: int, end: int) -> list[re.Match[str]]:
@@ -81,3 +85,17 @@ def qualified_names(code: str) -> set[str]:
 def bare_names(code: str) -> set[str]:
     """Those that are looked up from where they stand."""
     return {name for name in words(_QUALIFIED.sub(" ", free_code(code))) - KEYWORDS if not name[0].isdigit()}
+
+
+def operands_of(shape: DeclarationShape) -> set[str]:
+    """The names of the types that a function or a class is for. In doubt, a name is left out."""
+    if shape.is_template and _NEGATION.search(shape.signature):
+        return set()
+    if shape.kind == TYPE:
+        text = BASES.sub("", shape.signature)
+    else:
+        # A call need not pass the parameters that have defaults.
+        required, has_default, _ = shape.parameters.partition("=")
+        text = PARAMETER_NAME.sub(itemgetter(1), required.rpartition(",")[0] if has_default else required)
+        text += f" {shape.code[: shape.head.position - shape.start]}" * shape.is_specialisation
+    return used_names(text) - words(shape.template_heads)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from odsbuild.cxx.slicing import declarations as roles
@@ -14,18 +15,19 @@ class LibraryNames:
 
     def __init__(self, unit: TranslationUnit) -> None:
         self._rows = [row for _, row in unit.library_rows()]
-        self.names = self._column(0)
+        self.names = _union(row.names for row in self._rows)
 
     @cached_property
     def called(self) -> set[str]:
-        return self._column(1)
+        return _union(row.called for row in self._rows)
+
+    @cached_property
+    def open_calls(self) -> set[str]:
+        return _union(row.open_calls for row in self._rows)
 
     @cached_property
     def declared(self) -> set[str]:
-        return self._column(2)
-
-    def _column(self, at: int) -> set[str]:
-        return set(" ".join(row[at] for row in self._rows).split())
+        return _union(row.declared for row in self._rows)
 
     def owns(self, namespace: str) -> bool:
         """Whether they declare anything in that namespace."""
@@ -34,6 +36,10 @@ class LibraryNames:
     def may_mean(self, namespace: str, name: str) -> bool:
         """Whether a name in them may mean a free function of that namespace."""
         return name in self.names and (self.owns(namespace) or name in self.called)
+
+
+def _union(fields: Iterable[str]) -> set[str]:
+    return set(" ".join(fields).split())
 
 
 @lru_cache(maxsize=1)

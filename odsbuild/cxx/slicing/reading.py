@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from itertools import chain
-from operator import itemgetter
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
 from odsbuild.cxx.slicing.macro_calls import MacroCalls
-from odsbuild.cxx.slicing.names import assertions_in, free_code, used_names
+from odsbuild.cxx.slicing.names import BASES, PARAMETER_NAME, assertions_in, free_code, operands_of, used_names
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, has_variable, is_deduction_guide
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import MARKS_MACRO, directives_digest
@@ -27,7 +26,6 @@ from odsbuild.support.hashing import digest, digest_fields
 _NEEDED_SPACE = regex(
     r" (?:(?<=[\w\x02] )(?=[\w\x02])|(?<=([-+<>&|:.\[]) )(?=\1)|(?<=[-+*/%&|^<>=!] )(?==)|(?<=- )(?=>)|(?<=\. )(?=\*))"
 )
-_PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
 _NOT_WHOLE_TYPES = words("const volatile struct class enum union typename")
 _OF_THE_CLASS = words("virtual friend using typedef operator")
 _NUMBER = regex(r"\d++")
@@ -54,8 +52,6 @@ _PROBES = ("decltype", "sizeof", "noexcept(", "requires")
 _COMPUTES = regex(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
 _INSTANTIATES = regex(r"=|>\s*+::|\b[A-Z]\w*+::|\b(?:auto|decltype|sizeof)\b|_[tv]\s*+<")
 _EXPRESSION = regex(r"[<=]|\bauto\b|\w\s*+\[|\b(?:decltype|noexcept|sizeof|alignof)\s*+\(")
-_NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
-_BASES = regex(r"(?<!:):(?!:).*", re.DOTALL)
 _QUALIFIER = regex(r"\b(\w++)\s*+::")
 _EXPLICIT = regex(r"\bexplicit\s++(?!\()")
 _INHERITED = regex(r"\b(\w++)(?:<>)? ?:: ?\1\b")
@@ -216,12 +212,11 @@ class _VisitReader:
         each.signature = (
             " ".join(sorted(used_names(shape.signature))) if is_function or shape.kind == shapes.TYPE else ""
         )
-        each.operands = " ".join(sorted(_operands_of(shape))) if each.signature else ""
+        each.operands = " ".join(sorted(operands_of(shape))) if each.signature else ""
         if each.operands and is_function and members is not None:
             parameters = (part for part in outside_brackets(shape.parameters).split(",") if "*" not in part)
             each.taken = " ".join(words(_QUALIFIER.sub("", " ".join(parameters))).intersection(each.operands.split()))
-        if shape.name == shapes.OPERATOR:
-            each.symbol = "".join(shape.code[: shape.head.position - shape.start].partition(shape.name)[2].split())
+        each.symbol = shape.symbol
         is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters
         is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
         each.interface = each.digest
@@ -418,20 +413,6 @@ def _stands_apart(part: DeclarationShape, owner: DeclarationShape) -> bool:
     return is_plain and is_named and not {"override", "final"} & words(part.signature) and not part.owner
 
 
-def _operands_of(shape: DeclarationShape) -> set[str]:
-    """The names of the types that a function or a class is for. In doubt, a name is left out."""
-    if shape.is_template and _NEGATION.search(shape.signature):
-        return set()
-    if shape.kind == shapes.TYPE:
-        text = _BASES.sub("", shape.signature)
-    else:
-        # A call need not pass the parameters that have defaults.
-        required, has_default, _ = shape.parameters.partition("=")
-        text = _PARAMETER_NAME.sub(itemgetter(1), required.rpartition(",")[0] if has_default else required)
-        text += f" {shape.code[: shape.head.position - shape.start]}" * shape.is_specialisation
-    return used_names(text) - words(shape.template_heads)
-
-
 def _is_convertible(shape: DeclarationShape, parts: list[DeclarationShape]) -> bool:
     """`parts` are the members that go with the class. It has none if its body is not understood."""
     for part in parts:
@@ -452,7 +433,7 @@ def _may_instantiate(prototype: DeclarationShape) -> bool:
 
 def _may_probe(shape: DeclarationShape) -> bool:
     is_partial = shape.is_template and shape.is_specialisation
-    has_condition = is_partial and _INSTANTIATES.search(_BASES.sub("", shape.signature)) is not None
+    has_condition = is_partial and _INSTANTIATES.search(BASES.sub("", shape.signature)) is not None
     return has_condition or any(word in shape.code for word in _PROBES)
 
 
@@ -468,7 +449,7 @@ def _parameter_names(shape: DeclarationShape) -> list[tuple[int, int]]:
     if not (shape.kind == shapes.PROTOTYPE or is_constructor) or not set(shape.parameters).isdisjoint("({["):
         return []
     named, opening, spans = re.findall(r"\w++", shape.code), shape.head.position + 1, []
-    for found in _PARAMETER_NAME.finditer(shape.parameters) if len(named) < 200 else ():
+    for found in PARAMETER_NAME.finditer(shape.parameters) if len(named) < 200 else ():
         before = shape.parameters[: found.start(2)]
         # In template arguments or a default value, `a * b` may be a product.
         is_outermost = before.count("<") == before.count(">") and "=" not in before

@@ -2,8 +2,8 @@
 
 The check compiles the header by itself. The file has read all that the check did, and more. Its extra text must be
 unable to give the edited declarations another meaning: it may not be found by their names, nor by what they
-instantiate. LLVM's, MLIR's and the standard headers are held to the first of those only. Their overloads and
-specialisations are written to mean the same whichever of them a file includes.
+instantiate. The overloads in LLVM's, MLIR's and the standard headers are not held to the second: they are written to
+mean the same whichever of those headers a file includes.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.library import ANY_NAME
 from odsbuild.cxx.slicing.names import bare_names, called_names, called_with_braces, qualified_names
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
-from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
+from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, STANDARD, WRITTEN
 from odsbuild.cxx.text.shapes import OPERATOR, without_member_names
 from odsbuild.cxx.text.words import words
 
@@ -68,7 +68,8 @@ class Surroundings:
             is_unread = each.role == roles.OPAQUE and each.uses and each.name != "_Pragma"
             if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
                 return f"{self._place(number, each)} is not understood"
-        return self._captured_name() or self._found_by_instantiation() or self._shared_template() or self._finished()
+        found = self._captured_name() or self._found_by_instantiation() or self._added_by_library()
+        return found or self._shared_template() or self._finished()
 
     @cached_property
     def _extras(self) -> list[_Extra]:
@@ -102,14 +103,18 @@ class Surroundings:
         unit, known, extra = self._unit, [], []
         for number, row in unit.library_rows():
             if unit.visits[number].fact in self._before:
-                known.append(row[2])
+                known.append(row.declared)
             elif number < unit.visits[self._number].end:
-                extra.append(row[2])
+                extra.append(row.declared)
         return set(" ".join(known).split()), set(" ".join(extra).split())
 
     @cached_property
     def _text(self) -> str:
         return self._edit.changed_text(self._number)
+
+    @cached_property
+    def _has_code(self) -> bool:
+        return not all(each.flags & roles.IS_PROTOTYPE for each in self._affected)
 
     def _captured_name(self) -> str:
         """Whether a name in the edit may find an extra declaration ahead of it."""
@@ -180,9 +185,8 @@ class Surroundings:
             for number, each in reached
             if each.role == roles.FORWARD or each.flags & roles.IS_BODILESS
         }
-        has_code = not all(each.flags & roles.IS_PROTOTYPE for each in self._affected)
         # A definition only shows where the edit's code or a hand-written template names it, or an alias for it.
-        instantiated = (words(self._text) | free) - {OPERATOR} if has_code else set()
+        instantiated = (words(self._text) | free) - {OPERATOR} if self._has_code else set()
         for _, each in reached:
             if each.role == roles.OTHER and each.name in instantiated:
                 instantiated.update(each.uses.split())
@@ -200,14 +204,38 @@ class Surroundings:
                 is_general = each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE
                 is_found = bool(is_general) and each.name in instantiated and f"{namespace}::{each.name}" in incomplete
                 if is_general and each.role == roles.OTHER:
-                    is_found |= each.name in names and has_code and self._is_possible(each)
+                    is_found |= each.name in names and self._has_code and self._is_possible(each)
             # Below the edit, a function is only found by a call in a template, and not in an anonymous namespace.
-            if each.role == roles.FUNCTION and has_code and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
-                is_called = each.name in free or each.name in library.called or each.name == OPERATOR
+            if each.role == roles.FUNCTION and self._has_code and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
+                is_called = each.name in free or each.name in library.open_calls or each.name == OPERATOR
                 is_found |= is_called and self._may_be_found(each, namespace)
                 is_found |= is_ahead and each.name in free and self._is_possible(each)
             if is_found:
                 return f"what it instantiates may find {self._place(number, each)}"
+        return ""
+
+    def _added_by_library(self) -> str:
+        """Whether an extra library header defines or specialises a template that the edit may instantiate."""
+        if not self._has_code:
+            return ""
+        visits, rows, names = self._unit.visits, self._unit.library_rows(), self._closure[0]
+        extra = [(visits[number], row) for number, row in rows if visits[number].fact not in self._checked]
+        known = (row for number, row in rows if visits[number].fact in self._checked)
+        templates = set(" ".join(f"{row.classes} {row.promised} {row.declared}" for row in known).split())
+        classes = words(" ".join(row.classes for _, row in extra)) - templates
+        classes.update(each.name for _, each, _, _ in self._extras if each.role == roles.TYPE)
+        # To the check these were incomplete at best, so the edit would have to name them.
+        foreign = self._foreign_types | (classes - names)
+        for visit, row in extra:
+            # The check may have had another class by the name of one of the header's own.
+            own = words(row.classes) - names
+            for template, *operands in (each.split(";") for each in row.additions.split()):
+                if template not in templates or any(name in foreign or name in own for name in operands):
+                    continue
+                # A standard template has all the functions that it calls.
+                name = template.rpartition("::")[2].removesuffix("()").removeprefix(OPERATOR)
+                if visit.kind != STANDARD or not template.endswith("()") or name in self._open_text:
+                    return f"what it instantiates may find {template.removeprefix('::')} in {visit.path}"
         return ""
 
     def _may_be_found(self, function: Declaration, namespace: str) -> bool:

@@ -267,7 +267,7 @@ class TranslationUnit:
     @cached_property
     def locates_callers(self) -> bool:
         """Whether a call may put its own line in the object, with no name of a file."""
-        texts = [row[0] for _, row in self.library_rows()]
+        texts = [row.names for _, row in self.library_rows()]
         names = " ".join(texts + [self.listed(at).uses for at in self.tracked()])
         return any(name in names for name in CALLER_LOCATIONS)
 
@@ -326,7 +326,7 @@ def read_unit(
             visit.text = visit.text or fingerprint
             row = store.library.get(visit.path, visit.text, each.lined_text)
             # The standard headers move declarations among themselves with the order of inclusion.
-            is_steady = visit.kind == STANDARD and row and settings.isdisjoint(row[4].split())
+            is_steady = visit.kind == STANDARD and row and settings.isdisjoint(row.tested.split())
             visit.fact = store.disk.digest(each.path)[:_FACT_LENGTH] if is_steady else fingerprint
     entered = {includes[each][0]: each.runs_before for each in preprocessed.visits[0].children if each.runs_before}
     unit.included_macros = {str(ordinal): gaps[runs] for ordinal, runs in entered.items()}

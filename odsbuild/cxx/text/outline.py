@@ -120,10 +120,8 @@ class Outline:
                     open_scopes.pop()
                     position += 1
                 else:
-                    head = DeclarationHead(code, position, end)
-                    stop = _end_of(code, head, end, standalone)
-                    self.entries.append(DeclarationSpan(position, stop, open_scopes[-1], head))
-                    position = stop
+                    self.entries.append(span_at(code, position, end, open_scopes[-1], standalone))
+                    position = self.entries[-1].end
                     continue
                 self.scopes.append((position, open_scopes[-1], len(open_scopes) - 1))
             if len(open_scopes) > 1:
@@ -143,6 +141,12 @@ class Outline:
 
     def _change_before(self, position: int) -> tuple[int, Scope, int]:
         return self.scopes[bisect_right(self.scopes, position, key=lambda change: change[0]) - 1]
+
+
+def span_at(code: str, start: int, limit: int, scope: Scope, standalone: tuple[str, ...] = ()) -> DeclarationSpan:
+    """The declaration that starts there. Raises UnbalancedError."""
+    head = DeclarationHead(code, start, limit)
+    return DeclarationSpan(start, _end_of(code, head, limit, standalone), scope, head)
 
 
 def namespace_of(scope: Scope) -> str:

@@ -81,6 +81,12 @@ class DeclarationShape:
         return self.code[: self.signature_end - self.start]
 
     @property
+    def symbol(self) -> str:
+        """That of an operator, such as `<<`."""
+        head = self.code[: self.head.position - self.start] if self.name == OPERATOR else ""
+        return "".join(head.partition(OPERATOR)[2].split())
+
+    @property
     def is_defined_once(self) -> bool:
         """Whether the linker gives every piece this definition, if one piece holds it."""
         return not (self.is_internal or self.is_inline or self.is_template)

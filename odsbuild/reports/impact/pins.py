@@ -142,7 +142,7 @@ class _Trace:
         rest = spread([entry for entry in reached if entry[0] in own])
         generated = {name for _, each in rest for name in each.triggers or ()}
         for name in (awaited & reach.library.names).difference(known):
-            holders = (at for at, row in unit.library_rows() if name in row[0] and name in row[0].split())
+            holders = (at for at, row in unit.library_rows() if name in row.names and name in row.names.split())
             known[name] = [_Origin(files[next(holders)], name)] if name in generated else []
         spread([*rest, *(entry for entry in reached if entry[0] not in own)])
 

@@ -1,0 +1,135 @@
+"""Reads the row of one of LLVM's, MLIR's or the standard headers from its preprocessed text."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from odsbuild.cxx.slicing.library import ANY_NAME, RUNS_AT_START, LibraryRow
+from odsbuild.cxx.slicing.names import BASES, called_names, operands_of, used_names
+from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
+from odsbuild.cxx.text import shapes
+from odsbuild.cxx.text.directives import tested_names
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.outline import DeclarationSpan, Outline, UnbalancedError, namespace_of, span_at
+from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.shapes import DeclarationShape
+from odsbuild.cxx.text.words import words
+
+_TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
+# A parameter that makes a template of a lambda or a function.
+_GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
+
+
+def read_row(text: bytes, content: bytes) -> LibraryRow:
+    """That of the lined `text` of a file with that `content`."""
+    tested = {name for name in tested_names(content) if name[0].isalpha()}
+    try:
+        masked = MaskedText(text.decode("latin-1"), is_preprocessed=True)
+    except NotUnderstoodError:
+        names = " ".join(words(text))
+        return LibraryRow(names, names, names, f"::{ANY_NAME}", tested=" ".join(tested))
+    code = masked.code
+    outline = Outline(masked, 0, len(code), ("_Pragma",))
+    # Nothing looks into the other namespaces but the standard library itself.
+    public = (entry for entry in outline.entries if not namespace_of(entry.scope).startswith(("std::", "__")))
+    found = [DeclarationShape(entry, code) for entry in public]
+    types = (each for each in found if each.kind == shapes.TYPE and each.head.mark == "{")
+    classes = {each.name for each in types if not each.is_specialisation}
+    templates = [span for entry in outline.entries for span in _templates_in(entry, code)]
+    # Plain code and templates take turns. What the outline has not read may be a template.
+    unread = len(code) if outline.stopped_at is None else outline.stopped_at
+    bounds = [0, *(at for span in templates for at in (span.start, span.end)), unread, len(code)]
+    stretches = [code[start:end] for start, end in pairwise(bounds)]
+    open_calls = called_names(";" + ";".join(stretches[1::2]))
+    friends = [DeclarationShape(span, code) for span in templates if "friend" in span.head.flat]
+    fields = (
+        used_names(code) - {ANY_CONVERSION},
+        open_calls | called_names(";".join(stretches[::2])),
+        open_calls,
+        _declared(outline, found, code),
+        _overloads(found, classes),
+        classes,
+        _promised([*found, *friends]),
+        _additions(found, classes),
+        tested,
+    )
+    return LibraryRow(*map(" ".join, fields))
+
+
+def _templates_in(entry: DeclarationSpan, code: str) -> list[DeclarationSpan]:
+    """The declaration itself, or the members of a plain class that are templates."""
+    if "template" in entry.head.flat or _GENERIC.search(code, entry.start, entry.end):
+        return [entry]
+    members: list[DeclarationSpan] = []
+    try:
+        while found := _TEMPLATE.search(code, members[-1].end if members else entry.start, entry.end):
+            members.append(span_at(code, found.start(), entry.end, entry.scope))
+    except UnbalancedError:
+        return [entry]
+    return members
+
+
+def _declared(outline: Outline, found: list[DeclarationShape], code: str) -> set[str]:
+    spaces = {namespace_of(scope[:depth]) for _, scope, _ in outline.scopes for depth in range(len(scope) + 1)}
+    declared = {name if "::" in name else f"::{name}" for name in spaces if name}
+    for each in found:
+        if not (each.owner or each.is_specialisation):
+            names = [ANY_NAME] if each.kind == shapes.OPENING else each.names
+            declared.update(f"{namespace_of(each.scope)}::{name}" for name in names)
+    if outline.stopped_at is not None:
+        # It is most likely a fragment of a list, inside a declaration of its includer.
+        declared.update(f"{namespace_of(outline.scope_at(outline.stopped_at))}::{name}" for name in words(code))
+    return declared
+
+
+def _overloads(found: list[DeclarationShape], classes: set[str]) -> set[str]:
+    overloads = set[str]()
+    for each in found:
+        namespace = namespace_of(each.scope)
+        if each.kind in (shapes.FUNCTION, shapes.PROTOTYPE) or (each.kind == shapes.IMPORT and not namespace):
+            # Code that is above the header has no object of its classes to pass.
+            if classes.isdisjoint(words(each.parameters.partition("=")[0])):
+                overloads.update(f"{namespace}::{name}" for name in each.names)
+        elif each.kind == shapes.VARIABLE and each.specifiers.isdisjoint(("constexpr", "template", "typedef")):
+            may_call = "(" in each.code or not ("=" in each.code or each.is_specialisation)
+            overloads.update([RUNS_AT_START] if may_call and not each.is_template else [])
+    return overloads
+
+
+def _promised(found: list[DeclarationShape]) -> set[str]:
+    templates = [each for each in found if each.is_template and not each.code.endswith("delete;")]
+    prototypes = [each for each in templates if each.kind == shapes.PROTOTYPE]
+    names = {each.name for each in prototypes}
+    definitions = {_identity(each) for each in templates if each.kind == shapes.FUNCTION and each.name in names}
+    return {_call_of(each) for each in prototypes if _identity(each) not in definitions}
+
+
+def _identity(function: DeclarationShape) -> tuple[str, int, frozenset[str]]:
+    """What tells it from its overloads, whatever its parameters are called."""
+    return _call_of(function), function.parameters.count(","), frozenset(operands_of(function))
+
+
+def _call_of(function: DeclarationShape) -> str:
+    return f"{_full_name(function)}{function.symbol}()"
+
+
+def _full_name(each: DeclarationShape) -> str:
+    namespace = namespace_of(each.scope)
+    return f"{f'{namespace}::{each.owner}'.strip(':')}::{each.name}"
+
+
+def _additions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
+    additions = set[str]()
+    for each in found:
+        # The qualifier of a definition may be a class or a namespace.
+        subjects = {each.owner} if each.owner and (each.is_template or each.is_specialisation) else set()
+        if each.is_specialisation:
+            subjects.add(each.name if each.kind == shapes.TYPE else _full_name(each))
+        elif each.is_template and each.kind == shapes.FUNCTION and each.owner not in classes:
+            subjects.add(_call_of(each))
+        if subjects := subjects - classes:
+            operands = operands_of(each)
+            if each.is_specialisation and not operands:
+                operands = used_names(BASES.sub("", each.signature)) - words(each.template_heads)
+            additions.update(";".join([subject, *sorted(operands - {each.name})]) for subject in subjects)
+    return additions
