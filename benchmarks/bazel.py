@@ -109,7 +109,7 @@ def scenarios(
             symbols = strong_symbols(workspace / "bazel-bin")
             plain_objects, plain_symbols = plain.setdefault(scenario, (objects, symbols))
             pairs = [(objects[name], theirs) for name, theirs in plain_objects.items() if config == "default"]
-            if symbols != plain_symbols or not all(a == b or differ_only_in_order(a, b) for a, b in pairs):
+            if symbols != plain_symbols or not all(differ_only_in_order(a, b) for a, b in pairs):
                 raise SystemExit(f"{config}, {scenario}: the result is not plain Bazel's")
     return results
 

@@ -117,7 +117,7 @@ class Project:
                     prepare(tool)
                     timings[tool].append(self.compile(tool))
         plain, *ours = ((self.root / tool / "main.o").read_bytes() for tool in ("plain", "odsbuild", "sliced"))
-        if not all(each == plain or differ_only_in_order(each, plain) for each in ours):
+        if not all(differ_only_in_order(each, plain) for each in ours):
             raise SystemExit("the launcher's object differs from the plain compiler's")
         return {
             tool: Timing(statistics.median(run.wall for run in runs), statistics.median(run.cpu for run in runs))

@@ -34,13 +34,13 @@ def verify(request: CompileRequest, result: Result) -> None:
         raise _failure(request, f"it compiles with {means}, but not plainly", said)
     if request.mode.is_exact and (plain.stdout, plain.stderr) != (result.finished.stdout, result.finished.stderr):
         raise _failure(request, "the messages differ from the plain compiler's, which are these", said or "(none)")
-    base = result.state.get("base", "")
+    base, maker = result.state.get("base", ""), request
     if not request.mode.is_exact and not request.compiler.is_unchanged_by_slices:
-        twin = _twin(request, base)
-        result, ours = make(twin), [_taken(twin)]
-        theirs = _run_plainly(twin)[1][:1]
-    is_same = all(one == other or differ_only_in_order(one, other) for one, other in zip(ours, theirs, strict=True))
-    if is_same or (not request.mode.is_exact and _agree_unoptimised(request, base, result, ours[0])):
+        maker = _twin(request, base, *request.compiler.twin_flags())
+        result, ours = make(maker), [_taken(maker)]
+        theirs = _run_plainly(maker)[1][:1]
+    is_same = all(differ_only_in_order(one, other) for one, other in zip(ours, theirs, strict=True))
+    if is_same or (not request.mode.is_exact and _agree_unoptimised(request, maker, base, result, ours[0])):
         request.cache.count("cxx.verified" if ours == theirs else "cxx.verified_reordered")
         return
     details = _keep_objects(request, ours[0], theirs[0])
@@ -81,10 +81,10 @@ def _run_plainly(request: CompileRequest) -> tuple[Finished, list[bytes]]:
 
 
 def _twin(request: CompileRequest, base: str, *flags: str) -> CompileRequest:
-    """The request for a second object, from which all that differs by design in fast mode is left out."""
+    """The request for a second object of the same file, with the same base and more flags."""
     command, path = request.command, _kept_file(request, "twin")
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    twin = command.for_source(command.source, path, last=[*request.compiler.twin_flags(), *flags])
+    twin = command.for_source(command.source, path, last=list(flags))
     return CompileRequest(twin, request.state, request.cache, Mode(bool(base), splits=True), model_base=base)
 
 
@@ -94,16 +94,20 @@ def _taken(twin: CompileRequest) -> bytes:
     return content
 
 
-def _agree_unoptimised(request: CompileRequest, base: str, result: Result, ours: bytes) -> bool:
+def _agree_unoptimised(request: CompileRequest, maker: CompileRequest, base: str, result: Result, ours: bytes) -> bool:
     """Whether only the optimiser differs. What it inlines depends on the order of functions, and unused code has a say.
 
-    A twin made now cannot vouch for an object that an earlier compile made. So each object's own is kept.
+    A twin made now vouches only for what `maker` compiles to now. So each object's own is kept for its later skips.
     """
-    twin, notes = _twin(request, base, *request.compiler.piece_flags(), "-O0"), request.notes
-    if result.state["outcome"] != "skipped":
+    compiler, notes = request.compiler, request.notes
+    twin = _twin(request, base, *compiler.twin_flags(), *compiler.piece_flags(), "-O0")
+    kept, is_new = notes.get(_TWIN_KIND, digest(ours)), result.state["outcome"] != "skipped"
+    if not (kept or is_new):
+        make(again := _twin(maker, base), may_skip=False)
+        is_new = differ_only_in_order(ours, _taken(again))
+    if is_new:
         make(twin)
-        notes.put(_TWIN_KIND, digest(ours), {"blob": notes.put_blob(_taken(twin))})
-    kept = notes.get(_TWIN_KIND, digest(ours))
+        notes.put(_TWIN_KIND, digest(ours), kept := {"blob": notes.put_blob(_taken(twin))})
     return bool(kept) and differ_only_in_unused_code(notes.get_blob(kept["blob"]) or b"", _run_plainly(twin)[1][0])
 
 

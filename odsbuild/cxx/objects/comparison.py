@@ -29,9 +29,9 @@ _SERIAL = regex(r"(?:(?<=\.LC)|(?<=\.LCPI)|\.|(?<=GCC_except_table))\d+(?:_\d+)?
 
 
 def differ_only_in_order(first: bytes, second: bytes) -> bool:
-    """Whether only the order of their sections, symbols and pooled constants differs. False if that cannot be told."""
+    """Whether at most the order of their sections, symbols and pooled constants differs. In doubt, False."""
     try:
-        return _Unordered(first).facts() == _Unordered(second).facts()
+        return first == second or _Unordered(first).facts() == _Unordered(second).facts()
     except (struct.error, LookupError, ValueError):
         return False
 

@@ -11,7 +11,7 @@ import os
 
 from odsbuild.cxx.compiler.diagnostics import Messages
 from odsbuild.cxx.objects.comparison import differ_only_in_order
-from odsbuild.cxx.pipeline.contexts import HeaderContext, located
+from odsbuild.cxx.pipeline.contexts import Effects, HeaderContext, located
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import VERSION
@@ -23,10 +23,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from odsbuild.cxx.pipeline.contexts import CheckDocument, Effects
+    from odsbuild.cxx.pipeline.contexts import CheckDocument
     from odsbuild.cxx.reasons import StoredReason
-
-_NO_EFFECTS = (b"", "", "")
 
 
 class Checker:
@@ -92,14 +90,14 @@ class Checker:
             changed = edit.affected if edit.minds_callers else edit.unused_changes
             whole = (other for other in changed if self._unit.visits[other].path not in stored.sliced)
             has_other_tokens = any(self._place_in(check, other) for other in whole)
-            before = context.object_of(check, earlier) if has_other_tokens or check["status"] else _NO_EFFECTS
+            before = context.effects_of(check, earlier) if has_other_tokens or check["status"] else Effects()
             if before is None:
                 continue  # It needs more of the file around it.
             if check["status"]:
                 return "the compiler refuses it"
             if not self._has_same_messages(check, stored, context.source_line):
                 return "the compiler warns of it"
-            after = context.object_of(check, {}) if has_other_tokens else _NO_EFFECTS
+            after = context.effects_of(check, {}, like=before) if has_other_tokens else Effects()
             if objection := self._objection_to_effects(edit, stored, before, after):
                 return objection
             self._passed.append((context, check))
@@ -171,13 +169,13 @@ class Checker:
         return ours == theirs
 
     def _objection_to_effects(self, edit: Edit, stored: StoredCompile, before: Effects, after: Effects | None) -> str:
-        if after is None or not (before[0] == after[0] or differ_only_in_order(before[0], after[0])):
+        if after is None or not differ_only_in_order(before.content, after.content):
             return "it changes what the header adds to an object"
-        virtuals = after[1]
+        virtuals = after.virtuals
         # In a symbol, each name follows its length.
-        if before[1] != virtuals or any(f"{len(name)}{name}" in virtuals for name in edit.affected_names):
+        if before.virtuals != virtuals or any(f"{len(name)}{name}" in virtuals for name in edit.affected_names):
             return "the optimiser may inline it at a virtual call"
-        if not (after[0] and self._view.request.mode.is_exact):
+        if not (after.content and self._view.request.mode.is_exact):
             return ""
         from odsbuild.cxx.pipeline.instance_order import objection_to_order
 

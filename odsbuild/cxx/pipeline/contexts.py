@@ -28,15 +28,27 @@ if TYPE_CHECKING:
         status: int | None  # None until it has been compiled
         messages: list[list[Any]] | None  # as `located` gives them, or None if they are not understood
 
-    # A check's object, its virtual symbols, and the blob of its instances.
-    Effects = tuple[bytes, str, str]
-
 
 _KIND, _OBJECT_KIND = "context", "effects"
+_EXPANDED = "expanded"
 _MOST_CHECKS = 16
 # The same for every context, since the object holds it.
 _SOURCE_NAME = "odsbuild-check.cpp"
 _MARKS_NAME = "odsbuild-marks"
+
+
+class Effects:
+    """What one version of a context compiles to. The `content` of its object is empty if it does not compile."""
+
+    def __init__(
+        self, content: bytes = b"", virtuals: str = "", instances: str = "", is_expanded: bool = False
+    ) -> None:
+        self.content = content
+        # The symbols of its virtual functions, and the blob that lists its instances.
+        self.virtuals = virtuals
+        self.instances = instances
+        # Whether it was made from preprocessed text.
+        self.is_expanded = is_expanded
 
 
 class HeaderContext:
@@ -54,8 +66,6 @@ class HeaderContext:
         self._marks = MARKS if view.request.mode.is_exact else b""
         self._arguments = [*view.request.command.flags, self._source]
         self._preprocessed: Preprocessed | None = None
-        # Whether each version's object must be made from preprocessed text, since one is and that shows in it.
-        self._needs_expansion = False
         visit, includer = self._root, unit.visits[self._root.parent].path
         if source_line:
             lines = (view.disk.read(includer) or b"").split(b"\n")[:source_line]
@@ -107,7 +117,7 @@ class HeaderContext:
                 text += f'#include "{_MARKS_NAME}"\n'.encode()
             write_in_place(self._source, text)
             dumping = self._dumping_flags() if output else []
-            # A dump lacks what was precompiled, and GCC's is then empty. So `object_of` compiles the whole text.
+            # A dump lacks what was precompiled, and GCC's is then empty. So `effects_of` compiles the whole text.
             is_kept = output and not (self._compiler.sanitizes or (dumping and self._view.precompiled_headers()))
             options = base() if base else dumping if is_kept else []
             finished = self._compiler.check([*options, *self._arguments], output)
@@ -122,14 +132,15 @@ class HeaderContext:
                 self._save(check)
             return check
 
-    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> Effects | None:
-        """What it compiles to if some visits, by number, have their earlier text. None if it fails."""
+    def effects_of(
+        self, check: CheckDocument, earlier: dict[int, Visit], like: Effects | None = None
+    ) -> Effects | None:
+        """Those with the `earlier` text of some visits, by number, and fit to compare with `like`. None if it fails."""
         facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
+        must_expand = like and like.is_expanded and self._compiler.minds_macro_calls
         with self._lock():
-            if self._needs_expansion or (content := self._stored_object(facts)) is None:
-                self._needs_expansion = self._compiler.minds_macro_calls
-                content = self._stored_object(facts := [*facts, "expanded"])
-            if content is None:
+            effects = None if must_expand else self._stored_effects(facts)
+            if not (effects := effects or self._stored_effects(facts := [*facts, _EXPANDED])):
                 if [visit.fact for visit in self._preprocess()[1:]] != check["facts"][1:] or not self._preprocessed:
                     return None
                 visits = self._preprocessed.visits
@@ -139,14 +150,14 @@ class HeaderContext:
                 write_in_place(self._source, text := text + self._marks)
                 if self._compiler.check_preprocessed(self._source, self._object, self._dumping_flags()).status >= 0:
                     self._keep_object(facts, text)
-                content = self._stored_object(facts)
-        return content if content and content[0] else None
+                effects = self._stored_effects(facts)
+        return effects if effects and effects.content else None
 
-    def _stored_object(self, facts: list[str]) -> Effects | None:
-        """The object is empty if it does not compile when it reads those facts, and None if that is not known."""
+    def _stored_effects(self, facts: list[str]) -> Effects | None:
         entry = self._notes.get(_OBJECT_KIND, self._object_key(facts))
-        content = self._notes.get_blob(entry["object"]) if entry else None
-        return (content, entry["virtuals"], entry["instances"]) if entry and content is not None else None
+        if not entry or (content := self._notes.get_blob(entry["object"])) is None:
+            return None
+        return Effects(content, entry["virtuals"], entry["instances"], _EXPANDED in facts)
 
     def _output(self) -> Preprocessed:
         if self._preprocessed is None:

@@ -31,7 +31,7 @@ _OF_THE_COMPILER = words("with lambda anonymous unnamed")
 def objection_to_order(view: CompileView, edit: Edit, stored: StoredCompile, before: Effects, after: Effects) -> str:
     """What moved between two versions of a check, if it may matter to the stored object. Raises LostError."""
     affected = [each for listed in edit.affected.values() for each in listed]
-    if compared := _compared(view, before[2], after[2]):
+    if compared := _compared(view, before.instances, after.instances):
         moved, late = compared
         # No mark tells which late function has asked for which, so they all count if one of them is touched.
         edited = {each.owner or each.name for each in affected if each.flags & roles.IS_TEMPLATE}
@@ -41,7 +41,7 @@ def objection_to_order(view: CompileView, edit: Edit, stored: StoredCompile, bef
         moved = [_UNKNOWN] * any(not each.flags & roles.IS_IDLE and each.role != roles.NAMESPACE for each in affected)
     named = words(" ".join(name for _, name, _ in moved)) & _unused_names(edit) if moved else set()
     # Unused code may put an instance in the object all the same. In a symbol, each name follows its length.
-    unused = {name for name in named if f"{len(name)}{name}".encode() not in after[0]}
+    unused = {name for name in named if f"{len(name)}{name}".encode() not in after.content}
     moved = [each for each in moved if unused.isdisjoint(words(each[1]))]
     if moved and (symbols := _symbols_that_count(view, edit, stored)) is not None:
         moved = [each for each in moved if instances.may_be_among(each, symbols)]

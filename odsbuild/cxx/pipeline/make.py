@@ -8,11 +8,11 @@ from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.request import CompileRequest
 
 
-def make(request: CompileRequest, view: CompileView | None = None) -> Result:
+def make(request: CompileRequest, view: CompileView | None = None, may_skip: bool = True) -> Result:
     """Skip or compile, and leave the outputs in place. A `view` may be open already. Raises PassThroughError."""
     with request.workspace as lock:
         view, delivery = view or CompileView(request, lock), Delivery(request)
-        hit, reasons = look_up(view)
+        hit, reasons = look_up(view) if may_skip else (None, [])
         if hit:
             return delivery.of_skip(hit, reasons)
 
