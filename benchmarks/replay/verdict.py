@@ -11,7 +11,7 @@ from benchmarks.replay.versions import NotReplayedError, Rewriter, Version
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.inputs.scans import ScanCache
 from odsbuild.cxx.pipeline.check import Checker
-from odsbuild.cxx.pipeline.contexts import HeaderContext
+from odsbuild.cxx.pipeline.contexts import Effects, HeaderContext
 from odsbuild.cxx.pipeline.edits import _held_changes
 from odsbuild.cxx.pipeline.lookup import Hit
 from odsbuild.cxx.pipeline.storing import includes_of
@@ -23,7 +23,7 @@ from odsbuild.cxx.store.history import StoredCompile
 from odsbuild.support.disk import Disk
 
 if TYPE_CHECKING:
-    from odsbuild.cxx.pipeline.contexts import CheckDocument, Effects
+    from odsbuild.cxx.pipeline.contexts import CheckDocument
 
 
 class _AssumedObject(Hit):
@@ -66,8 +66,8 @@ class _PassingContext(HeaderContext):
     def compile(self, check: CheckDocument, base: object) -> CheckDocument:
         return check
 
-    def object_of(self, check: CheckDocument, earlier: dict[int, Visit]) -> Effects | None:
-        return b"", "", ""
+    def effects_of(self, check: CheckDocument, earlier: dict[int, Visit], like: Effects | None = None) -> Effects:
+        return Effects()
 
 
 class _PassingChecker(Checker):

@@ -8,11 +8,6 @@ from tests.cxx.pch.project import MAIN, LibraryUser, heavy
 
 # For each: a header of LLVM's for the base, the file's text, what it prints, and the compilers in which that changes.
 IN_A_BASE = {
-    "an operator comes forward": (
-        "enum Flag : int;\ninline int operator~(Flag) { return 2; }",
-        'enum Flag : int;\nint early() { return ~Flag(); }\n#include "core.h"',
-        *("early()", "gcc clang"),
-    ),
     "a template is instantiated early": (
         "struct Item {};\ntemplate <class T> int weigh(T) { return 1; }\n"
         "template <class T> int ask(T item) { return weigh(item); }\ninline int core() { return ask(Item()); }",

@@ -76,6 +76,24 @@ def test_an_error_that_needs_both_headers(bench, first, later, body):
     bench.fails_like_plain()
 
 
+@pytest.mark.parametrize(
+    ("first", "later", "body"),
+    [
+        ("int size(long);", "int size(char);", "llvm::size(1);"),
+        ("struct Out {}; void put(Out, long);", "void put(Out, char);", "put(llvm::Out(), 1);"),
+        ("struct Out {}; void operator<<(Out, long);", "void operator<<(Out, char);", "llvm::Out() << 1;"),
+    ],
+    ids=["qualified", "by its argument", "an operator"],
+)
+def test_an_overload_above_the_edit(bench, first, later, body):
+    bench.write("src/main.cpp", '#include "llvm/ADT/Later.h"\n#include "Ops.h"\nint use() { return 1; }\n')
+    for idle, compiles in (("", 1), ("(void)2;", 0)):
+        write(bench, first, later, idle)
+        assert bench.compiles() == compiles
+    write(bench, first, later, body)
+    bench.fails_like_plain()
+
+
 def test_templates_that_are_whole_in_their_own_headers(bench):
     first = "template <class T> int size(T); template <class T> int size(T) { return 0; } template <class> struct Info;"
     later = """

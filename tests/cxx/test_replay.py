@@ -25,7 +25,7 @@ def MulOp : Op<Toy, "mul">;
 HEADER = """\
 #ifndef OPS_H
 #define OPS_H
-#include <utility>
+#include <iterator>
 #define MLIR_DECLARE_EXPLICIT_TYPE_ID(name)
 #define GET_OP_CLASSES
 #include "Ops.h.inc"

@@ -6,15 +6,18 @@ It would take seconds to read those by declaration, so this goes by their rows i
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.library import RUNS_AT_START
+from odsbuild.cxx.slicing.library import typed_names
 from odsbuild.cxx.slicing.names import bare_names, called_names
 from odsbuild.cxx.slicing.reach import library_names_of
 from odsbuild.cxx.slicing.unit import TranslationUnit
 from odsbuild.cxx.text.shapes import OPERATOR
+
+_WITHOUT_CODE = (roles.FORWARD, roles.NAMESPACE, roles.INCLUDE)
 
 
 class LibraryOrder:
@@ -26,35 +29,77 @@ class LibraryOrder:
         self.rows = dict(unit.library_rows())
 
     def may_run(self, header: int) -> bool:
-        return RUNS_AT_START in self.rows[header].overloads
+        return bool(self.rows[header].starters)
 
     def clash(
-        self, header: int, number: int, text: list[tuple[Declaration, str]], uses: set[str]
+        self,
+        header: int,
+        number: int,
+        text: list[tuple[Declaration, str]],
+        uses: set[str],
+        is_known: Callable[[int], bool],
     ) -> Declaration | None:
-        """A declaration that could tell, in the `text` of the visit with that number, which `uses` those names."""
+        """A declaration that could tell, in the `text` of the visit with that number, which `uses` those names.
+
+        `is_known` says of another visit whether it is above the text, in the order in which the header is not.
+        """
         row = self.rows[header]
         for home, _, name in (each.rpartition("::") for each in row.declared.split()):
-            if name in uses and len(self._homes(name)) > 1:
-                is_overload = self._homes(name).count(home) > 1 and f"{home}::{name}" in row.overloads.split()
-                for each, scope in text if is_overload or self._homes(name).count(home) == 1 else ():
-                    if name in each.free_names() and self._may_mean(number, each, scope, name, home, is_overload):
+            if name in uses and len(self._homes(name)) > 1 and self._homes(name).count(home) == 1:
+                for each, scope in text:
+                    if name in each.free_names() and self._may_hide(number, each, scope, name, home):
                         return each
+        for full_name, types in typed_names(row.overloads):
+            home, _, name = full_name.rpartition("::")
+            if name.isidentifier():
+                is_rival = name in uses and len(self._homes(name)) > 1
+            else:
+                # Nearly every text has the symbol, so only its types can rule an operator out.
+                sources = (self._sources[each] for each in types if each in self._sources and each not in uses)
+                is_rival = all(any(map(is_known, numbers)) for numbers in sources)
+            for each, scope in text if is_rival else ():
+                if self._may_call(number, each, scope, name, home):
+                    return each
         for each, home in self._beyond_arguments:
             if (each.name == OPERATOR or each.name in row.called.split()) and (each, home) in text:
                 return each
         return None
 
-    def _may_mean(self, number: int, each: Declaration, scope: str, name: str, home: str, is_overload: bool) -> bool:
-        """Whether code in that scope may find one more overload in `home`, or a name there that hides another."""
+    def _may_hide(self, number: int, each: Declaration, scope: str, name: str, home: str) -> bool:
+        """Whether code in that scope may find the name in `home` ahead of another."""
         around = [each for each in self._homes(name) if each and f"{scope}::".startswith(f"{each}::")]
-        is_nearest = all(len(each) <= len(home) for each in around)
-        if not is_overload:
-            return is_nearest and home in around and name in bare_names(self._unit.code_of(number, each))
+        is_nearest = home in around and all(len(each) <= len(home) for each in around)
+        return is_nearest and name in bare_names(self._unit.code_of(number, each))
+
+    def _may_call(self, number: int, each: Declaration, scope: str, name: str, home: str) -> bool:
+        """Whether code in that scope may find one more overload in `home`. The name of an operator is its symbol."""
         if each.name == name and each.role in (roles.TYPE, roles.FORWARD):
             return scope == home  # A function hides a class of its name.
+        if each.role in _WITHOUT_CODE or each.flags & roles.IS_PROTOTYPE:
+            return False
+        if not name.isidentifier():
+            return name in self._unit.code_of(number, each)
+        if name not in each.free_names():
+            return False
         code = self._unit.code_of(number, each)
         qualified = re.search(rf"(?<![\w>]){home.rpartition('::')[2]}::{re.escape(name)}\s*[(<]", code)
-        return bool(qualified) or ((home in around or not around) and is_nearest and name in called_names(code))
+        return bool(qualified) or name in called_names(code)
+
+    @cached_property
+    def _sources(self) -> dict[str, list[int]]:
+        """For each name, the visits that define a class by it, or else those that declare it."""
+        declaring: dict[str, list[int]] = {}
+        defining: dict[str, list[int]] = {}
+        for number, row in self.rows.items():
+            for name in row.declared.split():
+                declaring.setdefault(name.rpartition("::")[2], []).append(number)
+            for name in row.classes.split():
+                defining.setdefault(name, []).append(number)
+        for number in self._unit.tracked():
+            for each in self._unit.listed(number).declarations:
+                if each.role != roles.MEMBER and not each.flags & roles.IS_SPECIALISATION:
+                    (defining if each.role == roles.TYPE else declaring).setdefault(each.name, []).append(number)
+        return declaring | defining
 
     def _homes(self, name: str) -> list[str]:
         """The namespace of each declaration of a name. A library header counts once for a namespace."""

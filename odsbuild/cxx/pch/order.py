@@ -8,6 +8,7 @@ is incomplete in one order. No library's header is tested against another's.
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 from odsbuild.cxx.pch.applicant import Applicant
@@ -98,10 +99,13 @@ class OrderTest:
     def _objection(self, passed: int, moved: int, settled: set[int]) -> str:
         """The place of a declaration that could tell if one visit went ahead of the other."""
         if passed in self._in_library:
-            return self._objection_to_library(passed, self._text(moved))
+            return self._objection_to_library(
+                passed, self._text(moved), lambda at: self._rank_of(at) <= self._ranks[moved]
+            )
         first = self._text(passed, self._line_that_leads_to(moved, passed))
         if moved in self._in_library:
-            return self._objection_to_library(moved, first)
+            end = self._unit.visits[passed].end
+            return self._objection_to_library(moved, first, lambda at: at < (moved if passed < moved < end else end))
         if self._own.isdisjoint((passed, moved)):
             return ""
         second = self._text(moved)
@@ -112,11 +116,17 @@ class OrderTest:
                 return f"{self._unit.visits[one.number].path}:{clash.first_line}"
         return self._unit.visits[passed].path if first.may_run and second.may_run else ""
 
-    def _objection_to_library(self, header: int, text: _Text) -> str:
+    def _objection_to_library(self, header: int, text: _Text, is_known: Callable[[int], bool]) -> str:
         path = self._unit.visits[text.number].path
-        if clash := self._library.clash(header, text.number, text.declarations, text.uses):
+        if clash := self._library.clash(header, text.number, text.declarations, text.uses, is_known):
             return f"{path}:{clash.first_line}"
         return path if text.may_run and self._library.may_run(header) else ""
+
+    def _rank_of(self, number: int) -> int:
+        """A generated part of a library's header goes with that header."""
+        while number and number not in self._ranks:
+            number = self._unit.visits[number].parent
+        return self._ranks.get(number, 0)
 
     def _generated_types(self, number: int) -> set[str]:
         """Those that only this visit declares, if it is generated. Its functions and specialisations are for these.

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 # In place of a declared name: a using-directive, or text that is not understood, in that namespace.
 ANY_NAME = "*"
-# Among those overloads: a variable whose initialiser may run code.
-RUNS_AT_START = "!"
 
 _KIND = "library"
 # What a standard header expands to varies with what came before it, so a directory can gather many rows.
@@ -29,7 +27,7 @@ class LibraryRow:
 
     __slots__ = (
         *("names", "called", "open_calls", "declared", "overloads"),
-        *("classes", "promised", "additions", "tested"),
+        *("classes", "promised", "additions", "starters", "tested"),
     )
 
     def __init__(
@@ -42,23 +40,36 @@ class LibraryRow:
         classes: str = "",
         promised: str = "",
         additions: str = "",
+        starters: str = "",
         tested: str = "",
     ) -> None:
         self.names = names
         # Those that it calls without a qualifier, and those of them that its templates call.
         self.called = called
         self.open_calls = open_calls
-        # The full names of what it declares, and those of the overloads that it may add for the types of other files.
+        # The full names of what it declares.
         self.declared = declared
+        # The functions that it may add for the types of other files, `with_types`. An operator's name is its symbol.
         self.overloads = overloads
         # The classes that it defines, and the function templates that it declares but does not define: `llvm::f()`.
         self.classes = classes
         self.promised = promised
-        # Its specialisations and definitions of what may be another header's template. Each has that template as one of
-        # `classes`, `promised` or `declared` would, and then the types that it is for, all joined by `;`.
+        # The templates of other headers that it may specialise or define, `with_types`. They are named as above.
         self.additions = additions
+        # The variables whose initialisers may run code.
+        self.starters = starters
         # The macros that it tests, but for reserved ones.
         self.tested = tested
+
+
+def with_types(name: str, types: set[str]) -> str:
+    """One word for a declaration and the types that it is for."""
+    return ";".join([name, *sorted(types)])
+
+
+def typed_names(field: str) -> list[tuple[str, list[str]]]:
+    """The name and the types in each such word."""
+    return [(name, types) for name, *types in (word.split(";") for word in field.split())]
 
 
 class LibraryIndex:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from odsbuild.cxx.slicing.library import ANY_NAME, RUNS_AT_START, LibraryRow
+from odsbuild.cxx.slicing.library import ANY_NAME, LibraryRow, with_types
 from odsbuild.cxx.slicing.names import BASES, called_names, operands_of, used_names
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.text import shapes
@@ -51,6 +51,7 @@ def read_row(text: bytes, content: bytes) -> LibraryRow:
         classes,
         _promised([*found, *friends]),
         _additions(found, classes),
+        {each.name or ANY_NAME for each in found if _may_run_at_start(each)},
         tested,
     )
     return LibraryRow(*map(" ".join, fields))
@@ -86,14 +87,21 @@ def _overloads(found: list[DeclarationShape], classes: set[str]) -> set[str]:
     overloads = set[str]()
     for each in found:
         namespace = namespace_of(each.scope)
-        if each.kind in (shapes.FUNCTION, shapes.PROTOTYPE) or (each.kind == shapes.IMPORT and not namespace):
+        # Neither a literal's operator nor `new` can take the place of one that code has found without it.
+        is_function = each.kind in (shapes.FUNCTION, shapes.PROTOTYPE) and not words(each.symbol)
+        if is_function or (each.kind == shapes.IMPORT and not namespace):
             # Code that is above the header has no object of its classes to pass.
-            if classes.isdisjoint(words(each.parameters.partition("=")[0])):
-                overloads.update(f"{namespace}::{name}" for name in each.names)
-        elif each.kind == shapes.VARIABLE and each.specifiers.isdisjoint(("constexpr", "template", "typedef")):
-            may_call = "(" in each.code or not ("=" in each.code or each.is_specialisation)
-            overloads.update([RUNS_AT_START] if may_call and not each.is_template else [])
+            is_constrained = each.is_template and ("enable_if" in each.signature or "requires" in each.signature)
+            if classes.isdisjoint(words(each.signature if is_constrained else each.parameters.partition("=")[0])):
+                names = [each.symbol] if each.symbol else each.names
+                overloads.update(with_types(f"{namespace}::{name}", operands_of(each)) for name in names)
     return overloads
+
+
+def _may_run_at_start(each: DeclarationShape) -> bool:
+    if each.kind != shapes.VARIABLE or each.is_template or each.specifiers & {"constexpr", "template", "typedef"}:
+        return False
+    return "(" in each.code or not ("=" in each.code or each.is_specialisation)
 
 
 def _promised(found: list[DeclarationShape]) -> set[str]:
@@ -110,12 +118,12 @@ def _identity(function: DeclarationShape) -> tuple[str, int, frozenset[str]]:
 
 
 def _call_of(function: DeclarationShape) -> str:
-    return f"{_full_name(function)}{function.symbol}()"
+    return f"{_full_name(function)}()"
 
 
 def _full_name(each: DeclarationShape) -> str:
-    namespace = namespace_of(each.scope)
-    return f"{f'{namespace}::{each.owner}'.strip(':')}::{each.name}"
+    scope = f"{namespace_of(each.scope)}::{each.owner}".strip(":")
+    return f"{scope}::{each.symbol or each.name}"
 
 
 def _additions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
@@ -131,5 +139,5 @@ def _additions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
             operands = operands_of(each)
             if each.is_specialisation and not operands:
                 operands = used_names(BASES.sub("", each.signature)) - words(each.template_heads)
-            additions.update(";".join([subject, *sorted(operands - {each.name})]) for subject in subjects)
+            additions.update(with_types(subject, operands - {each.name}) for subject in subjects)
     return additions

@@ -2,8 +2,8 @@
 
 The check compiles the header by itself. The file has read all that the check did, and more. Its extra text must be
 unable to give the edited declarations another meaning: it may not be found by their names, nor by what they
-instantiate. The overloads in LLVM's, MLIR's and the standard headers are not held to the second: they are written to
-mean the same whichever of those headers a file includes.
+instantiate. The templates in LLVM's, MLIR's and the standard headers are taken to call the same overloads, whichever
+others of those headers a file includes.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from itertools import pairwise
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.edit import Edit
-from odsbuild.cxx.slicing.library import ANY_NAME
+from odsbuild.cxx.slicing.library import ANY_NAME, typed_names
 from odsbuild.cxx.slicing.names import bare_names, called_names, called_with_braces, qualified_names
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, STANDARD, WRITTEN
@@ -215,28 +215,42 @@ class Surroundings:
         return ""
 
     def _added_by_library(self) -> str:
-        """Whether an extra library header defines or specialises a template that the edit may instantiate."""
+        """Whether an extra library header has a function or a part of a template that the edit may use."""
         if not self._has_code:
             return ""
         visits, rows, names = self._unit.visits, self._unit.library_rows(), self._closure[0]
-        extra = [(visits[number], row) for number, row in rows if visits[number].fact not in self._checked]
         known = (row for number, row in rows if visits[number].fact in self._checked)
         templates = set(" ".join(f"{row.classes} {row.promised} {row.declared}" for row in known).split())
+        is_ahead = {at: at < visits[self._number].end and visits[at].fact not in self._before for at, _ in rows}
+        extra = [(at, row) for at, row in rows if is_ahead[at] or visits[at].fact not in self._checked]
         classes = words(" ".join(row.classes for _, row in extra)) - templates
         classes.update(each.name for _, each, _, _ in self._extras if each.role == roles.TYPE)
         # To the check these were incomplete at best, so the edit would have to name them.
         foreign = self._foreign_types | (classes - names)
-        for visit, row in extra:
+        for number, row in extra:
+            visit = visits[number]
+            # A standard template has all the functions that it calls.
+            found = [
+                (name, types)
+                for name, types in typed_names(row.additions)
+                if name in templates and (visit.kind != STANDARD or not name.endswith("()") or self._has_call(name))
+            ]
+            found += [each for each in typed_names(row.overloads * is_ahead[number]) if self._has_call(each[0])]
             # The check may have had another class by the name of one of the header's own.
             own = words(row.classes) - names
-            for template, *operands in (each.split(";") for each in row.additions.split()):
-                if template not in templates or any(name in foreign or name in own for name in operands):
-                    continue
-                # A standard template has all the functions that it calls.
-                name = template.rpartition("::")[2].removesuffix("()").removeprefix(OPERATOR)
-                if visit.kind != STANDARD or not template.endswith("()") or name in self._open_text:
-                    return f"what it instantiates may find {template.removeprefix('::')} in {visit.path}"
+            for name, types in found:
+                if foreign.isdisjoint(types) and own.isdisjoint(types):
+                    return f"it may find {name.removeprefix('::')} in {visit.path}"
         return ""
+
+    def _has_call(self, full_name: str) -> bool:
+        """Whether the code that the edit has compiled may spell out a use of that function or operator."""
+        name = full_name.rpartition("::")[2].removesuffix("()")
+        return name in self._open_names if name.isidentifier() else name in self._open_text
+
+    @cached_property
+    def _open_names(self) -> set[str]:
+        return words(without_member_names(self._open_text))
 
     def _may_be_found(self, function: Declaration, namespace: str) -> bool:
         """Whether a call may find it through the namespaces of arguments that come from the edit."""

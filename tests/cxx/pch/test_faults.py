@@ -47,10 +47,10 @@ def test_a_base_that_is_pruned_just_before_the_compile(project, cache_dir):
 
 def test_a_file_that_fails_only_with_a_base_is_compiled_without(project):
     project.take_library_for_llvm()
-    project.header("core", heavy("core", "inline int core() { return 1; }\nint operator+(const struct Unit &, long);"))
+    project.header("core", heavy("core", "inline int core() { return 1; }\nstruct Any { Any(int); };\nint pick(Any);"))
     project.compile("a")
     # Ahead of the library's overload, the call is not ambiguous.
-    text = "struct Unit {};\nint operator+(const Unit &, char) { return 5; }\nint early = Unit() + 1;\n"
+    text = "struct Unit { Unit(int) {} };\nint pick(Unit) { return 5; }\nint early = pick(1);\n"
     text += '#include "Own.h"\n#include "core.h"'
     project.write("include/Own.h", "")
     project.program("b", text, "early")

@@ -55,6 +55,16 @@ PUT = 'extern "C" int putchar(int);\n'
 MINE = 'extern "C" int printf(const char *, ...);\nstatic int mine = printf("mine ");'
 # For each: a header of LLVM's, what the odd file has above it, and its output.
 ABOVE_LLVM = {
+    "an operator for a type of the file": (
+        "enum Flag : int;\ninline int operator~(Flag) { return 2; }",
+        *("enum Flag : int;\nint early() { return ~Flag(); }", "early()"),
+    ),
+    "an overload in the namespace of an argument": (
+        "namespace lib { enum Flag : int;\ninline int weigh(Flag) { return 2; } }",
+        "namespace lib { enum Flag : int; }\n"
+        "namespace toy { int weigh(long) { return 1; }\nint early() { return weigh(lib::Flag()); } }",
+        "toy::early()",
+    ),
     "an overload": (INT_PICK, f"{LONG_PICK}int n = pick(0);", "n"),
     "an overload with a qualifier": (
         f"namespace llvm {{ {INT_PICK} }}",
@@ -133,14 +143,14 @@ def test_an_odd_file_does_what_it_does_plainly(project, kind):
     assert_like_plain(project, "odd")
 
 
-def test_code_above_a_header_of_llvms_means_what_it_does_plainly(project):
+@pytest.mark.parametrize(("header", "above", "prints"), ABOVE_LLVM.values(), ids=ABOVE_LLVM)
+def test_code_above_a_header_of_llvms_means_what_it_does_plainly(project, header, above, prints):
     project.take_library_for_llvm()
-    for header, above, prints in ABOVE_LLVM.values():
-        project.header("core", heavy("core", header))
-        start_with(project, f"int unrelated();\n{CORE}")
-        assert project.base_of("a") == {"core"}
-        project.program("odd", f"{above}\n{CORE}", prints)
-        assert_like_plain(project, "odd")
+    project.header("core", heavy("core", header))
+    start_with(project, f"inline int unrelated() {{ return 1; }}\n{CORE}")
+    assert project.base_of("a") == {"core"}
+    project.program("odd", f"{above}\n{CORE}", prints)
+    assert_like_plain(project, "odd")
 
 
 def test_an_instance_in_a_base_misses_nothing_that_comes_later(compilers, tmp_path):
@@ -178,9 +188,9 @@ def test_an_edit_below_a_macro_that_is_restored(project):
 def test_two_files_with_one_head_that_fails_with_the_base(gcc_project):
     project = gcc_project
     project.take_library_for_llvm()
-    project.header("core", heavy("core", "int operator+(const struct Unit &, long);"))
+    project.header("core", heavy("core", "struct Any { Any(int); };\nint pick(Any);"))
     start_with(project, CORE)
-    head = f"struct Unit {{}};\nint operator+(const Unit &, char) {{ return 2; }}\nint early = Unit() + 1;\n{CORE}"
+    head = f"struct Unit {{ Unit(int) {{}} }};\nint pick(Unit) {{ return 2; }}\nint early = pick(1);\n{CORE}"
     for name in "bc":
         project.program(name, f"{head}int {name};", "early")
         assert (project.build_and_run(name), project.base_of(name)) == ("2", "compile_failed")
