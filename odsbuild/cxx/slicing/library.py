@@ -12,7 +12,7 @@ from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
 # In place of a declared name: a using-directive, or text that is not understood, in that namespace.
 ANY_NAME = "*"
@@ -60,6 +60,11 @@ class LibraryRow:
         self.starters = starters
         # The macros that it tests, but for reserved ones.
         self.tested = tested
+
+
+def union(fields: Iterable[str]) -> set[str]:
+    """The words in all those fields."""
+    return set(" ".join(fields).split())
 
 
 def with_types(name: str, types: set[str]) -> str:

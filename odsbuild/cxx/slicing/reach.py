@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import ALL_MEMBERS, Declaration
+from odsbuild.cxx.slicing.library import union
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TranslationUnit
 
 
@@ -15,19 +15,19 @@ class LibraryNames:
 
     def __init__(self, unit: TranslationUnit) -> None:
         self._rows = [row for _, row in unit.library_rows()]
-        self.names = _union(row.names for row in self._rows)
+        self.names = union(row.names for row in self._rows)
 
     @cached_property
     def called(self) -> set[str]:
-        return _union(row.called for row in self._rows)
+        return union(row.called for row in self._rows)
 
     @cached_property
     def open_calls(self) -> set[str]:
-        return _union(row.open_calls for row in self._rows)
+        return union(row.open_calls for row in self._rows)
 
     @cached_property
     def declared(self) -> set[str]:
-        return _union(row.declared for row in self._rows)
+        return union(row.declared for row in self._rows)
 
     def owns(self, namespace: str) -> bool:
         """Whether they declare anything in that namespace."""
@@ -36,10 +36,6 @@ class LibraryNames:
     def may_mean(self, namespace: str, name: str) -> bool:
         """Whether a name in them may mean a free function of that namespace."""
         return name in self.names and (self.owns(namespace) or name in self.called)
-
-
-def _union(fields: Iterable[str]) -> set[str]:
-    return set(" ".join(fields).split())
 
 
 @lru_cache(maxsize=1)

@@ -14,10 +14,12 @@ from itertools import pairwise
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.edit import Edit
-from odsbuild.cxx.slicing.library import ANY_NAME, typed_names
+from odsbuild.cxx.slicing.extra_libraries import ExtraLibraries
+from odsbuild.cxx.slicing.library import ANY_NAME, union
 from odsbuild.cxx.slicing.names import bare_names, called_names, called_with_braces, qualified_names
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
-from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, STANDARD, WRITTEN
+from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import OPERATOR, without_member_names
 from odsbuild.cxx.text.words import words
 
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     # The visit of an extra declaration, its namespace, and whether it comes ahead of the edited header's end.
     _Extra = tuple[int, Declaration, str, bool]
 
+_PARAMETER = regex(r"\b\w++\s*+[&*]\s*+\w*+\s*+(?=[,)])")
 _COMPARISONS = ("==", "!=", "<", "<=>")
 # One of these on a forward declaration holds for the class from there on.
 _ATTRIBUTES = words("deprecated nodiscard __attribute__")
@@ -68,8 +71,8 @@ class Surroundings:
             is_unread = each.role == roles.OPAQUE and each.uses and each.name != "_Pragma"
             if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
                 return f"{self._place(number, each)} is not understood"
-        found = self._captured_name() or self._found_by_instantiation() or self._added_by_library()
-        return found or self._shared_template() or self._finished()
+        found = self._captured_name() or self._found_by_instantiation() or self._shared_template() or self._finished()
+        return found or (self._added_by_library() or self._completed_class() if self._has_code else "")
 
     @cached_property
     def _extras(self) -> list[_Extra]:
@@ -98,15 +101,8 @@ class Surroundings:
         return [(number, each) for number, each in everything if each not in extra]
 
     @cached_property
-    def _library(self) -> tuple[set[str], set[str]]:
-        """The full names that library headers declare: those that the check had, and those ahead that it had not."""
-        unit, known, extra = self._unit, [], []
-        for number, row in unit.library_rows():
-            if unit.visits[number].fact in self._before:
-                known.append(row.declared)
-            elif number < unit.visits[self._number].end:
-                extra.append(row.declared)
-        return set(" ".join(known).split()), set(" ".join(extra).split())
+    def _libraries(self) -> ExtraLibraries:
+        return ExtraLibraries(self._unit, self._number, self._before, self._checked)
 
     @cached_property
     def _text(self) -> str:
@@ -136,7 +132,7 @@ class Surroundings:
             is_aliased = namespace.rpartition("::")[2] in opened
             return is_aliased or not qualified.isdisjoint(spellings) or (name in bare and is_visible(namespace))
 
-        known, extra = self._library
+        known, extra = self._libraries.known_names, self._libraries.names_ahead
         affected: dict[str, list[Declaration]] = {}
         for each in self._affected:
             affected.setdefault(f"{unit.namespace_of(self._number, each)}::{each.name}", []).append(each)
@@ -180,7 +176,7 @@ class Surroundings:
         """Whether a template that the edit instantiates may find an extra declaration that the edit does not name."""
         unit, library = self._unit, self._edit.reach.library
         names, free, reached = self._closure
-        incomplete = self._library[0] | {
+        incomplete = self._libraries.known_names | {
             f"{unit.namespace_of(number, each)}::{each.name}"
             for number, each in reached
             if each.role == roles.FORWARD or each.flags & roles.IS_BODILESS
@@ -215,42 +211,37 @@ class Surroundings:
         return ""
 
     def _added_by_library(self) -> str:
-        """Whether an extra library header has a function or a part of a template that the edit may use."""
-        if not self._has_code:
-            return ""
-        visits, rows, names = self._unit.visits, self._unit.library_rows(), self._closure[0]
-        known = (row for number, row in rows if visits[number].fact in self._checked)
-        templates = set(" ".join(f"{row.classes} {row.promised} {row.declared}" for row in known).split())
-        is_ahead = {at: at < visits[self._number].end and visits[at].fact not in self._before for at, _ in rows}
-        extra = [(at, row) for at, row in rows if is_ahead[at] or visits[at].fact not in self._checked]
-        classes = words(" ".join(row.classes for _, row in extra)) - templates
-        classes.update(each.name for _, each, _, _ in self._extras if each.role == roles.TYPE)
+        """Whether the edit's code may use a function or a part of a template from an extra library header."""
+        names, text = self._closure[0], self._open_text
+        spelled = words(without_member_names(text))
         # To the check these were incomplete at best, so the edit would have to name them.
-        foreign = self._foreign_types | (classes - names)
-        for number, row in extra:
-            visit = visits[number]
-            # A standard template has all the functions that it calls.
-            found = [
-                (name, types)
-                for name, types in typed_names(row.additions)
-                if name in templates and (visit.kind != STANDARD or not name.endswith("()") or self._has_call(name))
-            ]
-            found += [each for each in typed_names(row.overloads * is_ahead[number]) if self._has_call(each[0])]
-            # The check may have had another class by the name of one of the header's own.
-            own = words(row.classes) - names
-            for name, types in found:
-                if foreign.isdisjoint(types) and own.isdisjoint(types):
-                    return f"it may find {name.removeprefix('::')} in {visit.path}"
-        return ""
+        foreign = self._foreign_types | (self._extra_classes - names)
+        found = self._libraries.find(lambda name: name in (spelled if name.isidentifier() else text), names, foreign)
+        return found and f"it may find {found}"
 
-    def _has_call(self, full_name: str) -> bool:
-        """Whether the code that the edit has compiled may spell out a use of that function or operator."""
-        name = full_name.rpartition("::")[2].removesuffix("()")
-        return name in self._open_names if name.isidentifier() else name in self._open_text
+    def _completed_class(self) -> str:
+        """Whether the edit's code may point to a class that the check only had declared, and so knew no base of."""
+        declared = {each.name for _, each in self._known if each.role == roles.FORWARD}
+        declared.update(name.rpartition("::")[2] for name in self._libraries.known_names)
+        declared.difference_update(each.name for _, each in self._known if each.role == roles.TYPE)
+        # In an edited class, most parameters are those of prototypes.
+        names = words(_PARAMETER.sub(" ", self._open_text))
+        names |= union(
+            each.uses for each in self._affected if each.role != roles.TYPE and not each.flags & roles.IS_BODILESS
+        )
+        named = ((number, each) for number, each in self._closure[2] if each.name in names)
+        names |= union(
+            each.uses if each.flags & roles.IS_TRANSPARENT else each.signature
+            for number, each in named
+            if self._unit.visits[number].kind != GENERATED
+        )
+        found = min(names & declared & self._extra_classes, default="")
+        return found and f"this file also has the definition of {found}"
 
     @cached_property
-    def _open_names(self) -> set[str]:
-        return words(without_member_names(self._open_text))
+    def _extra_classes(self) -> set[str]:
+        types = (each for _, each, _, _ in self._extras if each.role == roles.TYPE)
+        return self._libraries.classes.union(each.name for each in types if not each.flags & roles.IS_SPECIALISATION)
 
     def _may_be_found(self, function: Declaration, namespace: str) -> bool:
         """Whether a call may find it through the namespaces of arguments that come from the edit."""
@@ -296,7 +287,7 @@ class Surroundings:
     @cached_property
     def _foreign_types(self) -> set[str]:
         """The types of which no value can come from the edit."""
-        library, known = self._edit.reach.library, self._library[0]
+        library, known = self._edit.reach.library, self._libraries.known_names
         foreign = {each.name for _, each in self._known if each.role == roles.TYPE} - library.names
         foreign.update(each.name for _, each, _, _ in self._extras if each.role == roles.TYPE)
         foreign.update(name.rpartition("::")[2] for name in library.declared - known if _is_type(name))

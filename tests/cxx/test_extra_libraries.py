@@ -85,7 +85,7 @@ def test_an_error_that_needs_both_headers(bench, first, later, body):
     ],
     ids=["qualified", "by its argument", "an operator"],
 )
-def test_an_overload_above_the_edit(bench, first, later, body):
+def test_a_header_above_the_edit(bench, first, later, body):
     bench.write("src/main.cpp", '#include "llvm/ADT/Later.h"\n#include "Ops.h"\nint use() { return 1; }\n')
     for idle, compiles in (("", 1), ("(void)2;", 0)):
         write(bench, first, later, idle)
@@ -122,3 +122,20 @@ def test_only_a_template_of_a_library_can_call_an_overload_below_the_edit(bench,
     for value, compiles in ((1, 1), (2, is_found)):
         write(bench, caller, "", f"toy::Key key{{{value}}};", above="namespace toy { struct Key { int id; }; }\n")
         assert bench.compiles() == compiles
+
+
+@pytest.mark.parametrize("header", [LATER, "include/Node.h"], ids=["a library's", "hand-written"])
+@pytest.mark.parametrize("pointer", ["given", "made()", "box.held"])
+def test_a_pointer_to_a_class_that_only_the_file_has_defined(gcc_bench, header, pointer):
+    bench = gcc_bench
+    bench.write(FIRST, "#pragma once\nstruct Top {};\nclass Node;\n")
+    bench.write(header, '#pragma once\n#include "llvm/ADT/StringRef.h"\nclass Node : Top {};\n')
+    bench.write("src/main.cpp", f'#include "{header.partition("include/")[2]}"\n#include "Ops.h"\n')
+    bench.include_flags.append(f"-I{bench.root}/llvm/include")
+    above = '#pragma once\n#include "llvm/ADT/StringRef.h"\nvoid put(Top *);\nvoid put(void *);\n'
+    above += "Node *made();\nstruct Box { Node *held; };\n"
+    head = {"given": "Node *given", "made()": "", "box.held": "Box box"}[pointer]
+    bench.write("include/Ops.h", f"{above}inline void idle({head}) {{\n}}\n")
+    assert bench.compiles() == 1
+    bench.write("include/Ops.h", f"{above}inline void idle({head}) {{\nput({pointer});\n}}\n")
+    bench.fails_like_plain()
