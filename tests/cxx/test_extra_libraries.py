@@ -1,4 +1,4 @@
-"""What a library's template comes to mean in a file that has more text than the edited header's check had."""
+"""What an edit to unused code comes to mean in a file that has more headers than the check had, LLVM's above all."""
 
 import pytest
 
@@ -45,10 +45,60 @@ PAIRS = {
         "template <class T> int Tree<T>::root = T::root;",
         "++llvm::Tree<int>::root;",
     ),
+    "a variable": (
+        "template <class T> extern int size;",
+        "template <class T> int size = T::size;",
+        "++llvm::size<int>;",
+    ),
+    "an overload that a template calls": (
+        "struct A {}; template <class T> void put(T, long) {} template <class T> void ask(T t) { put(t, 1); }",
+        *("void put(A, int) = delete;", "llvm::ask(llvm::A());"),
+    ),
+    "such an operator": (
+        "struct A { operator int(); }; template <class T> void ask(T t) { (void)(t << 1); }",
+        *("void operator<<(A, int) = delete;", "llvm::ask(llvm::A());"),
+    ),
     "a specialisation": (
         "class Node; template <class T> struct Info {};",
         "class Node {}; template <> struct Info<Node *> { int bits; };",
         "llvm::Info<llvm::Node *> info;",
+    ),
+}
+# The same, but the second header is above the edited one. A use may give the code that it replaces, before a bar.
+AHEAD = {
+    "an overload": ("namespace n { void f(long); }", "namespace n { void f(char); }", "n::f(1);"),
+    "one by its argument": (
+        "namespace n { struct A {}; void f(A, long); }",
+        "namespace n { void f(A, char); }",
+        "f(n::A(), 1);",
+    ),
+    "one by a conversion": (
+        "struct Long { Long(int); }; void f(Long);",
+        "struct Own { Own(int); }; void f(Own);",
+        "f(1);",
+    ),
+    "one on a line that stays": ("void f(long);", "void f(char);", "long a = 0;\nf(a); | int a = 0;\nf(a);"),
+    "an import": ("namespace n { void f(char); } void f(long);", "using n::f;", "f(1);"),
+    "an operator": ("struct A {}; void operator<<(A, long);", "void operator<<(A, char);", "A() << 1;"),
+    "a rewritten one": ("struct A { operator int() const; };", "void operator==(A, int);", "A() != 1;"),
+    "a literal": ('int operator""_k(const char *);', 'void operator""_k(unsigned long long);', "int a = 1_k;"),
+    "new": (
+        "void *operator new(decltype(sizeof 0), long);",
+        "void *operator new(decltype(sizeof 0), char);",
+        "new (1) int;",
+    ),
+    "a loop": ("struct R {}; int *begin(const R &), *end(const R &);", "void begin(R &);", "R r; for (int n : r);"),
+    "a binding": (
+        "namespace std { template <class> struct tuple_size; } struct P { int a, b; };",
+        "template <> struct std::tuple_size<P> { static const int value = 3; };",
+        "auto [a, b] = P();",
+    ),
+    "a guide": ("template <class T> struct Box { Box(T) {} };", "Box(int) -> Box<void>;", "Box box(1);"),
+    "a value": ("extern const int none;", "inline const int none = 0;", "int a = 1 / none;"),
+    "an attribute": ("struct A;", "struct [[deprecated]] A {};", "A *a;"),
+    "a nested class": (
+        "struct Top {}; struct Out { class In; }; void put(Top *); void put(void *);",
+        *("class Out::In : Top {};", "put((Out::In *)0);"),
     ),
 }
 
@@ -76,21 +126,22 @@ def test_an_error_that_needs_both_headers(bench, first, later, body):
     bench.fails_like_plain()
 
 
-@pytest.mark.parametrize(
-    ("first", "later", "body"),
-    [
-        ("int size(long);", "int size(char);", "llvm::size(1);"),
-        ("struct Out {}; void put(Out, long);", "void put(Out, char);", "put(llvm::Out(), 1);"),
-        ("struct Out {}; void operator<<(Out, long);", "void operator<<(Out, char);", "llvm::Out() << 1;"),
-    ],
-    ids=["qualified", "by its argument", "an operator"],
-)
-def test_a_header_above_the_edit(bench, first, later, body):
-    bench.write("src/main.cpp", '#include "llvm/ADT/Later.h"\n#include "Ops.h"\nint use() { return 1; }\n')
-    for idle, compiles in (("", 1), ("(void)2;", 0)):
-        write(bench, first, later, idle)
-        assert bench.compiles() == compiles
-    write(bench, first, later, body)
+@pytest.mark.parametrize("is_library", [True, False], ids=["a library's", "hand-written"])
+@pytest.mark.parametrize(("first", "later", "body"), AHEAD.values(), ids=AHEAD)
+def test_a_header_above_the_edit(gcc_bench, is_library, first, later, body):
+    bench = gcc_bench
+    bench.flags = ["-std=c++20", "-Werror=deprecated-declarations", "-Werror=div-by-zero"]
+    bench.include_flags.append(f"-I{bench.root}/llvm/include")
+    folder = "llvm/include/llvm/ADT" if is_library else "include/llvm/ADT"
+    bench.write("llvm/include/llvm/ADT/StringRef.h", "")
+    bench.write(f"{folder}/First.h", f"#pragma once\n{first}\n")
+    bench.write(f"{folder}/Later.h", f'#pragma once\n#include "First.h"\n{later}\n')
+    bench.write("src/main.cpp", '#include "llvm/ADT/Later.h"\n#include "Ops.h"\n')
+    above = '#pragma once\n#include "llvm/ADT/First.h"\n'
+    before, _, after = body.rpartition(" | ")
+    bench.write("include/Ops.h", f"{above}inline void idle() {{\n{before}\n}}\n")
+    assert bench.compiles() == 1
+    bench.write("include/Ops.h", f"{above}inline void idle() {{\n{after}\n}}\n")
     bench.fails_like_plain()
 
 
@@ -138,4 +189,13 @@ def test_a_pointer_to_a_class_that_only_the_file_has_defined(gcc_bench, header, 
     bench.write("include/Ops.h", f"{above}inline void idle({head}) {{\n}}\n")
     assert bench.compiles() == 1
     bench.write("include/Ops.h", f"{above}inline void idle({head}) {{\nput({pointer});\n}}\n")
+    bench.fails_like_plain()
+
+
+def test_a_label_below_the_first_use(clang_bench):
+    bench = clang_bench
+    bench.source('void put(int) asm("other");')
+    bench.write("include/Ops.h", "void put(int);\ninline void idle() {}\n")
+    assert bench.compiles() == 1
+    bench.write("include/Ops.h", "void put(int);\ninline void idle() { put(1); }\n")
     bench.fails_like_plain()

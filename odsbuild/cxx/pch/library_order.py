@@ -12,7 +12,7 @@ from functools import cached_property
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.library import typed_names
-from odsbuild.cxx.slicing.names import bare_names, called_names
+from odsbuild.cxx.slicing.names import bare_names, called_names, may_spell
 from odsbuild.cxx.slicing.reach import library_names_of
 from odsbuild.cxx.slicing.unit import TranslationUnit
 from odsbuild.cxx.text.shapes import OPERATOR
@@ -78,7 +78,7 @@ class LibraryOrder:
         if each.role in _WITHOUT_CODE or each.flags & roles.IS_PROTOTYPE:
             return False
         if not name.isidentifier():
-            return name in self._unit.code_of(number, each)
+            return may_spell(self._unit.code_of(number, each), name)
         if name not in each.free_names():
             return False
         code = self._unit.code_of(number, each)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from odsbuild.cxx.slicing.library import typed_names, union
+from odsbuild.cxx.slicing.names import may_spell
 from odsbuild.cxx.slicing.unit import STANDARD, TranslationUnit
+from odsbuild.cxx.text.words import words
 
 
 class ExtraLibraries:
@@ -22,31 +22,35 @@ class ExtraLibraries:
         # The full names that the check had by then, and those of the extra headers ahead.
         self.known_names = union(row.declared for visit, row, _ in rows if visit.fact in before)
         self.names_ahead = union(row.declared for _, row, is_ahead in self._extras if is_ahead)
+        self.meanings_ahead = union(row.meanings for _, row, is_ahead in self._extras if is_ahead)
+        self._open_calls = union(row.open_calls for row in known)
         self._templates = union(f"{row.classes} {row.promised} {row.declared}" for row in known)
         # The classes that only the extra headers define.
         self.classes = union(row.classes for _, row, _ in self._extras)
         self.classes -= union(row.classes for visit, row, _ in rows if visit.fact in before)
 
-    def find(self, has_call: Callable[[str], bool], names: set[str], foreign: set[str]) -> str:
-        """A function or a part of a template that the edit may come to use, with its header. Nothing if there is none.
+    def find(self, code: str, names: set[str], foreign: set[str]) -> str:
+        """An overload or a part of a template that the edit may come to use, with its header. Nothing if there is none.
 
-        The edit leads to those `names` and to no `foreign` type. `has_call` searches it for a name or a symbol.
+        The edit has that `code`, and leads to those `names` and to no `foreign` type.
         """
-
-        def is_called(full_name: str) -> bool:
-            return has_call(full_name.rpartition("::")[2].removesuffix("()"))
-
+        # Code can test whether a template that is only declared has a specialisation.
+        templates = self._templates | names.intersection(name.rpartition("::")[2] for name in self.known_names)
         for visit, row, is_ahead in self._extras:
-            # A standard template has all the functions that it calls.
-            found = [
-                (name, types)
-                for name, types in typed_names(row.additions)
-                if name in self._templates and (visit.kind != STANDARD or not name.endswith("()") or is_called(name))
-            ]
-            found += [each for each in typed_names(row.overloads) if is_called(each[0])] if is_ahead else []
+            found = []
+            for full_name, types in typed_names(row.additions):
+                name = full_name.rpartition("::")[2]
+                # A standard template has all the functions that it calls.
+                is_far = visit.kind == STANDARD and name.endswith("()") and not may_spell(code, name[:-2])
+                found += [(full_name, types)] if full_name in templates and not is_far else []
+            for full_name, types in typed_names(row.overloads):
+                home, _, name = full_name.rpartition("::")
+                # A template finds it through its arguments, which are seldom of the global namespace.
+                is_open = name in self._open_calls and full_name in self._templates if words(name) else bool(home)
+                found += [(full_name, types)] if is_open or (is_ahead and may_spell(code, name)) else []
             # The check may have had another class by the name of one of the header's own.
             own = set(row.classes.split()) - names
-            for name, types in found:
+            for full_name, types in found:
                 if foreign.isdisjoint(types) and own.isdisjoint(types):
-                    return f"{name.removeprefix('::')} in {visit.path}"
+                    return f"{full_name.removeprefix('::')} in {visit.path}"
         return ""

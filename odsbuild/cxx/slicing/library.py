@@ -26,7 +26,7 @@ class LibraryRow:
     """What one visit to such a header holds. Each field is a set of words, as text."""
 
     __slots__ = (
-        *("names", "called", "open_calls", "declared", "overloads"),
+        *("names", "called", "open_calls", "declared", "meanings", "overloads"),
         *("classes", "promised", "additions", "starters", "tested"),
     )
 
@@ -36,6 +36,7 @@ class LibraryRow:
         called: str = "",
         open_calls: str = "",
         declared: str = "",
+        meanings: str = "",
         overloads: str = "",
         classes: str = "",
         promised: str = "",
@@ -47,8 +48,9 @@ class LibraryRow:
         # Those that it calls without a qualifier, and those of them that its templates call.
         self.called = called
         self.open_calls = open_calls
-        # The full names of what it declares.
+        # The full names of what it declares, and of those that it may give more meaning than another header has given.
         self.declared = declared
+        self.meanings = meanings
         # The functions that it may add for the types of other files, `with_types`. An operator's name is its symbol.
         self.overloads = overloads
         # The classes that it defines, and the function templates that it declares but does not define: `llvm::f()`.

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from odsbuild.cxx.slicing.library import ANY_NAME, LibraryRow, with_types
 from odsbuild.cxx.slicing.names import BASES, called_names, operands_of, used_names
-from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
+from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import tested_names
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
@@ -47,6 +47,7 @@ def read_row(text: bytes, content: bytes) -> LibraryRow:
         open_calls | called_names(";".join(stretches[::2])),
         open_calls,
         _declared(outline, found, code),
+        {f"{namespace_of(each.scope)}::{name}" for each in found if _adds_meaning(each) for name in each.names},
         _overloads(found, classes),
         classes,
         _promised([*found, *friends]),
@@ -83,13 +84,18 @@ def _declared(outline: Outline, found: list[DeclarationShape], code: str) -> set
     return declared
 
 
+def _adds_meaning(each: DeclarationShape) -> bool:
+    """A type or an alias says the same wherever it stands, unless it has an attribute."""
+    if each.kind == shapes.TYPE or (each.kind == shapes.ALIAS and "extern" not in each.specifiers):
+        return not ATTRIBUTES.isdisjoint(words(each.signature))
+    return not (each.owner or each.is_specialisation or each.symbol)
+
+
 def _overloads(found: list[DeclarationShape], classes: set[str]) -> set[str]:
     overloads = set[str]()
     for each in found:
         namespace = namespace_of(each.scope)
-        # Neither a literal's operator nor `new` can take the place of one that code has found without it.
-        is_function = each.kind in (shapes.FUNCTION, shapes.PROTOTYPE) and not words(each.symbol)
-        if is_function or (each.kind == shapes.IMPORT and not namespace):
+        if each.kind in (shapes.FUNCTION, shapes.PROTOTYPE) or (each.kind == shapes.IMPORT and not namespace):
             # Code that is above the header has no object of its classes to pass.
             is_constrained = each.is_template and ("enable_if" in each.signature or "requires" in each.signature)
             if classes.isdisjoint(words(each.signature if is_constrained else each.parameters.partition("=")[0])):
@@ -130,8 +136,9 @@ def _additions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
     additions = set[str]()
     for each in found:
         # The qualifier of a definition may be a class or a namespace.
-        subjects = {each.owner} if each.owner and (each.is_template or each.is_specialisation) else set()
-        if each.is_specialisation:
+        is_part = each.is_template or each.is_specialisation or each.kind == shapes.TYPE
+        subjects = {each.owner} if each.owner and is_part else set()
+        if each.is_specialisation or (each.is_template and each.kind == shapes.VARIABLE):
             subjects.add(each.name if each.kind == shapes.TYPE else _full_name(each))
         elif each.is_template and each.kind == shapes.FUNCTION and each.owner not in classes:
             subjects.add(_call_of(each))
@@ -139,5 +146,7 @@ def _additions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
             operands = operands_of(each)
             if each.is_specialisation and not operands:
                 operands = used_names(BASES.sub("", each.signature)) - words(each.template_heads)
-            additions.update(with_types(subject, operands - {each.name}) for subject in subjects)
+            # A class of the header counts among its own types, which a specialisation does not.
+            operands -= {each.name} - classes
+            additions.update(with_types(subject, operands) for subject in subjects)
     return additions

@@ -38,6 +38,14 @@ _UNQUALIFIED_CALL = regex(r"(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:<[^;(){}]{0,100}>
 _CALLEE_BACKWARDS = regex(r"\((?<!\)\()(?:>[^;(){}]{0,100}<)?\s*+\w++:?")
 _BRACED_CALL = regex(r"\b(\w++)(?=\((?:[^;{]{0,500}?,)?\s*+\{)")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
+# What C++ calls or names for each form of code, though that does not spell it out.
+_IMPLIED = {
+    "begin(x); end(x); != ++ *": regex(r"for\s*+\([^;]*?(?<!:):(?!:)"),
+    "get(x); std::tuple_size; std::tuple_element;": regex(r"auto[\s&]*+\["),
+    "std::coroutine_traits; co_await": regex(r"co_(?:await|yield|return)\b"),
+    "==": regex("!="),
+    "<=>": regex("[<>]"),
+}
 _QUALIFIED = regex(r"::\s*+\w++")
 PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
@@ -74,6 +82,19 @@ def called_names(code: str) -> set[str]:
 def called_with_braces(code: str) -> set[str]:
     """Those that may be given a list in braces, which converts to nearly any type."""
     return set(_BRACED_CALL.findall(code))
+
+
+def may_spell(code: str, name: str) -> bool:
+    """Whether the code has that name, or uses the operator with that symbol. A literal's suffix follows its quotes."""
+    bare = name.lstrip("\x02").removesuffix("[]")
+    if bare not in code or not bare.isidentifier():
+        return bare in code
+    return bool(re.search((r"(?:\b\d[\w.]*|['\"])" if name[0] == "\x02" else r"\b") + rf"{bare}\b", code))
+
+
+def implied_code(code: str) -> str:
+    """The names and operators that C++ looks up for the code by itself."""
+    return " ".join(implied for implied, form in _IMPLIED.items() if form.search(code))
 
 
 def qualified_names(code: str) -> set[str]:

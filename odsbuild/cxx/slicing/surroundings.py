@@ -16,8 +16,8 @@ from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.extra_libraries import ExtraLibraries
 from odsbuild.cxx.slicing.library import ANY_NAME, union
-from odsbuild.cxx.slicing.names import bare_names, called_names, called_with_braces, qualified_names
-from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
+from odsbuild.cxx.slicing.names import bare_names, called_names, called_with_braces, implied_code, qualified_names
+from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import OPERATOR, without_member_names
@@ -32,8 +32,6 @@ if TYPE_CHECKING:
 
 _PARAMETER = regex(r"\b\w++\s*+[&*]\s*+\w*+\s*+(?=[,)])")
 _COMPARISONS = ("==", "!=", "<", "<=>")
-# One of these on a forward declaration holds for the class from there on.
-_ATTRIBUTES = words("deprecated nodiscard __attribute__")
 
 
 class Surroundings:
@@ -106,7 +104,11 @@ class Surroundings:
 
     @cached_property
     def _text(self) -> str:
-        return self._edit.changed_text(self._number)
+        """The edit's code. A changed line can give another meaning to the rest of its function."""
+        unit, present = self._unit, set(self._unit.listed(self._number).declarations)
+        whole = (each for each in self._changes if each.role in (roles.FUNCTION, roles.MEMBER) and each in present)
+        text = "\n".join([self._edit.changed_text(self._number), *(unit.code_of(self._number, each) for each in whole)])
+        return f"{text}\n;{implied_code(text)}"
 
     @cached_property
     def _has_code(self) -> bool:
@@ -141,10 +143,14 @@ class Surroundings:
             namespace, _, name = full_name.rpartition("::")
             if (name in bare or name == ANY_NAME) and is_visible(namespace):
                 return f"this file also has {full_name.removeprefix('::')}"
+        for full_name in sorted(self._libraries.meanings_ahead):
+            namespace, _, name = full_name.rpartition("::")
+            if name in called or is_named(namespace, name):
+                return f"this file has more of {full_name.removeprefix('::')}"
         for number, each, namespace, is_ahead in self._extras:
             full_name = f"{namespace}::{each.name}"
             is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and full_name in known
-            is_repeated = is_repeated and _ATTRIBUTES.isdisjoint(each.uses.split())
+            is_repeated = is_repeated and ATTRIBUTES.isdisjoint(each.uses.split())
             is_repeated = is_repeated and all(_agree(each, other) for other in affected.get(full_name, ()))
             if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
                 continue
@@ -206,23 +212,30 @@ class Surroundings:
                 is_called = each.name in free or each.name in library.open_calls or each.name == OPERATOR
                 is_found |= is_called and self._may_be_found(each, namespace)
                 is_found |= is_ahead and each.name in free and self._is_possible(each)
+                # Clang refuses a label on a function that has been used.
+                is_found |= each.name in instantiated and unit.listed(number).has_assembly
             if is_found:
                 return f"what it instantiates may find {self._place(number, each)}"
         return ""
 
     def _added_by_library(self) -> str:
         """Whether the edit's code may use a function or a part of a template from an extra library header."""
-        names, text = self._closure[0], self._open_text
-        spelled = words(without_member_names(text))
+        names = self._closure[0]
         # To the check these were incomplete at best, so the edit would have to name them.
         foreign = self._foreign_types | (self._extra_classes - names)
-        found = self._libraries.find(lambda name: name in (spelled if name.isidentifier() else text), names, foreign)
+        found = self._libraries.find(self._open_text, names, foreign)
         return found and f"it may find {found}"
 
     def _completed_class(self) -> str:
         """Whether the edit's code may point to a class that the check only had declared, and so knew no base of."""
         declared = {each.name for _, each in self._known if each.role == roles.FORWARD}
         declared.update(name.rpartition("::")[2] for name in self._libraries.known_names)
+        # One that is defined under a qualified name was declared in a class.
+        declared.update(
+            each.name
+            for _, each, _, _ in self._extras
+            if each.subject.count("::") > each.namespace.count("::") + bool(each.namespace)
+        )
         declared.difference_update(each.name for _, each in self._known if each.role == roles.TYPE)
         # In an edited class, most parameters are those of prototypes.
         names = words(_PARAMETER.sub(" ", self._open_text))
@@ -343,7 +356,10 @@ class Surroundings:
         names: set[str] = set()
         free: set[str] = set()
         reached: dict[Declaration, int] = {}
-        pending = list(self._affected)
+        pending = [
+            *self._affected,
+            Declaration(flags=roles.IS_TRANSPARENT, uses=" ".join(words(implied_code(self._text)))),
+        ]
         while pending:
             each = pending.pop()
             # The body of any other function was compiled where it stands, and the edit adds nothing to that.

@@ -19,6 +19,8 @@ IMPLICIT_NAMES = words(
     "final_suspend return_value return_void yield_value unhandled_exception get_return_object_on_allocation_failure "
     "from_address strong_ordering weak_ordering partial_ordering"
 )
+# One of these on a declaration of a class holds for the class from there on.
+ATTRIBUTES = words("deprecated nodiscard __attribute__")
 
 # The repeats are possessive, so that no text can make a match take long.
 _ATTRIBUTE = regex(r"(?:__attribute(?:__)?\s*+\(|__declspec|\[\[)[^;{\]]*+")
