@@ -106,9 +106,11 @@ class Past:
 
     def _generate(self, generator: Generator, files: dict[str, str]) -> str:
         """The output's digest, or nothing if the generator fails."""
+        # A path may lead by `..` through directories that hold no .td file, and so are not checked out.
+        words = (os.path.normpath(word) if self._is_own_td(word) else word for word in generator.argv)
         moved = [
             word if str(self._build) in word else word.replace(str(self._repository), str(self._scratch))
-            for word in generator.argv
+            for word in words
         ]
         with tempfile.TemporaryDirectory() as directory:
             done = subprocess.run([*moved, "-o", "out", "-d", "deps"], cwd=directory, capture_output=True)
