@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-from odsbuild.cxx.slicing.library import typed_names, union
-from odsbuild.cxx.slicing.names import may_spell
-from odsbuild.cxx.slicing.unit import STANDARD, TranslationUnit
+from collections.abc import Iterator
+
+from odsbuild.cxx.slicing.library import LibraryRow, typed_names, union
+from odsbuild.cxx.slicing.names import called_names, may_spell
+from odsbuild.cxx.slicing.unit import STANDARD, TranslationUnit, Visit
 from odsbuild.cxx.text.words import words
+
+# A header, and the full name and the types of something in it.
+_Candidate = tuple[Visit, LibraryRow, str, list[str]]
+
+_WORD_OPERATORS = words("new delete co_await")
 
 
 class ExtraLibraries:
@@ -17,40 +24,52 @@ class ExtraLibraries:
     def __init__(self, unit: TranslationUnit, number: int, before: set[str], checked: set[str]) -> None:
         end = unit.visits[number].end
         rows = [(unit.visits[at], row, at < end) for at, row in unit.library_rows()]
-        known = [row for visit, row, _ in rows if visit.fact in checked]
-        self._extras = [each for each in rows if each[0].fact not in (before if each[2] else checked)]
-        # The full names that the check had by then, and those of the extra headers ahead.
-        self.known_names = union(row.declared for visit, row, _ in rows if visit.fact in before)
-        self.names_ahead = union(row.declared for _, row, is_ahead in self._extras if is_ahead)
-        self.meanings_ahead = union(row.meanings for _, row, is_ahead in self._extras if is_ahead)
-        self._open_calls = union(row.open_calls for row in known)
-        self._templates = union(f"{row.classes} {row.promised} {row.declared}" for row in known)
+        self._ahead = [(visit, row) for visit, row, is_ahead in rows if is_ahead and visit.fact not in before]
+        self._unread = [(visit, row) for visit, row, _ in rows if visit.fact not in checked]
+        self._read = [row for visit, row, _ in rows if visit.fact in checked]
+        known = [row for visit, row, _ in rows if visit.fact in before]
+        # The full names that the check had by then, and those that the extra headers ahead declare or add to.
+        self.known_names = union(row.declared for row in known)
+        self.names_ahead = union(row.declared for _, row in self._ahead)
+        self.meanings_ahead = union(row.meanings for _, row in self._ahead)
         # The classes that only the extra headers define.
-        self.classes = union(row.classes for _, row, _ in self._extras)
-        self.classes -= union(row.classes for visit, row, _ in rows if visit.fact in before)
+        self.classes = union(row.classes for _, row in (*self._ahead, *self._unread))
+        self.classes -= union(row.classes for row in known)
 
     def find(self, code: str, names: set[str], foreign: set[str]) -> str:
         """An overload or a part of a template that the edit may come to use, with its header. Nothing if there is none.
 
-        The edit has that `code`, and leads to those `names` and to no `foreign` type.
+        The edit has that `code`, handles what has those `names`, and comes by no `foreign` type.
         """
+        for visit, row, full_name, types in (*self._operators_ahead(code), *self._for_instances(code, names)):
+            # The check may have had another class by the name of one of the header's own.
+            if foreign.isdisjoint(types) and set(row.classes.split()).intersection(types) <= names:
+                return f"{full_name.removeprefix('::')} in {visit.path}"
+        return ""
+
+    def _operators_ahead(self, code: str) -> Iterator[_Candidate]:
+        for visit, row in self._ahead:
+            for full_name, types in typed_names(row.overloads):
+                name = full_name.rpartition("::")[2]
+                if (name in _WORD_OPERATORS or not name.isidentifier()) and may_spell(code, name):
+                    yield visit, row, full_name, types
+
+    def _for_instances(self, code: str, names: set[str]) -> Iterator[_Candidate]:
+        """What a template that the check had may find, wherever in the file it is."""
+        declared = union(row.declared for row in self._read)
+        templates = declared | union(f"{row.classes} {row.promised}" for row in self._read)
         # Code can test whether a template that is only declared has a specialisation.
-        templates = self._templates | names.intersection(name.rpartition("::")[2] for name in self.known_names)
-        for visit, row, is_ahead in self._extras:
-            found = []
+        templates |= names.intersection(name.rpartition("::")[2] for name in declared)
+        calls = union(row.open_calls for row in self._read) | called_names(code)
+        for visit, row in self._unread:
             for full_name, types in typed_names(row.additions):
                 name = full_name.rpartition("::")[2]
                 # A standard template has all the functions that it calls.
                 is_far = visit.kind == STANDARD and name.endswith("()") and not may_spell(code, name[:-2])
-                found += [(full_name, types)] if full_name in templates and not is_far else []
+                if full_name in templates and not is_far:
+                    yield visit, row, full_name, types
             for full_name, types in typed_names(row.overloads):
                 home, _, name = full_name.rpartition("::")
-                # A template finds it through its arguments, which are seldom of the global namespace.
-                is_open = name in self._open_calls and full_name in self._templates if words(name) else bool(home)
-                found += [(full_name, types)] if is_open or (is_ahead and may_spell(code, name)) else []
-            # The check may have had another class by the name of one of the header's own.
-            own = set(row.classes.split()) - names
-            for full_name, types in found:
-                if foreign.isdisjoint(types) and own.isdisjoint(types):
-                    return f"{full_name.removeprefix('::')} in {visit.path}"
-        return ""
+                # Arguments lead to it, and those are seldom of the global namespace.
+                if name in calls and full_name in declared if words(name) else home:
+                    yield visit, row, full_name, types

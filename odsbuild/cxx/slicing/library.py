@@ -56,7 +56,7 @@ class LibraryRow:
         # The classes that it defines, and the function templates that it declares but does not define: `llvm::f()`.
         self.classes = classes
         self.promised = promised
-        # The templates of other headers that it may specialise or define, `with_types`. They are named as above.
+        # The templates and classes of other headers that it may specialise or add to, `with_types`. They are named as above.
         self.additions = additions
         # The variables whose initialisers may run code.
         self.starters = starters

@@ -31,10 +31,13 @@ def read_row(text: bytes, content: bytes) -> LibraryRow:
     code = masked.code
     outline = Outline(masked, 0, len(code), ("_Pragma",))
     # Nothing looks into the other namespaces but the standard library itself.
-    public = (entry for entry in outline.entries if not namespace_of(entry.scope).startswith(("std::", "__")))
-    found = [DeclarationShape(entry, code) for entry in public]
-    types = (each for each in found if each.kind == shapes.TYPE and each.head.mark == "{")
-    classes = {each.name for each in types if not each.is_specialisation}
+    inner = {entry for entry in outline.entries if namespace_of(entry.scope).startswith(("std::", "__"))}
+    found = [DeclarationShape(entry, code) for entry in outline.entries if entry not in inner]
+    blocks = (DeclarationShape(entry, code) for entry in inner if entry.head.mark == "{")
+    types = [each for each in (*found, *blocks) if each.kind == shapes.TYPE]
+    # A template may have no definition but those of its specialisations.
+    classes = {each.name for each in types if each.head.mark == "{"}
+    classes.intersection_update(each.name for each in types if not each.is_specialisation)
     templates = [span for entry in outline.entries for span in _templates_in(entry, code)]
     # Plain code and templates take turns. What the outline has not read may be a template.
     unread = len(code) if outline.stopped_at is None else outline.stopped_at
@@ -88,14 +91,16 @@ def _adds_meaning(each: DeclarationShape) -> bool:
     """A type or an alias says the same wherever it stands, unless it has an attribute."""
     if each.kind == shapes.TYPE or (each.kind == shapes.ALIAS and "extern" not in each.specifiers):
         return not ATTRIBUTES.isdisjoint(words(each.signature))
-    return not (each.owner or each.is_specialisation or each.symbol)
+    is_type = each.kind == shapes.IMPORT and all(name[:1].isupper() for name in each.names)
+    return not (is_type or each.owner or each.is_specialisation or each.symbol)
 
 
 def _overloads(found: list[DeclarationShape], classes: set[str]) -> set[str]:
     overloads = set[str]()
     for each in found:
         namespace = namespace_of(each.scope)
-        if each.kind in (shapes.FUNCTION, shapes.PROTOTYPE) or (each.kind == shapes.IMPORT and not namespace):
+        is_function = each.kind in (shapes.FUNCTION, shapes.PROTOTYPE) and not each.owner
+        if is_function or (each.kind == shapes.IMPORT and not namespace):
             # Code that is above the header has no object of its classes to pass.
             is_constrained = each.is_template and ("enable_if" in each.signature or "requires" in each.signature)
             if classes.isdisjoint(words(each.signature if is_constrained else each.parameters.partition("=")[0])):
@@ -146,7 +151,5 @@ def _additions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
             operands = operands_of(each)
             if each.is_specialisation and not operands:
                 operands = used_names(BASES.sub("", each.signature)) - words(each.template_heads)
-            # A class of the header counts among its own types, which a specialisation does not.
-            operands -= {each.name} - classes
-            additions.update(with_types(subject, operands) for subject in subjects)
+            additions.update(with_types(subject, operands - {each.name}) for subject in subjects)
     return additions

@@ -40,8 +40,8 @@ _BRACED_CALL = regex(r"\b(\w++)(?=\((?:[^;{]{0,500}?,)?\s*+\{)")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 # What C++ calls or names for each form of code, though that does not spell it out.
 _IMPLIED = {
-    "begin(x); end(x); != ++ *": regex(r"for\s*+\([^;]*?(?<!:):(?!:)"),
-    "get(x); std::tuple_size; std::tuple_element;": regex(r"auto[\s&]*+\["),
+    "begin(0); end(0); != ++ *": regex(r"for\s*+\([^;]*?(?<!:):(?!:)"),
+    "get(0); std::tuple_size; std::tuple_element;": regex(r"auto[\s&]*+\["),
     "std::coroutine_traits; co_await": regex(r"co_(?:await|yield|return)\b"),
     "==": regex("!="),
     "<=>": regex("[<>]"),

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     # The visit of an extra declaration, its namespace, and whether it comes ahead of the edited header's end.
     _Extra = tuple[int, Declaration, str, bool]
 
-_PARAMETER = regex(r"\b\w++\s*+[&*]\s*+\w*+\s*+(?=[,)])")
+_PARAMETER_OR_STRING = regex(r"\b\w++\s*+(?:&\s*+\w*+|\*\s*+\w++)\s*+(?=[,)])|\"(?>(?:[^\"\\\n]|\\.)*)\"")
 _COMPARISONS = ("==", "!=", "<", "<=>")
 
 
@@ -70,7 +70,7 @@ class Surroundings:
             if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
                 return f"{self._place(number, each)} is not understood"
         found = self._captured_name() or self._found_by_instantiation() or self._shared_template() or self._finished()
-        return found or (self._added_by_library() or self._completed_class() if self._has_code else "")
+        return found or (self._completed_class() or self._added_by_library() if self._has_code else "")
 
     @cached_property
     def _extras(self) -> list[_Extra]:
@@ -220,10 +220,7 @@ class Surroundings:
 
     def _added_by_library(self) -> str:
         """Whether the edit's code may use a function or a part of a template from an extra library header."""
-        names = self._closure[0]
-        # To the check these were incomplete at best, so the edit would have to name them.
-        foreign = self._foreign_types | (self._extra_classes - names)
-        found = self._libraries.find(self._open_text, names, foreign)
+        found = self._libraries.find(self._open_text, self._handled, self._foreign_types | self._extra_classes)
         return found and f"it may find {found}"
 
     def _completed_class(self) -> str:
@@ -237,19 +234,23 @@ class Surroundings:
             if each.subject.count("::") > each.namespace.count("::") + bool(each.namespace)
         )
         declared.difference_update(each.name for _, each in self._known if each.role == roles.TYPE)
+        found = min(self._handled & declared & self._extra_classes, default="")
+        return found and f"this file also has the definition of {found}"
+
+    @cached_property
+    def _handled(self) -> set[str]:
+        """The names in the edit's code, and those of the types that it may get from what they name."""
         # In an edited class, most parameters are those of prototypes.
-        names = words(_PARAMETER.sub(" ", self._open_text))
+        names = words(_PARAMETER_OR_STRING.sub(" ", self._open_text))
         names |= union(
             each.uses for each in self._affected if each.role != roles.TYPE and not each.flags & roles.IS_BODILESS
         )
         named = ((number, each) for number, each in self._closure[2] if each.name in names)
-        names |= union(
+        return names | union(
             each.uses if each.flags & roles.IS_TRANSPARENT else each.signature
             for number, each in named
             if self._unit.visits[number].kind != GENERATED
         )
-        found = min(names & declared & self._extra_classes, default="")
-        return found and f"this file also has the definition of {found}"
 
     @cached_property
     def _extra_classes(self) -> set[str]:
