@@ -180,6 +180,10 @@ class Backend:
         """The files behind the header."""
         raise NotImplementedError
 
+    def absent_dependencies(self, job: Job) -> list[str]:
+        """The paths where a new file would change the header."""
+        return []
+
     def why_never_reused(self, job: Job) -> str:
         """Why the header cannot vouch for the generator, which must then run whenever it is asked. Empty if it can."""
         return ""

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
         """The cache entry of a plug-in."""
 
         files: dict[str, str]  # that its imports found or looked for, each with its digest
-        watched: list[str]
+        packages: dict[str, list[str]]  # the modules in the folders where those looked for a package
         emitters: dict[str, EmitterFacts]
 
 
@@ -107,7 +107,18 @@ class PythonBackend(Backend):
         if is_native(job):
             return files + self._tool(job.tool).files
         # Any of the project's plug-ins could come to define the same name.
-        return files + [path for plugin in job.plugins for path in self._facts(plugin)["watched"]]
+        for facts in map(self._facts, job.plugins):
+            files += Code(facts["files"]).files
+            # A package's new module shows only in the time stamp of its folder.
+            files += dict.fromkeys(os.path.dirname(path) for paths in facts["packages"].values() for path in paths)
+        return files
+
+    def absent_dependencies(self, job: Job) -> list[str]:
+        absent = []
+        for facts in map(self._facts, job.plugins if not is_native(job) else ()):
+            absent += [path for path, content in facts["files"].items() if not content]
+            absent += [os.path.join(folder, "__init__.py") for folder, paths in facts["packages"].items() if not paths]
+        return absent
 
     def generate(self, job: Job) -> Generated:
         with _LOCK:
@@ -165,16 +176,20 @@ class PythonBackend(Backend):
         with _LOCK:
             if plugin not in self._plugins:
                 facts: PluginFacts | None = self._cache.get(_PLUGIN_ENTRY, self._facts_key(plugin))
-                if facts is None or any(self._disk.digest(path) != then for path, then in facts["files"].items()):
+                if facts is None or not self._holds(facts):
                     facts = self._describe(plugin)
                 self._plugins[plugin] = facts
             return self._plugins[plugin]
+
+    def _holds(self, facts: PluginFacts) -> bool:
+        are_same = all(self._disk.digest(path) == then for path, then in facts["files"].items())
+        return are_same and all(python_files(folder) == then for folder, then in facts["packages"].items())
 
     def _describe(self, plugin: str) -> PluginFacts:
         loaded = self._runner.plugin(plugin)
         facts: PluginFacts = {
             "files": {path: self._disk.digest(path) for path in loaded.files},
-            "watched": loaded.watched,
+            "packages": loaded.packages,
             "emitters": {
                 name: {"reads": list(emitter.reads), "locations": emitter.locations}
                 for name, emitter in loaded.emitters.items()

@@ -19,7 +19,8 @@ from odsbuild.emitters.visible_records import UndeclaredReadError
 
 _PROGRAM_EVENTS = frozenset(("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec"))
 _LISTING_EVENTS = frozenset(("os.listdir", "os.scandir"))
-_EVENTS = frozenset(("open", *_PROGRAM_EVENTS, *_LISTING_EVENTS))
+_IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
+_EVENTS = frozenset(("open", "exec", *_PROGRAM_EVENTS, *_LISTING_EVENTS))
 
 
 class _GuardState(threading.local):
@@ -63,14 +64,32 @@ def _is_for_plugin(frame: FrameType | None) -> bool:
         if frame.f_code.co_filename in _guard.own_files:
             return True
         module = frame.f_globals.get("__name__", "")
-        if module.startswith(("odsbuild.", "importlib._bootstrap", "_frozen_importlib", "linecache")):
+        if module.startswith(("odsbuild.", *_IMPORT_SYSTEM, "linecache")):
             return False
         frame = frame.f_back
     return False
 
 
+def _past_loader(frame: FrameType | None) -> FrameType | None:
+    """The frame that had a loader run a file by its path. For an import by name, the import system's own."""
+    while frame and frame.f_globals.get("__name__", "").startswith(_IMPORT_SYSTEM):
+        if frame.f_code.co_name == "_find_and_load":
+            break
+        frame = frame.f_back
+    return frame
+
+
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS or _guard.may_read is None or not _is_for_plugin(_caller()):
+    if event not in _EVENTS or _guard.may_read is None:
+        return
+    caller = _caller()
+    if event == "exec":
+        # A loader may open only the bytecode, so it is the code that names the source.
+        source = getattr(arguments[0], "co_filename", "")
+        if not os.path.isfile(source):
+            return
+        caller, arguments = _past_loader(caller), (source, "r", os.O_RDONLY)
+    if not _is_for_plugin(caller):
         return
     if event in _PROGRAM_EVENTS:
         raise UndeclaredReadError("it runs a program", "make that a build step, and list its result in `files`")

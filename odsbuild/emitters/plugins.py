@@ -9,12 +9,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 from odsbuild.emitters.context import Emitter
 from odsbuild.emitters.failures import load_failure
 from odsbuild.emitters.guard import guarded
+from odsbuild.emitters.visible_records import UndeclaredReadError
 from odsbuild.support.disk import Disk
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import python_files
@@ -22,6 +23,7 @@ from odsbuild.support.startup import load_site
 
 _MAIN_MODULE = "odsbuild_plugin"
 _PACKAGE_FILE = "__init__.py"
+_NEVER_OWN = frozenset(("odsbuild", *sys.stdlib_module_names))
 
 
 class Plugin:
@@ -29,8 +31,9 @@ class Plugin:
 
     `spec` is the path of a file, or the `module:name` of an entry point.
 
-    files: all that decides what it does, with the files whose absence does. watched: those for Ninja to watch.
-    Its own modules are in `sys.modules` only while it is active, so a later load sees later edits.
+    files: all that decides what it does, with the files whose absence does.
+    packages: the modules in each folder that is, or could become, one of its own packages.
+    Its own modules are in `sys.modules`, and its folders in `sys.path`, only while it is active.
     """
 
     def __init__(self, spec: str, disk: Disk) -> None:
@@ -38,17 +41,19 @@ class Plugin:
         self._directory = os.path.dirname(spec) if os.path.isabs(spec) else None
         self._sources: dict[str, str] = {}  # of its own modules, by name
         self._modules: dict[str, ModuleType] = {}
-        self._met = {"odsbuild", *sys.stdlib_module_names}
+        self._met = set(_NEVER_OWN)
         self.files: dict[str, None] = {}
-        self.watched: list[str] = []
+        self.packages: dict[str, list[str]] = {}
         load_site()
+        self._usual_path, self._path = set(sys.path), sys.path.copy()
+        self._is_loaded = False
         try:
             self.emitters = self._load(spec)
         except (OdsbuildError, KeyboardInterrupt):
             raise
         except BaseException as error:
             raise load_failure(error, spec, self.own_files) from None
-        self.watched += [path for path in self.files if disk.read(path) is not None]
+        self._is_loaded = True
 
     @property
     def own_files(self) -> set[str]:
@@ -59,9 +64,11 @@ class Plugin:
         hidden = {name: sys.modules.pop(name) for name in self._sources if name in sys.modules}
         sys.modules.update(self._modules)
         sys.meta_path.insert(0, self)
+        usual_path, sys.path = sys.path, self._path
         try:
             yield
         finally:
+            self._path, sys.path = sys.path, usual_path
             sys.meta_path.remove(self)
             self._modules = {name: sys.modules.pop(name) for name in self._sources if name in sys.modules}
             sys.modules.update(hidden)
@@ -69,6 +76,12 @@ class Plugin:
     # The import system's finder and loader.
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        for folder in self._added_folders(name, sys.path) if path is None else ():
+            if name not in self._sources and PathFinder.find_spec(name, [folder]):
+                if self._is_loaded:
+                    hint = "extend `sys.path` at the top of the file, and use an `import` statement"
+                    raise UndeclaredReadError(f"it imports '{name}' from {folder}", hint)
+                self._look_in([folder], name)
         if name not in self._sources:
             return None
         return importlib.util.spec_from_file_location(name, self._sources[name], loader=self)  # type: ignore[arg-type]
@@ -87,6 +100,9 @@ class Plugin:
         name = self._find(spec)
         with self.active(), guarded(self.own_files, self._track):
             module = importlib.import_module(name)
+        # Its functions import only later.
+        for top in sorted(self._met):
+            self._look_in(self._added_folders(top, self._path), top)
         emitters: dict[str, Emitter] = {}
         for value in vars(module).values():
             if isinstance(value, Emitter) and emitters.setdefault(value.name, value) is not value:
@@ -134,17 +150,24 @@ class Plugin:
                     self._follow(top)
 
     def _follow(self, top: str) -> None:
-        if self._directory is not None:
-            stem = os.path.join(self._directory, top)
+        self._look_in([*filter(None, [self._directory]), *self._added_folders(top, self._path)], top)
+        if top not in self._sources:
+            self.files.update(dict.fromkeys(_installed_files(top)))
+
+    def _added_folders(self, top: str, path: list[str]) -> list[str]:
+        """Those that the plug-in has put in `sys.path`, and that an import of this name gets as far as."""
+        added = [] if top in _NEVER_OWN else [at for at, folder in enumerate(path) if folder not in self._usual_path]
+        return [os.path.abspath(path[at]) for at in added if not PathFinder.find_spec(top, path[:at])]
+
+    def _look_in(self, folders: list[str], top: str) -> None:
+        for stem in (os.path.join(folder, top) for folder in folders if top not in self._sources):
             self.files[f"{stem}.py"] = None
-            local = [f"{stem}.py"] if self._disk.read(f"{stem}.py") is not None else python_files(stem)
-            if local:
-                self._adopt(_modules_in(top, local, stem))
-                return
-        installed = _installed_files(top)
-        self.files.update(dict.fromkeys(installed))
-        if not installed and self._directory is not None:
-            self.watched.append(self._directory)
+            if self._disk.read(f"{stem}.py") is not None:
+                self._adopt({top: f"{stem}.py"})
+            else:
+                found = self.packages[stem] = python_files(stem)
+                self.files.update(dict.fromkeys(found))
+                self._adopt(_modules_in(top, found, stem))
 
 
 def _imports(source: bytes, path: str) -> list[str]:

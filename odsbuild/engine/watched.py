@@ -69,7 +69,7 @@ class WatchedPaths:
         if generator not in self._added:
             self._added.add(generator)
             backend = self._view.backends.of(job)
-            self.files.update(dict.fromkeys(backend.dependencies(job)))
+            self.add_paths(backend.dependencies(job), backend.absent_dependencies(job))
             self.is_complete &= not backend.has_unknown_dependencies(job)
 
     def missing(self) -> list[str]:

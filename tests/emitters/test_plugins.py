@@ -33,6 +33,66 @@ def test_ninja_alone_follows_the_source_and_its_local_imports(project):
     assert not list(project.root.rglob("__pycache__"))
 
 
+ADD_PATH = "sys.path.insert(0, os.path.join(os.path.dirname(__file__), '..', 'scripts'))"
+BY_PATH = """
+def by_path():
+    spec = importlib.util.spec_from_file_location("util", os.path.dirname(__file__) + "/../scripts/deep.py")
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+"""
+IMPORTS = f"import importlib.util, os, sys\n{BY_PATH}"
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        f"{ADD_PATH}\nimport util\ndel sys.path[0]\nhelper = lambda: util",
+        f"{ADD_PATH}\ndef helper():\n    import util\n    return util",
+        f"{ADD_PATH}\nutil = importlib.import_module('util')\nhelper = lambda: util",
+        "util = by_path()\nhelper = lambda: util",
+    ],
+    ids=["at the top", "in a function", "by a computed name", "by its path"],
+)
+def test_modules_from_another_folder_are_in_the_key(project, top):
+    project.write("scripts/util.py", "from deep import WORD\n")
+    project.write("scripts/deep.py", "WORD = 'one'\n")
+    before = sys.path.copy()
+    assert project.with_emitter(returning("helper().WORD", IMPORTS + top)).text() == "one"
+    project.edit("scripts/deep.py", "one", "three")
+    assert project.text() == "three"
+    assert sys.path == before
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [("by_path().WORD", "add it to its `files`"), (f"{ADD_PATH} or __import__('deep').WORD", "extend `sys.path` at")],
+)
+def test_a_module_that_only_a_run_finds_is_refused(project, expression, message):
+    project.write("scripts/deep.py", "WORD = 'one'\n")
+    assert message in project.with_emitter(returning(expression, IMPORTS)).failure()
+
+
+def test_ninja_alone_sees_a_file_appear_that_an_import_looked_for(project):
+    top = """
+import contextlib, os, words.first
+found = []
+with contextlib.suppress(OSError): found += [open(os.path.dirname(__file__) + "/../local/t.txt").read()]
+with contextlib.suppress(ImportError): from words.second import WORD; found += [WORD]
+with contextlib.suppress(ImportError): from more.third import WORD; found += [WORD]
+"""
+    project.write("tools/words/first.py", "")
+    project.with_emitter(returning("' '.join(found)", top)).build()
+    for name, text, expected in (
+        ("local/t.txt", "one", "one"),
+        ("tools/words/second.py", "WORD = 'two'", "one two"),
+        ("tools/more/third.py", "WORD = 'three'", "one two three"),
+    ):
+        project.write(name, text)
+        project.ninja()
+        assert project.output("fruit.txt").read_text() == expected
+    project.assert_idle()
+
+
 def test_a_second_checkout_shares_the_output(project, tmp_path):
     project.with_emitter(returning("'text'")).text()
     twin = type(project)(tmp_path / "twin", project.mlir).with_emitter(returning("'text'"))
