@@ -16,7 +16,7 @@ from odsbuild.support.build_note import note_configure
 from odsbuild.support.errors import BUILD_FAILED, UsageError
 from odsbuild.support.resources import rules_path
 from odsbuild.trees import driver
-from odsbuild.trees.cmake.files import CACHE_FILE, furnish, uses_module
+from odsbuild.trees.cmake.files import CACHE_FILE, forget_unbatched_runs, furnish, uses_module
 from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.opening import configured_tree, project_file_of
 from odsbuild.trees.project.configure import configure as configure_tree
@@ -107,7 +107,8 @@ def build(build_dir: str, backend: str | None, jobs: int | None, as_json: bool, 
 @click.command("cmake-file")
 @click.option("--fast", is_flag=True, help="The module that also precompiles a base and splits definitions files.")
 @click.option("--prepare", "tree", metavar="BUILD", hidden=True, help="For the module: write the launchers into BUILD.")
-def cmake_file(fast: bool, tree: str | None) -> None:
+@click.option("--finish", "finished", metavar="BUILD", hidden=True, help="For the module: the rules are now listed.")
+def cmake_file(fast: bool, tree: str | None, finished: str | None) -> None:
     """Print the path of the CMake module.
 
     \b
@@ -118,4 +119,6 @@ def cmake_file(fast: bool, tree: str | None) -> None:
         unconfigure(tree)
         furnish(tree)
         note_configure(tree)
+    if finished:
+        forget_unbatched_runs(finished)
     click.echo(rules_path("odsbuild-fast.cmake" if fast else "odsbuild.cmake"))

@@ -38,10 +38,10 @@ def inputs_of(ninja: str, directory: str, target: str) -> list[str]:
     return [os.path.join(directory, name) for name in re.findall(r"(?m)^    (?:\|+ )?(.+)", listed)]
 
 
-def outside_default_build(ninja: str, directory: str, targets: list[str]) -> list[str]:
-    """Those of the targets that Ninja builds only if it is asked to."""
-    graph = ask_ninja(ninja, directory, "-t", "graph").stdout if targets else ""
-    return [target for target in targets if f'[label="{target}"]' not in graph]
+def not_needed(ninja: str, directory: str, files: list[str], targets: list[str]) -> list[str]:
+    """Those of the files that Ninja does not build for the targets, or with none, for its default ones."""
+    graph = ask_ninja(ninja, directory, "-t", "graph", *targets).stdout if files else ""
+    return [file for file in files if f'[label="{file}"]' not in graph]
 
 
 def unbuildable(ninja: str, directory: str, targets: list[str]) -> dict[str, str]:

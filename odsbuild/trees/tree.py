@@ -82,15 +82,19 @@ class BuildTree(ABC):
         return DEFAULT_MANIFEST
 
     @abstractmethod
+    def ninja_names(self) -> dict[str, str]:
+        """What Ninja calls each output, by its real path."""
+
+    @abstractmethod
     def ninja_command(self, targets: list[str]) -> list[str] | None:
-        """The command that builds some outputs, or all, in `ninja_dir`. None if Ninja does not build this tree."""
+        """The command that builds some targets, or all outputs, in `ninja_dir`. None if Ninja does not build there."""
 
     @abstractmethod
     def before_build(self) -> None:
         """Get ready for a run of Ninja that must overlook nothing."""
 
-    def overlooked(self) -> list[TreeOutput]:
-        """The outputs that a successful run of Ninja has still left behind."""
+    def overlooked(self, targets: list[str]) -> list[TreeOutput]:
+        """The outputs that a successful run of `ninja_command` has still left behind."""
         return []
 
     @abstractmethod

@@ -134,7 +134,7 @@ class Watcher:
             if not result.succeeded:
                 return
         self._is_redeclared = False
-        if not needs_ninja or tree.overlooked():
+        if not needs_ninja or tree.overlooked([]):
             worker, self._standby = self._standby, None
             self._finish(result, worker or self._start_worker(), quickjson.dumps(changed))
 

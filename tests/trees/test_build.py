@@ -79,6 +79,19 @@ def test_ninja_builds_one_output_despite_another_broken_target(empty_project):
     project.ninja(status=1)
 
 
+def test_an_output_goes_by_the_end_of_its_path(empty_project):
+    project = empty_project.with_demo(outputs={"deep/er/Ops.h.inc": ["gen-op-decls"]})
+    assert "did you mean 'Ops.h.inc'" in project.build("Op.h.inc", status=2).text
+    project.build("er/Ops.h.inc")
+    project.assert_equals_clean()
+
+
+def test_a_build_brings_back_lost_trigger_files(built):
+    shutil.rmtree(built.tree / ".odsbuild/keys")
+    built.build()
+    built.assert_idle()
+
+
 def test_the_manifest_follows_the_project_file(built):
     built.declare({"Ops.h.inc": ["gen-op-decls"], "deep/Dialect.h.inc": ["gen-dialect-decls"]})
     built.ninja()

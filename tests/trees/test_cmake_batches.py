@@ -54,6 +54,39 @@ def test_an_error_stops_only_what_needs_that_output(small):
     small.assert_like_plain("Passes.md", "Other.md")
 
 
+@pytest.mark.portable
+@pytest.mark.parametrize("aside", ["-UCMAKE_PROJECT_INCLUDE", "-DODSBUILD_BATCH=OFF"])
+def test_an_earlier_command_does_not_take_over_what_a_batch_made_unasked(small, aside):
+    small.declare(DOC.replace(".md", ".txt") + DECLS.replace(")", " -name=${GROUP})") + ALL)
+    for words, targets in (
+        (["-DGROUP=Old", aside], []),
+        (["-DGROUP=New", "-DODSBUILD_BATCH=ON"], ["Passes.txt"]),
+        (["-DGROUP=Old", aside], []),
+    ):
+        small.configure(*words)
+        small.build(*targets)
+    small.assert_like_plain("Passes.h.inc")
+
+
+def test_running_cmake_again_starts_no_rule(batched):
+    batched.configure()
+    assert "Building" not in batched.build()
+
+
+@pytest.mark.parametrize("name", ["Passes.md", "generated"])
+def test_a_named_output_in_no_batch_is_held_against_its_sources(small, name):
+    small.write("sub/CMakeLists.txt", DOC.replace("Passes.td", "../Passes.td") + ALL)
+    other = "set(LLVM_TARGET_DEFINITIONS Passes.td)\n" + DECLS + ALL.replace("generated", "other")
+    small.declare(f"add_subdirectory(sub)\n{other}").configure("-DODSBUILD_BATCH=OFF")
+    small.build()
+    small.say("two")
+    os.utime(small.root / "lib/parts/Word.td", (1, 1))
+    small.odsbuild("build", name)
+    assert "two" in small.text("sub/Passes.md")
+    assert '"two"' not in small.text("Passes.h.inc")
+    assert "did you mean 'Passes.md'" in small.odsbuild("build", "Pases.md", status=2)
+
+
 def test_an_error_in_an_include_is_not_hidden_by_an_earlier_ticket(batched):
     batched.write("lib/parts/Word.td", 'defvar word = "one";\ndef Broken : Nothing;\n')
     batched.build(fails=True)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 
 from odsbuild.boot import CMAKE_BATCH, CMAKE_STEPS, CXX_LAUNCHER, TBLGEN_LAUNCHER
 from odsbuild.engine.journal import state_path
-from odsbuild.support.files import read_bytes
-from odsbuild.trees.cmake.rules import read_listing
+from odsbuild.support.files import read_bytes, write_if_changed
+from odsbuild.trees import DEFAULT_MANIFEST
+from odsbuild.trees.cmake.rules import BATCHED, declared_rules, read_listing
 from odsbuild.trees.cmake.tickets import CHECKER
 from odsbuild.trees.furnishing import copy_trait_headers, write_program, write_programs
 
@@ -30,6 +32,22 @@ def furnish(tree: str) -> None:
     # Install rules that take every header of the tree leave this directory out.
     copy_trait_headers(os.path.join(tree, "CMakeFiles", "odsbuild", "include"))
     os.makedirs(state_path(tree, "depfiles"), exist_ok=True)
+
+
+def forget_unbatched_runs(tree: str) -> None:
+    """Take the outputs that have just joined a batch out of Ninja's log. Call it before CMake writes the new rules.
+
+    A batch makes outputs that Ninja did not ask for. If the old command came back, the log would vouch for those.
+    """
+    manifest = os.fsdecode(read_bytes(os.path.join(tree, DEFAULT_MANIFEST)) or b"")
+    before = set(re.findall(r'/odsbuild-ticket"? --odsbuild-rule=(\w+)', manifest))
+    joined = (rule for rule in declared_rules(tree) if rule.treatment == BATCHED and rule.name not in before)
+    names = {os.fsencode(os.path.relpath(rule.output, tree)) for rule in joined}
+    log = os.path.join(tree, ".ninja_log")
+    if names and (text := read_bytes(log)):
+        write_if_changed(
+            log, b"\n".join(line for line in text.split(b"\n") if names.isdisjoint(line.split(b"\t")[3:4]))
+        )
 
 
 def build_files(tree: str) -> list[str]:

@@ -29,7 +29,7 @@ from odsbuild.trees.cmake.rules import (
     generated_files,
     may_be_generated,
 )
-from odsbuild.trees.ninja import ask_ninja, inputs_of, outside_default_build, unbuildable
+from odsbuild.trees.ninja import ask_ninja, inputs_of, not_needed, unbuildable
 from odsbuild.trees.tblgen.tree import LauncherTree
 from odsbuild.trees.tree import TreeOutput
 
@@ -105,12 +105,17 @@ class CMakeTree(LauncherTree):
             raise OdsbuildError(f"cannot find {chosen}, the Ninja of this tree", where=self.path, hint=hint)
         return ninja
 
+    def ninja_names(self) -> dict[str, str]:
+        return {
+            os.path.realpath(path): os.path.relpath(path, self.path) if is_within(path, self.path) else path
+            for path in cmake.declared_outputs(self.path) or []
+        }
+
     def ninja_command(self, targets: list[str]) -> list[str] | None:
         if not self._has_manifest():
             return None
         if not targets:
-            outputs, kept = cmake.declared_outputs(self.path) or [], self._made_on_request()
-            names = [os.path.relpath(path, self.path) if is_within(path, self.path) else path for path in outputs]
+            names, kept = self.ninja_names().values(), self._made_on_request()
             self._dead = dict.fromkeys(kept, "it is outside the build tree, and `all` does not need it")
             self._dead |= unbuildable(self.ninja(), self.path, [name for name in names if name not in kept])
             targets = [name for name in names if name not in self._dead]
@@ -122,16 +127,17 @@ class CMakeTree(LauncherTree):
             raise UsageError(message, where=self.path, hint="run make there, or configure a tree with -GNinja")
         self._bring_rules_up_to_date()
         try:
-            is_behind = bool(self.overlooked())
+            is_behind = bool(self.overlooked([]))
         except OdsbuildError:  # Ninja may yet make the tool; if not, the rule's step says what is wrong.
             is_behind = True
         if is_behind:
             self._force_batches()
 
-    def overlooked(self) -> list[TreeOutput]:
+    def overlooked(self, targets: list[str]) -> list[TreeOutput]:
         dead = {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
-        live = [output for output in self.followed_outputs() if output.job.output not in dead]
-        return [TreeOutput(task.job, task.journal) for task in self._behind(live)]
+        wanted = self.outputs() if targets else self.followed_outputs()
+        live = [output for output in wanted if output.job.output not in dead]
+        return [TreeOutput(task.job, task.journal) for task in self._behind(live, targets)]
 
     def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
         """Ninja is needed for new rules, and for the outputs whose jobs are not known."""
@@ -159,7 +165,7 @@ class CMakeTree(LauncherTree):
     def _made_on_request(self) -> list[str]:
         """The outputs outside the tree, unless `all` is known to need them. They may be the user's to keep."""
         outside = [path for path in cmake.declared_outputs(self.path) or [] if not is_within(path, self.path)]
-        return outside_default_build(self.ninja(), self.path, outside) if self._has_manifest() else outside
+        return not_needed(self.ninja(), self.path, outside, []) if self._has_manifest() else outside
 
     def _declared(self) -> set[str]:
         return set(map(os.path.realpath, cmake.declared_outputs(self.path) or []))

@@ -12,7 +12,7 @@ from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.files import is_within, remove
 from odsbuild.trees.project.configure import reconfigure
 from odsbuild.trees.project.manifest import including_manifests
-from odsbuild.trees.project.plan import ALL_OUTPUTS, OUTPUT_DIRECTORY, Plan, load_plan, stamp_path
+from odsbuild.trees.project.plan import ALL_OUTPUTS, Plan, load_plan, stamp_path, trigger_path
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 
@@ -42,17 +42,11 @@ class ProjectTree(BuildTree):
         waited_for = (path for path in self.other_sources([]) if is_within(os.path.normpath(path), self.path))
         return {*waited_for, *(job.output for job in self.plan.all_jobs())}.intersection(sources)
 
+    def ninja_names(self) -> dict[str, str]:
+        return {os.path.realpath(job.output): self.plan.spell(job.output) for job in self.plan.all_jobs()}
+
     def ninja_command(self, targets: list[str]) -> list[str]:
-        plan = self.plan
-        outputs = {job.output for job in plan.all_jobs()} if targets else set()
-
-        def spell(target: str) -> str:
-            """Ninja's name for an output that was named from BUILD/gen, from BUILD or from here."""
-            starts = (os.path.join(self.path, OUTPUT_DIRECTORY), self.path, "")
-            paths = (os.path.realpath(os.path.join(start, target)) for start in starts)
-            return next((plan.spell(path) for path in paths if path in outputs), target)
-
-        return [self.ninja(), "-k", "0", "-f", self.ninja_file(), "--", *(list(map(spell, targets)) or [ALL_OUTPUTS])]
+        return [self.ninja(), "-k", "0", "-f", self.ninja_file(), "--", *(targets or [ALL_OUTPUTS])]
 
     def ninja_file(self) -> str:
         # The user's own Ninja file is preferred to our fragment, since it may make files that the targets include.
@@ -70,7 +64,7 @@ class ProjectTree(BuildTree):
                     is_unchanged = all(task.is_unchanged() for task in tasks)
                 except OdsbuildError:  # Ninja may yet make the tool; if not, triage says what is wrong.
                     is_unchanged = False
-                if not is_unchanged:
+                if not (is_unchanged and all(os.path.exists(trigger_path(self.path, batch)) for batch in journals)):
                     remove(stamp_path(self.path, number))
 
     def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:

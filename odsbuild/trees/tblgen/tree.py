@@ -12,7 +12,7 @@ from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
 from odsbuild.support.launching import TREE_OPTION
 from odsbuild.trees import DEFAULT_MANIFEST
-from odsbuild.trees.ninja import ask_ninja
+from odsbuild.trees.ninja import ask_ninja, not_needed
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 
@@ -40,17 +40,17 @@ class LauncherTree(BuildTree):
         return set()
 
     def ninja_command(self, targets: list[str]) -> list[str] | None:
-        targets = targets or list(self._ninja_names().values())
+        targets = targets or list(self.ninja_names().values())
         return [self.ninja(), "-k", "0", "--", *targets] if targets and self._has_manifest() else None
 
     def before_build(self) -> None:
         if not journal_names(self.path):
             raise OdsbuildError("nothing is known of this tree any more", where=self.path, hint="run its own build")
 
-    def overlooked(self) -> list[TreeOutput]:
+    def overlooked(self, targets: list[str]) -> list[TreeOutput]:
         """Refuses to repeat a command that may no longer be the build's own."""
-        behind = self._behind(self.outputs())
-        names = self._ninja_names() if behind else {}
+        behind = self._behind(self.outputs(), targets)
+        names = self.ninja_names() if behind else {}
         for task in behind:
             if name := names.get(task.job.output):
                 is_current = TREE_OPTION in ask_ninja(self.ninja(), self.path, "-t", "commands", "-s", name).stdout
@@ -68,8 +68,7 @@ class LauncherTree(BuildTree):
     def _has_manifest(self) -> bool:
         return os.path.exists(os.path.join(self.path, DEFAULT_MANIFEST))
 
-    def _ninja_names(self) -> dict[str, str]:
-        """The names under which the tree's Ninja file makes the known outputs."""
+    def ninja_names(self) -> dict[str, str]:
         if not self._has_manifest():
             return {}
         lines = ask_ninja(self.ninja(), self.path, "-t", "targets", "all").stdout.splitlines()
@@ -78,7 +77,11 @@ class LauncherTree(BuildTree):
         names = (name for line in lines if os.path.basename(name := line.rpartition(": ")[0]) in endings)
         return {path: name for name in names if (path := os.path.realpath(os.path.join(self.path, name))) in known}
 
-    def _behind(self, known: list[TreeOutput]) -> list[Task]:
+    def _behind(self, known: list[TreeOutput], targets: list[str]) -> list[Task]:
+        if targets and self._has_manifest():
+            names = self.ninja_names()
+            spare = set(not_needed(self.ninja(), self.path, list(names.values()), targets))
+            known = [output for output in known if output.job.output in names and names[output.job.output] not in spare]
         with Cache() as cache:
             view = View(cache)
             tasks = (Task(output.job, view, output.journal) for output in known)
