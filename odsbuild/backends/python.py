@@ -10,7 +10,7 @@ from odsbuild.backends.interface import Backend, Generated, spell_flags
 from odsbuild.keys.reads import TABLE, Reads
 from odsbuild.native.registry import EMITTERS
 from odsbuild.support.errors import OdsbuildError, did_you_mean
-from odsbuild.support.files import python_files
+from odsbuild.support.files import python_files, signature
 from odsbuild.support.hashing import digest_fields, digest_file
 from odsbuild.support.resources import PACKAGE_DIR
 
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         """The cache entry of a plug-in."""
 
         files: dict[str, str]  # that its imports found or looked for, each with its digest
+        search_path: dict[str, str]  # the folders of installed packages, each with its signature
         packages: dict[str, list[str]]  # the modules in the folders where those looked for a package
         emitters: dict[str, EmitterFacts]
 
@@ -120,6 +121,10 @@ class PythonBackend(Backend):
             absent += [os.path.join(folder, "__init__.py") for folder, paths in facts["packages"].items() if not paths]
         return absent
 
+    def is_current(self) -> bool:
+        """Whether the plug-ins' files are still as they were hashed."""
+        return self._disk.is_current(path for facts in list(self._plugins.values()) for path in facts["files"])
+
     def generate(self, job: Job) -> Generated:
         with _LOCK:
             if is_native(job):
@@ -182,13 +187,17 @@ class PythonBackend(Backend):
             return self._plugins[plugin]
 
     def _holds(self, facts: PluginFacts) -> bool:
-        are_same = all(self._disk.digest(path) == then for path, then in facts["files"].items())
-        return are_same and all(python_files(folder) == then for folder, then in facts["packages"].items())
+        return (
+            all(self._disk.digest(path) == then for path, then in facts["files"].items())
+            and all(python_files(folder) == then for folder, then in facts["packages"].items())
+            and all(signature(folder) == then for folder, then in facts["search_path"].items())
+        )
 
     def _describe(self, plugin: str) -> PluginFacts:
         loaded = self._runner.plugin(plugin)
         facts: PluginFacts = {
             "files": {path: self._disk.digest(path) for path in loaded.files},
+            "search_path": loaded.search_path,
             "packages": loaded.packages,
             "emitters": {
                 name: {"reads": list(emitter.reads), "locations": emitter.locations}
@@ -200,4 +209,4 @@ class PythonBackend(Backend):
         return facts
 
     def _facts_key(self, plugin: str) -> str:
-        return digest_fields(plugin, sys.executable, self._own_code(_RUNTIME).digest)
+        return digest_fields(plugin, sys.executable, os.environ.get("PYTHONPATH", ""), self._own_code(_RUNTIME).digest)

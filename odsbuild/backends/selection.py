@@ -45,7 +45,8 @@ class Backends:
         return self._external_backend(path).tool
 
     def are_current(self) -> bool:
-        return all(backend.tool.is_current() for backend in list(self._external.values()))
+        are_tools_current = all(backend.tool.is_current() for backend in list(self._external.values()))
+        return are_tools_current and (self._python is None or self._python.is_current())
 
     def _external_backend(self, path: str) -> TblgenBackend:
         if path not in self._external:

@@ -18,7 +18,7 @@ from odsbuild.emitters.guard import guarded
 from odsbuild.emitters.visible_records import UndeclaredReadError
 from odsbuild.support.disk import Disk
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import python_files
+from odsbuild.support.files import python_files, signature
 from odsbuild.support.startup import load_site
 
 _MAIN_MODULE = "odsbuild_plugin"
@@ -32,6 +32,7 @@ class Plugin:
     `spec` is the path of a file, or the `module:name` of an entry point.
 
     files: all that decides what it does, with the files whose absence does.
+    search_path: the folders of installed packages, each with a signature that installing one changes.
     packages: the modules in each folder that is, or could become, one of its own packages.
     Its own modules are in `sys.modules`, and its folders in `sys.path`, only while it is active.
     """
@@ -45,7 +46,8 @@ class Plugin:
         self.files: dict[str, None] = {}
         self.packages: dict[str, list[str]] = {}
         load_site()
-        self._usual_path, self._path = set(sys.path), sys.path.copy()
+        self.search_path = {folder: signature(folder) for folder in sys.path}
+        self._path = sys.path.copy()
         self._is_loaded = False
         try:
             self.emitters = self._load(spec)
@@ -156,7 +158,7 @@ class Plugin:
 
     def _added_folders(self, top: str, path: list[str]) -> list[str]:
         """Those that the plug-in has put in `sys.path`, and that an import of this name gets as far as."""
-        added = [] if top in _NEVER_OWN else [at for at, folder in enumerate(path) if folder not in self._usual_path]
+        added = [] if top in _NEVER_OWN else [at for at, folder in enumerate(path) if folder not in self.search_path]
         return [os.path.abspath(path[at]) for at in added if not PathFinder.find_spec(top, path[:at])]
 
     def _look_in(self, folders: list[str], top: str) -> None:

@@ -221,6 +221,9 @@ class _Round:
         if isinstance(error, LimitError):
             task.fail(error.exit_status, b"", _printed(error))
             return
+        if task.reads is None:
+            # Its header holds the files that its flags name, and those may have changed while it waited.
+            task.ask_backend()
         started = time.monotonic()
         was_not_whole = task.last and not task.last["key"] and task.last["inputs"]["header"] == task.header
         is_direct = (was_not_whole and task.reads is None) or task.backend.why_never_reused(task.job)

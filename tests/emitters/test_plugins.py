@@ -117,6 +117,30 @@ def test_data_files_are_in_the_key(project, source):
     assert project.text() == "two"
 
 
+def test_a_data_file_is_edited_while_the_emitter_runs(project):
+    top = """
+import os
+DATA = os.path.dirname(__file__) + "/t.txt"
+def read():
+    if os.path.exists(DATA + ".new"): os.rename(DATA + ".new", DATA)
+    return open(DATA).read()
+"""
+    project.with_emitter(returning("read()", top, "reads=[], files=['t.txt']")).write("tools/t.txt.new", "two")
+    for expected in ("two", "one"):
+        project.write("tools/t.txt", "one")
+        assert project.text() == expected
+
+
+def test_an_import_that_comes_to_find_another_installation(project, tmp_path):
+    project.with_emitter(returning("WORD", "try: from peel import WORD\nexcept ImportError: WORD = 'none'"))
+    (tmp_path / "first").mkdir()
+    for site, word in (("first", "none"), ("first", "thin"), ("second", "waxed")):
+        if word != "none":
+            project.write(tmp_path / site / "peel.py", f"WORD = '{word}'\n")
+        project.odsbuild("build", env={**os.environ, "PYTHONPATH": str(tmp_path / site)})
+        assert project.output("fruit.txt").read_text() == word
+
+
 def test_an_entry_point_and_the_libraries_that_it_imports(project, tmp_path):
     site = tmp_path / "site"
     files = {

@@ -209,6 +209,23 @@ def test_an_edit_while_the_tool_runs(empty_project, tmp_path, through, undone):
     project.assert_equals_clean()
 
 
+def test_a_file_named_by_a_flag_is_edited_while_its_job_waits(empty_project):
+    project, settings = empty_project, empty_project.root / "settings"
+    work = f'-gen-a) [ ! -e {settings}.new ] || mv {settings}.new {settings};; -gen-b) cat "${{2#*=}}";;'
+    project.write(
+        "own-tblgen", f'#!/bin/sh\n# odsbuild-reads:\nfor out; do :; done\ncase $1 in {work} *) exit;; esac >"$out"'
+    )
+    (project.root / "own-tblgen").chmod(0o755)
+    project.write("Empty.td", "")
+    project.spy = None
+    project.declare({"a": ["gen-a"], "b": ["gen-b", f"-config={settings}"]}, "Empty.td", top='tblgen = "./own-tblgen"')
+    project.write("settings.new", "two")
+    for expected in ("two", "one"):
+        project.write("settings", "one")
+        project.build("-j1")
+        assert project.output("b").read_text() == expected
+
+
 def test_an_edit_that_keeps_size_and_mtime(built):
     source = built.root / "include/Ops.td"
     before = source.stat()
