@@ -101,6 +101,8 @@ def _launcher_tree(path: str) -> LauncherTree | None:
         if cmake.declared_outputs(path) is not None or not was_launched or cmake.uses_module(path):
             check_module(path)
             return CMakeTree(path)
+    elif cmake.declared_outputs(path) is not None and all(name.startswith(".") for name in os.listdir(path)):
+        return None  # `rm -r build/*` has left only hidden files, whose commands nothing declares any more.
     return LauncherTree(path) if was_launched else None
 
 

@@ -140,6 +140,29 @@ def test_a_fragment_regenerates_and_waits_for_a_generated_include(empty_project)
     assert "no work to do" in project.build().text
 
 
+def test_targets_that_generate_includes_change_places(empty_project):
+    project = empty_project
+
+    def declare(*makers):
+        made = "".join(f'[[target]]\ninput = "{name}.in"\noutputs."{name}.td" = "gen-def"\n' for name in makers)
+        user = '[[target]]\ninput = "User.td"\noutputs.out = "gen-def"\n'
+        project.write("odsbuild.toml", f'emitters = ["def.py"]\n{made}{user}')
+
+    project.write("def.py", "from odsbuild.api import emitter\nmake = emitter('gen-def', reads=[])(lambda _: 'def;')")
+    project.write("A.in", "")
+    project.write("B.in", "")
+    project.write("User.td", 'include "A.td"\n')
+    declare("A")
+    project.build()
+    declare("B", "A")
+    project.ninja()
+    project.write("B.in", 'include "A.td"\n')
+    assert "A.td: error: this file is included before it is generated" in project.ninja(status=1).text
+    project.write("B.in", "")
+    project.ninja()
+    project.assert_idle()
+
+
 def test_an_include_that_another_target_generates(empty_project):
     project = empty_project
     project.write("Source.td", "class K { int n = 1; }\n")

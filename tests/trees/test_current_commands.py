@@ -189,3 +189,16 @@ def test_a_missing_file_that_the_default_build_needs_is_an_error(small):
 def test_a_tree_that_cmake_did_not_finish(small):
     small.declare(DOC + ALL + "message(SEND_ERROR mistake)").configure(status=1)
     assert "CMake has not finished" in small.odsbuild("build", status=2)
+
+
+def test_a_tree_of_which_only_hidden_files_are_left(small):
+    small.declare().configure()
+    small.build()
+    run(["sh", "-c", "rm -r -- *"], small.tree)
+    assert "cannot read the project file" in small.odsbuild("build", status=2)
+    small.write(
+        "odsbuild.toml", 'include_dirs = ["lib"]\n[[target]]\ninput = "Passes.td"\noutputs.doc = "gen-pass-doc"'
+    )
+    small.odsbuild("build")
+    assert "one" in small.text("gen/doc")
+    assert not (small.tree / "Passes.md").exists()

@@ -17,7 +17,7 @@ from odsbuild.support.files import FileLock, is_within, read_bytes, remove, writ
 from odsbuild.trees.furnishing import copy_trait_headers, write_programs
 from odsbuild.trees.project.batching import Planner, is_generated
 from odsbuild.trees.project.manifest import find_ninja_dir, is_ours, render
-from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, load_plan, plan_path, trigger_path
+from odsbuild.trees.project.plan import OUTPUT_DIRECTORY, Plan, force_triage, load_plan, plan_path, trigger_path
 
 if TYPE_CHECKING:
     from odsbuild.trees.project.plan import Settings
@@ -118,6 +118,9 @@ def _carry_over(plan: Plan) -> None:
         # Ninja would try for ever to bring the old one up to date.
         if _is_our_file(before.manifest_path):
             remove(before.manifest_path)
+    if before is None or (before.stages, before.batches) != (plan.stages, plan.batches):
+        for stage in range(len(plan.stages)):
+            force_triage(plan.tree, stage)
     if before is not None and before.batches == plan.batches:
         return
     journals = {name: Journal(plan.tree, name) for name in journal_names(plan.tree) if name.isdigit()}

@@ -7,7 +7,7 @@ import os
 from odsbuild.backends.interface import Job
 from odsbuild.engine.journal import Journal, state_path
 from odsbuild.support import quickjson
-from odsbuild.support.files import FileLock, is_within, write_if_changed
+from odsbuild.support.files import FileLock, is_within, remove, write_if_changed
 from odsbuild.support.sealed import read_document, seal
 from odsbuild.trees import DEFAULT_MANIFEST
 
@@ -117,8 +117,14 @@ def plan_path(tree: str) -> str:
 
 
 def stamp_path(tree: str, stage: int) -> str:
-    """The output of a stage's triage step. Removing it makes Ninja run that step."""
+    """The output of a stage's triage step."""
     return state_path(tree, "scans", str(stage))
+
+
+def force_triage(tree: str, stage: int) -> None:
+    """Make Ninja run the step. Its depfile goes too, as what the stage once read may now close a cycle."""
+    remove(stamp_path(tree, stage))
+    remove(f"{stamp_path(tree, stage)}.d")
 
 
 def trigger_path(tree: str, batch: str) -> str:

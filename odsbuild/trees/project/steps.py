@@ -67,11 +67,20 @@ def triage(plan: Plan, stage: int, cache: Cache) -> int:
             tasks = iter(_catch_up(work, view, allowance_of(plan)))
             for batch in batches:
                 _conclude(plan, batch, [next(tasks) for _ in plan.batches[batch]], view, watched, stamp)
+        _refuse_cycle(plan, stage, watched)
         paths = watched.for_depfile(plan.tree, lambda directory: _is_quiet(plan, directory))
         view.index.save()
         names = [plan.spell(name_in_depfile(path, plan.tree)) for path in paths]
         write_depfile(f"{stamp.path}.d", plan.spell(stamp.path), names)
     return 0
+
+
+def _refuse_cycle(plan: Plan, stage: int, watched: WatchedPaths) -> None:
+    """Once it was in the depfile, Ninja would stop at it even after the include had gone."""
+    for job in (job for later in plan.stages[stage:] for batch in later["batches"] for job in plan.batches[batch]):
+        if job["output"].endswith(".td") and job["output"] in watched.files:
+            hint = "a target can include only what the targets above it in the project file generate"
+            raise OdsbuildError("this file is included before it is generated", where=job["output"], hint=hint)
 
 
 def _catch_up(work: list[tuple[Job, Journal]], view: View, allowance: Allowance) -> list[Task]:

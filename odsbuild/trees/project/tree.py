@@ -9,10 +9,10 @@ from odsbuild.engine.journal import Journal, journal_names
 from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import is_within, remove
+from odsbuild.support.files import is_within
 from odsbuild.trees.project.configure import reconfigure
 from odsbuild.trees.project.manifest import including_manifests
-from odsbuild.trees.project.plan import ALL_OUTPUTS, Plan, load_plan, stamp_path, trigger_path
+from odsbuild.trees.project.plan import ALL_OUTPUTS, Plan, force_triage, load_plan, trigger_path
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 
@@ -65,7 +65,7 @@ class ProjectTree(BuildTree):
                 except OdsbuildError:  # Ninja may yet make the tool; if not, triage says what is wrong.
                     is_unchanged = False
                 if not (is_unchanged and all(os.path.exists(trigger_path(self.path, batch)) for batch in journals)):
-                    remove(stamp_path(self.path, number))
+                    force_triage(self.path, number)
 
     def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
         # Another command may have configured the tree since, or it may have been deleted.
@@ -76,6 +76,6 @@ class ProjectTree(BuildTree):
         self.plan, self.ninja_dir, self.project_file = plan, plan.settings["ninja_dir"], plan.settings["project_file"]
         # Force Ninja's next triage, since it overlooks a file that was replaced by an older one.
         for stage in range(len(plan.stages)):
-            remove(stamp_path(self.path, stage))
+            force_triage(self.path, stage)
         # Only Ninja can make the files that a stage waits for.
         return is_first or any(stage["depends"] for stage in plan.stages)
