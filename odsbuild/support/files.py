@@ -159,7 +159,13 @@ class FileLock:
 def python_files(directory: str) -> list[str]:
     """Every module that could be imported from under a directory, in a fixed order."""
     found = []
-    for folder, folders, files in os.walk(directory):
+    seen = set()
+    for folder, folders, files in os.walk(directory, followlinks=True):
+        # A link may lead back up.
+        if (real := os.path.realpath(folder)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if name.isidentifier() and name != "__pycache__")
         found += [os.path.join(folder, name) for name in sorted(files) if name.endswith((".py", ".so"))]
     return found

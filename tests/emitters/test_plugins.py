@@ -93,6 +93,16 @@ with contextlib.suppress(ImportError): from more.third import WORD; found += [WO
     project.assert_idle()
 
 
+def test_a_package_with_a_linked_folder(project):
+    project.write("tools/words/__init__.py", "")
+    project.write("shared/first.py", "WORD = 'one'\n")
+    (project.root / "tools/words/linked").symlink_to("../../shared")
+    (project.root / "shared/back").symlink_to("../tools/words")
+    assert project.with_emitter(returning("WORD", "from words.linked.first import WORD")).text() == "one"
+    project.edit("shared/first.py", "one", "three")
+    assert project.text() == "three"
+
+
 def test_a_second_checkout_shares_the_output(project, tmp_path):
     project.with_emitter(returning("'text'")).text()
     twin = type(project)(tmp_path / "twin", project.mlir).with_emitter(returning("'text'"))
