@@ -80,6 +80,18 @@ AHEAD = {
     "one on a line that stays": ("void f(long);", "void f(char);", "long a = 0;\nf(a); | int a = 0;\nf(a);"),
     "an import": ("namespace n { void f(char); } void f(long);", "using n::f;", "f(1);"),
     "an operator": ("struct A {}; void operator<<(A, long);", "void operator<<(A, char);", "A() << 1;"),
+    "an operator by a conversion": (
+        "struct A {}; struct Old { Old(A); }; void operator~(Old);",
+        *("struct Own { Own(A); }; void operator~(Own);", "~A();"),
+    ),
+    "one in an inner namespace": (
+        *("namespace std::chrono { void f(long); }", "namespace std::chrono { void f(char); }"),
+        "std::chrono::f(1);",
+    ),
+    "the class of a result": (
+        "struct Top {}; class Node; Node *made(); void put(Top *); void put(void *);",
+        *("class Node : Top {};", "put(made());"),
+    ),
     "a rewritten one": ("struct A { operator int() const; };", "void operator==(A, int);", "A() != 1;"),
     "a literal": ('int operator""_k(const char *);', 'void operator""_k(unsigned long long);', "int a = 1_k;"),
     "new": (

@@ -36,6 +36,10 @@ class ExtraLibraries:
         self.classes = union(row.classes for _, row in (*self._ahead, *self._unread))
         self.classes -= union(row.classes for row in known)
 
+    def classes_behind(self, names: set[str]) -> set[str]:
+        """Those to which the check's library headers give a pointer or a reference by one of the names."""
+        return {kind for row in self._read for name, (kind,) in typed_names(row.pointers) if name in names}
+
     def find(self, code: str, names: set[str], foreign: set[str]) -> str:
         """An overload or a part of a template that the edit may come to use, with its header. Nothing if there is none.
 
@@ -49,9 +53,11 @@ class ExtraLibraries:
 
     def _operators_ahead(self, code: str) -> Iterator[_Candidate]:
         for visit, row in self._ahead:
-            for full_name, types in typed_names(row.overloads):
-                name = full_name.rpartition("::")[2]
-                if (name in _WORD_OPERATORS or not name.isidentifier()) and may_spell(code, name):
+            for full_name, types in typed_names(f"{row.overloads} {row.conversions}"):
+                home, _, name = full_name.rpartition("::")
+                # The edit can neither stand in a namespace that the check had not, nor have a value from one.
+                is_in_reach = not home or not self.known_names.isdisjoint((home, f"::{home}"))
+                if is_in_reach and (name in _WORD_OPERATORS or not name.isidentifier()) and may_spell(code, name):
                     yield visit, row, full_name, types
 
     def _for_instances(self, code: str, names: set[str]) -> Iterator[_Candidate]:

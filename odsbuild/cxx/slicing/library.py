@@ -26,8 +26,8 @@ class LibraryRow:
     """What one visit to such a header holds. Each field is a set of words, as text."""
 
     __slots__ = (
-        *("names", "called", "open_calls", "declared", "meanings", "overloads"),
-        *("classes", "promised", "additions", "starters", "tested"),
+        *("names", "called", "open_calls", "declared", "meanings", "overloads", "conversions"),
+        *("classes", "pointers", "promised", "additions", "starters", "tested"),
     )
 
     def __init__(
@@ -38,7 +38,9 @@ class LibraryRow:
         declared: str = "",
         meanings: str = "",
         overloads: str = "",
+        conversions: str = "",
         classes: str = "",
+        pointers: str = "",
         promised: str = "",
         additions: str = "",
         starters: str = "",
@@ -53,10 +55,14 @@ class LibraryRow:
         self.meanings = meanings
         # The functions that it may add for the types of other files, `with_types`. An operator's name is its symbol.
         self.overloads = overloads
+        # The operators that other types may reach by converting to its classes, with the rest of their types.
+        self.conversions = conversions
         # The classes that it defines, and the function templates that it declares but does not define: `llvm::f()`.
         self.classes = classes
         self.promised = promised
-        # The templates and classes of other headers that it may specialise or add to, `with_types`. They are named as above.
+        # The functions and fields that point to a class of another header, each with that class.
+        self.pointers = pointers
+        # What it specialises or completes of other headers' templates and classes, named as above and `with_types`.
         self.additions = additions
         # The variables whose initialisers may run code.
         self.starters = starters

@@ -18,6 +18,10 @@ from odsbuild.cxx.text.words import words
 _TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
 # A parameter that makes a template of a lambda or a function.
 _GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
+# A function or a field that gives a pointer or a reference to a class. LLVM's and MLIR's classes start with a capital.
+_POINTER = regex(r"\b([A-Z]\w++)\s*+[*&]\s*+([A-Za-z]\w*+)\s*+[(;]")
+# What may stand ahead of a constructor that is not explicit.
+_MEMBER_START = regex(r"[;{}:>)\]]\s*+(?>(?:(?:constexpr|inline)\s++)*)(?=[A-Za-z])")
 
 
 def read_row(text: bytes, content: bytes) -> LibraryRow:
@@ -30,11 +34,13 @@ def read_row(text: bytes, content: bytes) -> LibraryRow:
         return LibraryRow(names, names, names, f"::{ANY_NAME}", tested=" ".join(tested))
     code = masked.code
     outline = Outline(masked, 0, len(code), ("_Pragma",))
-    # Nothing looks into the other namespaces but the standard library itself.
-    inner = {entry for entry in outline.entries if namespace_of(entry.scope).startswith(("std::", "__"))}
-    found = [DeclarationShape(entry, code) for entry in outline.entries if entry not in inner]
-    blocks = (DeclarationShape(entry, code) for entry in inner if entry.head.mark == "{")
-    types = [each for each in (*found, *blocks) if each.kind == shapes.TYPE]
+    # Nothing looks into a reserved namespace but the standard library itself.
+    entries = (each for each in outline.entries if "::__" not in f"::{namespace_of(each.scope)}")
+    everything = [DeclarationShape(entry, code) for entry in entries]
+    # No other library adds to its inner namespaces either.
+    found = [each for each in everything if not namespace_of(each.scope).startswith("std::")]
+    public = [each for each in found if not each.name.startswith("__")]
+    types = [each for each in everything if each.kind == shapes.TYPE]
     # A template may have no definition but those of its specialisations.
     classes = {each.name for each in types if each.head.mark == "{"}
     classes.intersection_update(each.name for each in types if not each.is_specialisation)
@@ -50,11 +56,13 @@ def read_row(text: bytes, content: bytes) -> LibraryRow:
         open_calls | called_names(";".join(stretches[::2])),
         open_calls,
         _declared(outline, found, code),
-        {f"{namespace_of(each.scope)}::{name}" for each in found if _adds_meaning(each) for name in each.names},
-        _overloads(found, classes),
+        {f"{namespace_of(each.scope)}::{name}" for each in everything if _adds_meaning(each) for name in each.names},
+        _overloads(public, classes),
+        _by_conversion(public, code),
         classes,
-        _promised([*found, *friends]),
-        _additions(found, classes),
+        {with_types(name, {kind}) for kind, name in _POINTER.findall(code) if kind not in classes},
+        _promised([*public, *friends]),
+        _additions(public, classes),
         {each.name or ANY_NAME for each in found if _may_run_at_start(each)},
         tested,
     )
@@ -89,6 +97,8 @@ def _declared(outline: Outline, found: list[DeclarationShape], code: str) -> set
 
 def _adds_meaning(each: DeclarationShape) -> bool:
     """A type or an alias says the same wherever it stands, unless it has an attribute."""
+    if each.name.startswith("__"):
+        return False
     if each.kind == shapes.TYPE or (each.kind == shapes.ALIAS and "extern" not in each.specifiers):
         return not ATTRIBUTES.isdisjoint(words(each.signature))
     is_type = each.kind == shapes.IMPORT and all(name[:1].isupper() for name in each.names)
@@ -107,6 +117,26 @@ def _overloads(found: list[DeclarationShape], classes: set[str]) -> set[str]:
                 names = [each.symbol] if each.symbol else each.names
                 overloads.update(with_types(f"{namespace}::{name}", operands_of(each)) for name in names)
     return overloads
+
+
+def _by_conversion(found: list[DeclarationShape], code: str) -> set[str]:
+    # Nothing converts to a type that must be deduced.
+    operators = [(each, operands_of(each)) for each in found if each.symbol and not (each.owner or each.is_template)]
+    taken = set[str]().union(*(operands for _, operands in operators))
+    targets = {
+        each.name for each in found if each.kind == shapes.TYPE and each.name in taken and _is_target(each, code)
+    }
+    return {with_types(_full_name(each), operands - targets) for each, operands in operators if operands & targets}
+
+
+def _is_target(kind: DeclarationShape, code: str) -> bool:
+    """Whether other types may convert to that class. To look for its constructors is quicker than to read it all."""
+    starts = (found.end() for found in _MEMBER_START.finditer(code, kind.head.position, kind.end))
+    try:
+        spans = [span_at(code, at, kind.end, ()) for at in starts if code.startswith((f"{kind.name}(", "using "), at)]
+    except UnbalancedError:
+        return True
+    return bool(spans) and shapes.is_convertible(kind, [DeclarationShape(span, code) for span in spans])
 
 
 def _may_run_at_start(each: DeclarationShape) -> bool:

@@ -88,7 +88,7 @@ def may_spell(code: str, name: str) -> bool:
     """Whether the code has that name, or uses the operator with that symbol. A literal's suffix follows its quotes."""
     bare = name.lstrip("\x02").removesuffix("[]")
     if bare not in code or not bare.isidentifier():
-        return bare in code
+        return bare in (code if "->" in bare else code.replace("->", " "))
     return bool(re.search((r"(?:\b\d[\w.]*|['\"])" if name[0] == "\x02" else r"\b") + rf"{bare}\b", code))
 
 

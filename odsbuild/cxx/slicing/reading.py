@@ -53,8 +53,6 @@ _COMPUTES = regex(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
 _INSTANTIATES = regex(r"=|>\s*+::|\b[A-Z]\w*+::|\b(?:auto|decltype|sizeof)\b|_[tv]\s*+<")
 _EXPRESSION = regex(r"[<=]|\bauto\b|\w\s*+\[|\b(?:decltype|noexcept|sizeof|alignof)\s*+\(")
 _QUALIFIER = regex(r"\b(\w++)\s*+::")
-_EXPLICIT = regex(r"\bexplicit\s++(?!\()")
-_INHERITED = regex(r"\b(\w++)(?:<>)? ?:: ?\1\b")
 _SHORT = 16
 
 
@@ -148,7 +146,7 @@ class _VisitReader:
         apart = {member for member, _ in members}
         inner = [part for part, _ in parts if part not in apart]
         each = self._describe(shape, namespace, [member for member, _ in members], inner)
-        each.flags |= roles.IS_CONVERTIBLE * (not self._subjects and _is_convertible(shape, inner))
+        each.flags |= roles.IS_CONVERTIBLE * (not self._subjects and shapes.is_convertible(shape, inner))
         each.triggers, each.role = need.triggers, _role_of(shape, self._has_lasting_pragma)
         if self._subjects:
             each.subject = self._subjects.of(each.first_line, namespace, shape.name, need.owner, self._finder.types)
@@ -411,19 +409,6 @@ def _stands_apart(part: DeclarationShape, owner: DeclarationShape) -> bool:
     is_plain = part.kind in kinds and _OF_THE_CLASS.isdisjoint(words(part.head.flat))
     is_named = part.name.isascii() and part.name != owner.name and part.name not in IMPLICIT_NAMES
     return is_plain and is_named and not {"override", "final"} & words(part.signature) and not part.owner
-
-
-def _is_convertible(shape: DeclarationShape, parts: list[DeclarationShape]) -> bool:
-    """`parts` are the members that go with the class. It has none if its body is not understood."""
-    for part in parts:
-        if part.kind == shapes.IMPORT and _INHERITED.search(part.head.flat):
-            return True
-        if part.name == shape.name and not _EXPLICIT.search(part.code[: part.head.position - part.start]):
-            first, *others = outside_brackets(part.parameters).split(",")
-            is_unary = first.strip() and all("=" in other or "..." in other for other in others)
-            if is_unary and (part.is_template or shape.name not in words(first)):
-                return True
-    return not parts and shape.kind == shapes.TYPE and "(" in shape.code and "enum" not in shape.specifiers
 
 
 def _may_instantiate(prototype: DeclarationShape) -> bool:

@@ -246,10 +246,14 @@ class Surroundings:
             each.uses for each in self._affected if each.role != roles.TYPE and not each.flags & roles.IS_BODILESS
         )
         named = ((number, each) for number, each in self._closure[2] if each.name in names)
-        return names | union(
-            each.uses if each.flags & roles.IS_TRANSPARENT else each.signature
-            for number, each in named
-            if self._unit.visits[number].kind != GENERATED
+        return (
+            names
+            | self._libraries.classes_behind(names)
+            | union(
+                each.uses if each.flags & roles.IS_TRANSPARENT else each.signature
+                for number, each in named
+                if self._unit.visits[number].kind != GENERATED
+            )
         )
 
     @cached_property

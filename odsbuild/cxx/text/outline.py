@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from functools import cache
 
 from odsbuild.cxx.text.lexer import MaskedText
 from odsbuild.cxx.text.regex import regex
@@ -149,6 +150,7 @@ def span_at(code: str, start: int, limit: int, scope: Scope, standalone: tuple[s
     return DeclarationSpan(start, _end_of(code, head, limit, standalone), scope, head)
 
 
+@cache
 def namespace_of(scope: Scope) -> str:
     """The namespace in which a lookup finds what is declared there. Anonymous and inline ones do not count."""
     return "::".join(filter(None, (name_of(opener) for opener in scope if opener.startswith("namespace "))))

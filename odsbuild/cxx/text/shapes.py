@@ -45,6 +45,8 @@ _INNERMOST_BUT_ANGLES = regex(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]")
 _INNERMOST = regex(rf"{_INNERMOST_BUT_ANGLES.pattern}|<[^<>]++>")
 # After a `)`, an arrow with a space may lead to a result type. A name before `::` may be a base class's.
 _MEMBER_ACCESS = regex(r"(?:\.(?<!\.\.)|->(?<=[\w)]->))(?:template\s++)?[A-Za-z_]\w*+(?!\s*+::)")
+_EXPLICIT = regex(r"\bexplicit\s++(?!\()")
+_INHERITED = regex(r"\b(\w++)(?:<>)? ?:: ?\1\b")
 _LONGEST_HEAD, _DEEPEST_BRACKETS = 2000, 64
 _BODY_START = regex(r"[{(]|(?<!:):(?!:)|\btry\b")
 
@@ -222,6 +224,19 @@ def members_of(shape: DeclarationShape, masked: MaskedText) -> list[tuple[Declar
         parts.append((DeclarationShape(entry, code), access))
         start = entry.end
     return parts
+
+
+def is_convertible(shape: DeclarationShape, parts: list[DeclarationShape]) -> bool:
+    """Whether another type may convert to the class with those members. It has none if it is not understood."""
+    for part in parts:
+        if part.kind == IMPORT and _INHERITED.search(part.head.flat):
+            return True
+        if part.name == shape.name and not _EXPLICIT.search(part.code[: part.head.position - part.start]):
+            first, *others = outside_brackets(part.parameters).split(",")
+            is_unary = first.strip() and all("=" in other or "..." in other for other in others)
+            if is_unary and (part.is_template or shape.name not in words(first)):
+                return True
+    return not parts and shape.kind == TYPE and "(" in shape.code and "enum" not in shape.specifiers
 
 
 def outside_brackets(code: str, innermost: re.Pattern[str] = _INNERMOST) -> str:
