@@ -78,6 +78,10 @@ AHEAD = {
         "f(1);",
     ),
     "one on a line that stays": ("void f(long);", "void f(char);", "long a = 0;\nf(a); | int a = 0;\nf(a);"),
+    "one in a class whose field changes": (
+        *("void f(long);", "void f(char);"),
+        " | ".join(f"}}\nstruct Own {{\n{kind} a;\nOwn() {{ f(a); }}\n}};\nnamespace {{" for kind in ("long", "int")),
+    ),
     "an import": ("namespace n { void f(char); } void f(long);", "using n::f;", "f(1);"),
     "an operator": ("struct A {}; void operator<<(A, long);", "void operator<<(A, char);", "A() << 1;"),
     "an operator by a conversion": (

@@ -40,23 +40,23 @@ class ExtraLibraries:
         """Those to which the check's library headers give a pointer or a reference by one of the names."""
         return {kind for row in self._read for name, (kind,) in typed_names(row.pointers) if name in names}
 
-    def find(self, code: str, names: set[str], foreign: set[str]) -> str:
+    def find(self, code: str, names: set[str], spaces: set[str], foreign: set[str]) -> str:
         """An overload or a part of a template that the edit may come to use, with its header. Nothing if there is none.
 
-        The edit has that `code`, handles what has those `names`, and comes by no `foreign` type.
+        The edit has that `code`, handles what has those `names`, sees those of the project's `spaces`, and comes by no
+        `foreign` type.
         """
-        for visit, row, full_name, types in (*self._operators_ahead(code), *self._for_instances(code, names)):
+        for visit, row, full_name, types in (*self._operators_ahead(code, spaces), *self._for_instances(code, names)):
             # The check may have had another class by the name of one of the header's own.
             if foreign.isdisjoint(types) and set(row.classes.split()).intersection(types) <= names:
                 return f"{full_name.removeprefix('::')} in {visit.path}"
         return ""
 
-    def _operators_ahead(self, code: str) -> Iterator[_Candidate]:
+    def _operators_ahead(self, code: str, spaces: set[str]) -> Iterator[_Candidate]:
         for visit, row in self._ahead:
             for full_name, types in typed_names(f"{row.overloads} {row.conversions}"):
                 home, _, name = full_name.rpartition("::")
-                # The edit can neither stand in a namespace that the check had not, nor have a value from one.
-                is_in_reach = not home or not self.known_names.isdisjoint((home, f"::{home}"))
+                is_in_reach = home in spaces or not self.known_names.isdisjoint((home, f"::{home}"))
                 if is_in_reach and (name in _WORD_OPERATORS or not name.isidentifier()) and may_spell(code, name):
                     yield visit, row, full_name, types
 
@@ -76,6 +76,7 @@ class ExtraLibraries:
                     yield visit, row, full_name, types
             for full_name, types in typed_names(row.overloads):
                 home, _, name = full_name.rpartition("::")
-                # Arguments lead to it, and those are seldom of the global namespace.
-                if name in calls and full_name in declared if words(name) else home:
+                # Only an argument leads to it. Any template may use an operator, but few have a global type to pass.
+                is_called = name in calls and full_name in declared if words(name) else bool(home)
+                if is_called:
                     yield visit, row, full_name, types

@@ -40,12 +40,13 @@ _BRACED_CALL = regex(r"\b(\w++)(?=\((?:[^;{]{0,500}?,)?\s*+\{)")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 # What C++ calls or names for each form of code, though that does not spell it out.
 _IMPLIED = {
-    "begin(0); end(0); != ++ *": regex(r"for\s*+\([^;]*?(?<!:):(?!:)"),
+    "begin(0); end(0); != ++ *": regex(r"for\s*+\([^{}]{0,2000}?(?<!:):(?!:)"),
     "get(0); std::tuple_size; std::tuple_element;": regex(r"auto[\s&]*+\["),
     "std::coroutine_traits; co_await": regex(r"co_(?:await|yield|return)\b"),
     "==": regex("!="),
     "<=>": regex("[<>]"),
 }
+_SYMBOL = regex(r"<=>|<<=?|>>=?|->\*?|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|[~,]")
 _QUALIFIED = regex(r"::\s*+\w++")
 PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
@@ -87,8 +88,10 @@ def called_with_braces(code: str) -> set[str]:
 def may_spell(code: str, name: str) -> bool:
     """Whether the code has that name, or uses the operator with that symbol. A literal's suffix follows its quotes."""
     bare = name.lstrip("\x02").removesuffix("[]")
-    if bare not in code or not bare.isidentifier():
-        return bare in (code if "->" in bare else code.replace("->", " "))
+    if bare not in code:
+        return False
+    if not bare.isidentifier():
+        return bare in _SYMBOL.findall(code)
     return bool(re.search((r"(?:\b\d[\w.]*|['\"])" if name[0] == "\x02" else r"\b") + rf"{bare}\b", code))
 
 

@@ -2,8 +2,7 @@
 
 The check compiles the header by itself. The file has read all that the check did, and more. Its extra text must be
 unable to give the edited declarations another meaning: it may not be found by their names, nor by what they
-instantiate. The templates in LLVM's, MLIR's and the standard headers are taken to call the same overloads, whichever
-others of those headers a file includes.
+instantiate. LLVM's, MLIR's and the standard headers are not read by declaration, so for them this goes by their rows.
 """
 
 from __future__ import annotations
@@ -70,7 +69,9 @@ class Surroundings:
             if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
                 return f"{self._place(number, each)} is not understood"
         found = self._captured_name() or self._found_by_instantiation() or self._shared_template() or self._finished()
-        return found or (self._completed_class() or self._added_by_library() if self._has_code else "")
+        if self._has_code:
+            found = found or self._completed_class() or self._added_by_library()
+        return found
 
     @cached_property
     def _extras(self) -> list[_Extra]:
@@ -104,9 +105,9 @@ class Surroundings:
 
     @cached_property
     def _text(self) -> str:
-        """The edit's code. A changed line can give another meaning to the rest of its function."""
+        """The edit's code. A changed line can give another meaning to the rest of a hand-written declaration."""
         unit, present = self._unit, set(self._unit.listed(self._number).declarations)
-        whole = (each for each in self._changes if each.role in (roles.FUNCTION, roles.MEMBER) and each in present)
+        whole = (each for each in self._changes if each in present and unit.visits[self._number].kind != GENERATED)
         text = "\n".join([self._edit.changed_text(self._number), *(unit.code_of(self._number, each) for each in whole)])
         return f"{text}\n;{implied_code(text)}"
 
@@ -220,7 +221,8 @@ class Surroundings:
 
     def _added_by_library(self) -> str:
         """Whether the edit's code may use a function or a part of a template from an extra library header."""
-        found = self._libraries.find(self._open_text, self._handled, self._foreign_types | self._extra_classes)
+        spaces = {scope for namespace in self._associated for scope in _outwards(namespace)}
+        found = self._libraries.find(self._open_text, self._handled, spaces, self._foreign_types | self._extra_classes)
         return found and f"it may find {found}"
 
     def _completed_class(self) -> str:
@@ -245,16 +247,10 @@ class Surroundings:
         names |= union(
             each.uses for each in self._affected if each.role != roles.TYPE and not each.flags & roles.IS_BODILESS
         )
-        named = ((number, each) for number, each in self._closure[2] if each.name in names)
-        return (
-            names
-            | self._libraries.classes_behind(names)
-            | union(
-                each.uses if each.flags & roles.IS_TRANSPARENT else each.signature
-                for number, each in named
-                if self._unit.visits[number].kind != GENERATED
-            )
-        )
+        visits = self._unit.visits
+        named = (each for at, each in self._closure[2] if each.name in names and visits[at].kind != GENERATED)
+        given = union(each.uses if each.flags & roles.IS_TRANSPARENT else each.signature for each in named)
+        return names | given | self._libraries.classes_behind(names)
 
     @cached_property
     def _extra_classes(self) -> set[str]:
@@ -361,10 +357,8 @@ class Surroundings:
         names: set[str] = set()
         free: set[str] = set()
         reached: dict[Declaration, int] = {}
-        pending = [
-            *self._affected,
-            Declaration(flags=roles.IS_TRANSPARENT, uses=" ".join(words(implied_code(self._text)))),
-        ]
+        implied = Declaration(flags=roles.IS_TRANSPARENT, uses=" ".join(words(implied_code(self._text))))
+        pending = [*self._affected, implied]
         while pending:
             each = pending.pop()
             # The body of any other function was compiled where it stands, and the edit adds nothing to that.
