@@ -27,6 +27,7 @@ class ExtraLibraries:
         self._ahead = [(visit, row) for visit, row, is_ahead in rows if is_ahead and visit.fact not in before]
         self._unread = [(visit, row) for visit, row, _ in rows if visit.fact not in checked]
         self._read = [row for visit, row, _ in rows if visit.fact in checked]
+        self._declared = union(row.declared for row in self._read)
         known = [row for visit, row, _ in rows if visit.fact in before]
         # The full names that the check had by then, and those that the extra headers ahead declare or add to.
         self.known_names = union(row.declared for row in known)
@@ -47,10 +48,14 @@ class ExtraLibraries:
         `foreign` type.
         """
         for visit, row, full_name, types in (*self._operators_ahead(code, spaces), *self._for_instances(code, names)):
-            # The check may have had another class by the name of one of the header's own.
-            if foreign.isdisjoint(types) and set(row.classes.split()).intersection(types) <= names:
+            if foreign.isdisjoint(types) and self._own_names(row).intersection(types) <= names:
                 return f"{full_name.removeprefix('::')} in {visit.path}"
         return ""
+
+    def _own_names(self, row: LibraryRow) -> set[str]:
+        """The classes that a header defines, and all that it is the first to declare."""
+        new = (name for name in row.declared.split() if name not in self._declared)
+        return {*row.classes.split(), *(name.rpartition("::")[2] for name in new)}
 
     def _operators_ahead(self, code: str, spaces: set[str]) -> Iterator[_Candidate]:
         for visit, row in self._ahead:
@@ -62,10 +67,9 @@ class ExtraLibraries:
 
     def _for_instances(self, code: str, names: set[str]) -> Iterator[_Candidate]:
         """What a template that the check had may find, wherever in the file it is."""
-        declared = union(row.declared for row in self._read)
-        templates = declared | union(f"{row.classes} {row.promised}" for row in self._read)
+        templates = self._declared | union(f"{row.classes} {row.promised}" for row in self._read)
         # Code can test whether a template that is only declared has a specialisation.
-        templates |= names.intersection(name.rpartition("::")[2] for name in declared)
+        templates |= names.intersection(name.rpartition("::")[2] for name in self._declared)
         calls = union(row.open_calls for row in self._read) | called_names(code)
         for visit, row in self._unread:
             for full_name, types in typed_names(row.additions):
@@ -77,6 +81,6 @@ class ExtraLibraries:
             for full_name, types in typed_names(row.overloads):
                 home, _, name = full_name.rpartition("::")
                 # Only an argument leads to it. Any template may use an operator, but few have a global type to pass.
-                is_called = name in calls and full_name in declared if words(name) else bool(home)
+                is_called = name in calls and full_name in self._declared if words(name) else bool(home)
                 if is_called:
                     yield visit, row, full_name, types

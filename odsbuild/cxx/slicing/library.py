@@ -1,25 +1,16 @@
-"""The names in LLVM's, MLIR's and the standard headers. A cache entry of the kind `library` covers a directory.
+"""What is known of one of LLVM's, MLIR's or the standard headers: its row.
 
 Those headers count whole: every name in them is used, and any change to one compiles the files that read it.
 """
 
 from __future__ import annotations
 
-from odsbuild.cache.store import Cache
-from odsbuild.cxx.slicing.declarations import VERSION
-from odsbuild.support.files import read_bytes
-from odsbuild.support.hashing import digest_fields
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
 
 # In place of a declared name: a using-directive, or text that is not understood, in that namespace.
 ANY_NAME = "*"
-
-_KIND = "library"
-# What a standard header expands to varies with what came before it, so a directory can gather many rows.
-_MOST_ROWS = 600
 
 
 class LibraryRow:
@@ -83,34 +74,3 @@ def with_types(name: str, types: set[str]) -> str:
 def typed_names(field: str) -> list[tuple[str, list[str]]]:
     """The name and the types in each such word."""
     return [(name, types) for name, *types in (word.split(";") for word in field.split())]
-
-
-class LibraryIndex:
-    """The rows of the library headers, by their directories and the fingerprints of their text."""
-
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
-        self._rows: dict[str, dict[str, list[str]]] = {}
-        self._unsaved: set[str] = set()
-
-    def get(self, path: str, fingerprint: str, text: Callable[[], bytes] | None = None) -> LibraryRow | None:
-        """The row of one visit. If the cache lacks it, it is read from the lined `text`, or is None without one."""
-        directory = path.rpartition("/")[0]
-        if directory not in self._rows:
-            self._rows[directory] = (self._cache.get(_KIND, digest_fields(VERSION, directory)) or {}).get("files", {})
-        rows = self._rows[directory]
-        if fingerprint not in rows and text:
-            from odsbuild.cxx.slicing.library_reading import read_row
-
-            row = read_row(text(), read_bytes(path) or b"")
-            rows[fingerprint] = [getattr(row, field) for field in LibraryRow.__slots__]
-            self._unsaved.add(directory)
-        return LibraryRow(*rows[fingerprint]) if fingerprint in rows else None
-
-    def save(self) -> None:
-        while self._unsaved:
-            directory = self._unsaved.pop()
-            key = digest_fields(VERSION, directory)
-            # Another launcher may have added some meanwhile.
-            rows = (self._cache.get(_KIND, key) or {}).get("files", {}) | self._rows[directory]
-            self._cache.put(_KIND, key, {"files": dict(list(rows.items())[-_MOST_ROWS:])})

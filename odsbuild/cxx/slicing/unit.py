@@ -6,7 +6,7 @@ from functools import cached_property
 
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS, FUNCTION, VERSION, Declaration, DeclarationList
-from odsbuild.cxx.slicing.library import LibraryIndex
+from odsbuild.cxx.slicing.library_index import LibraryIndex
 from odsbuild.support import quickjson
 from odsbuild.support.disk import Disk
 from odsbuild.support.hashing import digest, digest_fields
