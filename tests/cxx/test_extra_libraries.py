@@ -215,3 +215,11 @@ def test_a_label_below_the_first_use(clang_bench):
     assert bench.compiles() == 1
     bench.write("include/Ops.h", "void put(int);\ninline void idle() { put(1); }\n")
     bench.fails_like_plain()
+
+
+def test_an_operator_for_a_class_to_which_nothing_of_the_edit_converts(bench):
+    later = "struct Node {}; struct Point { Point(Node); }; bool operator!=(Point, Point);"
+    bench.write("src/main.cpp", '#include "llvm/ADT/Later.h"\n#include "Ops.h"\n')
+    for body, compiles in (("", 1), ("(void)(1 != 2);", 0)):
+        write(bench, "", later, body)
+        assert bench.compiles() == compiles

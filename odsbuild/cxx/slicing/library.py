@@ -46,7 +46,7 @@ class LibraryRow:
         self.meanings = meanings
         # The functions that it may add for the types of other files, `with_types`. An operator's name is its symbol.
         self.overloads = overloads
-        # The operators that other types may reach by converting to its classes, with the rest of their types.
+        # The operators that other types may reach by converting to its classes, each with the types that this takes.
         self.conversions = conversions
         # The classes that it defines, and the function templates that it declares but does not define: `llvm::f()`.
         self.classes = classes

@@ -21,7 +21,9 @@ _GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
 # A function or a field that gives a pointer or a reference to a class. LLVM's and MLIR's classes start with a capital.
 _POINTER = regex(r"\b([A-Z]\w++)\s*+[*&]\s*+([A-Za-z]\w*+)\s*+[(;]")
 # What may stand ahead of a constructor that is not explicit.
-_MEMBER_START = regex(r"[;{}:>)\]]\s*+(?>(?:(?:constexpr|inline)\s++)*)(?=[A-Za-z])")
+_MEMBER_START = regex(
+    r"(?:[;{}>)\]]|(?:public|protected|private)\s*+:)\s*+(?>(?:(?:constexpr|inline)\s++)*)(?=[A-Za-z])"
+)
 
 
 def read_row(text: bytes, content: bytes) -> LibraryRow:
@@ -123,20 +125,31 @@ def _by_conversion(found: list[DeclarationShape], code: str) -> set[str]:
     # Nothing converts to a type that must be deduced.
     operators = [(each, operands_of(each)) for each in found if each.symbol and not (each.owner or each.is_template)]
     taken = set[str]().union(*(operands for _, operands in operators))
-    targets = {
-        each.name for each in found if each.kind == shapes.TYPE and each.name in taken and _is_target(each, code)
+    sources = {each.name: _sources_of(each, code) for each in found if each.name in taken and each.head.mark == "{"}
+    return {
+        with_types(_full_name(each), operands - sources.keys() | source)
+        for each, operands in operators
+        for target in operands & sources.keys()
+        for source in sources[target]
+        # C++ looks for an operator only if some operand is of a class or an enum.
+        if "nullptr_t" not in source or operands - sources.keys()
     }
-    return {with_types(_full_name(each), operands - targets) for each, operands in operators if operands & targets}
 
 
-def _is_target(kind: DeclarationShape, code: str) -> bool:
-    """Whether other types may convert to that class. To look for its constructors is quicker than to read it all."""
+def _sources_of(kind: DeclarationShape, code: str) -> list[set[str]]:
+    """For each way to convert to that class, the types that it takes. To find those is quicker than to read it all."""
     starts = (found.end() for found in _MEMBER_START.finditer(code, kind.head.position, kind.end))
     try:
         spans = [span_at(code, at, kind.end, ()) for at in starts if code.startswith((f"{kind.name}(", "using "), at)]
     except UnbalancedError:
-        return True
-    return bool(spans) and shapes.is_convertible(kind, [DeclarationShape(span, code) for span in spans])
+        return [set()]
+    parts = (DeclarationShape(span, code) for span in spans)
+    # A pointer can be made of other values, and a template's parameters are not in sight here.
+    return [
+        set() if "*" in part.parameters or ">" in code[: part.start][-40:] else operands_of(part)
+        for part in parts
+        if shapes.is_convertible(kind, [part])
+    ]
 
 
 def _may_run_at_start(each: DeclarationShape) -> bool:
