@@ -93,8 +93,8 @@ AHEAD = {
         "std::chrono::f(1);",
     ),
     "the class of a result": (
-        "struct Top {}; class Node; Node *made(); void put(Top *); void put(void *);",
-        *("class Node : Top {};", "put(made());"),
+        "struct Top {}; class node; node *made(); void put(Top *); void put(void *);",
+        *("class node : Top {};", "put(made());"),
     ),
     "a rewritten one": ("struct A { operator int() const; };", "void operator==(A, int);", "A() != 1;"),
     "a literal": ('int operator""_k(const char *);', 'void operator""_k(unsigned long long);', "int a = 1_k;"),

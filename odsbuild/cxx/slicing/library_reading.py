@@ -18,8 +18,8 @@ from odsbuild.cxx.text.words import words
 _TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
 # A parameter that makes a template of a lambda or a function.
 _GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
-# A function or a field that gives a pointer or a reference to a class. LLVM's and MLIR's classes start with a capital.
-_POINTER = regex(r"\b([A-Z]\w++)\s*+[*&]\s*+([A-Za-z]\w*+)\s*+[(;]")
+# A function or a field that gives a pointer or a reference to a class.
+_POINTER = regex(r"\b([A-Za-z]\w*+)\s*+[*&]\s*+([A-Za-z]\w*+)\s*+[(;]")
 # What may stand ahead of a constructor that is not explicit.
 _MEMBER_START = regex(
     r"(?:[;{}>)\]]|(?:public|protected|private)\s*+:)\s*+(?>(?:(?:constexpr|inline)\s++)*)(?=[A-Za-z])"
