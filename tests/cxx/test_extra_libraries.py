@@ -2,6 +2,9 @@
 
 import pytest
 
+from tests.cxx.bench import OPS_H
+from tests.cxx.headers import op
+
 FIRST, LATER = "llvm/include/llvm/ADT/StringRef.h", "llvm/include/llvm/ADT/Later.h"
 # For each: what the first header declares, what the later one adds, and a use that only the two together refuse.
 PAIRS = {
@@ -112,11 +115,72 @@ AHEAD = {
     "a guide": ("template <class T> struct Box { Box(T) {} };", "Box(int) -> Box<void>;", "Box box(1);"),
     "a value": ("extern const int none;", "inline const int none = 0;", "int a = 1 / none;"),
     "an attribute": ("struct A;", "struct [[deprecated]] A {};", "A *a;"),
+    "a word for an operator": ("enum E { e };", "void operator|(E, E);", "int a = e bitor e;"),
+    "a pragma": ("", "#pragma pack(1)", "struct P { char a; int b; }; static_assert(sizeof(P) == 8);"),
+    "a warning made an error": ("", '#pragma GCC diagnostic error "-Wconversion"', "long a = 1; int b = a;"),
+    "a directive in the edit": (
+        *("namespace n {} extern int v;", "namespace n { extern int v; }"),
+        "using namespace n; v = 1;",
+    ),
+    "a second directive": (
+        "namespace k {} using namespace k; namespace n { void f(char); } void f(long);",
+        *("using namespace n;", "f(1);"),
+    ),
+    "a directive behind a qualifier": (
+        "namespace n { void f(char); } namespace o { void f(long); } namespace m { using namespace o; }",
+        *("namespace m { using namespace n; }", "m::f(1);"),
+    ),
+    "an overload behind a directive": (
+        "namespace n {} namespace o { void f(long); } namespace m { using namespace n; using namespace o; }",
+        *("namespace n { void f(char); }", "m::f(1);"),
+    ),
+    "one behind an alias": (
+        *("namespace n { void f(long); } namespace m = n;", "namespace n { void f(char); }"),
+        "m::f(1);",
+    ),
+    "a global operator that a template uses": (
+        "struct A { operator int(); }; namespace n { template <class T> void ask(T t) { (void)(t << 1); } }",
+        *("void operator<<(A, int) = delete;", "n::ask(A());"),
+    ),
     "a nested class": (
         "struct Top {}; struct Out { class In; }; void put(Top *); void put(void *);",
         *("class Out::In : Top {};", "put((Out::In *)0);"),
     ),
 }
+
+# Ways to come by a pointer to a class that the first header only declares. Once that has a base, `put` is refused.
+GIVEN = {
+    "an alias": ("using P = Q *; using R = P; R made();", "made()"),
+    "a member alias": ("struct B { using P = Q *; P get(); };", "B().get()"),
+    "a typedef": ("typedef struct Q *P; P made();", "made()"),
+    "a template's argument": ("template <class T> struct Box { T *get(); }; Box<Q> made();", "made().get()"),
+    "a base's argument": ("template <class T> struct B { T *get(); }; struct D : B<Q> {}; D made();", "made().get()"),
+    "an array": ("extern Q *all[3];", "all[0]"),
+    "a trailing result": ("auto made() -> Q **;", "*made()"),
+    "a deduced result": ("inline auto made() { return (Q *)nullptr; }", "made()"),
+    "a deduced variable": ("Q *made(); inline auto last = made();", "last"),
+    "a field's field": ("struct B { B() : a{1} {} int a; Q *p = nullptr; }; struct C { B b; };", "C().b.p"),
+    "an operator": ("struct B { Q &operator*(); }; B made();", "&*made()"),
+    "a conversion": ("struct B { operator Q *(); }; B made();", "made()"),
+    "a pointer to a function": ("extern Q *(*hook)();", "hook()"),
+    "a callback": ("void each(void (*)(Q *));", "(each([](auto *q) { put(q); }), (void *)0)"),
+}
+# Ways to pass a value where such a class is taken. Once that has a constructor, the call is ambiguous.
+TAKEN = {
+    "by reference": ("void f(int, ::Q const &q); void f(int, L);", "f(0, 1);"),
+    "by value": ("void f(Q q); void f(L);", "f(1);"),
+    "in braces": ("void f(Q &&); void f(L);", "f({1, 2});"),
+    "to a constructor": ("struct H { H(const Q &); H(L); };", "H h(1);"),
+    "to an operator": ("struct H { void operator<<(const Q &); void operator<<(L); }; H made();", "made() << 1;"),
+    "to a call": ("struct H { void operator()(const Q &); void operator()(L); }; extern H h;", "h(1);"),
+}
+for name, (first, pointer) in GIVEN.items():
+    above = "struct Top {}; struct Q; void put(Top *); void put(void *);"
+    AHEAD[f"a class given by {name}"] = (f"{above} {first}", "struct Q : private Top {};", f"put({pointer});")
+for name, (first, call) in TAKEN.items():
+    above = "struct Q; struct L { L(int, int = 0); };"
+    constructor = "Q(int, int);" if "{" in call else "Q(int);"
+    AHEAD[f"a class taken {name}"] = (f"{above} {first}", f"struct Q {{ {constructor} }};", call)
 
 
 def write(bench, first, later, body, above=""):
@@ -223,3 +287,35 @@ def test_an_operator_for_a_class_to_which_nothing_of_the_edit_converts(bench):
     for body, compiles in (("", 1), ("(void)(1 != 2);", 0)):
         write(bench, "", later, body)
         assert bench.compiles() == compiles
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("void f(Node &); void f(Node *); void f(int);", "struct Node { Node(int); };"),
+        ("void f(const Node &); void f(int);", "struct Node { explicit Node(int); };"),
+        ("Node *made(); inline void f(int) { made(); }", "struct Node { Node(int); };"),
+    ],
+    ids=["no temporary binds", "nothing converts", "only a body has it"],
+)
+def test_a_class_that_the_edit_cannot_come_by(bench, first, later):
+    bench.write("src/main.cpp", '#include "llvm/ADT/Later.h"\n#include "Ops.h"\n')
+    for body, compiles in (("", 1), ("llvm::f(1);", 0)):
+        write(bench, f"struct Node; {first}", later, body)
+        assert bench.compiles() == compiles
+
+
+def test_a_line_that_stays_in_a_generated_class(bench):
+    bench.write(FIRST, "#pragma once\nvoid put(long);\n")
+    bench.write(LATER, '#pragma once\n#include "StringRef.h"\nvoid put(char);\n')
+    bench.write("include/Ops.h", f'#include "llvm/ADT/StringRef.h"\n{OPS_H}')
+    bench.write("src/main.cpp", '#include "llvm/ADT/Later.h"\n#include "Ops.h"\n')
+
+    def generate(kind):
+        bench.ops["MulOp"] = op(extra=f"{kind} width();\nvoid show() {{ put(width()); }}")
+        bench.generate()
+
+    generate("long")
+    assert bench.compiles() == 1
+    generate("int")
+    bench.fails_like_plain()

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from odsbuild.cxx.compiler.diagnostics import Diagnostic, Messages
 from odsbuild.cxx.pch.applicant import Applicant
-from odsbuild.cxx.pch.scopes import IGNORED, ScopeTracker
 from odsbuild.cxx.store.bases import StoredBase
+from odsbuild.cxx.text.scopes import IGNORED, ScopeTracker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

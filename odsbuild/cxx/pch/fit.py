@@ -11,7 +11,6 @@ import os
 
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.pch.flags import macro_named_by
-from odsbuild.cxx.pch.scopes import ScopeTracker, enclosed_headers
 from odsbuild.cxx.reasons import MisfitError
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.store.bases import MACROS, STANDARD_TEXT, StoredBase
@@ -25,6 +24,7 @@ from odsbuild.cxx.text.preprocessed import (
     has_code,
     macros_changed_in,
 )
+from odsbuild.cxx.text.scopes import ScopeTracker, enclosed_headers
 from odsbuild.cxx.text.words import words
 
 TYPE_CHECKING = False

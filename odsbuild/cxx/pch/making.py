@@ -14,12 +14,12 @@ from odsbuild.cxx.pch.fit import END_OF_MACROS
 from odsbuild.cxx.pch.late_overloads import open_calls
 from odsbuild.cxx.pch.lost_warnings import LostWarnings
 from odsbuild.cxx.pch.order import order_of
-from odsbuild.cxx.pch.scopes import ScopeTracker, enclosed_headers
 from odsbuild.cxx.pch.tally import MakingLock
 from odsbuild.cxx.reasons import MisfitError
 from odsbuild.cxx.store.bases import BASE_KIND, HEADER, MACROS, PRECOMPILED, STANDARD_TEXT, StoredBase
 from odsbuild.cxx.text.directives import is_guarded, is_read_once
 from odsbuild.cxx.text.preprocessed import Preprocessed, macro_lines, macros_changed_in
+from odsbuild.cxx.text.scopes import ScopeTracker, enclosed_headers
 from odsbuild.support.depfile import parse_depfile
 from odsbuild.support.files import read_bytes, write_atomically
 from odsbuild.support.finished import Finished

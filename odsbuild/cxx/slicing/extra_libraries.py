@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from odsbuild.cxx.slicing.library import LibraryRow, typed_names, union
 from odsbuild.cxx.slicing.names import called_names, may_spell
@@ -27,19 +28,30 @@ class ExtraLibraries:
         self._ahead = [(visit, row) for visit, row, is_ahead in rows if is_ahead and visit.fact not in before]
         self._unread = [(visit, row) for visit, row, _ in rows if visit.fact not in checked]
         self._read = [row for visit, row, _ in rows if visit.fact in checked]
-        self._declared = union(row.declared for row in self._read)
-        known = [row for visit, row, _ in rows if visit.fact in before]
+        self._known = [row for visit, row, _ in rows if visit.fact in before]
         # The full names that the check had by then, and those that the extra headers ahead declare or add to.
-        self.known_names = union(row.declared for row in known)
+        self.known_names = union(row.declared for row in self._known)
         self.names_ahead = union(row.declared for _, row in self._ahead)
         self.meanings_ahead = union(row.meanings for _, row in self._ahead)
-        # The classes that only the extra headers define.
-        self.classes = union(row.classes for _, row in (*self._ahead, *self._unread))
-        self.classes -= union(row.classes for row in known)
+        self.known_openings = typed_names(" ".join(row.openings for row in self._known))
 
-    def classes_behind(self, names: set[str]) -> set[str]:
-        """Those to which the check's library headers give a pointer or a reference by one of the names."""
-        return {kind for row in self._read for name, (kind,) in typed_names(row.pointers) if name in names}
+    @cached_property
+    def classes(self) -> set[str]:
+        """Those that only the extra headers define."""
+        return union(row.classes for _, row in (*self._ahead, *self._unread)) - self.known_classes
+
+    @cached_property
+    def convertible(self) -> set[str]:
+        """Their classes to which another type may convert."""
+        return union(row.convertible for _, row in (*self._ahead, *self._unread))
+
+    @cached_property
+    def known_classes(self) -> set[str]:
+        return union(row.classes for row in self._known)
+
+    @cached_property
+    def _declared(self) -> set[str]:
+        return union(row.declared for row in self._read)
 
     def find(self, code: str, names: set[str], spaces: set[str], foreign: set[str]) -> str:
         """An overload or a part of a template that the edit may come to use, with its header. Nothing if there is none.
@@ -80,7 +92,11 @@ class ExtraLibraries:
                     yield visit, row, full_name, types
             for full_name, types in typed_names(row.overloads):
                 home, _, name = full_name.rpartition("::")
-                # Only an argument leads to it. Any template may use an operator, but few have a global type to pass.
-                is_called = name in calls and full_name in self._declared if words(name) else bool(home)
-                if is_called:
+                # Any template may use an operator, but only an argument from the same namespace leads to it.
+                is_near = (
+                    home
+                    or not types
+                    or any(f"::{each}" in self._declared for each in self.known_classes.intersection(types))
+                )
+                if (name in calls and full_name in self._declared) if words(name) else is_near:
                     yield visit, row, full_name, types

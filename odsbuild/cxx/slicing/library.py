@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-# In place of a declared name: a using-directive, or text that is not understood, in that namespace.
+# In place of a name, for what may bear on any: a using-directive, a pragma, or text that is not understood.
 ANY_NAME = "*"
 
 
@@ -18,7 +18,7 @@ class LibraryRow:
 
     __slots__ = (
         *("names", "called", "open_calls", "declared", "meanings", "overloads", "conversions"),
-        *("classes", "pointers", "promised", "additions", "starters", "tested"),
+        *("classes", "convertible", "openings", "promised", "additions", "starters", "tested"),
     )
 
     def __init__(
@@ -31,7 +31,8 @@ class LibraryRow:
         overloads: str = "",
         conversions: str = "",
         classes: str = "",
-        pointers: str = "",
+        convertible: str = "",
+        openings: str = "",
         promised: str = "",
         additions: str = "",
         starters: str = "",
@@ -48,11 +49,13 @@ class LibraryRow:
         self.overloads = overloads
         # The operators that other types may reach by converting to its classes, each with the types that this takes.
         self.conversions = conversions
-        # The classes that it defines, and the function templates that it declares but does not define: `llvm::f()`.
+        # The classes that it defines, and those of them to which another type may convert.
         self.classes = classes
+        self.convertible = convertible
+        # The function templates that it declares but does not define: `llvm::f()`.
         self.promised = promised
-        # The functions and fields that point to a class of another header, each with that class.
-        self.pointers = pointers
+        # The namespaces in which it has a using-directive, and its aliases for namespaces, each with what that opens.
+        self.openings = openings
         # What it specialises or completes of other headers' templates and classes, named as above and `with_types`.
         self.additions = additions
         # The variables whose initialisers may run code.

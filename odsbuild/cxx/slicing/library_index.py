@@ -10,7 +10,7 @@ from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from odsbuild.cxx.text.preprocessed import FileVisit
 
 _KIND = "library"
 # What a standard header expands to varies with what came before it, so a directory can gather many rows.
@@ -25,16 +25,16 @@ class LibraryIndex:
         self._rows: dict[str, dict[str, list[str]]] = {}
         self._unsaved: set[str] = set()
 
-    def get(self, path: str, fingerprint: str, text: Callable[[], bytes] | None = None) -> LibraryRow | None:
-        """The row of one visit. If the cache lacks it, it is read from the lined `text`, or is None without one."""
+    def get(self, path: str, fingerprint: str, visit: FileVisit | None = None) -> LibraryRow | None:
+        """The row of one visit. If the cache lacks it, it is read from the `visit`, or is None without that."""
         directory = path.rpartition("/")[0]
         if directory not in self._rows:
             self._rows[directory] = (self._cache.get(_KIND, digest_fields(VERSION, directory)) or {}).get("files", {})
         rows = self._rows[directory]
-        if fingerprint not in rows and text:
+        if fingerprint not in rows and visit:
             from odsbuild.cxx.slicing.library_reading import read_row
 
-            row = read_row(text(), read_bytes(path) or b"")
+            row = read_row(visit, read_bytes(path) or b"")
             rows[fingerprint] = [getattr(row, field) for field in LibraryRow.__slots__]
             self._unsaved.add(directory)
         return LibraryRow(*rows[fingerprint]) if fingerprint in rows else None

@@ -5,35 +5,37 @@ from __future__ import annotations
 from itertools import pairwise
 
 from odsbuild.cxx.slicing.library import ANY_NAME, LibraryRow, with_types
-from odsbuild.cxx.slicing.names import BASES, called_names, operands_of, used_names
+from odsbuild.cxx.slicing.names import BASES, called_names, opened_names, operands_of, used_names
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import tested_names
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import DeclarationSpan, Outline, UnbalancedError, namespace_of, span_at
+from odsbuild.cxx.text.preprocessed import FileVisit
 from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.scopes import ScopeTracker
 from odsbuild.cxx.text.shapes import DeclarationShape
 from odsbuild.cxx.text.words import words
 
+_EVERYTHING = f"::{ANY_NAME}"
 _TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
 # A parameter that makes a template of a lambda or a function.
 _GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
-# A function or a field that gives a pointer or a reference to a class.
-_POINTER = regex(r"\b([A-Za-z]\w*+)\s*+[*&]\s*+([A-Za-z]\w*+)\s*+[(;]")
 # What may stand ahead of a constructor that is not explicit.
 _MEMBER_START = regex(
     r"(?:[;{}>)\]]|(?:public|protected|private)\s*+:)\s*+(?>(?:(?:constexpr|inline)\s++)*)(?=[A-Za-z])"
 )
 
 
-def read_row(text: bytes, content: bytes) -> LibraryRow:
-    """That of the lined `text` of a file with that `content`."""
+def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
+    """That of a visit to a file with that `content`."""
+    text = visit.lined_text()
     tested = {name for name in tested_names(content) if name[0].isalpha()}
     try:
         masked = MaskedText(text.decode("latin-1"), is_preprocessed=True)
     except NotUnderstoodError:
         names = " ".join(words(text))
-        return LibraryRow(names, names, names, f"::{ANY_NAME}", tested=" ".join(tested))
+        return LibraryRow(names, names, names, meanings=_EVERYTHING, tested=" ".join(tested))
     code = masked.code
     outline = Outline(masked, 0, len(code), ("_Pragma",))
     # Nothing looks into a reserved namespace but the standard library itself.
@@ -53,22 +55,27 @@ def read_row(text: bytes, content: bytes) -> LibraryRow:
     stretches = [code[start:end] for start, end in pairwise(bounds)]
     open_calls = called_names(";" + ";".join(stretches[1::2]))
     friends = [DeclarationShape(span, code) for span in templates if "friend" in span.head.flat]
-    fields = (
-        used_names(code) - {ANY_CONVERSION},
-        open_calls | called_names(";".join(stretches[::2])),
-        open_calls,
-        _declared(outline, found, code),
-        {f"{namespace_of(each.scope)}::{name}" for each in everything if _adds_meaning(each) for name in each.names},
-        _overloads(public, classes),
-        _by_conversion(public, code),
-        classes,
-        {with_types(name, {kind}) for kind, name in _POINTER.findall(code) if kind not in classes},
-        _promised([*public, *friends]),
-        _additions(public, classes),
-        {each.name or ANY_NAME for each in found if _may_run_at_start(each)},
-        tested,
-    )
-    return LibraryRow(*map(" ".join, fields))
+    sources: dict[str, list[set[str]]] = {}
+    for each in public:
+        if each.kind == shapes.TYPE and each.head.mark == "{":
+            sources.setdefault(each.name, []).extend(_sources_of(each, code))
+    fields = {
+        "names": used_names(code) - {ANY_CONVERSION},
+        "called": open_calls | called_names(";".join(stretches[::2])),
+        "open_calls": open_calls,
+        "declared": _declared(outline, found, code),
+        "meanings": _meanings(everything, visit.text()),
+        "overloads": _overloads(public, classes),
+        "conversions": _by_conversion(public, sources),
+        "classes": classes,
+        "convertible": {name for name, ways in sources.items() if ways},
+        "openings": _openings(everything),
+        "promised": _promised([*public, *friends]),
+        "additions": _additions(public, classes),
+        "starters": {each.name or ANY_NAME for each in found if _may_run_at_start(each)},
+        "tested": tested,
+    }
+    return LibraryRow(**{field: " ".join(content) for field, content in fields.items()})
 
 
 def _templates_in(entry: DeclarationSpan, code: str) -> list[DeclarationSpan]:
@@ -89,12 +96,28 @@ def _declared(outline: Outline, found: list[DeclarationShape], code: str) -> set
     declared = {name if "::" in name else f"::{name}" for name in spaces if name}
     for each in found:
         if not (each.owner or each.is_specialisation):
-            names = [ANY_NAME] if each.kind == shapes.OPENING else each.names
-            declared.update(f"{namespace_of(each.scope)}::{name}" for name in names)
+            declared.update(f"{namespace_of(each.scope)}::{name}" for name in each.names)
     if outline.stopped_at is not None:
         # It is most likely a fragment of a list, inside a declaration of its includer.
         declared.update(f"{namespace_of(outline.scope_at(outline.stopped_at))}::{name}" for name in words(code))
     return declared
+
+
+def _meanings(found: list[DeclarationShape], text: bytes) -> set[str]:
+    (tracker := ScopeTracker()).read_pragmas(text)
+    return {
+        f"{namespace_of(each.scope)}::{name}"
+        for each in filter(_adds_meaning, found)
+        for name in ([ANY_NAME] if each.kind == shapes.OPENING else each.names)
+    }.union([_EVERYTHING] * tracker.has_pragmas)
+
+
+def _openings(found: list[DeclarationShape]) -> set[str]:
+    return {
+        with_types(f"{namespace_of(each.scope)}::{each.name}".strip(":"), opened_names(each.code))
+        for each in found
+        if each.kind == shapes.OPENING or each.head.flat.startswith("namespace ")
+    }
 
 
 def _adds_meaning(each: DeclarationShape) -> bool:
@@ -121,11 +144,9 @@ def _overloads(found: list[DeclarationShape], classes: set[str]) -> set[str]:
     return overloads
 
 
-def _by_conversion(found: list[DeclarationShape], code: str) -> set[str]:
+def _by_conversion(found: list[DeclarationShape], sources: dict[str, list[set[str]]]) -> set[str]:
     # Nothing converts to a type that must be deduced.
     operators = [(each, operands_of(each)) for each in found if each.symbol and not (each.owner or each.is_template)]
-    taken = set[str]().union(*(operands for _, operands in operators))
-    sources = {each.name: _sources_of(each, code) for each in found if each.name in taken and each.head.mark == "{"}
     return {
         with_types(_full_name(each), operands - sources.keys() | source)
         for each, operands in operators
@@ -146,7 +167,7 @@ def _sources_of(kind: DeclarationShape, code: str) -> list[set[str]]:
     parts = (DeclarationShape(span, code) for span in spans)
     # A pointer can be made of other values, and a template's parameters are not in sight here.
     return [
-        set() if "*" in part.parameters or ">" in code[: part.start][-40:] else operands_of(part)
+        set() if "*" in part.parameters or ">" in code[max(part.start - 40, 0) : part.start] else operands_of(part)
         for part in parts
         if shapes.is_convertible(kind, [part])
     ]

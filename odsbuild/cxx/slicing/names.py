@@ -45,8 +45,10 @@ _IMPLIED = {
     "std::coroutine_traits; co_await": regex(r"co_(?:await|yield|return)\b"),
     "==": regex("!="),
     "<=>": regex("[<>]"),
+    "&& || ! & | ^ ~ &= |= ^= != ==": regex(r"\b(?:(?:bit)?(?:and|or)|xor|not|compl)(?:_eq)?\b"),
 }
 _SYMBOL = regex(r"<=>|<<=?|>>=?|->\*?|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|[~,]")
+_OPENED = regex(r"(?:namespace|using\s++enum)\s++(?:\w++\s*+=)?([\w\s:]++);")
 _QUALIFIED = regex(r"::\s*+\w++")
 PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
@@ -71,7 +73,12 @@ def used_names(code: str) -> set[str]:
 
 def free_code(code: str) -> str:
     """The code less the names that cannot mean a free function: after `.` or `->`, and where a member is declared."""
-    return without_member_names("".join(_DECLARATOR.split(code)))
+    return without_member_names(without_declarators(code))
+
+
+def without_declarators(code: str) -> str:
+    """The code less the name of each function where it is declared."""
+    return "".join(_DECLARATOR.split(code))
 
 
 def called_names(code: str) -> set[str]:
@@ -85,13 +92,18 @@ def called_with_braces(code: str) -> set[str]:
     return set(_BRACED_CALL.findall(code))
 
 
+def symbols_in(code: str) -> set[str]:
+    """Those of the operators that it may use."""
+    return set(_SYMBOL.findall(code))
+
+
 def may_spell(code: str, name: str) -> bool:
     """Whether the code has that name, or uses the operator with that symbol. A literal's suffix follows its quotes."""
     bare = name.lstrip("\x02").removesuffix("[]")
     if bare not in code:
         return False
     if not bare.isidentifier():
-        return bare in _SYMBOL.findall(code)
+        return bare in symbols_in(code)
     return bool(re.search((r"(?:\b\d[\w.]*|['\"])" if name[0] == "\x02" else r"\b") + rf"{bare}\b", code))
 
 
@@ -104,6 +116,11 @@ def qualified_names(code: str) -> set[str]:
     """Each name with a qualifier, and each of its qualifiers that has one, as they are spelled."""
     spellings = ("".join(found.split()).split("::") for found in _QUALIFIED_NAME.findall(code))
     return {"::".join(parts[:count]) for parts in spellings for count in range(2, len(parts) + 1)}
+
+
+def opened_names(code: str) -> set[str]:
+    """The namespaces that its using-directives and aliases name."""
+    return words(" ".join(_OPENED.findall(code)))
 
 
 def bare_names(code: str) -> set[str]:

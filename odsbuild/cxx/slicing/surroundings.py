@@ -14,8 +14,18 @@ from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.extra_libraries import ExtraLibraries
+from odsbuild.cxx.slicing.leads import TAKES, leads_in
 from odsbuild.cxx.slicing.library import ANY_NAME, union
-from odsbuild.cxx.slicing.names import bare_names, called_names, called_with_braces, implied_code, qualified_names
+from odsbuild.cxx.slicing.names import (
+    bare_names,
+    called_names,
+    called_with_braces,
+    implied_code,
+    opened_names,
+    qualified_names,
+    symbols_in,
+    without_declarators,
+)
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
 from odsbuild.cxx.text.regex import regex
@@ -29,7 +39,10 @@ if TYPE_CHECKING:
     # The visit of an extra declaration, its namespace, and whether it comes ahead of the edited header's end.
     _Extra = tuple[int, Declaration, str, bool]
 
-_PARAMETER_OR_STRING = regex(r"\b\w++\s*+(?:&\s*+\w*+|\*\s*+\w++)\s*+(?=[,)])|\"(?>(?:[^\"\\\n]|\\.)*)\"")
+# The parameter is one of a prototype.
+_PARAMETER_OR_STRING = regex(
+    r"\b\w++\s*+(?:&\s*+\w*+|\*\s*+\w++)\s*+(?=[,)](?>(?:[^;{]++|\{\})*);)|\"(?>(?:[^\"\\\n]|\\.)*)\""
+)
 _COMPARISONS = ("==", "!=", "<", "<=>")
 
 
@@ -105,9 +118,9 @@ class Surroundings:
 
     @cached_property
     def _text(self) -> str:
-        """The edit's code. A changed line can give another meaning to the rest of a hand-written declaration."""
+        """The edit's code. A changed line can give another meaning to the rest of its declaration."""
         unit, present = self._unit, set(self._unit.listed(self._number).declarations)
-        whole = (each for each in self._changes if each in present and unit.visits[self._number].kind != GENERATED)
+        whole = (each for each in self._changes if each in present)
         text = "\n".join([self._edit.changed_text(self._number), *(unit.code_of(self._number, each) for each in whole)])
         return f"{text}\n;{implied_code(text)}"
 
@@ -122,16 +135,22 @@ class Surroundings:
         bare, called, qualified = (bare_names(text) | own) - {OPERATOR, ""}, called_names(text), qualified_names(text)
         last_names = {spelling.rpartition("::")[2] for spelling in qualified}
         enclosing = {scope for each in self._affected for scope in _outwards(unit.namespace_of(self._number, each))}
-        opened = {name for _, each in self._known if each.role == roles.OPENING for name in each.uses.split()}
+        opened = self._opened(enclosing)
 
         def is_visible(namespace: str) -> bool:
             return namespace in enclosing or namespace.rpartition("::")[2] in opened
 
         def is_named(namespace: str, name: str) -> bool:
+            if name == ANY_NAME:
+                return is_visible(namespace) or f"{namespace.rpartition('::')[2]}::" in text
             if name not in last_names:
                 return name in bare and is_visible(namespace)
-            starts = {f"{namespace}::{name}"[len(outer) :] for outer in _outwards(namespace) if is_visible(outer)}
-            spellings = {f"::{namespace}::{name}", *starts, *(start.removeprefix("::") for start in starts)}
+            spellings = {f"::{namespace}::{name}"}
+            for outer in filter(is_visible, _outwards(namespace)):
+                rest = f"{namespace}::{name}"[len(outer) :]
+                # Only a directive brings another namespace's names into the global one.
+                is_global = not outer or outer.rpartition("::")[2] in opened
+                spellings.update([rest.removeprefix("::"), *[rest] * is_global])
             is_aliased = namespace.rpartition("::")[2] in opened
             return is_aliased or not qualified.isdisjoint(spellings) or (name in bare and is_visible(namespace))
 
@@ -142,7 +161,7 @@ class Surroundings:
         known = known | {f"{unit.namespace_of(number, each)}::{each.name}" for number, each in self._known}
         for full_name in sorted(extra - known):
             namespace, _, name = full_name.rpartition("::")
-            if (name in bare or name == ANY_NAME) and is_visible(namespace):
+            if name in bare and is_visible(namespace):
                 return f"this file also has {full_name.removeprefix('::')}"
         for full_name in sorted(self._libraries.meanings_ahead):
             namespace, _, name = full_name.rpartition("::")
@@ -161,7 +180,7 @@ class Surroundings:
                 # It may be the first to declare its friends.
                 names.extend(own.intersection(friends.split(), each.uses.split()))
             if (
-                (each.role == roles.OPENING and not each.name and is_visible(namespace))
+                (each.role == roles.OPENING and not each.name and is_named(namespace, ANY_NAME))
                 or (each.role == roles.FUNCTION and each.name in called and self._may_be_found(each, namespace))
                 or (each.symbol and each.symbol in text and namespace in enclosing and self._hides(each, namespace))
                 or (each.flags & roles.IS_UNMANGLED and each.name in own)
@@ -169,6 +188,17 @@ class Surroundings:
             ):
                 return f"{self._place(number, each)} may give one of its names another meaning"
         return ""
+
+    def _opened(self, enclosing: set[str]) -> set[str]:
+        """The namespaces that a directive or an alias may show to the edit, which stands in the `enclosing` ones."""
+        opened = union(each.uses for _, each in self._known if each.role == roles.OPENING) | opened_names(self._text)
+        spelled, count = words(self._text), -1
+        while count < (count := len(opened)):
+            for home, names in self._libraries.known_openings:
+                last = home.rpartition("::")[2]
+                if home in enclosing or last in opened or last in spelled:
+                    opened.update(names)
+        return opened
 
     def _hides(self, operator: Declaration, namespace: str) -> bool:
         """Whether it is nearer than all that the check had of its kind, of which one may be for another's types."""
@@ -226,31 +256,31 @@ class Surroundings:
         return found and f"it may find {found}"
 
     def _completed_class(self) -> str:
-        """Whether the edit's code may point to a class that the check only had declared, and so knew no base of."""
-        declared = {each.name for _, each in self._known if each.role == roles.FORWARD}
-        declared.update(name.rpartition("::")[2] for name in self._libraries.known_names)
-        # One that is defined under a qualified name was declared in a class.
-        declared.update(
-            each.name
-            for _, each, _, _ in self._extras
-            if each.subject.count("::") > each.namespace.count("::") + bool(each.namespace)
-        )
-        declared.difference_update(each.name for _, each in self._known if each.role == roles.TYPE)
-        found = min(self._handled & declared & self._extra_classes, default="")
-        return found and f"this file also has the definition of {found}"
+        """Whether the edit's code may handle a class that the check only had declared."""
+        defined = self._libraries.known_classes.union(each.name for _, each in self._known if each.role == roles.TYPE)
+        if not (classes := self._extra_classes - defined):
+            return ""
+        visits = self._unit.visits
+        known = [visit for visit in visits[1:] if visit.fact in self._before] + visits[: bool(self._source_line)]
+        # A library's macro may declare one, which its text does not show.
+        leads = {name: {name} for name in classes & {each.rpartition("::")[2] for each in self._libraries.known_names}}
+        leads |= leads_in(self._unit.store, known, classes)
+        names = self._handled | symbols_in(self._open_text)
+        convertible = {each.name for _, each, _, _ in self._extras if each.flags & roles.IS_CONVERTIBLE}
+        for name, found in sorted(leads.items()):
+            callees = names if name in convertible or name in self._libraries.convertible else self._called_with_braces
+            if found & names or any(TAKES + each in found for each in callees):
+                return f"this file also has the definition of {name}"
+        return ""
 
     @cached_property
     def _handled(self) -> set[str]:
-        """The names in the edit's code, and those of the types that it may get from what they name."""
-        # In an edited class, most parameters are those of prototypes.
-        names = words(_PARAMETER_OR_STRING.sub(" ", self._open_text))
-        names |= union(
+        """The names in the edit's code."""
+        # In an edited class, most functions are only declared.
+        names = words(_PARAMETER_OR_STRING.sub(" ", without_declarators(self._open_text)))
+        return names | union(
             each.uses for each in self._affected if each.role != roles.TYPE and not each.flags & roles.IS_BODILESS
         )
-        visits = self._unit.visits
-        named = (each for at, each in self._closure[2] if each.name in names and visits[at].kind != GENERATED)
-        given = union(each.uses if each.flags & roles.IS_TRANSPARENT else each.signature for each in named)
-        return names | given | self._libraries.classes_behind(names)
 
     @cached_property
     def _extra_classes(self) -> set[str]:

@@ -324,7 +324,7 @@ def read_unit(
             unit.refresh_fact(visit)
         elif fingerprint := each.fingerprint()[-_FACT_LENGTH:]:
             visit.text = visit.text or fingerprint
-            row = store.library.get(visit.path, visit.text, each.lined_text)
+            row = store.library.get(visit.path, visit.text, each)
             # The standard headers move declarations among themselves with the order of inclusion.
             is_steady = visit.kind == STANDARD and row and settings.isdisjoint(row.tested.split())
             visit.fact = store.disk.digest(each.path)[:_FACT_LENGTH] if is_steady else fingerprint

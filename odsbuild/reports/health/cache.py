@@ -41,6 +41,7 @@ KINDS = {
     "header": "a generated header's sections, or a digest of its code",
     "declarations": "the declarations of one C++ file, as it was preprocessed",
     "library": "the names in one directory of LLVM's, MLIR's or the compiler's headers",
+    "leads": "the names that lead to the classes which some headers only declare",
     "expansion": "what the preprocessor made of an edited header",
     "context": "the compiler's verdicts on a header by itself",
     "effects": "the object that a header compiles to by itself",

@@ -1,0 +1,144 @@
+"""The classes that a check only had declared, and the names by which code may come to handle each.
+
+Code means something else once such a class is defined: it then has bases, constructors and friends. A *lead* is what
+gives such a class or stands for it. With `TAKES` ahead of its name, it takes a value that may convert to the class.
+
+The expanded text of a library's header is not kept, so this reads the file, whose macros defeat the outline.
+"""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from functools import cache, cached_property
+
+from odsbuild.cxx.slicing.declarations import VERSION
+from odsbuild.cxx.slicing.unit import TRACKED, DeclarationStore, Visit
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.outline import UnbalancedError, closing
+from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.shapes import outside_brackets
+from odsbuild.cxx.text.words import KEYWORDS, words
+from odsbuild.support.hashing import digest_fields
+
+TAKES = "@"
+
+_KIND = "leads"
+_NO_STATEMENT = regex(r"\n[ \t]*+#[^\n]*+|p(?:ublic|rotected|rivate):|=\s*+\{\}")
+_STATEMENT = regex(r"[^;{}]*+[;{}]")
+_SCOPE = regex(
+    r"\b(?:namespace\b|extern\s*+\x02|(?:class|struct|union)\b.*?(\w++)(?:\s++final)?\s*+(?::(?!:)|\{))", re.DOTALL
+)
+# Reserved names are the standard library's own business.
+_UNDEFINED = regex(r"(?:class|struct|union|enum)\s++(?:\w++\s++)*?([A-Za-z]\w*+)\s*+(?:[;*&]|:[^:{};][^{};]*+;)")
+_ALIAS = regex(r"(?:using\s++(?=\w++\s*+=)|typedef\b[^;]*\b)(\w++)\s*+[=;]")
+_OPERATOR = regex(r"\boperator\b\s*+(\(\s*+\)|[^\w\s(]*+)")
+_DECLARED = regex(r"\b(\w++)\s*+(?=[@=,;{]|:(?!:))")
+_POINTED = regex(r"\(\s*+[*&]\s*+(\w++)")
+_WORD = regex(r"\w++")
+# The type of a parameter to which another may convert: it is no pointer, and no reference to a variable.
+_TAKEN = regex(r"[(,]\s*+(const\s++)?(?>(?:\w*+::)*)(\w++)\s*+(?:<[^()]*?>\s*+)?(?(1)(?!\*)|(?=&&|[\w,)]))")
+
+
+def leads_in(store: DeclarationStore, visits: list[Visit], classes: set[str]) -> dict[str, set[str]]:
+    """Those to each of the `classes` that the visits declare. An operator goes by its symbol. Raises LostError."""
+
+    @cache
+    def headers() -> list[_Header]:
+        paths = dict.fromkeys(visit.path for visit in visits if visit.kind not in TRACKED)
+        blobs = dict.fromkeys(visit.text for visit in visits if visit.kind in TRACKED)
+        return [*(_Header(store.disk.read(path) or b"") for path in paths), *map(_Header, map(store.text, blobs))]
+
+    key = digest_fields(VERSION, *sorted({visit.fact for visit in visits}))
+    stored = store.cache.get(_KIND, key)
+    # A class has no leads here until some file has defined it.
+    leads = dict(stored["classes"]) if stored else {name: "" for each in headers() for name in each.undefined()}
+    fresh = {name: " ".join(_leads_to(name, headers())) for name in classes if leads.get(name) == ""}
+    if fresh or not stored:
+        leads |= fresh
+        store.cache.put(_KIND, key, {"classes": leads})
+    return {name: set(leads[name].split()) for name in classes & leads.keys()}
+
+
+class _Header:
+    """The text of one file."""
+
+    def __init__(self, content: bytes) -> None:
+        self.text = "\n" + content.decode("latin-1").replace("\\\n", " ")
+
+    def undefined(self) -> list[str]:
+        """The classes that it declares apart from a definition."""
+        return _UNDEFINED.findall(self.text)
+
+    @cached_property
+    def statements(self) -> list[tuple[str, str, str]]:
+        """Each stretch up to a `;`, `{` or `}`, with its class. And its body too, if its type is deduced from that."""
+        text = self.text
+        with suppress(NotUnderstoodError):
+            text = MaskedText(text).code
+        text = _NO_STATEMENT.sub(" ", text)
+        statements, owners, start = [], [""], 0
+        while found := _STATEMENT.match(text, start):
+            statement, owner, start = found[0], owners[-1], found.end()
+            if statement.endswith("}"):
+                owners = owners[:-1] or owners
+            elif (opened := _scope_opened_by(statement)) is not None:
+                owners.append(opened)
+            elif statement.endswith("{"):
+                with suppress(UnbalancedError):
+                    start = closing(text, start - 1, len(text))
+            is_deduced = ("auto" in statement or "decltype" in statement) and "template" not in statement
+            statements.append((statement, owner, text[found.start() : start] * is_deduced))
+        return statements
+
+
+def _leads_to(kind: str, headers: list[_Header]) -> set[str]:
+    # Each name that stands for it, with the class that has that name as a member.
+    leads, pending = {kind}, [(kind, "")]
+    while pending:
+        name, home = pending.pop()
+        statements = [
+            each for header in headers if name in header.text and home in header.text for each in header.statements
+        ]
+        for statement, owner, _ in statements:
+            if name in statement and name in words(statement):
+                names, types = _leads_of(statement, owner, name)
+                # Hundreds of classes have their own `type`, so a member is followed only one step.
+                pending += [(each, owner if each != owner else "") for each in types - leads if not home]
+                leads |= names | types
+        for statement, _, deduced_from in statements:
+            if deduced_from and not leads.isdisjoint(words(deduced_from)):
+                leads |= _declared_in(statement)
+    return leads
+
+
+def _leads_of(statement: str, owner: str, kind: str) -> tuple[set[str], set[str]]:
+    """Those to `kind` that a statement in the class `owner` declares, and the types among them that stand for it."""
+    heads = [statement[: found.start()] for found in _WORD.finditer(statement) if found[0] == kind]
+    # In two pairs of brackets, it is what a function passes to a callback.
+    gives = any(head.count("(") - head.count(")") != 1 for head in heads)
+    if aliases := _ALIAS.findall(statement):
+        return set(), set(aliases)
+    if "template" in statement and f"{kind}<" in statement.partition("(")[2].partition(")")[0].partition("=")[0]:
+        return set(), set()  # Its arguments are deduced from a value, which another lead must give.
+    if gives and (derived := _scope_opened_by(statement)):
+        return set(), {derived}  # It is the argument of a base, which may give it.
+    if not (gives or any(name == kind for _, name in _TAKEN.findall(statement))):
+        return set(), set()
+    operator = _OPERATOR.search(statement)
+    if operator and owner and (gives or operator[1][:1] in "([="):
+        return set(), {owner}  # Code does not spell out a conversion or a call, and nearly all code has a `*`.
+    return {TAKES * (not gives) + name for name in _declared_in(statement)}, set()
+
+
+def _declared_in(statement: str) -> set[str]:
+    if operator := _OPERATOR.search(statement):
+        return {operator[1]}
+    outermost = outside_brackets(statement.replace("(", "@("))
+    return {*_DECLARED.findall(outermost), *_POINTED.findall(statement)} - KEYWORDS
+
+
+def _scope_opened_by(statement: str) -> str | None:
+    """The name of the class whose members follow, or nothing for a namespace. None if it opens neither."""
+    found = _SCOPE.search(outside_brackets(statement)) if statement.endswith("{") else None
+    return (found[1] or "") if found else None
