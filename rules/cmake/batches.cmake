@@ -141,6 +141,7 @@ function(_odsbuild_add_batch name)
     COMMENT "Updating from .td files" ${pool} VERBATIM)
   _odsbuild_call_real_command()
   # Were the triggers outputs of the first step, Ninja would lose an edit that is made while that runs.
-  __add_custom_command(OUTPUT ${triggers} COMMAND true DEPENDS "${batch}.stamp" COMMENT "Finding the outputs to revisit")
+  __add_custom_command(OUTPUT ${triggers} COMMAND "${state}/bin/odsbuild-triggers" ${name} DEPENDS "${batch}.stamp"
+    COMMENT "Finding the outputs to revisit" VERBATIM)
   set(triggers ${triggers} PARENT_SCOPE)
 endfunction()

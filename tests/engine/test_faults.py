@@ -90,6 +90,16 @@ def test_a_full_disk_under_the_tree(built):
     assert not list(built.tree.rglob("*.odsbuild-tmp"))
 
 
+def test_lost_trigger_files_return(built):
+    for trigger in (built.tree / ".odsbuild/keys").iterdir():
+        trigger.unlink()
+    built.ninja()
+    built.assert_idle()
+    rename_op(built, 1)
+    built.ninja()
+    built.assert_equals_clean()
+
+
 def test_a_cache_that_takes_no_writes(empty_project, cache_dir):
     # A file where its directory should be refuses even the superuser.
     (cache_dir / "v1").write_text("")

@@ -223,8 +223,12 @@ def test_a_second_tree_runs_no_generator(batched, tmp_path):
     assert tool_runs() == before
 
 
-def test_the_tree_recovers_from_losing_our_files(batched):
-    shutil.rmtree(batched.tree / ".odsbuild")
+@pytest.mark.parametrize("lost", [".odsbuild", ".odsbuild/triggers"])
+def test_the_tree_recovers_from_losing_our_files(batched, lost):
+    shutil.rmtree(batched.tree / lost)
+    batched.build()
+    batched.assert_idle()
+    shutil.rmtree(batched.tree / lost)
     batched.say("two")
     batched.assert_like_plain("Passes.md", "Passes.h.inc")
 

@@ -10,7 +10,7 @@ from odsbuild.engine.journal import state_path
 from odsbuild.support.files import read_bytes, write_if_changed
 from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.cmake.rules import BATCHED, declared_rules, read_listing
-from odsbuild.trees.cmake.tickets import CHECKER
+from odsbuild.trees.cmake.tickets import CHECKER, TRIGGER_KEEPER
 from odsbuild.trees.furnishing import copy_trait_headers, write_program, write_programs
 
 CACHE_FILE = "CMakeCache.txt"
@@ -29,6 +29,7 @@ def furnish(tree: str) -> None:
     tree = os.path.realpath(tree)
     write_programs(tree, _PROGRAMS)
     write_program(tree, "odsbuild-ticket", CHECKER)
+    write_program(tree, "odsbuild-triggers", TRIGGER_KEEPER)
     # Install rules that take every header of the tree leave this directory out.
     copy_trait_headers(os.path.join(tree, "CMakeFiles", "odsbuild", "include"))
     os.makedirs(state_path(tree, "depfiles"), exist_ok=True)

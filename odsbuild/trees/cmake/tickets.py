@@ -24,6 +24,12 @@ ticket=${0%/*}/../tickets/${1#*=}
 if [ -f "$ticket" ]; then . "$ticket"; fi
 exec "${0%/*}/odsbuild-tblgen" "$@"
 """
+# The step whose outputs are a batch's trigger files. It puts back a lost one, or it would run in every build.
+TRIGGER_KEEPER = """#!/bin/sh
+state=${0%/*}/..
+{ read -r _; while read -r rule _; do [ -e "$state/triggers/$rule" ] || : >"$state/triggers/$rule"; done; } \\
+  <"$state/batches/$1"
+"""
 
 
 def ticket_path(tree: str, rule: str) -> str:

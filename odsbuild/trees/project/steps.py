@@ -129,8 +129,6 @@ def emit(plan: Plan, batch: str, cache: Cache) -> int:
     """The step that brings one batch up to date."""
     with Claim(plan, [batch]) as work:
         tasks = update_all(work, cache)
-    if not os.path.exists(trigger_path(plan.tree, batch)):
-        _write_trigger(plan, batch, _TO_DO)
     result = BuildResult()
     result.add_tasks(tasks, plan.tree)
     result.publish()
