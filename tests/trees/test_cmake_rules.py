@@ -230,3 +230,19 @@ def test_odsbuild_builds_a_tree_that_never_runs_cmake_again(small):
     small.declare().configure("-DCMAKE_SUPPRESS_REGENERATION=ON")
     small.odsbuild("build")
     assert "one" in small.text()
+
+
+def test_a_rule_whose_depfile_cannot_be_written_fails(small, spy):
+    small.declare(f"set(MLIR_TABLEGEN_EXE {spy.path})\n{DOC}{ALL}").configure(generator="Unix Makefiles")
+    small.build()
+    (depfile,) = (small.tree / ".odsbuild/depfiles").iterdir()
+    # A directory in its place refuses even the superuser.
+    spy.hook(f"[ -d {depfile} ] || {{ rm {depfile}; mkdir {depfile}; }}")
+    small.say("two", "lib/parts/New.td")
+    small.write("lib/parts/Word.td", 'include "parts/New.td"\n')
+    assert depfile.name in small.build(fails=True)
+    spy.hook("")
+    depfile.rmdir()
+    small.build()
+    small.say("three", "lib/parts/New.td")
+    small.assert_like_plain()

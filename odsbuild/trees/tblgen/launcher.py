@@ -144,12 +144,11 @@ def _check_that_the_tool_will_do(command: LauncherCommand, reason: str, word: st
 
 
 def _tool_of_rule(command: LauncherCommand, cache: Cache) -> Tool | None:
-    """The tool of a CMake rule. None if there is no rule, or no room even to ask the tool who it is."""
+    """The tool of a CMake rule. None if there is no rule, or no room to ask the tool who it is: the rule then reruns."""
     try:
         return command.tool(View(cache)) if command.rule else None
     except (MemoryError, OSError):
-        # With no depfile, the build tool runs the rule again next time.
-        remove(command.rule_depfile or "")
+        write_rule_depfile(command, [state_path(command.tree or command.cwd, UNSCANNED)])
         return None
 
 
@@ -170,10 +169,8 @@ def _pass_rule(command: LauncherCommand, tool: Tool, error: str) -> int:
     _update_journal(journal_of(command.tree, made), made, failure)
     if not status:
         unknown = [state_path(command.tree or command.cwd, UNSCANNED)] if tool.unknown_parts else []
-        try:
-            write_mended_depfile(command, tool_depfile, [*inputs, *tool.files, *unknown])
-        except OSError:
-            remove(command.rule_depfile or "")
+        # If this fails, so must the step: Make takes a missing depfile for an empty one.
+        write_mended_depfile(command, tool_depfile, [*inputs, *tool.files, *unknown])
     return status
 
 
