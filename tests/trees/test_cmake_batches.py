@@ -110,6 +110,18 @@ def test_lost_and_edited_outputs_return(batched):
     batched.assert_like_plain()
 
 
+@pytest.mark.parametrize("batch", ["ON", "OFF"])
+def test_an_output_is_compared_though_its_journal_is_lost(small, batch):
+    small.declare().configure(f"-DODSBUILD_BATCH={batch}")
+    small.build()
+    (small.tree / "Passes.md").write_text("edited")
+    shutil.rmtree(small.tree / ".odsbuild/journals")
+    assert [each["status"] for each in small.report("verify", status=1)["outputs"]] == ["outdated"]
+    small.odsbuild("build")
+    assert "one" in small.text()
+    small.assert_follows_an_include()
+
+
 def test_a_link_that_is_renewed_among_the_sources_starts_no_rule(small):
     link = "add_custom_target(link ALL ${CMAKE_COMMAND} -E create_symlink anywhere ${CMAKE_SOURCE_DIR}/link)\n"
     small.declare(DOC + ALL + link).configure()

@@ -30,6 +30,8 @@ from odsbuild.trees.cmake.rules import (
     may_be_generated,
 )
 from odsbuild.trees.ninja import ask_ninja, inputs_of, not_needed, unbuildable
+from odsbuild.trees.tblgen.command import journal_of
+from odsbuild.trees.tblgen.rule_runs import read_rule_run
 from odsbuild.trees.tblgen.tree import LauncherTree
 from odsbuild.trees.tree import TreeOutput
 
@@ -55,11 +57,14 @@ class CMakeTree(LauncherTree):
         self._cmake_inputs: list[str] = []
 
     def outputs(self) -> list[TreeOutput]:
-        built = super().outputs()
+        built = {output.job.output: output for output in super().outputs()}
         rules = declared_rules(self.path)
         by_output = {os.path.realpath(rule.output): rule for rule in rules if rule.treatment in (BATCHED, LAUNCHED)}
         view = functools.cache(lambda: View(Cache()))
-        current = (self._as_declared(each, rule, view) for each in built if (rule := by_output.get(each.job.output)))
+        current = (
+            self._as_declared(built[path], rule, view) if path in built else self._without_journal(path, rule, view)
+            for path, rule in sorted(by_output.items())
+        )
         return [output for output in current if output]
 
     def followed_outputs(self) -> list[TreeOutput]:
@@ -185,6 +190,17 @@ class CMakeTree(LauncherTree):
             return TreeOutput(declared_command(self.path, rule.name).read(view())[0], output.journal)
         except (UnusualCommandError, OdsbuildError):
             return same
+
+    def _without_journal(self, path: str, rule: Rule, view: Callable[[], View]) -> TreeOutput | None:
+        """An output that the build made and whose journal is lost, if its rule tells the job. Ninja would trust it."""
+        if not os.path.exists(path) or not (is_within(path, self.path) or read_rule_run(self.path, rule.name)):
+            return None
+        try:
+            job, _ = declared_command(self.path, rule.name).read(view())
+        except (UnusualCommandError, OdsbuildError):
+            return None
+        is_ours = job.output == path and not view().keys(job).unit.error
+        return TreeOutput(job, journal_of(self.path, path)) if is_ours else None
 
     def _bring_rules_up_to_date(self) -> None:
         """Let CMake run if its files changed, since it may declare other outputs, or turn the module off."""
