@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from odsbuild.support.files import FileLock
+from odsbuild.support.files import FileLock, make_directory
 from odsbuild.support.hashing import digest_fields
 from odsbuild.support.sealed import read_document, write_document
 
@@ -95,7 +95,7 @@ class Findings:
                 reasons = {**self._contradictions_in_tree(), self._tool.digest: self.contradiction}
                 write_document(path, _CONTRADICTIONS_LABEL, reasons)
         elif not os.path.exists(path):
-            os.makedirs(self.state, exist_ok=True)
+            make_directory(self.state)
             with open(path, "ab") as empty:
                 # As old as can be, so that its coming makes no step out of date.
                 os.utime(empty.fileno(), (1, 1))

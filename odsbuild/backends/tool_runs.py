@@ -6,7 +6,7 @@ import os
 
 from odsbuild.backends.interface import STANDARD_OUTPUT, Generated, flag_words
 from odsbuild.backends.scratch import ScratchDirectory
-from odsbuild.support.files import read_bytes, signature
+from odsbuild.support.files import make_directory, read_bytes, signature
 from odsbuild.support.process import run
 
 TYPE_CHECKING = False
@@ -50,7 +50,7 @@ def run_in_place(job: Job) -> Generated:
     if job.output == STANDARD_OUTPUT:
         done = run([job.tool, *job.plain_words], job.cwd)
         return Generated(done.status, None if done.status else done.stdout, stderr=done.stderr, is_whole=False)
-    os.makedirs(os.path.dirname(job.output), exist_ok=True)
+    make_directory(os.path.dirname(job.output))
     words = job.plain_words or [*command_line(job)[1:], "--write-if-changed", "-o", job.output]
     done = run([job.tool, *words], job.cwd)
     content = None if done.status else read_bytes(job.output)

@@ -15,6 +15,7 @@ from odsbuild.engine.journal import FAILED, LEFT, RAN, RESTORED, SPARED
 from odsbuild.engine.task import Task
 from odsbuild.engine.view import View
 from odsbuild.support.errors import OdsbuildError
+from odsbuild.support.files import touch
 from odsbuild.support.hashing import digest
 from odsbuild.support.parallel import STEP_LIMIT, JobLimit, Pool
 from odsbuild.support.process import STOP_SIGNALS
@@ -313,7 +314,7 @@ def _generate_in_place(task: Task) -> Generated:
     before = os.stat(output) if task.is_intact and task.backend.has_unknown_dependencies(task.job) else None
     made = task.backend.generate_in_place(task.job)
     if before and made.content is not None and task.holds(digest(made.content)):
-        os.utime(output, ns=(before.st_atime_ns, before.st_mtime_ns))
+        touch(output, before.st_mtime_ns)
     return made
 
 

@@ -6,6 +6,7 @@ import os
 
 from odsbuild.backends.findings import CONTRADICTIONS_FILE
 from odsbuild.engine.journal import state_path
+from odsbuild.support.files import make_directory
 from odsbuild.support.hashing import digest
 from odsbuild.support.links import LinkWalk
 
@@ -118,7 +119,7 @@ def name_in_depfile(path: str, tree: str) -> str:
     if _MISREAD_BY_NINJA.isdisjoint(path.removeprefix(tree)):
         return path
     link = state_path(tree, "links", digest(os.fsencode(path)))
-    os.makedirs(os.path.dirname(link), exist_ok=True)
+    make_directory(os.path.dirname(link))
     try:
         os.symlink(path, link)
     except FileExistsError:

@@ -8,7 +8,6 @@ import sys
 import time
 
 TEMPORARY_SUFFIX = ".odsbuild-tmp"
-_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 # A file this fresh could change again without its time stamps moving.
 _SETTLED_NS = 20_000_000
 _SETTLED_COARSE_NS = 2_000_000_000
@@ -39,15 +38,39 @@ def temporary_name(path: str) -> str:
     return os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}")
 
 
+def _hand_over(path: str) -> None:
+    """Give what root has made to the owner of its directory, who builds again after `sudo ninja install`."""
+    try:
+        if os.geteuid() == 0 and (directory := os.stat(os.path.dirname(path) or ".")).st_uid:
+            os.lchown(path, directory.st_uid, directory.st_gid)
+    except OSError:  # Some file systems have no owners.
+        pass
+
+
+def make_directory(path: str) -> None:
+    """Make a directory and those above it, unless it is there."""
+    if path and not os.path.isdir(path):
+        make_directory(os.path.dirname(path))
+        os.makedirs(path, exist_ok=True)
+        _hand_over(path)
+
+
+def open_creating(path: str, flags: int) -> int:
+    """A descriptor of a file, which is made with its directory if need be."""
+    try:
+        descriptor = os.open(path, flags | os.O_CREAT, 0o666)
+    except FileNotFoundError:
+        make_directory(os.path.dirname(path))
+        descriptor = os.open(path, flags | os.O_CREAT, 0o666)
+    _hand_over(path)
+    return descriptor
+
+
 def write_atomically(path: str, data: bytes) -> None:
     """Replace `path` in one step, making its directory if need be."""
     temporary = temporary_name(path)
     try:
-        try:
-            descriptor = os.open(temporary, _NEW_FILE, 0o666)
-        except FileNotFoundError:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            descriptor = os.open(temporary, _NEW_FILE, 0o666)
+        descriptor = open_creating(temporary, os.O_WRONLY | os.O_EXCL)
         try:
             rest = memoryview(data)
             while rest:
@@ -67,6 +90,22 @@ def write_if_changed(path: str, data: bytes) -> bool:
         return False
     write_atomically(path, data)
     return True
+
+
+def touch(path: str, time_ns: int | None = None) -> None:
+    """Give a file this time, or the present, making it if need be. Only its owner may, so another's is replaced."""
+
+    def set_time() -> None:
+        return os.utime(path) if time_ns is None else os.utime(path, ns=(time_ns, time_ns))
+
+    try:
+        set_time()
+    except (FileNotFoundError, PermissionError):
+        content = read_bytes(path)
+        if content is None and os.path.exists(path):
+            raise
+        write_atomically(path, content or b"")
+        set_time()
 
 
 def remove(path: str) -> bool:
@@ -114,8 +153,7 @@ class Stamp:
     def __enter__(self) -> Stamp:
         # The file system's clock may differ from ours.
         clock = f"{self.path}.begun"
-        os.makedirs(os.path.dirname(clock), exist_ok=True)
-        open(clock, "wb").close()
+        touch(clock)
         self.begun = os.stat(clock).st_mtime_ns
         return self
 
@@ -125,9 +163,7 @@ class Stamp:
 
     def touch(self, path: str) -> None:
         """Give a file the stamp's time, making it if need be. Ninja wants no output older than its input."""
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        open(path, "ab").close()
-        os.utime(path, ns=(self.begun, self.begun))
+        touch(path, self.begun)
 
 
 class FileLock:
@@ -140,11 +176,7 @@ class FileLock:
     def __enter__(self) -> FileLock:
         import fcntl
 
-        try:
-            self.descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-        except FileNotFoundError:
-            os.makedirs(os.path.dirname(self._path), exist_ok=True)
-            self.descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
+        self.descriptor = open_creating(self._path, os.O_RDWR)
         try:
             fcntl.flock(self.descriptor, fcntl.LOCK_EX)
         except BaseException:

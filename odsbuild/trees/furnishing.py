@@ -24,7 +24,8 @@ def write_programs(tree: str, modules: dict[str, str]) -> None:
 
 def write_program(tree: str, name: str, text: str) -> None:
     write_if_changed(path := program_path(tree, name), os.fsencode(text))
-    os.chmod(path, 0o755)
+    if not os.access(path, os.X_OK):  # It may be another user's.
+        os.chmod(path, 0o755)
 
 
 def copy_trait_headers(include_dir: str) -> None:

@@ -19,7 +19,7 @@ from odsbuild.engine.watched import WatchedPaths, name_in_depfile
 from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import Stamp, is_within, remove, write_if_changed
+from odsbuild.support.files import Stamp, is_within, make_directory, remove, write_if_changed
 from odsbuild.support.jobserver import Turn
 from odsbuild.support.launching import TREE_OPTION, run_and_exit
 from odsbuild.support.parallel import JobLimit
@@ -102,7 +102,7 @@ class _Batch:
         output = os.path.join(self._tree, output)
         try:
             # Ninja would make it just before the rule's step.
-            os.makedirs(os.path.dirname(output), exist_ok=True)
+            make_directory(os.path.dirname(output))
             command = declared_command(self._tree, rule)
             job, _ = command.read(self._view)
         except (UnusualCommandError, OdsbuildError, OSError):

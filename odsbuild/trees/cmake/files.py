@@ -7,7 +7,7 @@ import re
 
 from odsbuild.boot import CMAKE_BATCH, CMAKE_STEPS, CXX_LAUNCHER, TBLGEN_LAUNCHER
 from odsbuild.engine.journal import state_path
-from odsbuild.support.files import read_bytes, write_if_changed
+from odsbuild.support.files import make_directory, read_bytes, write_if_changed
 from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.cmake.rules import BATCHED, declared_rules, read_listing
 from odsbuild.trees.cmake.tickets import CHECKER, TRIGGER_KEEPER
@@ -32,7 +32,7 @@ def furnish(tree: str) -> None:
     write_program(tree, "odsbuild-triggers", TRIGGER_KEEPER)
     # Install rules that take every header of the tree leave this directory out.
     copy_trait_headers(os.path.join(tree, "CMakeFiles", "odsbuild", "include"))
-    os.makedirs(state_path(tree, "depfiles"), exist_ok=True)
+    make_directory(state_path(tree, "depfiles"))
 
 
 def forget_unbatched_runs(tree: str) -> None:

@@ -13,7 +13,7 @@ from odsbuild.engine.journal import Journal, journal_names, state_path
 from odsbuild.engine.view import View
 from odsbuild.project.file import Project, load_project
 from odsbuild.support.errors import UsageError
-from odsbuild.support.files import FileLock, is_within, read_bytes, remove, write_if_changed
+from odsbuild.support.files import FileLock, is_within, make_directory, read_bytes, remove, touch, write_if_changed
 from odsbuild.trees.furnishing import copy_trait_headers, write_programs
 from odsbuild.trees.project.batching import Planner, is_generated
 from odsbuild.trees.project.manifest import find_ninja_dir, is_ours, render
@@ -77,7 +77,7 @@ def configure(tree: str, given: Settings) -> Plan:
     if os.path.exists(path) and not _is_our_file(path):
         hint = "choose another directory with -B, or use --fragment FILE and include that from your Ninja file"
         raise UsageError("odsbuild did not write this file, and will not replace it", where=path, hint=hint)
-    os.makedirs(os.path.join(tree, OUTPUT_DIRECTORY), exist_ok=True)
+    make_directory(os.path.join(tree, OUTPUT_DIRECTORY))
     with FileLock(state_path(tree, "locks", "configure")):
         _carry_over(plan)
         write_programs(tree, {"odsbuild-cxx": CXX_LAUNCHER})
@@ -90,7 +90,7 @@ def configure(tree: str, given: Settings) -> Plan:
 def reconfigure(plan: Plan) -> Plan:
     """Configure again as before. The manifest comes out newer than the project file, as Ninja expects."""
     plan = configure(plan.tree, plan.settings)
-    os.utime(plan.manifest_path)
+    touch(plan.manifest_path)
     return plan
 
 

@@ -16,7 +16,7 @@ from odsbuild.native.registry import EMITTERS as NATIVE_EMITTERS
 from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile, write_depfile_for_make
 from odsbuild.support.errors import BUILD_FAILED, WRONG_USAGE, UsageError, is_lack_of_room, printable_error
-from odsbuild.support.files import read_bytes, remove
+from odsbuild.support.files import read_bytes, remove, touch
 from odsbuild.support.jobserver import Turn
 from odsbuild.support.launching import become, run_and_exit
 from odsbuild.support.process import write_stderr
@@ -102,7 +102,7 @@ def _launch(command: LauncherCommand, view: View) -> int:
         cache.count(f"generate.passed.{'unknown_parts' if backend.why_never_reused(job) else 'side_outputs'}")
     if not task.status:
         if task.is_whole and job.output != STANDARD_OUTPUT and not arguments.write_if_changed:
-            os.utime(job.output)
+            touch(job.output)
         if arguments.depfiles or command.rule_depfile:
             paths = command.without_own_files([*depfile_paths(task, view, tree), *command.response_files])
             write_rule_depfile(command, paths)
