@@ -14,6 +14,7 @@ from odsbuild.support.ancestry import continue_build
 from odsbuild.support.build_note import read_build_note
 from odsbuild.support.errors import UsageError, did_you_mean
 from odsbuild.support.files import FileLock
+from odsbuild.trees.cmake.files import forget_outdated_depfiles
 from odsbuild.trees.cmake.rules import limit_in
 from odsbuild.trees.ninja import ask_ninja
 from odsbuild.trees.project.plan import OUTPUT_DIRECTORY
@@ -38,7 +39,9 @@ def build(tree: BuildTree, names: list[str], *, jobs: int | None = None, output:
                 continue_build(note["started"])
             with Cache() as cache:
                 work = [(behind.job, behind.journal) for behind in tree.overlooked(targets)]
-                result.add_tasks(update_all(work, cache, limit=limit_in(tree.path, jobs)), tree.path)
+                tasks = update_all(work, cache, limit=limit_in(tree.path, jobs))
+                forget_outdated_depfiles(tree.path, tasks)
+            result.add_tasks(tasks, tree.path)
             result.publish()
         result.seconds = time.time() - started
         result.add_from_journals(tree.path, started)

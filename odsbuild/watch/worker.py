@@ -1,7 +1,7 @@
 """One rebuild without Ninja, in a process that was started beforehand: `worker TREE JOBS GENERATOR...`.
 
 It loads its code, the named native emitters included, and then waits for the changed paths on its standard input. So a
-save pays for no start-up and no Ninja, while the watcher itself holds on to nothing. It writes none of Ninja's logs: a
+save pays for no start-up and no Ninja, while the watcher itself holds on to nothing. It adds nothing to Ninja's logs: a
 hand-run Ninja finds the journals in order, and the outputs' time stamps tell it what to compile.
 """
 
@@ -95,8 +95,11 @@ def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View, limi
 
 
 def _renew_depfiles(tasks: list[Task], view: View, tree: str) -> None:
-    """Tell Make of new includes. It will find these outputs fresh, and so not run the launcher."""
+    """Tell the build tool of new includes. It may find these outputs fresh, and so not run the launcher."""
     if os.path.exists(os.path.join(tree, DEFAULT_MANIFEST)):
+        from odsbuild.trees.cmake.files import forget_outdated_depfiles
+
+        forget_outdated_depfiles(tree, tasks)
         return
     rules = {os.path.realpath(rule.output): rule for rule in declared_rules(tree)}
     for task in tasks:

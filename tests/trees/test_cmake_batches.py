@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.helpers.cmake import ALL, DOC, OLD, PASSES, counted, tool_runs
-from tests.helpers.projects import run
+from tests.helpers.projects import run, wait_for
 from tests.helpers.watching import Watch
 
 DECLS = "tablegen(MLIR Passes.h.inc -gen-pass-decls)\n"
@@ -284,3 +284,29 @@ def test_a_list_of_includes_is_written_for_whoever_reads_it(small):
     small.declare(DOC.replace("-doc)", "-doc -d Includes.txt)") + ALL, early=OLD).configure()
     small.build()
     assert "Word.td" in small.text("Includes.txt")
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("command", ["build", "watch"])
+def test_ninja_follows_an_include_that_only_we_noticed(small, command):
+    small.tree = small.root
+    (small.root / "first/parts").mkdir(parents=True)
+    small.declare().configure()
+    small.build()
+    if command == "build":
+        small.say("hiding", "first/parts/Word.td")
+        small.odsbuild("build")
+    else:
+        watch = Watch(small.root, "-B", small.tree)
+        try:
+            watch.ready()
+            small.say("hiding", "first/parts/Word.td")
+            wait_for(lambda: "hiding" in small.text())
+            watch.build()
+        finally:
+            watch.stop()
+    assert "hiding" in small.text()
+    small.say("edited", "first/parts/Word.td")
+    small.build()
+    assert "edited" in small.text()
+    small.assert_idle()

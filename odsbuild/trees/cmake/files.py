@@ -7,10 +7,11 @@ import re
 
 from odsbuild.boot import CMAKE_BATCH, CMAKE_STEPS, CXX_LAUNCHER, TBLGEN_LAUNCHER
 from odsbuild.engine.journal import state_path
+from odsbuild.engine.task import Task
 from odsbuild.support.files import make_directory, read_bytes, write_if_changed
 from odsbuild.trees import DEFAULT_MANIFEST
-from odsbuild.trees.cmake.rules import BATCHED, declared_rules, read_listing
-from odsbuild.trees.cmake.tickets import CHECKER, TRIGGER_KEEPER
+from odsbuild.trees.cmake.rules import BATCHED, Rule, declared_rules, read_listing
+from odsbuild.trees.cmake.tickets import CHECKER, TRIGGER_KEEPER, ticket_path
 from odsbuild.trees.furnishing import copy_trait_headers, write_program, write_programs
 
 CACHE_FILE = "CMakeCache.txt"
@@ -43,7 +44,27 @@ def forget_unbatched_runs(tree: str) -> None:
     manifest = os.fsdecode(read_bytes(os.path.join(tree, DEFAULT_MANIFEST)) or b"")
     before = set(re.findall(r'/odsbuild-ticket"? --odsbuild-rule=(\w+)', manifest))
     joined = (rule for rule in declared_rules(tree) if rule.treatment == BATCHED and rule.name not in before)
-    names = {os.fsencode(os.path.relpath(rule.output, tree)) for rule in joined}
+    _forget(tree, list(joined))
+
+
+def forget_outdated_depfiles(tree: str, tasks: list[Task]) -> None:
+    """Make Ninja run the rules whose outputs were just made without it from other files, which it does not know of.
+
+    It may keep a depfile in a log of its own, so only the rule's step can renew that. A ticket's lists no sources.
+    """
+    if outputs := {task.job.output for task in tasks if task.outcome and _has_other_sources(task)}:
+        rules = (rule for rule in declared_rules(tree) if os.path.realpath(rule.output) in outputs)
+        _forget(tree, [rule for rule in rules if not os.path.exists(ticket_path(tree, rule.name))])
+
+
+def _has_other_sources(task: Task) -> bool:
+    before = task.last and task.journal.snapshots.get(task.last["inputs"]["snapshot"])
+    return not before or before["files"].keys() != task.keys.unit.snapshot["files"].keys()
+
+
+def _forget(tree: str, rules: list[Rule]) -> None:
+    """Take the rules' outputs out of Ninja's log."""
+    names = {os.fsencode(rule.output.removeprefix(tree + os.sep)) for rule in rules}
     log = os.path.join(tree, ".ninja_log")
     if names and (text := read_bytes(log)):
         write_if_changed(

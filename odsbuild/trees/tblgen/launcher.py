@@ -144,10 +144,11 @@ def _check_that_the_tool_will_do(command: LauncherCommand, reason: str, word: st
 
 
 def _tool_of_rule(command: LauncherCommand, cache: Cache) -> Tool | None:
-    """The tool of a CMake rule. None if there is no rule, or no room to ask the tool who it is: the rule then reruns."""
+    """The tool of a CMake rule. None if there is no rule, or no room even to ask the tool who it is."""
     try:
         return command.tool(View(cache)) if command.rule else None
     except (MemoryError, OSError):
+        # So the rule runs again next time.
         write_rule_depfile(command, [state_path(command.tree or command.cwd, UNSCANNED)])
         return None
 
