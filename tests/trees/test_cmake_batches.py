@@ -94,6 +94,12 @@ def test_an_error_in_an_include_is_not_hidden_by_an_earlier_ticket(batched):
     batched.assert_like_plain("Passes.md", "Passes.h.inc")
 
 
+def test_an_error_in_an_include_is_not_hidden_by_a_lost_ticket(batched):
+    shutil.rmtree(batched.tree / ".odsbuild/tickets")
+    batched.write("lib/parts/Word.td", 'defvar word = "one";\ndef Broken : Nothing;\n')
+    batched.build(fails=True)
+
+
 def test_warnings_are_printed_by_the_rules_step(batched):
     batched.write("lib/parts/Word.td", 'defvar word = "one";\ndump "it\'s $HOME %s";\n')
     assert batched.build().count("note: it's $HOME %s") == 2

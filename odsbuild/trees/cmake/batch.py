@@ -19,7 +19,7 @@ from odsbuild.engine.watched import WatchedPaths, name_in_depfile
 from odsbuild.support.build_note import note_build
 from odsbuild.support.depfile import write_depfile
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import Stamp, is_within, make_directory, remove, write_if_changed
+from odsbuild.support.files import Stamp, is_within, make_directory, read_bytes, write_if_changed
 from odsbuild.support.jobserver import Turn
 from odsbuild.support.launching import TREE_OPTION, run_and_exit
 from odsbuild.support.parallel import JobLimit
@@ -143,8 +143,8 @@ class _Batch:
             self._stamp.touch(trigger_path(self._tree, rule))
 
     def _withdraw(self, rule: str) -> None:
-        """Make the rule's step run the launcher, unless it already does."""
+        """Make the rule's step run the launcher, unless it already does. An empty ticket says so, and a lost one not."""
         ticket, trigger = ticket_path(self._tree, rule), trigger_path(self._tree, rule)
-        if os.path.exists(ticket) or not os.path.exists(trigger):
+        if read_bytes(ticket) != b"" or not os.path.exists(trigger):
             self._stamp.touch(trigger)
-            remove(ticket)
+            write_if_changed(ticket, b"")

@@ -54,7 +54,7 @@ def forget_outdated_depfiles(tree: str, tasks: list[Task]) -> None:
     """
     if outputs := {task.job.output for task in tasks if task.outcome and _has_other_sources(task)}:
         rules = (rule for rule in declared_rules(tree) if os.path.realpath(rule.output) in outputs)
-        _forget(tree, [rule for rule in rules if not os.path.exists(ticket_path(tree, rule.name))])
+        _forget(tree, [rule for rule in rules if not read_bytes(ticket_path(tree, rule.name))])
 
 
 def _has_other_sources(task: Task) -> bool:
