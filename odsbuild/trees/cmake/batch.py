@@ -143,7 +143,7 @@ class _Batch:
             self._stamp.touch(trigger_path(self._tree, rule))
 
     def _withdraw(self, rule: str) -> None:
-        """Make the rule's step run the launcher, unless it already does. An empty ticket says so, and a lost one not."""
+        """Make the rule's step run the launcher, unless an empty ticket shows that it already does."""
         ticket, trigger = ticket_path(self._tree, rule), trigger_path(self._tree, rule)
         if read_bytes(ticket) != b"" or not os.path.exists(trigger):
             self._stamp.touch(trigger)
