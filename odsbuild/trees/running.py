@@ -19,7 +19,9 @@ from odsbuild.trees.ninja import ask_ninja
 
 _FIRST_JOBSERVER_CLIENT = (1, 13)
 # The commands that wait for their turn, or that do no work.
-_TAKES_TURNS = re.compile(rf"/\.odsbuild/bin/odsbuild-(batch|ticket|tblgen)\b|{STEPS} (scan|emit) |(^|&& )(:|true)$")
+_TAKES_TURNS = re.compile(
+    rf'/\.odsbuild/bin/odsbuild-(batch|ticket|tblgen|triggers)\b|{STEPS} (scan|emit) |: >"\$f"; done$|(^|&& )(:|true)$'
+)
 # With one of these, the tool runs outside a turn, or one turn may wait for another.
 _RUNS_MORE = re.compile(r"--odsbuild-mend=| \| ")
 _STEPS_END_SECONDS = 2.0

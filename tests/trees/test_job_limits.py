@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from odsbuild.trees.running import _all_take_turns
 from tests.helpers.cmake import PASSES
 from tests.helpers.projects import OPS, run, wait_for, write
 from tests.helpers.watching import Watch, save
@@ -41,6 +42,11 @@ def most_at_once(project):
 def edit_every_input(project):
     text = (project.root / "include/Dialect.td").read_text()
     save(project.root / "include/Dialect.td", text.replace('"::demo', '"::demo_'))
+
+
+def test_every_step_of_a_project_is_known_to_take_turns(project):
+    project.odsbuild("configure")
+    assert _all_take_turns(["ninja"], project.tree)
 
 
 def test_ninja_runs_one_generator_for_each_of_its_jobs(project):
