@@ -128,6 +128,16 @@ def test_an_output_is_compared_though_its_journal_is_lost(small, batch):
     small.assert_follows_an_include()
 
 
+def test_a_rule_that_does_not_tell_its_job_runs_again_if_its_journal_is_lost(small):
+    small.declare().configure(generator="Ninja Multi-Config")
+    small.build()
+    (small.tree / "Passes.md").write_text("edited")
+    shutil.rmtree(small.tree / ".odsbuild/journals")
+    small.odsbuild("build")
+    assert "one" in small.text()
+    assert "no work to do" in small.odsbuild("build")
+
+
 def test_a_link_that_is_renewed_among_the_sources_starts_no_rule(small):
     link = "add_custom_target(link ALL ${CMAKE_COMMAND} -E create_symlink anywhere ${CMAKE_SOURCE_DIR}/link)\n"
     small.declare(DOC + ALL + link).configure()

@@ -44,7 +44,7 @@ def forget_unbatched_runs(tree: str) -> None:
     manifest = os.fsdecode(read_bytes(os.path.join(tree, DEFAULT_MANIFEST)) or b"")
     before = set(re.findall(r'/odsbuild-ticket"? --odsbuild-rule=(\w+)', manifest))
     joined = (rule for rule in declared_rules(tree) if rule.treatment == BATCHED and rule.name not in before)
-    _forget(tree, list(joined))
+    forget_runs(tree, list(joined))
 
 
 def forget_outdated_depfiles(tree: str, tasks: list[Task]) -> None:
@@ -54,7 +54,7 @@ def forget_outdated_depfiles(tree: str, tasks: list[Task]) -> None:
     """
     if outputs := {task.job.output for task in tasks if task.outcome and _has_other_sources(task)}:
         rules = (rule for rule in declared_rules(tree) if os.path.realpath(rule.output) in outputs)
-        _forget(tree, [rule for rule in rules if not read_bytes(ticket_path(tree, rule.name))])
+        forget_runs(tree, [rule for rule in rules if not read_bytes(ticket_path(tree, rule.name))])
 
 
 def _has_other_sources(task: Task) -> bool:
@@ -62,8 +62,8 @@ def _has_other_sources(task: Task) -> bool:
     return not before or before["files"].keys() != task.keys.unit.snapshot["files"].keys()
 
 
-def _forget(tree: str, rules: list[Rule]) -> None:
-    """Take the rules' outputs out of Ninja's log."""
+def forget_runs(tree: str, rules: list[Rule]) -> None:
+    """Take the rules' outputs out of Ninja's log, so that it runs them again."""
     names = {os.fsencode(rule.output.removeprefix(tree + os.sep)) for rule in rules}
     log = os.path.join(tree, ".ninja_log")
     if names and (text := read_bytes(log)):

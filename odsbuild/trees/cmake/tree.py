@@ -203,7 +203,10 @@ class CMakeTree(LauncherTree):
         return TreeOutput(job, journal_of(self.path, path)) if is_ours else None
 
     def _bring_rules_up_to_date(self) -> None:
-        """Let CMake run if its files changed, since it may declare other outputs, or turn the module off."""
+        """Let CMake run if its files changed, since it may declare other outputs, or turn the module off.
+
+        Then have Ninja run those whose outputs nothing else can check.
+        """
         if self._has_manifest():
             done = ask_ninja(self.ninja(), self.path, DEFAULT_MANIFEST)
             # With CMAKE_SUPPRESS_REGENERATION there is no such rule.
@@ -213,6 +216,17 @@ class CMakeTree(LauncherTree):
         if cmake.declared_outputs(self.path) is None:
             hint = f"run `cmake {self.path}`"
             raise OdsbuildError("odsbuild's files in this tree are gone", where=self.path, hint=hint)
+        cmake.forget_runs(self.path, list(filter(self._is_unaccounted_for, declared_rules(self.path))))
+
+    def _is_unaccounted_for(self, rule: Rule) -> bool:
+        """Whether the rule's journal is lost, and only running it would tell its job."""
+        if rule.treatment not in (BATCHED, LAUNCHED):
+            return False
+        try:
+            declared_command(self.path, rule.name)
+        except (UnusualCommandError, OdsbuildError):
+            return not journal_of(self.path, os.path.realpath(rule.output)).outputs
+        return False
 
     def _force_batches(self) -> None:
         """Make Ninja run the batches next time, since it overlooks a file that was replaced by an older one."""
