@@ -11,7 +11,7 @@ from odsbuild.cxx.pipeline.make import make
 from odsbuild.cxx.request import CompileRequest, Mode
 from odsbuild.cxx.text.words import file_name
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import read_bytes, remove, write_atomically
+from odsbuild.support.files import make_directory, read_bytes, remove, write_atomically
 from odsbuild.support.finished import Finished
 from odsbuild.support.hashing import digest, digest_fields
 
@@ -83,7 +83,7 @@ def _run_plainly(request: CompileRequest) -> tuple[Finished, list[bytes]]:
 def _twin(request: CompileRequest, base: str, *flags: str) -> CompileRequest:
     """The request for a second object of the same file, with the same base and more flags."""
     command, path = request.command, _kept_file(request, "twin")
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    make_directory(os.path.dirname(path))
     twin = command.for_source(command.source, path, last=list(flags))
     return CompileRequest(twin, request.state, request.cache, Mode(bool(base), splits=True), model_base=base)
 

@@ -142,6 +142,33 @@ AHEAD = {
         "struct A { operator int(); }; namespace n { template <class T> void ask(T t) { (void)(t << 1); } }",
         *("void operator<<(A, int) = delete;", "n::ask(A());"),
     ),
+    "a function that a template tests for": (
+        "template <class T> concept Shown = requires(T t) { show(t); }; struct A {};",
+        *("void show(A);", "static_assert(!Shown<A>);"),
+    ),
+    "an overload in the argument's namespace": (
+        "namespace m { struct A {}; A made(); } "
+        "namespace llvm { template <class T> void put(T, long); template <class T> void ask(T t) { put(t, 1); } }",
+        *("namespace m { void put(A, int) = delete; }", "llvm::ask(m::made());"),
+    ),
+    "a template's loop": (
+        "template <class T> void walk(T t) { for (int n : t); } struct R {}; int *begin(const R &), *end(const R &);",
+        *("void begin(R &);", "walk(R());"),
+    ),
+    "a template's binding": (
+        "namespace std { template <class> struct tuple_size; } struct P { int a, b; }; "
+        "template <class T> void part(T t) { auto [a, b] = t; }",
+        *("template <> struct std::tuple_size<P> { static const int value = 3; };", "part(P());"),
+    ),
+    "a template's guide": (
+        "template <class T> struct Box { Box(T) {} }; template <class T> void pack(T t) { Box box(t); }",
+        *("Box(int) -> Box<void>;", "pack(1);"),
+    ),
+    "a function by the name of a new namespace": ("", "void later();", "}\nnamespace later {"),
+    "a default for a template's parameter": (
+        *("template <class> struct B;", "template <class = int> struct B;"),
+        "}\nnamespace { | }\ntemplate <class = int> struct B;\nnamespace {",
+    ),
     "a nested class": (
         "struct Top {}; struct Out { class In; }; void put(Top *); void put(void *);",
         *("class Out::In : Top {};", "put((Out::In *)0);"),
@@ -319,3 +346,27 @@ def test_a_line_that_stays_in_a_generated_class(bench):
     assert bench.compiles() == 1
     generate("int")
     bench.fails_like_plain()
+
+
+@pytest.mark.parametrize(
+    ("local", "later"), [("extern int count;", "extern long count;"), ("void count(int);", "int count(int);")]
+)
+def test_a_declaration_inside_a_function(bench, local, later):
+    bench.write("include/Later.h", f"{later}\n")
+    bench.source('#include "Later.h"')
+    bench.write("include/Ops.h", "inline void idle() {}\n")
+    assert bench.compiles() == 1
+    bench.write("include/Ops.h", f"inline void idle() {{ {local} }}\n")
+    bench.fails_like_plain()
+
+
+def test_the_last_use_of_a_private_member_that_the_file_defines(gcc_bench):
+    bench = gcc_bench
+    bench.flags.append("-Wall")
+    bench.write("include/Later.h", "namespace { void Own::run() {} }\n")
+    bench.source('#include "Later.h"')
+    for body in ("Own().run();", ""):
+        bench.write(
+            "include/Ops.h", f"namespace {{ struct Own {{ void run(); }}; }}\ninline void idle() {{ {body} }}\n"
+        )
+        assert bench.compiles() == 1

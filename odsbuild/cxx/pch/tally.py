@@ -8,7 +8,7 @@ import os
 from odsbuild.cache.attachments import remove_with_attachments
 from odsbuild.cache.store import Cache
 from odsbuild.cxx.store.bases import BASE_KIND, StoredBase
-from odsbuild.support.files import FileLock
+from odsbuild.support.files import FileLock, open_creating
 from odsbuild.support.hashing import is_digest
 
 TYPE_CHECKING = False
@@ -142,10 +142,8 @@ class MakingLock:
     """
 
     def __init__(self, cache: Cache, family: str) -> None:
-        path = _lock_path(cache, family) + ".making"
-        os.makedirs(os.path.dirname(path), exist_ok=True)
         self._cache = cache
-        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        self._descriptor = open_creating(_lock_path(cache, family) + ".making", os.O_RDWR)
 
     def __enter__(self) -> MakingLock:
         if os.fstat(self._descriptor).st_size and self.take(waits=False):

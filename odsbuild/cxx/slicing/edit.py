@@ -276,7 +276,8 @@ class Edit:
         end = unit.visits[number].end if is_below_includes else number
         others = set(unit.tracked()).difference(self.changed, unit.ancestors(number))
         earlier = [at for at in others if unit.visits[at].end <= end]
-        return any(wanted in row.declared.split() for at, row in unit.library_rows() if at < end) or any(
+        members = f" {wanted.removeprefix('::')}::"
+        return any(members in f" {row.declared}" for at, row in unit.library_rows() if at < end) or any(
             each.role == roles.NAMESPACE and f"{unit.namespace_of(at, each)}::{each.name}" == wanted
             for at in earlier
             for each in unit.listed(at).declarations

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from odsbuild.cxx.slicing.library import LibraryRow, typed_names, union
+from odsbuild.cxx.slicing.library import UNDEDUCED, LibraryRow, typed_names, union
 from odsbuild.cxx.slicing.names import called_names, may_spell
 from odsbuild.cxx.slicing.unit import STANDARD, TranslationUnit, Visit
 from odsbuild.cxx.text.words import words
@@ -79,10 +79,14 @@ class ExtraLibraries:
 
     def _for_instances(self, code: str, names: set[str]) -> Iterator[_Candidate]:
         """What a template that the check had may find, wherever in the file it is."""
+        declared = {name.rpartition("::")[2] for name in self._declared}
         templates = self._declared | union(f"{row.classes} {row.promised}" for row in self._read)
-        # Code can test whether a template that is only declared has a specialisation.
-        templates |= names.intersection(name.rpartition("::")[2] for name in self._declared)
+        # Code can test whether a template that is only declared has a specialisation. A structured binding does.
+        templates |= declared & {*names, "tuple_size"}
         calls = union(row.open_calls for row in self._read) | called_names(code)
+        # LLVM's templates call such as `hash_value` to find what other namespaces have by that name.
+        hooks = {name.rpartition("::")[2] for name in self._declared if name.startswith(("llvm::", "mlir::"))}
+        probes = union(row.probes for row in self._read) - declared
         for visit, row in self._unread:
             for full_name, types in typed_names(row.additions):
                 name = full_name.rpartition("::")[2]
@@ -92,11 +96,20 @@ class ExtraLibraries:
                     yield visit, row, full_name, types
             for full_name, types in typed_names(row.overloads):
                 home, _, name = full_name.rpartition("::")
-                # Any template may use an operator, but only an argument from the same namespace leads to it.
-                is_near = (
-                    home
-                    or not types
-                    or any(f"::{each}" in self._declared for each in self.known_classes.intersection(types))
-                )
-                if (name in calls and full_name in self._declared) if words(name) else is_near:
+                if name in _WORD_OPERATORS or not words(name):
+                    is_found = self._is_near(home, types)  # Any template may use an operator.
+                else:
+                    # Had the check no function of that name, it would have refused all but a test for one.
+                    is_hook = name in probes or (
+                        name in calls and name in hooks and bool(home) and UNDEDUCED not in types
+                    )
+                    is_found = (name in calls and full_name in self._declared) or (
+                        is_hook and self._is_near(home, types)
+                    )
+                if is_found:
                     yield visit, row, full_name, types
+
+    def _is_near(self, home: str, types: list[str]) -> bool:
+        """Whether an argument may lead to an overload in that namespace. Few types are in the global one."""
+        names = [home] if home else self.known_classes.intersection(types)
+        return not (home or types) or any(name in self._declared or f"::{name}" in self._declared for name in names)

@@ -11,13 +11,15 @@ if TYPE_CHECKING:
 
 # In place of a name, for what may bear on any: a using-directive, a pragma, or text that is not understood.
 ANY_NAME = "*"
+# Among the types of an overload: a call must spell out its first template argument.
+UNDEDUCED = "<>"
 
 
 class LibraryRow:
     """What one visit to such a header holds. Each field is a set of words, as text."""
 
     __slots__ = (
-        *("names", "called", "open_calls", "declared", "meanings", "overloads", "conversions"),
+        *("names", "called", "open_calls", "probes", "declared", "meanings", "overloads", "conversions"),
         *("classes", "convertible", "openings", "promised", "additions", "starters", "tested"),
     )
 
@@ -26,6 +28,7 @@ class LibraryRow:
         names: str = "",
         called: str = "",
         open_calls: str = "",
+        probes: str = "",
         declared: str = "",
         meanings: str = "",
         overloads: str = "",
@@ -42,6 +45,8 @@ class LibraryRow:
         # Those that it calls without a qualifier, and those of them that its templates call.
         self.called = called
         self.open_calls = open_calls
+        # Those for which its templates test whether a call is valid.
+        self.probes = probes
         # The full names of what it declares, and of those that it may give more meaning than another header has given.
         self.declared = declared
         self.meanings = meanings

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import pairwise
 
-from odsbuild.cxx.slicing.library import ANY_NAME, LibraryRow, with_types
-from odsbuild.cxx.slicing.names import BASES, called_names, opened_names, operands_of, used_names
-from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES
+from odsbuild.cxx.slicing.library import ANY_NAME, UNDEDUCED, LibraryRow, with_types
+from odsbuild.cxx.slicing.names import BASES, called_names, implied_code, opened_names, operands_of, used_names
+from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES, is_deduction_guide
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import tested_names
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
-from odsbuild.cxx.text.outline import DeclarationSpan, Outline, UnbalancedError, namespace_of, span_at
+from odsbuild.cxx.text.outline import DeclarationSpan, Outline, UnbalancedError, closing, namespace_of, span_at
 from odsbuild.cxx.text.preprocessed import FileVisit
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.scopes import ScopeTracker
@@ -18,6 +19,8 @@ from odsbuild.cxx.text.shapes import DeclarationShape
 from odsbuild.cxx.text.words import words
 
 _EVERYTHING = f"::{ANY_NAME}"
+_PROBE = regex(r"decltype\s*+\(|requires\s*+(?:\([^()]*+\)\s*+)?\{")
+_FIRST_TYPE_PARAMETER = regex(r"template\s*+<\s*+(?:typename|class)\s++(\w++)\s*+[,>]")
 _TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
 # A parameter that makes a template of a lambda or a function.
 _GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
@@ -53,7 +56,8 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
     unread = len(code) if outline.stopped_at is None else outline.stopped_at
     bounds = [0, *(at for span in templates for at in (span.start, span.end)), unread, len(code)]
     stretches = [code[start:end] for start, end in pairwise(bounds)]
-    open_calls = called_names(";" + ";".join(stretches[1::2]))
+    open_code = ";".join(["", *stretches[1::2]])
+    open_calls = called_names(f"{open_code};{implied_code(open_code)}")
     friends = [DeclarationShape(span, code) for span in templates if "friend" in span.head.flat]
     sources: dict[str, list[set[str]]] = {}
     for each in public:
@@ -63,6 +67,7 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
         "names": used_names(code) - {ANY_CONVERSION},
         "called": open_calls | called_names(";".join(stretches[::2])),
         "open_calls": open_calls,
+        "probes": _probes(open_code),
         "declared": _declared(outline, found, code),
         "meanings": _meanings(everything, visit.text()),
         "overloads": _overloads(public, classes),
@@ -89,6 +94,14 @@ def _templates_in(entry: DeclarationSpan, code: str) -> list[DeclarationSpan]:
     except UnbalancedError:
         return [entry]
     return members
+
+
+def _probes(code: str) -> set[str]:
+    tests = []
+    for found in _PROBE.finditer(code):
+        with suppress(UnbalancedError):
+            tests.append(code[found.end() : closing(code, found.end() - 1, len(code))])
+    return called_names(";=".join(["", *tests]))
 
 
 def _declared(outline: Outline, found: list[DeclarationShape], code: str) -> set[str]:
@@ -140,7 +153,9 @@ def _overloads(found: list[DeclarationShape], classes: set[str]) -> set[str]:
             is_constrained = each.is_template and ("enable_if" in each.signature or "requires" in each.signature)
             if classes.isdisjoint(words(each.signature if is_constrained else each.parameters.partition("=")[0])):
                 names = [each.symbol] if each.symbol else each.names
-                overloads.update(with_types(f"{namespace}::{name}", operands_of(each)) for name in names)
+                first = _FIRST_TYPE_PARAMETER.match(each.code)
+                types = operands_of(each).union([UNDEDUCED] if first and first[1] not in words(each.parameters) else [])
+                overloads.update(with_types(f"{namespace}::{name}", types) for name in names)
     return overloads
 
 
@@ -209,6 +224,8 @@ def _additions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
         subjects = {each.owner} if each.owner and is_part else set()
         if each.is_specialisation or (each.is_template and each.kind == shapes.VARIABLE):
             subjects.add(each.name if each.kind == shapes.TYPE else _full_name(each))
+        elif is_deduction_guide(each):
+            subjects.add(each.name)
         elif each.is_template and each.kind == shapes.FUNCTION and each.owner not in classes:
             subjects.add(_call_of(each))
         if subjects := subjects - classes:

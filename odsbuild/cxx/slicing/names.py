@@ -32,6 +32,8 @@ _DECLARATOR = regex(
     rf"([;{{}}](?=[\w\s:*&\[\]]*+[<(])\s*+(?:\w++:\s)?\s*+(?:{_TYPE_PART}){{1,16}}?"
     rf"(?:(?<=[\w>]\s)|[*&]\s*+(?=\w++\({_PARAMETERS})))\w++(?=\()"
 )
+# In a function's body, such a statement declares a member of the namespace around it.
+_PROTOTYPE = regex(rf"[;{{}}]\s*+(?:extern\b|(?:{_TYPE_PART}|[*&]\s*+){{1,16}}?(?<=[\s*&])\w++\((?:\)|{_PARAMETERS}))")
 _TEMPLATE_CONVERSION = regex(r"operator\s++(?:const\s++)?(\w++)[\s&*]*+\(")
 _UNQUALIFIED_CALL = regex(r"(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:<[^;(){}]{0,100}>)?\((?!\)))")
 # The text that holds all such names for one `(`, from right to left. There are far fewer of those than of names.
@@ -79,6 +81,11 @@ def free_code(code: str) -> str:
 def without_declarators(code: str) -> str:
     """The code less the name of each function where it is declared."""
     return "".join(_DECLARATOR.split(code))
+
+
+def has_prototype(body: str) -> bool:
+    """Whether a function's code may declare another function, or an `extern` variable."""
+    return _PROTOTYPE.search(body) is not None
 
 
 def called_names(code: str) -> set[str]:

@@ -20,6 +20,7 @@ from odsbuild.cxx.slicing.names import (
     bare_names,
     called_names,
     called_with_braces,
+    has_prototype,
     implied_code,
     opened_names,
     qualified_names,
@@ -81,6 +82,10 @@ class Surroundings:
             is_unread = each.role == roles.OPAQUE and each.uses and each.name != "_Pragma"
             if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
                 return f"{self._place(number, each)} is not understood"
+        for each in self._affected.intersection(unit.listed(self._number).declarations):
+            code = unit.code_of(self._number, each) if each.role in (roles.FUNCTION, roles.MEMBER) else ""
+            if has_prototype(code[code.find("{") :]):
+                return f"{self._place(self._number, each)} may declare what another file does"
         found = self._captured_name() or self._found_by_instantiation() or self._shared_template() or self._finished()
         if self._has_code:
             found = found or self._completed_class() or self._added_by_library()
@@ -171,6 +176,7 @@ class Surroundings:
             full_name = f"{namespace}::{each.name}"
             is_repeated = each.role in (roles.FORWARD, roles.NAMESPACE) and full_name in known
             is_repeated = is_repeated and ATTRIBUTES.isdisjoint(each.uses.split())
+            is_repeated = is_repeated and (each.role == roles.NAMESPACE or "=" not in unit.code_of(number, each))
             is_repeated = is_repeated and all(_agree(each, other) for other in affected.get(full_name, ()))
             if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
                 continue
@@ -218,6 +224,7 @@ class Surroundings:
             for number, each in reached
             if each.role == roles.FORWARD or each.flags & roles.IS_BODILESS
         }
+        reached_types = {each.name for _, each in reached if each.role == roles.TYPE}
         # A definition only shows where the edit's code or a hand-written template names it, or an alias for it.
         instantiated = (words(self._text) | free) - {OPERATOR} if self._has_code else set()
         for _, each in reached:
@@ -238,6 +245,14 @@ class Surroundings:
                 is_found = bool(is_general) and each.name in instantiated and f"{namespace}::{each.name}" in incomplete
                 if is_general and each.role == roles.OTHER:
                     is_found |= each.name in names and self._has_code and self._is_possible(each)
+                elif each.role == roles.OTHER and self._has_code:
+                    # A deduction guide, or a member of a private class, of which GCC warns once nothing uses it.
+                    is_found |= each.name in free and each.name in reached_types
+                    is_found |= (
+                        each.name in instantiated
+                        and bool(each.flags & roles.IS_ANONYMOUS)
+                        and _owner_of(each) in reached_types
+                    )
             # Below the edit, a function is only found by a call in a template, and not in an anonymous namespace.
             if each.role == roles.FUNCTION and self._has_code and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
                 is_called = each.name in free or each.name in library.open_calls or each.name == OPERATOR
@@ -294,8 +309,7 @@ class Surroundings:
 
     def _is_possible(self, each: Declaration) -> bool:
         """Whether the edit may come by all the types that it is for."""
-        owner = each.subject.rpartition("::")[0].rpartition("::")[2]
-        if self._foreign_types.isdisjoint({*each.operands.split(), owner} - {each.name}):
+        if self._foreign_types.isdisjoint({*each.operands.split(), _owner_of(each)} - {each.name}):
             return True
         if each.role != roles.FUNCTION or each.flags & roles.IS_SPECIALISATION:
             return False
@@ -308,7 +322,8 @@ class Surroundings:
         """The code that the edit has compiled: its own, and that of the hand-written templates which it leads to."""
         unit, templates = self._unit, (pair for pair in self._closure[2] if pair[1].flags & roles.IS_TEMPLATE)
         written = (unit.code_of(at, each) for at, each in templates if unit.visits[at].kind != GENERATED)
-        return "\n".join([self._text, *written])
+        text = "\n".join(written)
+        return f"{self._text}\n{text}\n;{implied_code(text)}"
 
     @cached_property
     def _called_with_braces(self) -> set[str]:
@@ -387,8 +402,7 @@ class Surroundings:
         names: set[str] = set()
         free: set[str] = set()
         reached: dict[Declaration, int] = {}
-        implied = Declaration(flags=roles.IS_TRANSPARENT, uses=" ".join(words(implied_code(self._text))))
-        pending = [*self._affected, implied]
+        pending = [*self._affected, _implied_by(self._text)]
         while pending:
             each = pending.pop()
             # The body of any other function was compiled where it stands, and the edit adds nothing to that.
@@ -396,7 +410,8 @@ class Surroundings:
             fresh = set((each.uses if is_open else each.signature).split()) - names
             names |= fresh
             if each.flags & roles.IS_TEMPLATE and self._unit.visits[reached.get(each, 0)].kind in (WRITTEN, SOURCE):
-                free |= each.free_names()
+                pending.append(implied := _implied_by(self._unit.code_of(reached.get(each, self._number), each)))
+                free |= each.free_names() | implied.free_names()
             for number, other in (pair for name in fresh for pair in by_trigger.get(name, ())):
                 if other not in reached:
                     reached[other] = number
@@ -413,6 +428,15 @@ def _agree(ahead: Declaration, other: Declaration) -> bool:
         return ahead.role == other.role
     keys = (each.flags & (roles.IS_CLASS | roles.IS_ENUM | roles.IS_TEMPLATE) for each in (ahead, other))
     return other.role in (roles.TYPE, roles.FORWARD) and set(keys) in ({0}, {roles.IS_CLASS})
+
+
+def _implied_by(code: str) -> Declaration:
+    return Declaration(flags=roles.IS_TRANSPARENT, uses=" ".join(words(implied_code(code))))
+
+
+def _owner_of(each: Declaration) -> str:
+    """The class or the namespace that it is a member of."""
+    return each.subject.rpartition("::")[0].rpartition("::")[2]
 
 
 def _gives_answers(template: Declaration) -> bool:

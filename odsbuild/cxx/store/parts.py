@@ -6,7 +6,7 @@ import os
 import time
 
 from odsbuild.cxx.text.words import file_name
-from odsbuild.support.files import FileLock, read_bytes, remove, write_if_changed
+from odsbuild.support.files import FileLock, make_directory, open_creating, read_bytes, remove, write_if_changed
 from odsbuild.support.hashing import digest
 
 _DIGEST_LENGTH = 16
@@ -34,7 +34,7 @@ class PartStore:
             claim = os.path.join(self._claims, digest(os.fsencode(owner)))
             write_if_changed(claim, os.fsencode("\0".join([owner, *contents])))
             # Even if it stays empty, for -Wmissing-include-dirs.
-            os.makedirs(self.directory, exist_ok=True)
+            make_directory(self.directory)
             written = sum(self._write(name, content) for name, content in contents.items())
             if written:
                 noted = os.pread(lock.descriptor, 20, 0).strip()
@@ -76,11 +76,5 @@ def part_path(header_name: str, subject: str, content: bytes) -> str:
 
 def write_in_place(path: str, content: bytes) -> None:
     """Write a file that nobody reads meanwhile, making its directory if need be."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-    try:
-        descriptor = os.open(path, flags, 0o666)
-    except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        descriptor = os.open(path, flags, 0o666)
-    with open(descriptor, "wb") as file:
+    with open(open_creating(path, os.O_WRONLY | os.O_TRUNC), "wb") as file:
         file.write(content)
