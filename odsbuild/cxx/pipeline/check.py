@@ -136,11 +136,12 @@ class Checker:
         return places[earlier] if earlier < len(places) else 0
 
     def _doubt(self, edit: Edit, number: int, context: HeaderContext, check: CheckDocument) -> str:
-        from odsbuild.cxx.slicing.surroundings import Surroundings
+        from odsbuild.cxx.doubts.judging import doubt_about
+        from odsbuild.cxx.doubts.surroundings import Surroundings
 
         facts = check["facts"]
         before = set(facts[: check["ends"][self._place_in(check, number)]]) - {""}
-        return Surroundings(edit, number, before, set(facts) - {""}, context.source_line).doubt()
+        return doubt_about(edit, Surroundings(edit.new, number, before, set(facts) - {""}, context.source_line))
 
     def _has_same_messages(self, check: CheckDocument, stored: StoredCompile, source_line: int) -> bool:
         """Whether the check's warnings are those that the file had of the same text."""

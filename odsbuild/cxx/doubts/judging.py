@@ -1,0 +1,58 @@
+"""Holds an edit against a file's surroundings, by one rule after another."""
+
+from __future__ import annotations
+
+from odsbuild.cxx.doubts.captures import captured_name
+from odsbuild.cxx.doubts.edited_code import EditedCode
+from odsbuild.cxx.doubts.surroundings import Surroundings
+from odsbuild.cxx.doubts.unnamed import added_by_library, completed_class, found_by_instantiation, shared_template
+from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.slicing.edit import Edit
+from odsbuild.cxx.slicing.names import has_prototype
+from odsbuild.cxx.slicing.unit import GENERATED
+
+
+def doubt_about(edit: Edit, around: Surroundings) -> str:
+    """Why the edit may mean something else in this file, or nothing."""
+    unit = around.unit
+    if not around.before.issubset(visit.fact for visit in unit.visits[: unit.visits[around.number].end]):
+        return "this file reads its headers in another order"
+    for number, each, _, is_ahead in around.extras:
+        if is_ahead and each.role == roles.OPAQUE:
+            return f"{around.place(number, each)} may act on it"
+    if not edit.affected.get(around.number):
+        return ""
+    # Such a one would pass for a text that the check had read.
+    edited = unit.visits[around.number]
+    if twin := next((each for each in unit.visits if each.fact == edited.fact and each.path != edited.path), None):
+        return f"{twin.path} declares the same"
+    for number, each, _, _ in around.extras:
+        is_unread = each.role == roles.OPAQUE and each.uses and each.name != "_Pragma"
+        if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
+            return f"{around.place(number, each)} is not understood"
+    code = EditedCode(edit, around)
+    rules = [_declared_in_body, captured_name, found_by_instantiation, shared_template, _finished]
+    rules += [completed_class, added_by_library] if code.has_code else []
+    return next(filter(None, (rule(code, around) for rule in rules)), "")
+
+
+def _declared_in_body(code: EditedCode, around: Surroundings) -> str:
+    """Whether a function declares a member of its namespace, which no name of the file leads to."""
+    for each in around.unit.listed(around.number).declarations:
+        if each in code.affected and each.role in (roles.FUNCTION, roles.MEMBER):
+            _, brace, body = around.unit.code_of(around.number, each).partition("{")
+            if has_prototype(brace + body):
+                return f"{around.place(around.number, each)} may declare what another file does"
+    return ""
+
+
+def _finished(code: EditedCode, around: Surroundings) -> str:
+    """Whether an extra definition may be the last that Clang needs to warn of an edited class's unused field."""
+    owners = {each.owner for each in code.changes} - {""}
+    friends = set(around.unit.listed(around.number).friends.split())
+    for number, each, _, _ in around.extras if owners else ():
+        if each.role != roles.FORWARD and not each.flags & roles.IS_BODILESS:
+            prefix = "" if each.name in friends else roles.ALL_MEMBERS
+            if any(f" {prefix}{owner} " in f" {each.uses} " for owner in owners):
+                return f"{around.place(number, each)} may complete its class"
+    return ""
