@@ -26,7 +26,7 @@ from odsbuild.support.hashing import digest, digest_fields
 from odsbuild.support.resources import PACKAGE_DIR
 
 # These only judge what the other modules have read.
-_JUDGING = ("edit.py", "reach.py", "expansions.py", "forecast.py", "header.py", "sections.py")
+_JUDGING = ("edit.py", "reach.py", "leads.py", "expansions.py", "forecast.py", "header.py", "sections.py")
 
 
 def reader_version() -> str:

@@ -9,16 +9,11 @@ from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.library import union
-from odsbuild.cxx.slicing.names import called_with_braces, implied_code, without_declarators
+from odsbuild.cxx.slicing.names import called_with_braces, handled_names, implied_code
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
-from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 
-# The parameter is one of a prototype.
-_PARAMETER_OR_STRING = regex(
-    r"\b\w++\s*+(?:&\s*+\w*+|\*\s*+\w++)\s*+(?=[,)](?>(?:[^;{]++|\{\})*);)|\"(?>(?:[^\"\\\n]|\\.)*)\""
-)
 _COMPARISONS = ("==", "!=", "<", "<=>")
 
 
@@ -46,9 +41,7 @@ class EditedCode:
     @cached_property
     def handled(self) -> set[str]:
         """The names in the edit's code."""
-        # In an edited class, most functions are only declared.
-        names = words(_PARAMETER_OR_STRING.sub(" ", without_declarators(self.open_text)))
-        return names | union(
+        return handled_names(self.open_text) | union(
             each.uses for each in self.affected if each.role != roles.TYPE and not each.flags & roles.IS_BODILESS
         )
 

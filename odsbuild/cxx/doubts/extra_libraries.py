@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from odsbuild.cxx.slicing.library import UNDEDUCED, LibraryRow, typed_names, union
+from odsbuild.cxx.slicing.library import UNDEDUCED, LibraryRow, is_found_by_argument, is_operator, typed_names, union
 from odsbuild.cxx.slicing.names import called_names, may_spell
 from odsbuild.cxx.slicing.unit import STANDARD, TranslationUnit, Visit
-from odsbuild.cxx.text.words import words
+from odsbuild.cxx.text.lexer import LITERAL
 
 # A header, and the full name and the types of something in it.
 _Candidate = tuple[Visit, LibraryRow, str, list[str]]
-
-_WORD_OPERATORS = words("new delete co_await")
 
 
 class ExtraLibraries:
@@ -74,7 +72,7 @@ class ExtraLibraries:
             for full_name, types in typed_names(f"{row.overloads} {row.conversions}"):
                 home, _, name = full_name.rpartition("::")
                 is_in_reach = home in spaces or not self.known_names.isdisjoint((home, f"::{home}"))
-                if is_in_reach and (name in _WORD_OPERATORS or not name.isidentifier()) and may_spell(code, name):
+                if is_in_reach and is_operator(name) and may_spell(code, name):
                     yield visit, row, full_name, types
 
     def _for_instances(self, code: str, names: set[str]) -> Iterator[_Candidate]:
@@ -96,20 +94,12 @@ class ExtraLibraries:
                     yield visit, row, full_name, types
             for full_name, types in typed_names(row.overloads):
                 home, _, name = full_name.rpartition("::")
-                if name in _WORD_OPERATORS or not words(name):
-                    is_found = self._is_near(home, types)  # Any template may use an operator.
+                is_near = is_found_by_argument(home, types, self._declared, self.known_classes)
+                if is_operator(name):
+                    is_found = is_near or not (home or types) or home in self._declared or f"::{home}" in self._declared
                 else:
                     # Had the check no function of that name, it would have refused all but a test for one.
-                    is_hook = name in probes or (
-                        name in calls and name in hooks and bool(home) and UNDEDUCED not in types
-                    )
-                    is_found = (name in calls and full_name in self._declared) or (
-                        is_hook and self._is_near(home, types)
-                    )
-                if is_found:
+                    is_hook = name in probes or (name in calls and name in hooks and UNDEDUCED not in types)
+                    is_found = (name in calls and full_name in self._declared) or (is_hook and is_near)
+                if is_found and not name.startswith(LITERAL):
                     yield visit, row, full_name, types
-
-    def _is_near(self, home: str, types: list[str]) -> bool:
-        """Whether an argument may lead to an overload in that namespace. Few types are in the global one."""
-        names = [home] if home else self.known_classes.intersection(types)
-        return not (home or types) or any(name in self._declared or f"::{name}" in self._declared for name in names)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from odsbuild.cxx.doubts.edited_code import EditedCode, owner_of
-from odsbuild.cxx.doubts.leads import TAKES, leads_in
 from odsbuild.cxx.doubts.surroundings import Surroundings, outwards
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
+from odsbuild.cxx.slicing.leads import TAKES, leads_in
 from odsbuild.cxx.slicing.names import symbols_in
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
 from odsbuild.cxx.text.shapes import OPERATOR, without_member_names

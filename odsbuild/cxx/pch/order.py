@@ -7,11 +7,11 @@ is incomplete in one order. No library's header is tested against another's.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 
 from odsbuild.cxx.pch.applicant import Applicant
+from odsbuild.cxx.pch.incomplete_classes import IncompleteClasses
 from odsbuild.cxx.pch.library_order import LibraryOrder
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
@@ -67,7 +67,8 @@ class OrderTest:
         self._own = {at for at, visit in enumerate(unit.visits) if not at or applicant.is_own(visit.path)}
         self._written = sorted(self._own.union(unit.tracked_but_llvms()))
         plain = applicant.plain
-        self._library = LibraryOrder(unit, self._declarations)
+        self._incomplete = IncompleteClasses(unit)
+        self._library = LibraryOrder(unit, self._declarations, self._incomplete)
         self._in_library = self._library.rows.keys() - self._own
         numbers = {plain.visits[number]: number for number in (*self._written, *self._in_library)}
         places: dict[str, list[int]] = {}
@@ -168,7 +169,7 @@ class OrderTest:
                     return each
             elif any(self._is_hiding(each, name, namespace, other) for name in other.uses & each.names()):
                 return each
-            elif each.role == roles.TYPE and self._is_used_incomplete(each.name, other, known):
+            elif each.role == roles.TYPE and self._is_used_incomplete(each, other, known):
                 return each
         return None
 
@@ -199,17 +200,12 @@ class OrderTest:
             function.name in called_with_braces(self._unit.code_of(other.number, user)) for user in users
         )
 
-    def _is_used_incomplete(self, name: str, other: _Text, known: set[int]) -> bool:
-        """Whether the other text's code may point or refer to that class, which none of the `known` visits defines."""
-        if name not in self._declared_ahead:
-            return False
-        pointer = re.compile(rb"\b%s\b[\s>]*+(?:const\s*+)?[*&]" % name.encode("latin-1"))
-        for text in map(self._text, known):
-            leads = (each for each, _ in text.declarations if each.name in other.uses_in_code)
-            if any(name in each.uses.split() for each in leads) or (name in text.uses and name in other.uses_in_code):
-                if pointer.search(self._unit.store.text(self._unit.visits[text.number].text)):
-                    return True
-        return False
+    def _is_used_incomplete(self, kind: Declaration, other: _Text, known: set[int]) -> bool:
+        """Whether the other text's code may handle that class, which none of the `known` visits defines."""
+        text, is_convertible = [each for each, _ in other.declarations], kind.name in self._convertible
+        return kind.name in self._declared_ahead and bool(
+            self._incomplete.user_of(kind.name, is_convertible, other.number, text, known.__contains__)
+        )
 
     def _types_in(self, namespace: str) -> set[str]:
         """The names of its types. Any name of a library's may be one."""

@@ -52,7 +52,7 @@ class LibraryRow:
         self.meanings = meanings
         # The functions that it may add for the types of other files, `with_types`. An operator's name is its symbol.
         self.overloads = overloads
-        # The operators that other types may reach by converting to its classes, each with the types that this takes.
+        # The functions that other types may reach by converting to its classes, each with the types that this takes.
         self.conversions = conversions
         # The classes that it defines, and those of them to which another type may convert.
         self.classes = classes
@@ -82,3 +82,15 @@ def with_types(name: str, types: set[str]) -> str:
 def typed_names(field: str) -> list[tuple[str, list[str]]]:
     """The name and the types in each such word."""
     return [(name, types) for name, *types in (word.split(";") for word in field.split())]
+
+
+def is_operator(name: str) -> bool:
+    """Whether that name of an overload is an operator's."""
+    return name in ("new", "delete", "co_await") or not name.isidentifier()
+
+
+def is_found_by_argument(home: str, types: list[str], declared: set[str], classes: set[str]) -> bool:
+    """Whether an argument may lead to an overload in `home` for those types, if the full names are `declared`."""
+    if not types:
+        return bool(home) and (home in declared or f"::{home}" in declared)
+    return any(f"{home}::{name}" in declared for name in classes.intersection(types))

@@ -161,10 +161,11 @@ def _overloads(found: list[DeclarationShape], classes: set[str]) -> set[str]:
 
 def _by_conversion(found: list[DeclarationShape], sources: dict[str, list[set[str]]]) -> set[str]:
     # Nothing converts to a type that must be deduced.
-    operators = [(each, operands_of(each)) for each in found if each.symbol and not (each.owner or each.is_template)]
+    free = (each for each in found if each.parameters and not (each.owner or each.is_template))
+    functions = [(each, operands_of(each)) for each in free if not sources.keys().isdisjoint(words(each.parameters))]
     return {
         with_types(_full_name(each), operands - sources.keys() | source)
-        for each, operands in operators
+        for each, operands in functions
         for target in operands & sources.keys()
         for source in sources[target]
         # C++ looks for an operator only if some operand is of a class or an enum.

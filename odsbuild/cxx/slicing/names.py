@@ -51,6 +51,10 @@ _IMPLIED = {
 }
 _SYMBOL = regex(r"<=>|<<=?|>>=?|->\*?|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|[~,]")
 _OPENED = regex(r"(?:namespace|using\s++enum)\s++(?:\w++\s*+=)?([\w\s:]++);")
+# The parameter is one of a prototype.
+_PARAMETER_OR_STRING = regex(
+    r"\b\w++\s*+(?:&\s*+\w*+|\*\s*+\w++)\s*+(?=[,)](?>(?:[^;{]++|\{\})*);)|\"(?>(?:[^\"\\\n]|\\.)*)\""
+)
 _QUALIFIED = regex(r"::\s*+\w++")
 PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
@@ -75,12 +79,12 @@ def used_names(code: str) -> set[str]:
 
 def free_code(code: str) -> str:
     """The code less the names that cannot mean a free function: after `.` or `->`, and where a member is declared."""
-    return without_member_names(without_declarators(code))
+    return without_member_names("".join(_DECLARATOR.split(code)))
 
 
-def without_declarators(code: str) -> str:
-    """The code less the name of each function where it is declared."""
-    return "".join(_DECLARATOR.split(code))
+def handled_names(code: str) -> set[str]:
+    """Those of what the code may work with. To declare a function, or a prototype's parameter, is not to."""
+    return words(_PARAMETER_OR_STRING.sub(" ", "".join(_DECLARATOR.split(code))))
 
 
 def has_prototype(body: str) -> bool:

@@ -188,9 +188,10 @@ def test_an_edit_below_a_macro_that_is_restored(project):
 def test_two_files_with_one_head_that_fails_with_the_base(gcc_project):
     project = gcc_project
     project.take_library_for_llvm()
-    project.header("core", heavy("core", "struct Any { Any(int); };\nint pick(Any);"))
+    project.header("core", heavy("core", "struct Any { Any(int); };\ntemplate <class = int> int pick(Any);"))
     start_with(project, CORE)
-    head = f"struct Unit {{ Unit(int) {{}} }};\nint pick(Unit) {{ return 2; }}\nint early = pick(1);\n{CORE}"
+    own = "struct Unit { Unit(int) {} };\ntemplate <class = int> int pick(Unit) { return 2; }"
+    head = f"{own}\nint early = pick(1);\n{CORE}"
     for name in "bc":
         project.program(name, f"{head}int {name};", "early")
         assert (project.build_and_run(name), project.base_of(name)) == ("2", "compile_failed")

@@ -1,18 +1,19 @@
-"""The classes that a check only had declared, and the names by which code may come to handle each.
+"""The classes that some headers only declare, and the names by which code may come to handle each.
 
 Code means something else once such a class is defined: it then has bases, constructors and friends. A *lead* is what
 gives such a class or stands for it. With `TAKES` ahead of its name, it takes a value that may convert to the class.
+A type that stands for it is listed once more, with `STANDS` ahead.
 
 The expanded text of a library's header is not kept, so this reads the file, whose macros defeat the outline.
 """
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from functools import cache, cached_property
 
 from odsbuild.cxx.slicing.declarations import VERSION
+from odsbuild.cxx.slicing.names import BASES
 from odsbuild.cxx.slicing.unit import TRACKED, DeclarationStore, Visit
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import UnbalancedError, closing
@@ -21,14 +22,12 @@ from odsbuild.cxx.text.shapes import outside_brackets
 from odsbuild.cxx.text.words import KEYWORDS, words
 from odsbuild.support.hashing import digest_fields
 
-TAKES = "@"
+TAKES, STANDS = "@", "~"
 
 _KIND = "leads"
-_NO_STATEMENT = regex(r"\n[ \t]*+#[^\n]*+|p(?:ublic|rotected|rivate):|=\s*+\{\}")
+_NO_STATEMENT = regex(r"\n[ \t]*+#[^\n]*+|p(?:ublic|rotected|rivate):|=\s*+(?:\{\}|default\b|delete\b)")
 _STATEMENT = regex(r"[^;{}]*+[;{}]")
-_SCOPE = regex(
-    r"\b(?:namespace\b|extern\s*+\x02|(?:class|struct|union)\b.*?(\w++)(?:\s++final)?\s*+(?::(?!:)|\{))", re.DOTALL
-)
+_SCOPE = regex(r"\b(?:namespace\b|extern\s*+\x02|(?:class|struct|union)\b[^*&]*?(\w++)(?:\s++final)?\s*+(?::(?!:)|\{))")
 # Reserved names are the standard library's own business.
 _UNDEFINED = regex(r"(?:class|struct|union|enum)\s++(?:\w++\s++)*?([A-Za-z]\w*+)\s*+(?:[;*&]|:[^:{};][^{};]*+;)")
 _ALIAS = regex(r"(?:using\s++(?=\w++\s*+=)|typedef\b[^;]*\b)(\w++)\s*+[=;]")
@@ -105,7 +104,7 @@ def _leads_to(kind: str, headers: list[_Header]) -> set[str]:
                 names, types = _leads_of(statement, owner, name)
                 # Hundreds of classes have their own `type`, so a member is followed only one step.
                 pending += [(each, owner if each != owner else "") for each in types - leads if not home]
-                leads |= names | types
+                leads.update(names, types, (STANDS + each for each in types))
         for statement, _, deduced_from in statements:
             if deduced_from and not leads.isdisjoint(words(deduced_from)):
                 leads |= _declared_in(statement)
@@ -122,7 +121,8 @@ def _leads_of(statement: str, owner: str, kind: str) -> tuple[set[str], set[str]
     if "template" in statement and f"{kind}<" in statement.partition("(")[2].partition(")")[0].partition("=")[0]:
         return set(), set()  # Its arguments are deduced from a value, which another lead must give.
     if gives and (derived := _scope_opened_by(statement)):
-        return set(), {derived}  # It is the argument of a base, which may give it.
+        # A base that has it as an argument may give it. A specialisation for it is only reached through it.
+        return set(), {derived} if kind in words("".join(BASES.findall(statement))) else set()
     if not (gives or any(name == kind for _, name in _TAKEN.findall(statement))):
         return set(), set()
     operator = _OPERATOR.search(statement)
@@ -134,11 +134,15 @@ def _leads_of(statement: str, owner: str, kind: str) -> tuple[set[str], set[str]
 def _declared_in(statement: str) -> set[str]:
     if operator := _OPERATOR.search(statement):
         return {operator[1]}
-    outermost = outside_brackets(statement.replace("(", "@("))
-    return {*_DECLARED.findall(outermost), *_POINTED.findall(statement)} - KEYWORDS
+    return {*_DECLARED.findall(_outermost(statement)), *_POINTED.findall(statement)} - KEYWORDS
 
 
 def _scope_opened_by(statement: str) -> str | None:
     """The name of the class whose members follow, or nothing for a namespace. None if it opens neither."""
-    found = _SCOPE.search(outside_brackets(statement)) if statement.endswith("{") else None
+    found = _SCOPE.search(_outermost(statement)) if statement.endswith("{") else None
     return (found[1] or "") if found else None
+
+
+def _outermost(statement: str) -> str:
+    """The statement less all in brackets. An `@` marks where parentheses were."""
+    return outside_brackets(statement.replace("(", "@("))
