@@ -82,7 +82,7 @@ class ExtraLibraries:
         # Code can test whether a template that is only declared has a specialisation. A structured binding does.
         templates |= declared & {*names, "tuple_size"}
         calls = union(row.open_calls for row in self._read) | called_names(code)
-        # LLVM's templates call such as `hash_value` to find what other namespaces have by that name.
+        # LLVM's templates call a function such as `hash_value` to find what other namespaces have by that name.
         hooks = {name.rpartition("::")[2] for name in self._declared if name.startswith(("llvm::", "mlir::"))}
         probes = union(row.probes for row in self._read) - declared
         for visit, row in self._unread:

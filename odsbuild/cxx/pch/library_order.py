@@ -33,6 +33,7 @@ class LibraryOrder:
         self._unit = unit
         self._incomplete = incomplete
         self._declarations = declarations
+        self._implied: dict[tuple[Declaration, str], bool] = {}
         self.rows = dict(unit.library_rows())
 
     def may_run(self, header: int) -> bool:
@@ -143,8 +144,11 @@ class LibraryOrder:
 
     def _may_imply(self, number: int, each: Declaration, name: str) -> bool:
         """Whether its code uses the operator with that symbol, or has a form for which C++ looks the name up."""
-        code = self._unit.code_of(number, each)
-        return (is_operator(name) and may_spell(code, name)) or may_spell(implied_code(code), name)
+        if (each, name) not in self._implied:
+            code = self._unit.code_of(number, each)
+            is_spelled = is_operator(name) and may_spell(code, name)
+            self._implied[each, name] = is_spelled or may_spell(implied_code(code, name), name)
+        return self._implied[each, name]
 
     @cached_property
     def _probing(self) -> dict[str, list[int]]:

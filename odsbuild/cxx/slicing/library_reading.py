@@ -57,7 +57,7 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
     bounds = [0, *(at for span in templates for at in (span.start, span.end)), unread, len(code)]
     stretches = [code[start:end] for start, end in pairwise(bounds)]
     open_code = ";".join(["", *stretches[1::2]])
-    open_calls = called_names(f"{open_code};{implied_code(open_code)}")
+    open_calls = called_names(";".join([open_code, implied_code(open_code, wanted="(")]))
     friends = [DeclarationShape(span, code) for span in templates if "friend" in span.head.flat]
     sources: dict[str, list[set[str]]] = {}
     for each in public:

@@ -47,9 +47,10 @@ _IMPLIED = {
     "std::coroutine_traits; co_await": regex(r"co_(?:await|yield|return)\b"),
     "==": regex("!="),
     "<=>": regex("[<>]"),
-    "&& || ! & | ^ ~ &= |= ^= != ==": regex(r"\b(?:(?:bit)?(?:and|or)|xor|not|compl)(?:_eq)?\b"),
+    "&& || ! & | ^ ~ &= |= ^= != ==": regex(r"\W(?:and|or|not|xor|compl|bitand|bitor)(?:_eq)?\b"),
 }
 _SYMBOL = regex(r"<=>|<<=?|>>=?|->\*?|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|[~,]")
+_BLANK_ALL_BUT_SYMBOLS = bytes(byte if byte in b"-+*/%^&|<>=!~," else 32 for byte in range(256))
 _OPENED = regex(r"(?:namespace|using\s++enum)\s++(?:\w++\s*+=)?([\w\s:]++);")
 # The parameter is one of a prototype.
 _PARAMETER_OR_STRING = regex(
@@ -105,7 +106,8 @@ def called_with_braces(code: str) -> set[str]:
 
 def symbols_in(code: str) -> set[str]:
     """Those of the operators that it may use."""
-    return set(_SYMBOL.findall(code))
+    runs = set(code.encode("latin-1").translate(_BLANK_ALL_BUT_SYMBOLS).split())
+    return set(_SYMBOL.findall(b" ".join(runs).decode()))
 
 
 def may_spell(code: str, name: str) -> bool:
@@ -118,9 +120,9 @@ def may_spell(code: str, name: str) -> bool:
     return bool(re.search((r"(?:\b\d[\w.]*|['\"])" if name[0] == "\x02" else r"\b") + rf"{bare}\b", code))
 
 
-def implied_code(code: str) -> str:
-    """The names and operators that C++ looks up for the code by itself."""
-    return " ".join(implied for implied, form in _IMPLIED.items() if form.search(code))
+def implied_code(code: str, wanted: str = "") -> str:
+    """The names and operators that C++ looks up for the code by itself, from the forms that imply the `wanted`."""
+    return " ".join(implied for implied, form in _IMPLIED.items() if wanted in implied and form.search(code))
 
 
 def qualified_names(code: str) -> set[str]:
