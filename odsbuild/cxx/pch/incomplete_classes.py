@@ -31,8 +31,9 @@ class IncompleteClasses:
         names = {name for name in leads if not name.startswith((STANDS, TAKES))}
         # A conversion makes a call ambiguous at worst, unless its rival ends in `...`, which no operator does.
         names.update(name[1:] for name in leads if is_convertible and name[0] == TAKES and name[1:].isidentifier())
-        # Nearly all code has a `begin` or an `iterator` of another class.
-        names = {name for name in names if name == kind or name not in self._standard_names}
+        if kind in self._library_classes:
+            # Such a class has containers, and nearly all code has a `begin` or an `iterator` of another.
+            names = {name for name in names if name == kind or name not in self._standard_names}
         symbols = {name for name in names if not name.isidentifier()}
         for each in text if names else ():
             found = names.intersection(each.uses.split()) | symbols
@@ -59,6 +60,10 @@ class IncompleteClasses:
         if name not in self._visits_by_name:
             self._visits_by_name[name] = [at for at, names in self._names if f" {name} " in names]
         return self._visits_by_name[name]
+
+    @cached_property
+    def _library_classes(self) -> set[str]:
+        return union(row.classes for _, row in self._unit.library_rows())
 
     @cached_property
     def _standard_names(self) -> set[str]:

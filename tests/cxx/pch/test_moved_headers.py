@@ -110,3 +110,10 @@ def test_a_class_that_only_prototypes_name_goes_first(compilers, tmp_path):
     own = "struct Own { static void build(Q &q, int n); int size() { return 1; } };"
     project.program("b", f'#include "first.h"\n{own}\n#include "core.h"', "Own().size()")
     assert (project.build_and_run("b"), project.base_of("b")) == ("1", {"core", "first"})
+
+
+def test_a_hand_written_lead_with_a_name_of_the_standard_library(compilers, tmp_path):
+    first = f"#include <string.h>\n{PUT}inline Q *index() {{ return 0; }}"
+    project = project_with(compilers["clang"](), tmp_path, False, first, DERIVED)
+    project.program("b", above_core("return put(index());"), "early()")
+    assert project.build_and_run("b") == "1"
