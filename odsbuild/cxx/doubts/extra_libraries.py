@@ -86,7 +86,7 @@ class ExtraLibraries:
         hooks = {name.rpartition("::")[2] for name in self._declared if name.startswith(("llvm::", "mlir::"))}
         probes = union(row.probes for row in self._read) - declared
         for visit, row in self._unread:
-            for full_name, types in typed_names(row.additions):
+            for full_name, types in typed_names(f"{row.specialisations} {row.additions}"):
                 name = full_name.rpartition("::")[2]
                 # A standard template has all the functions that it calls.
                 is_far = visit.kind == STANDARD and name.endswith("()") and not may_spell(code, name[:-2])

@@ -6,7 +6,7 @@ from odsbuild.cxx.doubts.edited_code import EditedCode, owner_of
 from odsbuild.cxx.doubts.surroundings import Surroundings, outwards
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.leads import TAKES, leads_in
+from odsbuild.cxx.slicing.leads import TAKES, declared_classes, leads_in
 from odsbuild.cxx.slicing.names import symbols_in
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
 from odsbuild.cxx.text.shapes import OPERATOR, without_member_names
@@ -94,7 +94,7 @@ def completed_class(code: EditedCode, around: Surroundings) -> str:
     known = [visit for visit in visits[1:] if visit.fact in around.before] + visits[: bool(around.source_line)]
     # A library's macro may declare one, which its text does not show.
     leads = {name: {name} for name in classes & {each.rpartition("::")[2] for each in around.libraries.known_names}}
-    leads |= leads_in(around.unit.store, known, classes)
+    leads |= leads_in(around.unit.store, known, classes & declared_classes(around.unit.store, known))
     names = code.handled | symbols_in(code.open_text)
     convertible = {each.name for _, each, _, _ in around.extras if each.flags & roles.IS_CONVERTIBLE}
     for name, found in sorted(leads.items()):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from functools import cached_property
 
-from odsbuild.cxx.slicing import declarations as roles
+from odsbuild.cxx.pch.name_table import IsKnown
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.leads import STANDS, TAKES, leads_in
+from odsbuild.cxx.slicing.leads import STANDS, TAKES, declared_classes, leads_in
 from odsbuild.cxx.slicing.library import union
-from odsbuild.cxx.slicing.names import handled_names, may_spell
+from odsbuild.cxx.slicing.names import handled_names, implied_code, may_spell
+from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES
 from odsbuild.cxx.slicing.unit import STANDARD, TranslationUnit
 
 
@@ -20,28 +20,41 @@ class IncompleteClasses:
     def __init__(self, unit: TranslationUnit) -> None:
         self._unit = unit
         self._visits_by_name: dict[str, list[int]] = {}
+        self._declared: dict[frozenset[int], set[str]] = {}
         self._leads: dict[tuple[str, frozenset[int]], set[str]] = {}
 
     def user_of(
-        self, kind: str, is_convertible: bool, number: int, text: list[Declaration], is_known: Callable[[int], bool]
+        self, kind: str, is_convertible: bool, number: int, text: list[Declaration], is_known: IsKnown
     ) -> Declaration | None:
-        """One in the `text` of the visit with that number whose code may handle the class."""
-        text = [each for each in text if each.role != roles.FORWARD and not each.flags & roles.IS_PROTOTYPE]
-        leads = self._leads_to(kind, lambda at: at == number or is_known(at)) if text else set()
-        names = {name for name in leads if not name.startswith((STANDS, TAKES))}
+        """One in the `text` of the visit with that number that may handle the class. Each has code."""
+        if not (text and self._is_declared(kind, is_known)):
+            return None
+        leads, uses = self._leads_to(kind, is_known), union(each.uses for each in text)
+        names = {name for name in leads if not name.startswith((STANDS, TAKES)) and "." not in name}
         # A conversion makes a call ambiguous at worst, unless its rival ends in `...`, which no operator does.
         names.update(name[1:] for name in leads if is_convertible and name[0] == TAKES and name[1:].isidentifier())
-        if kind in self._library_classes:
-            # Such a class has containers, and nearly all code has a `begin` or an `iterator` of another.
-            names = {name for name in names if name == kind or name not in self._standard_names}
-        symbols = {name for name in names if not name.isidentifier()}
+        # Nearly all code has a `begin` or an `iterator`. It is only a lead where the code may also have its class.
+        for name in names & self._standard_names & (uses | IMPLICIT_NAMES) - {kind}:
+            owners = [lead.partition(".")[0] for lead in leads if lead.endswith(f".{name}")]
+            if owners and all(owner and not self._may_have(owner, uses, is_known) for owner in owners):
+                names.remove(name)
+        unspelled = {name for name in names if not name.isidentifier() or name in IMPLICIT_NAMES}
         for each in text if names else ():
-            found = names.intersection(each.uses.split()) | symbols
+            found = names.intersection(each.uses.split()) | unspelled
             if any(_handles(self._unit.code_of(number, each), name) for name in found):
                 return each
         return None
 
-    def _leads_to(self, kind: str, is_known: Callable[[int], bool]) -> set[str]:
+    def _is_declared(self, kind: str, is_known: IsKnown) -> bool:
+        """Whether the name is a class's in those visits, and not only something else's."""
+        if (numbers := frozenset(filter(is_known, self._visits_with(kind)))) not in self._declared:
+            self._declared[numbers] = declared_classes(self._unit.store, [self._unit.visits[at] for at in numbers])
+        return kind in self._declared[numbers]
+
+    def _may_have(self, kind: str, uses: set[str], is_known: IsKnown) -> bool:
+        return kind in uses or not uses.isdisjoint(self._leads_to(kind, is_known) - self._standard_names)
+
+    def _leads_to(self, kind: str, is_known: IsKnown) -> set[str]:
         """Only the visits that have its name, or that of an alias, are read. So most files share the answer."""
         numbers: frozenset[int] = frozenset()
         leads: set[str] = set()
@@ -53,17 +66,13 @@ class IncompleteClasses:
             numbers = more
             if (kind, numbers) not in self._leads:
                 visits = [self._unit.visits[at] for at in sorted(numbers)]
-                self._leads[kind, numbers] = leads_in(self._unit.store, visits, {kind}).get(kind, set())
+                self._leads[kind, numbers] = leads_in(self._unit.store, visits, {kind})[kind]
             leads = self._leads[kind, numbers]
 
     def _visits_with(self, name: str) -> list[int]:
         if name not in self._visits_by_name:
             self._visits_by_name[name] = [at for at, names in self._names if f" {name} " in names]
         return self._visits_by_name[name]
-
-    @cached_property
-    def _library_classes(self) -> set[str]:
-        return union(row.classes for _, row in self._unit.library_rows())
 
     @cached_property
     def _standard_names(self) -> set[str]:
@@ -81,4 +90,4 @@ def _handles(code: str, name: str) -> bool:
         return may_spell(code, name)
     # A generated class is large, so only the statements that have the name are read.
     statements = {each for each in re.findall(r"[^;{}]*+[;{}]", code.replace("{}", "")) if name in each}
-    return any(name in handled_names(f";{each}") for each in statements)
+    return may_spell(implied_code(code, name), name) or any(name in handled_names(f";{each}") for each in statements)

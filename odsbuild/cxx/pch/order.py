@@ -7,14 +7,15 @@ is incomplete in one order. No library's header is tested against another's.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.pch.incomplete_classes import IncompleteClasses
 from odsbuild.cxx.pch.library_order import LibraryOrder
+from odsbuild.cxx.pch.name_table import IsKnown, NameTable, is_inside
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
+from odsbuild.cxx.slicing.library import typed_names
 from odsbuild.cxx.slicing.names import called_names, called_with_braces
 from odsbuild.cxx.slicing.reach import library_names_of
 from odsbuild.cxx.slicing.triggers import ELABORATED, IMPLICIT_NAMES
@@ -53,8 +54,7 @@ class _Text:
 
     @cached_property
     def uses_in_code(self) -> set[str]:
-        code = (each for each, _ in self.declarations if each.role != roles.FORWARD)
-        return set(" ".join(each.uses for each in code if not each.flags & roles.IS_PROTOTYPE).split())
+        return set(" ".join(each.uses for each, _ in self.declarations if each.has_code).split())
 
 
 class OrderTest:
@@ -68,8 +68,9 @@ class OrderTest:
         self._written = sorted(self._own.union(unit.tracked_but_llvms()))
         plain = applicant.plain
         self._incomplete = IncompleteClasses(unit)
-        self._library = LibraryOrder(unit, self._declarations, self._incomplete)
-        self._in_library = self._library.rows.keys() - self._own
+        self._table = NameTable(unit)
+        self._library = LibraryOrder(unit, self._declarations, self._table, self._incomplete)
+        self._in_library = self._table.rows.keys() - self._own
         numbers = {plain.visits[number]: number for number in (*self._written, *self._in_library)}
         places: dict[str, list[int]] = {}
         for rank, word in reversed(list(enumerate(order))):
@@ -107,8 +108,6 @@ class OrderTest:
         if moved in self._in_library:
             end = self._unit.visits[passed].end
             return self._objection_to_library(moved, first, lambda at: at < (moved if passed < moved < end else end))
-        if self._own.isdisjoint((passed, moved)):
-            return ""
         second = self._text(moved)
         foreign = self._types - set[str]().union(*(self._text(each).types for each in settled))
         for one, other in ((first, second), (second, first)):
@@ -117,11 +116,11 @@ class OrderTest:
                 return f"{self._unit.visits[one.number].path}:{clash.first_line}"
         return self._unit.visits[passed].path if first.may_run and second.may_run else ""
 
-    def _objection_to_library(self, header: int, text: _Text, is_known: Callable[[int], bool]) -> str:
+    def _objection_to_library(self, header: int, text: _Text, is_known: IsKnown) -> str:
         path = self._unit.visits[text.number].path
         if clash := self._library.clash(header, text.number, text.declarations, text.uses, is_known):
             return f"{path}:{clash.first_line}"
-        return path if text.may_run and self._library.may_run(header) else ""
+        return path if text.may_run and self._table.rows[header].starters else ""
 
     def _rank_of(self, number: int) -> int:
         """A generated part of a library's header goes with that header."""
@@ -169,6 +168,8 @@ class OrderTest:
                     return each
             elif any(self._is_hiding(each, name, namespace, other) for name in other.uses & each.names()):
                 return each
+            elif self._completes(one, each, namespace, other):
+                return each
             elif each.role == roles.TYPE and self._is_used_incomplete(each, other, known):
                 return each
         return None
@@ -186,8 +187,10 @@ class OrderTest:
         ]
         if any(self._is_visible(namespace, user, scope) for _, user, scope in users):
             return True
-        users += [each for each in self._templates_by_use.get(name, ()) if each[0] in known and other.uses_in_code]
-        is_implied = name in IMPLICIT_NAMES and name != "main" and bool(other.uses_in_code)
+        templates = self._table.templates_by_use.get(name, ()) if other.uses_in_code else ()
+        users += [each for each in templates if each[0] in known]
+        is_implied = name in IMPLICIT_NAMES or self._table.is_called_early(name, self._in_library.__contains__)
+        is_implied = is_implied and name != "main" and bool(other.uses_in_code)
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
         if not (users or is_implied) or self._types_in(namespace) <= foreign:
             return False
@@ -200,11 +203,18 @@ class OrderTest:
             function.name in called_with_braces(self._unit.code_of(other.number, user)) for user in users
         )
 
+    def _completes(self, one: _Text, each: Declaration, namespace: str, other: _Text) -> bool:
+        """Whether it adds to something that another visit declares, and that the other text uses."""
+        return any(
+            name in other.uses and self._table.is_redeclared(namespace, name, owner, lambda at: at != one.number)
+            for name, owner in typed_names(each.completions)
+        )
+
     def _is_used_incomplete(self, kind: Declaration, other: _Text, known: set[int]) -> bool:
         """Whether the other text's code may handle that class, which none of the `known` visits defines."""
-        text, is_convertible = [each for each, _ in other.declarations], kind.name in self._convertible
+        text, is_convertible = [each for each, _ in other.declarations if each.has_code], kind.name in self._convertible
         return kind.name in self._declared_ahead and bool(
-            self._incomplete.user_of(kind.name, is_convertible, other.number, text, known.__contains__)
+            self._incomplete.user_of(kind.name, is_convertible, other.number, text, {other.number, *known}.__contains__)
         )
 
     def _types_in(self, namespace: str) -> set[str]:
@@ -217,13 +227,13 @@ class OrderTest:
         """Whether the other text may find it by a name that has another meaning. A deduction guide adds one too."""
         is_guide = each.role == roles.OTHER and name == each.name and name in self._types and not each.owner
         users = ((user, scope) for user, scope in other.declarations if f" {name} " in f" {user.uses} ")
-        has_rival = is_guide or len(self._homes.get(name, ())) > 1
+        has_rival = is_guide or len(self._table.homes(name)) > 1
         return has_rival and any(self._is_visible(namespace, *user) for user in users)
 
     def _is_visible(self, namespace: str, user: Declaration, scope: str) -> bool:
         """From inside the namespace, or through a using-directive or a qualifier that names it."""
         outer, _, name = namespace.rpartition("::")
-        if not namespace or f"{scope}::".startswith(f"{namespace}::") or name in self._opened:
+        if is_inside(scope, namespace) or name in self._opened:
             return True
         return f" {name} " in f" {user.uses} " and self._is_visible(outer, user, scope)
 
@@ -239,16 +249,6 @@ class OrderTest:
     @cached_property
     def _convertible(self) -> set[str]:
         return {each.name for each, _ in self._declarations if each.flags & roles.IS_CONVERTIBLE}
-
-    @cached_property
-    def _templates_by_use(self) -> dict[str, list[tuple[int, Declaration, str]]]:
-        """The hand-written templates that have each name, with their visits and namespaces."""
-        found: dict[str, list[tuple[int, Declaration, str]]] = {}
-        for number in self._written:
-            for each, scope in self._text(number).declarations if self._unit.visits[number].kind != GENERATED else ():
-                for name in each.free_names() if each.flags & roles.IS_TEMPLATE else ():
-                    found.setdefault(name, []).append((number, each, scope))
-        return found
 
     @cached_property
     def _library_names(self) -> list[tuple[str, str]]:
@@ -273,17 +273,6 @@ class OrderTest:
         """The namespaces that a using-directive in a header names."""
         declared = (each for number in self._written if number for each, _ in self._text(number).declarations)
         return {name for each in declared if each.role == roles.OPENING for name in each.uses.split()}
-
-    @cached_property
-    def _homes(self) -> dict[str, set[str]]:
-        """For each name, the namespaces that declare it."""
-        homes: dict[str, set[str]] = {}
-        for name, namespace in self._library_names:
-            homes.setdefault(name, set()).add(namespace)
-        for each, namespace in self._declarations:
-            for name in () if each.role == roles.MEMBER or _is_special(each) else each.names():
-                homes.setdefault(name, set()).add(namespace)
-        return homes
 
 
 def _is_special(each: Declaration) -> bool:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "14"
+VERSION = "15"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
@@ -49,7 +49,7 @@ class Declaration:
     __slots__ = (
         *("subject", "namespace", "name", "role", "flags", "triggers", "owner", "uses", "bound", "signature"),
         *("digest", "interface", "first_line", "last_line", "place", "assertions", "operands", "taken", "symbol"),
-        "macros",
+        *("macros", "completions"),
     )
 
     def __init__(
@@ -74,6 +74,7 @@ class Declaration:
         taken: str = "",
         symbol: str = "",
         macros: str = "",
+        completions: str = "",
     ) -> None:
         # What reports call it: its full name, or in a generated file the op, type or pass that it is part of.
         self.subject = subject
@@ -106,10 +107,17 @@ class Declaration:
         self.symbol = symbol
         # A digest of its lines that call a macro, as they are written, if it has a body.
         self.macros = macros
+        # Its `completions_of`.
+        self.completions = completions
+
+    @property
+    def has_code(self) -> bool:
+        """Whether it does more than to declare a name."""
+        return self.role not in (FORWARD, NAMESPACE, INCLUDE) and not self.flags & IS_PROTOTYPE
 
     def names(self) -> set[str]:
         """Those that it declares, and perhaps more."""
-        return {self.name, *(self.triggers or ())}
+        return {self.name, *(self.triggers or ()), *(self.completions.split() if ";" not in self.completions else ())}
 
     def free_names(self) -> set[str]:
         return set(self.uses[len(self.bound) :].split())

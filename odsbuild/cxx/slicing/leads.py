@@ -2,7 +2,7 @@
 
 Code means something else once such a class is defined: it then has bases, constructors and friends. A *lead* is what
 gives such a class or stands for it. With `TAKES` ahead of its name, it takes a value that may convert to the class.
-A type that stands for it is listed once more, with `STANDS` ahead.
+A type that stands for it is listed once more, with `STANDS` ahead. So is a member, as `Class.member`.
 
 The expanded text of a library's header is not kept, so this reads the file, whose macros defeat the outline.
 """
@@ -10,7 +10,7 @@ The expanded text of a library's header is not kept, so this reads the file, who
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 
 from odsbuild.cxx.slicing.declarations import VERSION
 from odsbuild.cxx.slicing.names import BASES
@@ -40,23 +40,31 @@ _TAKEN = regex(r"[(,]\s*+(const\s++)?(?>(?:\w*+::)*)(\w++)\s*+(?:<[^()]*?>\s*+)?
 
 
 def leads_in(store: DeclarationStore, visits: list[Visit], classes: set[str]) -> dict[str, set[str]]:
-    """Those to each of the `classes` that the visits declare. An operator goes by its symbol. Raises LostError."""
+    """Those to each of the `classes` in the visits' text. An operator goes by its symbol. Raises LostError."""
+    stored = (store.cache.get(_KIND, key := _key_of(visits)) or {}).get("classes", {})
+    if fresh := classes - stored.keys():
+        headers = _headers_of(store, visits)
+        stored |= {name: " ".join(_leads_to(name, headers)) for name in fresh}
+        store.cache.put(_KIND, key, {"classes": stored})
+    return {name: set(stored[name].split()) for name in classes}
 
-    @cache
-    def headers() -> list[_Header]:
-        paths = dict.fromkeys(visit.path for visit in visits if visit.kind not in TRACKED)
-        blobs = dict.fromkeys(visit.text for visit in visits if visit.kind in TRACKED)
-        return [*(_Header(store.disk.read(path) or b"") for path in paths), *map(_Header, map(store.text, blobs))]
 
-    key = digest_fields(VERSION, *sorted({visit.fact for visit in visits}))
-    stored = store.cache.get(_KIND, key)
-    # A class has no leads here until some file has defined it.
-    leads = dict(stored["classes"]) if stored else {name: "" for each in headers() for name in each.undefined()}
-    fresh = {name: " ".join(_leads_to(name, headers())) for name in classes if leads.get(name) == ""}
-    if fresh or not stored:
-        leads |= fresh
-        store.cache.put(_KIND, key, {"classes": leads})
-    return {name: set(leads[name].split()) for name in classes & leads.keys()}
+def declared_classes(store: DeclarationStore, visits: list[Visit]) -> set[str]:
+    """Those that the visits declare apart from a definition. Raises LostError."""
+    if not (stored := store.cache.get(_KIND, key := _key_of(visits, "declared"))):
+        names = {name for each in _headers_of(store, visits) for name in _UNDEFINED.findall(each.text)}
+        store.cache.put(_KIND, key, stored := {"classes": dict.fromkeys(names, "")})
+    return set(stored["classes"])
+
+
+def _key_of(visits: list[Visit], purpose: str = "") -> str:
+    return digest_fields(VERSION, purpose, *sorted({visit.fact for visit in visits}))
+
+
+def _headers_of(store: DeclarationStore, visits: list[Visit]) -> list[_Header]:
+    paths = dict.fromkeys(visit.path for visit in visits if visit.kind not in TRACKED)
+    blobs = dict.fromkeys(visit.text for visit in visits if visit.kind in TRACKED)
+    return [*(_Header(store.disk.read(path) or b"") for path in paths), *map(_Header, map(store.text, blobs))]
 
 
 class _Header:
@@ -64,10 +72,6 @@ class _Header:
 
     def __init__(self, content: bytes) -> None:
         self.text = "\n" + content.decode("latin-1").replace("\\\n", " ")
-
-    def undefined(self) -> list[str]:
-        """The classes that it declares apart from a definition."""
-        return _UNDEFINED.findall(self.text)
 
     @cached_property
     def statements(self) -> list[tuple[str, str, str]]:
@@ -105,6 +109,7 @@ def _leads_to(kind: str, headers: list[_Header]) -> set[str]:
                 # Hundreds of classes have their own `type`, so a member is followed only one step.
                 pending += [(each, owner if each != owner else "") for each in types - leads if not home]
                 leads.update(names, types, (STANDS + each for each in types))
+                leads.update(f"{owner}.{each}" for each in names | types if each.isidentifier())
         for statement, _, deduced_from in statements:
             if deduced_from and not leads.isdisjoint(words(deduced_from)):
                 leads |= _declared_in(statement)

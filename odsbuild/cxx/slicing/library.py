@@ -21,6 +21,7 @@ class LibraryRow:
     __slots__ = (
         *("names", "called", "open_calls", "probes", "declared", "meanings", "overloads", "conversions"),
         *("classes", "convertible", "openings", "promised", "additions", "starters", "tested"),
+        *("early_calls", "specialisations", "completions"),
     )
 
     def __init__(
@@ -40,6 +41,9 @@ class LibraryRow:
         additions: str = "",
         starters: str = "",
         tested: str = "",
+        early_calls: str = "",
+        specialisations: str = "",
+        completions: str = "",
     ) -> None:
         self.names = names
         # Those that it calls without a qualifier, and those of them that its templates call.
@@ -47,6 +51,8 @@ class LibraryRow:
         self.open_calls = open_calls
         # Those for which its templates test whether a call is valid.
         self.probes = probes
+        # The functions and operators that its templates call as soon as they are used, and not at the end of the file.
+        self.early_calls = early_calls
         # The full names of what it declares, and of those that it may give more meaning than another header has given.
         self.declared = declared
         self.meanings = meanings
@@ -61,8 +67,12 @@ class LibraryRow:
         self.promised = promised
         # The namespaces in which it has a using-directive, and its aliases for namespaces, each with what that opens.
         self.openings = openings
-        # What it specialises or completes of other headers' templates and classes, named as above and `with_types`.
+        # Other headers' templates that it specialises or gives a deduction guide, each `with_types`.
+        self.specialisations = specialisations
+        # Their classes to which it adds, and their function templates that it defines, named as above and `with_types`.
         self.additions = additions
+        # The `completions_of` its declarations, each after its namespace.
+        self.completions = completions
         # The variables whose initialisers may run code.
         self.starters = starters
         # The macros that it tests, but for reserved ones.

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 
 from odsbuild.cxx.slicing.library import ANY_NAME, UNDEDUCED, LibraryRow, with_types
-from odsbuild.cxx.slicing.names import BASES, called_names, implied_code, opened_names, operands_of, used_names
+from odsbuild.cxx.slicing.names import (
+    BASES,
+    called_names,
+    completions_of,
+    early_calls,
+    implied_code,
+    opened_names,
+    operands_of,
+    used_names,
+)
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES, is_deduction_guide
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import tested_names
@@ -49,7 +59,7 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
     public = [each for each in found if not each.name.startswith("__")]
     types = [each for each in everything if each.kind == shapes.TYPE]
     # A template may have no definition but those of its specialisations.
-    classes = {each.name for each in types if each.head.mark == "{"}
+    classes = {each.name for each in types if each.head.mark == "{" and each.name}
     classes.intersection_update(each.name for each in types if not each.is_specialisation)
     templates = [span for entry in outline.entries for span in _templates_in(entry, code)]
     # Plain code and templates take turns. What the outline has not read may be a template.
@@ -76,7 +86,10 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
         "convertible": {name for name, ways in sources.items() if ways},
         "openings": _openings(everything),
         "promised": _promised([*public, *friends]),
-        "additions": _additions(public, classes),
+        "early_calls": early_calls(open_code),
+        "specialisations": _subjects(public, _specialised_by, classes),
+        "additions": _subjects(public, _added_to_by, classes),
+        "completions": _completions(public, classes),
         "starters": {each.name or ANY_NAME for each in found if _may_run_at_start(each)},
         "tested": tested,
     }
@@ -217,21 +230,33 @@ def _full_name(each: DeclarationShape) -> str:
     return f"{scope}::{each.symbol or each.name}"
 
 
-def _additions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
-    additions = set[str]()
+def _subjects(
+    found: list[DeclarationShape], subjects_of: Callable[[DeclarationShape], set[str]], classes: set[str]
+) -> set[str]:
+    """Those of each declaration, `with_types`, but for the header's own `classes`."""
+    typed = set[str]()
     for each in found:
-        # The qualifier of a definition may be a class or a namespace.
-        is_part = each.is_template or each.is_specialisation or each.kind == shapes.TYPE
-        subjects = {each.owner} if each.owner and is_part else set()
-        if each.is_specialisation or (each.is_template and each.kind == shapes.VARIABLE):
-            subjects.add(each.name if each.kind == shapes.TYPE else _full_name(each))
-        elif is_deduction_guide(each):
-            subjects.add(each.name)
-        elif each.is_template and each.kind == shapes.FUNCTION and each.owner not in classes:
-            subjects.add(_call_of(each))
-        if subjects := subjects - classes:
+        if each.owner not in classes and (subjects := subjects_of(each) - classes):
             operands = operands_of(each)
             if each.is_specialisation and not operands:
                 operands = used_names(BASES.sub("", each.signature)) - words(each.template_heads)
-            additions.update(with_types(subject, operands - {each.name}) for subject in subjects)
-    return additions
+            typed.update(with_types(subject, operands - {each.name}) for subject in subjects)
+    return typed
+
+
+def _specialised_by(each: DeclarationShape) -> set[str]:
+    if each.is_specialisation or (each.is_template and each.kind == shapes.VARIABLE):
+        return {each.name if each.kind == shapes.TYPE else _full_name(each)}
+    return {each.name} if is_deduction_guide(each) else set()
+
+
+def _added_to_by(each: DeclarationShape) -> set[str]:
+    # The qualifier of a definition may be a class or a namespace.
+    is_part = each.is_template or each.is_specialisation or each.kind == shapes.TYPE
+    is_function = each.is_template and each.kind == shapes.FUNCTION and not each.is_specialisation
+    return {*[each.owner] * bool(each.owner and is_part), *[_call_of(each)] * is_function}
+
+
+def _completions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
+    foreign = (each for each in found if each.owner not in classes)
+    return {f"{namespace_of(each.scope)}::{word}" for each in foreign for word in completions_of(each)}

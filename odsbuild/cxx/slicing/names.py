@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from operator import itemgetter
 
+from odsbuild.cxx.slicing.library import with_types
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
+from odsbuild.cxx.text.outline import UnbalancedError, closing
 from odsbuild.cxx.text.regex import regex
-from odsbuild.cxx.text.shapes import TYPE, DeclarationShape, without_member_names
+from odsbuild.cxx.text.shapes import ALIAS, TYPE, VARIABLE, DeclarationShape, without_member_names
 from odsbuild.cxx.text.words import KEYWORDS, LEAD_EXPRESSIONS, words
 
 # The location in a call that only reports it. It is in the object only if the file's name is too.
@@ -45,6 +48,7 @@ _IMPLIED = {
     "begin(0); end(0); != ++ *": regex(r"for\s*+\([^{}]{0,2000}?(?<!:):(?!:)"),
     "get(0); std::tuple_size; std::tuple_element;": regex(r"auto[\s&]*+\["),
     "std::coroutine_traits; co_await": regex(r"co_(?:await|yield|return)\b"),
+    "delete": regex(r"new\b(?<!\wnew)"),
     "==": regex("!="),
     "<=>": regex("[<>]"),
     "&& || ! & | ^ ~ &= |= ^= != ==": regex(r"\W(?:and|or|not|xor|compl|bitand|bitor)(?:_eq)?\b"),
@@ -59,6 +63,11 @@ _PARAMETER_OR_STRING = regex(
 _QUALIFIED = regex(r"::\s*+\w++")
 PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
+# What stands between a function's parameters and its body.
+_BODY_START = regex(r"\)[\w\s&]*+(?::(?!:)[^;{}]*+)?\{")
+_IS_EARLY = regex(r"constexpr|consteval|auto\b|requires\b")
+_TEMPLATE_HEAD = regex(rf"template\s*+{_ARGUMENTS}")
+_ENUMERATOR = regex(r"[{,]\s*+(\w++)")
 BASES = regex(r"(?<!:):(?!:).*", re.DOTALL)
 
 
@@ -97,6 +106,21 @@ def called_names(code: str) -> set[str]:
     """Those that are called with arguments and no qualifier, which also looks in the arguments' namespaces."""
     callees = set(_CALLEE_BACKWARDS.findall(free_code(code)[::-1]))
     return set(_UNQUALIFIED_CALL.findall(";".join(callees)[::-1]))
+
+
+def early_calls(templates: str) -> set[str]:
+    """The functions and operators that those may call where they are used. A plain body waits for the file's end."""
+    parts, start = [], 0
+    with suppress(UnbalancedError):
+        while found := _BODY_START.search(templates, start):
+            end = closing(templates, found.end() - 1, len(templates))
+            is_early = _IS_EARLY.search(templates, max(templates.rfind(";", start, found.start()), start), found.end())
+            parts.append(templates[start : end if is_early else found.start() + 1])
+            start = end
+    # So spaced, a function's declaration does not look like a call.
+    code = " ".join(_TEMPLATE_HEAD.sub(";", ";".join([*parts, templates[start:]])).split())
+    code += f";{implied_code(code)}"
+    return called_names(code) | symbols_in(code)
 
 
 def called_with_braces(code: str) -> set[str]:
@@ -143,7 +167,7 @@ def bare_names(code: str) -> set[str]:
 
 def operands_of(shape: DeclarationShape) -> set[str]:
     """The names of the types that a function or a class is for. In doubt, a name is left out."""
-    if shape.is_template and _NEGATION.search(shape.signature):
+    if shape.is_template and _NEGATION.search(shape.signature.replace(f"operator{shape.symbol}", "", 1)):
         return set()
     if shape.kind == TYPE:
         text = BASES.sub("", shape.signature)
@@ -153,3 +177,22 @@ def operands_of(shape: DeclarationShape) -> set[str]:
         text = PARAMETER_NAME.sub(itemgetter(1), required.rpartition(",")[0] if has_default else required)
         text += f" {shape.code[: shape.head.position - shape.start]}" * shape.is_specialisation
     return used_names(text) - words(shape.template_heads)
+
+
+def completions_of(shape: DeclarationShape) -> set[str]:
+    """The names to which it may give what an earlier declaration lacks: a value, a bound, an attribute or a default.
+
+    A member is `with_types` of its class. An enumerator counts, since it hides a class of its name.
+    """
+    if shape.is_specialisation or "typedef" in shape.specifiers:
+        return set()
+    if shape.owner:
+        is_told = shape.kind in (TYPE, VARIABLE) or "=" in shape.parameters or "constexpr" in shape.specifiers
+        return {with_types(shape.name, {shape.owner})} if is_told else set()
+    if shape.kind == VARIABLE or (shape.kind == ALIAS and "extern" in shape.specifiers):
+        return shape.names
+    if shape.kind != TYPE:
+        return set()
+    names = set(_ENUMERATOR.findall(shape.code)) & shape.names if len(shape.names) > 1 or not shape.name else set()
+    is_marked = shape.head.mark == ";" and any(mark in shape.code for mark in ("[[", "__attribute", "alignas"))
+    return names | {shape.name} if is_marked else names

@@ -9,7 +9,15 @@ from itertools import chain
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration, DeclarationList
 from odsbuild.cxx.slicing.macro_calls import MacroCalls
-from odsbuild.cxx.slicing.names import BASES, PARAMETER_NAME, assertions_in, free_code, operands_of, used_names
+from odsbuild.cxx.slicing.names import (
+    BASES,
+    PARAMETER_NAME,
+    assertions_in,
+    completions_of,
+    free_code,
+    operands_of,
+    used_names,
+)
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, has_variable, is_deduction_guide
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import MARKS_MACRO, directives_digest
@@ -215,6 +223,7 @@ class _VisitReader:
             parameters = (part for part in outside_brackets(shape.parameters).split(",") if "*" not in part)
             each.taken = " ".join(words(_QUALIFIER.sub("", " ".join(parameters))).intersection(each.operands.split()))
         each.symbol = shape.symbol
+        each.completions = " ".join(sorted(completions_of(shape))) if members is not None else ""
         is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters
         is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
         each.interface = each.digest

@@ -1,15 +1,20 @@
 """Code that would quietly mean something else if a base put a later header ahead of it."""
 
+import re
+
 import pytest
 
+from odsbuild.cxx.text.words import KEYWORDS, LEAD_EXPRESSIONS, words
 from tests.cxx.pch.project import LibraryUser, heavy
 
 PUT = "struct Top {}; struct Q; inline int put(Top *) { return 2; } inline int put(void *) { return 1; }\n"
 DERIVED = "struct Q : Top {};"
 LONG_PICK, INT_PICK = "inline int pick(long) { return 1; }", "inline int pick(int) { return 2; }"
 ANY_PICK = "inline int pick(...) { return 1; }"
+HAS_BOUND = "template <class T> int has(T &) { return 1; } template <class T, int N> int has(T (&)[N]) { return 2; }"
 # For each: a header above the code, the one below it, and the code. It returns 1, unless the second goes first.
-CLASSES = {
+# The code is a function's body. What stands ahead of `{{` is outside that.
+FORMS = {
     "a pointer": (PUT, DERIVED, "return put((Q *)0);"),
     "a result": (PUT + "using R = Q *; inline R made() { return 0; }", DERIVED, "return put(made());"),
     "a field": (PUT + "struct B { Q *held = 0; };", DERIVED, "return put(B().held);"),
@@ -27,11 +32,27 @@ CLASSES = {
         "template <class T> constexpr int is<T, 0 * sizeof(T)> = 2;",
         *("struct Q {};", "return is<Q>;"),
     ),
-}
-OF_LLVM = {
+    "a nested class": (
+        PUT.replace("struct Q;", "struct O { struct Q; };"),
+        "struct O::Q : Top {};",
+        "return put((O::Q *)0);",
+    ),
+    "an element": (
+        PUT + "inline Q *all[1]; struct R { Q **begin() { return all; } Q **end() { return all + 1; } };",
+        *(DERIVED, "for (auto one : R()) return put(one); return 0;"),
+    ),
+    "a member with a standard name": (
+        PUT + "struct B { Q *data() { return 0; } };",
+        DERIVED,
+        "return put(B().data());",
+    ),
     "a specialisation": (
         "template <class> struct B { enum { id = 1 }; };",
         *("template <class T> struct B<T *> { enum { id = 2 }; };", "return B<int *>::id;"),
+    ),
+    "a specialisation for a base": (
+        "template <class> struct B { enum { id = 1 }; }; template <class T> struct O : B<T> {};",
+        *("template <class T> struct B<T *> { enum { id = 2 }; };", "return O<int *>::id;"),
     ),
     "a guide": ("template <class T> struct B { B(T) {} T held; };", "B(char) -> B<short>;", "return sizeof(B(' '));"),
     "a directive": (f"namespace n {{ {INT_PICK} }} {LONG_PICK}", "using namespace n;", "return pick(1);"),
@@ -70,7 +91,89 @@ OF_LLVM = {
         "inline void *operator new(decltype(sizeof 0), int) { return &++n; }",
         "return *new (1) int;",
     ),
+    "the delete that goes with a new": (
+        "inline int n = 1; struct Tag {}; struct A { A() { throw 1; } };\n"
+        "inline void *operator new(decltype(sizeof 0), Tag) { return &n; }",
+        *("inline void operator delete(void *, Tag) { n = 2; }", "try { new (Tag{}) A; } catch (int) {} return n;"),
+    ),
+    "an operator that a template tests for": (
+        "template <class T> auto has(T t, int) -> decltype(t % t, 1) { return 2; }\n"
+        "template <class T> int has(T, long) { return 1; } struct A {};",
+        *("void operator%(A, A);", "return has(A(), 1);"),
+    ),
+    "a call in a constexpr template": (
+        "template <class T> constexpr int pick(T, long) { return 1; } struct A {};\n"
+        "template <class T> constexpr int ask(T t) { return pick(t, 1); }",
+        *("constexpr int pick(A, int) { return 2; }", "constexpr int n = ask(A()); return n;"),
+    ),
+    "a call that gives a template its result type": (
+        "template <class T> char pick(T, long); struct A {}; template <class T> auto ask(T t) { return pick(t, 1); }",
+        *("short pick(A, int);", "return sizeof(decltype(ask(A())));"),
+    ),
+    "a call in a class template": (
+        "template <class T> char pick(T, long); struct A {};\n"
+        "template <class T> struct Ask { enum { id = sizeof(pick(T(), 1)) }; };",
+        *("short pick(A, int);", "return Ask<A>::id;"),
+    ),
+    "a call with no arguments": (
+        "template <class = int> int pick() { return 1; }",
+        "inline int pick() { return 2; }",
+        "return pick();",
+    ),
+    "a function's address": (
+        "template <class T> int is(T) { return 1; } inline int is(int (*)(int)) { return 2; }" + LONG_PICK,
+        *(INT_PICK, "return is(pick);"),
+    ),
+    "a member's default argument": (
+        "struct A { template <class = int> int pick() { return 1; } int pick(int); };",
+        *("inline int A::pick(int = 0) { return 2; }", "return A().pick();"),
+    ),
+    "a variable's value": (
+        "extern const int k; template <int> struct N;\n"
+        "template <const int &R> int is(N<R> *) { return 2; } template <const int &R> int is(...) { return 1; }",
+        *("inline const int k = 0;", "return is<k>(0);"),
+    ),
+    "a variable's bound": (f"extern int all[]; {HAS_BOUND}", "inline int all[3];", "return has(all);"),
+    "a member's bound": (
+        f"struct A {{ static int all[]; }}; {HAS_BOUND}",
+        "inline int A::all[3];",
+        "return has(A::all);",
+    ),
+    "a variable's attribute": (
+        "extern char c;",
+        "extern char c __attribute__((aligned(2)));",
+        "return __alignof__(c);",
+    ),
+    "a class's attribute": (
+        "",
+        "struct __attribute__((aligned(2))) A;",
+        "struct A { char c; }; {{ return __alignof__(A);",
+    ),
+    "a variable that hides a class": ("struct A { char c; };", "inline short A;", "return sizeof(A);"),
+    "an enumerator that hides a class": ("struct A { char c; };", "enum : short { A };", "return sizeof(A);"),
+    "a class that the code means to declare": (
+        "",
+        *(
+            "struct Q { short s; };",
+            "namespace n { extern struct Q *p; struct Q { char c; }; } {{ return sizeof *n::p;",
+        ),
+    ),
+    "a name that a directive shows": (
+        "inline int x = 1; namespace n { namespace i {} using namespace i; }",
+        *("namespace n::i { inline int x = 2; }", "namespace n { int u() { return x; } } {{ return n::u();"),
+    ),
+    "a name that hides in a member's definition": (
+        "inline int x = 1; namespace n { struct A { static int u(); }; }",
+        *("namespace n { inline int x = 2; }", "int n::A::u() { return x; } {{ return n::A::u();"),
+    ),
+    "a name that the code declares further down": (
+        "struct A { char c; };",
+        "namespace n { struct A { short s; }; }",
+        "namespace n { int u() { return sizeof(A); } struct A; } {{ return n::u();",
+    ),
 }
+REFUSED_BY_GCC = ("a specialisation", "a specialisation for a base")
+UNRENAMED = KEYWORDS | LEAD_EXPRESSIONS | words("aligned begin catch data end false for namespace operator try")
 
 
 def project_with(compiler, root, is_llvms, first, later):
@@ -90,19 +193,36 @@ def above_core(code):
     return f'#include "first.h"\ninline int early() {{ {code} }}\n#include "core.h"'
 
 
-@pytest.mark.parametrize(
-    ("is_llvms", "first", "later", "code"),
-    [
-        *(pytest.param(True, *row, id=f"llvm-{name}") for name, row in (CLASSES | OF_LLVM).items()),
-        *(pytest.param(False, *row, id=f"other-{name}") for name, row in CLASSES.items()),
-    ],
-)
-def test_the_header_keeps_its_place(compilers, tmp_path, is_llvms, first, later, code):
-    project = project_with(compilers["clang"](), tmp_path, is_llvms, first, later)
-    project.program("b", above_core(code), "early()")
-    assert project.build_and_run("b") == "1"
-    project.program("moved", f'#include "core.h"\n{above_core(code)}', "early()")
-    assert project.build_and_run("moved") == "2"
+def numbered(text, number):
+    """With names of its own, so that one form cannot be the reason why another's header stays."""
+    return re.sub(r"\b[A-Za-z]\w*", lambda name: name[0] if name[0] in UNRENAMED else f"{name[0]}_{number}", text)
+
+
+@pytest.mark.parametrize("kind", ["llvm", "other", "other above another"])
+def test_each_header_keeps_its_place(compilers, tmp_path, kind):
+    # With Clang, another library's templates stay out of the base for the overloads below them, whatever the order.
+    project = LibraryUser(tmp_path, compilers["clang" if kind == "llvm" else "gcc"]())
+    forms = {name: form for name, form in FORMS.items() if kind == "llvm" or name not in REFUSED_BY_GCC}
+    project.flags = ["-w"]
+    if kind == "llvm":
+        project.take_library_for_llvm()
+    first, code, later = "#include <string>\n", "", {"harmless": "inline int harmless() { return 1; }"}
+    for number, form in enumerate(forms.values()):
+        above, later[f"later{number}"], body = (numbered(part, number) for part in form)
+        declarations, _, body = body.rpartition("{{")
+        first += f"{above}\n"
+        code += f"{declarations}\ninline int early{number}() {{ {body} }}\n"
+    for name, text in {"first": first, "early": code, "core": heavy("core"), **later}.items():
+        project.header(name, f"#pragma once\n{text}\n")
+    code = '#include "early.h"\n' if kind == "other above another" else code
+    top, includes = '#include "core.h"\n#include "first.h"\n', "".join(f'#include "{name}.h"\n' for name in later)
+    calls = ", ".join(f'printf("%d ", early{number}())' for number in range(len(forms)))
+    for name, text in (("a", includes + code), ("b", code + includes), ("c", code + includes)):
+        project.program(name, top + text, f"({calls}, 0)")
+    for name, result, moved in (("a", "2", later), ("b", "1", ["harmless"])):
+        assert dict(zip(forms, project.build_and_run(name).split(), strict=False)) == dict.fromkeys(forms, result)
+        assert project.base_of(name) - {"early"} == {"core", "first", *moved}
+        project.compile("c")  # Then a base without those headers pays.
 
 
 def test_a_class_that_only_prototypes_name_goes_first(compilers, tmp_path):
