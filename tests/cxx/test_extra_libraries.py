@@ -173,6 +173,21 @@ AHEAD = {
         "struct Top {}; struct Out { class In; }; void put(Top *); void put(void *);",
         *("class Out::In : Top {};", "put((Out::In *)0);"),
     ),
+    "a member's default": ("struct A { void f(); void f(int); }; A made();", "void A::f(int = 0) {}", "made().f();"),
+    "an operator in a prototype": (
+        "constexpr struct A { constexpr operator int() const { return 1; } } a{}; template <int> struct I;",
+        *("void operator+(A, int);", "}\nnamespace { | }\nI<a + 1> *made();\nnamespace {"),
+    ),
+    "a member's attribute": ("struct A { void f(); };", "[[deprecated]] void A::f() {}", "A().f();"),
+    "a member's bound, in a template": (
+        "struct A { static int all[]; }; template <class T> concept IsOpen = !requires { sizeof(T::all); };",
+        *("int A::all[3];", "static_assert(IsOpen<A>);"),
+    ),
+    "an enumerator that hides a class": ("struct A {};", "enum { A };", "A a;"),
+    "a second declarator": (
+        *("extern int x; namespace n {}", "namespace n { const int y = 1, *x = &y; }"),
+        "}\nnamespace n { inline int own() { return 0; }\n | }\nnamespace n { inline int own() { return x; }\n",
+    ),
 }
 
 # Ways to come by a pointer to a class that the first header only declares. Once that has a base, `put` is refused.

@@ -6,7 +6,7 @@ from odsbuild.cxx.doubts.edited_code import EditedCode
 from odsbuild.cxx.doubts.surroundings import Surroundings, outwards
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.library import ANY_NAME, union
+from odsbuild.cxx.slicing.library import ANY_NAME, typed_names, union
 from odsbuild.cxx.slicing.names import bare_names, called_names, opened_names, qualified_names
 from odsbuild.cxx.slicing.triggers import ATTRIBUTES
 from odsbuild.cxx.text.shapes import OPERATOR
@@ -61,7 +61,7 @@ def captured_name(code: EditedCode, around: Surroundings) -> str:
         if not is_ahead or is_repeated or each.owner or each.flags & roles.IS_SPECIALISATION:
             continue
         # One with no name of its own, such as `int a, b;`, may declare any that it holds.
-        names = [each.name, *(each.triggers or ())] if each.name or each.role != roles.OTHER else each.uses.split()
+        names = [*each.names()] if each.name or each.role != roles.OTHER else each.uses.split()
         if each.role == roles.TYPE and (friends := around.unit.listed(number).friends):
             # It may be the first to declare its friends.
             names.extend(own.intersection(friends.split(), each.uses.split()))
@@ -73,6 +73,17 @@ def captured_name(code: EditedCode, around: Surroundings) -> str:
             or any(is_named(namespace, name) for name in names)
         ):
             return f"{around.place(number, each)} may give one of its names another meaning"
+    return ""
+
+
+def completed_member(code: EditedCode, around: Surroundings) -> str:
+    """Whether the edit may use a member that is defined ahead of it, apart from its class and with more than there."""
+    written = typed_names(" ".join(each.completions for _, each, _, is_ahead in around.extras if is_ahead))
+    for name, owners in (*written, *around.libraries.members_ahead):
+        for owner in around.known_classes.intersection(owners):
+            # A template may ask its argument for the member.
+            if name in code.names or owner in code.handled:
+                return f"this file also has the definition of {owner}::{name}"
     return ""
 
 

@@ -30,7 +30,11 @@ class ExtraLibraries:
         # The full names that the check had by then, and those that the extra headers ahead declare or add to.
         self.known_names = union(row.declared for row in self._known)
         self.names_ahead = union(row.declared for _, row in self._ahead)
+        completions = typed_names(" ".join(row.completions for _, row in self._ahead))
         self.meanings_ahead = union(row.meanings for _, row in self._ahead)
+        self.meanings_ahead.update(full_name for full_name, owner in completions if not owner)
+        # The members that they say more of, each with its class.
+        self.members_ahead = [(full_name.rpartition("::")[2], owner) for full_name, owner in completions if owner]
         self.known_openings = typed_names(" ".join(row.openings for row in self._known))
 
     @cached_property

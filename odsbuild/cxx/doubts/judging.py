@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from odsbuild.cxx.doubts.captures import captured_name
+from odsbuild.cxx.doubts.captures import captured_name, completed_member
 from odsbuild.cxx.doubts.edited_code import EditedCode
 from odsbuild.cxx.doubts.surroundings import Surroundings
 from odsbuild.cxx.doubts.unnamed import added_by_library, completed_class, found_by_instantiation, shared_template
@@ -31,7 +31,7 @@ def doubt_about(edit: Edit, around: Surroundings) -> str:
         if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
             return f"{around.place(number, each)} is not understood"
     code = EditedCode(edit, around)
-    rules = [_declared_in_body, captured_name, found_by_instantiation, shared_template, _finished]
+    rules = [_declared_in_body, captured_name, completed_member, found_by_instantiation, shared_template, _finished]
     rules += [completed_class, added_by_library] if code.has_code else []
     return next(filter(None, (rule(code, around) for rule in rules)), "")
 

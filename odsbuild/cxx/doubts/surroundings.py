@@ -65,6 +65,10 @@ class Surroundings:
         return ExtraLibraries(self.unit, self.number, self.before, self.checked)
 
     @cached_property
+    def known_classes(self) -> set[str]:
+        return self.libraries.known_classes.union(each.name for _, each in self.known if each.role == roles.TYPE)
+
+    @cached_property
     def extra_classes(self) -> set[str]:
         types = (each for _, each, _, _ in self.extras if each.role == roles.TYPE)
         return self.libraries.classes.union(each.name for each in types if not each.flags & roles.IS_SPECIALISATION)

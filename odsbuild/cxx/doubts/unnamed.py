@@ -87,8 +87,7 @@ def shared_template(code: EditedCode, around: Surroundings) -> str:
 
 def completed_class(code: EditedCode, around: Surroundings) -> str:
     """Whether the edit's code may handle a class that the check only had declared."""
-    defined = around.libraries.known_classes.union(each.name for _, each in around.known if each.role == roles.TYPE)
-    if not (classes := around.extra_classes - defined):
+    if not (classes := around.extra_classes - around.known_classes):
         return ""
     visits = around.unit.visits
     known = [visit for visit in visits[1:] if visit.fact in around.before] + visits[: bool(around.source_line)]

@@ -50,10 +50,12 @@ class LibraryOrder:
                 return each
         if found := self._finder(row, number, text, uses, is_known) or self._caller(row, number, text, uses, is_known):
             return found
+        # Any template that the text uses may lead to the one that the header adds to.
+        user = next((each for each, _ in text if each.may_use_template), None)
+        if user and (self._specialises(header, is_known) or self._overloads_early_call(row, uses, is_known)):
+            return user
         if not (code := [pair for pair in text if pair[0].has_code]):
             return None
-        if self._specialises(header, is_known):
-            return code[0][0]  # Any template that the code uses may lead to that one.
         return _under_directive(row, code) or self._class_user(row, number, code, is_known)
 
     def _finder(
@@ -64,14 +66,15 @@ class LibraryOrder:
         for home, _, name in (each.rpartition("::") for each in row.declared.split()):
             if name in uses and home not in table.homes(name, lambda at: at != number and is_known(at)):
                 for each, scope in text:
-                    if scope == home and name in each.names():
+                    if scope == home and name == each.name and each.role != roles.MEMBER:
                         break
                     if name in each.free_names() and self._may_hide(number, each, scope, name, home, is_known):
                         return each
         for full_name, owner in typed_names(row.completions):
             home, _, name = full_name.rpartition("::")
-            if name in uses and table.is_redeclared(home, name, owner, is_known):
-                return next((each for each, _ in text if name in each.uses.split()), None)
+            # A template may ask its argument for a member.
+            if (names := uses & {name, *owner}) and table.is_redeclared(home, name, owner, is_known):
+                return next(each for each, _ in text if names.intersection(each.uses.split()))
         return None
 
     def _caller(
@@ -84,20 +87,27 @@ class LibraryOrder:
         for full_name, types in (*typed_names(row.overloads), *converting):
             home, _, name = full_name.rpartition("::")
             is_named = not is_operator(name) and name in uses and bool(table.homes(name, is_known))
-            is_early = UNDEDUCED not in types and table.is_called_early(name, is_known)
-            is_near = (is_early or name in IMPLICIT_NAMES) and self._is_near(home, types, is_known)
             # Nearly every text has an operator's symbol, or a loop. So only the types can rule those out.
-            is_unnamed = is_near or is_operator(name)
+            is_unnamed = is_operator(name) or (name in IMPLICIT_NAMES and self._is_near(home, types, is_known))
             is_unnamed = is_unnamed and table.are_known([each for each in types if each not in uses], is_known)
             for each, scope in text if is_named or is_unnamed else ():
                 if each.name == name and each.role in (roles.TYPE, roles.FORWARD) and scope == home:
                     return each  # A function hides a class of its name.
                 if each.has_code and (
                     (is_named and self._may_call(number, each, scope, name, home, is_known))
-                    or (is_unnamed and ((is_early and is_near) or self._may_imply(number, each, name)))
+                    or (is_unnamed and self._may_imply(number, each, name))
                 ):
                     return each
         return None
+
+    def _overloads_early_call(self, row: LibraryRow, uses: set[str], is_known: IsKnown) -> bool:
+        """Whether it has an overload for known types that a known template may call as soon as it is used."""
+        for full_name, types in typed_names(row.overloads):
+            home, _, name = full_name.rpartition("::")
+            if UNDEDUCED not in types and self._table.is_called_early(name, is_known):
+                if self._is_near(home, types, is_known) and self._table.are_known(set(types) - uses, is_known):
+                    return True
+        return False
 
     def _specialises(self, header: int, is_known: IsKnown) -> bool:
         """Whether it has a specialisation or a deduction guide of a known template, for known types."""

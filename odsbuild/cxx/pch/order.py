@@ -46,15 +46,12 @@ class _Text:
         self.number = number
         self.declarations = declarations
         self.types = {each.name for each, _ in declarations if each.role == roles.TYPE and not _is_special(each)}
+        self.may_use_template = any(each.may_use_template for each, _ in declarations)
         self.may_run = any(_may_run_uncalled(each) for each, _ in declarations if each.triggers is None)
 
     @cached_property
     def uses(self) -> set[str]:
         return set(" ".join(each.uses for each, _ in self.declarations).split())
-
-    @cached_property
-    def uses_in_code(self) -> set[str]:
-        return set(" ".join(each.uses for each, _ in self.declarations if each.has_code).split())
 
 
 class OrderTest:
@@ -187,10 +184,10 @@ class OrderTest:
         ]
         if any(self._is_visible(namespace, user, scope) for _, user, scope in users):
             return True
-        templates = self._table.templates_by_use.get(name, ()) if other.uses_in_code else ()
+        templates = self._table.templates_by_use.get(name, ()) if other.may_use_template else ()
         users += [each for each in templates if each[0] in known]
         is_implied = name in IMPLICIT_NAMES or self._table.is_called_early(name, self._in_library.__contains__)
-        is_implied = is_implied and name != "main" and bool(other.uses_in_code)
+        is_implied = is_implied and name != "main" and other.may_use_template
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
         if not (users or is_implied) or self._types_in(namespace) <= foreign:
             return False
@@ -206,8 +203,9 @@ class OrderTest:
     def _completes(self, one: _Text, each: Declaration, namespace: str, other: _Text) -> bool:
         """Whether it adds to something that another visit declares, and that the other text uses."""
         return any(
-            name in other.uses and self._table.is_redeclared(namespace, name, owner, lambda at: at != one.number)
+            self._table.is_redeclared(namespace, name, owner, lambda at: at != one.number)
             for name, owner in typed_names(each.completions)
+            if other.uses & {name, *owner}
         )
 
     def _is_used_incomplete(self, kind: Declaration, other: _Text, known: set[int]) -> bool:

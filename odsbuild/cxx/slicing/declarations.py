@@ -25,7 +25,7 @@ IS_TEMPLATE, IS_SPECIALISATION, IS_TRANSPARENT, IS_PROTOTYPE, IS_ANONYMOUS, IS_E
 IS_PROBING = 64
 # An alias that takes no member of a type.
 IS_PLAIN_ALIAS = 128
-# A function that is only declared. A prototype is such a one that holds no code and instantiates no template.
+# A function that is only declared. A prototype is such a one, or such a class, with no code or member of a template.
 IS_BODILESS = 256
 # A variable, or a function that is not inline. An object may hold it, and all that it calls, though nothing uses it.
 MAY_BE_EMITTED = 512
@@ -113,7 +113,11 @@ class Declaration:
     @property
     def has_code(self) -> bool:
         """Whether it does more than to declare a name."""
-        return self.role not in (FORWARD, NAMESPACE, INCLUDE) and not self.flags & IS_PROTOTYPE
+        return self.role not in (NAMESPACE, INCLUDE) and not self.flags & IS_PROTOTYPE
+
+    @property
+    def may_use_template(self) -> bool:
+        return self.has_code or self.flags & (IS_BODILESS | IS_IDLE) == IS_BODILESS
 
     def names(self) -> set[str]:
         """Those that it declares, and perhaps more."""

@@ -67,7 +67,6 @@ _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*
 _BODY_START = regex(r"\)[\w\s&]*+(?::(?!:)[^;{}]*+)?\{")
 _IS_EARLY = regex(r"constexpr|consteval|auto\b|requires\b")
 _TEMPLATE_HEAD = regex(rf"template\s*+{_ARGUMENTS}")
-_ENUMERATOR = regex(r"[{,]\s*+(\w++)")
 BASES = regex(r"(?<!:):(?!:).*", re.DOTALL)
 
 
@@ -186,13 +185,11 @@ def completions_of(shape: DeclarationShape) -> set[str]:
     """
     if shape.is_specialisation or "typedef" in shape.specifiers:
         return set()
+    is_marked = any(mark in shape.signature for mark in ("[[", "__attribute", "alignas"))
+    enumerators = shape.names - {shape.name} if shape.kind == TYPE else set()
     if shape.owner:
-        is_told = shape.kind in (TYPE, VARIABLE) or "=" in shape.parameters or "constexpr" in shape.specifiers
-        return {with_types(shape.name, {shape.owner})} if is_told else set()
+        adds = is_marked or shape.kind in (TYPE, VARIABLE) or "=" in shape.parameters or "constexpr" in shape.specifiers
+        return {with_types(name, {shape.owner}) for name in (shape.name, *enumerators) if adds}
     if shape.kind == VARIABLE or (shape.kind == ALIAS and "extern" in shape.specifiers):
         return shape.names
-    if shape.kind != TYPE:
-        return set()
-    names = set(_ENUMERATOR.findall(shape.code)) & shape.names if len(shape.names) > 1 or not shape.name else set()
-    is_marked = shape.head.mark == ";" and any(mark in shape.code for mark in ("[[", "__attribute", "alignas"))
-    return names | {shape.name} if is_marked else names
+    return enumerators | {shape.name} if is_marked and shape.kind == TYPE and shape.head.mark == ";" else enumerators

@@ -59,6 +59,11 @@ _PASSING_PRAGMAS = words("once system_header message region endregion mark unrol
 _PROBES = ("decltype", "sizeof", "noexcept(", "requires")
 _COMPUTES = regex(r">\s*+::|[A-Z]\w*+::|_t\s*+<|decltype|extern|template")
 _INSTANTIATES = regex(r"=|>\s*+::|\b[A-Z]\w*+::|\b(?:auto|decltype|sizeof)\b|_[tv]\s*+<")
+# An attribute with only literals, the start of a callback's type, or the arrow ahead of a result's.
+_NO_VALUE = regex(
+    r"(?:__attribute__\s*+\(\(|\[\[)[\w\s,:]*+(?:\([\x02\d\s,]*+\))?[)\]]{2}|function(?:_ref)?<[\w\s:*&]*+\(|(?<=\s)->"
+)
+_COMPUTES_VALUE = regex(r"[-+/%|^!?(]|<<|==|>\s*+::|\[\s*+\D(?<!\])|<[^<>,)]*?[*&]\s*+(?!const)\w++\s*+>")
 _EXPRESSION = regex(r"[<=]|\bauto\b|\w\s*+\[|\b(?:decltype|noexcept|sizeof|alignof)\s*+\(")
 _QUALIFIER = regex(r"\b(\w++)\s*+::")
 _SHORT = 16
@@ -234,7 +239,7 @@ class _VisitReader:
             roles.IS_TEMPLATE * shape.is_template
             | roles.IS_SPECIALISATION * shape.is_specialisation
             | roles.IS_TRANSPARENT * is_transparent
-            | roles.IS_PROTOTYPE * (shape.kind == shapes.PROTOTYPE and not _may_instantiate(shape))
+            | roles.IS_PROTOTYPE * _is_prototype(shape)
             | roles.IS_IDLE * (shape.kind == shapes.PROTOTYPE and self._is_idle(shape))
             | roles.IS_PROBING * (not is_function and _may_probe(shape))
             | roles.IS_PLAIN_ALIAS * (shape.kind == shapes.ALIAS and not _COMPUTES.search(shape.code))
@@ -420,9 +425,16 @@ def _stands_apart(part: DeclarationShape, owner: DeclarationShape) -> bool:
     return is_plain and is_named and not {"override", "final"} & words(part.signature) and not part.owner
 
 
-def _may_instantiate(prototype: DeclarationShape) -> bool:
-    head = prototype.code[len(prototype.template_heads) : prototype.head.position - prototype.start]
-    return any(map(_INSTANTIATES.search, (head.partition(shapes.OPERATOR)[0], prototype.parameters)))
+def _is_prototype(shape: DeclarationShape) -> bool:
+    """Whether it only declares a function or a class, with no expression and no member of a template."""
+    if shape.kind != shapes.PROTOTYPE and not (shape.kind == shapes.TYPE and shape.head.mark == ";"):
+        return False
+    heads, opening = shape.template_heads, shape.head.position - shape.start
+    result = shape.code[len(heads) : opening].partition(shapes.OPERATOR)[0]
+    tail = shape.code[opening + len(shape.parameters) + 2 :]
+    if _INSTANTIATES.search(result) or _INSTANTIATES.search(shape.parameters):
+        return False
+    return not _COMPUTES_VALUE.search(_NO_VALUE.sub(" ", ";".join([heads, result, shape.parameters, tail])))
 
 
 def _may_probe(shape: DeclarationShape) -> bool:

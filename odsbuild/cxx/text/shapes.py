@@ -45,6 +45,7 @@ _INNERMOST_BUT_ANGLES = regex(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]")
 _INNERMOST = regex(rf"{_INNERMOST_BUT_ANGLES.pattern}|<[^<>]++>")
 # After a `)`, an arrow with a space may lead to a result type. A name before `::` may be a base class's.
 _MEMBER_ACCESS = regex(r"(?:\.(?<!\.\.)|->(?<=[\w)]->))(?:template\s++)?[A-Za-z_]\w*+(?!\s*+::)")
+_VALUE = regex(r"=[^,]*+")
 _EXPLICIT = regex(r"\bexplicit\s++(?!\()")
 _INHERITED = regex(r"\b(\w++)(?:<>)? ?:: ?\1\b")
 _LONGEST_HEAD, _DEEPEST_BRACKETS = 2000, 64
@@ -160,7 +161,7 @@ class DeclarationShape:
         self.signature_end = self.head.position
         body, brace, declarators = self._masked[self.head.position : self.end].rpartition("}")
         if is_enum and not found["scoped"]:
-            self.names |= words(body) - KEYWORDS
+            self.names |= words(_VALUE.sub("", outside_brackets(body[1:], _INNERMOST_BUT_ANGLES))) - KEYWORDS
         if brace and (declarators.strip() != ";" or not (is_enum or self.name)):
             self.names |= words(declarators if declarators.strip() != ";" else body) - KEYWORDS
             return VARIABLE
@@ -188,7 +189,8 @@ class DeclarationShape:
     def _variable(self) -> str:
         outermost = outside_brackets(self.code)
         if self.head.mark == "(" and not self.head.is_function:
-            self.names = words(self.code.partition("=")[0]) - KEYWORDS
+            alone = self._masked[self.head.position : closing(self._masked, self.head.position, self.end)]
+            self.names = words(self.code.partition("=")[0] if "," in outermost else alone) - KEYWORDS
         elif not self._take_name(self._flat):
             self.names = words(self.code.partition("=")[0]) - KEYWORDS  # a structured binding
         elif self.name in KEYWORDS:

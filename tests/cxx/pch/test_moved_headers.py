@@ -120,6 +120,19 @@ FORMS = {
         "inline int pick() { return 2; }",
         "return pick();",
     ),
+    "a call in a prototype": (
+        "constexpr int pick(long) { return 1; } template <int N> struct I { char all[N]; };",
+        *("constexpr int pick(int) { return 2; }", "I<pick(1)> made(); {{ return sizeof made();"),
+    ),
+    "a call in a class's declaration": (
+        "constexpr int pick(long) { return 1; }",
+        "constexpr int pick(int) { return 2; }",
+        "template <int = pick(1)> struct I; template <int N> struct I { char all[N]; }; {{ return sizeof(I<>);",
+    ),
+    "a type in an enumerator's value": (
+        "struct A { char c; };",
+        *("namespace n { struct A { short s; }; }", "namespace n { enum { id = sizeof(A) }; } {{ return n::id;"),
+    ),
     "a function's address": (
         "template <class T> int is(T) { return 1; } inline int is(int (*)(int)) { return 2; }" + LONG_PICK,
         *(INT_PICK, "return is(pick);"),
