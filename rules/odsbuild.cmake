@@ -36,7 +36,7 @@ if(NOT ODSBUILD_EXECUTABLE)
 endif()
 execute_process(COMMAND "${ODSBUILD_EXECUTABLE}" cmake-file --prepare "${CMAKE_BINARY_DIR}"
   RESULT_VARIABLE _odsbuild_status OUTPUT_VARIABLE _odsbuild_module ERROR_VARIABLE _odsbuild_error)
-if(NOT _odsbuild_status EQUAL 0)
+if(NOT _odsbuild_status EQUAL 0 OR NOT _odsbuild_module MATCHES "/odsbuild[.]cmake")
   message(WARNING "odsbuild is off: cannot run '${ODSBUILD_EXECUTABLE}' (${_odsbuild_status}). "
     "Put it on PATH, or set ODSBUILD_EXECUTABLE. ${_odsbuild_error}")
   cmake_policy(POP)

@@ -228,4 +228,8 @@ def test_it_says_when_it_cannot_hook_in(tmp_path):
     module = Path(run(["odsbuild", "cmake-file"]).text.strip())
     command = ["cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PROJECT_INCLUDE={module}"]
     assert "found no tablegen() call" in run(command).text
-    assert "odsbuild is off" in run([*command, "-DODSBUILD_EXECUTABLE=/nowhere/odsbuild"]).text
+    assert "generation only" in run(["odsbuild", "doctor"], tmp_path).text
+    for program in ("/nowhere/odsbuild", "true"):
+        assert "odsbuild is off" in run([*command, f"-DODSBUILD_EXECUTABLE={program}"]).text
+    for report, status in (("doctor", 0), ("status", 2), ("build", 2)):
+        assert "does not use odsbuild" in run(["odsbuild", report], tmp_path, status).text

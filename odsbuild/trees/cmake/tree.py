@@ -44,7 +44,7 @@ def check_module(path: str) -> None:
         hint = f"run `cmake {path}`, and mend what it reports"
         raise UsageError(f"CMake has not finished configuring {path}", hint=hint)
     if not cmake.uses_module(path):
-        hint = 'run cmake again with -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)"'
+        hint = 'run cmake again with -DCMAKE_PROJECT_INCLUDE="$(odsbuild cmake-file)", and read any warning'
         raise UsageError(f"the CMake build in {path} does not use odsbuild", hint=hint)
 
 
