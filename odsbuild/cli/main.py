@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 from odsbuild import __version__
+from odsbuild.boot import INTERRUPTED
 from odsbuild.cache.settings import DIRECTORY_VARIABLE, MODE_VARIABLE, cache_directory
 from odsbuild.support.errors import OdsbuildError, printable_error
 from odsbuild.support.startup import restore_environment
@@ -46,6 +47,12 @@ class _LazyCommands(click.Group):
         module, _, attribute = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(import_module(f"odsbuild.cli.{module}"), attribute)
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would give it the status of a failed build.
+            sys.exit(INTERRUPTED)
 
 
 @click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -110,9 +110,11 @@ class Pool:
             if self._lock is not None:
                 with self._lock:
                     self._pending.clear()
-                while self._under_way and isinstance(sys.exc_info()[1], KeyboardInterrupt):
-                    end_programs()
-                    time.sleep(jobserver.TOKEN_CHECK_SECONDS)
+                if isinstance(sys.exc_info()[1], KeyboardInterrupt):
+                    while self._under_way:
+                        end_programs()
+                        time.sleep(jobserver.TOKEN_CHECK_SECONDS)
+                    self._failures.clear()  # They failed because we ended them.
                 self.wait()
         finally:
             if self._jobserver is not None:

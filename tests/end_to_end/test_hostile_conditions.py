@@ -1,6 +1,8 @@
 """Closed streams, Ctrl-C and a lack of memory end in a message or a result, never in a traceback."""
 
+import os
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -41,6 +43,21 @@ del sys.argv[0]
 runpy.run_path(sys.argv[0], None, "__main__")
 """
     assert run([sys.executable, "-c", program, boot, *words], status=INTERRUPTED).text == ""
+
+
+def test_ctrl_c_is_not_a_failed_build(empty_project):
+    empty_project.with_demo().spy.hook("kill -INT $PPID; exec sleep 100")
+    assert empty_project.odsbuild("verify", "-j1", status=INTERRUPTED).text == ""
+
+
+def test_the_launcher_meets_a_closed_pipe_as_the_tool_does(tmp_path, mlir):
+    (tmp_path / "A.td").write_text("def A;")
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as pipe:
+        for launcher in ([], ["odsbuild-tblgen"]):
+            done = subprocess.run([*launcher, mlir.tblgen, "A.td"], cwd=tmp_path, stdout=pipe, stderr=subprocess.PIPE)
+            assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")
 
 
 def test_running_out_of_memory(empty_project):

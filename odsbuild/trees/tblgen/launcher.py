@@ -115,6 +115,10 @@ def _launch(command: LauncherCommand, view: View) -> int:
             stdout.write(task.content)
             stdout.write(task.stdout)
         write_stderr(task.stderr)
+    except BrokenPipeError:
+        from signal import SIGPIPE
+
+        return -SIGPIPE
     except OSError as failure:  # Some may be out already, so it is too late to run the tool.
         raise printable_error(failure) from None
     return task.status
