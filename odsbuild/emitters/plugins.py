@@ -8,7 +8,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
@@ -68,7 +68,9 @@ class Plugin:
         sys.meta_path.insert(0, self)
         usual_path, sys.path = sys.path, self._path
         try:
-            yield
+            # Standard output may be the generated file, or a command's JSON.
+            with redirect_stdout(sys.stderr):
+                yield
         finally:
             self._path, sys.path = sys.path, usual_path
             sys.meta_path.remove(self)

@@ -282,3 +282,17 @@ def test_the_sample_prints_its_op_table(tmp_path, mlir, require):
     rows = [" ".join(line.split()) for line in run([tmp_path / "calc-ops"]).text.splitlines()]
     assert rows[0] == "calc.add lhs, rhs Adds two numbers"
     assert len(rows) == (SAMPLE / "include/Calc/CalcOps.td").read_text().count("\ndef ")
+
+
+def test_what_an_emitter_prints_stays_out_of_its_output(project):
+    project.with_emitter("""
+        print("loading")
+
+        @emitter("gen-fruit", reads=[])
+        def fruit(context):
+            print("running")
+            return "text"
+    """)
+    launcher = ["odsbuild-tblgen", "--odsbuild-emitter=tools/fruit.py"]
+    done = run([*launcher, project.mlir.tblgen, "-gen-fruit", "include/Fruit.td"], project.root)
+    assert (done.stdout, done.stderr) == (b"text", b"loading\nrunning\n")
