@@ -17,6 +17,8 @@ def load_records(
     path: str | os.PathLike[str], include_dirs: Iterable[str | os.PathLike[str]] = (), defines: Iterable[str] = ()
 ) -> Records:
     """Evaluate a file as `llvm-tblgen -I... -D...` does. Bad input raises a located `TableGenError`."""
+    if isinstance(include_dirs, str) or isinstance(defines, str):
+        raise TypeError("`include_dirs` and `defines` must be lists")
     return Records(evaluate(read_runs(os.fspath(path), [os.fspath(each) for each in include_dirs], list(defines))))
 
 

@@ -11,6 +11,7 @@ import os
 import re
 
 from odsbuild.support.disk import Disk
+from odsbuild.support.errors import UsageError
 from odsbuild.syntax.preprocessor import Preprocessor, source_disk
 from odsbuild.syntax.source import Source, TableGenError
 
@@ -229,6 +230,9 @@ def read_runs(
     path: str, include_dirs: list[str], defines: list[str], *, cwd: str | None = None, disk: Disk | None = None
 ) -> list[Run]:
     """Every live token of an input and of what it includes, in order. The last run ends the input itself."""
+    for name in defines:
+        if not (name.isascii() and name.isidentifier()):
+            raise UsageError(f"-D needs a macro's name, not '{name}'", hint="TableGen's macros have no values")
     collector = _RunCollector()
     preprocessor = Preprocessor(disk or source_disk(), cwd or os.getcwd(), include_dirs, defines)
     preprocessor.walk(path, collector)

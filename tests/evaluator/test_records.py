@@ -133,3 +133,12 @@ def test_a_wrong_name(path, words, message):
 def test_bad_input(path):
     path.write_text("def A : B;\n")
     assert "shapes.td:1:9: error: unknown class 'B'" in run(["odsbuild", "records", path], status=1).text
+
+
+def test_arguments_that_would_be_misread(tmp_path):
+    (path := tmp_path / "A.td").write_text("def A;")
+    for arguments in ({"include_dirs": "include"}, {"defines": "WIDE"}):
+        with pytest.raises(TypeError, match="must be lists"):
+            api.load_records(path, **arguments)
+    with pytest.raises(api.OdsbuildError, match="not 'WIDE=1'"):
+        api.load_records(path, defines=["WIDE=1"])
