@@ -29,6 +29,13 @@ def test_the_sample_without_its_project_file(tmp_path, mlir, require):
     assert declared(root) == {name: how for name, how in declared(SAMPLE).items() if f"--{how[1]} " in known}
 
 
+def test_a_stray_copy_does_not_take_the_dialect(empty_project, ask):
+    for name, text in (("Dialect.td", DIALECT), ("Ops.td", OPS), ("Ops copy.td", OPS)):
+        empty_project.write(f"include/{name}", text)
+    targets = ask(empty_project.root, "init")["targets"]
+    assert [Path(target["input"]).name for target in targets if target["dialect"]] == ["Ops.td"]
+
+
 def test_an_umbrella_file_and_its_parts(empty_project, ask):
     project = empty_project
     project.write("include/d/Dialect.td", DIALECT)

@@ -234,7 +234,8 @@ class _Proposer:
 
         chosen = []
         while candidates := [contents for contents in candidates if contents.of(kind, dialect) & wanted]:
-            best = max(candidates, key=merit)
+            # Of equals, the shortest name is the original: "Ops.td", and not "Ops copy.td".
+            best = max(candidates, key=lambda contents: (merit(contents), -len(os.path.basename(contents.path))))
             candidates.remove(best)
             if self._is_accepted(best.path):
                 chosen.append(best)
