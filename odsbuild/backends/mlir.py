@@ -43,7 +43,10 @@ def find_mlir(setting: str | None = None, *, where: str = "odsbuild") -> Mlir:
             tblgen = find_program(name) or (_search()[0] if name == "mlir-tblgen" else None)
             if tblgen is None:
                 message = f"cannot find the program '{name}' that {origin} names"
-                raise ToolNotFoundError(message, where=where, hint=f"correct the name, or {INSTALL_HINT}")
+                hint = (
+                    "it is not an executable file" if os.path.exists(name) else f"correct the name, or {INSTALL_HINT}"
+                )
+                raise ToolNotFoundError(message, where=where, hint=hint)
             return _installation(tblgen, origin)
     tblgen, origin = _search()
     if tblgen is None:

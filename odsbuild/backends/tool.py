@@ -62,6 +62,8 @@ def identify(path: str, cache: Cache) -> Tool:
         if is_lack_of_room(error):
             raise
         hint = "build or install it, or name another with `tblgen` in odsbuild.toml and run `odsbuild configure`"
+        if os.access(path, os.X_OK):
+            hint = "if it is a script, it needs LF line ends, and a first line with `#!` and a program that exists"
         raise OdsbuildError(f"cannot run {path}: {error.strerror}", hint=hint) from None
     if settled and answered and not facts["unknown_parts"]:
         cache.put("tool", key, facts)

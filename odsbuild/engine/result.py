@@ -112,6 +112,8 @@ class BuildResult:
     def _add_failure(self, task: Task) -> None:
         self.succeeded = False
         how = f"was killed by signal {-task.status}" if task.status < 0 else "failed"
+        if task.status > 0 and not task.stderr:
+            how += f" with exit status {task.status} and no message"
         kept = "; the previous output is kept" if os.path.exists(task.job.output) else ""
         # Where the tool says nothing of its end, this line is the diagnostic.
         lines = self.failures if task.status > 0 and task.stderr else self.diagnostics

@@ -236,6 +236,9 @@ class _Round:
         if not self._is_current(task):
             return
         if made.status or made.content is None:
+            if not (made.status or error):
+                said = os.fsdecode(made.stderr).rstrip()
+                error = OdsbuildError("the tool succeeded, but wrote no output", where=task.job.tool, details=said)
             task.fail(made.status or 1, made.stdout, _printed(error) if error else made.stderr)
             self._is_stopped |= self._stops_at_failure or -made.status in STOP_SIGNALS
             return

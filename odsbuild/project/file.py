@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ PROJECT_FILE = "odsbuild.toml"
 FORMAT_VERSION = 1
 BACKENDS = ("tblgen", "native")
 MAX_SHARDS = 1024
+ONE_WORD_EACH = "give each word as its own item of a list"
 
 _TOP_KEYS = {
     "version": int,
@@ -38,6 +40,8 @@ _TARGET_KEYS = {
     "shards": int,
 }
 _TYPE_NAMES = {int: "a whole number", str: "a string", list: "a list of strings", dict: "a table"}
+# The value of -I may hold spaces, and so may one after `=`.
+_FLAG_AND_SPACE = re.compile(r"--?(?:[ID]|[a-z][\w-]*)\s")
 
 
 @dataclass(frozen=True)
@@ -119,9 +123,7 @@ class _Reader:
     def _check_keys(self, table: dict[str, Any], known: dict[str, type], target: int | None) -> None:
         for key, value in table.items():
             if key not in known:
-                hint = did_you_mean(key, list(known)) or f"the keys here are {', '.join(known)}"
-                if key in _TOP_KEYS:
-                    hint = "move it above the first [[target]]"
+                hint = _place_of(key) or did_you_mean(key, list(known)) or f"the keys here are {', '.join(known)}"
                 raise self._text.error(f"unknown key '{key}'", target, key, hint=hint)
             if key == "target":
                 if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
@@ -130,9 +132,14 @@ class _Reader:
                 raise self._text.error(f"'{key}' must be {_TYPE_NAMES[known[key]]}", target, key)
             elif isinstance(value, str) and not _is_text(value):
                 raise self._text.error(f"'{key}' must be one line of text, and not empty", target, key)
+        self._check_flags(table.get("flags", []), target)
         if table.get("backend", BACKENDS[0]) not in BACKENDS:
             hint = did_you_mean(table["backend"], list(BACKENDS)) or f"use {' or '.join(map(repr, BACKENDS))}"
             raise self._text.error(f"unknown backend '{table['backend']}'", target, "backend", hint=hint)
+
+    def _check_flags(self, flags: list[str], target: int | None) -> None:
+        for flag in filter(_FLAG_AND_SPACE.match, flags):
+            raise self._text.error(f"'{flag}' is more than one word", target, flag, hint=ONE_WORD_EACH)
 
     def _target(self, number: int, table: dict[str, Any]) -> Target:
         self._check_keys(table, _TARGET_KEYS, number)
@@ -163,6 +170,9 @@ class _Reader:
 
     def _output(self, number: int, name: str, value: object) -> Output:
         words = [value] if isinstance(value, str) else value
+        if (name in _TOP_KEYS or name in _TARGET_KEYS) and "gen-" not in str(value):
+            hint = "move it above [target.outputs]" if name in _TARGET_KEYS else _place_of(name)
+            raise self._text.error(f"the key '{name}' stands among the outputs", number, "outputs", name, hint=hint)
         if not isinstance(words, list) or not words or not all(map(_is_text, words)):
             hint = 'write "Ops.h.inc" = "gen-op-decls", with the name in quotes, or a list: the generator, then flags'
             raise self._text.error(f"the output '{name}' needs a generator", number, "outputs", name, hint=hint)
@@ -170,9 +180,11 @@ class _Reader:
         if posixpath.isabs(normal) or normal.partition("/")[0] in (".", ".."):
             hint = "write a relative path without '..': outputs land in BUILD/gen/"
             raise self._text.error(f"the output '{name}' leaves the build directory", number, name, hint=hint)
-        if not _is_text(name) or "|" in name or name.endswith("/"):
-            hint = "name a file, without '|' or a line break"
+        # Tabs part the fields of Ninja's log, so it would make such a file again in every build.
+        if not _is_text(name) or "|" in name or "\t" in name or name.endswith("/"):
+            hint = "name a file, without '|', a tab or a line break"
             raise self._text.error(f"Ninja cannot build a file named {name!r}", number, name, hint=hint)
+        self._check_flags(words[1:], number)
         return Output(normal, words[0].lstrip("-"), tuple(words[1:]), name)
 
     def _check_outputs_differ(self, targets: tuple[Target, ...]) -> None:
@@ -218,6 +230,15 @@ def resolve(directory: str, path: str) -> str:
     joined = os.path.join(directory, path)
     tidy = os.path.normpath(joined)
     return tidy if ".." not in path or os.path.realpath(tidy) == os.path.realpath(joined) else joined
+
+
+def _place_of(key: str) -> str:
+    """A hint on where a key belongs that stands in the wrong table, or nothing."""
+    if key in _TOP_KEYS:
+        return "move it above the first [[target]]"
+    if key == "outputs" or "." in key:
+        return "list a target's outputs under [target.outputs]"
+    return "move it below a [[target]]" if key in _TARGET_KEYS else ""
 
 
 def _is_text(value: object) -> bool:

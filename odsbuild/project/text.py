@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 import tomllib
+from pathlib import Path
 from typing import Any
 
 from odsbuild.support.errors import UsageError
@@ -22,6 +24,8 @@ class ProjectText:
                 data = file.read()
         except OSError as error:
             hint = "run `odsbuild init` to write one, or name the project's directory with -C"
+            if above := [folder for folder in Path(path).parents[1:] if os.path.isfile(folder / Path(path).name)]:
+                hint = f"there is one in {above[0]}: run odsbuild there, or name that directory with -C"
             raise UsageError(f"cannot read the project file: {error.strerror}", where=path, hint=hint) from None
         try:
             self.text = data.decode("utf-8-sig").replace("\r\n", "\n")

@@ -76,6 +76,12 @@ def preview_tree(path: str) -> BuildTree:
     return open_tree(path)
 
 
+def next_plan(path: str) -> Plan:
+    """The plan that the next build of the project file would have. Nothing is written to the tree."""
+    path = os.path.realpath(path)
+    return draft_plan(path, _settings(path, load_plan(path)))
+
+
 def configured_tree(path: str, backend: str | None = None) -> BuildTree:
     """The tree, brought in step with the project file. Its other settings are kept."""
     path = os.path.realpath(path)

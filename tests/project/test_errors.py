@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from odsbuild.backends.mlir import find_mlir
+from odsbuild.support.errors import UsageError
+from odsbuild.trees.project.configure import draft_plan, new_settings
 from tests.helpers.projects import OPS, write
 
 TARGET = '[[target]]\ninput = "include/Ops.td"\n'
@@ -87,8 +89,57 @@ def test_bad_project_files(built):
     assert built.mtimes() == before
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f'{TARGET}{OUTPUT}flags = ["-DX"]\n', r":5:1: error: the key 'flags' [\s\S]*above \[target.outputs\]"),
+        (f'{TARGET}{OUTPUT}emitters = ["e.py"]\n', r":5:1: error: the key 'emitters' [\s\S]*above the first"),
+        (f'dialect = "demo"\n{TARGET}', r":1:1: error: [\s\S]*below a \[\[target\]\]"),
+        (TARGET + OUTPUT.replace("target.", ""), r":3:2: error: [\s\S]*under \[target.outputs\]"),
+        (TARGET + OUTPUT.partition("\n")[2], r":3:2: error: [\s\S]*under \[target.outputs\]"),
+        (f'flags = ["-I include"]\n{TARGET}{OUTPUT}', r":1:11: error: '-I include' is more than one word"),
+        (TARGET + OUTPUT.replace('"gen-op-decls"', '["gen-op-decls", "-dialect x"]'), r":4:33: .*more than one word"),
+        (TARGET + OUTPUT.replace("decls", "decls -DX"), r":4:16: error: [\s\S]*its own item"),
+        (TARGET + OUTPUT.replace("Ops.h", r"a\tb"), "error: Ninja cannot"),
+        (TARGET.replace("/Ops.td", "") + OUTPUT, r":2:1: error: the input .* is a directory"),
+        (f'tblgen = "include/Ops.td"\n{TARGET}{OUTPUT}', r":1:1: error: [\s\S]*not an executable file"),
+    ],
+)
+def test_a_slip_is_named(empty_project, text, expected):
+    empty_project.with_demo().write("odsbuild.toml", text)
+    with pytest.raises(UsageError, match=expected):
+        draft_plan(str(empty_project.tree), new_settings(str(empty_project.root / "odsbuild.toml")))
+
+
+def test_what_only_looks_like_a_slip(empty_project):
+    project = empty_project.with_demo(outputs={"input": ["gen-op-decls", "-Imy dir", "-I", "a b", "-dialect=c d"]})
+    (job,) = draft_plan(str(project.tree), new_settings(str(project.root / "odsbuild.toml"))).all_jobs()
+    assert (job.include_dirs[1:3], job.options) == ([f"{project.root}/my dir", f"{project.root}/a b"], ["dialect=c d"])
+
+
+def test_doctor_finds_what_would_stop_the_build(empty_project):
+    project = empty_project.with_demo(outputs={"Ops.h.inc": ["gen-op-decl"]})
+    assert "unknown generator 'gen-op-decl'" in project.odsbuild("doctor", status=1).text
+    assert not project.tree.exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("#!/bin/sh\r\n", "LF line ends"),
+        ("#!/bin/sh\nexit 3\n", "failed with exit status 3 and no message"),
+        ("#!/bin/sh\n", "wrote no output"),
+    ],
+)
+def test_a_script_that_is_no_tblgen(empty_project, script, expected):
+    empty_project.with_demo().spy.path.write_text(script)
+    assert expected in empty_project.build(status=1).text
+
+
 def test_no_project_file(empty_project):
     assert "odsbuild init" in empty_project.build(status=2).text
+    printed = empty_project.with_demo().odsbuild("-C", "include", "build", status=2).text
+    assert f"there is one in {empty_project.root}:" in printed
 
 
 def test_a_hand_written_ninja_file_is_not_replaced(empty_project):

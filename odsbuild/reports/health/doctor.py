@@ -27,7 +27,7 @@ from odsbuild.trees.bazel.tree import BazelTree
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.ninja import find_ninja
-from odsbuild.trees.opening import open_tree, project_file_of
+from odsbuild.trees.opening import next_plan, open_tree, project_file_of
 from odsbuild.trees.project.configure import find_project_mlir
 from odsbuild.trees.tree import BuildTree
 
@@ -54,7 +54,7 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
         try:
             project = load_project(project_file)
         except OdsbuildError as error:
-            findings.append(Finding("project file", ERROR, f"{error.where}: {error.message}", advice=error.hint))
+            findings.append(_bad_project(error))
         else:
             findings.append(Finding("project file", OK, project.text.path, f"{len(project.targets)} targets"))
     elif tree is None:
@@ -67,7 +67,17 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
         programs = [*workspace_findings(tree), *(_tool(tool, "the build tree", None) for tool in tools)]
     else:
         programs = [*_mlir(project, tree), *_programs(tree)]
-    return [*findings, *of_tree, *programs, *cache], covered
+    findings += [*of_tree, *programs, *cache]
+    if project and (tree is None or tree.project_file) and all(finding.status != ERROR for finding in findings):
+        try:
+            next_plan(build_dir)  # It checks the inputs, the generators and the flags.
+        except OdsbuildError as error:
+            findings = [_bad_project(error) if each.name == "project file" else each for each in findings]
+    return findings, covered
+
+
+def _bad_project(error: OdsbuildError) -> Finding:
+    return Finding("project file", ERROR, f"{error.where}: {error.message}", advice=error.hint)
 
 
 def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Finding:

@@ -14,7 +14,7 @@ from odsbuild.backends.python import is_native
 from odsbuild.backends.selection import installed_emitters
 from odsbuild.engine.view import View
 from odsbuild.native.registry import version_refusal
-from odsbuild.project.file import Output, Project, Target, resolve
+from odsbuild.project.file import ONE_WORD_EACH, Output, Project, Target, resolve
 from odsbuild.support.errors import UsageError, did_you_mean
 from odsbuild.support.process import core_count
 from odsbuild.support.resources import rules_path
@@ -66,6 +66,9 @@ class Planner:
         text = self._project.text
         ninja_dir = self._settings["ninja_dir"]
         if not os.path.isfile(target.input) and not is_generated(target.input, depends, ninja_dir):
+            if os.path.isdir(target.input):
+                hint = "name one .td file; `odsbuild init --dry-run` proposes a target for each"
+                raise text.error(f"the input {target.input} is a directory", target.number, "input", hint=hint)
             folder, name = os.path.split(target.input)
             hint = did_you_mean(name, os.listdir(folder) if os.path.isdir(folder) else [])
             hint = hint or "paths are relative to the project file; list a generated input under `depends`"
@@ -145,7 +148,7 @@ class Planner:
         if job.generator in installed:
             job.plugins = [installed[job.generator]]
         elif built_in:
-            hint = did_you_mean(job.generator, [*built_in, *own, *installed])
+            hint = ONE_WORD_EACH if " " in job.generator else did_you_mean(job.generator, [*built_in, *own, *installed])
             hint = hint or f"`{job.tool} --help` lists the generators; name an emitter's file under `emitters`"
             message = f"unknown generator '{job.generator}'"
             raise text.error(message, target.number, output.anchor, output.generator, hint=hint)
