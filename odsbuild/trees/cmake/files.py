@@ -81,8 +81,8 @@ def uses_module(tree: str) -> bool:
     """Whether the tree's present rules were made with the module. Our own files outlive its being turned off."""
     # The module is listed even if it turns itself off. A tree of 0.1.0, which has no `rules`, may list nothing else.
     is_old = os.path.exists(state_path(tree, "outputs")) and not os.path.exists(state_path(tree, "rules"))
-    mark = b"/odsbuild.cmake" if is_old else b".odsbuild/bin/"
-    return any(mark in (read_bytes(path) or b"") for path in build_files(tree))
+    texts = (read_bytes(path) or b"" for path in build_files(tree))
+    return any(b".odsbuild/bin/" in text or (is_old and b"/odsbuild.cmake" in text) for text in texts)
 
 
 def declared_outputs(tree: str) -> list[str] | None:
