@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # A thread that has a child to start should not wait the usual 5 ms for one that computes.
 _SWITCH_SECONDS = 0.0002
+# A signal that reaches another thread, or comes just before the wait, does not wake this one.
+_SIGNAL_CHECK_SECONDS = 0.2
 
 
 class JobLimit:
@@ -96,7 +98,7 @@ class Pool:
         self.start()
         while self._threads:
             awaits_token = self._pending and self._jobserver and self._jobserver.is_in_reach
-            self._threads[0].join(jobserver.TOKEN_CHECK_SECONDS if awaits_token else None)
+            self._threads[0].join(jobserver.TOKEN_CHECK_SECONDS if awaits_token else _SIGNAL_CHECK_SECONDS)
             if self._threads[0].is_alive():
                 self.start()
             else:
