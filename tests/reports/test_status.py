@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import time
 
 import pytest
 
+from odsbuild.reports.model.ninja_log import SLACK_SECONDS
 from tests.helpers.cmake import ALL, DOC
 from tests.helpers.projects import run
 from tests.helpers.toy import Toy
@@ -179,3 +181,13 @@ def test_what_the_build_command_does_after_ninja_is_part_of_the_build(small):
     small.declare(f"{DOC}set(MLIR_TABLEGEN_EXE {tool})\ntablegen(MLIR Own.md -gen-pass-doc)\n{ALL}").configure()
     small.odsbuild("build")
     assert small.report("status")["outputs"]["ran"] == 2
+
+
+def test_every_edited_source_is_named_even_if_its_folder_is_newer(built, ask):
+    time.sleep(2 * SLACK_SECONDS)
+    for name in ("Dialect.td", "Ops.td"):
+        built.append(f"include/{name}", "// saved\n")
+    built.write("include/.Ops.td.swp", "")
+    assert {os.path.basename(path) for path in ask(built.root, "status")["outdated"]} == {"Dialect.td", "Ops.td"}
+    built.ninja()
+    assert ask(built.root, "status")["outdated"] == []

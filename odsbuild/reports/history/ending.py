@@ -9,7 +9,7 @@ from odsbuild.engine.journal import FAILED, STATE_DIRECTORY
 from odsbuild.reports.history.steps import Step, Timeline
 from odsbuild.reports.history.work_left import WorkLeft, edits_to_the_manifest
 from odsbuild.reports.model.ninja_graph import NinjaCall, NinjaEdge
-from odsbuild.reports.model.ninja_log import SLACK_SECONDS, NinjaLog, time_of
+from odsbuild.reports.model.ninja_log import SLACK_SECONDS, NinjaLog, path_of, time_of
 from odsbuild.reports.model.outputs import PlainOutput
 from odsbuild.support.ancestry import is_building_in
 from odsbuild.trees.cmake import files as cmake
@@ -81,9 +81,21 @@ def _under_ninja(work: WorkLeft, outputs: Sequence[TreeOutput | PlainOutput]) ->
             _add_failure(work, edge, own, makers)
     else:
         timeline.unfinished = list(map(work.name, suspects))
-    timeline.outdated = work.outdated()
+    timeline.outdated = list(dict.fromkeys([*_edited_sources(work, outputs), *work.outdated()]))
     if work.is_known or (work.log.written and not timeline.outdated):
         timeline.ending = "failed" if suspects else "interrupted" if ready else "finished"
+
+
+def _edited_sources(work: WorkLeft, outputs: Sequence[TreeOutput | PlainOutput]) -> list[str]:
+    """The .td files of the build's targets that were saved after it. Ninja names only a step's newest input."""
+    wanted = {path_of(work.tree, output) for output in work.edges}
+    sources: dict[str, None] = {}
+    for output in outputs:
+        if isinstance(output, TreeOutput) and output.state and not wanted.isdisjoint(output.paths):
+            snapshot = output.journal.snapshots.get(output.state["inputs"]["snapshot"])
+            sources.update(dict.fromkeys(snapshot["files"] if snapshot else ()))
+    paths = map(os.path.normpath, sources)
+    return [path for path in paths if path not in wanted and time_of(path) > work.timeline.ended + SLACK_SECONDS]
 
 
 def _add_failure(
