@@ -18,7 +18,9 @@ _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 def cache_directory() -> str:
     chosen = os.environ.get(DIRECTORY_VARIABLE)
     if not chosen:
-        chosen = os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "odsbuild")
+        # A relative path does not count, as XDG says: each step would take it from its own directory.
+        home = os.environ.get("XDG_CACHE_HOME", "")
+        chosen = os.path.join(home if home.startswith(("/", "~")) else "~/.cache", "odsbuild")
     return os.path.abspath(os.path.expanduser(chosen))
 
 

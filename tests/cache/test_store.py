@@ -5,7 +5,7 @@ import pytest
 
 from odsbuild.cache import upkeep
 from odsbuild.cache.format import BLOB
-from odsbuild.cache.settings import parse_size
+from odsbuild.cache.settings import cache_directory, parse_size
 from odsbuild.cache.store import Cache
 from odsbuild.support.errors import UsageError
 from odsbuild.support.hashing import digest
@@ -89,3 +89,11 @@ def test_sizes():
     for text in ("big", "-1", "1KK", "nan", "inf"):
         with pytest.raises(UsageError):
             parse_size(text, "size")
+
+
+def test_a_relative_cache_home_does_not_count(monkeypatch):
+    monkeypatch.delenv("ODSBUILD_CACHE_DIR")
+    monkeypatch.setenv("HOME", "/home/me")
+    for home, expected in (("/fast", "/fast/odsbuild"), ("cache", "/home/me/.cache/odsbuild")):
+        monkeypatch.setenv("XDG_CACHE_HOME", home)
+        assert cache_directory() == expected
