@@ -1,11 +1,12 @@
-"""Whether a text handles a class that is only declared where it stands, and that a base would define ahead of it."""
+"""Whether a passage handles a class that is only declared where it stands, and that a base would define ahead of it."""
 
 from __future__ import annotations
 
 import re
 from functools import cached_property
 
-from odsbuild.cxx.pch.name_table import IsKnown
+from odsbuild.cxx.pch.name_table import Known
+from odsbuild.cxx.pch.passage import Passage
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.leads import STANDS, TAKES, declared_classes, leads_in
 from odsbuild.cxx.slicing.library import union
@@ -20,47 +21,46 @@ class IncompleteClasses:
     def __init__(self, unit: TranslationUnit) -> None:
         self._unit = unit
         self._visits_by_name: dict[str, list[int]] = {}
-        self._declared: dict[frozenset[int], set[str]] = {}
-        self._leads: dict[tuple[str, frozenset[int]], set[str]] = {}
+        self._declared: dict[Known, set[str]] = {}
+        self._leads: dict[tuple[str, Known], set[str]] = {}
 
-    def user_of(
-        self, kind: str, is_convertible: bool, number: int, text: list[Declaration], is_known: IsKnown
-    ) -> Declaration | None:
-        """One in the `text` of the visit with that number that may handle the class. Each has code."""
-        if not (text and self._is_declared(kind, is_known)):
+    def user_of(self, kind: str, is_convertible: bool, passage: Passage, known: Known) -> Declaration | None:
+        """One in the passage whose code may handle the class."""
+        if not (passage.with_code and self._is_declared(kind, known)):
             return None
-        leads, uses = self._leads_to(kind, is_known), union(each.uses for each in text)
+        leads = self._leads_to(kind, known)
         names = {name for name in leads if not name.startswith((STANDS, TAKES)) and "." not in name}
         # A conversion makes a call ambiguous at worst, unless its rival ends in `...`, which no operator does.
         names.update(name[1:] for name in leads if is_convertible and name[0] == TAKES and name[1:].isidentifier())
-        # Nearly all code has a `begin` or an `iterator`. It is only a lead where the code may also have its class.
-        for name in names & self._standard_names & (uses | IMPLICIT_NAMES) - {kind}:
-            owners = [lead.partition(".")[0] for lead in leads if lead.endswith(f".{name}")]
-            if owners and all(owner and not self._may_have(owner, uses, is_known) for owner in owners):
-                names.remove(name)
-        unspelled = {name for name in names if not name.isidentifier() or name in IMPLICIT_NAMES}
-        for each in text if names else ():
-            found = names.intersection(each.uses.split()) | unspelled
-            if any(_handles(self._unit.code_of(number, each), name) for name in found):
-                return each
+        for name in sorted(names):
+            is_spelled = name.isidentifier() and name not in IMPLICIT_NAMES
+            users = [each for each, _ in (passage.users_of(name) if is_spelled else passage.with_code) if each.has_code]
+            if users and self._is_lead(name, kind, leads, passage, known):
+                if found := next((each for each in users if _handles(passage.code_of(each), name)), None):
+                    return found
         return None
 
-    def _is_declared(self, kind: str, is_known: IsKnown) -> bool:
+    def _is_lead(self, name: str, kind: str, leads: set[str], passage: Passage, known: Known) -> bool:
+        """Nearly all code has a `begin` or an `iterator`. Such a member only counts if the code may have its class."""
+        owners = [lead.partition(".")[0] for lead in leads if lead.endswith(f".{name}")]
+        if name == kind or not owners or "" in owners or name not in self._standard_names:
+            return True
+        ways = set(owners).union(*(self._leads_to(owner, known) - self._standard_names for owner in owners))
+        return not ways.isdisjoint(passage.uses)
+
+    def _is_declared(self, kind: str, known: Known) -> bool:
         """Whether the name is a class's in those visits, and not only something else's."""
-        if (numbers := frozenset(filter(is_known, self._visits_with(kind)))) not in self._declared:
+        if (numbers := known.intersection(self._visits_with(kind))) not in self._declared:
             self._declared[numbers] = declared_classes(self._unit.store, [self._unit.visits[at] for at in numbers])
         return kind in self._declared[numbers]
 
-    def _may_have(self, kind: str, uses: set[str], is_known: IsKnown) -> bool:
-        return kind in uses or not uses.isdisjoint(self._leads_to(kind, is_known) - self._standard_names)
-
-    def _leads_to(self, kind: str, is_known: IsKnown) -> set[str]:
+    def _leads_to(self, kind: str, known: Known) -> set[str]:
         """Only the visits that have its name, or that of an alias, are read. So most files share the answer."""
-        numbers: frozenset[int] = frozenset()
+        numbers: Known = frozenset()
         leads: set[str] = set()
         while True:
             names = [kind, *(name[1:] for name in leads if name.startswith(STANDS))]
-            more = numbers.union(at for name in names for at in self._visits_with(name) if is_known(at))
+            more = numbers.union(*(known.intersection(self._visits_with(name)) for name in names))
             if more == numbers:
                 return leads
             numbers = more
@@ -81,7 +81,7 @@ class IncompleteClasses:
     @cached_property
     def _names(self) -> list[tuple[int, str]]:
         unit = self._unit
-        tracked = [(at, " ".join(each.uses for each in unit.listed(at).declarations)) for at in unit.tracked()]
+        tracked = [(at, unit.listed(at).uses) for at in unit.tracked()]
         return [(at, f" {names} ") for at, names in (*tracked, *((at, row.names) for at, row in unit.library_rows()))]
 
 

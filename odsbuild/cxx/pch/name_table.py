@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
@@ -12,8 +12,8 @@ from odsbuild.cxx.slicing.library import typed_names
 from odsbuild.cxx.slicing.names import early_calls
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 
-# Whether the visit with that number is above the code in question.
-IsKnown = Callable[[int], bool]
+# The numbers of the visits that are above the code in question.
+Known = frozenset[int]
 
 
 class NameTable:
@@ -22,46 +22,47 @@ class NameTable:
     def __init__(self, unit: TranslationUnit) -> None:
         self._unit = unit
         self.rows = dict(unit.library_rows())
-        self._early_calls: dict[Declaration, set[str]] = {}
+        self.everything = frozenset(range(len(unit.visits)))
+        self._early_callers: dict[str, list[int]] = {}
 
-    def homes(self, name: str, is_known: IsKnown = lambda _: True) -> set[str]:
+    def homes(self, name: str, known: Known) -> set[str]:
         """The namespaces in which those visits declare it."""
-        return {home for at, home in self._declarers.get(name, ()) if is_known(at)}
+        return {home for at, home in self._declarers.get(name, ()) if at in known}
 
-    def qualifiers(self) -> set[str]:
-        """The names of the namespaces."""
-        return set("::".join({home for declarers in self._declarers.values() for _, home in declarers}).split("::"))
-
-    def are_known(self, names: Iterable[str], is_known: IsKnown) -> bool:
-        """Whether those visits have all of the names that any has. A class counts where it is defined."""
+    def are_known(self, names: Iterable[str], known: Known) -> bool:
+        """Whether those visits have each of the names that any has. A class counts where it is defined."""
         sources = (self.classes.get(name) or [at for at, _ in self._declarers.get(name, ())] for name in names)
-        return all(any(map(is_known, visits)) for visits in sources if visits)
+        return not any(known.isdisjoint(visits) for visits in sources if visits)
 
-    def is_redeclared(self, home: str, name: str, owner: list[str], is_known: IsKnown) -> bool:
+    def is_redeclared(self, home: str, name: str, owner: list[str], known: Known) -> bool:
         """Whether those visits declare it too: in that namespace, or in the class `owner` if there is one."""
-        return self.are_known(owner, is_known) if owner else home in self.homes(name, is_known)
+        return self.are_known(owner, known) if owner else home in self.homes(name, known)
 
-    def is_called_early(self, name: str, is_known: IsKnown) -> bool:
+    def is_called_early(self, name: str, known: Known) -> bool:
         """Whether a template of those visits may call it, or use that operator, as soon as the template is used."""
-        if any(map(is_known, self._early_callers.get(name, ()))):
-            return True
-        for number, each, _ in self.templates_by_use.get(name, ()):
-            if is_known(number):
-                if each not in self._early_calls:
-                    self._early_calls[each] = early_calls(self._unit.code_of(number, each))
-                if name in self._early_calls[each]:
-                    return True
-        return False
+        if name not in self._early_callers:
+            templates = self.templates_by_use.get(name, ())
+            written = [at for at, each, _ in templates if name in early_calls(self._unit.code_of(at, each))]
+            self._early_callers[name] = written + self._early_callers_in_library.get(name, [])
+        return not known.isdisjoint(self._early_callers[name])
 
-    def openings(self, is_known: IsKnown) -> list[tuple[str, list[str]]]:
+    def openings(self, known: Known) -> list[tuple[str, list[str]]]:
         """Each namespace with a using-directive in those visits, and each alias for one, with the names it opens."""
-        return [(home, names) for at, home, names in self._openings if is_known(at)]
+        return [(home, names) for at, home, names in self._openings if at in known]
 
     @cached_property
     def classes(self) -> dict[str, list[int]]:
         """For each class, the visits that define one by its name."""
-        defined = ((at, name) for at, row in self.rows.items() for name in row.classes.split())
-        return _by_name(chain(defined, ((at, each.name) for at, each in self._tracked() if each.role == roles.TYPE)))
+        found = _by_name((at, row.classes) for at, row in self.rows.items())
+        for at, each in self._tracked:
+            if each.role == roles.TYPE:
+                found.setdefault(each.name, []).append(at)
+        return found
+
+    @cached_property
+    def namespaces(self) -> set[str]:
+        """Their own names, with no qualifier."""
+        return set("::".join({home for declarers in self._declarers.values() for _, home in declarers}).split("::"))
 
     @cached_property
     def templates_by_use(self) -> dict[str, list[tuple[int, Declaration, str]]]:
@@ -77,44 +78,45 @@ class NameTable:
     @cached_property
     def _declarers(self) -> dict[str, list[tuple[int, str]]]:
         """For each name, the visits that declare it, each with the namespace."""
-        found: dict[str, list[tuple[int, str]]] = {}
+        found: dict[str, list[tuple[int, str]]] = defaultdict(list)
         for at, row in self.rows.items():
             for full_name in row.declared.split():
                 home, _, name = full_name.rpartition("::")
-                found.setdefault(name, []).append((at, home))
-        for at, each in self._tracked():
+                found[name].append((at, home))
+        for at, each in self._tracked:
             home = self._unit.namespace_of(at, each)
             for name in each.names():
-                found.setdefault(name, []).append((at, home))
+                found[name].append((at, home))
         return found
 
     @cached_property
-    def _early_callers(self) -> dict[str, list[int]]:
-        return _by_name((at, name) for at, row in self.rows.items() for name in row.early_calls.split())
+    def _early_callers_in_library(self) -> dict[str, list[int]]:
+        return _by_name((at, row.early_calls) for at, row in self.rows.items())
 
     @cached_property
     def _openings(self) -> list[tuple[int, str, list[str]]]:
         found = [(at, *opening) for at, row in self.rows.items() for opening in typed_names(row.openings)]
-        for at, each in self._tracked():
+        for at, each in self._tracked:
             if each.role == roles.OPENING:
                 home = f"{self._unit.namespace_of(at, each)}::{each.name}".strip(":")
                 found.append((at, home, each.uses.split()))
         return found
 
-    def _tracked(self) -> Iterator[tuple[int, Declaration]]:
+    @cached_property
+    def _tracked(self) -> list[tuple[int, Declaration]]:
         """The tracked declarations that give a namespace a name."""
         listed = ((at, each) for at in self._unit.tracked() for each in self._unit.listed(at).declarations)
-        return (
-            (at, each) for at, each in listed if each.role != roles.MEMBER and not each.flags & roles.IS_SPECIALISATION
-        )
+        return [pair for pair in listed if pair[1].role != roles.MEMBER and not pair[1].flags & roles.IS_SPECIALISATION]
 
 
 def is_inside(scope: str, namespace: str) -> bool:
     return not namespace or f"{scope}::".startswith(f"{namespace}::")
 
 
-def _by_name(pairs: Iterable[tuple[int, str]]) -> dict[str, list[int]]:
+def _by_name(fields: Iterable[tuple[int, str]]) -> dict[str, list[int]]:
+    """For each word in those fields, the numbers that go with it."""
     found: dict[str, list[int]] = {}
-    for number, name in pairs:
-        found.setdefault(name, []).append(number)
+    for number, field in fields:
+        for name in field.split():
+            found.setdefault(name, []).append(number)
     return found

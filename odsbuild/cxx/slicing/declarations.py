@@ -115,10 +115,6 @@ class Declaration:
         """Whether it does more than to declare a name."""
         return self.role not in (NAMESPACE, INCLUDE) and not self.flags & IS_PROTOTYPE
 
-    @property
-    def may_use_template(self) -> bool:
-        return self.has_code or self.flags & (IS_BODILESS | IS_IDLE) == IS_BODILESS
-
     def names(self) -> set[str]:
         """Those that it declares, and perhaps more."""
         return {self.name, *(self.triggers or ()), *(self.completions.split() if ";" not in self.completions else ())}
