@@ -120,7 +120,8 @@ class _Walk:
         for home, symbols in self._privates.items():
             section = self._table.sections[home]
             # The code that initialises an empty object need not refer to it.
-            if section.is_writable and (section.kind == elf.NO_BITS or home not in self._unreached):
+            is_blank = not (any(self._table.body(section)) or self._table.relocations(home))
+            if section.is_writable and (is_blank or home not in self._unreached):
                 names += [symbol.name for symbol in symbols]
         # A function's variables wait for its first call.
         return sorted({name for name in names if not (_COMPILERS_OWN.match(name) or name.startswith(("_ZZ", "_ZGVZ")))})

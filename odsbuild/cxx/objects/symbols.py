@@ -150,8 +150,7 @@ def is_private(symbol: str) -> bool:
     return re.match(r"L\d", symbol[position:]) is not None
 
 
-def pattern_for(name: str, scope: str, is_internal: bool, may_be_exported: bool) -> str:
-    """A regular expression for the symbols of a function or variable, in the class or namespace called `scope`."""
-    linkage = ("L?" if may_be_exported else "L") * is_internal
-    own = "[a-z][a-zA-Z]" if name == "operator" else "[CD][0-3]" if name == scope else f"{linkage}{len(name)}{name}"
-    return f"_ZN.*?{len(scope)}{scope}(?:I.*E)?{own}" if scope else f"_Z{own}"
+def pattern_for(name: str, namespace: str, may_be_exported: bool) -> str:
+    """A regular expression for the symbols of a static function, in the innermost namespace of that name."""
+    own = f"L{'?' * may_be_exported}{len(name)}{name}"
+    return f"_ZN.*?{len(namespace)}{namespace}{own}" if namespace else f"_Z{own}"

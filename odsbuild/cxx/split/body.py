@@ -24,7 +24,7 @@ from odsbuild.cxx.text.preprocessed import (
     marked_path,
 )
 from odsbuild.cxx.text.regex import regex
-from odsbuild.cxx.text.words import is_generated
+from odsbuild.cxx.text.words import is_generated, words
 from odsbuild.support.disk import Disk
 from odsbuild.support.sandbox import named_directory
 
@@ -82,7 +82,8 @@ class PreprocessedSource:
         self.body_files = {self.path: None}
         # By path, the spelling of each file of op definitions in its #include.
         self.op_files: dict[str, str] = {}
-        self.macros = MacroTable(b"".join(preprocessed.macros_before(len(preprocessed.runs))))
+        changes = preprocessed.macros_before(len(preprocessed.runs))
+        self.macros = MacroTable(b"".join(changes))
         # The text of the headers, in runs, each with its origin and how many lines of the body came before it.
         self.header_runs: list[tuple[str, Origin, int]] = []
         # What each line of op definitions expanded to, and those files among them that are system headers.
@@ -91,6 +92,11 @@ class PreprocessedSource:
         self._lines: list[tuple[str, Origin]] = []
         self._follow()
         self.body = TracedText(self._lines)
+        # The macros that the body may see, which leaves out those that a header defines only for itself.
+        self.lasting_macros = {
+            name for name in self.macros.names if self.macros.body_at(name, len(changes)) is not None
+        }
+        self.lasting_macros.update(each.subject for each in self.directives if each.kind == UNDEFINE)
         for directive in self.directives:
             directive.position = self.body.starts[directive.position]
             if self.body.code[directive.position] != self.body.text[directive.position]:
@@ -98,6 +104,10 @@ class PreprocessedSource:
 
     def title_of(self, path: str) -> str:
         return title_of(self._disk.read(path))
+
+    def words_of(self, path: str) -> set[str]:
+        """Those of a file as it is written, and of the macros that it may call."""
+        return self.macros.reach_of(words(self._disk.read(path) or b""))
 
     def own_headers(self, system_directories: list[str]) -> list[str]:
         """The hand-written headers that are not the compiler's, LLVM's or MLIR's."""

@@ -69,6 +69,7 @@ if TYPE_CHECKING:
         numbered_names: dict[str, str]  # the tool's name for each helper that was renamed
         functions: dict[str, int]  # by `short_name`, how many are defined that seem to have external linkage
         surroundings: str  # a digest of the command and of the project's hand-written headers
+        shares_private_type: bool  # whether a shard may know a type of an anonymous namespace
 
     class ReasonDocument(TypedDict):
         """A reason that holds for as long as one piece's source and the partition's `surroundings` are the same."""
@@ -79,7 +80,7 @@ if TYPE_CHECKING:
 
 
 # Raise the number when a file would be split differently.
-_PARTITION_LABEL = "split plan 4"
+_PARTITION_LABEL = "split plan 5"
 _REASON_LABEL = "split obstacle 1"
 
 

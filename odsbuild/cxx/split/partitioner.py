@@ -7,7 +7,6 @@ import re
 import time
 from collections import Counter
 
-from odsbuild.cxx.compiler.driver import Compiler
 from odsbuild.cxx.inputs.clock import file_system_time
 from odsbuild.cxx.inputs.include_scan import UnrepeatableError
 from odsbuild.cxx.inputs.search_places import SearchPlaces
@@ -25,7 +24,7 @@ from odsbuild.cxx.split.registration import OpRegistration
 from odsbuild.cxx.split.selection import SourceSurvey
 from odsbuild.cxx.split.shards import ShardShare, ShardSource, shard_number
 from odsbuild.cxx.text.generated import title_of
-from odsbuild.cxx.text.outline import namespace_of
+from odsbuild.cxx.text.outline import name_of, namespace_of
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import FUNCTION
@@ -44,7 +43,7 @@ _REFUSED_FLAGS = {
     "-Wunused-macros": "each piece would warn of the macros that only another uses",
     "-Weverything": "each piece would warn of the macros that only another uses",
 }
-_MACRO_STACK = regex(rb"\b(?:push|pop)_macro\b")
+_ANONYMOUS = regex(rb"namespace\s*\{")
 _LISTED_FILE = regex(rb"(?m)^\s*(?:src|mainfile):")
 
 
@@ -88,6 +87,7 @@ class Partitioner:
             "numbered_names": {},
             "functions": {},
             "surroundings": "",
+            "shares_private_type": False,
         }
 
     def make(self) -> Partition:
@@ -118,7 +118,7 @@ class Partitioner:
     def _check_command(self) -> None:
         if not JOINS_NATIVE_OBJECTS:
             raise NotSplitError("command", WHOLE_FILE, f"only {FORMAT} objects can be joined")
-        for flag in self._command.arguments:
+        for flag in (*self._request.toolchain.wrapper_flags, *self._command.arguments):
             if why := _REFUSED_FLAGS.get(flag.replace("-Werror=", "-W").partition("=")[0]):
                 raise NotSplitError("command", WHOLE_FILE, f"with {flag}, {why}")
         for path in self._command.option_files:
@@ -144,11 +144,6 @@ class Partitioner:
         source = PreprocessedSource(preprocessed, disk)
         own_headers = source.own_headers(self._request.toolchain.system_directories)
         self._watched += [*source.body_files, *own_headers]
-        for file in source.body_files:
-            content = disk.read(file) or b""
-            if b"_macro" in content and (found := _MACRO_STACK.search(content)):
-                line = content.count(b"\n", 0, found.start()) + 1
-                raise NotSplitError("not_understood", (file, line), "saved macros are not followed")
         survey = SourceSurvey(source)
         registrations = {op_file: OpRegistration(survey, op_file) for op_file in self._op_files}
         self._read_definitions(survey)
@@ -157,6 +152,7 @@ class Partitioner:
         if count == 1:
             raise NotSplitError("small" if ops else "no_ops", WHOLE_FILE, f"it has only {len(ops)} ops")
         partition["pieces"] = [_piece(0, path, disk.digest(path))]
+        partition["shares_private_type"] = any(_ANONYMOUS.search(disk.read(each) or b"") for each in own_headers)
         self._add_shards(survey, registrations, count)
         partition["stand_ins"] = {source.op_files[file.path]: each.stand_in() for file, each in registrations.items()}
         partition["op_files"] = {
@@ -201,16 +197,17 @@ class Partitioner:
         # A helper that no op uses is compiled all the same, since the compiler may have something to say of it.
         for first, *others in zip(*shards.values(), strict=True):
             first.helper_names |= set(first.op_file.helpers).difference(*(share.helper_names for share in others))
-        compiler = self._request.compiler
         for number, shares in shards.items():
             path = self._directory.file(f"{piece_name(number)}.cpp")
             shard = ShardSource(survey, shares, path, self._request)
             self._texts[path] = shard.text
             piece = _piece(number, path, digest(shard.text))
             piece["origins"], piece["holdings"], piece["contents"] = shard.origins, shard.holdings, shard.contents
-            lacking = shard.selection.left_undefined()
-            piece["lacks"] = [(_symbols_of(each, compiler), each.name, *each.origin) for each in lacking]
+            for each in shard.selection.left_undefined():
+                pattern = pattern_for(each.name, _scope_of(each), self._request.compiler.exports_undefined_statics)
+                piece["lacks"].append((pattern, each.name, *each.origin))
             self._partition["pieces"].append(piece)
+            self._partition["shares_private_type"] |= shard.selection.has_private_type()
 
     def _note_inputs(self, paths: list[str]) -> None:
         partition, view = self._partition, self.view
@@ -249,9 +246,5 @@ def _piece(index: int, path: str, seen: str) -> PieceDocument:
 
 
 def _scope_of(declaration: SourceDeclaration) -> str:
-    namespaces = [opener.split()[-1] for opener in declaration.scope if "namespace " in opener]
+    namespaces = list(filter(None, map(name_of, declaration.scope)))
     return declaration.owner or "".join(namespaces[-1:])
-
-
-def _symbols_of(each: SourceDeclaration, compiler: Compiler) -> str:
-    return pattern_for(each.name, _scope_of(each), each.is_internal, compiler.exports_undefined_statics)

@@ -182,7 +182,9 @@ class Piece:
         # What only a shard uses looks unused in the rest. The join decides which of these warnings are true.
         softened = [f"-Wno-error={name}" for name in compiler.fatal_warnings_of_disuse()]
         output = self._directory.file(f"{self.name}.O0.o") if unoptimising else self.object
-        last = [*softened, *compiler.piece_flags(), *unoptimising]
+        # GCC takes the objects of a private class that it sees being made for all that there are.
+        is_misled = compiler.guesses_callees and self._partition["shares_private_type"] and not unoptimising
+        last = [*softened, *compiler.piece_flags(), *["-fno-devirtualize"] * is_misled, *unoptimising]
         return command.for_source(self.document["source"], output, first, last)
 
     def _checked(self, content: bytes) -> tuple[SectionTable, str]:

@@ -38,9 +38,7 @@ class OpRegistration:
         self._first: list[str] = []
         self._last: list[str] = []
         neighbours = {_neighbours(survey, site) for site in self.sites}
-        # If a macro in an op's name changes, a shard may not mean the same op by it.
-        is_steady = not any(survey.source.macros.bodies(word)[1:] for word in words(" ".join(self._ops)))
-        is_movable = len(self._ops) > 2 and is_steady and _is_mlirs(survey)
+        is_movable = len(self._ops) > 2 and _mean_the_same_anywhere(survey, self._ops) and _is_mlirs(survey)
         if len(neighbours) == 1 and (found := neighbours.pop()) and is_movable:
             # A comma beside the list needs an op to go with it.
             self._first, self._last = self._ops[:1] * found[0], self._ops[-1:] * found[1]
@@ -79,6 +77,14 @@ def _neighbours(survey: SourceSurvey, site: BodyDirective) -> tuple[bool, bool] 
     if before is None or after is None or ANONYMOUS in survey.outline.scope_at(site.position):
         return None
     return bool(before[1]), bool(after[1])
+
+
+def _mean_the_same_anywhere(survey: SourceSurvey, ops: list[str]) -> bool:
+    """A macro in an op's name may change. And without a leading `::`, a function may find a namesake of the op."""
+    if any(survey.source.macros.bodies(word)[1:] for word in words(" ".join(ops))):
+        return False
+    relative = [op.rpartition("::")[2] for op in ops if not op.startswith("::")]
+    return not relative or survey.count_in_headers(rf"(?:class|struct) {max(relative, key=len)}\s*[:{{]") == 1
 
 
 def _is_mlirs(survey: SourceSurvey) -> bool:

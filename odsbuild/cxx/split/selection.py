@@ -7,9 +7,10 @@ declared, so that every call means what it means in the whole file.
 
 from __future__ import annotations
 
+import os
 import re
 
-from odsbuild.cxx.reasons import NotSplitError
+from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError
 from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, PreprocessedSource
 from odsbuild.cxx.split.declarations import SourceDeclaration, adds_to_declaration, declarations_of, outline_of
 from odsbuild.cxx.text import shapes
@@ -23,7 +24,8 @@ _BEFORE_CALLED_NAME = regex(rf"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:{'|'.join(sorted(L
 _BEFORE_LENGTH = 16
 _UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")
 _ASSEMBLY = regex(r"\b(?:asm|__asm__|__asm)\b")
-_FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE, shapes.IMPORT)
+_ALIAS = regex(r"\busing\s+\w+(?!\w|\s*::)|\btypedef\b[^;]*")
+_FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE)
 _DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
 
@@ -36,6 +38,14 @@ def _is_constant(each: SourceDeclaration) -> bool:
     return not each.specifiers.isdisjoint(("constexpr", "consteval"))
 
 
+def _may_add_overload(each: SourceDeclaration) -> bool:
+    """`T name(U);` and `T name;` look like variables, but what they declare depends on what `T` and `U` are."""
+    if each.kind == shapes.IMPORT:
+        return True
+    is_unsure = each.kind == shapes.VARIABLE and each.is_defined_once and each.head.mark in "(;"
+    return (is_unsure or each.kind in _FUNCTIONS) and not (each.owner or each.is_specialisation)
+
+
 class SourceSurvey:
     """What all the shards of one source file need to know of it. Raises NotSplitError."""
 
@@ -44,15 +54,18 @@ class SourceSurvey:
         body = source.body
         self.outline = outline_of(body)
         self.declarations = declarations_of(body, self.outline)
-        self._check_body()
         self._header_text = "\n".join(text for text, _, _ in source.header_runs)
+        self._check_body()
+        self._check_preprocessor_state()
         self.header_words = words(self._header_text)
         self.local_types = {
             each.name for each in self.declarations if each.kind == shapes.TYPE and self._is_local(each)
         }
-        self.local_templates = {each.name for each in self.declarations if each.is_template and self._is_local(each)}
-        free = (each for each in self.declarations if not (each.owner and each.kind in _DEFINITIONS))
-        callable_names = {name for each in free if each.kind in _FUNCTIONS for name in each.names}
+        templates = {each.name for each in self.declarations if each.is_template and self._is_local(each)}
+        # What code cannot mean without naming it. An alias or a header may have another thing of the same name.
+        aliases = words(" ".join(_ALIAS.findall(body.code)))
+        self.unshared_names = (self.local_types | templates) - aliases - self.header_words
+        callable_names = {name for each in filter(_may_add_overload, self.declarations) for name in each.names}
         self.called_by_headers = set(filter(self._is_called_by_header, callable_names & self.header_words))
         self.named_by_later_headers = self._named_by_later_headers()
 
@@ -83,6 +96,18 @@ class SourceSurvey:
                 named |= {name for each in earlier for name in each.names} & free_names(text)
         return named
 
+    def _check_preprocessor_state(self) -> None:
+        """A shard repeats the file's directives. Nothing else in the file may sway the preprocessor."""
+        source = self.source
+        first = min((each.start for each in self.declarations), default=len(source.body.code))
+        has_later_header = any(first < source.body.starts[lines] for _, _, lines in source.header_runs[-1:])
+        unfollowed = {"push_macro", "pop_macro", *["__COUNTER__"] * has_later_header}
+        for path in source.body_files:
+            if found := unfollowed & source.words_of(path):
+                raise NotSplitError("not_understood", (path, 0), f"{min(found)} is not followed")
+        if f'{os.path.basename(source.path)}"' in self._header_text:
+            raise NotSplitError("not_understood", WHOLE_FILE, "a header names this file, as with __BASE_FILE__")
+
     def _check_body(self) -> None:
         for each in self.declarations:
             if _UNUSUAL_LETTER.search(each.signature if each.kind == shapes.FUNCTION else each.code):
@@ -110,14 +135,11 @@ class ShardSelection:
             pass
 
     def left_undefined(self) -> list[SourceDeclaration]:
-        """The definitions that the shard lacks and that the linker may not be able to give it."""
-        return [
-            each
-            for each in self._survey.declarations
-            if each.kind in (shapes.FUNCTION, shapes.VARIABLE)
-            and not (each.is_defined_once or self.taken.get(each) or each.owner in self._survey.local_types)
-            and (each in self.taken or (not each.is_internal and each.name in self._survey.header_words))
-        ]
+        """The private functions that the shard only declares."""
+        return [each for each, is_whole in self.taken.items() if not (is_whole or each.is_defined_once)]
+
+    def has_private_type(self) -> bool:
+        return any(ANONYMOUS in each.scope and each.kind not in _FUNCTIONS for each in self.taken)
 
     def _take_more(self) -> bool:
         before = dict(self.taken)
@@ -135,20 +157,26 @@ class ShardSelection:
 
     def _is_needed(self, each: SourceDeclaration) -> bool:
         survey = self._survey
-        if each.kind in (shapes.OPENING, shapes.INERT):
-            return each.kind == shapes.OPENING
+        if each.kind == shapes.OPENING:
+            return True
+        if each.kind == shapes.INERT:
+            # An instantiation may say that another library has the instance, or define a friend of a local class.
+            is_for_local = each.code.startswith("template") and words(each.code) & survey.local_types & self.names
+            return "extern" in each.specifiers or bool(is_for_local)
         if each.is_specialisation:
-            # A header may have another type or template of the same name.
-            own = {*each.plain_arguments, each.owner or each.name} - survey.header_words
-            return own.isdisjoint((survey.local_types | survey.local_templates) - self.names)
+            return survey.unshared_names & {*each.plain_arguments, each.owner or each.name} <= self.names
         if each.kind == shapes.TYPE and self._completes_declaration(each):
+            return True
+        # A header's code may use what it declares, and the linker cannot supply an inline function or a template.
+        is_for_each_user = each.kind in _DEFINITIONS and not (each.is_defined_once or each.is_internal)
+        if is_for_each_user and each.name in survey.header_words and each.owner not in self._hidden:
             return True
         if each.owner and each.kind in _DEFINITIONS:
             return self._is_needed_member(each)
         # A private function that is used must be defined. Any argument may become a local type, as `{}` does.
         if each.name in survey.called_by_headers and not words(each.parameters).isdisjoint(survey.local_types):
             return True
-        return each.name == shapes.OPERATOR or not self.names.isdisjoint(each.names)
+        return shapes.OPERATOR in each.names or not self.names.isdisjoint(each.names)
 
     def _completes_declaration(self, each: SourceDeclaration) -> bool:
         """Whether a header may declare the class, so that code can convert or delete a pointer to it without its name.
@@ -172,12 +200,10 @@ class ShardSelection:
         return each.owner not in self._hidden and (is_named or each.owner in self._survey.local_types)
 
     def _may_be_found(self, each: SourceDeclaration) -> bool:
-        if each.kind not in _FUNCTIONS or (each.owner and each.kind != shapes.IMPORT) or each.is_specialisation:
-            return False
         # What the tool defines for the whole program, it also declares in a header.
         if each.kind == shapes.FUNCTION and each.is_defined_once and self._survey.source.title_of(each.origin[0]):
             return False
-        return not self._survey.called_by_headers.isdisjoint(each.names)
+        return _may_add_overload(each) and not self._survey.called_by_headers.isdisjoint(each.names)
 
     def _must_be_copied(self, each: SourceDeclaration) -> bool:
         if each.kind == shapes.VARIABLE and each.is_defined_once:
@@ -210,9 +236,9 @@ class ShardSelection:
             raise NotSplitError("not_understood", each.origin, f"'{each.name}' holds assembly")
         if code.count("\n") != each.traced.text.count("\n", each.start, each.start + len(code)):
             raise NotSplitError("not_understood", each.origin, f"'{each.name}' holds a string of several lines")
-        macros = self._survey.source.macros
-        for name in words(code) & macros.names:
-            for body in macros.bodies(name):
+        source = self._survey.source
+        for name in words(code) & source.lasting_macros:
+            for body in source.macros.bodies(name):
                 is_used = not body.startswith(b"(") or re.search(rf"\b{name}\s*\(", code)
-                if is_used and body.strip() != name.encode() and name in macros.reach_of(words(body)):
-                    raise NotSplitError("not_understood", each.origin, f"the macro {name} expands to its own name")
+                if is_used and body.strip() != name.encode():
+                    raise NotSplitError("not_understood", each.origin, f"a copy might expand the macro {name} again")

@@ -7,6 +7,7 @@ leaves the text as it is, and the shard is not compiled again. The table of orig
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -78,8 +79,10 @@ class ShardSource:
         self.selection = ShardSelection(survey, code)
         if macros := self.selection.words & _DIFFERS_IN_A_SHARD | locations_in(written, source.macros):
             raise NotSplitError("not_understood", (shares[0].op_file.path, 0), f"an op uses {min(macros)}")
-        for each in self.selection.taken if compiler.keeps_strings_apart else ():
-            if each.kind == shapes.VARIABLE and '"' in each.traced.text[each.start : each.end]:
+        # A linker merges equal strings, unless they have guard zones or may hold a zero.
+        unmerged = '"' if compiler.keeps_strings_apart else r'(?s)".*\\[0xuUoN]'
+        for each in self.selection.taken:
+            if each.kind == shapes.VARIABLE and re.search(unmerged, each.traced.text[each.start : each.end]):
                 raise NotSplitError(
                     "identity", each.origin, f"'{each.name}' would point to another string in each piece"
                 )
@@ -118,28 +121,23 @@ class ShardSource:
             ]
         # A namespace may be named though nothing is taken from it.
         first_openings = {scope: position for position, scope, _ in reversed(self._survey.outline.scopes) if scope}
+        named = {"inline", *self.selection.names} - {"namespace", "extern"}
         for scope, position in first_openings.items():
-            if scope[-1].partition(" ")[2] in self.selection.names or scope[-1].startswith("inline"):
+            if not words(scope[-1]).isdisjoint(named):
                 parts.append((position - 1, partial(self._enter, scope)))
         return parts
 
     def _needed_directives(self) -> list[BodyDirective]:
         """All but the macros that no op, header or debugger can see, and the #includes that had no effect."""
         directives = self._survey.source.directives
-        unseen: dict[str, BodyDirective] = {}
-        dropped = set()
-        for each in directives:
-            if each.kind == DEFINE and each.subject not in self.selection.words and not self._keeps_macros:
-                dropped.add(unseen.get(each.subject))
-                unseen[each.subject] = each
-            elif each.kind == UNDEFINE and each.subject in unseen:
-                dropped |= {unseen.pop(each.subject), each}
-            elif each.kind == INCLUDE and each.subject:
-                unseen.clear()
-            elif each.kind not in (DEFINE, UNDEFINE, PRAGMA, DEFINITIONS):
-                dropped.add(each)
-        dropped.update(unseen.values())
-        return [each for each in directives if each not in dropped]
+        last = max((each.position for each in directives if each.kind == INCLUDE and each.subject), default=0)
+
+        def is_needed(each: BodyDirective) -> bool:
+            if each.kind in (DEFINE, UNDEFINE):
+                return each.position < last or each.subject in self.selection.words or self._keeps_macros
+            return each.kind in (PRAGMA, DEFINITIONS) or (each.kind == INCLUDE and bool(each.subject))
+
+        return list(filter(is_needed, directives))
 
     def _add_directive(self, directive: BodyDirective) -> None:
         scope = self._survey.outline.scope_at(directive.position)

@@ -50,6 +50,15 @@ def test_every_kind_of_helper(dialect, level):
     assert (dialect.why_whole(), dialect.compiled()) == (None, PIECES | again)
 
 
+TRICKS = r"""
+#define SAVE _Pragma("push_macro(\"N\")")
+#define RESTORE _Pragma("pop_macro(\"N\")")
+constexpr int counted = __COUNTER__;
+#ifdef NAMED
+constexpr char named[] = __BASE_FILE__;
+#endif
+template <class T> int ask(T value) { return weigh(value); }
+"""
 # For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the reason.
 NOT_COPIED = {
     "an external variable": ("int calls;", "++calls", "main.cpp:2: 'calls' is one variable for the whole program"),
@@ -62,12 +71,37 @@ NOT_COPIED = {
     "an unusual name": ("static int five$() { return 5; }", "five$()", "main.cpp:2: a name with such letters"),
     "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
     "an op's own line": ("#define HERE __LINE__", "HERE", "Ops.cpp.inc: an op uses __LINE__"),
+    "a macro that ends within a helper": (
+        "const int N = 1;\n#define N 5\nstatic int one() {\n#undef N\nreturn N; }",
+        *("one()", "main.cpp:4: a copy might expand the macro N again"),
+    ),
+    "a macro that a header's macro restores": (
+        '#include "Tricks.h"\n#define N 1\nSAVE\n#undef N\nRESTORE',
+        *("1", "main.cpp: pop_macro is not followed"),
+    ),
+    "a count that a header goes on with": (
+        'enum { zero = __COUNTER__ };\n#include "Tricks.h"',
+        *("counted", "main.cpp: __COUNTER__ is not followed"),
+    ),
+    "the file's name in a header": (
+        '#define NAMED\n#include "Tricks.h"',
+        *("sizeof named", "main.cpp: a header names this file"),
+    ),
+    "a string with a zero": (
+        'const char *const key = "a\\0b";',
+        *("*key", "main.cpp:2: 'key' would point to another string"),
+    ),
+    "an overload that looks like a variable": (
+        '#include "Tricks.h"\nnamespace toy { int weigh(Value); }',
+        *("1", "main.cpp:3: 'weigh' is one variable"),
+    ),
     "the date": ("static int day() { return sizeof(__DATE__); }", "day()", "main.cpp: its pieces could not be used"),
 }
 
 
 @pytest.mark.parametrize(("code", "expression", "reason"), NOT_COPIED.values(), ids=NOT_COPIED)
 def test_what_cannot_be_copied_is_named(gcc_dialect, code, expression, reason):
+    gcc_dialect.write("include/Tricks.h", TRICKS)
     gcc_dialect.define(code, expression, expression)
     gcc_dialect.like_plain()
     assert gcc_dialect.why_whole().startswith(reason)
@@ -150,6 +184,7 @@ def test_what_only_a_template_of_a_header_finds(dialect):
 # For each: a header's text, hand-written code, and an expression that is 1 unless the shard has that code.
 # They share one file, and `@` keeps their names apart.
 TRAITS = "template <class T, class = void> struct Traits@ { static const int n = 1; };"
+TWO = "template <> struct Traits@<%s> { static const int n = 2; };"
 ASK = "template <class T> int pick@(T, ...) { return 1; }\ntemplate <class T> int ask@(T v) { return %s; }"
 DETECT = "template <class T> int ask@(T, ...) { return 1; }\ntemplate <class T, %s> int ask@(T, int) { return 2; }"
 UNNAMED = {
@@ -217,6 +252,24 @@ UNNAMED = {
         "inline struct Own@ *own@;\ninline int pick@(void *) { return 1; }\ninline int pick@(Value *) { return 2; }",
         *("struct Own@ : Value {};", "pick@(own@)"),
     ),
+    "a specialisation through a local alias": (
+        *(TRAITS, "template <class> using Int@ = int;\n" + TWO % "Int@<char>", "Traits@<int>::n"),
+    ),
+    "an alias with a local type's name": (
+        *(TRAITS, "struct Key@;\nstruct Own@ { typedef int Key@; };\n" + TWO % "Own@::Key@", "Traits@<int>::n"),
+    ),
+    "a namespace that an earlier block made inline": (
+        "inline int pick@(long) { return 1; }",
+        *("namespace own@::inline v1 {}\nnamespace own@::v1 { const int two = 2; }", "own@::two"),
+    ),
+    "a template that only a header calls": (
+        'struct [[gnu::abi_tag("v2")]] Box@ { template <class T> static int get@(T); };\n' + ASK % "Box@::get@(v)",
+        *("template <class T> int Box@::get@(T) { return 2; }", "ask@(0)"),
+    ),
+    "a friend that an instantiation defines": (
+        "template <class T, int n> struct Give@ { friend int get@(T) { return n; } };",
+        *("struct Own@ { friend int get@(Own@); };\ntemplate struct Give@<Own@, 2>;", "get@(Own@{})"),
+    ),
     "a pasted name": (
         "inline int pick@Mine(...) { return 1; }\n#define PICK@(whose) pick@##whose(0)",
         *("static int pick@Mine(int) { return 2; }", "PICK@(Mine)"),
@@ -231,11 +284,40 @@ UNNAMED = {
 def test_what_an_op_needs_and_does_not_name(dialect):
     rows = ([text.replace("@", str(number)) for text in row] for number, row in enumerate(UNNAMED.values()))
     headers, codes, expressions = zip(*rows, strict=True)
+    dialect.flags.append("-std=c++20")
     dialect.write("include/Ask.h", "\n".join(["#include <type_traits>", "namespace toy {", *headers, "}"]))
     shown = "".join(f'printf("=%d ", {expression}), ' for expression in expressions)
     dialect.define("\n".join(['#include "Ask.h"', "namespace toy {", *codes, "}"]), f"({shown}1)")
     assert dict(zip(UNNAMED, dialect.like_plain(), strict=False)) == dict.fromkeys(UNNAMED, 2)
     assert dialect.why_whole() is None
+
+
+def test_a_later_header_sees_each_change_to_a_macro(gcc_dialect):
+    gcc_dialect.flags.append("-DFAST")
+    gcc_dialect.write("include/Late.h", "#ifdef FAST\nconst int mode = 1;\n#else\nconst int mode = 2;\n#endif\n")
+    gcc_dialect.define('#define FAST 1\n#undef FAST\n#include "Late.h"', "mode")
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([2, 2, 3, 4], None)
+
+
+def test_an_instance_that_is_defined_elsewhere_is_not_made_again(gcc_dialect):
+    """With hidden visibility, that would be a second one beside a shared library's."""
+    template = "template <class T> struct Count { static int n; };\ntemplate <class T> int Count<T>::n;\n"
+    gcc_dialect.define(f"{template}extern template struct Count<int>;", "++Count<int>::n")
+    assert (gcc_dialect.launch().stderr, gcc_dialect.why_whole()) == ("", None)
+    assert "U Count<int>::n" in subprocess.check_output(["nm", "-C", gcc_dialect.build / "main.o"], text=True)
+
+
+@pytest.mark.parametrize("place", ["source", "header"])
+def test_a_private_class_whose_objects_another_piece_makes(gcc_dialect, place):
+    classes = (
+        "namespace {\nstruct Base { virtual int get() { return 1; } };\n"
+        "struct Derived : Base { int get() override { return 2; } };\n}\n"
+    )
+    gcc_dialect.flags += ["-O2", "-w"]
+    gcc_dialect.write("include/Classes.h", classes)
+    code = classes if place == "source" else '#include "Classes.h"\n'
+    gcc_dialect.define(code + "void *make() { return new Derived; }", "static_cast<Base *>(make())->get()")
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([2, 2, 3, 4], None)
 
 
 # For each: more of an op's class, more of its definitions, hand-written code, its expression, and part of the reason.
@@ -310,6 +392,22 @@ def test_ops_beside_the_list_and_other_uses_of_it(gcc_dialect):
     assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([4, 2, 3, 4], None)
 
 
+def test_a_list_of_relative_names_means_what_it_does_where_it_stands(gcc_dialect):
+    generated = gcc_dialect.build / "gen/Toy/Ops.cpp.inc"
+    generated.write_text(generated.read_text().replace("::toy::", "toy::"))
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([1, 2, 3, 4], None)
+    assert b"odsbuild_" in gcc_dialect.object()
+    namesake = (
+        "namespace v2::toy { struct @ { static auto name() { return __func__; } static int run() { return 9; } }; }\n"
+        "template <> struct mlir::TypeId<v2::toy::@> { static const int id = 0; };\n"
+    )
+    dialect = "namespace v2 { struct Dialect : mlir::Dialect { void initialize(); }; }\n"
+    gcc_dialect.write("include/V2.h", dialect + "".join(namesake.replace("@", op) for op in gcc_dialect.ops))
+    registration = REGISTRATION.replace("toy::ToyDialect", "v2::Dialect")
+    gcc_dialect.write("src/main.cpp", f'{INCLUDE}#include "V2.h"\n{DEFINITIONS}{registration}')
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([9, 9, 9, 9], None)
+
+
 def test_another_way_to_register_stays_in_the_rest(gcc_dialect):
     gcc_dialect.write(
         "include/Prelude.h", PRELUDE.replace("    (void)std::", '    printf("first=9 ");\n    (void)std::')
@@ -326,6 +424,12 @@ def test_small_files_and_link_time_optimisation_are_left_whole(gcc_dialect):
     gcc_dialect.launch()
     assert (gcc_dialect.why_whole(), gcc_dialect.compiled()) == ("main.cpp: it has only 4 ops", {"whole"})
     assert sum("-dD" in run and any(word.endswith("/main.cpp") for word in run) for run in gcc_dialect.runs()) == 1
+
+
+def test_link_time_optimisation_that_a_wrapper_asks_for(gcc_dialect):
+    gcc_dialect.write(gcc_dialect.wrapper, f'#!/bin/sh\nexec {gcc_dialect.compiler} -flto "$@"\n')
+    gcc_dialect.launch()
+    assert "with -flto" in gcc_dialect.why_whole()
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

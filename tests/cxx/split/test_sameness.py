@@ -71,6 +71,7 @@ DIFFERENT = {
     "an empty object's initialiser": case(
         *("", "0", f"'done' {START_UP}"),
         'struct None {};\ninline None enrol() { printf("enrolled "); return {}; }\nstatic None done = enrol();',
+        flags=["-fno-zero-initialized-in-bss"],
     ),
     "an inline constructor function": case(
         "", "(hello(), 0)", f"'hello' {START_UP}", '[[gnu::constructor]] inline void hello() { printf("hello "); }'
