@@ -140,7 +140,7 @@ class PreprocessedSource:
             self._add_directive(text[1:].partition(" ")[0], text.rstrip(), names[0].decode(), origin)
         elif not text.strip():
             return
-        elif not is_in_body:
+        elif not is_in_body and (not text.startswith("#") or _HARMLESS_PRAGMA.match(text)):
             self.op_lines[origin] = self.op_lines.get(origin, b"") + b" " + line
         elif not text.startswith("#"):
             self._lines.append((text, origin))

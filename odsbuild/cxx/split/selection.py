@@ -61,6 +61,7 @@ class SourceSurvey:
         self.local_types = {
             each.name for each in self.declarations if each.kind == shapes.TYPE and self._is_local(each)
         }
+        self.type_names = {each.name for each in self.declarations if each.kind in (shapes.TYPE, shapes.ALIAS)}
         templates = {each.name for each in self.declarations if each.is_template and self._is_local(each)}
         # What code cannot mean without naming it. An alias or a header may have another thing of the same name.
         aliases = words(" ".join(_ALIAS.findall(body.code)))
@@ -143,6 +144,8 @@ class ShardSelection:
 
     def _take_more(self) -> bool:
         before = dict(self.taken)
+        # What follows `)->` may be a result type, though it looks like a member.
+        self.names |= self.words & self._survey.type_names
         self._hidden = self._survey.local_types - self.names
         for declaration in self._survey.declarations:
             if not self.taken.get(declaration):

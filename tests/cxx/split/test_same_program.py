@@ -70,6 +70,7 @@ NOT_COPIED = {
     ),
     "an unusual name": ("static int five$() { return 5; }", "five$()", "main.cpp:2: a name with such letters"),
     "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
+    "an op's pragma": ('#define PACK _Pragma("pack(1)")', "[] { PACK return 1; }()", "Ops.cpp.inc:23: `#pragma pack"),
     "an op's own line": ("#define HERE __LINE__", "HERE", "Ops.cpp.inc: an op uses __LINE__"),
     "a macro that ends within a helper": (
         "const int N = 1;\n#define N 5\nstatic int one() {\n#undef N\nreturn N; }",
@@ -270,6 +271,7 @@ UNNAMED = {
         "template <class T, int n> struct Give@ { friend int get@(T) { return n; } };",
         *("struct Own@ { friend int get@(Own@); };\ntemplate struct Give@<Own@, 2>;", "get@(Own@{})"),
     ),
+    "a result type right after its arrow": (*("", "using Wide@ = short;", "int(sizeof([]()->Wide@ { return 0; }()))"),),
     "a pasted name": (
         "inline int pick@Mine(...) { return 1; }\n#define PICK@(whose) pick@##whose(0)",
         *("static int pick@Mine(int) { return 2; }", "PICK@(Mine)"),
