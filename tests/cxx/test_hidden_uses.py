@@ -44,6 +44,14 @@ CASES = {
     "an initialiser like a parameter": case(
         "const int a = 2, b = 3, d = 4;\nconst int c(a * @);", "b", "d", "int n = c;"
     ),
+    "a table after its type": case(
+        "struct Row { int n; } const kRows[] = {{@}};", "1", "2", "int n = kRows->n;", compiler="clang"
+    ),
+    "a call after an operator that is a word": case(
+        "inline int one() { return @; }", "1", "2", "int f() { int all[]{__real__ one()}; return *all; }"
+    ),
+    "an enum in an alias": case("using Size = enum { kSize = @ };", "1", "2", "int n = kSize;"),
+    "a field in parentheses": case("using T = int;\nstruct A { const T (all[@]); };", "1", "2", "int n = sizeof(A);"),
     "an initialiser with new": case(
         "struct Small {};\nstruct Large { int n; };\ninline const auto p(new @);", "Small", "Large", ""
     ),

@@ -67,7 +67,9 @@ class Passage:
         """The classes that a hand-written file names as in `struct Q *`, which declares one unless it finds one."""
         visit = self._unit.visits[self.number]
         code = self._unit.store.text(visit.text).decode("latin-1") if visit.kind in (SOURCE, WRITTEN) else ""
-        return {found[1] for found in ELABORATED.finditer(code) if found[0][-1] in "*&"}
+        return {
+            found[1] for found in ELABORATED.finditer(code) if found[0][-1] not in ">,"
+        }  # Not a template's parameter.
 
     @cached_property
     def may_run(self) -> bool:

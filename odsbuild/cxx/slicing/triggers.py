@@ -35,7 +35,9 @@ _PLAIN_TYPE = regex(r"\s*+(?:const\s++)?((?:::)?\w++(?>(?:::\w++)*))\s*+&?\s*+\w
 _FIRST_ARGUMENT = regex(r"\s*+<\s*+(?:(?:::)?std::optional<)?\s*+((?:::)?\w++(?>(?:::\w++)*))\s*+[>,]", re.ASCII)
 _INLINE_MEMBER = regex(r"inline\b(?<!\winline)([^;{}]*+)")
 _FRIEND = regex(r"friend\b(?<!\wfriend)(?!\s++(?:class|struct)\b)([^;{}]*+)")
-ELABORATED = regex(r"(?:class|struct)\s++(\w++)\s*+[*&>,)]")
+ELABORATED = regex(
+    r"(?:class|struct|union)\s++(?:\[\[[^\]]*+\]\]\s*+)?(?!__attr|alignas)(\w++)\s*+(?!final\b)[*&>,()\[\w]"
+)
 _NESTED_CLASS = regex(r"(?:class|struct)\s++(\w++)\s*+[:{]")
 _ARGUMENTS = regex(r"<[^<>]*+>")
 _CALL = regex(r"[^(=]*?\b(?!decltype|alignas)(\w++|operator\b[^(]*+)\s*+\((?!\s*+[*&])", re.ASCII)
@@ -65,7 +67,7 @@ class TriggerFinder:
 
     def need_of(self, shape: DeclarationShape, namespace: str) -> Need:
         need = self._by_shape(shape, namespace)
-        if need.triggers and shape.kind != shapes.TYPE and not self._is_generated:
+        if need.triggers and shape.kind != shapes.TYPE:
             need.triggers += _first_declared_in(shape.signature[len(shape.template_heads) :])
         is_odd = not shape.code.isascii() or "$" in shape.code
         if is_odd or acts_unnamed(shape.code) or not IMPLICIT_NAMES.isdisjoint(need.triggers or ()):
@@ -90,7 +92,7 @@ class TriggerFinder:
             return Need(None if shapes.OPERATOR in shape.head.flat else sorted(shape.names))
         if shape.kind == shapes.VARIABLE and _is_constant(shape):
             return Need(sorted(shape.names))
-        return Need([] if shape.head.flat == "static_assert" else None)
+        return Need(_first_declared_in(shape.code) if shape.head.flat == "static_assert" else None)
 
     def _type(self, shape: DeclarationShape, namespace: str) -> Need:
         if shape.owner or shape.is_specialisation:
@@ -157,7 +159,7 @@ class TriggerFinder:
 
 def _first_declared_in(code: str) -> list[str]:
     """The classes that it may be the first to declare, as `struct Impl *` does."""
-    return sorted(set(ELABORATED.findall(code))) if "struct" in code or "class" in code else []
+    return sorted(set(ELABORATED.findall(code))) if any(key in code for key in ("struct", "class", "union")) else []
 
 
 def acts_unnamed(code: str) -> bool:

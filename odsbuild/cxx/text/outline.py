@@ -20,7 +20,10 @@ _BLOCK = regex(r"((?:inline\s++)?namespace\b[^;={}]*+|extern\s*+\x02++\s*+)\{")
 _NESTED_NAME = regex(r"namespace\s+(\w+(?:\s*::\s*\w+)*)")
 _ATTRIBUTES = regex(r"\[\[[^\]]*+\]\]|__attribute.*|::\s*+inline.*")
 # Each choice starts with a plain character, which lets a search pass quickly over all the others.
-_WITH_OPERAND = ("decltype", "__attribute__", "__declspec", "alignas", "explicit", "__typeof__", "typeof", "requires")
+_WITH_OPERAND = (
+    *("decltype", "__attribute__", "__declspec", "alignas", "explicit", "requires"),
+    *("__typeof__", "__typeof", "typeof", "__underlying_type"),
+)
 _HEAD_MARK = regex(
     r"operator(?<!\woperator)\b\s*+(?:\(\s*+\)|(?:new\b|delete\b)?\s*+\[\s*+\]|[^\w\s(;{]*)|"
     + "".join(rf"{word}(?<!\w{word})\s*\(|" for word in _WITH_OPERAND)

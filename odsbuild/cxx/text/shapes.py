@@ -29,7 +29,7 @@ _TEMPLATES = regex(
 )
 # All that may stand ahead of the name of a function or a variable. A colon would start a base or a bit-field's width.
 _SPECIFIERS = regex(r"(?>(?:(?!\brequires\b)[\w\s*&~,$\x02]|::|<>|\.\.\.)*)")
-_LATER_DECLARATOR = regex(r",[\s*&]*+(?:const\s++)?(\w++)\s*+(?=[=,;])")
+_LATER_DECLARATOR = regex(r",[\s*&]*+(?:const\s++)?(\w++)\s*+(?=[=,;]|__attribute)")
 _SURE_PARAMETER = regex(r"\s*+(?:\.\.\.|[\w:]++(?:\s++[A-Za-z_]|\s*+[*&]++\s*+(?:\Z|const\b)))")
 _SPECIALISATION = regex(r"template\s*<\s*>")
 _TYPE_HEAD = regex(
@@ -45,9 +45,16 @@ _INNERMOST_BUT_ANGLES = regex(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]")
 _INNERMOST = regex(rf"{_INNERMOST_BUT_ANGLES.pattern}|<[^<>]++>")
 # After a `)`, an arrow with a space may lead to a result type. A name before `::` may be a base class's.
 _MEMBER_ACCESS = regex(r"(?:\.(?<!\.\.)|->(?<=[\w)]->))(?:template\s++)?[A-Za-z_]\w*+(?!\s*+::)")
+_QUALIFIED_NAME = regex(r"(?<!\w)(?>(?:\w++ ?(?:<>)?:: ?)*)\w++ ?(?:<>)?\Z")
+_TYPE_OF = regex(r"decltype|typeof|underlying_type")
 _VALUE = regex(r"=[^,]*+")
 _EXPLICIT = regex(r"\bexplicit\s++(?!\()")
 _INHERITED = regex(r"\b(\w++)(?:<>)? ?:: ?\1\b")
+_TYPE_KEYS = words("class struct union enum")
+# The keywords that are no part of a type's name, or only qualify it.
+_NOT_TYPES = _TYPE_KEYS | words(
+    "const volatile constexpr constinit consteval static extern inline mutable thread_local typename __extension__"
+)
 _LONGEST_HEAD, _DEEPEST_BRACKETS = 2000, 64
 _BODY_START = regex(r"[{(]|(?<!:):(?!:)|\btry\b")
 
@@ -138,12 +145,17 @@ class DeclarationShape:
             self.name = min(self.names)
             return IMPORT
         if first[:1] in (["using"], ["namespace"], ["concept"]):
-            return ALIAS if self._take_name(self._flat) else UNKNOWN
+            if not self._take_name(self._flat):
+                return UNKNOWN
+            if first[0] == "using" and not _TYPE_KEYS.isdisjoint(words(self.code[self.head.position - self.start :])):
+                self.names = words(self.code) - KEYWORDS  # It may declare that type too.
+                return VARIABLE if "{" in self.code else ALIAS
+            return ALIAS
         if self.head.mark in "{;" and (found := _TYPE_HEAD.fullmatch(self._flat)):
             return self._type(found)
         if not _SPECIFIERS.fullmatch(self._flat):
             return UNKNOWN
-        if self.head.mark == "{" and not self.specifiers.isdisjoint(("class", "struct", "union", "enum")):
+        if self.head.mark == "{" and not self.specifiers.isdisjoint(_TYPE_KEYS):
             self.names = words(self.code) - KEYWORDS  # A variable that is declared with its type.
             return VARIABLE
         return self._function() if self.head.is_function and "," not in self._flat else self._variable()
@@ -159,10 +171,13 @@ class DeclarationShape:
         self._take_name(found["name"] or "")
         is_enum = self._flat.startswith("enum")
         self.signature_end = self.head.position
-        body, brace, declarators = self._masked[self.head.position : self.end].rpartition("}")
+        if self.head.mark != "{":
+            return TYPE
+        after = closing(self._masked, self.head.position, self.end)
+        body, declarators = self._masked[self.head.position + 1 : after - 1], self._masked[after : self.end]
         if is_enum and not found["scoped"]:
-            self.names |= words(_VALUE.sub("", outside_brackets(body[1:], _INNERMOST_BUT_ANGLES))) - KEYWORDS
-        if brace and (declarators.strip() != ";" or not (is_enum or self.name)):
+            self.names |= words(_VALUE.sub("", outside_brackets(body, _INNERMOST_BUT_ANGLES))) - KEYWORDS
+        if declarators.strip() != ";" or not (is_enum or self.name):
             self.names |= words(declarators if declarators.strip() != ";" else body) - KEYWORDS
             return VARIABLE
         return TYPE
@@ -173,8 +188,8 @@ class DeclarationShape:
         self.parameters = code[opening + 1 : after - 1]
         if not self._take_name(self._flat) or self.name in KEYWORDS:
             return UNKNOWN
-        if not self.owner and self._flat.strip() == self.name:
-            return UNKNOWN  # no result type: `asm`, or a deduction guide
+        if self.name not in (self.owner, OPERATOR) and not self._has_result():
+            return UNKNOWN  # `asm`, a constructor, a deduction guide, or `const T (x) = 1;`
         if not _AFTER_PARAMETERS.match(code, after):
             return self._variable() if self.code.endswith(";") else UNKNOWN
         if defaulted := DEFAULTED.search(self.code[-100:]):
@@ -184,7 +199,14 @@ class DeclarationShape:
         while (found := _BODY_START.search(code, after, self.end)) and found[0] == "(":
             after = closing(code, found.start(), self.end)
         self.signature_end = found.start() if found else self.end
-        return FUNCTION
+        # After a comma, the braces are those of a second declarator.
+        return UNKNOWN if "," in outside_brackets(code[opening : self.signature_end]) else FUNCTION
+
+    def _has_result(self) -> bool:
+        """Whether a type, or anything else that only a function has, stands ahead of its name."""
+        if _has_word_ahead(self._flat):
+            return True
+        return _TYPE_OF.search(self.code, len(self.template_heads), self.head.position - self.start) is not None
 
     def _variable(self) -> str:
         outermost = outside_brackets(self.code)
@@ -196,7 +218,7 @@ class DeclarationShape:
         elif self.name in KEYWORDS:
             self.names = words(self.code.partition("=")[0]) - KEYWORDS
         if "," in outermost:
-            self.names |= words(outermost) - KEYWORDS
+            self.names |= words(self.code) - KEYWORDS
         if "," in self.code and not self.is_template:
             # What looks like template arguments may be two comparisons.
             self.names.update(_LATER_DECLARATOR.findall(outside_brackets(self.code, _INNERMOST_BUT_ANGLES)))
@@ -211,6 +233,13 @@ def _name_in(flat: str) -> tuple[str, str, bool] | None:
     if not (found := _NAME.search(flat)):
         return None
     return found[1] or "", OPERATOR if re.match(r"operator\b", found[2]) else found[2].lstrip("~ "), bool(found[3])
+
+
+@cache
+def _has_word_ahead(flat: str) -> bool:
+    """Whether a head has more ahead of its name than a variable's may have ahead of its type."""
+    ahead = _QUALIFIED_NAME.sub("", flat)
+    return "~" in ahead or not words(ahead) <= _NOT_TYPES
 
 
 def members_of(shape: DeclarationShape, masked: MaskedText) -> list[tuple[DeclarationShape, str]]:

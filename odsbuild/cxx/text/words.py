@@ -29,7 +29,7 @@ KEYWORDS = words(
 # A name after one of these is in an expression, and is not being declared.
 LEAD_EXPRESSIONS = words(
     "and and_eq bitand bitor case co_await co_return co_yield compl delete do else new not not_eq or or_eq requires "
-    "return sizeof throw xor xor_eq __extension__"
+    "return sizeof throw xor xor_eq __extension__ __real __real__ __imag __imag__ alignof __alignof __alignof__"
 )
 
 
