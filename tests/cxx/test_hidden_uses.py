@@ -47,7 +47,7 @@ CASES = {
     "a table after its type": case(
         "struct Row { int n; } const kRows[] = {{@}};", "1", "2", "int n = kRows->n;", compiler="clang"
     ),
-    "a call after an operator that is a word": case(
+    "a call after a compiler's own operator": case(
         "inline int one() { return @; }", "1", "2", "int f() { int all[]{__real__ one()}; return *all; }"
     ),
     "an enum in an alias": case("using Size = enum { kSize = @ };", "1", "2", "int n = kSize;"),

@@ -55,6 +55,8 @@ _IMPLIED = {
 }
 _SYMBOL = regex(r"<=>|<<=?|>>=?|->\*?|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|[~,]")
 _BLANK_ALL_BUT_SYMBOLS = bytes(byte if byte in b"-+*/%^&|<>=!~," else 32 for byte in range(256))
+# What follows the digits or the quotes of a literal.
+_SUFFIX = regex(r"[\d'\"](?<!\w\d)(?:(?<=0)[xXbB][\da-fA-F]++|(?<=\d)[\d.]*+(?:[eE][-+]?\d++)?)?([A-Za-z_]\w*+)")
 _OPENED = regex(r"(?:namespace|using\s++enum)\s++(?:\w++\s*+=)?([\w\s:]++);")
 # The parameter is one of a prototype.
 _PARAMETER_OR_STRING = regex(
@@ -140,7 +142,9 @@ def may_spell(code: str, name: str) -> bool:
         return False
     if not bare.isidentifier():
         return bare in symbols_in(code)
-    return bool(re.search((r"(?:\b\d[\w.]*|['\"])" if name[0] == "\x02" else r"\b") + rf"{bare}\b", code))
+    if name[0] == "\x02":
+        return bare in _SUFFIX.findall(code)
+    return bare in words(code)
 
 
 def implied_code(code: str, wanted: str = "") -> str:
