@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from odsbuild.cxx.slicing.library import UNDEDUCED, LibraryRow, is_found_by_argument, is_operator, typed_names, union
+from odsbuild.cxx.slicing.library import (
+    UNDEDUCED,
+    LibraryRow,
+    has_namespace,
+    is_found_by_argument,
+    is_operator,
+    typed_names,
+    union,
+)
 from odsbuild.cxx.slicing.names import called_names, may_spell
 from odsbuild.cxx.slicing.unit import STANDARD, TranslationUnit, Visit
 from odsbuild.cxx.text.lexer import LITERAL
@@ -75,7 +83,7 @@ class ExtraLibraries:
         for visit, row in self._ahead:
             for full_name, types in typed_names(f"{row.overloads} {row.conversions}"):
                 home, _, name = full_name.rpartition("::")
-                is_in_reach = home in spaces or not self.known_names.isdisjoint((home, f"::{home}"))
+                is_in_reach = home in spaces or has_namespace(self.known_names, home)
                 if is_in_reach and is_operator(name) and may_spell(code, name):
                     yield visit, row, full_name, types
 
@@ -100,7 +108,7 @@ class ExtraLibraries:
                 home, _, name = full_name.rpartition("::")
                 is_near = is_found_by_argument(home, types, self._declared, self.known_classes)
                 if is_operator(name):
-                    is_found = is_near or not (home or types) or home in self._declared or f"::{home}" in self._declared
+                    is_found = is_near or not (home or types) or has_namespace(self._declared, home)
                 else:
                     # Had the check no function of that name, it would have refused all but a test for one.
                     is_hook = name in probes or (name in calls and name in hooks and UNDEDUCED not in types)

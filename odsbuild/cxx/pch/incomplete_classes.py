@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 
 from odsbuild.cxx.pch.name_table import Known
 from odsbuild.cxx.pch.passage import Passage
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.leads import STANDS, TAKES, declared_classes, leads_in
+from odsbuild.cxx.slicing.leads import STANDS, STATEMENT, TAKES, declared_classes, leads_in
 from odsbuild.cxx.slicing.library import union
 from odsbuild.cxx.slicing.names import handled_names, implied_code, may_spell
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES
@@ -89,5 +88,5 @@ def _handles(code: str, name: str) -> bool:
     if not name.isidentifier():
         return may_spell(code, name)
     # A generated class is large, so only the statements that have the name are read.
-    statements = {each for each in re.findall(r"[^;{}]*+[;{}]", code.replace("{}", "")) if name in each}
+    statements = {each for each in STATEMENT.findall(code.replace("{}", "")) if name in each}
     return may_spell(implied_code(code, name), name) or any(name in handled_names(f";{each}") for each in statements)

@@ -26,7 +26,7 @@ TAKES, STANDS = "@", "~"
 
 _KIND = "leads"
 _NO_STATEMENT = regex(r"\n[ \t]*+#[^\n]*+|p(?:ublic|rotected|rivate):|=\s*+(?:\{\}|default\b|delete\b)")
-_STATEMENT = regex(r"[^;{}]*+[;{}]")
+STATEMENT = regex(r"[^;{}]*+[;{}]")
 _SCOPE = regex(r"\b(?:namespace\b|extern\s*+\x02|(?:class|struct|union)\b[^*&]*?(\w++)(?:\s++final)?\s*+(?::(?!:)|\{))")
 # Reserved names are the standard library's own business.
 _UNDEFINED = regex(r"(?:class|struct|union|enum)\s++(?:\w++\s++)*?([A-Za-z]\w*+)\s*+(?:[;*&]|:[^:{};][^{};]*+;)")
@@ -81,7 +81,7 @@ class _Header:
             text = MaskedText(text).code
         text = _NO_STATEMENT.sub(" ", text)
         statements, owners, start = [], [""], 0
-        while found := _STATEMENT.match(text, start):
+        while found := STATEMENT.match(text, start):
             statement, owner, start = found[0], owners[-1], found.end()
             if statement.endswith("}"):
                 owners = owners[:-1] or owners

@@ -99,8 +99,13 @@ def is_operator(name: str) -> bool:
     return name in ("new", "delete", "co_await") or not name.isidentifier()
 
 
+def has_namespace(declared: set[str], namespace: str) -> bool:
+    """Whether it is among those full names. The global one never is."""
+    return (namespace if "::" in namespace else f"::{namespace}") in declared
+
+
 def is_found_by_argument(home: str, types: list[str], declared: set[str], classes: set[str]) -> bool:
     """Whether an argument may lead to an overload in `home` for those types, if the full names are `declared`."""
     if not types:
-        return bool(home) and (home in declared or f"::{home}" in declared)
+        return has_namespace(declared, home)
     return any(f"{home}::{name}" in declared for name in classes.intersection(types))

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import ALL_MEMBERS, Declaration
-from odsbuild.cxx.slicing.library import union
+from odsbuild.cxx.slicing.library import has_namespace, union
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TranslationUnit
 
 
@@ -31,7 +31,7 @@ class LibraryNames:
 
     def owns(self, namespace: str) -> bool:
         """Whether they declare anything in that namespace."""
-        return not namespace or (namespace if "::" in namespace else f"::{namespace}") in self.declared
+        return not namespace or has_namespace(self.declared, namespace)
 
     def may_mean(self, namespace: str, name: str) -> bool:
         """Whether a name in them may mean a free function of that namespace."""

@@ -25,6 +25,7 @@ _BEFORE_LENGTH = 16
 _UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")
 _ASSEMBLY = regex(r"\b(?:asm|__asm__|__asm)\b")
 _ALIAS = regex(r"\busing\s+\w+(?!\w|\s*::)|\btypedef\b[^;]*")
+_INTEGER = regex(r"(?:(?:const|extern|signed|unsigned|int|long|short|char|bool|[\w:]+_t) )+[\w:]+")
 _FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE)
 _DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
@@ -69,9 +70,20 @@ class SourceSurvey:
         callable_names = {name for each in filter(_may_add_overload, self.declarations) for name in each.names}
         self.called_by_headers = set(filter(self._is_called_by_header, callable_names & self.header_words))
         self.named_by_later_headers = self._named_by_later_headers()
+        self.completions = list(filter(self._completes_header, self.declarations))
 
     def count_in_headers(self, pattern: str) -> int:
         return len(re.findall(pattern, self._header_text))
+
+    def _completes_header(self, each: SourceDeclaration) -> bool:
+        """Whether it is a variable to which a header gives no bound, or a constant to which it gives no value."""
+        if each.kind != shapes.VARIABLE or each.is_internal or each.name not in self.header_words:
+            return False
+        declared = rf"{each.name}(?<=[\s*]{each.name})\s*"
+        if each.head.mark == "[":
+            return bool(self.count_in_headers(rf"{declared}\[\s*\]\s*;"))
+        is_constant = "const" in each.specifiers and _INTEGER.fullmatch(each.head.flat)
+        return bool(is_constant and self.count_in_headers(f"{declared};"))
 
     def _is_local(self, declaration: SourceDeclaration) -> bool:
         """Whether no header can have declared it."""
@@ -134,6 +146,12 @@ class ShardSelection:
         self.names |= survey.named_by_later_headers
         while self._take_more():
             pass
+        # A template may test for the bound or the value, and quietly go another way in a shard.
+        for each in survey.completions:
+            is_named = each.name in self.words or survey.count_in_headers(rf"{each.name}\b(?<!\w{each.name})") > 1
+            if is_named and each not in self.taken:
+                why = f"a header lacks the bound or value of '{each.name}'"
+                raise NotSplitError("not_understood", each.origin, why)
 
     def left_undefined(self) -> list[SourceDeclaration]:
         """The private functions that the shard only declares."""

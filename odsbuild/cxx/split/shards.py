@@ -27,7 +27,7 @@ from odsbuild.cxx.trimming.choice import locations_in
 from odsbuild.support.hashing import digest_fields
 
 _CALLER_LOCATIONS = {*CALLER_LOCATIONS, "__builtin_FILE", "__builtin_FILE_NAME"}
-_DIFFERS_IN_A_SHARD = {"__COUNTER__", "__BASE_FILE__"}
+_DIFFERS_IN_A_SHARD = {"__COUNTER__", "__BASE_FILE__", "__INCLUDE_LEVEL__"}
 _HAS_CODE = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
 

@@ -45,7 +45,7 @@ _INNERMOST_BUT_ANGLES = regex(r"\([^()]*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]")
 _INNERMOST = regex(rf"{_INNERMOST_BUT_ANGLES.pattern}|<[^<>]++>")
 # After a `)`, an arrow with a space may lead to a result type. A name before `::` may be a base class's.
 _MEMBER_ACCESS = regex(r"(?:\.(?<!\.\.)|->(?<=[\w)]->))(?:template\s++)?[A-Za-z_]\w*+(?!\s*+::)")
-_QUALIFIED_NAME = regex(r"(?<!\w)(?>(?:\w++ ?(?:<>)?:: ?)*)\w++ ?(?:<>)?\Z")
+_QUALIFIED_NAME = regex(r"(?<!\w)(?>(?:\w++ ?(?:<>)?:: ?(?:template )?)*)\w++ ?(?:<>)?\Z")
 _TYPE_OF = regex(r"decltype|typeof|underlying_type")
 _VALUE = regex(r"=[^,]*+")
 _EXPLICIT = regex(r"\bexplicit\s++(?!\()")

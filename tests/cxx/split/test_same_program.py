@@ -58,10 +58,17 @@ constexpr int counted = __COUNTER__;
 constexpr char named[] = __BASE_FILE__;
 #endif
 template <class T> int ask(T value) { return weigh(value); }
+struct Table { static int rows[]; static const int width; };
+template <class T, int N> int bound(T (&)[N], int) { return N; }
+template <class T> int bound(T *, ...) { return 0; }
+template <class T> int valued(char (*)[T::width]) { return 1; }
+template <class T> int valued(...) { return 0; }
 """
 # For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the reason.
 NOT_COPIED = {
     "an external variable": ("int calls;", "++calls", "main.cpp:2: 'calls' is one variable for the whole program"),
+    "a bound": ('#include "Tricks.h"\nint Table::rows[3];', "bound(Table::rows, 0)", "main.cpp:3: a header lacks"),
+    "a value": ('#include "Tricks.h"\nconst int Table::width = 3;', "valued<Table>(0)", "main.cpp:3: a header lacks"),
     "assembly": ('static int one() { asm(""); return 1; }', "one()", "main.cpp:2: 'one' holds assembly"),
     "a deduced result": ("auto five() { return 5; }", "five()", "main.cpp:2: 'five' has no prototype"),
     "an added attribute": (
