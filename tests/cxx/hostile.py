@@ -72,8 +72,8 @@ FLAGS = [
 ]
 
 
-def seeded(bench):
-    return random.Random(f"{os.environ.get('ODSBUILD_TEST_SEED', 1)} {bench.wrapper.name}")
+def seeded(bench, usual=1):
+    return random.Random(f"{os.environ.get('ODSBUILD_TEST_SEED', usual)} {bench.wrapper.name}")
 
 
 class Referee:

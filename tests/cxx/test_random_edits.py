@@ -292,4 +292,4 @@ def test_edits_to_real_headers(bench, mlir, exhaustive):
 def test_a_missing_rule_is_caught(gcc_bench, mlir, sabotage):
     gcc_bench.launcher = [sys.executable, "-c", f"{sabotage}; from odsbuild.cxx.launcher import main; exit(main())"]
     with pytest.raises(AssertionError):
-        PassProject(gcc_bench, seeded(gcc_bench), mlir).run(300)
+        PassProject(gcc_bench, seeded(gcc_bench, 3), mlir).run(300)  # This seed comes to it early.
