@@ -50,6 +50,9 @@ CASES = {
     "a call after a compiler's own operator": case(
         "inline int one() { return @; }", "1", "2", "int f() { int all[]{__real__ one()}; return *all; }"
     ),
+    "a call after two comparisons": case(
+        "inline int one(int) { return @; }", "1", "2", "int f(int a, int b) { int n{a < b > one(a)}; return n; }"
+    ),
     "an enum in an alias": case("using Size = enum { kSize = @ };", "1", "2", "int n = kSize;"),
     "a field in parentheses": case("using T = int;\nstruct A { const T (all[@]); };", "1", "2", "int n = sizeof(A);"),
     "an initialiser with new": case(

@@ -23,7 +23,8 @@ _ASSERTION = regex(
 _NOT_A_TYPE = "|".join(sorted(LEAD_EXPRESSIONS | words("goto friend extern using operator")))
 _ARGUMENT = r"[^<>;(){}|&?]{1,200}+"
 _ARGUMENTS = rf"<(?!<)(?>(?:{_ARGUMENT}|<(?>(?:{_ARGUMENT}|<{_ARGUMENT}>){{0,16}})>){{0,16}})>"
-_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|{_ARGUMENTS}|\[\[[\w:]*+\]\])\s*+"
+# With a space beside it, a `<` may compare, as in `a < b > f(c)`.
+_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|(?<!\s)(?!<\s){_ARGUMENTS}|\[\[[\w:]*+\]\])\s*+"
 # `a * b(c)` may be a product, unless what follows can only be a function's parameters.
 _PARAMETERS = (
     rf"(?:[^;(){{}}]*+\)\s*+(?:const|override|final|\{{)|(?:int|bool|unsigned|void)[,)]"
