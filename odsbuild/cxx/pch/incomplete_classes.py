@@ -28,16 +28,22 @@ class IncompleteClasses:
         if not (passage.with_code and self._is_declared(kind, known)):
             return None
         leads = self._leads_to(kind, known)
-        names = {name for name in leads if not name.startswith((STANDS, TAKES)) and "." not in name}
-        # A conversion makes a call ambiguous at worst, unless its rival ends in `...`, which no operator does.
-        names.update(name[1:] for name in leads if is_convertible and name[0] == TAKES and name[1:].isidentifier())
-        for name in sorted(names):
+        for name in sorted(self.names_for(kind, is_convertible, known)):
             is_spelled = name.isidentifier() and name not in IMPLICIT_NAMES
             users = [each for each, _ in (passage.users_of(name) if is_spelled else passage.with_code) if each.has_code]
             if users and self._is_lead(name, kind, leads, passage, known):
                 if found := next((each for each in users if _handles(passage.code_of(each), name)), None):
                     return found
         return None
+
+    def names_for(self, kind: str, is_convertible: bool, known: Known) -> set[str]:
+        """The names and operators by which code below those visits may come to handle the class."""
+        leads = self._leads_to(kind, known)
+        names = {name for name in leads if not name.startswith((STANDS, TAKES)) and "." not in name}
+        # A conversion makes a call ambiguous at worst, unless its rival ends in `...`, which no operator does.
+        return names.union(
+            name[1:] for name in leads if is_convertible and name[0] == TAKES and name[1:].isidentifier()
+        )
 
     def _is_lead(self, name: str, kind: str, leads: set[str], passage: Passage, known: Known) -> bool:
         """Nearly all code has a `begin` or an `iterator`. Such a member only counts if the code may have its class."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 
 from odsbuild.cxx.pch.incomplete_classes import IncompleteClasses
+from odsbuild.cxx.pch.intrusions import Intrusions
 from odsbuild.cxx.pch.name_table import Known, NameTable, is_inside
 from odsbuild.cxx.pch.passage import Passage
 from odsbuild.cxx.slicing import declarations as roles
@@ -17,7 +18,6 @@ from odsbuild.cxx.slicing.names import bare_names, called_names, implied_code, m
 from odsbuild.cxx.slicing.reach import library_names_of
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES
 from odsbuild.cxx.slicing.unit import TranslationUnit
-from odsbuild.cxx.text.shapes import OPERATOR
 
 
 class LibraryOrder:
@@ -38,17 +38,13 @@ class LibraryOrder:
         self._openings = table.openings(self._known)
         # The aliases for namespaces, and the namespaces that have a using-directive.
         self._openers = {home.rpartition("::")[2] for home, _ in self._openings} - {""}
-        self._beyond_arguments = [each for each, home in passage.declarations if self._is_beyond_arguments(each, home)]
+        self._intrusions = Intrusions(unit, table, incomplete, passage)
         self._implying: dict[str, Declaration | None] = {}
 
     def clash(self, header: int) -> Declaration | None:
-        rules = [self._called_by, self._hidden_by, self._completed_by, self._overloaded_by, self._opened_by]
+        rules = [self._intrusions.found_by, self._hidden_by, self._completed_by, self._overloaded_by, self._opened_by]
         rules += [self._through_template, self._user_of_class]
         return next(filter(None, (rule(header) for rule in rules)), None)
-
-    def _called_by(self, header: int) -> Declaration | None:
-        called = f" {self._table.rows[header].called} {OPERATOR} "
-        return next((each for each in self._beyond_arguments if f" {each.name} " in called), None)
 
     def _hidden_by(self, header: int) -> Declaration | None:
         """One that may find a name of the header's, where it now finds another or none."""
@@ -185,13 +181,3 @@ class LibraryOrder:
             users = (each for each, _ in self._passage.with_code if implies(self._passage.code_of(each)))
             self._implying[name] = next(users, None)
         return self._implying[name]
-
-    def _is_beyond_arguments(self, each: Declaration, home: str) -> bool:
-        """Whether it is a function that a library's template only finds from above, as no argument leads to it."""
-        if each.role != roles.FUNCTION or each.flags & (roles.IS_UNMANGLED | roles.IS_SPECIALISATION):
-            return False
-        if not library_names_of(self._unit).owns(home):
-            return False
-        table = self._table
-        types = set(each.operands.split()) - table.namespaces
-        return not any(home in table.homes(name, table.everything) for name in types)

@@ -23,6 +23,8 @@ class NameTable:
         self._unit = unit
         self.rows = dict(unit.library_rows())
         self.everything = frozenset(range(len(unit.visits)))
+        # The visits to LLVM's, MLIR's and the standard headers, with their generated parts.
+        self.library = self.everything.difference(unit.tracked_but_llvms())
         self._early_callers: dict[str, list[int]] = {}
 
     def homes(self, name: str, known: Known) -> set[str]:
@@ -58,6 +60,11 @@ class NameTable:
             if each.role == roles.TYPE:
                 found.setdefault(each.name, []).append(at)
         return found
+
+    @cached_property
+    def convertible(self) -> set[str]:
+        """The hand-written classes to which another type may convert."""
+        return {each.name for _, each in self._tracked if each.flags & roles.IS_CONVERTIBLE}
 
     @cached_property
     def namespaces(self) -> set[str]:

@@ -32,7 +32,6 @@ class WrittenOrder:
         self._table = table
         self._incomplete = incomplete
         self._passages = passages
-        self._library = frozenset(table.rows.keys() - passages.keys())
         self._types_by_namespace: dict[str, set[str]] = {}
 
     def clash(self, one: Passage, other: Passage, settled: set[int]) -> Declaration | None:
@@ -79,7 +78,8 @@ class WrittenOrder:
         is_implied = False
         if other.template_user:
             users += [each for each in self._table.templates_by_use.get(name, ()) if each[0] in known]
-            is_implied = name != "main" and (name in IMPLICIT_NAMES or self._table.is_called_early(name, self._library))
+            is_early = self._table.is_called_early(name, self._table.library)
+            is_implied = name != "main" and (name in IMPLICIT_NAMES or is_early)
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
         if not (users or is_implied) or self._types_in(namespace) <= foreign:
             return False
@@ -87,7 +87,7 @@ class WrittenOrder:
 
     def _may_fit(self, function: Declaration, other: Passage, foreign: set[str]) -> bool:
         """Whether the other passage can make its arguments, with no value of a `foreign` type to start from."""
-        return foreign.intersection(function.taken.split()) <= self._convertible or any(
+        return foreign.intersection(function.taken.split()) <= self._table.convertible or any(
             function.name in called_with_braces(other.code_of(user))
             for user, _ in other.users_of(function.name)
             if function.name in user.free_names()
@@ -110,7 +110,9 @@ class WrittenOrder:
     def _is_used_incomplete(self, kind: Declaration, other: Passage, known: Known) -> bool:
         """Whether it defines a class that the other passage may handle, though no `known` visit does."""
         is_candidate = kind.role == roles.TYPE and kind.name in self._declared_ahead
-        return is_candidate and bool(self._incomplete.user_of(kind.name, kind.name in self._convertible, other, known))
+        return is_candidate and bool(
+            self._incomplete.user_of(kind.name, kind.name in self._table.convertible, other, known)
+        )
 
     def _is_visible(self, namespace: str, user: Declaration, scope: str) -> bool:
         """From inside the namespace, or through a using-directive or a qualifier that names it."""
@@ -137,10 +139,6 @@ class WrittenOrder:
     def _types(self) -> set[str]:
         """Those that no passage can know ahead of their definitions."""
         return set[str]().union(*(passage.types for passage in self._passages.values())) - self._declared_ahead
-
-    @cached_property
-    def _convertible(self) -> set[str]:
-        return {each.name for each, _ in self._declarations if each.flags & roles.IS_CONVERTIBLE}
 
     @cached_property
     def _declared_ahead(self) -> set[str]:

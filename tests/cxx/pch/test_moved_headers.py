@@ -6,6 +6,7 @@ import pytest
 
 from odsbuild.cxx.text.words import KEYWORDS, LEAD_EXPRESSIONS, words
 from tests.cxx.pch.project import LibraryUser, heavy
+from tests.helpers.sweeps import spread
 
 PUT = "struct Top {}; struct Q; inline int put(Top *) { return 2; } inline int put(void *) { return 1; }\n"
 DERIVED = "struct Q : Top {};"
@@ -186,6 +187,12 @@ FORMS = {
     ),
 }
 REFUSED_BY_GCC = ("a specialisation", "a specialisation for a base")
+# With the roles swapped, one for each way in which the project's text can reach into a library's header.
+INTRUSIONS = [
+    *("a result", "a specialisation for a base", "a guide", "a directive", "a name that hides a directive's"),
+    *("an overload by a conversion", "a word for an operator", "a call in a class template", "a member's bound"),
+]
+UNNOTICED = "a class that the code means to declare"
 UNRENAMED = KEYWORDS | LEAD_EXPRESSIONS | words("aligned begin catch data end false for namespace operator try")
 
 
@@ -206,34 +213,58 @@ def above_core(code):
     return f'#include "first.h"\ninline int early() {{ {code} }}\n#include "core.h"'
 
 
-def numbered(text, number):
-    """With names of its own, so that one form cannot be the reason why another's header stays."""
-    return re.sub(r"\b[A-Za-z]\w*", lambda name: name[0] if name[0] in UNRENAMED else f"{name[0]}_{number}", text)
-
-
 @pytest.mark.parametrize("kind", ["llvm", "other", "other above another"])
 def test_each_header_keeps_its_place(compilers, tmp_path, kind):
     # With Clang, another library's templates stay out of the base for the overloads below them, whatever the order.
     project = LibraryUser(tmp_path, compilers["clang" if kind == "llvm" else "gcc"]())
-    forms = {name: form for name, form in FORMS.items() if kind == "llvm" or name not in REFUSED_BY_GCC}
-    project.flags = ["-w"]
     if kind == "llvm":
         project.take_library_for_llvm()
-    first, code, later = "#include <string>\n", "", {"harmless": "inline int harmless() { return 1; }"}
-    for number, form in enumerate(forms.values()):
-        above, later[f"later{number}"], body = (numbered(part, number) for part in form)
-        declarations, _, body = body.rpartition("{{")
-        first += f"{above}\n"
-        code += f"{declarations}\ninline int early{number}() {{ {body} }}\n"
-    for name, text in {"first": first, "early": code, "core": heavy("core"), **later}.items():
+    names = [name for name in FORMS if kind == "llvm" or name not in REFUSED_BY_GCC]
+    first, added, code = zip(*(parts_of(name) for name in names), strict=True)
+    above = "\n".join(code)
+    if kind == "other above another":
+        project.header("early", f"#pragma once\n{above}\n")
+        above = '#include "early.h"'
+    check_order(project, names, first, above, added)
+
+
+@pytest.mark.parametrize("name", spread(INTRUSIONS, [name for name in FORMS if name not in (*INTRUSIONS, UNNOTICED)]))
+def test_a_header_whose_own_code_finds_the_projects(compilers, tmp_path, name):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    project.take_library_for_llvm()
+    first, added, code = parts_of(name)
+    project.flags = ["-w"]
+    project.header("first", f"#pragma once\n{first}\n")
+    project.header("core", heavy("core", f'#include "first.h"\n{code}\ninline int core() {{ return 1; }}'))
+    project.compile("a")
+    project.program("b", f'#include "first.h"\n{added}\n#include "core.h"', f"early{list(FORMS).index(name)}()")
+    assert ("core" in project.base_of("a"), project.build_and_run("b")) == (True, "2")
+
+
+def parts_of(name):
+    """A form with names of its own, so that it cannot be the reason why another's header stays."""
+    number = list(FORMS).index(name)
+
+    def numbered(word):
+        return word[0] if word[0] in UNRENAMED else f"{word[0]}_{number}"
+
+    first, added, code = (re.sub(r"\b[A-Za-z]\w*", numbered, part) for part in FORMS[name])
+    declarations, _, body = code.rpartition("{{")
+    return first, added, f"{declarations}\ninline int early{number}() {{ {body} }}"
+
+
+def check_order(project, names, first, code, added):
+    """Each text that is `added` has a header. In `a` they are above the code, and in `b` they must stay below it."""
+    project.flags = ["-w"]
+    later = {"harmless": "inline int harmless() { return 1; }"} | {f"later{at}": text for at, text in enumerate(added)}
+    for name, text in {"first": "\n".join(["#include <string>", *first]), "core": heavy("core"), **later}.items():
         project.header(name, f"#pragma once\n{text}\n")
-    code = '#include "early.h"\n' if kind == "other above another" else code
     top, includes = '#include "core.h"\n#include "first.h"\n', "".join(f'#include "{name}.h"\n' for name in later)
-    calls = ", ".join(f'printf("%d ", early{number}())' for number in range(len(forms)))
-    for name, text in (("a", includes + code), ("b", code + includes), ("c", code + includes)):
+    calls = ", ".join(f'printf("%d ", early{list(FORMS).index(name)}())' for name in names)
+    for name, text in (("a", f"{includes}{code}"), ("b", f"{code}\n{includes}"), ("c", f"{code}\n{includes}")):
         project.program(name, top + text, f"({calls}, 0)")
     for name, result, moved in (("a", "2", later), ("b", "1", ["harmless"])):
-        assert dict(zip(forms, project.build_and_run(name).split(), strict=False)) == dict.fromkeys(forms, result)
+        assert dict(zip(names, project.build_and_run(name).split(), strict=False)) == dict.fromkeys(names, result)
         assert project.base_of(name) - {"early"} == {"core", "first", *moved}
         project.compile("c")  # Then a base without those headers pays.
 
