@@ -66,7 +66,7 @@ class Intrusions:
                 self._called.append((each, name))
         elif not name or table.is_called_early(name, table.library):
             self._named.append((each, ""))
-        elif table.homes(name, table.library):
+        elif self._meets(home, table.homes(name, table.library)):
             self._named.append((each, "" if name in IMPLICIT_NAMES else name))
         elif not each.flags & roles.IS_UNMANGLED:
             self._called.append((each, name))
@@ -81,7 +81,7 @@ class Intrusions:
                 rivals = self._table.homes(name, self._table.library) - {source}
                 if home in rivals:
                     self._called.append((directive, name))
-                elif self._hides(home, rivals):
+                elif self._meets(home, rivals):
                     self._named.append((directive, name))
 
     def _names_of(self, each: Declaration, home: str) -> set[str]:
@@ -93,7 +93,7 @@ class Intrusions:
         for name in each.names() - {""}:
             rivals = table.homes(name, table.library)
             if home not in rivals:
-                names.update([name] * self._hides(home, rivals))
+                names.update([name] * self._meets(home, rivals))
             elif each.role == roles.TYPE and name == each.name:
                 leads = self._incomplete.names_for(name, name in table.convertible, table.library)
                 names.update(lead if lead.isidentifier() and lead not in IMPLICIT_NAMES else "" for lead in leads)
@@ -101,8 +101,8 @@ class Intrusions:
                 names.add("" if name == OPERATOR else name)  # It may bring in overloads, or be a deduction guide.
         return names
 
-    def _hides(self, home: str, rivals: set[str]) -> bool:
-        """Whether a name in `home` hides one in those namespaces: further out, or shown there by a directive."""
+    def _meets(self, home: str, rivals: set[str]) -> bool:
+        """Whether a name in `home` meets one in those namespaces: there, further out, or shown there by a directive."""
         opened = {name for place, names in self._table.openings(self._table.library) if place == home for name in names}
         return any(is_inside(home, rival) or rival.rpartition("::")[2] in opened for rival in rivals)
 

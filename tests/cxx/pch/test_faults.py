@@ -47,11 +47,11 @@ def test_a_base_that_is_pruned_just_before_the_compile(project, cache_dir):
 
 def test_a_file_that_fails_only_with_a_base_is_compiled_without(project):
     project.take_library_for_llvm()
-    overload = "struct Any { Any(int); };\ntemplate <class = int> int pick(Any);"
+    overload = "struct Any { template <class T> Any(T); };\nint operator-(Any);"
     project.header("core", heavy("core", f"inline int core() {{ return 1; }}\n{overload}"))
     project.compile("a")
     # Ahead of the library's overload, the call is not ambiguous.
-    text = "struct Unit { Unit(int) {} };\ntemplate <class = int> int pick(Unit) { return 5; }\nint early = pick(1);\n"
+    text = "struct Key {};\nstruct Unit { Unit(Key) {} };\nint operator-(Unit) { return 5; }\nint early = -Key();\n"
     text += '#include "Own.h"\n#include "core.h"'
     project.write("include/Own.h", "")
     project.program("b", text, "early")

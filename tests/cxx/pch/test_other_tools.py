@@ -17,7 +17,7 @@ def test_verify_passes_a_file_that_the_base_does_not_change(project, monkeypatch
     project.header(
         "core", heavy("core", "int start() noexcept;\ninline int value = start();\ninline int core() { return 1; }")
     )
-    project.program("a", 'int start() noexcept { return 0; }\nconst char *mine() { return "x"; }\n#include "core.h"')
+    project.program("a", 'const char *mine() { return "x"; }\n#include "core.h"')
     monkeypatch.setenv("ODSBUILD_CXX_VERIFY", "1")
     project.compile("a")
     # The second object, without locations, was made with a base too.

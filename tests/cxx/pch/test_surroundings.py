@@ -188,10 +188,10 @@ def test_an_edit_below_a_macro_that_is_restored(project):
 def test_two_files_with_one_head_that_fails_with_the_base(gcc_project):
     project = gcc_project
     project.take_library_for_llvm()
-    project.header("core", heavy("core", "struct Any { Any(int); };\ntemplate <class = int> int pick(Any);"))
+    project.header("core", heavy("core", "struct Any { template <class T> Any(T); };\nint operator-(Any);"))
     start_with(project, CORE)
-    own = "struct Unit { Unit(int) {} };\ntemplate <class = int> int pick(Unit) { return 2; }"
-    head = f"{own}\nint early = pick(1);\n{CORE}"
+    own = "struct Key {};\nstruct Unit { Unit(Key) {} };\nint operator-(Unit) { return 2; }"
+    head = f"{own}\nint early = -Key();\n{CORE}"
     for name in "bc":
         project.program(name, f"{head}int {name};", "early")
         assert (project.build_and_run(name), project.base_of(name)) == ("2", "compile_failed")
