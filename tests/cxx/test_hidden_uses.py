@@ -40,6 +40,9 @@ def overload(call, other):
 
 CASES = {
     "the head of an enum with a list": case(f"enum {{ kFirst = @,\n{LIST}}};", "1", "5", "int n = kBlue;"),
+    "an enumerator after a list that ends a value": case(
+        'enum { kFirst = 0, kGreen = 0 +\n#include "Other.h"\nkLast = @ };', "7", "8", "int n = kLast;", other="1,"
+    ),
     "an enumerator passes the list": case("enum class E {\n@};", f"a,\n{LIST}", f"{LIST}a,\n", "E e = E::kBlue;"),
     "an initialiser like a parameter": case(
         "const int a = 2, b = 3, d = 4;\nconst int c(a * @);", "b", "d", "int n = c;"
