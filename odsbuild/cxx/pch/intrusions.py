@@ -26,6 +26,7 @@ class Intrusions:
         self._incomplete = incomplete
         self._table = table
         self._names = library_names_of(unit)
+        self._openings = table.openings(table.library)
         # Each has a name that a header must hold to find it, or must call. Any header may find one with no name.
         self._named: list[tuple[Declaration, str]] = []
         self._called: list[tuple[Declaration, str]] = []
@@ -103,7 +104,7 @@ class Intrusions:
 
     def _meets(self, home: str, rivals: set[str]) -> bool:
         """Whether a name in `home` meets one in those namespaces: there, further out, or shown there by a directive."""
-        opened = {name for place, names in self._table.openings(self._table.library) if place == home for name in names}
+        opened = {name for place, names in self._openings if place == home for name in names}
         return any(is_inside(home, rival) or rival.rpartition("::")[2] in opened for rival in rivals)
 
     def _is_own(self, name: str) -> bool:

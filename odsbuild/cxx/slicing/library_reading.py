@@ -253,8 +253,10 @@ def _specialised_by(each: DeclarationShape) -> set[str]:
 def _added_to_by(each: DeclarationShape) -> set[str]:
     # The qualifier of a definition may be a class or a namespace.
     is_part = each.is_template or each.is_specialisation or each.kind == shapes.TYPE
-    is_function = each.is_template and each.kind == shapes.FUNCTION and not each.is_specialisation
-    return {*[each.owner] * bool(each.owner and is_part), *[_call_of(each)] * is_function}
+    subjects = {each.owner} if each.owner and is_part else set()
+    if each.is_template and each.kind == shapes.FUNCTION and not each.is_specialisation:
+        subjects.add(_call_of(each))
+    return subjects
 
 
 def _completions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
