@@ -183,6 +183,7 @@ AHEAD = {
         "struct A { static int all[]; }; template <class T> concept IsOpen = !requires { sizeof(T::all); };",
         *("int A::all[3];", "static_assert(IsOpen<A>);"),
     ),
+    "a class in an unnamed namespace": ("struct A {};", "namespace { struct A {}; }", "A a;"),
     "an enumerator that hides a class": ("struct A {};", "enum { A };", "A a;"),
     "a second declarator": (
         *("extern int x; namespace n {}", "namespace n { const int y = 1, *x = &y; }"),

@@ -228,6 +228,20 @@ CASES = {
         "-Wimplicit-fallthrough",
         compiler="clang",
     ),
+    "a count of pasted tokens in a warning": case(
+        '#include "Known.h"\n@',
+        *("", "enum { JOIN(k, Spare) };", "int n = JOIN(o, ld)();"),
+        known="#define JOIN(a, b) a##b\n[[deprecated]] int old();",
+        compiler="clang",
+    ),
+    "a field that the file allocates as an array": case(
+        "struct Box { int *all; Box(); };\n@",
+        *("", "inline void drop(Box &box) { delete box.all; }", "Box::Box() : all(new int[2]) {}"),
+        compiler="clang",
+    ),
+    "a class that only a member's prototype declares": case(
+        "struct Box { @ };", "void put(struct Item *);", "", '#include "Other.h"', other="Item *last();"
+    ),
     "an override that the optimiser guesses": case(
         BASE + "inline int deep() { return @; }\ninline int near() { return deep(); }",
         *("1", "2", f'#include "Other.h"\n{DISPATCH}', "-O2"),
@@ -313,6 +327,14 @@ def test_a_generated_forward_declaration_that_moves_below_its_use(gcc_bench):
     for text, passes in ((forward + user, True), (user + forward, False)):
         gcc_bench.write("build/gen/Toy/Ops.h.inc", banner() + text)
         assert Referee(gcc_bench).passes("main", []) == passes
+
+
+def test_a_header_that_was_the_copy_of_another(gcc_bench):
+    gcc_bench.write("src/main.cpp", '#include "Util.h"\n#include "Other.h"\n')
+    gcc_bench.write("include/Other.h", "int count();\n")
+    for result in ("int", "long"):
+        gcc_bench.write("include/Util.h", f"{result} count();\n")
+        assert Referee(gcc_bench).passes("main", []) == (result == "int")
 
 
 def test_a_missing_directory_that_the_compiler_warns_of(gcc_bench):

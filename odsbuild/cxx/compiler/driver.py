@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 PREPROCESS = ["-E", "-dD", "-dI"]
 # What makes Clang look for unused private fields, and nothing else.
 FIND_UNUSED_FIELDS = ["-fsyntax-only", "-Wno-everything", "-Wunused-private-field"]
+# Where Clang places a token that a macro has pasted or quoted. Its line is a count of all such tokens so far.
+MADE_BY_MACROS = "<scratch space>:"
 # The pieces of a split file get these, which only lay out the object.
 _SECTION_FLAGS, _OF_GCC, _OF_CLANG = ("-ffunction-sections", "-fdata-sections"), "-fmerge-constants", "-fno-addrsig"
 LAYOUT_FLAGS = (*_SECTION_FLAGS, _OF_GCC, _OF_CLANG)

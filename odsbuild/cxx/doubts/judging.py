@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from odsbuild.cxx.doubts.captures import captured_name, completed_member
-from odsbuild.cxx.doubts.edited_code import EditedCode
+from odsbuild.cxx.doubts.edited_code import EditedCode, owner_of
 from odsbuild.cxx.doubts.surroundings import Surroundings
 from odsbuild.cxx.doubts.unnamed import added_by_library, completed_class, found_by_instantiation, shared_template
 from odsbuild.cxx.slicing import declarations as roles
@@ -22,9 +22,10 @@ def doubt_about(edit: Edit, around: Surroundings) -> str:
             return f"{around.place(number, each)} may act on it"
     if not edit.affected.get(around.number):
         return ""
-    # Such a one would pass for a text that the check had read.
+    # Such a one would pass for a text that the check had read, or for the text that the edit has replaced.
     edited = unit.visits[around.number]
-    if twin := next((each for each in unit.visits if each.fact == edited.fact and each.path != edited.path), None):
+    facts = (edited.fact, edit.old.visits[edit.changed.get(around.number, around.number)].fact or edited.fact)
+    if twin := next((each for each in unit.visits if each.fact in facts and each.path != edited.path), None):
         return f"{twin.path} declares the same"
     for number, each, _, _ in around.extras:
         is_unread = each.role == roles.OPAQUE and each.uses and each.name != "_Pragma"
@@ -32,7 +33,7 @@ def doubt_about(edit: Edit, around: Surroundings) -> str:
             return f"{around.place(number, each)} is not understood"
     code = EditedCode(edit, around)
     rules = [_declared_in_body, captured_name, completed_member, found_by_instantiation, shared_template, _finished]
-    rules += [completed_class, added_by_library] if code.has_code else []
+    rules += [completed_class, added_by_library, _allocated] if code.has_code else []
     return next(filter(None, (rule(code, around) for rule in rules)), "")
 
 
@@ -55,4 +56,12 @@ def _finished(code: EditedCode, around: Surroundings) -> str:
             prefix = "" if each.name in friends else roles.ALL_MEMBERS
             if any(f" {prefix}{owner} " in f" {each.uses} " for owner in owners):
                 return f"{around.place(number, each)} may complete its class"
+    return ""
+
+
+def _allocated(code: EditedCode, around: Surroundings) -> str:
+    """Whether an extra constructor may fill a field by `new`, which Clang holds against the edit's `delete`."""
+    for number, each, _, _ in around.extras if "delete" in code.names else ():
+        if each.name == owner_of(each) and each.name in around.known_classes and "new" in each.uses.split():
+            return f"{around.place(number, each)} may allocate what it deletes"
     return ""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from odsbuild.cxx.pch.incomplete_classes import IncompleteClasses
 from odsbuild.cxx.pch.name_table import NameTable, is_inside
-from odsbuild.cxx.pch.passage import Passage
+from odsbuild.cxx.pch.passage import Passage, elaborated_in
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.library import typed_names
@@ -23,6 +23,7 @@ class Intrusions:
     def __init__(
         self, unit: TranslationUnit, table: NameTable, incomplete: IncompleteClasses, passage: Passage
     ) -> None:
+        self._unit = unit
         self._incomplete = incomplete
         self._table = table
         self._names = library_names_of(unit)
@@ -30,6 +31,8 @@ class Intrusions:
         # Each has a name that a header must hold to find it, or must call. Any header may find one with no name.
         self._named: list[tuple[Declaration, str]] = []
         self._called: list[tuple[Declaration, str]] = []
+        # Those that a header's `struct Q *` would find, and not declare anew.
+        self._classes: list[Declaration] = []
         for each, home in passage.declarations:
             if each.flags & roles.IS_SPECIALISATION:
                 self._add_specialisation(each)
@@ -41,6 +44,7 @@ class Intrusions:
                 self._add_directive(each, home)
             else:
                 self._named += [(each, name) for name in self._names_of(each, home)]
+                self._classes += [each] * (each.role in (roles.TYPE, roles.FORWARD))
 
     def found_by(self, header: int) -> Declaration | None:
         """One that the code in that visit may find."""
@@ -49,7 +53,9 @@ class Intrusions:
             for each, name in intrusions:
                 if not name or f" {name} " in f" {field} ":
                     return each
-        return None
+        named = [each for each in self._classes if f" {each.name} " in f" {row.names} "]
+        elaborated = elaborated_in(self._unit.store.disk.read(self._unit.visits[header].path) or b"") if named else ()
+        return next((each for each in named if each.name in elaborated), None)
 
     def _add_specialisation(self, each: Declaration) -> None:
         # A variable's arguments are not told apart from its other names.

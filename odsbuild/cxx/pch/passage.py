@@ -64,17 +64,20 @@ class Passage:
 
     @cached_property
     def elaborated(self) -> set[str]:
-        """The classes that a hand-written file names as in `struct Q *`, which declares one unless it finds one."""
+        """Its `elaborated_in`, if it is written by hand."""
         visit = self._unit.visits[self.number]
-        code = self._unit.store.text(visit.text).decode("latin-1") if visit.kind in (SOURCE, WRITTEN) else ""
-        return {
-            found[1] for found in ELABORATED.finditer(code) if found[0][-1] not in ">,"
-        }  # Not a template's parameter.
+        return elaborated_in(self._unit.store.text(visit.text)) if visit.kind in (SOURCE, WRITTEN) else set()
 
     @cached_property
     def may_run(self) -> bool:
         """Whether it may run code as the program starts or ends."""
         return any(_may_run_uncalled(each) for each, _ in self.declarations if each.triggers is None)
+
+
+def elaborated_in(text: bytes) -> set[str]:
+    """The classes that it names as in `struct Q *`, which declares one unless it finds one."""
+    # Ahead of those two marks, the name is a template's parameter.
+    return {found[1] for found in ELABORATED.finditer(text.decode("latin-1")) if found[0][-1] not in ">,"}
 
 
 def is_special(each: Declaration) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from odsbuild.cxx.compiler.driver import MADE_BY_MACROS
 from odsbuild.cxx.inputs.unrepeatable import unrepeatable_in
 from odsbuild.cxx.pipeline.storing import includes_of, note_unit, signatures_of
 from odsbuild.cxx.pipeline.view import CompileView
@@ -133,6 +134,8 @@ def _held_changes(view: CompileView, hit: Hit, edit: Edit, changed: list[str]) -
     unit = edit.new
     if "note: " in hit.stored.stderr and unit.macros != edit.old.macros:
         yield ("held", changed[0], "a warning may suggest one of its macros")
+    if MADE_BY_MACROS in hit.stored.stderr:
+        yield ("held", changed[0], "a warning counts the tokens that macros have made above it")
     if is_exact and compiler.defers_code and any(unit.listed(number).has_assembly for number in unit.tracked()):
         yield ("held", changed[0], "the object says how far into the file's text its assembly is")
     spelled = {os.path.abspath(path): path for path in hit.stored.tracked}

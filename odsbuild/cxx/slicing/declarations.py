@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from odsbuild.cxx.slicing.library import typed_names
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
 
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "15"
+VERSION = "16"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
@@ -117,7 +119,8 @@ class Declaration:
 
     def names(self) -> set[str]:
         """Those that it declares, and perhaps more."""
-        return {self.name, *(self.triggers or ()), *(self.completions.split() if ";" not in self.completions else ())}
+        completed = (name for name, owner in typed_names(self.completions) if not owner)
+        return {self.name, *(self.triggers or ()), *completed}
 
     def free_names(self) -> set[str]:
         return set(self.uses[len(self.bound) :].split())

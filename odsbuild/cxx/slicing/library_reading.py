@@ -21,7 +21,15 @@ from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES, is_deducti
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import tested_names
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
-from odsbuild.cxx.text.outline import DeclarationSpan, Outline, UnbalancedError, closing, namespace_of, span_at
+from odsbuild.cxx.text.outline import (
+    ANONYMOUS,
+    DeclarationSpan,
+    Outline,
+    UnbalancedError,
+    closing,
+    namespace_of,
+    span_at,
+)
 from odsbuild.cxx.text.preprocessed import FileVisit
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.scopes import ScopeTracker
@@ -147,11 +155,11 @@ def _openings(found: list[DeclarationShape]) -> set[str]:
 
 
 def _adds_meaning(each: DeclarationShape) -> bool:
-    """A type or an alias says the same wherever it stands, unless it has an attribute."""
+    """A type or an alias says the same wherever it stands, unless it has an attribute or is in an unnamed namespace."""
     if each.name.startswith("__"):
         return False
     if each.kind == shapes.TYPE or (each.kind == shapes.ALIAS and "extern" not in each.specifiers):
-        return not ATTRIBUTES.isdisjoint(words(each.signature))
+        return ANONYMOUS in each.scope or not ATTRIBUTES.isdisjoint(words(each.signature))
     is_type = each.kind == shapes.IMPORT and all(name[:1].isupper() for name in each.names)
     return not (is_type or each.owner or each.is_specialisation or each.symbol)
 

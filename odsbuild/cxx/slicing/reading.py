@@ -18,7 +18,14 @@ from odsbuild.cxx.slicing.names import (
     operands_of,
     used_names,
 )
-from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES, TriggerFinder, acts_unnamed, has_variable, is_deduction_guide
+from odsbuild.cxx.slicing.triggers import (
+    IMPLICIT_NAMES,
+    TriggerFinder,
+    acts_unnamed,
+    first_declared_in,
+    has_variable,
+    is_deduction_guide,
+)
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.directives import MARKS_MACRO, directives_digest
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_definitions, title_of
@@ -422,7 +429,8 @@ def _stands_apart(part: DeclarationShape, owner: DeclarationShape) -> bool:
     kinds = (shapes.FUNCTION,) if owner.is_template else (shapes.FUNCTION, shapes.PROTOTYPE)
     is_plain = part.kind in kinds and _OF_THE_CLASS.isdisjoint(words(part.head.flat))
     is_named = part.name.isascii() and part.name != owner.name and part.name not in IMPLICIT_NAMES
-    return is_plain and is_named and not {"override", "final"} & words(part.signature) and not part.owner
+    is_alone = not (part.owner or first_declared_in(part))
+    return is_plain and is_named and is_alone and not {"override", "final"} & words(part.signature)
 
 
 def _is_prototype(shape: DeclarationShape) -> bool:

@@ -68,7 +68,7 @@ class TriggerFinder:
     def need_of(self, shape: DeclarationShape, namespace: str) -> Need:
         need = self._by_shape(shape, namespace)
         if need.triggers and shape.kind != shapes.TYPE:
-            need.triggers += _first_declared_in(shape.signature[len(shape.template_heads) :])
+            need.triggers += first_declared_in(shape)
         is_odd = not shape.code.isascii() or "$" in shape.code
         if is_odd or acts_unnamed(shape.code) or not IMPLICIT_NAMES.isdisjoint(need.triggers or ()):
             need.triggers = None
@@ -92,7 +92,7 @@ class TriggerFinder:
             return Need(None if shapes.OPERATOR in shape.head.flat else sorted(shape.names))
         if shape.kind == shapes.VARIABLE and _is_constant(shape):
             return Need(sorted(shape.names))
-        return Need(_first_declared_in(shape.code) if shape.head.flat == "static_assert" else None)
+        return Need(_elaborated_in(shape.code) if shape.head.flat == "static_assert" else None)
 
     def _type(self, shape: DeclarationShape, namespace: str) -> Need:
         if shape.owner or shape.is_specialisation:
@@ -107,7 +107,7 @@ class TriggerFinder:
             need.triggers = None
         elif need.triggers is not None:
             friends = [found for friend in _FRIEND.findall(body) if (found := _CALL.match(_without_arguments(friend)))]
-            leaked = {*_first_declared_in(body), *(found[1] for found in friends)}
+            leaked = {*_elaborated_in(body), *(found[1] for found in friends)}
             # A friend operator is found through its class, unless it also defines one that is declared outside.
             operators = [words(found.string) for found in friends if found[1].startswith(shapes.OPERATOR)]
             classes = {shape.name, *_NESTED_CLASS.findall(body)} if operators and not self._is_generated else set()
@@ -157,8 +157,12 @@ class TriggerFinder:
         )
 
 
-def _first_declared_in(code: str) -> list[str]:
-    """The classes that it may be the first to declare, as `struct Impl *` does."""
+def first_declared_in(shape: DeclarationShape) -> list[str]:
+    """The classes that its signature may be the first to declare, as `struct Impl *` does."""
+    return _elaborated_in(shape.signature[len(shape.template_heads) :])
+
+
+def _elaborated_in(code: str) -> list[str]:
     return sorted(set(ELABORATED.findall(code))) if any(key in code for key in ("struct", "class", "union")) else []
 
 

@@ -191,8 +191,8 @@ REFUSED_BY_GCC = ("a specialisation", "a specialisation for a base")
 INTRUSIONS = [
     *("a result", "a specialisation for a base", "a guide", "a directive", "a name that hides a directive's"),
     *("an overload by a conversion", "a word for an operator", "a call in a class template", "a member's bound"),
+    "a class that the code means to declare",
 ]
-UNNOTICED = "a class that the code means to declare"
 UNRENAMED = KEYWORDS | LEAD_EXPRESSIONS | words("aligned begin catch data end false for namespace operator try")
 
 
@@ -228,7 +228,7 @@ def test_each_header_keeps_its_place(compilers, tmp_path, kind):
     check_order(project, names, first, above, added)
 
 
-@pytest.mark.parametrize("name", spread(INTRUSIONS, [name for name in FORMS if name not in (*INTRUSIONS, UNNOTICED)]))
+@pytest.mark.parametrize("name", spread(INTRUSIONS, [name for name in FORMS if name not in INTRUSIONS]))
 def test_a_header_whose_own_code_finds_the_projects(compilers, tmp_path, name):
     project = LibraryUser(tmp_path, compilers["clang"]())
     project.take_library_for_llvm()
