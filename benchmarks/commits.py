@@ -6,8 +6,9 @@ The commits are checked out in a copy, without submodules, and ccache is turned 
 counted. A time is the CPU time of `ninja` and all that it starts. A file counts as compiled unless the launcher
 skipped it. The longest step is on the clock, but for a plain compile, where it is the CPU time.
 
-A second tree has the plain build. There Ninja really runs the generators and the links, but each file is compiled and
-timed only once, and that time is charged whenever Ninja would compile it again.
+A second tree has the plain build. There Ninja really runs the generators and the links, but most files are compiled
+and timed only once. That time is charged whenever Ninja would compile the file again, at the pace of a sample that is
+really compiled for that commit.
 
 With --foretell, `odsbuild affected --since` is asked before each build, and its answer is held against that build.
 
@@ -101,7 +102,7 @@ class Trees:
         self._work, self._settings, self._jobs = work, settings, jobs
         self._source, self._plain = work / "source", work / "plain"
         self._current, self._tree = work / "odsbuild", work / "odsbuild/build"
-        self._times, self._log = work / "plain-times", work / "plain-spent"
+        self._times, self._log, self._sample = (work / f"plain-{name}" for name in ("times", "spent", "sample"))
         os.environ.update(ODSBUILD_CACHE_DIR=str(self._current / "cache"), ODSBUILD_CACHE="on", CCACHE_DISABLE="1")
 
     def start_at(self, commit: str) -> None:
@@ -172,7 +173,8 @@ class Trees:
         return sorted(source.removeprefix(f"{self._source}/") for source in sources)
 
     def _configure(self, source: Path) -> None:
-        launcher = [sys.executable, "-IS", plain_compile.__file__, str(self._times), str(self._log), str(self._tree)]
+        paths = (self._times, self._log, self._sample, self._tree)
+        launcher = [sys.executable, "-IS", plain_compile.__file__, *map(str, paths)]
         (self._work / "plain.cmake").write_text(_PLAIN_MODULE.format(launcher=shlex.join(launcher)))
         asking = [ODSBUILD, "cmake-file", *(["--fast"] if self._settings.mode == "fast" else [])]
         modules = {self._tree: measure(asking, cwd=self._work).printed.strip(), self._plain: self._work / "plain.cmake"}
@@ -183,9 +185,12 @@ class Trees:
 
     def _build_plainly(self) -> Build:
         self._log.unlink(missing_ok=True)
+        self._sample.unlink(missing_ok=True)
+        earlier = plain_compile.read_times(self._times)
         cpu_seconds, steps = self._run_ninja(self._plain)
-        spent, times = plain_compile.read_times(self._log), plain_compile.read_times(self._times)
-        charged = {name: times[name] for name in spent}
+        spent, times, sample = map(plain_compile.read_times, (self._log, self._times, self._sample))
+        pace = sum(sample.values()) / sum(map(earlier.__getitem__, sample)) if sample else 1
+        charged = {name: times[name] * (pace if name in earlier else 1) for name in spent}
         longest = max({**steps, **charged}.values(), default=0)
         return Build(cpu_seconds - sum(spent.values()) + sum(charged.values()), longest, sorted(charged))
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.plain_compile import read_times
+
 CMAKE = """\
 cmake_minimum_required(VERSION 3.20)
 project(toy CXX)
@@ -59,13 +61,16 @@ def counts(rows):
 def test_a_run_is_resumed_and_repeated(checkout, tmp_path, mode):
     work = tmp_path / "work"
     work.mkdir()
-    (work / "plain-times").write_text("CMakeFiles/toy.dir/One.cpp.o 100\n")
+    (work / "plain-times").write_text("CMakeFiles/toy.dir/One.cpp.o 1000\nCMakeFiles/toy.dir/Two.cpp.o 3000\n")
     before = {path: path.stat().st_mtime_ns for path in checkout.rglob("*")}
     options = ["--mode", mode, "--work", work, "--target", "toy", "--", "-DCMAKE_CXX_FLAGS=-O0"]
 
     first = rows_of(checkout, "HEAD~3..HEAD~2", "--verify", *options)
     assert first[0]["verified"] == {"CMakeFiles/toy.dir/One.cpp.o": "the same"}
-    assert first[0]["plain"]["longest_step"] == 100 < first[0]["plain"]["cpu_seconds"] < 110
+    # One of the two is compiled again, and the other is charged at its pace.
+    [(name, seconds)] = read_times(work / "plain-sample").items()
+    total = seconds * 4000 / read_times(work / "plain-times")[name]
+    assert total <= first[0]["plain"]["cpu_seconds"] < 1000
     resumed = rows_of(checkout, "HEAD~3..", "--resume", "--foretell", *options)
     assert resumed[0] == first[0]
     assert counts(resumed) == [(2, 1), (0, 0), (1, 1)]
@@ -73,7 +78,7 @@ def test_a_run_is_resumed_and_repeated(checkout, tmp_path, mode):
     # The cache has forgotten the later commits.
     table, forecasts = run(checkout, "HEAD~3..", "--foretell", *options).stdout.split("\n\n")
     assert "| all 3 | 3 files, " in table
-    assert "| 100.0 s | 2 files, " in table.splitlines()[-1]
+    assert " s | 2 files, " in table.splitlines()[-1]
     assert [line.count(" 1 files, ") for line in forecasts.splitlines()[2:]] == [2, 0, 2]
     assert forecasts.count("|  |  |\n") == 3
     assert len((work / "plain-times").read_text().splitlines()) == 4
