@@ -149,7 +149,10 @@ REASONS = {
     "doubtful_warning": ("The base may have caused a warning.", "Mend the warning."),
     "hides_warning": ("The base would hide whether a class has an unused private field.", _NOTHING),
     "failed_before": ("This text of the file has compiled only without the base.", "Put its #include lines first."),
-    "not_precompilable": ("A header warns or leaves a pragma in force.", "Name its directory with -isystem."),
+    "not_precompilable": (
+        "A header warns, leaves a pragma in force or defines an alias.",
+        "If it warns, name its directory with -isystem.",
+    ),
     "compiler_refused": ("The compiler made no base.", _SEE_EXPLAIN),
     "too_many_made": (
         "Too many bases were tried of late.",

@@ -16,9 +16,11 @@ from odsbuild.cxx.pch.lost_warnings import LostWarnings
 from odsbuild.cxx.pch.order import order_of
 from odsbuild.cxx.pch.tally import MakingLock
 from odsbuild.cxx.reasons import MisfitError
+from odsbuild.cxx.slicing.unit import LIBRARY
 from odsbuild.cxx.store.bases import BASE_KIND, HEADER, MACROS, PRECOMPILED, STANDARD_TEXT, StoredBase
 from odsbuild.cxx.text.directives import is_guarded, is_read_once
 from odsbuild.cxx.text.preprocessed import Preprocessed, macro_lines, macros_changed_in
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.scopes import ScopeTracker, enclosed_headers
 from odsbuild.support.depfile import parse_depfile
 from odsbuild.support.files import read_bytes, write_atomically
@@ -30,6 +32,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.store.bases import BaseDocument
 
+# An attribute that defines a symbol by means of another. Each choice starts with a plain word, which is quick to find.
+_DEFINES_ALIAS = regex(rb'alias(?<![\w.>]alias)\s*+\(\s*+"|__alias__|ifunc_*+\s*+\(\s*+"|cpu_dispatch_*+\s*+\(')
 _NO_BASE: BaseDocument = {
     "includes": [],
     "inputs": {},
@@ -178,7 +182,7 @@ class BaseMaker:
         return [path for path in parse_depfile(read_bytes(f"{self._stem}.d") or b"") if identity(path) not in read]
 
     def _check(self, preprocessed: Preprocessed) -> None:
-        """The base must hold no header that the file lacks, and must leave no pragma in force."""
+        """The base must hold no header that the file lacks, leave no pragma in force, and lose no alias."""
         tracker = ScopeTracker()
         for visit in preprocessed.visits[1:]:
             if visit.path not in self._available:
@@ -190,6 +194,12 @@ class BaseMaker:
             since = (since or visit.path) if tracker.has_pragmas else ""
         if since:
             raise MisfitError("not_precompilable", since, [since])
+        if self._compiler.forgets_precompiled_aliases:
+            visits = self._applicant.unit.visits if self._applicant.unit else ()
+            of_llvm = {each.path for each in visits if each.kind == LIBRARY}
+            others = (each for each in preprocessed.visits if each.path not in of_llvm)
+            if paths := [each.path for each in others if _DEFINES_ALIAS.search(each.text())]:
+                raise MisfitError("not_precompilable", paths[0], paths)
 
     def _macro_file(self, added: Preprocessed, may_restore: bool) -> bytes:
         """A header that leaves the preprocessor as the base leaves it. A macro's value `may_restore` another macro."""
