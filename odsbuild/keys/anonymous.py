@@ -79,13 +79,13 @@ class _LeakFinder:
     def __init__(self, graph: RecordGraph) -> None:
         self._graph = graph
         self._statements = statements = graph.statements
-        # For each field or global variable that may hold records: where it is declared, and the lead that decides.
+        # For each field or global variable that may hold records: where it is declared, and a variable's lead.
         self._holders: dict[str, list[tuple[int, str]]] = {}
         self._is_ever_nameless: dict[str, bool] = {}
         for position in [position for position, statement in enumerate(statements) if statement.holds]:
             for held in statements[position].holds.split():
                 name, _, lead = held.partition("=")
-                self._holders.setdefault(name, []).append((position, lead or ANY_RECORD))
+                self._holders.setdefault(name, []).append((position, lead))
 
     def leak_in(self, position: int) -> str:
         """How the statement could come by an anonymous record's name, or nothing."""
@@ -115,13 +115,13 @@ class _LeakFinder:
         ancestors = self._with_ancestors([owner] if dot else self._parents(user))
         for position, further in holders:
             holder = self._statements[position]
-            if holder.kind in ("defvar", "defset") and not dot:
-                is_in_sight = True
+            if further:
+                is_in_sight = not dot
             elif dot and not owner:
-                is_in_sight = holder.kind != "defvar"
+                is_in_sight = True
             else:
                 is_in_sight = (position == user and not dot) or not ancestors.isdisjoint(holder.classes.split())
-            if is_in_sight and self._is_record(further, position, seen):
+            if is_in_sight and self._is_record(further or ANY_RECORD, position, seen):
                 return True
         return False
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from odsbuild.syntax.source import Source
 
 # Raise this with any change to what a key covers, or to what the lexer makes of a text.
-KEY_VERSION = "4"
+KEY_VERSION = "5"
 _FOLD_CASE_AND_DIGITS = bytes.maketrans(b"ANOYMUS0123456789", b"anoymus__________")
 
 

@@ -53,6 +53,7 @@ class RecordGraph:
                     makers[made].append(position)
                 else:
                     makers[made] = [position]
+        self._polling = [position for position, statement in enumerate(self.statements) if statement.polls]
         self._leaks = NumberLeaks(self)
 
     def defining_class(self, name: str) -> list[int]:
@@ -116,6 +117,10 @@ class RecordGraph:
     def _why_not_enough(self, reads: Reads, members: set[int]) -> tuple[str, str]:
         if leak := self._leaks.first_among(members):
             return leak, "give the record a name, or use one of its fields in place of its name"
+        # An inline record keeps the answer from when it was first made, and any statement may be the first to make it.
+        for position in sorted(members.intersection(self._polling)):
+            reason = f"{self.statements[position].title} asks which records there are so far"
+            return reason, "do without !exists and !instances, or keep them out of this input"
         for name in filter(self._makers.__contains__, reads.doubts):
             if not members.issuperset(self.makers_of([name])):
                 reason = f"the tool's code names the class {name}, which that of no known {TABLE.tool} does"

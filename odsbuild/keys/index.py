@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 # Raise this with any change to what the lexer or the statement splitter yields.
-_INDEX_VERSION = "7"
+_INDEX_VERSION = "8"
 
 
 class FileIndex:

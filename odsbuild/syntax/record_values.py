@@ -14,13 +14,13 @@ A lead ends in one `[]` for each level of list around the records. A dag counts 
 
 from __future__ import annotations
 
-from itertools import compress
+from itertools import compress, product
 
 from odsbuild.syntax.statement import ANY_RECORD
 from odsbuild.syntax.words import KEYWORDS, is_name
 
 _OPENING, _CLOSING = frozenset("([{<"), frozenset(")]}>")
-_BEFORE_FIELD = frozenset(("{", ";", "field", "defset"))
+_BEFORE_FIELD = frozenset(("{", ";", "field"))
 _BINDERS = frozenset(("!foreach", "!filter", "!sort"))
 # The operators whose result may hold records: the arguments that those come from, and how much deeper in lists.
 _ALL = slice(None)
@@ -74,6 +74,11 @@ def _declaration(tokens: list[str], at: int) -> tuple[str, str, int] | None:
     return (tokens[name], tokens[at], depth) if _is_identifier(tokens[at]) else None
 
 
+def may_hold_records(word: str) -> bool:
+    """Whether a type with this word in it may."""
+    return word == "dag" or _is_identifier(word)
+
+
 def _is_identifier(token: str) -> bool:
     return is_name(token) and token not in KEYWORDS
 
@@ -114,10 +119,11 @@ class RecordValues:
             return f"{owner}.{inside[2]}"
         return ANY_RECORD if owner and len(inside) == 1 else ""
 
-    def of_variable(self) -> list[str]:
-        """For a `defvar`: its name, with `[]` as need be, then `=` and a lead."""
-        name, found = self._tokens[1], []
-        for depth in range(_DEEPEST_LIST):
+    def of_variables(self) -> list[str]:
+        """For each `defvar` and `defset`, at any depth: its name, with `[]` as need be, then `=` and a lead."""
+        tokens, found = self._tokens, []
+        names = {tokens[tokens.index("=", at) - 1] for at, token in enumerate(tokens) if token in ("defvar", "defset")}
+        for name, depth in product(names, range(_DEEPEST_LIST)):
             # An answer that was reached round a cycle is whole only together with the one that led to it.
             self._known.clear()
             found += [f"{name}{'[]' * depth}={lead}" for lead in self._local(name, depth)]
@@ -241,7 +247,7 @@ class RecordValues:
         if operator == ">":
             start = self._partners.get(opening - 1, 1)
             operator = tokens[start - 1]
-            if not any(word == "dag" or _is_identifier(word) for word in tokens[start : opening - 1]):
+            if not any(map(may_hold_records, tokens[start : opening - 1])):
                 return _NONE
         if operator in _MAKING_DAGS or operator[0] != "!":
             return _ANY if depth else _NONE

@@ -9,7 +9,7 @@ from collections import Counter
 from itertools import accumulate, compress, repeat
 
 from odsbuild.support.hashing import digest, digest_fields
-from odsbuild.syntax.record_values import RecordValues, record_fields
+from odsbuild.syntax.record_values import RecordValues, may_hold_records, record_fields
 from odsbuild.syntax.statement import ANY_RECORD, OWN_NAME, Statement
 from odsbuild.syntax.words import KEYWORDS, is_name
 
@@ -22,8 +22,8 @@ _RECORD_KEYWORDS = frozenset(("class", "def", "defm", "multiclass"))
 _WITH_BODY = frozenset(("class", "def", "multiclass", "defset"))
 _WITH_SEMICOLON = frozenset(("defm", "defvar", "deftype", "assert", "dump"))
 _HEAD_ENDS = {"let": "in", "foreach": "in", "if": "then"}
-_LOOK_UPS = frozenset(("!cast", "!exists", "!instances"))
-_NOTABLE = frozenset({"<", "let", "!repr", *_RECORD_KEYWORDS, *_LOOK_UPS})
+_POLLS = frozenset(("!exists", "!instances"))
+_NOTABLE = frozenset({"<", "let", "deftype", "!repr", "!cast", *_RECORD_KEYWORDS, *_POLLS})
 _ANONYMOUS = "anonymous_"
 _MAX_NESTING = 100
 _LONGEST_TITLE = 8
@@ -80,10 +80,17 @@ class _StatementSplitter:
         return end
 
     def _scopes_a_name(self, body: int, end: int) -> bool:
-        """Whether the body of a `let` has a `defvar` of its own, which nothing outside it sees."""
-        at, last = (body + 1, end - 1) if self.tokens[body] == "{" else (body, end)
-        while at < last and self.tokens[at] != "defvar":
-            at = self._end(at, 0)
+        """Whether the body of a `let` has a `defvar` of its own, which nothing outside it may see."""
+        tokens = self.tokens
+        at, last = (body + 1, end - 1) if tokens[body] == "{" else (body, end)
+        while at < last and (token := tokens[at]) != "defvar":
+            # Neither a `defset` nor a `let` without braces is a scope.
+            if token == "defset":
+                at = self.find(at, ("{",)) + 1
+            elif token == "let" and tokens[inner := self.find(at, ("in",)) + 1] != "{":
+                at = inner
+            else:
+                at = at + 1 if token == "}" else self._end(at, 0)
         return at < last
 
     def close(self, opening: int) -> int:
@@ -134,15 +141,16 @@ class _StatementSplitter:
         counts = Counter(tokens)
         uses = self._names.intersection(counts)
         facts = _StatementFacts(self, start, end)
-        # Through an alias, a cast to string would go unseen.
-        is_string_alias = kind == "deftype" and tokens[3:4] in (["string"], ["code"])
-        if is_string_alias or not self._anonymous_names.isdisjoint(uses):
+        if not self._anonymous_names.isdisjoint(uses):
             facts.spells.add(ANY_RECORD)
         if OWN_NAME in uses:
             facts.spells.add(OWN_NAME)
         if "#" in counts:
             facts.spells.update(facts.values.pasted())
-        holds = facts.values.of_variable() if kind == "defvar" else record_fields(tokens)
+        holds = record_fields(tokens)
+        if tokens[0] not in _RECORD_KEYWORDS and ("defvar" in counts or "defset" in counts):
+            holds += facts.values.of_variables()
+        polls = not _POLLS.isdisjoint(counts)
         sets = {name for name, times in facts.assigned.items() if counts[name] == times}
         token_digest = digest("\n".join(tokens).encode("latin-1"))
         if lets:
@@ -156,13 +164,14 @@ class _StatementSplitter:
             facts.looks_up.update(head.looks_up.split())
             facts.seeks.update(head.seeks.split())
             facts.spells.update(head.spells.split(), [ANY_RECORD] * head.hazards)
+            polls |= bool(head.polls)
         layout = digest(str([line - lines[0] for line in lines]).encode())[:16]
         groups = (facts.classes, uses, facts.derives, facts.instantiates, facts.looks_up)
         classes, used, derives, instantiates, looks_up = map(" ".join, map(sorted, groups))
         statement = Statement(
             kind, name, lines[0], token_digest, layout, classes, used, derives, instantiates, looks_up
         )
-        statement.hazards = int(ANY_RECORD in facts.spells)
+        statement.hazards, statement.polls = int(ANY_RECORD in facts.spells), int(polls)
         leads = (facts.seeks, facts.spells - {ANY_RECORD}, set(holds), sets)
         statement.seeks, statement.spells, statement.holds, statement.sets = map(" ".join, map(sorted, leads))
         self.found.append((statement, start, end))
@@ -194,6 +203,8 @@ class _StatementFacts:
                     self.instantiates.add(tokens[at - 1])
             elif token == "let":
                 self.assigned[tokens[at + 1]] = self.assigned.get(tokens[at + 1], 0) + 1
+            elif token == "deftype":
+                self._note_alias(tokens[at + 3 : splitter.find(at, (";",))])
             elif token in _RECORD_KEYWORDS:
                 if token.endswith("class"):
                     self.classes.add(tokens[at + 1])
@@ -222,6 +233,11 @@ class _StatementFacts:
         self._head_end = at
         return parents
 
+    def _note_alias(self, words: list[str]) -> None:
+        """An alias hides a cast to string, or how deep in lists a field's records lie."""
+        if words in (["string"], ["code"]) or any(map(may_hold_records, words)):
+            self.spells.add(ANY_RECORD)
+
     def _note_operator(self, at: int) -> None:
         tokens = self._splitter.tokens
         if tokens[at] == "!repr":
@@ -237,10 +253,7 @@ class _StatementFacts:
         if not classes:
             if tokens[at + 2] in ("string", "code"):
                 self.spells.update(self.values.of_operand(opening - self._start))
-        elif tokens[at] == "!instances":
-            if tokens[opening + 1] != ")":
-                self.seeks.update(classes)
-        elif _may_start_anonymous_name(tokens[opening + 1]):
+        elif tokens[at] == "!cast" and _may_start_anonymous_name(tokens[opening + 1]):
             proof = self.values.proof_of_record(opening - self._start)
             if proof != ANY_RECORD:
                 self.seeks.update(f"{name}={proof}" for name in classes)

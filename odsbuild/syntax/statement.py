@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    StatementRow = tuple[str, str, int, str, str, str, str, str, str, str, int, str, str, str, str]
+    StatementRow = tuple[str, str, int, str, str, str, str, str, str, str, int, str, str, str, str, int]
 
 # Two of the leads that `record_values.py` describes: a value that may be a record, and the name of the record at hand.
 ANY_RECORD = "*"
@@ -31,8 +31,9 @@ class Statement:
     seeks: the classes that it looks up by a name that could be an anonymous record's. After `=`, a field that is
         given in place of a name, so that all is well if it is a record.
     spells: the other leads of the values that it turns into text.
-    holds: its fields that hold records or, with `=` and a lead, the variable that it defines.
+    holds: its fields that hold records and, each with `=` and a lead, the variables that later statements may see.
     sets: the fields that it only assigns to, and never reads.
+    polls: 1 if it asks which records there are so far, with `!exists` or `!instances`, or else 0.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Statement:
         spells: str = "",
         holds: str = "",
         sets: str = "",
+        polls: int = 0,
     ) -> None:
         self.kind = kind
         self.name = name
@@ -68,6 +70,7 @@ class Statement:
         self.spells = spells
         self.holds = holds
         self.sets = sets
+        self.polls = polls
         # Every unit that includes the statement asks for these.
         self.makes = f"{derives} {instantiates}".split()
 
@@ -89,6 +92,7 @@ class Statement:
             self.spells,
             self.holds,
             self.sets,
+            self.polls,
         )
 
     @property

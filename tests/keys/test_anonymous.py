@@ -27,6 +27,13 @@ LEAKS = {
     "an inline record": 'defvar s = "" # K<0>;',
     "a cast": "defvar s = !cast<string>(Held.one);",
     "a cast to an alias": "deftype T = string; defvar s = !cast<T>(Held.one);",
+    "an alias in a branch": "if 1 then { deftype T = string; } defvar s = !cast<T>(Held.one);",
+    "a field whose type is an alias": 'deftype L = list<K>; def D { L l = [K<0>]; } defvar s = D.l[0] # "";',
+    "an argument whose type is an alias": 'deftype L = list<K>; class C<L l> { string t = l[0] # ""; }'
+    "defvar s = C<[K<0>]>.t;",
+    "a variable under a let": 'let k = 1 in defvar r = K<0>; defvar s = r # "";',
+    "a variable in a defset": 'defset list<K> all = { defvar r = K<0>; } defvar s = r # "";',
+    "a defset under a let": 'let k = 1 in { defvar v = 1; defset list<K> l = { def : K<v>; } } defvar s = l[0] # "";',
     "repr": "defvar s = !repr(Held.graph);",
     "a field": 'defvar s = Held.one # "";',
     "a field of an inline record": 'defvar s = "" # Holder<>.one;',
@@ -53,8 +60,7 @@ LEAKS = {
     "NAME in a class": "class C { string t = NAME; } defset list<C> all = { def : C; } defvar s = all[0].t;",
     "NAME in a multiclass": "class C<string n> { string t = n; } multiclass M { def x : C<NAME>; }"
     "defset list<C> all = { defm : M; } defvar s = all[0].t;",
-    "a name put together": 'def : K<9>; defvar s = !if(!exists<K>("anon" # "ymous_@"), "", "no");',
-    "a pattern for names": 'defvar s = !if(!empty(!instances<K>("_[0-9]{4}")), "", "long");',
+    "a name put together": 'foreach n = 9...2000 in def : K<n>; defvar s = "" # !cast<K>("anon" # "ymous_1500").k;',
     "a field that the library pasted into": "defvar s = Complex<I<7>>.builderCall;",
     "the same, inherited": 'def D : DenseArraySorted<DenseArrayAttrBase<"a", "b", "c">>;'
     "defvar s = !cast<CPred>(D.predicate).predExpr;",
@@ -63,6 +69,7 @@ HARMLESS = {
     "strings and numbers": 'class C<string a, int b> { string t = !substr(a # b, 1); } defvar s = C<"ab", 1>.t;',
     "fields of anonymous records": "defvar s = Held.many[0].text # K<0>.k # Holder<>.one.text;",
     "an argument named like another class's field": 'class C<string one> { string t = one # ""; } defvar s = C<"">.t;',
+    "an alias of a list of strings": 'deftype L = list<string>; def D { L l = ["a"]; } defvar s = D.l[0] # "";',
     "a named record": 'defvar s = Held # "";',
     "pasted lists": 'defvar l = Held.many # [K<0>]; defvar s = "" # !size(l);',
     "a loop over numbers": 'defvar s = !interleave(!foreach(i, !range(3), "n" # i), "");',
@@ -81,8 +88,6 @@ def outcome(tmp_path, mlir, text):
         source.write_text(f'{before}{START}{text}\ndef P : Pass<"p" # !size(s)>;\n')
         return run([mlir.tblgen, generator, f"-I{mlir.include_dirs[0]}", source], tmp_path).stdout.decode()
 
-    if "@" in text:
-        text = text.replace("@", re.search(r"anonymous_(\d+) {.*\n  int k = 9;", generate("-print-records", ""))[1])
     shifted, plain = generate("-gen-pass-doc", SHIFT), generate("-gen-pass-doc", "")
     return shifted != plain, why_not_on_records(source, mlir, "PassBase")
 

@@ -133,6 +133,20 @@ TRAPS = {
         "",
         "} let hasFolder = 1 in {",
     ),
+    "variable that only an outer let scopes": (
+        "gen-op-decls",
+        'defvar m = "outer";\nlet hasFolder = 1 in { defset list<Op> all = { let summary = "" in defvar m = "inner"; }'
+        "@ def A : Demo_Op<m>; }",
+        "",
+        "} let hasFolder = 1 in {",
+    ),
+    "inline record first made before what it asks for": (
+        "gen-op-decls",
+        'class Mark;\nclass Asks<int n> { int sum = !add(n, !exists<Mark>("M")); }\n'
+        '@def M : Mark;\ndef A : Demo_Op<"a" # Asks<1>.sum>;',
+        "",
+        "def Early { Asks asks = Asks<1>; }\n",
+    ),
     "enum made by an empty let": (
         "gen-enum-decls",
         f'{ENUMS}let unused = I32Enum<"@", "", [I32EnumCase<"a", 0>]> in {{}}',
