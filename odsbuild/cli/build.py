@@ -9,7 +9,7 @@ from typing import TypedDict
 
 import click
 
-from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json
+from odsbuild.cli.options import build_dir_option, jobs_option, json_option, print_json, refuse_idle
 from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.project.file import BACKENDS
 from odsbuild.support.build_note import note_configure
@@ -59,6 +59,10 @@ def configure(
     Example:
       odsbuild configure --fragment build/odsbuild.ninja
     """
+    if fragment == "":
+        raise click.UsageError("--fragment needs the name of a file")
+    if fragment is None:
+        refuse_idle("without --fragment", {"--manifest": manifest, "--ninja-dir": ninja_dir})
     if os.path.exists(os.path.join(build_dir, CACHE_FILE)) and uses_module(build_dir):
         raise UsageError("CMake configures this tree", where=build_dir, hint="choose another directory with -B")
     project_file = project_file_of(build_dir)

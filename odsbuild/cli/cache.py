@@ -14,7 +14,14 @@ from odsbuild.cache import upkeep
 from odsbuild.cache.settings import parse_size
 from odsbuild.cache.store import Cache
 from odsbuild.cli.completion import complete_output
-from odsbuild.cli.options import any_build_dir_option, build_dir_option, json_option, print_json
+from odsbuild.cli.options import (
+    any_build_dir_option,
+    build_dir_option,
+    json_option,
+    print_json,
+    refuse_idle,
+    refuse_idle_tree,
+)
 from odsbuild.cli.terminal import BAD, BUSY, FAINT, GOOD, NAME, Span, Terminal, ago, count, duration, short, size
 from odsbuild.engine.journal import CAUSES, RESTORED
 from odsbuild.reports.health import cache as reports
@@ -36,6 +43,7 @@ def cache() -> None:
     Example:
       odsbuild cache stats
     """
+    refuse_idle_tree(cache, click.get_current_context())
 
 
 @cache.command(short_help="Show hits, misses, time saved and size.")
@@ -180,6 +188,8 @@ def show(build_dir: str, show_all: bool, only_content: bool, as_json: bool, name
     Example:
       odsbuild cache show CalcOps.h.inc
     """
+    if as_json:
+        refuse_idle("with --json", {"--content": only_content})
     if reports.is_key(name):
         found = reports.show_key(Cache(), name)
     else:

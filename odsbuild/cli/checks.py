@@ -95,7 +95,7 @@ def doctor(build_dir: str, as_json: bool) -> None:
     """Show the tools and settings that a build would use, and where each came from.
 
     For a build tree, also show its mode, and how each output and each object is covered, with the reason and the
-    remedy.    The exit status is 1 if something would stop a build.
+    remedy. The exit status is 1 if something would stop a build.
 
     \b
     Example:

@@ -10,7 +10,7 @@ from rich.tree import Tree
 
 from odsbuild.cache.store import Cache
 from odsbuild.cli.completion import complete_subject
-from odsbuild.cli.options import build_dir_option, json_option, print_json
+from odsbuild.cli.options import build_dir_option, json_option, print_json, refuse_idle
 from odsbuild.cli.terminal import FAINT, GOOD, NAME, Terminal, count, some
 from odsbuild.engine.view import View
 from odsbuild.reports.impact.graph import Graph, Node, as_dot, dependency_graph
@@ -24,11 +24,11 @@ _DEEPEST = 12
 
 @click.command(short_help="Draw the includes, or a record's dependencies.")
 @build_dir_option
-@click.option("--format", "form", type=click.Choice(["tree", "dot", "json"]), default="tree", show_default=True)
+@click.option("--format", "form", type=click.Choice(["tree", "dot", "json"]), help="[default: tree]")
 @click.option("--all", "unfold", is_flag=True, help="Unfold MLIR's own files and records.")
 @json_option
 @click.argument("subject", metavar="[FILE|RECORD]", required=False, shell_complete=complete_subject)
-def graph(build_dir: str, form: str, unfold: bool, as_json: bool, subject: str | None) -> None:
+def graph(build_dir: str, form: str | None, unfold: bool, as_json: bool, subject: str | None) -> None:
     """Show what each input includes, what FILE includes, or what RECORD depends on.
 
     \b
@@ -36,6 +36,8 @@ def graph(build_dir: str, form: str, unfold: bool, as_json: bool, subject: str |
       odsbuild graph Calc_AddOp
       odsbuild graph --format dot | dot -Tsvg > graph.svg
     """
+    if as_json and form != "json":
+        refuse_idle("with --json", {"--format": form})
     found = dependency_graph(Sources(preview_tree(build_dir), View(Cache())), subject, fold=not unfold)
     if as_json or form == "json":
         print_json(found.to_json())

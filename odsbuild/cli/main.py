@@ -68,6 +68,10 @@ def odsbuild(directory: str | None, build_dir: str | None, cache_mode: str | Non
     Example:
       odsbuild -C sample_project build
     """
+    if build_dir is not None:
+        from odsbuild.cli.options import refuse_idle_tree
+
+        refuse_idle_tree(odsbuild, click.get_current_context())
     # Steps run in the build tree, where a relative path would mean another place.
     if os.environ.get(DIRECTORY_VARIABLE):
         os.environ[DIRECTORY_VARIABLE] = cache_directory()

@@ -41,5 +41,20 @@ jobs_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def refuse_idle(reason: str, given: dict[str, object]) -> None:
+    """An option that can have no effect is a mistake. `given` has each one's value, which is None or False if unset."""
+    for name, value in given.items():
+        if value is not None and value is not False:
+            raise click.UsageError(f"{name} has no effect {reason}")
+
+
+def refuse_idle_tree(group: click.Group, context: click.Context) -> None:
+    """The same for a -B before a command that takes none after it."""
+    command = group.get_command(context, context.invoked_subcommand or "")
+    if command and not isinstance(command, click.Group) and all("-B" not in each.opts for each in command.params):
+        reason = f"on `{context.invoked_subcommand}`, which acts on no one tree"
+        refuse_idle(reason, {"-B": context.find_root().params["build_dir"]})
+
+
 def print_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2))

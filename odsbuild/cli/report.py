@@ -6,7 +6,7 @@ import os
 
 import click
 
-from odsbuild.cli.options import build_dir_option, print_json
+from odsbuild.cli.options import build_dir_option, print_json, refuse_idle
 from odsbuild.reports.model.survey import TreeSurvey
 from odsbuild.reports.page.contents import page_contents
 from odsbuild.reports.page.rendering import render
@@ -30,8 +30,8 @@ def report(build_dir: str, path: str | None, as_json: bool) -> None:
     Example:
       odsbuild report && xdg-open build/odsbuild-report.html
     """
-    if as_json and path is not None:
-        raise click.UsageError("--json writes no page, so it takes no -o")
+    if as_json:
+        refuse_idle("with --json, which writes no page", {"-o": path})
     tree = open_tree(build_dir)
     path = os.path.normpath(os.path.join(build_dir, _DEFAULT_NAME)) if path is None else path
     if path != "-" and not (os.path.basename(path) and (os.path.isfile(path) or not os.path.exists(path))):

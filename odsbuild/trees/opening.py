@@ -14,7 +14,7 @@ from odsbuild.support.hashing import is_digest
 from odsbuild.trees.bazel.tree import BazelTree, is_bazel_tree
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.tree import CMakeTree, check_module
-from odsbuild.trees.project.configure import configure, draft_plan, new_settings
+from odsbuild.trees.project.configure import configure, draft_plan, new_settings, prepare
 from odsbuild.trees.project.manifest import recorded_settings
 from odsbuild.trees.project.plan import Plan, load_plan
 from odsbuild.trees.project.tree import ProjectTree
@@ -79,7 +79,7 @@ def preview_tree(path: str) -> BuildTree:
 def next_plan(path: str) -> Plan:
     """The plan that the next build of the project file would have. Nothing is written to the tree."""
     path = os.path.realpath(path)
-    return draft_plan(path, _settings(path, load_plan(path)))
+    return prepare(path, _settings(path, load_plan(path)))[0]
 
 
 def configured_tree(path: str, backend: str | None = None) -> BuildTree:

@@ -9,7 +9,8 @@ import pytest
 
 from odsbuild.cache.store import Cache
 from odsbuild.cache.upkeep import stored_files
-from tests.helpers.projects import OUTPUTS, run, write
+from odsbuild.support.resources import rules_path
+from tests.helpers.projects import DIALECT, OPS, OUTPUTS, run, stamps, write
 from tests.helpers.toy import Toy
 
 
@@ -74,6 +75,58 @@ def test_doctor_lists_every_fault_at_once(tmp_path):
     text = run(["sh", "-c", f"{settings} {program} doctor"], tmp_path, status=1).text
     for fault in ("unknown key 'targte'", "cannot find the program 'none'", "cannot find Ninja", "not a size"):
         assert fault in text
+
+
+# What is done to a sound project, and what both the build and doctor must then speak of.
+FAULTS = {
+    "reads": ("echo { > reads.json", "this is not JSON"),
+    "include": ("rm include/Dialect.td", "Dialect.td'"),
+    "output": ("mkdir -p build/gen/Ops.h.inc", "directory"),
+    "tree": ("touch build", "build"),
+    "manifest": ("mkdir build; echo rule mine > build/build.ninja", "did not write this file"),
+    "unfinished": ("mkdir build; touch build/CMakeCache.txt", "CMake has not finished"),
+    "depends": ("sed -i '1i depends = [\"made.td\"]' odsbuild.toml", "made.td"),
+    "project": ("odsbuild configure; rm odsbuild.toml", "cannot read the project file"),
+}
+
+
+def errors_of(report):
+    return [finding["value"] for finding in report["findings"] if finding["status"] == "error"]
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_doctor_fails_where_a_build_does(empty_project, ask, name):
+    fault, complaint = FAULTS[name]
+    project = empty_project.with_demo(top='generator_reads = "reads.json"', outputs={"Ops.h.inc": ["gen-op-decls"]})
+    project.write("reads.json", '{"tools": {}}')
+    run(["sh", "-c", fault], project.root)
+    before = stamps(project.root)
+    (error,) = errors_of(ask(project.root, "doctor", status=1))
+    assert stamps(project.root) == before
+    built = project.build(status=None)
+    assert built.returncode and complaint in built.text and complaint in error
+
+
+def test_doctor_fails_a_cmake_tree_only_for_what_its_build_cannot_make(tmp_path, mlir, require, ask):
+    generate = f"{mlir.tblgen} -gen-op-decls -I{tmp_path} -I{mlir.include_dirs[0]} {tmp_path}/Ops.td -o Ops.h.inc"
+    rules = [
+        "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)",
+        f"add_custom_command(OUTPUT Dialect.td COMMAND cp {tmp_path}/Dialect.txt Dialect.td)",
+        f"add_custom_command(OUTPUT Ops.h.inc COMMAND {generate} DEPENDS Dialect.td)",
+        "add_custom_target(ops ALL DEPENDS Ops.h.inc)",
+    ]
+    files = {"CMakeLists.txt": "\n".join(rules), "Dialect.txt": DIALECT, "Ops.td": OPS, "reads.json": '{"tools": {}}'}
+    for name, text in files.items():
+        write(tmp_path / name, text)
+    settings = [f"-DCMAKE_PROJECT_INCLUDE={rules_path('odsbuild.cmake')}", "-DODSBUILD_GENERATOR_READS=reads.json"]
+    run([require("cmake"), "-GNinja", "-Bbuild", *settings], tmp_path)
+    ask(tmp_path, "doctor")
+    for name, text in (("reads.json", "{"), ("Ops.td", 'include "Absent.td"\n')):
+        write(tmp_path / name, text)
+        (error,) = errors_of(ask(tmp_path, "doctor", status=1))
+        assert name in error and name in run(["ninja", "-Cbuild"], tmp_path, 1).text
+        write(tmp_path / name, files[name])
+    run(["ninja", "-Cbuild"], tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["Ninja", "Unix Makefiles"])

@@ -18,6 +18,7 @@ from odsbuild.project.file import PROJECT_FILE, Project, load_project
 from odsbuild.reports.health.bazel_setup import workspace_findings
 from odsbuild.reports.health.coverage import CoverageJson, coverage
 from odsbuild.reports.health.finding import ERROR, NOTE, OK, WARNING, Finding, Severity
+from odsbuild.reports.health.rehearsal import cmake_refusals, plan_refusals, unwritable_part
 from odsbuild.reports.health.tree_setup import tree_findings
 from odsbuild.reports.model.outputs import plain_outputs, reported_outputs
 from odsbuild.support.errors import OdsbuildError
@@ -46,15 +47,17 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
     try:
         tree = open_tree(build_dir)
     except OdsbuildError as error:
-        of_tree = [_from_error("build tree", error, NOTE)]
+        # A build would make a tree that is missing, but not take over one of CMake's.
+        is_cmakes = os.path.exists(os.path.join(build_dir, cmake.CACHE_FILE))
+        of_tree = [_from_error("build tree", error, ERROR if is_cmakes else NOTE)]
     else:
         of_tree = [_tree(tree), *tree_findings(tree)]
     project_file = project_file_of(build_dir)
-    if os.path.exists(project_file):
+    if os.path.exists(project_file) or (tree and tree.project_file):
         try:
             project = load_project(project_file)
         except OdsbuildError as error:
-            findings.append(_bad_project(error))
+            findings.append(_located("project file", error))
         else:
             findings.append(Finding("project file", OK, project.text.path, f"{len(project.targets)} targets"))
     elif tree is None:
@@ -68,16 +71,19 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
     else:
         programs = [*_mlir(project, tree), *_programs(tree)]
     findings += [*of_tree, *programs, *cache]
-    if project and (tree is None or tree.project_file) and all(finding.status != ERROR for finding in findings):
+    if any(finding.status == ERROR for finding in findings):
+        return findings, covered
+    refusals = list(cmake_refusals(tree)) if isinstance(tree, CMakeTree) else []
+    if project and (tree is None or tree.project_file):
         try:
-            next_plan(build_dir)  # It checks the inputs, the generators and the flags.
+            refusals += plan_refusals(next_plan(build_dir))
         except OdsbuildError as error:
-            findings = [_bad_project(error) if each.name == "project file" else each for each in findings]
-    return findings, covered
+            findings = [_located("project file", error) if each.name == "project file" else each for each in findings]
+    return [*findings, *dict.fromkeys(_located("next build", error) for error in refusals)], covered
 
 
-def _bad_project(error: OdsbuildError) -> Finding:
-    return Finding("project file", ERROR, f"{error.where}: {error.message}", advice=error.hint)
+def _located(name: str, error: OdsbuildError) -> Finding:
+    return Finding(name, ERROR, f"{error.where}: {error.message}", advice=error.hint)
 
 
 def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Finding:
@@ -175,11 +181,9 @@ def _program(name: str, path: str, origin: str, oldest: tuple[int, ...], if_unfi
 
 
 def _cache() -> Iterator[Finding]:
-    directory = existing = settings.cache_directory()
-    while not os.path.exists(existing):
-        existing = os.path.dirname(existing)
-    is_writable = os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)
-    advice = "" if is_writable else f"{existing} is not a directory that you can write to, so nothing is stored"
+    directory = settings.cache_directory()
+    obstacle = unwritable_part(directory)
+    advice = obstacle and f"{obstacle} is not a directory that you can write to, so nothing is stored"
     origin = _origin(settings.DIRECTORY_VARIABLE, "XDG_CACHE_HOME")
     yield Finding("cache directory", WARNING if advice else OK, directory, origin, advice)
     for name, variable, default, read in (

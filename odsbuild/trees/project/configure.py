@@ -69,21 +69,27 @@ def _draft(tree: str, given: Settings) -> tuple[Plan, Project, Mlir]:
         return Planner(project, tree, View(cache), mlir, settings).plan(), project, mlir
 
 
-def configure(tree: str, given: Settings) -> Plan:
-    """Save a tree's plan and write its Ninja file."""
+def prepare(tree: str, given: Settings) -> tuple[Plan, bytes]:
+    """The plan and the Ninja file that `configure` would write, unless it would refuse to."""
     plan, project, mlir = _draft(tree, given)
-    tree = plan.tree
     path, text = plan.manifest_path, os.fsencode(render(plan, project, mlir))
     if os.path.exists(path) and not _is_our_file(path):
         hint = "choose another directory with -B, or use --fragment FILE and include that from your Ninja file"
         raise UsageError("odsbuild did not write this file, and will not replace it", where=path, hint=hint)
+    return plan, text
+
+
+def configure(tree: str, given: Settings) -> Plan:
+    """Save a tree's plan and write its Ninja file."""
+    plan, text = prepare(tree, given)
+    tree = plan.tree
     make_directory(os.path.join(tree, OUTPUT_DIRECTORY))
     with FileLock(state_path(tree, "locks", "configure")):
         _carry_over(plan)
         write_programs(tree, {"odsbuild-cxx": CXX_LAUNCHER})
         copy_trait_headers(state_path(tree, "include"))
         plan.save()
-        write_if_changed(path, text)
+        write_if_changed(plan.manifest_path, text)
     return plan
 
 
