@@ -127,6 +127,9 @@ def test_doctor_fails_a_cmake_tree_only_for_what_its_build_cannot_make(tmp_path,
         assert name in error and name in run(["ninja", "-Cbuild"], tmp_path, 1).text
         write(tmp_path / name, files[name])
     run(["ninja", "-Cbuild"], tmp_path)
+    (tmp_path / "Ops.td").unlink()
+    assert "Ops.td" in errors_of(ask(tmp_path, "doctor", status=1))[0]
+    run(["ninja", "-Cbuild"], tmp_path, 1)
 
 
 @pytest.mark.parametrize("kind", ["Ninja", "Unix Makefiles"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator
 
 from odsbuild.backends.arguments import UnusualCommandError
@@ -20,6 +21,8 @@ from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.cmake.rules import BATCHED, LAUNCHED, declared_command, declared_rules
 from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.project.plan import Plan
+
+_INPUT = re.compile(r"[^-=][^=]*\.td")
 
 
 def plan_refusals(plan: Plan) -> Iterator[OdsbuildError]:
@@ -55,6 +58,9 @@ def cmake_refusals(tree: CMakeTree) -> Iterator[OdsbuildError]:
             if reads := command.option("reads"):
                 # A tool of the project's own is what such a file is for, and it may not be built yet.
                 read_declared_tools(path := os.path.join(command.cwd, reads), view.disk.read(path))
+            for path in (os.path.join(command.cwd, word) for word in command.tool_words if _INPUT.fullmatch(word)):
+                if not (os.path.exists(path) or may_be_made(path)):
+                    yield OdsbuildError("this input does not exist, and no rule makes it", where=path)
             yield from _job_refusals(command.read(view)[0], view, may_be_mended)
         except (UnusualCommandError, CannotRunError):  # The build may yet make the tool or the input.
             continue
