@@ -99,7 +99,8 @@ def find_program(name: str) -> str | None:
     for directory in directories:
         path = os.path.join(directory, name)
         if os.path.isfile(path) and os.access(path, os.X_OK):
-            return os.path.join(named_directory(), path)
+            # The working directory may be gone, as under a watcher.
+            return path if os.path.isabs(path) else os.path.join(named_directory(), path)
     return None
 
 

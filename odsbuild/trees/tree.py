@@ -98,5 +98,5 @@ class BuildTree(ABC):
         return []
 
     @abstractmethod
-    def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
-        """Get ready for a build in watch mode, and say whether that needs Ninja."""
+    def before_rebuild(self, *, is_first: bool, is_redeclared: bool, changed: list[str]) -> bool:
+        """Get ready for a build in watch mode, which `changed` set off, and say whether that needs Ninja."""

@@ -122,7 +122,7 @@ class Watcher:
     def _build(self, result: BuildResult, changed: list[str], started: float, *, is_first: bool) -> None:
         tree = self._tree
         try:
-            needs_ninja = tree.before_rebuild(is_first=is_first, is_redeclared=self._is_redeclared)
+            needs_ninja = tree.before_rebuild(is_first=is_first, is_redeclared=self._is_redeclared, changed=changed)
         except OdsbuildError:
             self._is_redeclared = True
             raise

@@ -202,3 +202,33 @@ def test_a_tree_of_which_only_hidden_files_are_left(small):
     small.odsbuild("build")
     assert "one" in small.text("gen/doc")
     assert not (small.tree / "Passes.md").exists()
+
+
+def test_watch_takes_a_save_of_cmakes_file_that_ninja_would_overlook(small, word):
+    """As one is that comes while CMake runs."""
+    small.declare().configure()
+    lists, watch = small.root / "CMakeLists.txt", Watch(small.root, "-B", small.tree)
+    try:
+        watch.ready()
+        write(spare := lists.with_name("spare"), lists.read_text().replace(DOC + ALL, WIDE))
+        os.utime(spare, (0, lists.stat().st_mtime))
+        spare.replace(lists)
+        watch.build()
+        assert "wide" in small.text()
+    finally:
+        watch.stop()
+
+
+def test_watch_outlives_a_working_directory_that_is_deleted_during_a_build(small, word):
+    (home := small.root / "home").mkdir()
+    small.declare().configure()
+    watch = Watch(home, "-B", small.tree)
+    try:
+        watch.ready()
+        lists = small.root / "CMakeLists.txt"
+        save(lists, lists.read_text().replace(DOC + ALL, f"{WIDE}file(REMOVE_RECURSE {home})\n"))
+        watch.build()
+        save(word, SWITCHED.format("r"))
+        watch.until(lambda: "wider" in small.text())
+    finally:
+        watch.stop()

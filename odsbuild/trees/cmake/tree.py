@@ -14,7 +14,7 @@ from odsbuild.engine.view import View
 from odsbuild.project.init.sources import find_td_files
 from odsbuild.support.depfile import read_depfile
 from odsbuild.support.errors import OdsbuildError, UsageError
-from odsbuild.support.files import is_within, remove
+from odsbuild.support.files import is_within, remove, touch
 from odsbuild.support.process import find_program
 from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.cmake import files as cmake
@@ -144,8 +144,12 @@ class CMakeTree(LauncherTree):
         live = [output for output in wanted if output.job.output not in dead]
         return [TreeOutput(task.job, task.journal) for task in self._behind(live, targets)]
 
-    def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
+    def before_rebuild(self, *, is_first: bool, is_redeclared: bool, changed: list[str]) -> bool:
         """Ninja is needed for new rules, and for the outputs whose jobs are not known."""
+        cache_file = os.path.join(self.path, cmake.CACHE_FILE)
+        if _CMAKE_LISTS in map(os.path.basename, changed) and os.path.exists(cache_file):
+            # Ninja overlooks a file that was saved while CMake ran, or replaced by an older one.
+            touch(cache_file)
         is_redeclared |= is_first or cmake.declared_outputs(self.path) is None or self._must_run_cmake()
         if is_redeclared:
             self._bring_rules_up_to_date()

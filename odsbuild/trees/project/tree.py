@@ -67,7 +67,7 @@ class ProjectTree(BuildTree):
                 if not (is_unchanged and all(os.path.exists(trigger_path(self.path, batch)) for batch in journals)):
                     force_triage(self.path, number)
 
-    def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
+    def before_rebuild(self, *, is_first: bool, is_redeclared: bool, changed: list[str]) -> bool:
         # Another command may have configured the tree since, or it may have been deleted.
         plan = load_plan(self.path)
         if plan is None or is_redeclared or not os.path.exists(plan.manifest_path):

@@ -61,7 +61,7 @@ class LauncherTree(BuildTree):
                 raise OdsbuildError(message, where=task.job.output, hint="run the tree's own build")
         return [TreeOutput(task.job, task.journal) for task in behind]
 
-    def before_rebuild(self, *, is_first: bool, is_redeclared: bool) -> bool:
+    def before_rebuild(self, *, is_first: bool, is_redeclared: bool, changed: list[str]) -> bool:
         self.before_build()
         return True
 
