@@ -79,4 +79,6 @@ def survey(tree: BuildTree, outputs: list[TreeOutput], earlier: Followed) -> Fol
             files.update(earlier.sources, filter(os.path.isabs, (job.tool, *job.plugins)))
     sources, missing = frozenset(files.union(watched.files)), frozenset(watched.missing())
     self_made = frozenset(tree.self_made_sources(sources))
-    return Followed(sources, missing, frozenset(tree.declaring_files(outputs)), self_made, watched.is_behind)
+    # The tree cannot name one that is gone, and its return must set off a build.
+    declaring = earlier.declaring_files.union(tree.declaring_files(outputs))
+    return Followed(sources, missing, declaring, self_made, watched.is_behind)

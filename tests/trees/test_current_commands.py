@@ -1,5 +1,6 @@
 """`build` and `watch` run the commands that a tree has now, never those that a journal remembers."""
 
+import contextlib
 import os
 import queue
 import shutil
@@ -230,5 +231,22 @@ def test_watch_outlives_a_working_directory_that_is_deleted_during_a_build(small
         watch.build()
         save(word, SWITCHED.format("r"))
         watch.until(lambda: "wider" in small.text())
+    finally:
+        watch.stop()
+
+
+def test_watch_goes_on_when_cmakes_file_comes_back(small, word):
+    small.declare().configure()
+    lists, watch = small.root / "CMakeLists.txt", Watch(small.root, "-B", small.tree)
+    try:
+        watch.ready()
+        text = lists.read_text()
+        lists.unlink()
+        watch.build(succeeded=False)
+        with contextlib.suppress(queue.Empty):  # What the failed run wrote may set off another.
+            while watch.line(seconds=0.7):
+                pass
+        save(lists, text.replace(DOC + ALL, WIDE))
+        watch.until(lambda: "wide" in small.text())
     finally:
         watch.stop()
