@@ -19,7 +19,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.syntax.preprocessor import Stop
 
-_DIRECTIVE = r"\#(ifdef|ifndef|else|endif|define)(?=[ \t\r\n]|/[/*])"
+# tblgen takes the byte 0xff for the end of the file here.
+_DIRECTIVE = r"\#(ifdef|ifndef|else|endif|define)(?=[ \t\r\n\xff]|/[/*])"
 # A repeated group is made atomic with (?>...), never possessive: Python before 3.11.5 matches those wrongly.
 _TOKEN = re.compile(
     r"""

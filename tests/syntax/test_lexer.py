@@ -32,6 +32,7 @@ TEXTS = [
     b"#ifdef X\n/*\n#endif\n*/ #endif\ndef A;",
     b"#ifdef X\n[{\n#endif\ndef A;",
     b"#ifdef X\n\f#endif\n",
+    b"#ifdef X\n#endif\xff\n#endif\n",
     b"#ifdef X\nfoo\n\r#endif\ndef A;",
     b"#ifndef X\ndef A;\n#endif",
     b"#endif\n",
