@@ -47,9 +47,10 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
     try:
         tree = open_tree(build_dir)
     except OdsbuildError as error:
-        # A build would make a tree that is missing, but not take over one of CMake's.
+        # A project file's build cannot take over a tree of CMake's, though CMake's own works without the module.
         is_cmakes = os.path.exists(os.path.join(build_dir, cmake.CACHE_FILE))
-        of_tree = [_from_error("build tree", error, ERROR if is_cmakes else NOTE)]
+        is_stuck = is_cmakes and (os.path.exists(PROJECT_FILE) or not cmake.build_files(build_dir))
+        of_tree = [_from_error("build tree", error, ERROR if is_stuck else NOTE)]
     else:
         of_tree = [_tree(tree), *tree_findings(tree)]
     project_file = project_file_of(build_dir)
