@@ -169,6 +169,10 @@ REASONS = {
     "state": ("Two pieces would each have a variable that can change.", _MAKE_EXTERNAL),
     "initialiser": ("A shard would run code at start-up, again or out of turn.", _MAKE_EXTERNAL),
     "identity": ("A private type, constant or function would not be the same one in each piece.", _MAKE_EXTERNAL),
+    "order": (
+        "A template may be asked about an overload or a definition that comes later in the file.",
+        f"Move that above the code that asks, or into a header. {_SEE_EXPLAIN}",
+    ),
     "not_understood": ("The file holds something whose effect on the ops is not known.", _SEE_EXPLAIN),
     "command": ("An option or the object format rules out pieces.", _SEE_EXPLAIN),
     "piece_failed": ("A piece did not compile, though the whole file does.", _REPORT),

@@ -20,6 +20,7 @@ _DIFFERS_BY_DESIGN = regex(
     r"odsbuild_|_ZN4mlir7Dialect13addOperationsI|\.L|_GLOBAL_|__cxx_global|__tcf_|_Z41__static_initialization|[a-z]+san\."
     r"|.*\.localalias"
 )
+_UNWINDING = {"_Unwind_Resume", "__cxa_begin_catch", "__clang_call_terminate"}
 
 
 def undefined_in(table: SectionTable) -> list[str]:
@@ -62,7 +63,7 @@ def differences(joined: bytes, plain: bytes, pieces: list[bytes], whole: bytes) 
 
     An optimiser inlines what it can see, which differs. So the `pieces` and the `whole` file are compiled without one.
     Each call then shows in a function that is defined or needed, and one that went to another overload is found.
-    A template that went to another specialisation may show only in a constant, so their bytes are compared too.
+    A template that went to another specialisation may show only inside one function, so their bytes are compared too.
     """
     from odsbuild.cxx.objects.linking import OWN_PREFIX
     from odsbuild.cxx.objects.privates import private_uses
@@ -78,28 +79,50 @@ def differences(joined: bytes, plain: bytes, pieces: list[bytes], whole: bytes) 
     late = {name for each in uses[1:] for name in each["start_up"] if not runs_once(name)}
     ours |= {f"{name} (starts after the file's own variables)" for name in late}
     bodies = _bodies(SectionTable.of(whole))
-    changed = (key[0] for table in tables for key, body in _bodies(table).items() if bodies.get(key, body) != body)
-    ours |= {f"{name} (with other constants)" for name in changed}
+    ours |= {
+        f"{name} (with other code or constants)"
+        for table in tables
+        for name, body in _bodies(table).items()
+        if name in bodies and not body.agrees_with(bodies[name])
+    }
     sides = {"split": ours - theirs, "whole": theirs - ours}
     return [f"only when {side}: {line}" for side, lines in sides.items() for line in sorted(lines)]
 
 
-def _bodies(table: SectionTable) -> dict[tuple[object, ...], bytes]:
-    """The bytes of each function and variable, by its name, its size and the places of its references.
+class _Body:
+    """The bytes of a function or a variable, and the place, the type and the target of each of its references."""
 
-    Code may be laid out otherwise where it sees more definitions, so only what has the same layout can be compared.
-    Code that names a shard or a part holds the line there too, and is left out.
-    """
+    def __init__(self, content: bytes, references: list[tuple[int, int, str]], unwinds: bool) -> None:
+        self._content, self._unwinds = content, unwinds
+        self._layout = (len(content), [row[:2] for row in references])
+        self._targets = [target for _, _, target in references if target]
+        self._kinds = Counter(how for _, how, _ in references)
+
+    def agrees_with(self, other: _Body) -> bool:
+        """Where a compiler sees a definition, it may address that more directly, and know that it throws nothing."""
+        if self._layout == other._layout:
+            return (self._content, self._targets) == (other._content, other._targets)
+        if self._unwinds or other._unwinds:
+            return True
+        return self._targets == other._targets and self._kinds != other._kinds
+
+
+def _bodies(table: SectionTable) -> dict[str, _Body]:
+    """Code that names a shard or a part holds the line there too, and is left out."""
     symbols, sections = table.symbols(), list(map(table.body, table.sections))
-    bodies: dict[tuple[object, ...], bytes] = {}
+    privates = {(each.home, each.value): each.name for each in symbols if each.kind == FUNCTION}
+    bodies = {}
     for each in symbols:
         if each.home > 0 and each.kind in ENTITIES and each.name.startswith("_Z") and _is_comparable(each.name):
             rows = table.relocations(each.home)
             # A relative reference on x86-64 points four bytes short.
             targets = ((symbols[number], addend + gap) for _, _, number, addend in rows for gap in (0, 4))
             if not any(to.home > 0 and _OUR_FILE.match(sections[to.home], to.value + at) for to, at in targets):
-                layout = (each.name, each.size, *(row[:2] for row in rows))
-                bodies[layout] = sections[each.home][each.value : each.value + each.size]
+                names = [symbols[row[2]].name or privates.get((symbols[row[2]].home, 0), "") for row in rows]
+                named = [VARIANT.sub("1", name) * (name[:1] != "." and _is_comparable(name)) for name in names]
+                references = [(row[0], row[1], name) for row, name in zip(rows, named, strict=True)]
+                content = sections[each.home][each.value : each.value + each.size]
+                bodies[each.name] = _Body(content, references, not _UNWINDING.isdisjoint(names))
     return bodies
 
 

@@ -72,7 +72,7 @@ class BodyDirective:
 class PreprocessedSource:
     """One source file after preprocessing. Raises NotSplitError."""
 
-    def __init__(self, preprocessed: Preprocessed, disk: Disk) -> None:
+    def __init__(self, preprocessed: Preprocessed, disk: Disk, system_directories: list[str]) -> None:
         self.path = preprocessed.visits[0].path
         self._preprocessed = preprocessed
         self._disk = disk
@@ -80,17 +80,21 @@ class PreprocessedSource:
         # Every file that was entered, and those among them that make up the body.
         self.files = list(preprocessed.by_path)
         self.body_files = {self.path: None}
+        roots = [path.removesuffix(mark) for path in self.files for mark in LANDMARK_PATHS if path.endswith(mark)]
+        libraries = [*(root + folder for root in roots for folder in LIBRARY_FOLDERS), *system_directories]
+        self._libraries = tuple(os.path.abspath(directory) + "/" for directory in libraries)
         # By path, the spelling of each file of op definitions in its #include.
         self.op_files: dict[str, str] = {}
         changes = preprocessed.macros_before(len(preprocessed.runs))
         self.macros = MacroTable(b"".join(changes))
-        # The text of the headers, in runs, each with its origin and how many lines of the body came before it.
-        self.header_runs: list[tuple[str, Origin, int]] = []
+        # For each visit to a header, how many lines of the body came before it, and its runs of text.
+        self.header_runs: dict[FileVisit, tuple[int, list[str]]] = {}
         # What each line of op definitions expanded to, and those files among them that are system headers.
         self.op_lines: dict[Origin, bytes] = {}
         self.system_op_files: set[str] = set()
         self._lines: list[tuple[str, Origin]] = []
         self._follow()
+        self._check_includes()
         self.body = TracedText(self._lines)
         # The macros that the body may see, which leaves out those that a header defines only for itself.
         self.lasting_macros = {
@@ -109,14 +113,14 @@ class PreprocessedSource:
         """Those of a file as it is written, and of the macros that it may call."""
         return self.macros.reach_of(words(self._disk.read(path) or b""))
 
-    def own_headers(self, system_directories: list[str]) -> list[str]:
-        """The hand-written headers that are not the compiler's, LLVM's or MLIR's."""
-        roots = [path.removesuffix(mark) for path in self.files for mark in LANDMARK_PATHS if path.endswith(mark)]
-        outside = [os.path.abspath(root + folder) + "/" for root in roots for folder in LIBRARY_FOLDERS]
-        outside += [os.path.abspath(directory) + "/" for directory in system_directories]
-        headers = [path for path in self.files if path not in self.body_files]
-        inside = [path for path in headers if not os.path.abspath(path).startswith(tuple(outside))]
-        return [path for path in inside if not is_generated(self._disk.read(path) or b"")]
+    def is_library(self, path: str) -> bool:
+        """Whether a header is the compiler's, LLVM's or MLIR's."""
+        return os.path.abspath(path).startswith(self._libraries)
+
+    def written_headers(self) -> list[str]:
+        """Those that are neither the library's nor generated."""
+        own = (path for path in self.files if path not in self.body_files and not self.is_library(path))
+        return [path for path in own if not is_generated(self._disk.read(path) or b"")]
 
     def _follow(self) -> None:
         visits, runs = self._preprocessed.visits, self._preprocessed.runs
@@ -131,7 +135,24 @@ class PreprocessedSource:
                     for number, line in enumerate(run.split(b"\n")[1:], first):
                         self._add_line(line, (path, number), owner, is_in_body=roles[owner] == _BODY)
                 elif (text := _DIRECTIVE_LINE.sub(b"\n", run)[1:]).strip():
-                    self.header_runs.append((text.decode("latin-1"), (owner.path, first), len(self._lines)))
+                    self.header_runs.setdefault(owner, (len(self._lines), []))[1].append(text.decode("latin-1"))
+
+    def _check_includes(self) -> None:
+        """A shard includes each header itself, and none of the files of the body. No header may be able to tell."""
+        visits = self._preprocessed.visits
+        first = next((each for each in visits[1:] if each.path in self.body_files), None)
+        later = [each for each in visits if first and each.position >= first.position]
+        for visit in later if any(each.path not in self.body_files for each in later) else ():
+            if visit.path in self.body_files:
+                if {"once"} < self.words_of(visit.path) & {"once", "pragma", "_Pragma"}:
+                    raise NotSplitError("not_understood", (visit.path, 0), "#pragma once is not followed")
+            elif self._is_under_text(visit) and "__INCLUDE_LEVEL__" in self.words_of(visit.path):
+                raise NotSplitError("not_understood", (visit.path, 0), "__INCLUDE_LEVEL__ is not followed")
+
+    def _is_under_text(self, visit: FileVisit) -> bool:
+        while visit.parent and visit.parent.parent:
+            visit = visit.parent
+        return visit.path in self.body_files
 
     def _add_line(self, line: bytes, origin: Origin, visit: FileVisit, is_in_body: bool) -> None:
         """Of a file of op definitions, only what it does to macros is part of the body."""

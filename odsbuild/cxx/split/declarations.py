@@ -6,19 +6,21 @@ import re
 from functools import cached_property
 
 from odsbuild.cxx.reasons import NotSplitError, Origin
-from odsbuild.cxx.split.body import TracedText
+from odsbuild.cxx.split.body import PreprocessedSource, TracedText
 from odsbuild.cxx.text import shapes
-from odsbuild.cxx.text.outline import DeclarationSpan, Outline
+from odsbuild.cxx.text.outline import DeclarationSpan, Outline, name_of
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import FUNCTION, PROTOTYPE, DeclarationShape, outside_brackets
 from odsbuild.cxx.text.words import words
 
 _PARAMETER = regex(r"\s*(?:\.\.\.|(?:const\b|void\b|[\w:<>]+[\s*&]+[\w*&]|[\w:<>]+\s*[*&]+\s*\Z).*)?", re.DOTALL)
 _PLAIN_TYPE = regex(r"\s*(?:(?:const|struct|class)\s+)*(?:\w*\s*::\s*)*(\w+)\b[\w\s*&]*")
-# Any attribute but those that mean nothing to a caller.
+# Any attribute but those that mean nothing to a caller, and a name for the linker.
 _ATTRIBUTE = regex(
     r"(?:\[\[|__attribute_*\s*\(\()(?!(?:gnu::)?(?:(?:maybe_)?unused|used|noinline|visibility\(\W*\))[\])])"
+    r"|\b(?:alignas|__declspec|_*asm_*)\b"
 )
+_DEFAULT_ARGUMENT = regex(r"(?<![=!<>])=(?!=)")
 
 
 class SourceDeclaration(DeclarationShape):
@@ -32,6 +34,48 @@ class SourceDeclaration(DeclarationShape):
     def origin(self) -> Origin:
         return self.traced.origin_at(self.start)
 
+    @property
+    def text(self) -> str:
+        return self.traced.text[self.start : self.end]
+
+    @property
+    def innermost_scope(self) -> str:
+        """The last of the namespaces around it that has a name."""
+        return "".join(list(filter(None, map(name_of, self.scope)))[-1:])
+
+    @cached_property
+    def words(self) -> set[str]:
+        return words(self.code)
+
+    @property
+    def is_generic(self) -> bool:
+        return self.is_template or "auto" in words(self.parameters)
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.specifiers.isdisjoint(("constexpr", "consteval"))
+
+    @property
+    def may_be_tested(self) -> bool:
+        """Whether a template can tell if it has been seen, and not only an earlier declaration."""
+        return self.is_constant or self.deduces_result or adds_to_declaration(self)
+
+    @property
+    def may_add_overload(self) -> bool:
+        """`T name(U);` and `T name;` look like variables, but what they declare depends on what `T` and `U` are."""
+        if self.kind == shapes.IMPORT:
+            return True
+        is_unsure = self.kind == shapes.VARIABLE and self.is_defined_once and self.head.mark in "(;"
+        return (is_unsure or self.kind in (FUNCTION, PROTOTYPE)) and not (self.owner or self.is_specialisation)
+
+    def is_declared_by_tool(self, source: PreprocessedSource) -> bool:
+        """Whether it is generated, and all that other code can ask of it is in the tool's header.
+
+        The tool's storage classes are complete in no other file, and are used only through their attributes and types.
+        """
+        is_shared = self.kind == FUNCTION and self.is_defined_once
+        return (is_shared or self.kind == shapes.TYPE) and bool(source.title_of(self.origin[0]))
+
     @cached_property
     def plain_arguments(self) -> set[str]:
         """The types that are a whole argument of a specialisation.
@@ -44,9 +88,18 @@ class SourceDeclaration(DeclarationShape):
         return {each[1] for each in plain if each} - words(self.template_heads)
 
 
-def adds_to_declaration(signature: str, parameters: str) -> bool:
-    """Whether a definition may tell its callers more than its declaration does: a default argument, or an attribute."""
-    return "=" in parameters or _ATTRIBUTE.search(signature) is not None
+def adds_to_declaration(each: DeclarationShape) -> bool:
+    """Whether it may tell other code more than an earlier declaration does, and than the linker can.
+
+    Any variable may, by its bound or its value, but for MLIR's TypeIDs. A function may, by a default argument, and
+    anything may by an attribute.
+    """
+    if each.kind == shapes.VARIABLE:
+        return each.owner != "TypeIDResolver" and "typedef" not in each.specifiers
+    # Only its first declaration can give a template's function parameters a default.
+    if _DEFAULT_ARGUMENT.search(each.template_heads if each.is_template else each.parameters):
+        return True
+    return _ATTRIBUTE.search(each.signature) is not None or ("extern" in each.specifiers and "[" in each.signature)
 
 
 def outline_of(traced: TracedText) -> Outline:

@@ -10,8 +10,9 @@ from odsbuild.cxx.split.body import DEFINITIONS_GUARD, LIST_GUARD
 from odsbuild.cxx.split.declarations import adds_to_declaration
 from odsbuild.cxx.text.directives import DIRECTIVE
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
-from odsbuild.cxx.text.outline import DeclarationSpan, Outline, Scope, closing
+from odsbuild.cxx.text.outline import DeclarationSpan, Outline, Scope
 from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.shapes import FUNCTION, DeclarationShape
 from odsbuild.cxx.text.words import words
 from odsbuild.support.hashing import digest_fields
 
@@ -120,10 +121,8 @@ class OpFile:
 
     def _says_more(self, entry: DeclarationSpan) -> bool:
         """Whether a caller learns more from the definition than from the header, which is all that other pieces see."""
-        code, opening = self._code, entry.head.position
-        end = closing(code, opening, entry.end)
-        signature = code[entry.start : code.find("{", end)]
-        return "auto" in words(signature) or adds_to_declaration(signature, code[opening:end])
+        shape = DeclarationShape(entry, self._code)
+        return shape.kind != FUNCTION or "auto" in words(shape.signature) or adds_to_declaration(shape)
 
     def _continues(self, last: DeclarationSpan, entry: DeclarationSpan) -> bool:
         return last.scope == entry.scope and not self._code[last.end : entry.start].strip(" \t\r\n;")

@@ -80,7 +80,7 @@ if TYPE_CHECKING:
 
 
 # Raise the number when a file would be split differently.
-_PARTITION_LABEL = "split plan 5"
+_PARTITION_LABEL = "split plan 6"
 _REASON_LABEL = "split obstacle 1"
 
 

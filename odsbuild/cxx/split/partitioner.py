@@ -17,14 +17,15 @@ from odsbuild.cxx.objects.symbols import pattern_for
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError
 from odsbuild.cxx.split.body import DEFINITIONS, DEFINITIONS_GUARD, LIST_GUARD, OP_DEFINITIONS, PreprocessedSource
-from odsbuild.cxx.split.declarations import SourceDeclaration
 from odsbuild.cxx.split.definitions import OpFile
+from odsbuild.cxx.split.headers import SourceHeaders
 from odsbuild.cxx.split.partition import SplitDirectory, piece_name
+from odsbuild.cxx.split.questions import EarlyQuestions
 from odsbuild.cxx.split.registration import OpRegistration
 from odsbuild.cxx.split.selection import SourceSurvey
 from odsbuild.cxx.split.shards import ShardShare, ShardSource, shard_number
 from odsbuild.cxx.text.generated import title_of
-from odsbuild.cxx.text.outline import name_of, namespace_of
+from odsbuild.cxx.text.outline import namespace_of
 from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import FUNCTION
@@ -141,10 +142,10 @@ class Partitioner:
 
     def _split(self, preprocessed: Preprocessed) -> None:
         partition, disk, path = self._partition, self._disk, self._command.source
-        source = PreprocessedSource(preprocessed, disk)
-        own_headers = source.own_headers(self._request.toolchain.system_directories)
+        source = PreprocessedSource(preprocessed, disk, self._request.toolchain.system_directories)
+        own_headers = source.written_headers()
         self._watched += [*source.body_files, *own_headers]
-        survey = SourceSurvey(source)
+        survey = SourceSurvey(source, SourceHeaders(source, self.view.store().library))
         registrations = {op_file: OpRegistration(survey, op_file) for op_file in self._op_files}
         self._read_definitions(survey)
         ops = {op for op_file, each in registrations.items() for op in (op_file.ops if op_file.code_of else each.moved)}
@@ -162,7 +163,10 @@ class Partitioner:
         partition["body_files"] = list(source.body_files)
         partition["numbered_names"] = {new: old for file in self._op_files for old, new in file.stable_names.items()}
         functions = (each for each in survey.declarations if each.kind == FUNCTION and each.is_defined_once)
-        names = [f"{_scope_of(each)}::{each.name}" for each in functions if not each.is_specialisation]
+        names = [
+            f"{each.owner or each.innermost_scope}::{each.name}" for each in functions if not each.is_specialisation
+        ]
+        names += survey.defined_friends()
         partition["functions"] = dict(Counter([*names, *(name for file in self._op_files for name in file.members)]))
         partition["surroundings"] = digest_fields(self._directory.command_key, *map(disk.digest, own_headers))
         self._note_inputs([*source.files, *self._command.module_maps, *self._command.option_files])
@@ -197,14 +201,17 @@ class Partitioner:
         # A helper that no op uses is compiled all the same, since the compiler may have something to say of it.
         for first, *others in zip(*shards.values(), strict=True):
             first.helper_names |= set(first.op_file.helpers).difference(*(share.helper_names for share in others))
+        questions = EarlyQuestions(survey)
         for number, shares in shards.items():
             path = self._directory.file(f"{piece_name(number)}.cpp")
             shard = ShardSource(survey, shares, path, self._request)
+            questions.check(shard.selection)
             self._texts[path] = shard.text
             piece = _piece(number, path, digest(shard.text))
             piece["origins"], piece["holdings"], piece["contents"] = shard.origins, shard.holdings, shard.contents
             for each in shard.selection.left_undefined():
-                pattern = pattern_for(each.name, _scope_of(each), self._request.compiler.exports_undefined_statics)
+                scope = each.owner or each.innermost_scope
+                pattern = pattern_for(each.name, scope, self._request.compiler.exports_undefined_statics)
                 piece["lacks"].append((pattern, each.name, *each.origin))
             self._partition["pieces"].append(piece)
             self._partition["shares_private_type"] |= shard.selection.has_private_type()
@@ -243,8 +250,3 @@ def _wait_for_clock(lock: FileLock) -> None:
 
 def _piece(index: int, path: str, seen: str) -> PieceDocument:
     return {"number": index, "source": path, "digest": seen, "origins": [], "holdings": [], "contents": {}, "lacks": []}
-
-
-def _scope_of(declaration: SourceDeclaration) -> str:
-    namespaces = list(filter(None, map(name_of, declaration.scope)))
-    return declaration.owner or "".join(namespaces[-1:])

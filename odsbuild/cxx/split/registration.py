@@ -84,7 +84,7 @@ def _mean_the_same_anywhere(survey: SourceSurvey, ops: list[str]) -> bool:
     if any(survey.source.macros.bodies(word)[1:] for word in words(" ".join(ops))):
         return False
     relative = [op.rpartition("::")[2] for op in ops if not op.startswith("::")]
-    return not relative or survey.count_in_headers(rf"(?:class|struct) {max(relative, key=len)}\s*[:{{]") == 1
+    return not relative or survey.headers.count(rf"(?:class|struct) {max(relative, key=len)}\s*[:{{]") == 1
 
 
 def _is_mlirs(survey: SourceSurvey) -> bool:
@@ -92,4 +92,4 @@ def _is_mlirs(survey: SourceSurvey) -> bool:
     declared = r"(?:void|auto)\s+addOperations\b"
     if re.search(declared, survey.source.body.code):
         return False
-    return survey.count_in_headers(r"void addOperations\b") == survey.count_in_headers(_KNOWN_MEANING) == 1
+    return survey.headers.count(r"void addOperations\b") == survey.headers.count(_KNOWN_MEANING) == 1

@@ -13,19 +13,16 @@ import re
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError
 from odsbuild.cxx.split.body import DEFINITIONS, INCLUDE, PreprocessedSource
 from odsbuild.cxx.split.declarations import SourceDeclaration, adds_to_declaration, declarations_of, outline_of
+from odsbuild.cxx.split.headers import SourceHeader, SourceHeaders
 from odsbuild.cxx.text import shapes
 from odsbuild.cxx.text.outline import ANONYMOUS
 from odsbuild.cxx.text.regex import regex
-from odsbuild.cxx.text.words import LEAD_EXPRESSIONS, words
+from odsbuild.cxx.text.words import words
 
-_AFTER_CALLED_NAME = regex(r"\s*(?:<|\(\s*[^\s)])")
-_BEFORE_CALLED_NAME = regex(rf"(?:[^\w\s.:>]|[^-]>|[^:]:|\b(?:{'|'.join(sorted(LEAD_EXPRESSIONS))}))\Z")
-# That pattern is tried at every position, so it is given only this many characters before the name.
-_BEFORE_LENGTH = 16
 _UNUSUAL_LETTER = regex(r"[\x80-\xff$\\]")
 _ASSEMBLY = regex(r"\b(?:asm|__asm__|__asm)\b")
 _ALIAS = regex(r"\busing\s+\w+(?!\w|\s*::)|\btypedef\b[^;]*")
-_INTEGER = regex(r"(?:(?:const|extern|signed|unsigned|int|long|short|char|bool|[\w:]+_t) )+[\w:]+")
+_DEFINED_FRIEND = regex(r"\bfriend\b[^;{]*?\b(operator\b|(?!decltype|__attribute)\w+(?=\s*\())[^;{]*\{")
 _FUNCTIONS = (shapes.FUNCTION, shapes.PROTOTYPE)
 _DEFINITIONS = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
@@ -35,30 +32,16 @@ def free_names(code: str) -> set[str]:
     return words(shapes.without_member_names(code))
 
 
-def _is_constant(each: SourceDeclaration) -> bool:
-    return not each.specifiers.isdisjoint(("constexpr", "consteval"))
-
-
-def _may_add_overload(each: SourceDeclaration) -> bool:
-    """`T name(U);` and `T name;` look like variables, but what they declare depends on what `T` and `U` are."""
-    if each.kind == shapes.IMPORT:
-        return True
-    is_unsure = each.kind == shapes.VARIABLE and each.is_defined_once and each.head.mark in "(;"
-    return (is_unsure or each.kind in _FUNCTIONS) and not (each.owner or each.is_specialisation)
-
-
 class SourceSurvey:
     """What all the shards of one source file need to know of it. Raises NotSplitError."""
 
-    def __init__(self, source: PreprocessedSource) -> None:
-        self.source = source
+    def __init__(self, source: PreprocessedSource, headers: SourceHeaders) -> None:
+        self.source, self.headers = source, headers
         body = source.body
         self.outline = outline_of(body)
         self.declarations = declarations_of(body, self.outline)
-        self._header_text = "\n".join(text for text, _, _ in source.header_runs)
         self._check_body()
         self._check_preprocessor_state()
-        self.header_words = words(self._header_text)
         self.local_types = {
             each.name for each in self.declarations if each.kind == shapes.TYPE and self._is_local(each)
         }
@@ -66,59 +49,56 @@ class SourceSurvey:
         templates = {each.name for each in self.declarations if each.is_template and self._is_local(each)}
         # What code cannot mean without naming it. An alias or a header may have another thing of the same name.
         aliases = words(" ".join(_ALIAS.findall(body.code)))
-        self.unshared_names = (self.local_types | templates) - aliases - self.header_words
-        callable_names = {name for each in filter(_may_add_overload, self.declarations) for name in each.names}
-        self.called_by_headers = set(filter(self._is_called_by_header, callable_names & self.header_words))
+        self.unshared_names = (self.local_types | templates) - aliases - headers.words
+        callable_names = {name for each in self.declarations if each.may_add_overload for name in each.names}
+        self.called_by_headers = {
+            name for name in callable_names & headers.words if any(each.may_call(name) for each in headers.all)
+        }
         self.named_by_later_headers = self._named_by_later_headers()
-        self.completions = list(filter(self._completes_header, self.declarations))
+        # What adds to a header's declaration, and the names of those that a header's code may use.
+        self.additions = {each for each in self.declarations if self.completes(each) and adds_to_declaration(each)}
+        names = {name for each in self.additions for name in each.names}
+        self.used_by_headers = {name for name in names if headers.count(rf"{name}\b(?<!\w{name})") > 1}
 
-    def count_in_headers(self, pattern: str) -> int:
-        return len(re.findall(pattern, self._header_text))
+    def completes(self, each: SourceDeclaration) -> bool:
+        """Whether something else may have declared it: its class or namespace, or a header."""
+        return bool(each.owner) or not (each.is_internal or self.headers.words.isdisjoint(each.names))
 
-    def _completes_header(self, each: SourceDeclaration) -> bool:
-        """Whether it is a variable to which a header gives no bound, or a constant to which it gives no value."""
-        if each.kind != shapes.VARIABLE or each.is_internal or each.name not in self.header_words:
-            return False
-        declared = rf"{each.name}(?<=[\s*]{each.name})\s*"
-        if each.head.mark == "[":
-            return bool(self.count_in_headers(rf"{declared}\[\s*\]\s*;"))
-        is_constant = "const" in each.specifiers and _INTEGER.fullmatch(each.head.flat)
-        return bool(is_constant and self.count_in_headers(f"{declared};"))
+    def defined_friends(self) -> set[str]:
+        """The short names of the friends that a shard may know by a prototype, while it lacks their classes."""
+        headers = (each for each in self.headers.own if "friend" in each.words)
+        templates = [each for header in headers for each in header.outlined[0] if each.is_template]
+        return {
+            f"{each.innermost_scope}::{found[1]}"
+            for each in (*self.declarations, *templates)
+            if "friend" in each.words
+            for found in _DEFINED_FRIEND.finditer(each.code)
+        }
 
     def _is_local(self, declaration: SourceDeclaration) -> bool:
         """Whether no header can have declared it."""
         if declaration.owner or declaration.is_specialisation or not declaration.name:
             return False
-        return declaration.is_internal or declaration.name not in self.header_words
-
-    def _is_called_by_header(self, name: str) -> bool:
-        """Whether a header may call it with arguments and no qualifier, which looks in the arguments' namespaces."""
-        text, start = self._header_text, -1
-        while (start := text.find(name, start + 1)) >= 0:
-            if _AFTER_CALLED_NAME.match(text, start + len(name)):
-                if _BEFORE_CALLED_NAME.search(text[max(start - 100, 0) : start].rstrip()[-_BEFORE_LENGTH:]):
-                    return True
-        return False
+        return declaration.is_internal or declaration.name not in self.headers.words
 
     def _named_by_later_headers(self) -> set[str]:
         named: set[str] = set()
-        starts = self.source.body.starts
-        for text, _, lines_before in self.source.header_runs:
-            if self.declarations and self.declarations[0].start < starts[lines_before]:
-                earlier = (each for each in self.declarations if each.start < starts[lines_before] and not each.owner)
-                named |= {name for each in earlier for name in each.names} & free_names(text)
+        for header in self._later_headers():
+            earlier = (each for each in self.declarations if each.start < header.position and not each.owner)
+            named |= {name for each in earlier for name in each.names} & free_names(header.text)
         return named
+
+    def _later_headers(self) -> list[SourceHeader]:
+        return [each for each in self.headers.all if self.declarations and self.declarations[0].start < each.position]
 
     def _check_preprocessor_state(self) -> None:
         """A shard repeats the file's directives. Nothing else in the file may sway the preprocessor."""
         source = self.source
-        first = min((each.start for each in self.declarations), default=len(source.body.code))
-        has_later_header = any(first < source.body.starts[lines] for _, _, lines in source.header_runs[-1:])
-        unfollowed = {"push_macro", "pop_macro", *["__COUNTER__"] * has_later_header}
+        unfollowed = {"push_macro", "pop_macro", *["__COUNTER__"] * bool(self._later_headers())}
         for path in source.body_files:
             if found := unfollowed & source.words_of(path):
                 raise NotSplitError("not_understood", (path, 0), f"{min(found)} is not followed")
-        if f'{os.path.basename(source.path)}"' in self._header_text:
+        if f'{os.path.basename(source.path)}"' in self.headers.text:
             raise NotSplitError("not_understood", WHOLE_FILE, "a header names this file, as with __BASE_FILE__")
 
     def _check_body(self) -> None:
@@ -146,12 +126,9 @@ class ShardSelection:
         self.names |= survey.named_by_later_headers
         while self._take_more():
             pass
-        # A template may test for the bound or the value, and quietly go another way in a shard.
-        for each in survey.completions:
-            is_named = each.name in self.words or survey.count_in_headers(rf"{each.name}\b(?<!\w{each.name})") > 1
-            if is_named and each not in self.taken:
-                why = f"a header lacks the bound or value of '{each.name}'"
-                raise NotSplitError("not_understood", each.origin, why)
+
+    def copied_texts(self) -> dict[SourceDeclaration, str]:
+        return {each: each.text[: None if is_whole else len(each.signature)] for each, is_whole in self.taken.items()}
 
     def left_undefined(self) -> list[SourceDeclaration]:
         """The private functions that the shard only declares."""
@@ -167,14 +144,28 @@ class ShardSelection:
         self._hidden = self._survey.local_types - self.names
         for declaration in self._survey.declarations:
             if not self.taken.get(declaration):
-                if self._is_needed(declaration):
+                if self._misses(declaration):
+                    self._take_addition(declaration)
+                elif self._is_needed(declaration):
                     self._take(declaration, self._must_be_copied(declaration))
                 elif self._may_be_found(declaration):
                     # A template may test its value or its type, and quietly go another way if it has neither.
-                    is_tested = _is_constant(declaration) or declaration.deduces_result
+                    is_tested = declaration.is_constant or declaration.deduces_result
                     is_bare = declaration.kind == shapes.FUNCTION and not is_tested
                     self._take(declaration, not is_bare and self._must_be_copied(declaration))
         return self.taken != before
+
+    def _misses(self, each: SourceDeclaration) -> bool:
+        """Whether it adds to a declaration that the shard's code, or a header's, may use."""
+        survey = self._survey
+        is_used = each.names & self.words or each.names & survey.used_by_headers
+        return each in survey.additions and each.owner not in self._hidden and bool(is_used)
+
+    def _take_addition(self, each: SourceDeclaration) -> None:
+        if each.is_defined_once and (each.kind == shapes.VARIABLE or (each.owner and not each.is_specialisation)):
+            why = f"the definition of '{each.name}' may add to its declaration, and only the rest can have it"
+            raise NotSplitError("not_understood", each.origin, why)
+        self._take(each, self._must_be_copied(each))
 
     def _is_needed(self, each: SourceDeclaration) -> bool:
         survey = self._survey
@@ -190,7 +181,7 @@ class ShardSelection:
             return True
         # A header's code may use what it declares, and the linker cannot supply an inline function or a template.
         is_for_each_user = each.kind in _DEFINITIONS and not (each.is_defined_once or each.is_internal)
-        if is_for_each_user and each.name in survey.header_words and each.owner not in self._hidden:
+        if is_for_each_user and each.name in survey.headers.words and each.owner not in self._hidden:
             return True
         if each.owner and each.kind in _DEFINITIONS:
             return self._is_needed_member(each)
@@ -200,31 +191,23 @@ class ShardSelection:
         return shapes.OPERATOR in each.names or not self.names.isdisjoint(each.names)
 
     def _completes_declaration(self, each: SourceDeclaration) -> bool:
-        """Whether a header may declare the class, so that code can convert or delete a pointer to it without its name.
-
-        The tool's storage classes are complete in no other file, and are used only through their attributes and types.
-        """
+        """Whether a header may declare the class, so that code can convert or delete a pointer without its name."""
         is_out_of_reach = each.name in self._survey.local_types or each.owner in self._hidden
-        return bool(each.name) and not (is_out_of_reach or self._survey.source.title_of(each.origin[0]))
+        return bool(each.name) and not (is_out_of_reach or each.is_declared_by_tool(self._survey.source))
 
     def _is_needed_member(self, each: SourceDeclaration) -> bool:
         """Whether it needs a definition whose name is qualified, and which was therefore declared before."""
         if each.kind == shapes.TYPE:
             return each.name in self.names and each.owner not in self._hidden
-        is_named = each.name in self.words or (each.name == shapes.OPERATOR and each.owner in self.words)
         if each.is_defined_once and not each.deduces_result:
-            if is_named and each.kind == shapes.FUNCTION and adds_to_declaration(each.signature, each.parameters):
-                why = f"the definition of '{each.name}' adds a default or an attribute"
-                raise NotSplitError("not_understood", each.origin, why)
             return False
-        is_named |= each.kind == shapes.FUNCTION and _is_constant(each)
+        is_named = each.name in self.words or (each.name == shapes.OPERATOR and each.owner in self.words)
+        is_named |= each.kind == shapes.FUNCTION and each.is_constant
         return each.owner not in self._hidden and (is_named or each.owner in self._survey.local_types)
 
     def _may_be_found(self, each: SourceDeclaration) -> bool:
-        # What the tool defines for the whole program, it also declares in a header.
-        if each.kind == shapes.FUNCTION and each.is_defined_once and self._survey.source.title_of(each.origin[0]):
-            return False
-        return _may_add_overload(each) and not self._survey.called_by_headers.isdisjoint(each.names)
+        is_called = each.may_add_overload and not self._survey.called_by_headers.isdisjoint(each.names)
+        return is_called and not each.is_declared_by_tool(self._survey.source)
 
     def _must_be_copied(self, each: SourceDeclaration) -> bool:
         if each.kind == shapes.VARIABLE and each.is_defined_once:

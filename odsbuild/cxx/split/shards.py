@@ -1,20 +1,19 @@
 """Writes the source of one shard.
 
-Its text holds no line number of the user's file unless the object would record it. So an edit elsewhere in that file
+Its text holds no line number of the user's file unless the object could record it. So an edit elsewhere in that file
 leaves the text as it is, and the shard is not compiled again. The table of origins leads its messages back.
 """
 
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from functools import partial
 
 from odsbuild.cxx.reasons import NotSplitError, Origin
 from odsbuild.cxx.request import CompileRequest
-from odsbuild.cxx.slicing.declarations import CALLER_LOCATIONS
 from odsbuild.cxx.split.body import DEFINE, DEFINITIONS, INCLUDE, PRAGMA, UNDEFINE, BodyDirective
+from odsbuild.cxx.split.copying import LOCATIONS, check_strings, may_ask_its_place
 from odsbuild.cxx.split.declarations import SourceDeclaration
 from odsbuild.cxx.split.definitions import NUMBERED_HELPER, GeneratedCode, OpFile
 from odsbuild.cxx.split.partition import CONSTANT, COPIED, DECLARED, GENERATED, Holding, OriginRun
@@ -26,7 +25,6 @@ from odsbuild.cxx.text.words import file_name, words
 from odsbuild.cxx.trimming.choice import locations_in
 from odsbuild.support.hashing import digest_fields
 
-_CALLER_LOCATIONS = {*CALLER_LOCATIONS, "__builtin_FILE", "__builtin_FILE_NAME"}
 _DIFFERS_IN_A_SHARD = {"__COUNTER__", "__BASE_FILE__", "__INCLUDE_LEVEL__"}
 _HAS_CODE = (shapes.FUNCTION, shapes.TYPE, shapes.VARIABLE)
 
@@ -79,15 +77,10 @@ class ShardSource:
         self.selection = ShardSelection(survey, code)
         if macros := self.selection.words & _DIFFERS_IN_A_SHARD | locations_in(written, source.macros):
             raise NotSplitError("not_understood", (shares[0].op_file.path, 0), f"an op uses {min(macros)}")
-        # A linker merges equal strings, unless they have guard zones or may hold a zero.
-        unmerged = '"' if compiler.keeps_strings_apart else r'(?s)".*\\[0xuUoN]'
-        for each in self.selection.taken:
-            if each.kind == shapes.VARIABLE and re.search(unmerged, each.traced.text[each.start : each.end]):
-                raise NotSplitError(
-                    "identity", each.origin, f"'{each.name}' would point to another string in each piece"
-                )
-        locates_callers = bool(_CALLER_LOCATIONS & (survey.header_words | self.selection.words))
-        self._records_lines = compiler.records_locations or locates_callers
+        check_strings(self.selection, runs, survey.headers, compiler.keeps_strings_apart)
+        # Whether all the text is given its place in the user's files, and whether the copies that have code are.
+        self._places_all = may_ask_its_place(self.selection, survey.headers)
+        self._places_code = compiler.records_locations or not LOCATIONS.isdisjoint(self.selection.words)
         self._keeps_macros = compiler.records_macros or pastes
         self._system_files = set() if "-Wsystem-headers" in flags else source.system_op_files
         self._is_pedantic = any("pedantic" in flag and "-Wno-" not in flag for flag in flags)
@@ -157,11 +150,14 @@ class ShardSource:
     def _add_generated(self, share: ShardShare, text: str, origin: Origin) -> None:
         """A system header's code draws no warnings. Where a line marker may not say so, the join drops them."""
         is_quiet = share.op_file.path in self._system_files
-        if is_marked := is_quiet and not self._is_pedantic:
-            self._add(f"# {self._line + 1} {_quoted(self._path)} 3")
+        flag = " 3" * (is_quiet and not self._is_pedantic)
+        if self._places_all:
+            self._mark(origin, flag)
+        elif flag:
+            self._mark((self._path, self._line + 1), flag)
         self._add(text, origin)
-        if is_marked:
-            self._add(f"# {self._line + 1} {_quoted(self._path)}")
+        if flag or self._places_all:
+            self._mark((self._path, self._line + 1), " " * bool(flag))
         self.holdings.append((*origin, origin[1] + text.count("\n"), DECLARED if is_quiet else GENERATED, []))
 
     def _add_declaration(self, declaration: SourceDeclaration, is_whole: bool) -> None:
@@ -169,19 +165,20 @@ class ShardSource:
         lines = declaration.traced.lines(declaration.start, declaration.end if is_whole else declaration.signature_end)
         first_chunk = len(self._chunks)
         has_code = is_whole and declaration.kind in _HAS_CODE
-        if not has_code:
-            self._add(" ".join(text.strip() for text, _ in lines).rstrip() + ("" if is_whole else ";"), lines[0][1])
+        is_placed = self._places_all or (has_code and self._places_code)
+        written = lines if has_code or is_placed else [(" ".join(text.strip() for text, _ in lines), lines[0][1])]
+        written[-1] = (written[-1][0].rstrip() + ("" if is_whole else ";"), written[-1][1])
         expected: Origin | None = None
-        for text, origin in lines if has_code else []:
-            if self._records_lines and origin != expected:
-                self._add(f"#line {origin[1]} {_quoted(origin[0])}")
+        for text, origin in written:
+            if is_placed and origin != expected:
+                self._mark(origin)
             self._add(text, origin)
             expected = (origin[0], origin[1] + 1)
         if name := declaration.name:
             overloads = self.contents.get(name, ("", ""))[0]
             self.contents[name] = (digest_fields(overloads, *self._chunks[first_chunk:]), declaration.origin[0])
-        if has_code and self._records_lines:
-            self._add(f"#line {self._line + 1} {_quoted(self._path)}")
+        if is_placed:
+            self._mark((self._path, self._line + 1))
         kind = (CONSTANT if declaration.kind == shapes.VARIABLE else COPIED) if has_code else DECLARED
         names = sorted(words(declaration.code) if declaration.kind == shapes.TYPE else declaration.names)
         for path in dict.fromkeys(origin[0] for _, origin in lines):
@@ -192,6 +189,10 @@ class ShardSource:
         if scope != self._scope:
             self._add(" ".join(["}" * len(self._scope), *(f"{opener} {{" for opener in scope)]).strip())
             self._scope = scope
+
+    def _mark(self, place: Origin, flags: str = "") -> None:
+        """Give the next line that place. Only a line marker has flags, and only a marker ends them."""
+        self._add(f"{'#' if flags else '#line'} {place[1]} {_quoted(place[0])}{flags}".rstrip())
 
     def _add(self, text: str, origin: Origin | None = None) -> None:
         count = text.count("\n") + 1

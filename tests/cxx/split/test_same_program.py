@@ -64,16 +64,17 @@ template <class T> int bound(T *, ...) { return 0; }
 template <class T> int valued(char (*)[T::width]) { return 1; }
 template <class T> int valued(...) { return 0; }
 """
+ADDS = "main.cpp:3: the definition of '%s' may add to its declaration"
 # For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the reason.
 NOT_COPIED = {
     "an external variable": ("int calls;", "++calls", "main.cpp:2: 'calls' is one variable for the whole program"),
-    "a bound": ('#include "Tricks.h"\nint Table::rows[3];', "bound(Table::rows, 0)", "main.cpp:3: a header lacks"),
-    "a value": ('#include "Tricks.h"\nconst int Table::width = 3;', "valued<Table>(0)", "main.cpp:3: a header lacks"),
+    "a bound": ('#include "Tricks.h"\nint Table::rows[3];', "bound(Table::rows, 0)", ADDS % "rows"),
+    "a value": ('#include "Tricks.h"\nconst int Table::width = 3;', "valued<Table>(0)", ADDS % "width"),
     "assembly": ('static int one() { asm(""); return 1; }', "one()", "main.cpp:2: 'one' holds assembly"),
     "a deduced result": ("auto five() { return 5; }", "five()", "main.cpp:2: 'five' has no prototype"),
     "an added attribute": (
         "namespace toy { int one(); }\n[[nodiscard]] int toy::one() { return 1; }",
-        *("one()", "main.cpp:3: the definition of 'one' adds a default or an attribute"),
+        *("one()", ADDS % "one"),
     ),
     "an unusual name": ("static int five$() { return 5; }", "five$()", "main.cpp:2: a name with such letters"),
     "a pragma": ("#pragma pack(1)\nstruct Tight { char c; int i; };", "sizeof(Tight)", "main.cpp:2: `#pragma pack"),
@@ -457,7 +458,9 @@ def test_verify_mode_finds_another_constant_and_allows_another_line(gcc_dialect)
     gcc_dialect.define(code, "size<int>", "(assert(name()), 3)")
     gcc_dialect.turn_off("split.selection", "ShardSelection._take")
     done = gcc_dialect.launch()
-    assert re.findall(r"only when .*", done.stderr) == [f"only when split: _ZN3toy4{A}3runEv (with other constants)"]
+    assert re.findall(r"only when .*", done.stderr) == [
+        f"only when split: _ZN3toy4{A}3runEv (with other code or constants)"
+    ]
 
 
 def test_verify_mode_fails_if_a_definition_is_lost(gcc_dialect):
