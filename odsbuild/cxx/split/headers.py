@@ -64,6 +64,9 @@ class SourceHeaders:
     def count(self, pattern: str) -> int:
         return len(re.findall(pattern, self.text))
 
+    def library_calls(self, name: str) -> bool:
+        return any(each.is_library and each.may_call(name) for each in self.all)
+
     def library_calls_early(self, name: str) -> bool:
         """Whether one of its templates may call that function as soon as the template is used."""
         visits = (each.visit for each in self.all if each.is_library and each.may_call(name))

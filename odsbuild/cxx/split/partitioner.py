@@ -201,7 +201,8 @@ class Partitioner:
         # A helper that no op uses is compiled all the same, since the compiler may have something to say of it.
         for first, *others in zip(*shards.values(), strict=True):
             first.helper_names |= set(first.op_file.helpers).difference(*(share.helper_names for share in others))
-        questions = EarlyQuestions(survey)
+        staying = ((file, each) for file, each in registrations.items() if not each.moved)
+        questions = EarlyQuestions(survey, {site.position: file.ops for file, each in staying for site in each.sites})
         for number, shares in shards.items():
             path = self._directory.file(f"{piece_name(number)}.cpp")
             shard = ShardSource(survey, shares, path, self._request)

@@ -59,6 +59,7 @@ class SourceSurvey:
         self.additions = {each for each in self.declarations if self.completes(each) and adds_to_declaration(each)}
         names = {name for each in self.additions for name in each.names}
         self.used_by_headers = {name for name in names if headers.count(rf"{name}\b(?<!\w{name})") > 1}
+        self.used_by_headers.add(shapes.OPERATOR)
 
     def completes(self, each: SourceDeclaration) -> bool:
         """Whether something else may have declared it: its class or namespace, or a header."""
@@ -121,7 +122,8 @@ class ShardSelection:
         self._survey = survey
         # With True for those that it takes whole, and False for those that it only declares.
         self.taken: dict[SourceDeclaration, bool] = {}
-        self.words = survey.source.macros.reach_of(words(code))
+        self.words_of_ops = survey.source.macros.reach_of(words(code))
+        self.words = set(self.words_of_ops)
         self.names = survey.source.macros.reach_of(free_names(code))
         self.names |= survey.named_by_later_headers
         while self._take_more():
@@ -144,9 +146,7 @@ class ShardSelection:
         self._hidden = self._survey.local_types - self.names
         for declaration in self._survey.declarations:
             if not self.taken.get(declaration):
-                if self._misses(declaration):
-                    self._take_addition(declaration)
-                elif self._is_needed(declaration):
+                if self._misses(declaration) or self._is_needed(declaration):
                     self._take(declaration, self._must_be_copied(declaration))
                 elif self._may_be_found(declaration):
                     # A template may test its value or its type, and quietly go another way if it has neither.
@@ -160,12 +160,6 @@ class ShardSelection:
         survey = self._survey
         is_used = each.names & self.words or each.names & survey.used_by_headers
         return each in survey.additions and each.owner not in self._hidden and bool(is_used)
-
-    def _take_addition(self, each: SourceDeclaration) -> None:
-        if each.is_defined_once and (each.kind == shapes.VARIABLE or (each.owner and not each.is_specialisation)):
-            why = f"the definition of '{each.name}' may add to its declaration, and only the rest can have it"
-            raise NotSplitError("not_understood", each.origin, why)
-        self._take(each, self._must_be_copied(each))
 
     def _is_needed(self, each: SourceDeclaration) -> bool:
         survey = self._survey
@@ -210,6 +204,9 @@ class ShardSelection:
         return is_called and not each.is_declared_by_tool(self._survey.source)
 
     def _must_be_copied(self, each: SourceDeclaration) -> bool:
+        if each.owner and each.kind != shapes.TYPE and each.is_defined_once and each in self._survey.additions:
+            why = f"the definition of '{each.name}' may add to its declaration, and only the rest can have it"
+            raise NotSplitError("not_understood", each.origin, why)
         if each.kind == shapes.VARIABLE and each.is_defined_once:
             # In `const char *name`, only the characters are constant.
             is_constant = "const" in words(each.head.flat.rpartition("*")[2]) and "&" not in each.head.flat

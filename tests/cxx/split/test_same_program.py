@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.cxx.bench import counters
-from tests.cxx.split.dialect import DEFINITIONS, INCLUDE, PIECES, PRELUDE, REGISTRATION, A, B, C, D
+from tests.cxx.split.dialect import DEFINITIONS, INCLUDE, PIECES, PRELUDE, REGISTRATION, A, B, C, D, SmallDialect
 
 HELPERS = """\
 #define TWICE(x) (2 * (x))
@@ -63,13 +63,50 @@ template <class T, int N> int bound(T (&)[N], int) { return N; }
 template <class T> int bound(T *, ...) { return 0; }
 template <class T> int valued(char (*)[T::width]) { return 1; }
 template <class T> int valued(...) { return 0; }
+struct Shape { enum Kind { flat = 1 }; static const Kind width; static int rows[][2]; int operator()(int); };
+template <class T> auto called(int) -> decltype(T()()) { return 1; }
+template <class T> int called(...) { return 0; }
+int same(const void *);
 """
+FILES = {
+    "Tricks.h": TRICKS,
+    "Level.inc": '#include "Level.h"\n',
+    "Level.h": "const int level = __INCLUDE_LEVEL__;\n",
+    "Once.inc": "#pragma once\n#ifdef AGAIN\nconst int once = 2;\n#else\nconst int once = 1;\n#endif\n",
+    "Again.h": '#define AGAIN\nnamespace toy {\n#include "Once.inc"\ninline int again() { return once; }\n}\n',
+    "Zero.h": 'static const char *key() { return "a" "\\x00" "b"; }\n',
+}
+SAME = "int same(const void *p) { static const void *first = p; return p == first; }\n"
 ADDS = "main.cpp:3: the definition of '%s' may add to its declaration"
 # For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the reason.
 NOT_COPIED = {
     "an external variable": ("int calls;", "++calls", "main.cpp:2: 'calls' is one variable for the whole program"),
     "a bound": ('#include "Tricks.h"\nint Table::rows[3];', "bound(Table::rows, 0)", ADDS % "rows"),
     "a value": ('#include "Tricks.h"\nconst int Table::width = 3;', "valued<Table>(0)", ADDS % "width"),
+    "an enum's value": (
+        *('#include "Tricks.h"\nconst Shape::Kind Shape::width = flat;', "valued<Shape>(0)", ADDS % "width"),
+    ),
+    "the first of two bounds": ('#include "Tricks.h"\nint Shape::rows[3][2];', "bound(Shape::rows, 0)", ADDS % "rows"),
+    "a default that only a header tries": (
+        *('#include "Tricks.h"\nint Shape::operator()(int = 1) { return 1; }', "called<Shape>(0)", ADDS % "operator"),
+    ),
+    "a name for the linker": (
+        '#include "Tricks.h"\nint same(const void *) asm("puts");',
+        *('same("")', "main.cpp:3: 'same' holds assembly"),
+    ),
+    "a header under a file of text": ('#include "Level.inc"', "level", "Level.h: __INCLUDE_LEVEL__ is not followed"),
+    "a file of text that a header cannot enter again": (
+        '#include "Once.inc"\n#include "Again.h"',
+        *("again()", "Once.inc: #pragma once is not followed"),
+    ),
+    "a returned string with a zero": (
+        f'{SAME}static const char *key() {{ return "a\\0b"; }}',
+        *("same(key())", "main.cpp:3: 'key' would point to another string"),
+    ),
+    "a header's string with a zero": (
+        f'{SAME}#include "Zero.h"',
+        *("same(key())", "Zero.h: code here would point to another string"),
+    ),
     "assembly": ('static int one() { asm(""); return 1; }', "one()", "main.cpp:2: 'one' holds assembly"),
     "a deduced result": ("auto five() { return 5; }", "five()", "main.cpp:2: 'five' has no prototype"),
     "an added attribute": (
@@ -110,7 +147,8 @@ NOT_COPIED = {
 
 @pytest.mark.parametrize(("code", "expression", "reason"), NOT_COPIED.values(), ids=NOT_COPIED)
 def test_what_cannot_be_copied_is_named(gcc_dialect, code, expression, reason):
-    gcc_dialect.write("include/Tricks.h", TRICKS)
+    for name, text in FILES.items():
+        gcc_dialect.write(f"include/{name}", text)
     gcc_dialect.define(code, expression, expression)
     gcc_dialect.like_plain()
     assert gcc_dialect.why_whole().startswith(reason)
@@ -302,6 +340,31 @@ def test_what_an_op_needs_and_does_not_name(dialect):
     assert dialect.why_whole() is None
 
 
+def test_all_code_keeps_its_place_if_any_may_ask_for_it(dialect):
+    code = (
+        "constexpr int here(int line = __builtin_LINE()) { return line; }\n\nusing Own = char[__builtin_LINE()];\n\n"
+        "using Asked = char[here()];\nint pick(\nchar (*)[here()]) { return 1; }\nint pick(...) { return 0; }\n"
+        "const char *const word = \"a\\\\0\" + '\\0';"
+    )
+    dialect.define(code, "100 * sizeof(Own) + 10 * sizeof(Asked) + pick((char (*)[8])0)", "here() * !!word")
+    assert (dialect.like_plain(), dialect.why_whole()) == ([461, 2, 37, 4], None)
+
+
+def test_a_copy_has_other_columns(compilers, tmp_path):
+    dialect = SmallDialect(tmp_path, compilers["clang"]())
+    dialect.define("#define NOTHING\nstatic int column() { return NOTHING __builtin_COLUMN(); }", "column()")
+    assert dialect.like_plain() == [38, 2, 3, 4]
+    assert "may ask for its column" in dialect.why_whole()
+
+
+def test_a_redeclaration_that_only_a_header_uses(gcc_dialect):
+    header = "int hook();\nextern int level;\ntemplate <class T> T ask() { return hook || &level ? 0 : 7; }\n"
+    gcc_dialect.flags.append("-w")
+    gcc_dialect.write("include/Hook.h", header)
+    gcc_dialect.define('#include "Hook.h"\n[[gnu::weak]] int hook();\n[[gnu::weak]] extern int level;', "ask<int>()")
+    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([7, 2, 3, 4], None)
+
+
 def test_a_later_header_sees_each_change_to_a_macro(gcc_dialect):
     gcc_dialect.flags.append("-DFAST")
     gcc_dialect.write("include/Late.h", "#ifdef FAST\nconst int mode = 1;\n#else\nconst int mode = 2;\n#endif\n")
@@ -337,6 +400,9 @@ NOT_SHARED = {
     "inline in the class": (
         *("static inline int one();", f"int {A}::one() {{ return 1; }}"),
         *(f"int use() {{ return toy::{A}::one(); }}", "1", ONLY_FOR_ITS_PIECE),
+    ),
+    "a friend in a class that no op names": (
+        *("", "", "int one();\nstruct Own { friend int one() { return 1; } };", "one()", ONLY_FOR_ITS_PIECE),
     ),
     "a generated default": (
         *("static int same(int);", f"int {A}::same(int n = 1) {{ return n; }}", "", "1", "only code in the same piece"),
