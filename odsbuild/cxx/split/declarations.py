@@ -52,6 +52,10 @@ class SourceDeclaration(DeclarationShape):
         return self.is_template or "auto" in words(self.parameters)
 
     @property
+    def is_bare_class(self) -> bool:
+        return self.kind == shapes.TYPE and self.head.mark == ";"
+
+    @property
     def is_constant(self) -> bool:
         return not self.specifiers.isdisjoint(("constexpr", "consteval"))
 
@@ -77,15 +81,18 @@ class SourceDeclaration(DeclarationShape):
         return (is_shared or self.kind == shapes.TYPE) and bool(source.title_of(self.origin[0]))
 
     @cached_property
-    def plain_arguments(self) -> set[str]:
-        """The types that are a whole argument of a specialisation.
+    def needed_types(self) -> set[str]:
+        """Those that are a whole argument of a specialisation, or a whole parameter that a call must pass.
 
         Code that uses the declaration need not know a type that stands elsewhere, as in a condition or a base clause.
+        Nor a pointer's, which may be null.
         """
-        found = self.is_specialisation and re.search(rf"\b{self.owner or self.name}\s*<([^{{]*)", self.signature)
-        arguments = outside_brackets(found[1]).partition(">")[0] if found else ""
-        plain = map(_PLAIN_TYPE.fullmatch, arguments.split(","))
-        return {each[1] for each in plain if each} - words(self.template_heads)
+        if self.is_specialisation:
+            found = re.search(rf"\b{self.owner or self.name}\s*<([^{{]*)", self.signature)
+            parts = outside_brackets(found[1]).partition(">")[0].split(",") if found else []
+        else:
+            parts = [part for part in outside_brackets(self.parameters).split(",") if "*" not in part]
+        return {each[1] for each in map(_PLAIN_TYPE.fullmatch, parts) if each} - words(self.template_heads)
 
 
 def adds_to_declaration(each: DeclarationShape) -> bool:
@@ -95,7 +102,7 @@ def adds_to_declaration(each: DeclarationShape) -> bool:
     anything may by an attribute.
     """
     if each.kind == shapes.VARIABLE:
-        return each.owner != "TypeIDResolver" and "typedef" not in each.specifiers
+        return each.owner != "TypeIDResolver"
     # Only its first declaration can give a template's function parameters a default.
     if _DEFAULT_ARGUMENT.search(each.template_heads if each.is_template else each.parameters):
         return True

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from odsbuild.cxx.reasons import NotSplitError
-from odsbuild.cxx.slicing.names import called_with_braces, early_calls, operands_of, used_names
+from odsbuild.cxx.slicing.names import called_with_braces, early_calls, used_names
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.split.body import DEFINITIONS
 from odsbuild.cxx.split.declarations import SourceDeclaration
@@ -52,7 +52,7 @@ class EarlyQuestions:
                     raise NotSplitError("order", askers[0], why)
 
     def _may_ask(self, each: SourceDeclaration, leads: list[set[str]]) -> bool:
-        is_bare = each.kind in (shapes.OPENING, shapes.IMPORT) or (each.kind == shapes.TYPE and each.head.mark == ";")
+        is_bare = each.kind in (shapes.OPENING, shapes.IMPORT) or each.is_bare_class
         listed = (op for at, ops in self._lists.items() if each.start <= at < each.end for op in ops)
         written = each.words | words(" ".join(listed))
         return (not is_bare or "<" in each.code) and not any(map(written.isdisjoint, leads))
@@ -75,8 +75,8 @@ class EarlyQuestions:
             callers = [names for names, code in templates if name in early_calls(code)]
             callers += [None] * (name == shapes.OPERATOR or self._headers.library_calls_early(name))
             if callers:
-                # A null pointer or a list in braces has no need of the parameter's type.
-                is_open = "*" in each.parameters or any(name in called_with_braces(code) for _, code in templates)
+                # A list in braces has no need of the parameter's type.
+                is_open = any(name in called_with_braces(code) for _, code in templates)
                 operands = (None if is_open else self._operands(each)) or self._global_types(each)
                 yield [None if None in callers else set[str]().union(*filter(None, callers)), operands]
 
@@ -131,7 +131,7 @@ class EarlyQuestions:
             is_called = each.name == shapes.OPERATOR or (each.is_generic and self._headers.library_calls(each.name))
             is_unnamed = each.may_add_overload and is_called
         if is_unnamed:
-            return {name} if name in operands_of(each) else self._operands(each)
+            return {name} if name in each.needed_types else self._operands(each)
         return {each.owner} if each.owner else each.names or each.words
 
     def _own_template(self, specialisation: SourceDeclaration) -> _Leads:
@@ -140,7 +140,7 @@ class EarlyQuestions:
 
     def _operands(self, each: SourceDeclaration) -> _Leads:
         """The project's types that it needs, and those that convert to any type."""
-        if not (closed := set(filter(self._is_closed_type, operands_of(each) - {each.name, each.owner}))):
+        if not (closed := set(filter(self._is_closed_type, each.needed_types))):
             return None
         classes = (one for one in self._own(shapes.OPERATOR) if one.kind == shapes.TYPE and "template" in one.words)
         return closed | {one.name for one in classes if ANY_CONVERSION in used_names(one.code)}
@@ -160,4 +160,4 @@ class EarlyQuestions:
             return None
         types = (each for key in ("class", "struct", "union", "enum") for each in self._own(key))
         own = (each.names for each in types if each.kind != shapes.FUNCTION and not namespace_of(each.scope))
-        return {name for name in operands_of(overload) if not self._headers.count(rf"class {name}\b")}.union(*own)
+        return {name for name in overload.needed_types if not self._headers.count(rf"class {name}\b")}.union(*own)

@@ -55,15 +55,18 @@ class SourceSurvey:
             name for name in callable_names & headers.words if any(each.may_call(name) for each in headers.all)
         }
         self.named_by_later_headers = self._named_by_later_headers()
-        # What adds to a header's declaration, and the names of those that a header's code may use.
+        bare = (each for each in reversed(self.declarations) if each.kind not in _DEFINITIONS or each.is_bare_class)
+        self._announced = {name: each.start for each in bare for name in each.names}
+        # What adds to an earlier declaration, and the names of those that a header's code may use.
         self.additions = {each for each in self.declarations if self.completes(each) and adds_to_declaration(each)}
         names = {name for each in self.additions for name in each.names}
         self.used_by_headers = {name for name in names if headers.count(rf"{name}\b(?<!\w{name})") > 1}
         self.used_by_headers.add(shapes.OPERATOR)
 
     def completes(self, each: SourceDeclaration) -> bool:
-        """Whether something else may have declared it: its class or namespace, or a header."""
-        return bool(each.owner) or not (each.is_internal or self.headers.words.isdisjoint(each.names))
+        """Whether something else may have declared it: its class or namespace, a header, or the body."""
+        is_announced = any(self._announced.get(name, each.start) < each.start for name in each.names)
+        return is_announced or bool(each.owner) or not (each.is_internal or self.headers.words.isdisjoint(each.names))
 
     def defined_friends(self) -> set[str]:
         """The short names of the friends that a shard may know by a prototype, while it lacks their classes."""
@@ -170,7 +173,7 @@ class ShardSelection:
             is_for_local = each.code.startswith("template") and words(each.code) & survey.local_types & self.names
             return "extern" in each.specifiers or bool(is_for_local)
         if each.is_specialisation:
-            return survey.unshared_names & {*each.plain_arguments, each.owner or each.name} <= self.names
+            return survey.unshared_names & {*each.needed_types, each.owner or each.name} <= self.names
         if each.kind == shapes.TYPE and self._completes_declaration(each):
             return True
         # A header's code may use what it declares, and the linker cannot supply an inline function or a template.

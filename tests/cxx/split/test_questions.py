@@ -47,6 +47,11 @@ TURNS = {
     "a later header": ("Weighs<Key>::n", '}\n#include "Later.h"\nnamespace toy {'),
     "a trait behind an operator": ("decltype(!Key())::n", "int weigh(Key key);"),
     "a class": ("IsComplete<Late>::n", "struct Late {};"),
+    "a class in a typedef": ("IsComplete<Late>::n", "typedef struct Late {} Own;"),
+    "a type that a call does not need": (
+        "Weighs<Key>::n",
+        "struct Own { using Type = Key; };\nint weigh(Own::Type key);",
+    ),
     "a default argument": ("Gets<Table>::n", "inline int Table::get(int = 0) { return 0; }"),
 }
 BUILDS = ["gcc first", "clang last", "clang first", "gcc last"]
