@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from odsbuild.cxx.objects.elf import ENTITIES, FUNCTION, GLOBAL, SectionTable, public_symbols
+from odsbuild.cxx.objects.elf import ENTITIES, FUNCTION, GLOBAL, SectionTable, Symbol, public_symbols
 from odsbuild.cxx.text.regex import regex
 
 _LENGTH = regex(r"[ST]\d?[\dA-Z]?_|L[a-z]\d+E|([1-9]\d*)")
@@ -110,7 +110,12 @@ class _Body:
 def _bodies(table: SectionTable) -> dict[str, _Body]:
     """Code that names a shard or a part holds the line there too, and is left out."""
     symbols, sections = table.symbols(), list(map(table.body, table.sections))
-    privates = {(each.home, each.value): each.name for each in symbols if each.kind == FUNCTION}
+    starts = {(each.home, each.value): each.name for each in symbols if each.kind == FUNCTION}
+
+    def name_at(target: Symbol, addend: int) -> str:
+        """A private function is referred to by its section."""
+        return target.name or starts.get((target.home, addend)) or starts.get((target.home, addend + 4), "")
+
     bodies = {}
     for each in symbols:
         if each.home > 0 and each.kind in ENTITIES and each.name.startswith("_Z") and _is_comparable(each.name):
@@ -118,7 +123,7 @@ def _bodies(table: SectionTable) -> dict[str, _Body]:
             # A relative reference on x86-64 points four bytes short.
             targets = ((symbols[number], addend + gap) for _, _, number, addend in rows for gap in (0, 4))
             if not any(to.home > 0 and _OUR_FILE.match(sections[to.home], to.value + at) for to, at in targets):
-                names = [symbols[row[2]].name or privates.get((symbols[row[2]].home, 0), "") for row in rows]
+                names = [name_at(symbols[number], addend) for _, _, number, addend in rows]
                 named = [VARIANT.sub("1", name) * (name[:1] != "." and _is_comparable(name)) for name in names]
                 references = [(row[0], row[1], name) for row, name in zip(rows, named, strict=True)]
                 content = sections[each.home][each.value : each.value + each.size]
