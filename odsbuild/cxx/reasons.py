@@ -150,7 +150,7 @@ REASONS = {
     "hides_warning": ("The base would hide whether a class has an unused private field.", _NOTHING),
     "failed_before": ("This text of the file has compiled only without the base.", "Put its #include lines first."),
     "not_precompilable": (
-        "A header warns, leaves a pragma in force or defines an alias.",
+        "A header warns, leaves a pragma in force or has an attribute that Clang would forget.",
         "If it warns, name its directory with -isystem.",
     ),
     "compiler_refused": ("The compiler made no base.", _SEE_EXPLAIN),

@@ -114,8 +114,8 @@ class Compiler:
         # Nor does it warn of a precompiled class's unused field, or of a macro that a precompiled pragma deprecates.
         self.forgets_macro_pragmas = not self._is_gcc
         self.forgets_unused_fields = not self._is_gcc and any(name in _WARNINGS_OF_FIELDS for name in warnings)
-        # Nor does it emit a precompiled function that is an alias of another, or that a resolver picks.
-        self.forgets_precompiled_aliases = not self._is_gcc
+        # It does not emit a precompiled alias or all of a function's versions, and takes a section for read-only.
+        self.forgets_precompiled_attributes = not self._is_gcc
         # Whether a static function that is never defined gets the symbol of an external one.
         self.exports_undefined_statics = self._is_gcc
         # GCC cannot read one precompiled header while it makes another.

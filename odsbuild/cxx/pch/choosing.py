@@ -39,7 +39,7 @@ class BaseChooser:
     def __init__(
         self, applicant: Applicant, shelf: BaseShelf, headers: set[str], room: float, graph: IncludeGraph | None
     ) -> None:
-        tally = shelf.tally
+        self._applicant, tally = applicant, shelf.tally
         self._weights = {path: applicant.weights[path] for path in headers}
         self._own = set(filter(applicant.is_own, headers))
         # A generated header is light because most of it is sliced away, but a base must compile it all. An outside base
@@ -122,12 +122,15 @@ class BaseChooser:
         return able.bit_count() * (weight - present.weight) > self._price(cost, users)
 
     def parent_for(self, headers: set[str]) -> StoredBase | None:
-        """The base that one of these headers can be a layer on."""
-        return max(
-            (base for base in self._parents if headers.issuperset(base.inputs)),
-            key=self._parents.__getitem__,
-            default=None,
-        )
+        """The base that one of these headers can be a layer on. Raises LostError."""
+        from odsbuild.cxx.pch.amendments import Amendments
+
+        unit = self._applicant.unit
+        within = [base for base in self._parents if headers.issuperset(base.inputs)]
+        for base in sorted(within, key=self._parents.__getitem__, reverse=True):
+            if unit and not Amendments(unit, self._applicant.plain, base.inputs).are_in(headers):
+                return base
+        return None
 
     def replaced_by(self, headers: set[str]) -> StoredBase | None:
         """The base that must go to make room for one of these headers, if any."""

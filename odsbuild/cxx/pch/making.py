@@ -32,8 +32,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from odsbuild.cxx.store.bases import BaseDocument
 
-# An attribute that defines a symbol by means of another. Each choice starts with a plain word, which is quick to find.
-_DEFINES_ALIAS = regex(rb'alias(?<![\w.>]alias)\s*+\(\s*+"|__alias__|ifunc_*+\s*+\(\s*+"|cpu_dispatch_*+\s*+\(')
+# One that defines a symbol by means of another, names a section, or gives a function several versions.
+_FORGOTTEN_ATTRIBUTE = regex(rb'(?:alias|ifunc|section)_*+\s*+\(\s*+"|cpu_dispatch|target_*+\s*+\(\s*+"default"')
 _NO_BASE: BaseDocument = {
     "includes": [],
     "inputs": {},
@@ -182,7 +182,7 @@ class BaseMaker:
         return [path for path in parse_depfile(read_bytes(f"{self._stem}.d") or b"") if identity(path) not in read]
 
     def _check(self, preprocessed: Preprocessed) -> None:
-        """The base must hold no header that the file lacks, leave no pragma in force, and lose no alias."""
+        """The base must hold no header that the file lacks, leave no pragma in force, and lose no attribute."""
         tracker = ScopeTracker()
         for visit in preprocessed.visits[1:]:
             if visit.path not in self._available:
@@ -194,11 +194,11 @@ class BaseMaker:
             since = (since or visit.path) if tracker.has_pragmas else ""
         if since:
             raise MisfitError("not_precompilable", since, [since])
-        if self._compiler.forgets_precompiled_aliases:
+        if self._compiler.forgets_precompiled_attributes:
             visits = self._applicant.unit.visits if self._applicant.unit else ()
             of_llvm = {each.path for each in visits if each.kind == LIBRARY}
             others = (each for each in preprocessed.visits if each.path not in of_llvm)
-            if paths := [each.path for each in others if _DEFINES_ALIAS.search(each.text())]:
+            if paths := [each.path for each in others if _FORGOTTEN_ATTRIBUTE.search(each.text())]:
                 raise MisfitError("not_precompilable", paths[0], paths)
 
     def _macro_file(self, added: Preprocessed, may_restore: bool) -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
@@ -114,6 +114,12 @@ class NameTable:
         """The tracked declarations that give a namespace a name."""
         listed = ((at, each) for at in self._unit.tracked() for each in self._unit.listed(at).declarations)
         return [pair for pair in listed if pair[1].role != roles.MEMBER and not pair[1].flags & roles.IS_SPECIALISATION]
+
+
+@lru_cache(maxsize=1)
+def name_table_of(unit: TranslationUnit) -> NameTable:
+    """Raises LostError."""
+    return NameTable(unit)
 
 
 def is_inside(scope: str, namespace: str) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.pch.incomplete_classes import IncompleteClasses
 from odsbuild.cxx.pch.library_order import LibraryOrder
-from odsbuild.cxx.pch.name_table import NameTable
+from odsbuild.cxx.pch.name_table import name_table_of
 from odsbuild.cxx.pch.passage import Passage
 from odsbuild.cxx.pch.written_order import WrittenOrder
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed, has_code
@@ -35,7 +35,7 @@ class OrderTest:
         self._unit = unit = applicant.unit
         own = {at for at, visit in enumerate(unit.visits) if not at or applicant.is_own(visit.path)}
         self._passages = {at: Passage(unit, at) for at in sorted(own.union(unit.tracked_but_llvms()))}
-        self._table, self._incomplete = NameTable(unit), IncompleteClasses(unit)
+        self._table, self._incomplete = name_table_of(unit), IncompleteClasses(unit)
         self._written = WrittenOrder(unit, self._table, self._incomplete, self._passages)
         self._in_library = self._table.rows.keys() - own
         # By a visit's number and the first visit that it does not know. With None, it knows those above it in the base.

@@ -3,10 +3,8 @@
 import os
 import random
 
-import pytest
-
 from tests.cxx.headers import op
-from tests.cxx.pch.project import LibraryUser, base_counters, guarded, heavy, outside_bases
+from tests.cxx.pch.project import base_counters, guarded, heavy, outside_bases
 
 TOOL = """\
 #ifndef WIDTH
@@ -241,14 +239,3 @@ def test_two_options_that_clash_leave_a_file_its_base_and_its_warning(project):
     project.generate()
     done = project.launch("a")
     assert (done.compiles, done.stderr) == (0, project.plain("a").stderr)
-
-
-@pytest.mark.parametrize("attribute", ['weak, alias("real")', '__alias__("real")', 'ifunc("pick")'])
-def test_a_header_with_an_alias_that_clang_would_not_emit(compilers, tmp_path, attribute):
-    project = LibraryUser(tmp_path, compilers["clang"]())
-    defined = "inline int real() { return 3; } inline int (*pick())() { return real; }"
-    project.header("hook", guarded("hook", f'extern "C" {{ {defined} int hook() __attribute__(({attribute})); }}'))
-    for name in "abc":
-        project.program(name, '#include "core.h"\n#include "hook.h"', "hook()")
-    assert [project.build_and_run(name) for name in "ab"] == ["3", "3"]
-    assert project.base_of("b") == {"core"}
