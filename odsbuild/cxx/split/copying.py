@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cache
 
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError
@@ -16,6 +17,7 @@ from odsbuild.cxx.text.words import words
 LOCATIONS = {*CALLER_LOCATIONS, "__builtin_FILE", "__builtin_FILE_NAME"}
 # The C library may locate an assertion by those too, which is never its caller's place.
 _ASSERTION = regex(r"__assert_fail *\(.*?__builtin_LINE")
+_REPORT = regex(r"(?:__assert_fail|llvm_unreachable_internal)\b[^;]*+")
 _LITERAL = regex(r"""'(?:\\.|[^\\'])'|"(?:\\.|[^\\"\n])*\"""")
 _ZERO = regex(r"\\(?:0{3}|0{1,2}(?![0-7])|x0+(?![\da-fA-F])|u0{4}|U0{8}|[oux]\{0+\}|N\{NUL)")
 _RETURNED_STRING = regex(r'\breturn[\s(]*"')
@@ -42,6 +44,16 @@ def may_ask_its_place(shard: ShardSelection, headers: SourceHeaders) -> bool:
     if "__builtin_COLUMN" in asked or ("__builtin_source_location" in asked and names_column):
         raise NotSplitError("not_understood", WHOLE_FILE, "code may ask for its column, which a copy does not keep")
     return bool(asked)
+
+
+def check_paths(source: str, headers: SourceHeaders) -> None:
+    """Raises NotSplitError. A shard names the headers beside the source file by their absolute paths."""
+    for each in () if os.path.isabs(source) else headers.own:
+        if (path := each.visit.path).startswith(os.path.dirname(source)) and not os.path.isabs(path):
+            if f'"{path}"' in (text := _REPORT.sub("", each.text)) or "__builtin_FILE" in text:
+                raise NotSplitError(
+                    "not_understood", (path, 0), "it has its own relative path, which a shard would change"
+                )
 
 
 @cache

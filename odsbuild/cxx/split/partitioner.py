@@ -17,6 +17,7 @@ from odsbuild.cxx.objects.symbols import pattern_for
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.reasons import WHOLE_FILE, NotSplitError
 from odsbuild.cxx.split.body import DEFINITIONS, DEFINITIONS_GUARD, LIST_GUARD, OP_DEFINITIONS, PreprocessedSource
+from odsbuild.cxx.split.copying import check_paths
 from odsbuild.cxx.split.definitions import OpFile
 from odsbuild.cxx.split.headers import SourceHeaders
 from odsbuild.cxx.split.partition import SplitDirectory, piece_name
@@ -146,6 +147,7 @@ class Partitioner:
         own_headers = source.written_headers()
         self._watched += [*source.body_files, *own_headers]
         survey = SourceSurvey(source, SourceHeaders(source, self.view.store().library))
+        check_paths(source.path, survey.headers)
         registrations = {op_file: OpRegistration(survey, op_file) for op_file in self._op_files}
         self._read_definitions(survey)
         ops = {op for op_file, each in registrations.items() for op in (op_file.ops if op_file.code_of else each.moved)}

@@ -357,6 +357,16 @@ def test_a_copy_has_other_columns(compilers, tmp_path):
     assert "may ask for its column" in dialect.why_whole()
 
 
+@pytest.mark.parametrize(("code", "is_split"), [("return sizeof __FILE__;", False), ("assert(n); return n;", True)])
+def test_a_header_beside_a_relative_source_keeps_its_path(gcc_dialect, code, is_split):
+    dialect, absolute = gcc_dialect, gcc_dialect.arguments
+    dialect.arguments = lambda name: [*absolute(name)[:-1], f"../src/{name}.cpp"]
+    dialect.write("src/Near.h", f"static int near([[maybe_unused]] int n) {{ {code} }}\n")
+    dialect.define('#include "Near.h"', "near(1)", "near(1)")
+    dialect.like_plain()
+    assert (dialect.why_whole() is None) == is_split
+
+
 def test_a_redeclaration_that_only_a_header_uses(gcc_dialect):
     header = "int hook();\nextern int level;\ntemplate <class T> T ask() { return hook || &level ? 0 : 7; }\n"
     gcc_dialect.flags.append("-w")
