@@ -56,6 +56,13 @@ class SourceDeclaration(DeclarationShape):
         return self.kind == shapes.TYPE and self.head.mark == ";"
 
     @property
+    def is_only_variable(self) -> bool:
+        """Whether it looks like one, and can hide neither a type nor a prototype with a default or an attribute."""
+        if self.kind != shapes.VARIABLE or _ATTRIBUTE.search(self.code) or self.words & shapes.TYPE_KEYS:
+            return False
+        return self.code.count("=") == outside_brackets(self.code).count("=")
+
+    @property
     def is_constant(self) -> bool:
         return not self.specifiers.isdisjoint(("constexpr", "consteval"))
 

@@ -38,6 +38,13 @@ class SourceHeader:
         unread = "" if outline.stopped_at is None else traced.code[outline.stopped_at :]
         return [SourceDeclaration(entry, traced) for entry in outline.entries], unread
 
+    def may_declare_variable(self, name: str) -> bool:
+        """Whether it may, outside a class, and leave the definition to the source file. That takes an `extern`."""
+        if not (needed := {"extern", name}) <= self.words:
+            return False
+        declarations, unread = self.outlined
+        return name in words(unread) or any(needed <= each.words for each in declarations)
+
     def may_call(self, name: str) -> bool:
         """Whether it may do so with arguments and no qualifier, which looks in the arguments' namespaces."""
         text, start = self.text if name in self.words else "", -1

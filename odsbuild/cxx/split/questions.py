@@ -158,6 +158,6 @@ class EarlyQuestions:
         """Only those lead to an overload in the global namespace. The library's are those of C."""
         if namespace_of(overload.scope):
             return None
-        types = (each for key in ("class", "struct", "union", "enum") for each in self._own(key))
+        types = (each for key in shapes.TYPE_KEYS for each in self._own(key))
         own = (each.names for each in types if each.kind != shapes.FUNCTION and not namespace_of(each.scope))
         return {name for name in overload.needed_types if not self._headers.count(rf"class {name}\b")}.union(*own)

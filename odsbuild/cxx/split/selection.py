@@ -65,8 +65,12 @@ class SourceSurvey:
 
     def completes(self, each: SourceDeclaration) -> bool:
         """Whether something else may have declared it: its class or namespace, a header, or the body."""
-        is_announced = any(self._announced.get(name, each.start) < each.start for name in each.names)
-        return is_announced or bool(each.owner) or not (each.is_internal or self.headers.words.isdisjoint(each.names))
+        if each.owner or any(self._announced.get(name, each.start) < each.start for name in each.names):
+            return True
+        shared = set() if each.is_internal else each.names & self.headers.words
+        if each.is_only_variable:
+            return any(header.may_declare_variable(name) for name in shared for header in self.headers.all)
+        return bool(shared)
 
     def defined_friends(self) -> set[str]:
         """The short names of the friends that a shard may know by a prototype, while it lacks their classes."""

@@ -51,9 +51,9 @@ _TYPE_OF = regex(r"decltype|typeof|underlying_type")
 _VALUE = regex(r"=[^,\n]*+")
 _EXPLICIT = regex(r"\bexplicit\s++(?!\()")
 _INHERITED = regex(r"\b(\w++)(?:<>)? ?:: ?\1\b")
-_TYPE_KEYS = words("class struct union enum")
+TYPE_KEYS = words("class struct union enum")
 # The keywords that are no part of a type's name, or only qualify it.
-_NOT_TYPES = _TYPE_KEYS | words(
+_NOT_TYPES = TYPE_KEYS | words(
     "const volatile constexpr constinit consteval static extern inline mutable thread_local typename __extension__"
 )
 _LONGEST_HEAD, _DEEPEST_BRACKETS = 2000, 64
@@ -148,7 +148,7 @@ class DeclarationShape:
         if first[:1] in (["using"], ["namespace"], ["concept"]):
             if not self._take_name(self._flat):
                 return UNKNOWN
-            if first[0] == "using" and not _TYPE_KEYS.isdisjoint(words(self.code[self.head.position - self.start :])):
+            if first[0] == "using" and not TYPE_KEYS.isdisjoint(words(self.code[self.head.position - self.start :])):
                 self.names = words(self.code) - KEYWORDS  # It may declare that type too.
                 return VARIABLE if "{" in self.code else ALIAS
             return ALIAS
@@ -156,7 +156,7 @@ class DeclarationShape:
             return self._type(found)
         if not _SPECIFIERS.fullmatch(self._flat):
             return UNKNOWN
-        if self.head.mark == "{" and not self.specifiers.isdisjoint(_TYPE_KEYS):
+        if self.head.mark == "{" and not self.specifiers.isdisjoint(TYPE_KEYS):
             self.names = words(self.code) - KEYWORDS  # A variable that is declared with its type.
             return VARIABLE
         return self._function() if self.head.is_function and "," not in self._flat else self._variable()

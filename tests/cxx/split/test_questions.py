@@ -52,6 +52,7 @@ TURNS = {
         "Weighs<Key>::n",
         "struct Own { using Type = Key; };\nint weigh(Own::Type key);",
     ),
+    "a class with its variable": ("IsComplete<Late>::n", "constexpr struct Late {} late;"),
     "a default argument": ("Gets<Table>::n", "inline int Table::get(int = 0) { return 0; }"),
 }
 BUILDS = ["gcc first", "clang last", "clang first", "gcc last"]

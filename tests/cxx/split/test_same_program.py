@@ -67,6 +67,11 @@ struct Shape { enum Kind { flat = 1 }; static const Kind width; static int rows[
 template <class T> auto called(int) -> decltype(T()()) { return 1; }
 template <class T> int called(...) { return 0; }
 int same(const void *);
+extern int spans[];
+extern "C" int lengths[];
+template <class T> int measured(T) { return bound(lengths, T()); }
+inline int doubled(int spare) { return spare + spare; }
+template <class T> int spanned(T) { return bound(spans, T()); }
 """
 FILES = {
     "Tricks.h": TRICKS,
@@ -81,6 +86,12 @@ ADDS = "main.cpp:3: the definition of '%s' may add to its declaration"
 # For each: hand-written code that starts on line 2, what both shards evaluate, and the start of the reason.
 NOT_COPIED = {
     "an external variable": ("int calls;", "++calls", "main.cpp:2: 'calls' is one variable for the whole program"),
+    "a bound that only a header tries": (
+        *('#include "Tricks.h"\nint spans[3];', "spanned(0)", "main.cpp:3: 'spans' is one variable"),
+    ),
+    "a bound with C's linkage": (
+        *('#include "Tricks.h"\nint lengths[3];', "measured(0)", "main.cpp:3: 'lengths' is one variable"),
+    ),
     "a bound": ('#include "Tricks.h"\nint Table::rows[3];', "bound(Table::rows, 0)", ADDS % "rows"),
     "a value": ('#include "Tricks.h"\nconst int Table::width = 3;', "valued<Table>(0)", ADDS % "width"),
     "an enum's value": (
@@ -153,6 +164,13 @@ def test_what_cannot_be_copied_is_named(gcc_dialect, code, expression, reason):
     gcc_dialect.like_plain()
     assert gcc_dialect.why_whole().startswith(reason)
     assert gcc_dialect.compiled() == {"whole"}
+
+
+@pytest.mark.parametrize("variable", ["int spare;", "int (*volatile spare)(int) = doubled;", "int spare[3];"])
+def test_a_variable_that_only_shares_a_name_with_a_headers_stays_in_the_rest(dialect, variable):
+    dialect.write("include/Tricks.h", TRICKS)
+    dialect.define(f'#include "Tricks.h"\n{variable}', "doubled(3)", "doubled(4)")
+    assert (dialect.like_plain(), dialect.why_whole()) == ([6, 2, 8, 4], None)
 
 
 def test_explain_names_the_line_and_the_file_is_split_once_it_is_mended(gcc_dialect, ask):
