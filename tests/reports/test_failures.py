@@ -11,6 +11,7 @@ from tests.helpers.projects import run, wait_for
 from tests.helpers.toy import Toy
 
 PROGRAM = "add_executable(app main.cpp)\ntarget_link_libraries(app toy)\n"
+MARKED = "add_custom_command(OUTPUT marked COMMAND touch marked)\nadd_custom_target(mark DEPENDS marked)\n"
 ALWAYS = (
     "add_custom_target(greet ALL COMMAND echo hello)\nadd_custom_target(check COMMAND test ! -e broken DEPENDS app)\n"
 )
@@ -69,6 +70,14 @@ def test_steps_that_are_not_ours(tmp_path, mlir, ask, read):
     status = ask(toy.root, "status")
     assert (verdict(status), status["objects"]["compiled"], status["outdated"]) == (("finished", [], []), 0, [])
     assert "app" in [step["name"] for step in ask(toy.root, "report")["steps"]]
+
+
+def test_a_build_that_follows_another_at_once_is_told_apart(tmp_path, mlir, ask):
+    toy = with_a_program(tmp_path, mlir, more=MARKED)
+    toy.append("main.cpp", "int more;\n")
+    # The pause is for the clock of file times, which may lag by a hundredth of a second.
+    run(["sh", "-c", "ninja CMakeFiles/app.dir/main.cpp.o && sleep 0.03 && ninja marked && true"], toy.tree)
+    assert ask(toy.root, "status")["objects"]["compiled"] == 0
 
 
 @pytest.mark.portable

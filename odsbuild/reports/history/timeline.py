@@ -42,7 +42,7 @@ def last_build(
     note, log = read_build_note(tree.path), NinjaLog(tree)
     if note and (note["directory"] != tree.ninja_dir or note["noted"] < (since or 0)):
         note = None
-    is_only_noted = note and not (known and known[-1].ended >= note["noted"] - SLACK_SECONDS)
+    is_only_noted = note and (not known or _is_before(known[-1], note["started"], note["noted"]))
     started = since or (note["started"] if note and is_only_noted else _start_of_last(known))
     steps = [step for step in known if _is_part_of(step, started, by_time=bool(since))]
     # In watch mode, Ninja comes after generators that ran without it.
@@ -90,6 +90,11 @@ def _generator_step(tree: BuildTree, output: TreeOutput) -> Step | None:
         return Step(name, "generator", FAILED, ended, ended, build, output=output, error=state["failure"])
     started = state["time"] - (state["seconds"] if state["outcome"] == RAN else 0)
     return Step(name, "generator", state["outcome"], started, state["time"], state["build"], output=output)
+
+
+def _is_before(step: Step, started: float, noted: float) -> bool:
+    """Whether it ran before the build that began and was noted at those times."""
+    return 0 < step.build < started - SAME_START_SECONDS or step.ended < noted - SLACK_SECONDS
 
 
 def _start_of_last(steps: list[Step]) -> float:

@@ -19,6 +19,8 @@ from odsbuild.trees.tree import BuildTree
 _ENTRY = re.compile(r"^(\d{1,12})\t(\d{1,12})\t(\d{1,20})\t([^\t\n]+)\t(\w+)$", re.MULTILINE)
 # File times come from a coarser clock than Ninja's, and it notes a step's end only when it gets round to it.
 SLACK_SECONDS = 0.05
+# The log counts whole milliseconds.
+_ROUNDING_SECONDS = 0.002
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,10 @@ class NinjaLog:
             if moment < entry.stamp <= self.written + SLACK_SECONDS
             and time_of(path_of(self._tree, entry.output)) > moment
         ]
-        origin = max([self._last_origin(writers), *(entry.stamp - entry.end for entry in writers)])
-        return origin if origin > moment + SLACK_SECONDS else 0.0
+        # A stamp is never from after its step's end, so this bound needs no slack, however soon that run followed.
+        earliest = max((entry.stamp - entry.end for entry in writers), default=0.0)
+        origin = max(self._last_origin(writers), earliest)
+        return origin if earliest > moment + _ROUNDING_SECONDS or origin > moment + SLACK_SECONDS else 0.0
 
     def steps(self, origin: float, started: float, ends: Mapping[str, float]) -> list[LoggedStep]:
         """Those of the run with that origin, which did nothing before `started`."""
