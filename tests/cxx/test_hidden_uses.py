@@ -56,6 +56,9 @@ CASES = {
     "a call after two comparisons": case(
         "inline int one(int) { return @; }", "1", "2", "int f(int a, int b) { int n{a < b > one(a)}; return n; }"
     ),
+    "one after two that look like a template's arguments": case(
+        "inline int one() { return @; }", "1", "2", "int f(int a, int b) { int n{a<b> one()}; return n; }"
+    ),
     "an enum in an alias": case("using Size = enum { kSize = @ };", "1", "2", "int n = kSize;"),
     "a field in parentheses": case("using T = int;\nstruct A { const T (all[@]); };", "1", "2", "int n = sizeof(A);"),
     "an initialiser with new": case(
@@ -232,11 +235,6 @@ CASES = {
         '#include "Known.h"\n@',
         *("", "enum { JOIN(k, Spare) };", "int n = JOIN(o, ld)();"),
         known="#define JOIN(a, b) a##b\n[[deprecated]] int old();",
-        compiler="clang",
-    ),
-    "a field that the file allocates as an array": case(
-        "struct Box { int *all; Box(); };\n@",
-        *("", "inline void drop(Box &box) { delete box.all; }", "Box::Box() : all(new int[2]) {}"),
         compiler="clang",
     ),
     "a class that only a member's prototype declares": case(

@@ -44,6 +44,7 @@ _CONSTANT_LOCATIONS = [
 # LLVM's CMake modules give these to every project, and to its own build, so its generated headers have passed them.
 _FATAL_IN_LLVM_TOO = ("-Werror=date-time", "-Werror=unguarded-availability-new")
 _WARNINGS_OF_COMMENTS = ("documentation", "everything", "trailing-whitespace", "leading-whitespace")
+_ACROSS_FILE_IN_GCC = ("mismatched-tags", "noexcept")
 _WARNINGS_OF_FIELDS = ("everything", "all", "most", "unused", "unused-private-field")
 # These record every macro, or the text itself.
 _RECORDS_TEXT = ("-g3", "-ggdb3", "-fdebug-macro", "-gembed-source")
@@ -100,6 +101,8 @@ class Compiler:
         # Whether it may warn of a description, or of a macro that nothing uses.
         self.reads_comments = any(name.startswith(_WARNINGS_OF_COMMENTS) for name in warnings)
         self.minds_macros = any(name in ("unused-macros", "everything") for name in warnings)
+        # The warnings that hold any declaration against any other, so that no check of a header can rule them out.
+        self.warnings_across_file = [f"-W{name}" for name in _ACROSS_FILE_IN_GCC if self._is_gcc and name in warnings]
         # Whether a compile with slices gives the plain bytes. At -O0, GCC emits the constants of unused code.
         self._emits_unused_code = self._is_gcc and command.is_unoptimised
         # Then it also adds a `nop` where a jump has a place of its own in the text, which none has in a macro.

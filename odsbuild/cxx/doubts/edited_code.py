@@ -77,7 +77,7 @@ class EditedCode:
 
     def is_possible(self, each: Declaration) -> bool:
         """Whether the edit may come by all the types that it is for."""
-        if self.foreign_types.isdisjoint({*each.operands.split(), owner_of(each)} - {each.name}):
+        if self.foreign_types.isdisjoint({*each.operands.split(), _owner_of(each)} - {each.name}):
             return True
         if each.role != roles.FUNCTION or each.flags & roles.IS_SPECIALISATION:
             return False
@@ -127,7 +127,7 @@ class EditedCode:
         return names, free, [(number, each) for each, number in reached.items()]
 
 
-def owner_of(each: Declaration) -> str:
+def _owner_of(each: Declaration) -> str:
     """The class or the namespace that it is a member of."""
     return each.subject.rpartition("::")[0].rpartition("::")[2]
 

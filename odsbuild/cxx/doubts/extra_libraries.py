@@ -56,12 +56,21 @@ class ExtraLibraries:
         return union(row.convertible for _, row in (*self._ahead, *self._unread))
 
     @cached_property
+    def redeclared(self) -> list[tuple[str, list[str]]]:
+        """The functions of other headers that they may declare again, each with its class, if any."""
+        return typed_names(" ".join(row.redeclared for _, row in (*self._ahead, *self._unread)))
+
+    @cached_property
     def known_classes(self) -> set[str]:
         return union(row.classes for row in self._known)
 
     @cached_property
     def _declared(self) -> set[str]:
         return union(row.declared for row in self._read)
+
+    def declares_ahead(self, name: str, counts_specialisations: bool) -> bool:
+        specialised = typed_names(" ".join(row.specialisations for _, row in self._ahead if counts_specialisations))
+        return any(each.rpartition("::")[2] == name for each in (*self.names_ahead, *dict(specialised)))
 
     def find(self, code: str, names: set[str], spaces: set[str], foreign: set[str]) -> str:
         """An overload or a part of a template that the edit may come to use, with its header. Nothing if there is none.

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from odsbuild.cxx.doubts.captures import captured_name, completed_member
-from odsbuild.cxx.doubts.edited_code import EditedCode, owner_of
+from odsbuild.cxx.doubts.distant_warnings import finished_class, judged_by_use, retagged_template
+from odsbuild.cxx.doubts.edited_code import EditedCode
 from odsbuild.cxx.doubts.surroundings import Surroundings
 from odsbuild.cxx.doubts.unnamed import added_by_library, completed_class, found_by_instantiation, shared_template
 from odsbuild.cxx.slicing import declarations as roles
@@ -32,8 +33,9 @@ def doubt_about(edit: Edit, around: Surroundings) -> str:
         if is_unread and not (unit.visits[number].kind == GENERATED or unit.visits[number].is_fragment):
             return f"{around.place(number, each)} is not understood"
     code = EditedCode(edit, around)
-    rules = [_declared_in_body, captured_name, completed_member, found_by_instantiation, shared_template, _finished]
-    rules += [completed_class, added_by_library, _allocated] if code.has_code else []
+    rules = [_declared_in_body, captured_name, completed_member, found_by_instantiation, shared_template]
+    rules += [finished_class, retagged_template]
+    rules += [completed_class, added_by_library, judged_by_use] if code.has_code else []
     return next(filter(None, (rule(code, around) for rule in rules)), "")
 
 
@@ -44,24 +46,4 @@ def _declared_in_body(code: EditedCode, around: Surroundings) -> str:
             _, brace, body = around.unit.code_of(around.number, each).partition("{")
             if has_prototype(brace + body):
                 return f"{around.place(around.number, each)} may declare what another file does"
-    return ""
-
-
-def _finished(code: EditedCode, around: Surroundings) -> str:
-    """Whether an extra definition may be the last that Clang needs to warn of an edited class's unused field."""
-    owners = {each.owner for each in code.changes} - {""}
-    friends = set(around.unit.listed(around.number).friends.split())
-    for number, each, _, _ in around.extras if owners else ():
-        if each.role != roles.FORWARD and not each.flags & roles.IS_BODILESS:
-            prefix = "" if each.name in friends else roles.ALL_MEMBERS
-            if any(f" {prefix}{owner} " in f" {each.uses} " for owner in owners):
-                return f"{around.place(number, each)} may complete its class"
-    return ""
-
-
-def _allocated(code: EditedCode, around: Surroundings) -> str:
-    """Whether an extra constructor may fill a field by `new`, which Clang holds against the edit's `delete`."""
-    for number, each, _, _ in around.extras if "delete" in code.names else ():
-        if each.name == owner_of(each) and each.name in around.known_classes and "new" in each.uses.split():
-            return f"{around.place(number, each)} may allocate what it deletes"
     return ""

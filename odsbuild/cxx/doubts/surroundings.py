@@ -73,6 +73,16 @@ class Surroundings:
         types = (each for _, each, _, _ in self.extras if each.role == roles.TYPE)
         return self.libraries.classes.union(each.name for each in types if not each.flags & roles.IS_SPECIALISATION)
 
+    @cached_property
+    def aliases(self) -> dict[str, set[str]]:
+        """By the name of what may be an alias, the names in it."""
+        found: dict[str, set[str]] = {}
+        for each in (*(each for _, each in self.known), *(each for _, each, _, _ in self.extras)):
+            if each.role == roles.OTHER and each.flags & roles.IS_TRANSPARENT and not each.qualifiers:
+                for name in [each.name] if each.name else each.names():
+                    found.setdefault(name, set()).update(each.uses.split())
+        return found
+
     def place(self, number: int, each: Declaration) -> str:
         return f"{self.unit.visits[number].path}:{each.first_line}"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from odsbuild.cxx.doubts.edited_code import EditedCode, owner_of
+from odsbuild.cxx.doubts.edited_code import EditedCode
 from odsbuild.cxx.doubts.surroundings import Surroundings, outwards
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
@@ -44,13 +44,7 @@ def found_by_instantiation(code: EditedCode, around: Surroundings) -> str:
             if is_general and each.role == roles.OTHER:
                 is_found |= each.name in names and code.has_code and code.is_possible(each)
             elif each.role == roles.OTHER and code.has_code:
-                # A deduction guide, or a member of a private class, of which GCC warns once nothing uses it.
-                is_found |= each.name in free and each.name in reached_types
-                is_found |= (
-                    each.name in instantiated
-                    and bool(each.flags & roles.IS_ANONYMOUS)
-                    and owner_of(each) in reached_types
-                )
+                is_found |= each.name in free and each.name in reached_types  # It may be a deduction guide.
         # Below the edit, a function is only found by a call in a template, and not in an anonymous namespace.
         if each.role == roles.FUNCTION and code.has_code and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
             is_called = each.name in free or each.name in library.open_calls or each.name == OPERATOR

@@ -134,6 +134,8 @@ def _held_changes(view: CompileView, hit: Hit, edit: Edit, changed: list[str]) -
     unit = edit.new
     if "note: " in hit.stored.stderr and unit.macros != edit.old.macros:
         yield ("held", changed[0], "a warning may suggest one of its macros")
+    for warning in compiler.warnings_across_file if edit.unused_changes else ():
+        yield ("held", changed[0], f"{warning} holds it against the rest of the file")
     if MADE_BY_MACROS in hit.stored.stderr:
         yield ("held", changed[0], "a warning counts the tokens that macros have made above it")
     if is_exact and compiler.defers_code and any(unit.listed(number).has_assembly for number in unit.tracked()):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "16"
+VERSION = "17"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
@@ -51,7 +51,7 @@ class Declaration:
     __slots__ = (
         *("subject", "namespace", "name", "role", "flags", "triggers", "owner", "uses", "bound", "signature"),
         *("digest", "interface", "first_line", "last_line", "place", "assertions", "operands", "taken", "symbol"),
-        *("macros", "completions"),
+        *("macros", "completions", "qualifiers"),
     )
 
     def __init__(
@@ -77,6 +77,7 @@ class Declaration:
         symbol: str = "",
         macros: str = "",
         completions: str = "",
+        qualifiers: str = "",
     ) -> None:
         # What reports call it: its full name, or in a generated file the op, type or pass that it is part of.
         self.subject = subject
@@ -111,6 +112,8 @@ class Declaration:
         self.macros = macros
         # Its `completions_of`.
         self.completions = completions
+        # The classes and namespaces that qualify its name, and perhaps more.
+        self.qualifiers = qualifiers
 
     @property
     def has_code(self) -> bool:

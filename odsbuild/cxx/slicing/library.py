@@ -21,7 +21,7 @@ class LibraryRow:
     __slots__ = (
         *("names", "called", "open_calls", "probes", "declared", "meanings", "overloads", "conversions"),
         *("classes", "convertible", "openings", "promised", "additions", "starters", "tested"),
-        *("early_calls", "specialisations", "completions"),
+        *("early_calls", "specialisations", "completions", "redeclared"),
     )
 
     def __init__(
@@ -44,6 +44,7 @@ class LibraryRow:
         early_calls: str = "",
         specialisations: str = "",
         completions: str = "",
+        redeclared: str = "",
     ) -> None:
         self.names = names
         # Those that it calls without a qualifier, and those of them that its templates call.
@@ -73,6 +74,8 @@ class LibraryRow:
         self.additions = additions
         # The `completions_of` its declarations, each after its namespace.
         self.completions = completions
+        # The members of their classes that it defines, `with_types` of the class, and what it only declares inline.
+        self.redeclared = redeclared
         # The variables whose initialisers may run code.
         self.starters = starters
         # The macros that it tests, but for reserved ones.

@@ -39,6 +39,7 @@ from odsbuild.cxx.text.words import words
 _EVERYTHING = f"::{ANY_NAME}"
 _PROBE = regex(r"decltype\s*+\(|requires\s*+(?:\([^()]*+\)\s*+)?\{")
 _FIRST_TYPE_PARAMETER = regex(r"template\s*+<\s*+(?:typename|class)\s++(\w++)\s*+[,>]")
+_INLINE_FRIEND = regex(r"friend\b(?:(?<=inline friend)|\s++inline\b)[^;{(]*?(operator\b|\w++(?=\())[^;{]*+;")
 _TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
 # A parameter that makes a template of a lambda or a function.
 _GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
@@ -98,6 +99,7 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
         "specialisations": _subjects(public, _specialised_by, classes),
         "additions": _subjects(public, _added_to_by, classes),
         "completions": _completions(public, classes),
+        "redeclared": _redeclared(public, classes, code),
         "starters": {each.name or ANY_NAME for each in found if _may_run_at_start(each)},
         "tested": tested,
     }
@@ -270,3 +272,13 @@ def _added_to_by(each: DeclarationShape) -> set[str]:
 def _completions(found: list[DeclarationShape], classes: set[str]) -> set[str]:
     foreign = (each for each in found if each.owner not in classes)
     return {f"{namespace_of(each.scope)}::{word}" for each in foreign for word in completions_of(each)}
+
+
+def _redeclared(found: list[DeclarationShape], classes: set[str], code: str) -> set[str]:
+    plain = [each for each in found if not (each.is_template or each.is_specialisation or each.owner in classes)]
+    defined = [each for each in plain if each.kind == shapes.FUNCTION]
+    declared = (each for each in plain if each.kind in (shapes.PROTOTYPE, shapes.ALIAS))
+    inline = {name for each in declared if each.is_inline for name in each.names}
+    inline.update(_INLINE_FRIEND.findall(code))
+    members = {with_types(each.name, {each.owner}) for each in defined if each.owner}
+    return members | inline - {each.name for each in defined}

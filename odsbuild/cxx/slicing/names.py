@@ -23,17 +23,18 @@ _ASSERTION = regex(
 _NOT_A_TYPE = "|".join(sorted(LEAD_EXPRESSIONS | words("goto friend extern using operator")))
 _ARGUMENT = r"[^<>;(){}|&?]{1,200}+"
 _ARGUMENTS = rf"<(?!<)(?>(?:{_ARGUMENT}|<(?>(?:{_ARGUMENT}|<{_ARGUMENT}>){{0,16}})>){{0,16}})>"
-# With a space beside it, a `<` may compare, as in `a < b > f(c)`.
-_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|(?<!\s)(?!<\s){_ARGUMENTS}|\[\[[\w:]*+\]\])\s*+"
+_TYPE_PART = rf"(?:(?!(?:{_NOT_A_TYPE})\b)[A-Za-z_]\w*+|::|{_ARGUMENTS}|\[\[[\w:]*+\]\])\s*+"
 # `a * b(c)` may be a product, unless what follows can only be a function's parameters.
 _PARAMETERS = (
     rf"(?:[^;(){{}}]*+\)\s*+(?:const|override|final|\{{)|(?:int|bool|unsigned|void)[,)]"
     rf"|[^;(){{}}]{{0,200}}?\b(?!{_NOT_A_TYPE})\w++\s++(?!{_NOT_A_TYPE})\w++\s*+[,)])"
 )
+# By the same test, `a<b> f(c)` may be two comparisons.
+_COMPARISONS = rf"(?:(?>(?:\w*+\s*+::\s*+)*)\w++\s*+{_ARGUMENTS}\s*+){{1,16}}\w++\((?!{_PARAMETERS})"
 # A statement that starts with a type and a name. Within a class or a function, that declares no free function.
 # The look ahead only rules out most other statements quickly.
 _DECLARATOR = regex(
-    rf"([;{{}}](?=[\w\s:*&\[\]]*+[<(])\s*+(?:\w++:\s)?\s*+(?:{_TYPE_PART}){{1,16}}?"
+    rf"([;{{}}](?=[\w\s:*&\[\]]*+[<(])\s*+(?:\w++:\s)?\s*+(?!{_COMPARISONS})(?:{_TYPE_PART}){{1,16}}?"
     rf"(?:(?<=[\w>]\s)|[*&]\s*+(?=\w++\({_PARAMETERS})))\w++(?=\()"
 )
 # In a function's body, such a statement declares a member of the namespace around it.

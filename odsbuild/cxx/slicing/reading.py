@@ -235,6 +235,7 @@ class _VisitReader:
             parameters = (part for part in outside_brackets(shape.parameters).split(",") if "*" not in part)
             each.taken = " ".join(words(_QUALIFIER.sub("", " ".join(parameters))).intersection(each.operands.split()))
         each.symbol = shape.symbol
+        each.qualifiers = " ".join(_QUALIFIER.findall(shape.head.flat.replace("<>", ""))) if shape.owner else ""
         each.completions = " ".join(sorted(completions_of(shape))) if members is not None else ""
         is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters
         is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
