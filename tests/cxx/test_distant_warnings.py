@@ -32,6 +32,12 @@ WARNINGS = {
     "a friend class": field(f"{IDLE} friend struct B;", "struct B {};"),
     "an edited friend": field("friend int idle(A); void reset();", RESET, "inline int idle(A a)", "a.n"),
     "an edited operator": field("friend int operator!(A); void reset();", RESET, "inline int operator!(A a)", "a.n"),
+    "a specialised class": (
+        "clang",
+        f"template <class> class T;\ntemplate <> class T<int> {{\n  int n = 0;\n  {IDLE}\n  void reset();\n}};",
+        "inline void T<int>::reset() {}",
+        *(f"inline int T<int>::idle() {{ return {it}; }}" for it in ("n", 0)),
+    ),
     "a private member": private("void f()", "void A::f() {}", "A().f();"),
     "a private operator": private("void operator!()", "void A::operator!() {}", "!A();"),
     "a private destructor": private("~A()", "A::~A() {}", "B b;", "struct B { A a; };"),
@@ -78,9 +84,20 @@ def test_the_warning_is_given(compilers, tmp_path, name, place):
     assert said[0] != said[1]
 
 
-def test_a_member_of_another_class_costs_no_compile(compilers, tmp_path):
-    first = "class A { int n = 0; friend struct Far; public: int idle(); }; struct B { void reset(A &); };"
-    bench = prepared(tmp_path, compilers["clang"](), "own below", first, "inline void B::reset(A &) {}")
+HARMLESS = {
+    "another class's member": (
+        f"class A {{ int n = 0; friend struct Far; {IDLE} }}; struct B {{ void reset(A &); }};",
+        "inline void B::reset(A &) {}",
+    ),
+    "a public field": (f"class A {{ {IDLE} int n = 0; void reset(); }};", RESET),
+    "a static field": (f"class A {{ static int n; {IDLE} void reset(); }};", RESET),
+    "a field that the class uses": (f"class A {{ int n = 0; {IDLE} int get() {{ return n; }} void reset(); }};", RESET),
+}
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_what_can_draw_no_warning_costs_no_compile(compilers, tmp_path, name):
+    bench = prepared(tmp_path, compilers["clang"](), "own below", *HARMLESS[name])
     for value in ("n", "0"):
         edit(bench, f"inline int A::idle() {{ return {value}; }}")
         assert Referee(bench).passes("main", ["-Wall"])

@@ -7,6 +7,7 @@ from odsbuild.cxx.doubts.surroundings import Surroundings
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.unit import TranslationUnit
+from odsbuild.cxx.text.fields import classes_in_doubt
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import OPERATOR
 
@@ -15,9 +16,9 @@ _TAGGED_TEMPLATE = regex(r"(>\s*+)?\b(?:class|struct)\s++(?>(?:\w*+::)*)(\w++)\s
 
 
 def finished_class(code: EditedCode, around: Surroundings) -> str:
-    """Whether the edit and an extra definition both belong to one class.
+    """Whether the edit and an extra definition both belong to one class, whose private field may be unused.
 
-    Clang warns of an unused field in the file that has the definitions of all members and friends.
+    Clang warns of that in the file that has the definitions of all members and friends.
     """
     edited = [each for each in code.changes if each.owner or _defines(each)]
     touched = set[str]().union(*(_classes_of(each, around) | {each.name} for each in edited))
@@ -27,9 +28,10 @@ def finished_class(code: EditedCode, around: Surroundings) -> str:
             friends_here = set(friends.split()).intersection(kind.uses.split()) if friends else set()
             if kind.name in touched or not friends_here.isdisjoint(touched):
                 family = _Family(kind.name, friends_here, around)
-                for number, each, _, _ in around.extras if any(map(family.has, edited)) else ():
-                    if _defines(each) and family.has(each):
-                        return f"{around.place(number, each)} may complete {kind.subject}"
+                if any(map(family.has, edited)) and classes_in_doubt(around.unit.code_of(at, kind).encode("latin-1")):
+                    for number, each, _, _ in around.extras:
+                        if _defines(each) and family.has(each):
+                            return f"{around.place(number, each)} may complete {kind.subject}"
     return ""
 
 
