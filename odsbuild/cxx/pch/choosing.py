@@ -121,6 +121,11 @@ class BaseChooser:
         able = self._users_of(headers - self._own) & (files << 1 | 1)
         return able.bit_count() * (weight - present.weight) > self._price(cost, users)
 
+    def price_of_all(self, may_be_layer: bool = True) -> float:
+        """What it takes to make a base of all the headers, for this compile alone."""
+        cost = sum(self._costs.values())
+        return self._price(cost, 1) if may_be_layer else _COST * cost
+
     def parent_for(self, headers: set[str]) -> StoredBase | None:
         """The base that one of these headers can be a layer on. Raises LostError."""
         from odsbuild.cxx.pch.amendments import Amendments

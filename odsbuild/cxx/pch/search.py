@@ -24,6 +24,8 @@ _MOST_DRAFTS = 4
 _MOST_WAITS = 2
 # A file that is compiled this often with the same headers is being edited. With no base at all, one less will do.
 _EDITING = 3
+# A preamble must pay within this many more edits, for each time that the file has been compiled.
+_EDITS_TO_COME = 2
 # The kinds of base that a compile may make.
 _OUTSIDE, _PROJECT, _PREAMBLE = "outside", "project", "preamble"
 
@@ -148,7 +150,7 @@ class BaseSearch:
         applicant, present = self._applicant, self.shelf.base
         if kind == _PREAMBLE:
             is_wanted = applicant.weight_beyond(present) >= LEAST_WEIGHT and not chooser.lacks_room
-            return set(applicant.usable) if is_wanted else set()
+            return set(applicant.usable) if is_wanted and self._pays_in_edits(chooser.price_of_all()) else set()
         if self.shelf.tally.document["credit"] < (PRICE if kind == _OUTSIDE else 0):
             applicant.reason = ("too_many_made", "")
             return set()
@@ -163,11 +165,16 @@ class BaseSearch:
             return best if chooser.pays_within(best, files, present) else set()
         return best
 
+    def _pays_in_edits(self, price: float) -> bool:
+        """Whether the edits that are still to be expected make up for a preamble. With no base, they always do."""
+        applicant, present = self._applicant, self.shelf.base
+        return not present or applicant.weight_beyond(present) * applicant.compiles * _EDITS_TO_COME >= price
+
     def _consider_making(self, kind: str, lock: MakingLock) -> None:
         applicant, price = self._applicant, 0
         if kind == _PREAMBLE:
             # What spoilt a shared base may do no harm in the file's own order.
-            applicant.usable, applicant.compiles = set(applicant.weights), 0
+            applicant.usable = set(applicant.weights)
         for _ in range(_MOST_DRAFTS):
             if not self._may_pay(kind):
                 break
@@ -176,8 +183,10 @@ class BaseSearch:
             headers = applicant.graph.roots(self._wanted(kind, chooser))[1]
             if not (headers if kind == _PREAMBLE else chooser.pays(headers)):
                 break
-            # A true prefix cannot change the program, which is worth compiling the outside headers again.
-            parent = None if kind == _PREAMBLE and applicant.starts_with_its_headers else chooser.parent_for(headers)
+            # A true prefix cannot change the program, so it is preferred to a layer wherever it pays too.
+            is_prefix = kind == _PREAMBLE and applicant.starts_with_its_headers
+            is_prefix = is_prefix and self._pays_in_edits(chooser.price_of_all(may_be_layer=False))
+            parent = None if is_prefix else chooser.parent_for(headers)
             if parent and not self.shelf.is_sound(parent):
                 self.shelf.remove_spoilt()
                 continue
@@ -189,6 +198,8 @@ class BaseSearch:
             except MisfitError as misfit:
                 self._learn_from(misfit)
                 price += PRICE // 4
+        if kind == _PREAMBLE:
+            applicant.compiles = 0
         if price:
             self.shelf.tally.change(lambda document: document.update({"credit": document["credit"] - price}))
 

@@ -390,6 +390,20 @@ def test_the_file_that_is_edited_gets_a_true_prefix_and_then_needs_no_preprocess
     assert (base.ancestors, runs) == ([], 0)
 
 
+def test_a_preamble_that_adds_little_is_a_layer_or_waits_until_it_pays(project):
+    project.header("core", "".join(heavy(f"core{index}") for index in range(5)) + guarded("end", "int core();"))
+    project.write("src/Own.h", heavy("own"))
+    project.program("b", CORE, "0")
+    held = []
+    for edit in range(6):
+        project.program("a", f'{CORE}#include "Own.h"', str(edit))
+        assert project.build_and_run("a") == str(edit)
+        held.append("Own" in project.base_of("a"))
+    is_layered = "clang" in project.compiler
+    assert (held.index(True), held[-1]) == (2 if is_layered else 4, True)
+    assert len(project.last_base("a").ancestors) == is_layered
+
+
 def test_a_file_that_cannot_share_a_base_still_gets_its_whole_preamble(gcc_project):
     project, (above, held) = gcc_project, ORDERS["an overload that it would miss"]
     share(project, DIALECT + held)
