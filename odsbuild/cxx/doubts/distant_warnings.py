@@ -11,7 +11,6 @@ from odsbuild.cxx.text.fields import classes_in_doubt
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import OPERATOR
 
-_ONLY_DECLARED_INLINE = regex(r"inline\b[^;{]*+;")
 _TAGGED_TEMPLATE = regex(r"(>\s*+)?\b(?:class|struct)\s++(?>(?:\w*+::)*)(\w++)\s*+<")
 
 
@@ -24,10 +23,9 @@ def finished_class(code: EditedCode, around: Surroundings) -> str:
     touched = set[str]().union(*(_classes_of(each, around) | {each.name} for each in edited))
     for at, kind in around.known if edited else ():
         if kind.role == roles.TYPE:
-            friends = around.unit.listed(at).friends
-            friends_here = set(friends.split()).intersection(kind.uses.split()) if friends else set()
-            if kind.name in touched or not friends_here.isdisjoint(touched):
-                family = _Family(kind.name, friends_here, around)
+            friends = _friends_of(kind, around.unit, at)
+            if kind.name in touched or not friends.isdisjoint(touched):
+                family = _Family(kind.name, friends, around)
                 if any(map(family.has, edited)) and classes_in_doubt(around.unit.code_of(at, kind).encode("latin-1")):
                     for number, each, _, _ in around.extras:
                         if _defines(each) and family.has(each):
@@ -44,7 +42,7 @@ def judged_by_use(code: EditedCode, around: Surroundings) -> str:
     for number, each, _, _ in around.extras:
         classes = _classes_of(each, around)
         if (
-            _is_made_inline(code.names, around.unit, number, each)
+            not code.names.isdisjoint(_promised_inline(each, around.unit, number))
             or not private.isdisjoint(classes)
             or ("delete" in code.names and each.name in classes & around.known_classes and "new" in each.uses.split())
         ):
@@ -78,10 +76,17 @@ class _Family:
         return is_class or not self._classes.isdisjoint(_classes_of(each, self._around))
 
 
-def _is_made_inline(names: set[str], unit: TranslationUnit, number: int, each: Declaration) -> bool:
-    """Whether it may declare one of those inline, itself or as its friend, without defining it."""
-    friends = unit.listed(number).friends.split() if each.role == roles.TYPE else each.names()
-    return not names.isdisjoint(friends) and _ONLY_DECLARED_INLINE.search(unit.code_of(number, each)) is not None
+def _promised_inline(each: Declaration, unit: TranslationUnit, number: int) -> set[str]:
+    """The names that it may declare inline without defining them."""
+    if not each.flags & roles.PROMISES_INLINE:
+        return set()
+    return _friends_of(each, unit, number) if each.role == roles.TYPE else each.names()
+
+
+def _friends_of(kind: Declaration, unit: TranslationUnit, number: int) -> set[str]:
+    """The names that may be those of a class's friends."""
+    friends = unit.listed(number).friends
+    return set(friends.split()).intersection(kind.uses.split()) if friends else set()
 
 
 def _defines(each: Declaration) -> bool:

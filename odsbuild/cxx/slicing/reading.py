@@ -73,6 +73,7 @@ _NO_VALUE = regex(
 _COMPUTES_VALUE = regex(r"[-+/%|^!?(]|<<|==|>\s*+::|\[\s*+\D(?<!\])|<[^<>,)]*?[*&]\s*+(?!const)\w++\s*+>")
 _EXPRESSION = regex(r"[<=]|\bauto\b|\w\s*+\[|\b(?:decltype|noexcept|sizeof|alignof)\s*+\(")
 _QUALIFIER = regex(r"\b(\w++)\s*+::")
+_ONLY_DECLARED_INLINE = regex(r"inline\b[^;{]*+;")
 _SHORT = 16
 
 
@@ -257,6 +258,7 @@ class _VisitReader:
             | roles.IS_UNMANGLED * ("\x02" in shape.head.flat or any(opener[0] == "e" for opener in shape.scope))
             | roles.IS_CLASS * ("class" in shape.specifiers)
             | roles.MAY_BE_EMITTED * _may_be_emitted(shape)
+            | roles.PROMISES_INLINE * (_ONLY_DECLARED_INLINE.search(shape.code) is not None)
         )
         return each
 
