@@ -92,7 +92,7 @@ class TriggerFinder:
             return Need(None if shapes.OPERATOR in shape.head.flat else sorted(shape.names))
         if shape.kind == shapes.VARIABLE and _is_constant(shape):
             return Need(sorted(shape.names))
-        return Need(_elaborated_in(shape.code) if shape.head.flat == "static_assert" else None)
+        return Need(_may_first_declare(shape.code) if shape.head.flat == "static_assert" else None)
 
     def _type(self, shape: DeclarationShape, namespace: str) -> Need:
         if shape.owner or shape.is_specialisation:
@@ -107,7 +107,7 @@ class TriggerFinder:
             need.triggers = None
         elif need.triggers is not None:
             friends = [found for friend in _FRIEND.findall(body) if (found := _CALL.match(_without_arguments(friend)))]
-            leaked = {*_elaborated_in(body), *(found[1] for found in friends)}
+            leaked = {*_may_first_declare(body), *(found[1] for found in friends)}
             # A friend operator is found through its class, unless it also defines one that is declared outside.
             operators = [words(found.string) for found in friends if found[1].startswith(shapes.OPERATOR)]
             classes = {shape.name, *_NESTED_CLASS.findall(body)} if operators and not self._is_generated else set()
@@ -159,10 +159,10 @@ class TriggerFinder:
 
 def first_declared_in(shape: DeclarationShape) -> list[str]:
     """The classes that its signature may be the first to declare, as `struct Impl *` does."""
-    return _elaborated_in(shape.signature[len(shape.template_heads) :])
+    return _may_first_declare(shape.signature[len(shape.template_heads) :])
 
 
-def _elaborated_in(code: str) -> list[str]:
+def _may_first_declare(code: str) -> list[str]:
     return sorted(set(ELABORATED.findall(code))) if any(key in code for key in ("struct", "class", "union")) else []
 
 
