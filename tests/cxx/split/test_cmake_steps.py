@@ -161,7 +161,8 @@ def test_the_project_sees_what_it_sees_plainly(toy):
         run(["ninja", "install"], tree)
         entries = json.loads((tree / "compile_commands.json").read_text())
         texts = [(tree / file).read_text() for file in ("seen", "told.txt", "install_manifest.txt")]
-        texts += [*(entry["file"] for entry in entries), run(["ar", "t", "libarchive.a"], tree).text]
+        # CMake 3.20 lists the targets in an order that any other target's name can change.
+        texts += [*sorted(entry["file"] for entry in entries), run(["ar", "t", "libarchive.a"], tree).text]
         return [text.replace(str(tree), "") for text in texts]
 
     assert seen("fast", FAST) == seen("plain")
