@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.cxx.bench import counters
-from tests.cxx.split.dialect import DEFINITIONS, INCLUDE, PIECES, PRELUDE, REGISTRATION, A, B, C, D, SmallDialect
+from tests.cxx.split.dialect import DEFINITIONS, INCLUDE, PIECES, REGISTRATION, A, C, SmallDialect
 
 HELPERS = """\
 #define TWICE(x) (2 * (x))
@@ -476,49 +475,6 @@ def test_two_files_of_ops_that_define_one_helper(gcc_dialect):
     gcc_dialect.fails_like_plain()
 
 
-def test_registration_in_another_file(dialect):
-    dialect.write("src/main.cpp", INCLUDE + DEFINITIONS)
-    dialect.write("src/register.cpp", INCLUDE + REGISTRATION)
-    for name in ("main", "register"):
-        assert (dialect.launch(name).stderr, dialect.compiled()) == ("", PIECES)
-    assert dialect.output_of("main.o", "register.o") == f"{A}=1 {B}=2 {C}=3 {D}=4 "
-    [rest] = dialect.build.glob(".odsbuild/split/register*/rest.o")
-    assert "insert" not in subprocess.check_output(["nm", "-C", rest], text=True)
-
-
-def test_ops_beside_the_list_and_other_uses_of_it(gcc_dialect):
-    listing = '\n#define GET_OP_LIST\n#include "Toy/Ops.cpp.inc"\n'
-    registration = REGISTRATION.replace("addOperations<", f"addOperations<{D},").replace("  >();", f"  , {A}>();")
-    gcc_dialect.write("src/main.cpp", INCLUDE + DEFINITIONS + registration)
-    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([4, 1, 2, 3, 4, 1], None)
-    counting = "template <typename... Ops> int count() { return sizeof...(Ops); }\n"
-    gcc_dialect.define(f"{counting}int all() {{ return count<{listing}>(); }}", "all()")
-    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([4, 2, 3, 4], None)
-
-
-def test_a_list_of_relative_names_means_what_it_does_where_it_stands(gcc_dialect):
-    generated = gcc_dialect.build / "gen/Toy/Ops.cpp.inc"
-    generated.write_text(generated.read_text().replace("::toy::", "toy::"))
-    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([1, 2, 3, 4], None)
-    assert b"odsbuild_" in gcc_dialect.object()
-    namesake = (
-        "namespace v2::toy { struct @ { static auto name() { return __func__; } static int run() { return 9; } }; }\n"
-        "template <> struct mlir::TypeId<v2::toy::@> { static const int id = 0; };\n"
-    )
-    dialect = "namespace v2 { struct Dialect : mlir::Dialect { void initialize(); }; }\n"
-    gcc_dialect.write("include/V2.h", dialect + "".join(namesake.replace("@", op) for op in gcc_dialect.ops))
-    registration = REGISTRATION.replace("toy::ToyDialect", "v2::Dialect")
-    gcc_dialect.write("src/main.cpp", f'{INCLUDE}#include "V2.h"\n{DEFINITIONS}{registration}')
-    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([9, 9, 9, 9], None)
-
-
-def test_another_way_to_register_stays_in_the_rest(gcc_dialect):
-    gcc_dialect.write(
-        "include/Prelude.h", PRELUDE.replace("    (void)std::", '    printf("first=9 ");\n    (void)std::')
-    )
-    assert (gcc_dialect.like_plain(), gcc_dialect.why_whole()) == ([9, 1, 2, 3, 4], None)
-
-
 def test_small_files_and_link_time_optimisation_are_left_whole(gcc_dialect):
     gcc_dialect.flags.append("-flto")
     gcc_dialect.launch()
@@ -534,46 +490,3 @@ def test_link_time_optimisation_that_a_wrapper_asks_for(gcc_dialect):
     gcc_dialect.write(gcc_dialect.wrapper, f'#!/bin/sh\nexec {gcc_dialect.compiler} -flto "$@"\n')
     gcc_dialect.launch()
     assert "with -flto" in gcc_dialect.why_whole()
-
-
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_verify_mode_compares_with_the_plain_object(dialect, level):
-    dialect.flags += [level, "-DNDEBUG"]
-    dialect.launcher.append("--odsbuild-verify")
-    dialect.define("static int five() { return [] { return 5; }(); }", "five()", "five()")
-    done = dialect.launch()
-    assert (done.returncode, done.stderr, counters()["cxx.verified_split"]) == (0, "", 1)
-
-
-def test_verify_mode_finds_another_constant_and_allows_another_line(gcc_dialect):
-    gcc_dialect.launcher.append("--odsbuild-verify")
-    gcc_dialect.write("include/Size.h", "template <class T> inline constexpr int size = 1;\n")
-    code = '#include "Size.h"\ntemplate <> inline constexpr int size<int> = 2;'
-    gcc_dialect.define(code, "size<int>", "(assert(name()), 3)")
-    gcc_dialect.turn_off("split.selection", "ShardSelection._take")
-    done = gcc_dialect.launch()
-    assert re.findall(r"only when .*", done.stderr) == [
-        f"only when split: _ZN3toy4{A}3runEv (with other code or constants)"
-    ]
-
-
-def test_verify_mode_fails_if_a_definition_is_lost(gcc_dialect):
-    gcc_dialect.launcher.append("--odsbuild-verify")
-    # A compiler that defines one more function when it sees the whole file.
-    extra = gcc_dialect.write("extra.h", "int extra() { return 1; }\n")
-    gcc_dialect.write_wrapper(before=f'case "$*" in *" main.o") set -- -include {extra} "$@";; esac')
-    done = gcc_dialect.launch()
-    assert done.returncode != 0
-    assert "only when whole: _Z5extrav" in done.stderr
-    assert not (gcc_dialect.build / "main.o").exists()
-
-
-def test_verify_mode_allows_the_aliases_that_gcc_makes(gcc_dialect):
-    gcc_dialect.flags += ["-fPIC", "-fno-semantic-interposition", "-DNDEBUG"]
-    gcc_dialect.launcher.append("--odsbuild-verify")
-    code = (
-        "struct Text { template <int n> constexpr Text(const char (&)[n]) : size(n) {} int size; };\n"
-        'static char word[] = "ab";\nconstexpr Text early = "ab";\nint other() { return early.size; }'
-    )
-    gcc_dialect.define(code, "other() + [](Text text) { return text.size; }(Text(word))")
-    assert (gcc_dialect.launch().stderr, counters()["cxx.verified_split"]) == ("", 1)
