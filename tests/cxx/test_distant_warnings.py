@@ -31,6 +31,24 @@ WARNINGS = {
     "a friend": field(f"{IDLE} friend void reset();", "inline void reset() {}"),
     "a friend class": field(f"{IDLE} friend struct B;", "struct B {};"),
     "an edited friend": field("friend int idle(A); void reset();", RESET, "inline int idle(A a)", "a.n"),
+    "a friend that does not name its class": (
+        "clang",
+        "class A { int n = 0; friend int idle(); friend void reset(); };\nA &first();",
+        "inline void reset() {}",
+        *(f"inline int idle() {{ return {it}; }}" for it in ("first().n", 0)),
+    ),
+    "a friend class that does not name it": (
+        "clang",
+        "class A { int n = 0; friend struct B; friend void reset(); };\nA &first();",
+        "inline void reset() {}",
+        *(f"struct B {{ int idle() {{ return {it}; }} }};" for it in ("first().n", 0)),
+    ),
+    "a friend that is a specialisation": (
+        "clang",
+        "template <class> struct B;\nclass A { int n = 0; friend struct B<A>; friend void reset(); };\nA &first();",
+        "inline void reset() {}",
+        *(f"template <> struct B<A> {{ int idle() {{ return {it}; }} }};" for it in ("first().n", 0)),
+    ),
     "an edited operator": field("friend int operator!(A); void reset();", RESET, "inline int operator!(A a)", "a.n"),
     "a specialised class": (
         "clang",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from odsbuild.cxx.doubts.edited_code import EditedCode
 from odsbuild.cxx.doubts.surroundings import Surroundings
 from odsbuild.cxx.slicing import declarations as roles
@@ -20,16 +22,16 @@ def finished_class(code: EditedCode, around: Surroundings) -> str:
     Clang warns of that in the file that has the definitions of all members and friends.
     """
     edited = [each for each in code.changes if each.owner or _defines(each)]
-    touched = set[str]().union(*(_classes_of(each, around) | {each.name} for each in edited))
-    for at, kind in around.known if edited else ():
-        if kind.role == roles.TYPE:
-            friends = _friends_of(kind, around.unit, at)
-            if kind.name in touched or not friends.isdisjoint(touched):
-                family = _Family(kind.name, friends, around)
-                if any(map(family.has, edited)) and classes_in_doubt(around.unit.code_of(at, kind).encode("latin-1")):
-                    for number, each, _, _ in around.extras:
-                        if _defines(each) and family.has(each):
-                            return f"{around.place(number, each)} may complete {kind.subject}"
+    for each in edited:
+        # A library's classes are not read one by one, so to be the friend of any is enough.
+        names = _classes_of(each, around).union([] if each.owner in around.known_classes else [each.name])
+        is_befriended = not around.libraries.known_friends.isdisjoint(names)
+        if is_befriended and code.edit.reach.library.names.issuperset(each.operands.split()):
+            return f"{each.subject} may be the friend of a library's class"
+    for kind, family in _families_in_doubt(edited, around):
+        for number, each, _, _ in around.extras:
+            if _defines(each) and family.has(each):
+                return f"{around.place(number, each)} may complete {kind.subject}"
     return ""
 
 
@@ -74,6 +76,17 @@ class _Family:
             return True
         is_class = each.role == roles.TYPE and each.name in self._classes
         return is_class or not self._classes.isdisjoint(_classes_of(each, self._around))
+
+
+def _families_in_doubt(edited: list[Declaration], around: Surroundings) -> Iterator[tuple[Declaration, _Family]]:
+    """The classes that may have an unused private field, and to which something `edited` belongs."""
+    touched = set[str]().union(*(_classes_of(each, around) | {each.name} for each in edited))
+    for at, kind in ((at, each) for at, each in around.known if edited and each.role == roles.TYPE):
+        friends = _friends_of(kind, around.unit, at)
+        if kind.name in touched or not friends.isdisjoint(touched):
+            family = _Family(kind.name, friends, around)
+            if any(map(family.has, edited)) and classes_in_doubt(around.unit.code_of(at, kind).encode("latin-1")):
+                yield kind, family
 
 
 def _promised_inline(each: Declaration, unit: TranslationUnit, number: int) -> set[str]:

@@ -61,6 +61,10 @@ class ExtraLibraries:
         return typed_names(" ".join(row.redeclared for _, row in (*self._ahead, *self._unread)))
 
     @cached_property
+    def known_friends(self) -> set[str]:
+        return union(row.friends for row in self._known)
+
+    @cached_property
     def known_classes(self) -> set[str]:
         return union(row.classes for row in self._known)
 

@@ -21,7 +21,7 @@ class LibraryRow:
     __slots__ = (
         *("names", "called", "open_calls", "probes", "declared", "meanings", "overloads", "conversions"),
         *("classes", "convertible", "openings", "promised", "additions", "starters", "tested"),
-        *("early_calls", "specialisations", "completions", "redeclared"),
+        *("early_calls", "specialisations", "completions", "redeclared", "friends"),
     )
 
     def __init__(
@@ -45,6 +45,7 @@ class LibraryRow:
         specialisations: str = "",
         completions: str = "",
         redeclared: str = "",
+        friends: str = "",
     ) -> None:
         self.names = names
         # Those that it calls without a qualifier, and those of them that its templates call.
@@ -76,6 +77,8 @@ class LibraryRow:
         self.completions = completions
         # The members of their classes that it defines, `with_types` of the class, and what it only declares inline.
         self.redeclared = redeclared
+        # What its classes may befriend, but for operators, which every file uses.
+        self.friends = friends
         # The variables whose initialisers may run code.
         self.starters = starters
         # The macros that it tests, but for reserved ones.

@@ -12,6 +12,7 @@ from odsbuild.cxx.slicing.names import (
     called_names,
     completions_of,
     early_calls,
+    friend_names,
     implied_code,
     opened_names,
     operands_of,
@@ -100,6 +101,7 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
         "additions": _subjects(public, _added_to_by, classes),
         "completions": _completions(public, classes),
         "redeclared": _redeclared(public, classes, code),
+        "friends": friend_names(code) - {shapes.OPERATOR},
         "starters": {each.name or ANY_NAME for each in found if _may_run_at_start(each)},
         "tested": tested,
     }

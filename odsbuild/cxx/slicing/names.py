@@ -45,6 +45,9 @@ _UNQUALIFIED_CALL = regex(r"(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:<[^;(){}]{0,100}>
 _CALLEE_BACKWARDS = regex(r"\((?<!\)\()(?:>[^;(){}]{0,100}<)?\s*+\w++:?")
 _BRACED_CALL = regex(r"\b(\w++)(?=\((?:[^;{]{0,500}?,)?\s*+\{)")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
+# Up to the parameters. A name may stand in parentheses of its own.
+_FRIEND_HEAD = regex(r"friend\b[^;{(]*+(?:\([\w:]++\)(?=\s*+\())?")
+_QUALIFIER = regex(r"\b\w++\s*+::")
 # What C++ calls or names for each form of code, though that does not spell it out.
 _IMPLIED = {
     "begin(0); end(0); != ++ *": regex(r"for\s*+\([^{}]{0,2000}?(?<!:):(?!:)"),
@@ -158,6 +161,11 @@ def qualified_names(code: str) -> set[str]:
     """Each name with a qualifier, and each of its qualifiers that has one, as they are spelled."""
     spellings = ("".join(found.split()).split("::") for found in _QUALIFIED_NAME.findall(code))
     return {"::".join(parts[:count]) for parts in spellings for count in range(2, len(parts) + 1)}
+
+
+def friend_names(code: str) -> set[str]:
+    """Those that its classes may befriend."""
+    return words(_QUALIFIER.sub("", " ".join(_FRIEND_HEAD.findall(code))))
 
 
 def opened_names(code: str) -> set[str]:

@@ -15,6 +15,7 @@ from odsbuild.cxx.slicing.names import (
     assertions_in,
     completions_of,
     free_code,
+    friend_names,
     operands_of,
     used_names,
 )
@@ -59,7 +60,6 @@ _HIDES_BODIES = {
     b"flatten": regex(rb"flatten_*\s*[]),]"),
     b"optimize": regex(rb"optimize_*(?:\s*[(\"]|\s+\d)"),
 }
-_FRIEND_HEAD = regex(rb"friend\b[^;{(]*+")
 _PRAGMA_ARGUMENTS = regex(rb'_Pragma\(R"ods\(pragma\s++(?!\w++ diagnostic)\w++([^\n]*?)\)ods"')
 _PRAGMA_OR_INCLUDE = regex(r'_Pragma\(R"ods\(pragma([^"\n]*+)|\n#include')
 _PASSING_PRAGMAS = words("once system_header message region endregion mark unroll nounroll loop ivdep")
@@ -96,7 +96,7 @@ def read_declarations(text: bytes, content: bytes, is_fragment: bool, is_tracked
     listed.has_hidden_pragmas = any(b"ragma" in each and _HIDDEN_PRAGMA.search(each) for each in (text, content))
     listed.may_hide_bodies = any(word in text and pattern.search(text) for word, pattern in _HIDES_BODIES.items())
     listed.has_assembly = b"asm" in text and not words(text).isdisjoint(("asm", "__asm", "__asm__"))
-    listed.friends = " ".join(words(b" ".join(_FRIEND_HEAD.findall(text))))
+    listed.friends = " ".join(friend_names(text.decode("latin-1")))
     listed.pragma_names = " ".join(words(b" ".join(_PRAGMA_ARGUMENTS.findall(text))))
     listed.directives = "" if is_generated(content) else directives_digest(content)
     return listed
