@@ -82,6 +82,7 @@ FAULTS = {
     "reads": ("echo { > reads.json", "this is not JSON"),
     "include": ("rm include/Dialect.td", "Dialect.td'"),
     "output": ("mkdir -p build/gen/Ops.h.inc", "directory"),
+    "tool": ("sed -i '/^tblgen/c tblgen = \"./tool\"' odsbuild.toml", "/gone/mlir-tblgen"),
     "tree": ("touch build", "build"),
     "manifest": ("mkdir build; echo rule mine > build/build.ninja", "did not write this file"),
     "unfinished": ("mkdir build; touch build/CMakeCache.txt", "CMake has not finished"),
@@ -91,7 +92,7 @@ FAULTS = {
 
 
 def errors_of(report):
-    return [finding["value"] for finding in report["findings"] if finding["status"] == "error"]
+    return [f"{each['value']} {each['advice']}" for each in report["findings"] if each["status"] == "error"]
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -99,6 +100,8 @@ def test_doctor_fails_where_a_build_does(empty_project, ask, name):
     fault, complaint = FAULTS[name]
     project = empty_project.with_demo(top='generator_reads = "reads.json"', outputs={"Ops.h.inc": ["gen-op-decls"]})
     project.write("reads.json", '{"tools": {}}')
+    project.write("tool", '#!/bin/sh\nexec /gone/mlir-tblgen "$@"\n')
+    (project.root / "tool").chmod(0o755)
     run(["sh", "-c", fault], project.root)
     before = stamps(project.root)
     (error,) = errors_of(ask(project.root, "doctor", status=1))
@@ -129,6 +132,25 @@ def test_doctor_fails_a_cmake_tree_only_for_what_its_build_cannot_make(tmp_path,
     run(["ninja", "-Cbuild"], tmp_path)
     (tmp_path / "Ops.td").unlink()
     assert "Ops.td" in errors_of(ask(tmp_path, "doctor", status=1))[0]
+    run(["ninja", "-Cbuild"], tmp_path, 1)
+
+
+@pytest.mark.parametrize("fault", ["gone", "library", "generator"])
+def test_doctor_fails_a_cmake_tree_whose_tool_does_not_work(tmp_path, mlir, require, ask, fault):
+    tool, generator = tmp_path / "tools/mlir-tblgen", "-gen-nothing" if fault == "generator" else "-gen-op-decls"
+    tool.parent.mkdir()
+    program = Path(shutil.copy(mlir.tblgen, tool)).read_bytes()
+    generate = f"{tool} {generator} -I{mlir.include_dirs[0]} {tmp_path}/Dialect.td -o Ops.h.inc"
+    rules = f"add_custom_command(OUTPUT Ops.h.inc COMMAND {generate})\nadd_custom_target(ops ALL DEPENDS Ops.h.inc)"
+    write(tmp_path / "CMakeLists.txt", f"cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n{rules}")
+    write(tmp_path / "Dialect.td", DIALECT)
+    run([require("cmake"), "-GNinja", "-Bbuild", f"-DCMAKE_PROJECT_INCLUDE={rules_path('odsbuild.cmake')}"], tmp_path)
+    if fault == "gone":
+        tool.unlink()
+    elif fault == "library":
+        write(tool, program.replace(b"libc.so.6", b"libz.so.0"))
+    (error,) = errors_of(ask(tmp_path, "doctor", status=1))
+    assert error.startswith(str(tool))
     run(["ninja", "-Cbuild"], tmp_path, 1)
 
 
