@@ -38,6 +38,19 @@ def inputs_of(ninja: str, directory: str, target: str) -> list[str]:
     return [os.path.join(directory, name) for name in re.findall(r"(?m)^    (?:\|+ )?(.+)", listed)]
 
 
+def sources_of(ninja: str, directory: str, file: str, paths: set[str]) -> set[str]:
+    """The files that no step makes, and from which the steps in that Ninja file make any of the paths."""
+    wanted = set(map(os.path.realpath, paths))
+    endings = set(map(os.path.basename, paths | wanted))
+    lines = ask_ninja(ninja, directory, "-f", file, "-t", "targets", "all").stdout.splitlines()
+    names = (name for line in lines if os.path.basename(name := line.rpartition(": ")[0]) in endings)
+    targets = [name for name in names if os.path.realpath(os.path.join(directory, name)) in wanted]
+    graph = ask_ninja(ninja, directory, "-f", file, "-t", "graph", *targets).stdout if targets else ""
+    made = set(re.findall(r'-> ("\w+")', graph))
+    nodes = re.findall(r'(?m)^("\w+") \[label="(.*)"\]$', graph)
+    return {os.path.normpath(os.path.join(directory, name)) for node, name in nodes if node not in made}
+
+
 def not_needed(ninja: str, directory: str, files: list[str], targets: list[str]) -> list[str]:
     """Those of the files that Ninja does not build for the targets, or with none, for its default ones."""
     graph = ask_ninja(ninja, directory, "-t", "graph", *targets).stdout if files else ""

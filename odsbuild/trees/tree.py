@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from odsbuild.backends.interface import Job
 from odsbuild.engine.journal import Journal
+from odsbuild.support.files import is_within
 from odsbuild.trees import DEFAULT_MANIFEST
-from odsbuild.trees.ninja import find_ninja
+from odsbuild.trees.ninja import find_ninja, sources_of
 
 if TYPE_CHECKING:
     from odsbuild.engine.journal import OutputState
@@ -72,6 +73,11 @@ class BuildTree(ABC):
     def self_made_sources(self, sources: frozenset[str]) -> set[str]:
         """Those of these files that Ninja may make. It must then run, and what it writes calls for no further build."""
         return set()
+
+    def sources_behind(self, self_made: set[str]) -> set[str]:
+        """What Ninja makes those from, less the files in the tree, which a step may write without saying so."""
+        found = sources_of(self.ninja(), self.ninja_dir, self.ninja_file(), self_made) if self_made else ()
+        return {path for path in found if not is_within(path, self.path)}
 
     def ninja(self) -> str:
         """The Ninja program to run."""

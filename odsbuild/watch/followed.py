@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from odsbuild.cache.store import Cache
@@ -78,7 +79,9 @@ def survey(tree: BuildTree, outputs: list[TreeOutput], earlier: Followed) -> Fol
             # A missing tool or a broken emitter, as the build has said. The cure lies in files that we knew.
             files.update(earlier.sources, filter(os.path.isabs, (job.tool, *job.plugins)))
     sources, missing = frozenset(files.union(watched.files)), frozenset(watched.missing())
-    self_made = frozenset(tree.self_made_sources(sources))
+    self_made = tree.self_made_sources(sources)
+    with suppress(OdsbuildError, OSError):  # There is no Ninja, as the build has said.
+        sources |= tree.sources_behind(self_made)
     # The tree cannot name one that is gone, and its return must set off a build.
     declaring = earlier.declaring_files.union(tree.declaring_files(outputs))
-    return Followed(sources, missing, declaring, self_made, watched.is_behind)
+    return Followed(sources, missing, declaring, frozenset(self_made), watched.is_behind)

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from tests.helpers.cmake import ALL, DOC
+from tests.helpers.cmake import ALL, DOC, PASSES
 from tests.helpers.projects import run, write
 from tests.helpers.watching import Watch, names, save
 
@@ -178,6 +178,22 @@ def test_rules_that_nobody_can_build_stop_nothing(small):
         save(small.root / "lib/parts/Word.td", 'defvar word = "two";\n')
         watch.build()
         assert "two" in small.text()
+    finally:
+        watch.stop()
+
+
+@pytest.mark.portable
+def test_watch_follows_what_a_generated_include_is_made_from(small):
+    small.say("two", "a word.in")
+    source = '"${CMAKE_SOURCE_DIR}/a word.in"'
+    copy = f"add_custom_command(OUTPUT Made.td COMMAND cp {source} Made.td DEPENDS {source} VERBATIM)\n"
+    small.write("Passes.td", PASSES.replace("parts/Word", "Made"))
+    small.declare(copy + "set(LLVM_TARGET_DEPENDS Made.td)\n" + DOC + ALL).configure()
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        assert watch.ready().first["succeeded"]
+        save(small.root / "a word.in", 'defvar word = "three";\n')
+        watch.until(lambda: "three" in small.text())
     finally:
         watch.stop()
 

@@ -167,6 +167,12 @@ def test_a_deleted_build_tree(project, watch):
     assert_still_following(project, watch)
 
 
+def test_the_next_build_restores_outputs_that_were_touched(project, watch):
+    project.output("Ops.cpp.inc").unlink()
+    write(project.output("Types.h.inc"), "by hand\n")
+    assert_still_following(project, watch, at_once=True)
+
+
 def test_linked_folders_and_files(project, start, tmp_path):
     for name in ("one", "two"):
         write(tmp_path / name / "Ops.td", OPS.replace("pushes", f"from {name}"))
@@ -220,6 +226,9 @@ def test_a_generated_source(empty_project, start):
     project.odsbuild("configure", "--fragment", "build/odsbuild.ninja")
     watch = start(project.root).ready()
     assert says(project, "demo.made")
+    project.edit("Made.in", '"made"', '"remade"')
+    assert names(watch.build()["files"]) == ["Made.in"]
+    assert says(project, "demo.remade")
     assert_still_following(project, watch, at_once=True)
 
 

@@ -42,6 +42,9 @@ class ProjectTree(BuildTree):
         waited_for = (path for path in self.other_sources([]) if is_within(os.path.normpath(path), self.path))
         return {*waited_for, *(job.output for job in self.plan.all_jobs())}.intersection(sources)
 
+    def sources_behind(self, self_made: set[str]) -> set[str]:
+        return super().sources_behind(self.other_sources([]))
+
     def ninja_names(self) -> dict[str, str]:
         return {os.path.realpath(job.output): self.plan.spell(job.output) for job in self.plan.all_jobs()}
 
