@@ -61,9 +61,9 @@ class _PassingContext(HeaderContext):
             return None
         names = [visits[number].path.rpartition("/")[2] for number in ends]
         facts = ["", *(visits[number].fact for number in ends if number)]
-        return {"names": names, "facts": facts, "ends": list(ends.values()), "status": 0, "messages": []}
+        return {"names": names, "facts": facts, "ends": list(ends.values()), "status": 0, "messages": [], "seen": None}
 
-    def compile(self, check: CheckDocument, base: object) -> CheckDocument:
+    def compile(self, check: CheckDocument, only_parses: bool, seen: object, base: object = None) -> CheckDocument:
         return check
 
     def effects_of(self, check: CheckDocument, earlier: dict[int, Visit], like: Effects | None = None) -> Effects:

@@ -14,7 +14,7 @@ from odsbuild.support.hashing import is_digest
 from odsbuild.trees.bazel.tree import BazelTree, is_bazel_tree
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.tree import CMakeTree, check_module
-from odsbuild.trees.project.configure import configure, draft_plan, new_settings, prepare
+from odsbuild.trees.project.configure import configure, draft_plan, new_settings
 from odsbuild.trees.project.manifest import recorded_settings
 from odsbuild.trees.project.plan import Plan, load_plan
 from odsbuild.trees.project.tree import ProjectTree
@@ -42,8 +42,8 @@ def _looks_like_a_tree(directory: Path) -> bool:
 
 def project_file_of(path: str) -> str:
     """The project file in the working directory, or else the one that the tree was configured from."""
-    plan = None if os.path.exists(PROJECT_FILE) else load_plan(os.path.realpath(path))
-    return plan.settings["project_file"] if plan else PROJECT_FILE
+    plan = None if os.path.exists(PROJECT_FILE) else load_plan(path := os.path.realpath(path))
+    return _settings(path, plan)["project_file"] if plan else PROJECT_FILE
 
 
 def open_tree(path: str) -> BuildTree:
@@ -76,10 +76,10 @@ def preview_tree(path: str) -> BuildTree:
     return open_tree(path)
 
 
-def next_plan(path: str) -> Plan:
-    """The plan that the next build of the project file would have. Nothing is written to the tree."""
+def next_settings(path: str) -> Settings:
+    """The settings that the next build of the project file would have."""
     path = os.path.realpath(path)
-    return prepare(path, _settings(path, load_plan(path)))[0]
+    return _settings(path, load_plan(path))
 
 
 def configured_tree(path: str, backend: str | None = None) -> BuildTree:
@@ -134,5 +134,11 @@ def _moved(settings: Settings, old_tree: str, new_tree: str) -> Settings:
     def follow(path: str) -> str:
         return os.path.normpath(os.path.join(new_tree, os.path.relpath(path, old_tree)))
 
-    fragment = settings["fragment"]
-    return {**settings, "fragment": fragment and follow(fragment), "ninja_dir": follow(settings["ninja_dir"])}
+    fragment, project_file = settings["fragment"], follow(settings["project_file"])
+    return {
+        **settings,
+        # The tree may have moved without its project.
+        "project_file": project_file if os.path.exists(project_file) else settings["project_file"],
+        "fragment": fragment and follow(fragment),
+        "ninja_dir": follow(settings["ninja_dir"]),
+    }

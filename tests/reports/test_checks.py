@@ -154,6 +154,29 @@ def test_doctor_fails_a_cmake_tree_whose_tool_does_not_work(tmp_path, mlir, requ
     run(["ninja", "-Cbuild"], tmp_path, 1)
 
 
+def test_doctor_asks_only_for_the_tools_that_a_cmake_tree_has(tmp_path, mlir, require, ask, monkeypatch):
+    def tools():
+        return [each["value"].split()[0] for each in ask(tmp_path, "doctor")["findings"] if each["name"] == "tblgen"]
+
+    own, words = tmp_path / "build/mlir-tblgen", f"-gen-op-decls -I{mlir.include_dirs[0]} {tmp_path}/Dialect.td"
+    rules = [
+        "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)",
+        f"add_custom_command(OUTPUT mlir-tblgen COMMAND cp {mlir.tblgen} {own})",
+        f"add_custom_command(OUTPUT own.inc COMMAND {own} {words} -o own.inc DEPENDS {own})",
+        f"add_custom_command(OUTPUT stock.inc COMMAND {mlir.tblgen} {words} -o stock.inc)",
+        "add_custom_target(ops ALL DEPENDS own.inc stock.inc)",
+    ]
+    write(tmp_path / "CMakeLists.txt", "\n".join(rules))
+    write(tmp_path / "Dialect.td", DIALECT)
+    run([require("cmake"), "-GNinja", "-Bbuild", f"-DCMAKE_PROJECT_INCLUDE={rules_path('odsbuild.cmake')}"], tmp_path)
+    monkeypatch.setenv("ODSBUILD_TBLGEN", "none")
+    assert tools() == [str(mlir.tblgen)]
+    run(["ninja", "-Cbuild"], tmp_path)
+    assert tools() == [str(own), str(mlir.tblgen)]
+    run(["ninja", "-Cbuild", "-t", "clean"], tmp_path)
+    assert tools() == [str(mlir.tblgen)]
+
+
 @pytest.mark.parametrize("kind", ["Ninja", "Unix Makefiles"])
 def test_doctor_tells_of_a_tree_that_is_only_configured(tmp_path, mlir, require, ask, kind):
     def finding(name, *settings, status=0):

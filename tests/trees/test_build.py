@@ -325,12 +325,14 @@ def test_flags_never_become_shell_syntax(built):
     assert not list(built.root.rglob("owned"))
 
 
-def test_a_copied_checkout_builds_its_own_sources(built, tmp_path):
+@pytest.mark.parametrize("start", [".", "build"])
+def test_a_copied_checkout_builds_its_own_sources(built, tmp_path, start):
     copy = Project(tmp_path / "copy", built.mlir, built.spy)
     shutil.copytree(built.root, copy.root, dirs_exist_ok=True)
     copy.declare()
     copy.edit("include/Ops.td", "I32", "I64")
-    copy.build()
+    assert f"copied from {built.tree}" in copy.odsbuild("-C", start, "doctor").text
+    copy.odsbuild("-C", start, "build")
     copy.assert_equals_clean()
     built.assert_equals_clean()
 
@@ -365,6 +367,7 @@ def test_a_tool_and_a_ninja_file_that_the_users_rules_make(empty_project):
     own = "rule touch\n  command = touch $out\n  generator = 1\nbuild $\n  build.ninja: touch ods.ninja\n"
     project.write("build/build.ninja", f"include ods.ninja\n{own}{COPY_RULE}build own-tblgen: copy {spy.path}\n")
     project.odsbuild("configure", "--fragment", "build/ods.ninja")
+    project.odsbuild("doctor")
     project.build()
     assert spy.take() == ALL
     project.assert_equals_clean()

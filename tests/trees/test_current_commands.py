@@ -203,6 +203,15 @@ def test_a_missing_file_that_the_default_build_needs_is_an_error(small):
     assert "Gone.td" in small.odsbuild("build", status=1)
 
 
+def test_a_copy_of_a_tree_is_refused(small):
+    small.declare().configure()
+    small.build()
+    run(["cp", "-a", small.tree, small.plain])
+    small.tree = small.plain
+    for command, status in (("build", 2), ("verify", 2), ("doctor", 1)):
+        assert "was moved or copied" in small.odsbuild(command, status=status)
+
+
 def test_a_tree_that_cmake_did_not_finish(small):
     small.declare(DOC + ALL + "message(SEND_ERROR mistake)").configure(status=1)
     assert "CMake has not finished" in small.odsbuild("build", status=2)

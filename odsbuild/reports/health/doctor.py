@@ -18,7 +18,7 @@ from odsbuild.project.file import PROJECT_FILE, Project, load_project
 from odsbuild.reports.health.bazel_setup import workspace_findings
 from odsbuild.reports.health.coverage import CoverageJson, coverage
 from odsbuild.reports.health.finding import ERROR, NOTE, OK, WARNING, Finding, Severity
-from odsbuild.reports.health.rehearsal import cmake_refusals, plan_refusals, unwritable_part
+from odsbuild.reports.health.rehearsal import cmake_refusals, cmake_tools, plan_refusals, unwritable_part
 from odsbuild.reports.health.tree_setup import tree_findings
 from odsbuild.reports.model.outputs import plain_outputs, reported_outputs
 from odsbuild.support.errors import OdsbuildError
@@ -28,8 +28,9 @@ from odsbuild.trees.bazel.tree import BazelTree
 from odsbuild.trees.cmake import files as cmake
 from odsbuild.trees.cmake.tree import CMakeTree
 from odsbuild.trees.ninja import find_ninja
-from odsbuild.trees.opening import next_plan, open_tree, project_file_of
-from odsbuild.trees.project.configure import find_project_mlir
+from odsbuild.trees.opening import next_settings, open_tree, project_file_of
+from odsbuild.trees.project.configure import find_project_mlir, prepare
+from odsbuild.trees.project.plan import load_plan
 from odsbuild.trees.tree import BuildTree
 
 _OLDEST_NINJA = (1, 10)
@@ -49,7 +50,8 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
     except OdsbuildError as error:
         # A project file's build cannot take over a tree of CMake's, though CMake's own works without the module.
         is_cmakes = os.path.exists(os.path.join(build_dir, cmake.CACHE_FILE))
-        is_stuck = is_cmakes and (os.path.exists(PROJECT_FILE) or not cmake.build_files(build_dir))
+        is_plain = cmake.build_files(build_dir) and not cmake.uses_module(build_dir)
+        is_stuck = is_cmakes and (os.path.exists(PROJECT_FILE) or not is_plain)
         of_tree = [_from_error("build tree", error, ERROR if is_stuck else NOTE)]
     else:
         of_tree = [_tree(tree), *tree_findings(tree)]
@@ -70,14 +72,14 @@ def examine(build_dir: str) -> tuple[list[Finding], CoverageJson | None]:
         tools = dict.fromkeys(output.job.tool for output in tree.outputs())
         programs = [*workspace_findings(tree), *(_tool(tool, "the build tree", None) for tool in tools)]
     else:
-        programs = [*_mlir(project, tree), *_programs(tree)]
+        programs = [*_mlir(project, tree, build_dir), *_programs(tree)]
     findings += [*of_tree, *programs, *cache]
     if any(finding.status == ERROR for finding in findings):
         return findings, covered
     refusals = list(cmake_refusals(tree)) if isinstance(tree, CMakeTree) else []
     if project and (tree is None or tree.project_file):
         try:
-            refusals += plan_refusals(next_plan(build_dir))
+            refusals += plan_refusals(prepare(build_dir, next_settings(build_dir))[0])
         except OdsbuildError as error:
             findings = [_located("project file", error) if each.name == "project file" else each for each in findings]
     return [*findings, *dict.fromkeys(_located("next build", error) for error in refusals)], covered
@@ -94,27 +96,36 @@ def _from_error(name: str, error: OdsbuildError, status: Severity = ERROR) -> Fi
 def _tree(tree: BuildTree) -> Finding:
     known = reported_outputs(tree)
     are_built = [*(each.state is not None for each in known), *(each.is_built for each in plain_outputs(tree, known))]
+    if (plan := load_plan(tree.path)) and plan.tree != tree.path:
+        advice = "plain Ninja still goes by the sources there; `odsbuild build` mends that"
+        return Finding("build tree", WARNING, tree.path, f"moved or copied from {plan.tree}", advice)
     kind = "configured" if tree.project_file else _KINDS.get(type(tree), "launcher")
     return Finding("build tree", OK, tree.path, f"{kind}, {sum(are_built)} of {len(are_built)} outputs built")
 
 
-def _mlir(project: Project | None, tree: BuildTree | None) -> Iterator[Finding]:
-    in_tree = list(dict.fromkeys(tree_output.job.tool for tree_output in tree.outputs())) if tree else []
-    if tree is None or tree.project_file or not in_tree:
+def _mlir(project: Project | None, tree: BuildTree | None, build_dir: str) -> Iterator[Finding]:
+    if isinstance(tree, CMakeTree):
+        in_tree = cmake_tools(tree)
+    else:
+        in_tree = [output.job.tool for output in tree.outputs()] if tree else []
+    if tree is None or tree.project_file:
+        given = next_settings(build_dir)
         try:
-            mlir = find_project_mlir(project) if project else find_mlir()
+            ninja_dir = given["ninja_dir"] or build_dir
+            mlir = find_project_mlir(project, given["tblgen"], ninja_dir) if project else find_mlir()
         except OdsbuildError as error:
             yield _from_error("tblgen", error)
             return
-        yield _tool(mlir.tblgen, mlir.origin, project)
-        in_tree = [tool for tool in in_tree if tool != mlir.tblgen]
+        yield _tool(mlir.tblgen, "the build tree" if mlir.tblgen == given["tblgen"] else mlir.origin, project)
+        # The next plan refuses a tool that is missing, unless a rule makes it.
+        in_tree = [tool for tool in in_tree if tool != mlir.tblgen and os.path.exists(tool)]
         if mlir.include_dirs:
             yield Finding("MLIR's .td files", OK, " ".join(mlir.include_dirs), "installed with tblgen")
         else:
             yield Finding(
                 "MLIR's .td files", WARNING, "not found", advice=f"list them in include_dirs, or {INSTALL_HINT}"
             )
-    for tool in in_tree:
+    for tool in dict.fromkeys(in_tree):
         yield _tool(tool, "the build tree", project)
     for directory in project.include_dirs if project else ():
         advice = "" if os.path.isdir(directory) else "there is no such directory"

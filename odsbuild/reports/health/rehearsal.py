@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 from odsbuild.backends.arguments import UnusualCommandError
@@ -24,6 +25,7 @@ from odsbuild.trees import DEFAULT_MANIFEST
 from odsbuild.trees.cmake.rules import (
     BATCHED,
     LAUNCHED,
+    Rule,
     declared_command,
     declared_rules,
     generated_files,
@@ -52,6 +54,16 @@ def plan_refusals(plan: Plan) -> Iterator[OdsbuildError]:
     yield from _trial_refusals(ready, view)
 
 
+def cmake_tools(tree: CMakeTree) -> list[str]:
+    """The tools of the rules, less those that the build has yet to make."""
+    view = View(Cache(mode="read-only"))
+    tools = [output.job.tool for output in tree.outputs()]
+    for rule in _routed_rules(tree):
+        with suppress(UnusualCommandError, OdsbuildError):
+            tools.append(declared_command(tree.path, rule.name).tool(view).path)
+    return [tool for tool in tools if os.path.exists(tool) or not is_within(os.path.realpath(tool), tree.path)]
+
+
 def cmake_refusals(tree: CMakeTree) -> Iterator[OdsbuildError]:
     view = View(Cache(mode="read-only"))
     manifest = read_bytes(os.path.join(tree.path, DEFAULT_MANIFEST))
@@ -75,7 +87,7 @@ def cmake_refusals(tree: CMakeTree) -> Iterator[OdsbuildError]:
 
     outside = generated_files(tree.path)
     ready: list[Job] = []
-    for rule in (rule for rule in declared_rules(tree.path) if rule.treatment in (BATCHED, LAUNCHED)):
+    for rule in _routed_rules(tree):
         try:
             command = declared_command(tree.path, rule.name)
             if reads := command.option("reads"):
@@ -98,6 +110,10 @@ def cmake_refusals(tree: CMakeTree) -> Iterator[OdsbuildError]:
             if os.path.exists(error.where) or not is_within(error.where, tree.path):  # Or such a file as this.
                 yield error
     yield from _trial_refusals(ready, view)
+
+
+def _routed_rules(tree: CMakeTree) -> list[Rule]:
+    return [rule for rule in declared_rules(tree.path) if rule.treatment in (BATCHED, LAUNCHED)]
 
 
 def _trial_refusals(jobs: list[Job], view: View) -> Iterator[OdsbuildError]:

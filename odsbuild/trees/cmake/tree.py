@@ -39,7 +39,11 @@ _CMAKE_LISTS = "CMakeLists.txt"
 
 
 def check_module(path: str) -> None:
-    """Raise unless CMake's last successful run in this tree had the module."""
+    """Raise unless CMake's last successful run in this tree had the module, and was in this very directory."""
+    home = cmake.cached(path, "CMAKE_CACHEFILE_DIR")
+    if home and not (os.path.isdir(home) and os.path.samefile(home, path)):
+        message = f"the CMake build in {path} was moved or copied from {home}, and its rules still work there"
+        raise UsageError(message, hint=f"remove {cmake.CACHE_FILE} from it, and run cmake as at first")
     if not cmake.build_files(path):
         hint = f"run `cmake {path}`, and mend what it reports"
         raise UsageError(f"CMake has not finished configuring {path}", hint=hint)

@@ -55,8 +55,7 @@ def _draft(tree: str, given: Settings) -> tuple[Plan, Project, Mlir]:
     if fragment:
         fragment = os.path.join(os.path.realpath(os.path.dirname(fragment)), os.path.basename(fragment))
         ninja_dir = os.path.realpath(given["ninja_dir"] or find_ninja_dir(tree, fragment, project.directory))
-    is_made = project.tblgen and any(is_generated(project.tblgen, t.depends, ninja_dir) for t in project.targets)
-    mlir = find_mlir(tblgen) if is_made else find_project_mlir(project, tblgen)
+    mlir = find_project_mlir(project, tblgen, ninja_dir)
     settings: Settings = {
         "project_file": project.text.path,
         "tblgen": mlir.tblgen if not project.tblgen and (tblgen or os.environ.get(TBLGEN_VARIABLE)) else None,
@@ -107,8 +106,9 @@ def unconfigure(tree: str) -> None:
         remove(state_path(tree, "journals", name))
 
 
-def find_project_mlir(project: Project, tblgen: str | None = None) -> Mlir:
-    if project.tblgen:
+def find_project_mlir(project: Project, tblgen: str | None, ninja_dir: str) -> Mlir:
+    """`tblgen` is the tool that the tree remembers. One that the user's own rules make is not looked for."""
+    if project.tblgen and not any(is_generated(project.tblgen, each.depends, ninja_dir) for each in project.targets):
         return find_mlir(project.tblgen, where=project.text.where(None, "tblgen"))
     return find_mlir(tblgen)
 
