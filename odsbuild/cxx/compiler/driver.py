@@ -214,6 +214,14 @@ class Compiler:
         virtuals = b" ".join(sorted(set(_VIRTUAL.findall(dump)))) if self.guesses_callees else b""
         return virtuals.decode("latin-1"), packed(in_graph(dump.decode("latin-1")) if self._is_exact else [])
 
+    def loading_in_preprocessed(self, precompiled: str) -> tuple[list[str], bytes]:
+        """What gives it a precompiled header ahead of preprocessed text: the flags, and the text's first lines."""
+        if self._is_gcc:
+            from odsbuild.cxx.text.preprocessed import quoted_path
+
+            return [], b"#pragma GCC pch_preprocess %s\n" % quoted_path(precompiled)
+        return ["-Xclang", "-include-pch", "-Xclang", precompiled], b""
+
     def check_preprocessed(self, path: str, output: str, more: list[str]) -> Finished:
         """The text can no longer ask whether a sanitizer is on, so none is."""
         flags = [*self._command.toolchain_arguments, *more, _WITHOUT_SANITIZERS, "-w"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from odsbuild.cxx.pch.applicant import Applicant
-from odsbuild.cxx.slicing.unit import WRITTEN
+from odsbuild.cxx.slicing.unit import WRITTEN, TranslationUnit
 from odsbuild.cxx.store.bases import StoredBase
 from odsbuild.cxx.text.directives import MARKS_MACRO
 from odsbuild.cxx.text.fields import classes_in_doubt, definitions_of_class, is_named_in, surely_used_fields
@@ -41,9 +41,9 @@ class LostWarnings:
                 self.unfinished_classes += [[path, left or members, *fields]] if members else []
 
 
-def headers_finished_by(applicant: Applicant, base: StoredBase) -> list[str]:
+def headers_finished_by(unit: TranslationUnit | None, base: StoredBase) -> list[str]:
     """Those of the base's unfinished classes that the file may finish with a field unused. Raises LostError."""
-    if not (unit := applicant.unit):
+    if not (unit and base.unfinished_classes):
         return [path for path, *_ in base.unfinished_classes]
     listed = [visit for visit in unit.visits if visit.is_listed]
     texts = [unit.store.text(visit.text) for visit in listed if visit.path not in base.inputs]

@@ -11,14 +11,11 @@ from odsbuild.cxx.inputs.unrepeatable import reads_clock
 from odsbuild.cxx.objects.contents import may_hold
 from odsbuild.cxx.pch.applicant import Applicant, NotPreprocessedError
 from odsbuild.cxx.pch.copies import renaming_options
-from odsbuild.cxx.pch.flags import BaseFlags
 from odsbuild.cxx.pch.search import BaseSearch
-from odsbuild.cxx.pch.tally import HeaderTally
 from odsbuild.cxx.reasons import FORGOTTEN_WARNING, StoredReason
 from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.unit import LostError
 from odsbuild.cxx.store.bases import StoredBase
-from odsbuild.support.disk import Disk
 from odsbuild.support.finished import Finished
 
 
@@ -37,7 +34,7 @@ class BaseOffer:
     ) -> None:
         self._request = request
         self._launchers = programs_behind(request.command.program)
-        self._base: StoredBase | None = None
+        self.base: StoredBase | None = None
         self.key, self.headers = "", set[str]()
         self._is_to_blame = False
         # The warnings that the last compile was told not to make errors of.
@@ -56,23 +53,23 @@ class BaseOffer:
 
     def options(self) -> list[str]:
         """What gives a compiler the base. It must come before any other forced include."""
-        return self._request.compiler.flags_to_load(*self._base.files) if self._base else []
+        return self._request.compiler.flags_to_load(*self.base.files) if self.base else []
 
     def last_options(self) -> list[str]:
-        assert self._base
+        assert self.base
         self._demoted = list(self._shelf.tally.document["demoted"])
-        return [*renaming_options(self._base, self._applicant), *(f"-Wno-error={name}" for name in self._demoted)]
+        return [*renaming_options(self.base, self._applicant), *(f"-Wno-error={name}" for name in self._demoted)]
 
     def holds_loosely(self, path: str) -> bool:
         """Whether it holds a generated header as a slice would: no skip need mind the lines, or the unused text."""
-        base = self._base
+        base = self.base
         return bool(base and path in base.inputs and (path in base.copies or not self._applicant.is_own(path)))
 
     def parts(self, run: CompilerRun) -> dict[str, bytes]:
         """The copies that the outputs may name."""
         return {
             part: self._applicant.disk.read(path) or b""
-            for path, part in (self._base.copies.items() if self._base else ())
+            for path, part in (self.base.copies.items() if self.base else ())
             if any(may_hold(output, os.fsencode(os.path.basename(part))) for output in run.outputs)
         }
 
@@ -82,7 +79,7 @@ class BaseOffer:
         If it need not, the run's dependencies become what they would be without a base, so that a skip is decided as
         ever. The base may hold one of the `sliced` headers whole, but the file uses no more of it for that.
         """
-        base, finished = self._base, run.finished
+        base, finished = self.base, run.finished
         assert base
         try:
             is_doubtful = bool(finished.status or finished.stderr) and self._may_have_caused(finished, base)
@@ -103,11 +100,11 @@ class BaseOffer:
 
     def outcome(self, is_used: bool, has_passed: bool) -> StoredReason:
         """Count whether the object was made with the base, and say so for `explain`."""
-        if self._base and is_used:
+        if self.base and is_used:
             self._request.cache.count("cxx.base.used", has_passed)
-            return ("base", self._base.key, str(len(self._base.inputs)))
-        if self._base and self._is_to_blame and has_passed:
-            self._shelf.note_failure(self._base)
+            return ("base", self.base.key, str(len(self.base.inputs)))
+        if self.base and self._is_to_blame and has_passed:
+            self._shelf.note_failure(self.base)
         self._request.cache.count(f"cxx.no_base.{self._reason[0]}")
         return ("no_base", *self._reason)
 
@@ -150,8 +147,8 @@ class BaseOffer:
         if not self._shelf.found:
             self._reason = applicant.reason
             return
-        self._base, self._fit = self._shelf.found
-        self.key, self.headers = self._base.key, set(self._base.inputs)
+        self.base, self._fit = self._shelf.found
+        self.key, self.headers = self.base.key, set(self.base.inputs)
         if "ccache" in self._launchers and not (applicant.is_preprocessed and reads_clock(applicant.plain.output)):
             # ccache leaves a compile with a precompiled header alone, unless it is told that the time plays no part.
             settings = (os.environ.get("CCACHE_SLOPPINESS"), "time_macros")
@@ -173,12 +170,3 @@ class BaseOffer:
             located = [each for each in (*first.diagnostics, *rest.diagnostics) if each.line]
             finished.stderr = as_printed([*of_driver, *located], count)
         return not alone.status and first.is_understood and rest.is_understood
-
-
-def options_of_stored_base(request: CompileRequest, disk: Disk, headers: set[str]) -> list[str]:
-    """What gives the compiler the heaviest base of only those headers. It is not tested, so it is for a check."""
-    flags = BaseFlags(request)
-    for base in HeaderTally(request.cache, flags.group).stored_bases():
-        if headers >= base.inputs.keys() and flags.suit(base) and not base.flaw(request.cache, disk):
-            return request.compiler.flags_to_load(*base.files)
-    return []

@@ -80,7 +80,7 @@ class BaseShelf:
         if base.unfinished_classes:
             from odsbuild.cxx.pch.lost_warnings import headers_finished_by
 
-            if headers := headers_finished_by(self._applicant, base):
+            if headers := headers_finished_by(self._applicant.unit, base):
                 raise MisfitError("hides_warning", headers[0], headers)
         if (unit := self._applicant.unit) and base.document["open_calls"]:
             from odsbuild.cxx.pch.late_overloads import headers_that_miss_overloads

@@ -11,7 +11,7 @@ import os
 
 from odsbuild.cxx.compiler.diagnostics import Messages
 from odsbuild.cxx.objects.comparison import differ_only_in_order
-from odsbuild.cxx.pipeline.contexts import Effects, HeaderContext, located
+from odsbuild.cxx.pipeline.contexts import Effects, HeaderContext, has_seen, located
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import VERSION
@@ -21,37 +21,34 @@ from odsbuild.cxx.store.history import StoredCompile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterable, Iterator
 
     from odsbuild.cxx.pipeline.contexts import CheckDocument
     from odsbuild.cxx.reasons import StoredReason
+    from odsbuild.cxx.store.bases import StoredBase
 
 
 class Checker:
-    """The checks that speak for one unit. With `base`, they only parse, after its options. Methods raise LostError."""
+    """The checks that speak for one unit, which may have a `base` already. Methods raise LostError."""
 
-    def __init__(self, view: CompileView, unit: TranslationUnit, base: Callable[[], list[str]] | None = None) -> None:
+    def __init__(
+        self, view: CompileView, unit: TranslationUnit, only_parses: bool = False, base: StoredBase | None = None
+    ) -> None:
         self._view = view
         self._unit = unit
+        self._only_parses = only_parses
         self._base = base
         compiler = view.request.compiler
         self._minds_comments = compiler.reads_comments or unit.has_hidden_pragmas()
-        depth = "parsed" if base else "instances" if view.request.mode.is_exact else "objects"
+        depth = "parsed" if only_parses else "instances" if view.request.mode.is_exact else "objects"
         self._flags = [VERSION, *compiler.front_end_key(), depth]
         self._flags += [visit.content for visit in unit.visits if visit.kind == GENERATED and self._minds_comments]
         self._passed: list[tuple[HeaderContext, CheckDocument]] = []
 
-    def accepts(self, numbers: list[int]) -> bool:
-        """Whether the compiler accepts the whole text of those visits."""
-        for number in self._outermost_first(numbers):
-            if not any(self._place_in(check, number) for _, check in self._passed):
-                for context in self._contexts(number, is_own_only=self._follows_source_text(number)):
-                    if (check := context.read()) and context.compile(check, self._base)["status"] == 0:
-                        self._passed.append((context, check))
-                        break
-                else:
-                    return False
-        return True
+    def first_refused(self, numbers: Iterable[int]) -> int:
+        """One of those visits whose whole text the compiler does not accept, or 0."""
+        unknown = [number for number in self._outermost_first(numbers) if not self._accepts(number, None)]
+        return next((number for number in unknown if not self._accepts(number, unknown)), 0)
 
     def changed_visits(self, edit: Edit) -> list[int]:
         """Those of which the compiler may now say something else."""
@@ -65,15 +62,34 @@ class Checker:
 
     def objections(self, edit: Edit, stored: StoredCompile) -> list[StoredReason]:
         """Why the changes that the file does not use may matter to it all the same."""
-        visits = self._unit.visits
-        for number in self._outermost_first([*self.changed_visits(edit), *edit.affected]):
+        touched = self._outermost_first([*self.changed_visits(edit), *edit.affected])
+        for number in touched:
             passed = [(context, check) for context, check in self._passed if self._place_in(check, number)]
-            if all(self._doubt(edit, number, *pair) for pair in passed) and (why := self._check(edit, number, stored)):
-                return [("unused_change_matters", visits[number].path, why)]
+            if all(self._doubt(edit, number, *pair) for pair in passed):
+                if why := self._check(edit, number, stored, touched):
+                    return [("unused_change_matters", self._unit.visits[number].path, why)]
         return []
 
-    def _check(self, edit: Edit, number: int, stored: StoredCompile) -> str:
-        """Check one visit of an edit, and return the objection, if any."""
+    def _accepts(self, number: int, unknown: list[int] | None) -> bool:
+        """Whether a stored check has accepted a visit, or else a new one, which also sees the others `unknown`."""
+
+        def shows(check: CheckDocument) -> bool:
+            place = self._place_in(check, number)
+            return bool(place) and has_seen(check, [place]) and not check["status"]
+
+        if any(shows(check) for _, check in self._passed):
+            return True
+        for context in self._contexts(number, is_own_only=self._follows_source_text(number)):
+            check = context.recall() if unknown is None else context.read()
+            if check and unknown and self._place_in(check, number):
+                check = context.compile(check, self._only_parses, self._places_in(check, unknown), self._base)
+            if check and shows(check):
+                self._passed.append((context, check))
+                return True
+        return False
+
+    def _check(self, edit: Edit, number: int, stored: StoredCompile, touched: list[int]) -> str:
+        """Check one of the visits that an edit has `touched`, and return the objection, if any."""
         doubt = ""
         for context in self._contexts(number, is_own_only=False):
             if doubt and context.source_line:
@@ -82,29 +98,36 @@ class Checker:
                 continue
             if doubt := self._doubt(edit, number, context, check):
                 continue
-            check = context.compile(check, self._base)
-            earlier = {
-                at: edit.old.visits[old] for new, old in edit.changed.items() if (at := self._place_in(check, new))
-            }
-            # What a slice has left out adds nothing to the object.
-            changed = edit.affected if edit.minds_callers else edit.unused_changes
-            whole = (other for other in changed if self._unit.visits[other].path not in stored.sliced)
-            has_other_tokens = any(self._place_in(check, other) for other in whole)
-            before = context.effects_of(check, earlier) if has_other_tokens or check["status"] else Effects()
-            if before is None:
-                continue  # It needs more of the file around it.
-            if check["status"]:
-                return "the compiler refuses it"
-            if not self._has_same_messages(check, stored, context.source_line):
-                return "the compiler warns of it"
-            after = context.effects_of(check, {}, like=before) if has_other_tokens else Effects()
-            if objection := self._objection_to_effects(edit, stored, before, after):
+            seen = None if self._view.request.mode.is_exact else self._places_in(check, touched)
+            check = context.compile(check, self._only_parses, seen)
+            objection = self._objection(edit, stored, context, check)
+            if objection != "" and check["seen"] is not None:
+                # The aids may be to blame.
+                check = context.compile(check, self._only_parses, None)
+                objection = self._objection(edit, stored, context, check)
+            if objection is not None:
+                self._passed += [] if objection else [(context, check)]
                 return objection
-            self._passed.append((context, check))
-            return ""
         return doubt or "it does not compile apart from this file"
 
-    def _outermost_first(self, numbers: list[int]) -> list[int]:
+    def _objection(self, edit: Edit, stored: StoredCompile, context: HeaderContext, check: CheckDocument) -> str | None:
+        """What a compiled check has against the edit. None if the header needs more of the file around it."""
+        earlier = {at: edit.old.visits[old] for new, old in edit.changed.items() if (at := self._place_in(check, new))}
+        # What a slice has left out adds nothing to the object.
+        changed = edit.affected if edit.minds_callers else edit.unused_changes
+        whole = (other for other in changed if self._unit.visits[other].path not in stored.sliced)
+        has_other_tokens = any(self._place_in(check, other) for other in whole)
+        before = context.effects_of(check, earlier) if has_other_tokens or check["status"] else Effects()
+        if before is None:
+            return None
+        if check["status"]:
+            return "the compiler refuses it"
+        if not self._has_same_messages(check, stored, context.source_line):
+            return "the compiler warns of it"
+        after = context.effects_of(check, {}, like=before) if has_other_tokens else Effects()
+        return self._objection_to_effects(edit, stored, before, after)
+
+    def _outermost_first(self, numbers: Iterable[int]) -> list[int]:
         """The check of a later header is likely to include the earlier ones."""
         return sorted(set(numbers), key=lambda number: (-self._unit.visits[number].end, number))
 
@@ -134,6 +157,9 @@ class Checker:
         places = [at for at, pair in enumerate(zip(check["names"], check["facts"], strict=True)) if pair == wanted]
         earlier = sum((each.path, each.fact) == (visit.path, visit.fact) for each in self._unit.visits[:number])
         return places[earlier] if earlier < len(places) else 0
+
+    def _places_in(self, check: CheckDocument, numbers: list[int]) -> list[int]:
+        return [place for number in numbers if (place := self._place_in(check, number))]
 
     def _doubt(self, edit: Edit, number: int, context: HeaderContext, check: CheckDocument) -> str:
         from odsbuild.cxx.doubts.judging import doubt_about
@@ -166,7 +192,8 @@ class Checker:
         sliced = set(map(os.path.realpath, stored.sliced))
         theirs = [row for row in check["messages"] if row[0] not in sliced]
         # With a base, it may say nothing of the command line.
-        ours, theirs = (sorted(row for row in rows if not (self._base and row[0][:1] == "<")) for rows in (own, theirs))
+        is_aided = check["seen"] is not None
+        ours, theirs = (sorted(row for row in rows if not (is_aided and row[0][:1] == "<")) for rows in (own, theirs))
         return ours == theirs
 
     def _objection_to_effects(self, edit: Edit, stored: StoredCompile, before: Effects, after: Effects | None) -> str:

@@ -10,14 +10,16 @@ from odsbuild.cxx.compiler.instances import MARKS
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN, TranslationUnit, Visit
 from odsbuild.cxx.store.parts import write_in_place
-from odsbuild.cxx.text.preprocessed import Preprocessed
+from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
 from odsbuild.support.files import FileLock, read_bytes, remove
 from odsbuild.support.hashing import digest_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any, TypedDict
+
+    from odsbuild.cxx.pipeline.aids import Aids
+    from odsbuild.cxx.store.bases import StoredBase
 
     class CheckDocument(TypedDict):
         """One reading of a context, which may have been compiled. A cache entry of the kind `context` lists some."""
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
         ends: list[int]
         status: int | None  # None until it has been compiled
         messages: list[list[Any]] | None  # as `located` gives them, or None if they are not understood
+        seen: list[int] | None  # if it had aids, the visits that its verdict is about
 
 
 _KIND, _OBJECT_KIND = "context", "effects"
@@ -66,6 +69,7 @@ class HeaderContext:
         self._marks = MARKS if view.request.mode.is_exact else b""
         self._arguments = [*view.request.command.flags, self._source]
         self._preprocessed: Preprocessed | None = None
+        self._own_unit: TranslationUnit | None = None
         visit, includer = self._root, unit.visits[self._root.parent].path
         if source_line:
             lines = (view.disk.read(includer) or b"").split(b"\n")[:source_line]
@@ -80,34 +84,40 @@ class HeaderContext:
         inside = [each.fact for each in unit.visits[root : visit.end] if each.kind == GENERATED and each.parent == root]
         self._key = digest_fields(*flags, b" ".join(tokens).decode("latin-1"), visit.fact, *inside)
 
+    def recall(self) -> CheckDocument | None:
+        """A stored reading, if the file has read all of that too."""
+        return next(filter(self._is_within_file, self._stored()), None)
+
     def read(self) -> CheckDocument | None:
         """What it reads, if the file has read all of that too."""
-        facts = {"", *(each.fact for each in self._unit.visits[1 : self._root.end])}
         with self._lock():
-            checks = self._stored()
-            if known := next((check for check in checks if facts.issuperset(check["facts"])), None):
+            if known := self.recall():
                 return known
+            checks = self._stored()
             # If the header expands to something else by itself, it does so for this file too.
-            if any(self._root.fact not in check["facts"] for check in checks) or not (visits := self._preprocess()):
+            if any(self._root.fact not in check["facts"] for check in checks) or not (alone := self._alone()):
                 return None
             check: CheckDocument = {
-                "names": [os.path.basename(visit.path) for visit in visits],
-                "facts": ["", *(visit.fact for visit in visits[1:])],
-                "ends": [visit.end for visit in visits],
+                "names": [os.path.basename(visit.path) for visit in alone.visits],
+                "facts": _facts_of(alone),
+                "ends": [visit.end for visit in alone.visits],
                 "status": None,
                 "messages": None,
+                "seen": None,
             }
             if all(each["facts"] != check["facts"] for each in checks):
                 self._save(check)
-        return check if facts.issuperset(check["facts"]) else None
+        return check if self._is_within_file(check) else None
 
-    def compile(self, check: CheckDocument, base: Callable[[], list[str]] | None) -> CheckDocument:
-        """The check with its verdict. With `base`, whose options may be none, it is only parsed and has no object."""
+    def compile(
+        self, check: CheckDocument, only_parses: bool, seen: list[int] | None, base: StoredBase | None = None
+    ) -> CheckDocument:
+        """The check with its verdict on the visits that are to be `seen`. With None, it has no aids and sees all."""
         with self._lock():
             check = next((each for each in self._stored() if each["facts"] == check["facts"]), check)
-            if check["status"] is not None:
+            if has_seen(check, seen):
                 return check
-            output = self._object if base is None else ""
+            output = "" if only_parses else self._object
             self._view.request.cache.count("cxx.checked")
             text = self._text
             if self._marks:
@@ -115,20 +125,24 @@ class HeaderContext:
                 marks = self._view.request.workspace.temporary(_MARKS_NAME)
                 write_in_place(marks, b"#pragma GCC system_header" + self._marks)
                 text += f'#include "{_MARKS_NAME}"\n'.encode()
-            write_in_place(self._source, text)
             dumping = self._dumping_flags() if output else []
             # A dump lacks what was precompiled, and GCC's is then empty. So `effects_of` compiles the whole text.
             is_kept = output and not (self._compiler.sanitizes or (dumping and self._view.precompiled_headers()))
-            options = base() if base else dumping if is_kept else []
-            finished = self._compiler.check([*options, *self._arguments], output)
-            if finished.status and base and options:
-                finished = self._compiler.check(self._arguments)
+            is_aided = seen is not None and (only_parses or (is_kept and not dumping))
+            seen = sorted({*(seen or ()), *(check["seen"] or ())})
+            options = aids.options if is_aided and (aids := self._aids(check, seen, {}, base)) else []
+            write_in_place(self._source, text)
+            finished = self._compiler.check([*options, *self._arguments], output) if options else None
+            check["seen"] = seen if finished and not finished.status else None
+            # Only a check without aids can refuse a header.
+            if not finished or finished.status:
+                finished = self._compiler.check([*(dumping if is_kept else ()), *self._arguments], output)
             messages = Messages(finished.stderr)
             check["status"], check["messages"] = finished.status, located(messages) if messages.is_understood else None
             # A signal, or an edit meanwhile, says nothing of this text.
             if finished.status >= 0 and self._is_current():
                 if is_kept:
-                    self._keep_object(check["facts"], text)
+                    self._keep_object([*check["facts"], str(check["seen"])], text)
                 self._save(check)
             return check
 
@@ -137,21 +151,52 @@ class HeaderContext:
     ) -> Effects | None:
         """Those with the `earlier` text of some visits, by number, and fit to compare with `like`. None if it fails."""
         facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
+        facts.append(str(check["seen"]))
         must_expand = like and like.is_expanded and self._compiler.minds_macro_calls
         with self._lock():
             effects = None if must_expand else self._stored_effects(facts)
             if not (effects := effects or self._stored_effects(facts := [*facts, _EXPANDED])):
-                if [visit.fact for visit in self._preprocess()[1:]] != check["facts"][1:] or not self._preprocessed:
+                if not (expanded := self._expanded(check, earlier)):
                     return None
-                visits = self._preprocessed.visits
-                texts = {visits[at]: self._unit.store.text(visit.text) for at, visit in earlier.items()}
-                text = self._preprocessed.rewritten(lambda each: texts[each] if each in texts else each.lined_text())
+                options, text = expanded
                 self._view.request.cache.count("cxx.checked")
                 write_in_place(self._source, text := text + self._marks)
-                if self._compiler.check_preprocessed(self._source, self._object, self._dumping_flags()).status >= 0:
+                if self._compiler.check_preprocessed(self._source, self._object, options).status >= 0:
                     self._keep_object(facts, text)
                 effects = self._stored_effects(facts)
         return effects if effects and effects.content else None
+
+    def _expanded(self, check: CheckDocument, earlier: dict[int, Visit]) -> tuple[list[str], bytes] | None:
+        """Its preprocessed text with the `earlier` visits in it, and the options to compile that with."""
+        if not (alone := self._alone()) or _facts_of(alone) != check["facts"]:
+            return None
+        preprocessed, options, first_lines = self._output(), self._dumping_flags(), b""
+        seen = check["seen"]
+        # The others differ in no token.
+        earlier = {at: visit for at, visit in earlier.items() if seen is None or at in seen}
+        edited = {preprocessed.visits[at]: self._unit.store.text(visit.text) for at, visit in earlier.items()}
+        if seen is not None and (aids := self._aids(check, seen, earlier)):
+            write_in_place(self._source, self._text)
+            preprocessed = aids.rest(self._arguments)
+            edited = {twin: text for visit, text in edited.items() if (twin := _twin_of(visit, preprocessed))}
+            if not preprocessed.visits or len(edited) < len(earlier):
+                return None
+            if aids.base:
+                options, first_lines = self._compiler.loading_in_preprocessed(aids.base.files[1])
+        text = preprocessed.rewritten(lambda each: edited[each] if each in edited else each.lined_text())
+        return options, first_lines + text
+
+    def _aids(
+        self, check: CheckDocument, seen: list[int], earlier: dict[int, Visit], base: StoredBase | None = None
+    ) -> Aids | None:
+        """Those for its text with the `earlier` visits in it."""
+        from odsbuild.cxx.pipeline.aids import Aids
+
+        if not (alone := self._alone()) or _facts_of(alone) != check["facts"]:
+            return None
+        for number, visit in earlier.items():
+            alone = alone.with_text(number, alone.visits[number].path, visit.text, visit.content)
+        return Aids(self._view, alone, self._output(), seen, base)
 
     def _stored_effects(self, facts: list[str]) -> Effects | None:
         entry = self._notes.get(_OBJECT_KIND, self._object_key(facts))
@@ -166,10 +211,13 @@ class HeaderContext:
             self._preprocessed = Preprocessed(b"" if finished.status else finished.stdout)
         return self._preprocessed
 
-    def _preprocess(self) -> list[Visit]:
-        """Its visits, or none if the preprocessor fails."""
-        alone = self._view.unit_of(self._output())
-        return alone.visits if alone and self._is_current() else []
+    def _alone(self) -> TranslationUnit | None:
+        """Its own unit. None if the preprocessor fails."""
+        self._own_unit = self._own_unit or self._view.unit_of(self._output())
+        return self._own_unit if self._is_current() else None
+
+    def _is_within_file(self, check: CheckDocument) -> bool:
+        return {"", *(each.fact for each in self._unit.visits[1 : self._root.end])}.issuperset(check["facts"])
 
     def _is_current(self) -> bool:
         visits = self._unit.visits[: self._root.end]
@@ -207,6 +255,22 @@ class HeaderContext:
     def _lock(self) -> FileLock:
         """One launcher does the work, and the others wait for it."""
         return FileLock(os.path.join(self._view.request.state.directory, "work", f"check-{self._key[:2]}"))
+
+
+def has_seen(check: CheckDocument, numbers: list[int] | None) -> bool:
+    """Whether it has a verdict on the whole text of those visits, or with None of all."""
+    seen = check["seen"]
+    return check["status"] is not None and (seen is None or (numbers is not None and set(seen).issuperset(numbers)))
+
+
+def _facts_of(alone: TranslationUnit) -> list[str]:
+    return ["", *(visit.fact for visit in alone.visits[1:])]
+
+
+def _twin_of(visit: FileVisit, other: Preprocessed) -> FileVisit | None:
+    """The one visit of another run that has the same file and text."""
+    twins = [each for each in other.by_path.get(visit.path, ()) if each.fingerprint() == visit.fingerprint()]
+    return twins[0] if len(twins) == 1 else None
 
 
 def located(messages: Messages) -> list[list[Any]]:

@@ -83,24 +83,16 @@ def _check(view: CompileView, edit: Edit, stored: StoredCompile) -> list[StoredR
     def are_sliced(numbers: Iterable[int]) -> bool:
         return all(unit.visits[number].path in stored.sliced for number in numbers)
 
-    def base() -> list[str]:
-        if not view.request.mode.precompiles or view.precompiled_headers():
-            return []
-        from odsbuild.cxx.pch.offer import options_of_stored_base
-
-        return options_of_stored_base(view.request, view.disk, {visit.path for visit in unit.visits})
-
     if not (stored.sliced and are_sliced(changed)):
         return Checker(view, unit).objections(edit, stored)
     # What a slice leaves out adds nothing to the object, so its edit needs only to be parsed.
-    checker = Checker(view, unit, base)
+    checker = Checker(view, unit, only_parses=True)
     if not (are_sliced(edit.affected) and edit.keeps_names()):
         return checker.objections(edit, stored)
     # The slices are as they were, so this is all that a compile would find out.
     users = (number for number, listed in edit.affected.items() if any(each.role != roles.FORWARD for each in listed))
-    touched = dict.fromkeys([*checker.changed_visits(edit), *users])
-    refused = (number for number in touched if not checker.accepts([number]))
-    return [("unused_change_matters", unit.visits[number].path, "the compiler refuses it") for number in refused]
+    refused = checker.first_refused([*checker.changed_visits(edit), *users])
+    return [("unused_change_matters", unit.visits[refused].path, "the compiler refuses it")] if refused else []
 
 
 def _unit_now(view: CompileView, old: TranslationUnit, changed: list[str]) -> TranslationUnit | None:

@@ -73,7 +73,7 @@ class Attempts:
                 unseen = [at for at in unseen if at not in sound and unit.source_line_of(at) > view.sound_line]
             if offer.is_listed():
                 self.obstacle = LISTED_SOURCE
-            elif not Checker(view, unit, base.options if base else list).accepts(unseen):
+            elif Checker(view, unit, only_parses=True, base=base.base if base else None).first_refused(unseen):
                 self.obstacle = REFUSED_WHOLE
         except LostError:
             return None

@@ -168,12 +168,15 @@ class TranslationUnit:
         self._rows: list[tuple[int, LibraryRow]] | None = None
         self._namespaces = {0: ""}
 
-    def with_text(self, number: int, path: str, text: str) -> TranslationUnit:
-        """A copy in which that visit is to the file as it is now, and has that blob for its text. Raises LostError."""
+    def with_text(self, number: int, path: str, text: str, content: str = "") -> TranslationUnit:
+        """A copy in which that visit has that blob for its text. Raises LostError.
+
+        The file has that `content`, or else is as it is now.
+        """
         unit = TranslationUnit(self.store, list(self.visits), self.macros, self.messages)
         unit.included_macros, unit.shared_names = self.included_macros, self.shared_names
         unit.visits[number] = visit = Visit(*self.visits[number].row())
-        visit.path, visit.text, visit.content = path, text, self.store.disk.digest(path)
+        visit.path, visit.text, visit.content = path, text, content or self.store.disk.digest(path)
         unit.refresh_fact(visit)
         return unit
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 
 from odsbuild.cache.store import Cache
@@ -53,15 +54,17 @@ class SlicedHeader:
 
 
 class SliceSet:
-    """The slices of one unit, but for the headers that are `in_base`. Raises LostError."""
+    """The slices of one unit, but for the headers that are `in_base` or `wanted_whole`. Raises LostError."""
 
-    def __init__(self, unit: TranslationUnit, cache: Cache, in_base: set[str]) -> None:
+    def __init__(
+        self, unit: TranslationUnit, cache: Cache, in_base: set[str], wanted_whole: Iterable[str] = ()
+    ) -> None:
         self._unit = unit
         self._macros = macros = MacroTable(unit.store.text(unit.macros))
         self._lines: dict[int, list[bytes]] = {}
         # By path, why a generated header goes through whole.
         self.whole: dict[str, str] = {}
-        self.headers = self._candidates(cache, in_base)
+        self.headers = self._candidates(cache, in_base.union(wanted_whole))
         named = library_names_of(unit).names | self._contested_names()
         self.usage = UsedNames(named, macros.names, macros.names - self._harmless_macros())
         count = -1
@@ -118,11 +121,11 @@ class SliceSet:
                     claims.setdefault((unit.namespace_of(number, each), each.name), []).append(claim)
         return {name for (_, name), made in claims.items() if made[0][0] != made[-1][0] and not _agree(made)}
 
-    def _candidates(self, cache: Cache, in_base: set[str]) -> list[SlicedHeader]:
+    def _candidates(self, cache: Cache, others: set[str]) -> list[SlicedHeader]:
         unit, macros = self._unit, self._macros
         by_path: dict[str, dict[int, list[str]]] = {}
         for number, visit in enumerate(unit.visits):
-            if visit.kind == GENERATED and visit.path not in in_base:
+            if visit.kind == GENERATED and visit.path not in others:
                 by_path.setdefault(visit.path, {})[number] = macros.guards_at(visit.marks[0])
         found = []
         for path, visits in by_path.items():

@@ -1,0 +1,62 @@
+"""What spares a check in fast mode the text that it is not about: a base, and slices of the generated headers."""
+
+from __future__ import annotations
+
+from odsbuild.cxx.pipeline.view import CompileView
+from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
+from odsbuild.cxx.store.bases import MACROS, StoredBase
+from odsbuild.cxx.text.preprocessed import Preprocessed
+from odsbuild.support.hashing import digest_fields
+
+
+class Aids:
+    """Those for a context, whose `unit` is read from `preprocessed`. Raises LostError.
+
+    The visits that are to be `seen` go to the compiler whole. Without a `base`, one is looked for.
+    """
+
+    def __init__(
+        self,
+        view: CompileView,
+        unit: TranslationUnit,
+        preprocessed: Preprocessed,
+        seen: list[int],
+        base: StoredBase | None = None,
+    ) -> None:
+        self._request = request = view.request
+        if not base and request.mode.precompiles and not view.precompiled_headers():
+            from odsbuild.cxx.pch.for_check import base_ahead_of
+
+            base = base_ahead_of(request, unit, preprocessed, seen)
+        self.base = base
+        self._slicing = self._write_slices(unit, {unit.visits[number].path for number in seen})
+        # What gives them to the compiler. Nothing if there are none.
+        self.options = [*(request.compiler.flags_to_load(*base.files) if base else ()), *self._slicing]
+
+    def rest(self, arguments: list[str]) -> Preprocessed:
+        """What the compiler reads after the base, if those arguments name the context."""
+        macros = ["-include", self.base.stem + MACROS] if self.base else []
+        finished = self._request.compiler.preprocess([*macros, *self._slicing, *arguments, "-w"])
+        rest = Preprocessed(b"" if finished.status else finished.stdout)
+        if macros and rest.visits:
+            forced = rest.visits[0].children
+            forced[:] = [visit for visit in forced if not visit.path.endswith(MACROS)]
+        return rest
+
+    def _write_slices(self, unit: TranslationUnit, whole: set[str]) -> list[str]:
+        """Returns the flags that make the compiler find them first."""
+        in_base = set(self.base.inputs if self.base else ())
+        if (whole | in_base).issuperset(visit.path for visit in unit.visits if visit.kind == GENERATED):
+            return []
+        from odsbuild.cxx.trimming.choice import SliceSet
+
+        request = self._request
+        slices = SliceSet(unit, request.notes, in_base, whole).slices
+        texts = {f"headers/{header.spelling}": made.text for header, made in slices.items()}
+        # Apart from the file's own and from another check's, which may need one of these headers whole.
+        name = f".{digest_fields(*texts)}"
+        texts.update((f"parts/{path}", part) for made in slices.values() for path, part in made.parts.items())
+        request.workspace.write_slices({f"{name}/{path}": text for path, text in texts.items()})
+        directory = f"{request.workspace.slices}/{name}"
+        quoted = ["-iquote", f"{directory}/headers"] * request.command.has_quote_directories
+        return [*quoted, f"-I{directory}/headers", f"-I{directory}/parts"] if slices else []
