@@ -85,10 +85,10 @@ class BuildResult:
             document: ResultDocument = quickjson.loads(read_bytes(path := os.path.join(directory, name)) or b"")
             os.unlink(path)
             self.succeeded &= document["succeeded"]
-            self.changed += document["changed"]
             self.diagnostics += document["diagnostics"]
             for outcome, outputs in document["outcomes"].items():
-                self.outcomes[outcome] += outputs
+                for output in outputs:
+                    self._add(output, outcome, output in document["changed"])
 
     def publish(self) -> None:
         """Print what there is to tell, or hand it to the watcher if one started this step."""
@@ -105,8 +105,10 @@ class BuildResult:
         write_atomically(os.path.join(directory, str(os.getpid())), quickjson.dumps(document))
 
     def _add(self, output: str, outcome: str, changed: bool) -> None:
-        self.outcomes[outcome].append(output)
-        if changed:
+        """An output that is never reused may be made by Ninja, and then again by the check that follows."""
+        if output not in self.outcomes[outcome]:
+            self.outcomes[outcome].append(output)
+        if changed and output not in self.changed:
             self.changed.append(output)
 
     def _add_failure(self, task: Task) -> None:

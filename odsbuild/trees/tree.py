@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 from odsbuild.backends.interface import Job
 from odsbuild.engine.journal import Journal
-from odsbuild.support.files import is_within
 from odsbuild.trees import DEFAULT_MANIFEST
-from odsbuild.trees.ninja import find_ninja, sources_of
+from odsbuild.trees.ninja import find_ninja
 
 if TYPE_CHECKING:
     from odsbuild.engine.journal import OutputState
@@ -74,10 +73,9 @@ class BuildTree(ABC):
         """Those of these files that Ninja may make. It must then run, and what it writes calls for no further build."""
         return set()
 
-    def sources_behind(self, self_made: set[str]) -> set[str]:
-        """What Ninja makes those from, less the files in the tree, which a step may write without saying so."""
-        found = sources_of(self.ninja(), self.ninja_dir, self.ninja_file(), self_made) if self_made else ()
-        return {path for path in found if not is_within(path, self.path)}
+    def left_to_ninja(self, known: list[TreeOutput], self_made: set[str]) -> set[str]:
+        """The files that a build needs, and that none of the known jobs makes."""
+        return set()
 
     def ninja(self) -> str:
         """The Ninja program to run."""

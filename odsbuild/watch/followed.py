@@ -11,8 +11,9 @@ from odsbuild.cache.store import Cache
 from odsbuild.engine.view import View
 from odsbuild.engine.watched import WatchedPaths
 from odsbuild.support.errors import OdsbuildError
-from odsbuild.support.files import read_bytes
+from odsbuild.support.files import is_within, read_bytes
 from odsbuild.support.hashing import digest
+from odsbuild.trees.ninja import sources_of
 from odsbuild.trees.tree import BuildTree, TreeOutput
 
 
@@ -81,7 +82,10 @@ def survey(tree: BuildTree, outputs: list[TreeOutput], earlier: Followed) -> Fol
     sources, missing = frozenset(files.union(watched.files)), frozenset(watched.missing())
     self_made = tree.self_made_sources(sources)
     with suppress(OdsbuildError, OSError):  # There is no Ninja, as the build has said.
-        sources |= tree.sources_behind(self_made)
+        if made := tree.left_to_ninja(outputs, self_made):
+            behind = sources_of(tree.ninja(), tree.ninja_dir, tree.ninja_file(), made)
+            # A step may write a file in the tree without saying so.
+            sources |= {path for path in behind if not is_within(path, tree.path)}
     # The tree cannot name one that is gone, and its return must set off a build.
     declaring = earlier.declaring_files.union(tree.declaring_files(outputs))
     return Followed(sources, missing, declaring, frozenset(self_made), watched.is_behind)

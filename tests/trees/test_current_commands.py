@@ -198,6 +198,20 @@ def test_watch_follows_what_a_generated_include_is_made_from(small):
         watch.stop()
 
 
+def test_watch_follows_the_source_of_a_tool_that_it_could_not_make(small):
+    source = small.script("tool.in", "(")
+    commands = f"COMMAND sh -n {source} COMMAND cp {source} own-tblgen"
+    make = f"add_custom_command(OUTPUT own-tblgen {commands} DEPENDS {source})"
+    small.declare(f"{make}\nset(MLIR_TABLEGEN_EXE {small.tree}/own-tblgen)\n{DOC}{ALL}").configure()
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        assert not watch.ready().first["succeeded"]
+        write(source, f'#!/bin/sh\ntrue\nexec {small.mlir.tblgen} "$@"\n')
+        assert watch.build()["outcomes"]["ran"] == ["Passes.md"]
+    finally:
+        watch.stop()
+
+
 def test_a_missing_file_that_the_default_build_needs_is_an_error(small):
     small.declare(DOC + ALL + DEAD.format("ALL")).configure()
     assert "Gone.td" in small.odsbuild("build", status=1)

@@ -36,6 +36,8 @@ KINDS = {
     "statements": "a source's records",
     "piece": "what a Python emitter made of one record",
     "tool": "the identity of a tblgen",
+    "probe": "what one generator of a tblgen was found to read",
+    "contradiction": "why a tblgen is keyed on whole files",
     "plugin": "the emitters and files of a plug-in",
     "toolchain": "the identity of a compiler",
     "header": "a generated header's sections, or a digest of its code",

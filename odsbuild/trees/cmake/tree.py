@@ -104,6 +104,9 @@ class CMakeTree(LauncherTree):
         outside = generated_files(self.path)
         return {path for path in sources if may_be_generated(path, self.path, outside)}
 
+    def left_to_ninja(self, known: list[TreeOutput], self_made: set[str]) -> set[str]:
+        return self_made | (set(self.unknown_outputs(known)) - self._dead_paths()) if self._has_manifest() else set()
+
     def ninja(self) -> str:
         chosen = cmake.ninja_program(self.path)
         if chosen is None:
@@ -143,7 +146,7 @@ class CMakeTree(LauncherTree):
             self._force_batches()
 
     def overlooked(self, targets: list[str]) -> list[TreeOutput]:
-        dead = {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
+        dead = self._dead_paths()
         wanted = self.outputs() if targets else self.followed_outputs()
         live = [output for output in wanted if output.job.output not in dead]
         return [TreeOutput(task.job, task.journal) for task in self._behind(live, targets)]
@@ -160,12 +163,15 @@ class CMakeTree(LauncherTree):
             if self._has_manifest():
                 self._cmake_inputs = inputs_of(self.ninja(), self.path, DEFAULT_MANIFEST)
         self._force_batches()
-        dead = {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
+        dead = self._dead_paths()
         known = self.outputs()
         if not known and not self._has_manifest():
             raise OdsbuildError("nothing has been generated in this tree", where=self.path, hint="run make there")
         is_any_dead_known = any(output.job.output in dead for output in known)
         return is_redeclared or is_any_dead_known or not dead.issuperset(self.unknown_outputs(known))
+
+    def _dead_paths(self) -> set[str]:
+        return {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
 
     def _must_run_cmake(self) -> bool:
         """Whether CMake's files have changed. They lie in too many directories to watch them all."""

@@ -42,8 +42,8 @@ class ProjectTree(BuildTree):
         waited_for = (path for path in self.other_sources([]) if is_within(os.path.normpath(path), self.path))
         return {*waited_for, *(job.output for job in self.plan.all_jobs())}.intersection(sources)
 
-    def sources_behind(self, self_made: set[str]) -> set[str]:
-        return super().sources_behind(self.other_sources([]))
+    def left_to_ninja(self, known: list[TreeOutput], self_made: set[str]) -> set[str]:
+        return self.other_sources(known)
 
     def ninja_names(self) -> dict[str, str]:
         return {os.path.realpath(job.output): self.plan.spell(job.output) for job in self.plan.all_jobs()}
