@@ -32,7 +32,7 @@ if TYPE_CHECKING:
         """A cache entry of the kind `fit`."""
 
         weights: dict[str, int]  # of the headers
-        named_shares: dict[str, float]  # by generated header, the share of its subjects that hand-written ones name
+        densities: dict[str, float]  # by generated header, the share of its cost that is left with slices
         unusable: list[str]  # those that a shared base for such a file cannot hold, as far as is known
         fits: dict[str, Fit]  # by the key of a base
         unfit: list[str]
@@ -47,6 +47,8 @@ _NOT_HEADERS = (*FRAGMENT_SUFFIXES, *CXX_SUFFIXES)
 # Byte for byte, the standard library takes about this share of the time that LLVM's and MLIR's hand-written headers do.
 # So does a generated header, if most of it is sliced away.
 _LIGHT = 1 / 3
+# However many ops a generated header has, its slices cost a file no more than this many do in a base.
+_MOST_SUBJECTS = 80
 
 
 class NotPreprocessedError(Exception):
@@ -83,7 +85,7 @@ class Applicant:
         stored: FindingsDocument | None = request.cache.get(_KIND, self._key)
         self.findings: FindingsDocument = stored or {
             "weights": {},
-            "named_shares": self._named_shares(),
+            "densities": self._densities(),
             "unusable": [],
             "fits": {},
             "unfit": [],
@@ -147,7 +149,7 @@ class Applicant:
     def density_of(self, path: str) -> float:
         """The weight of each byte that a header expands to."""
         if path.endswith(".h.inc") or self.is_standard(path):
-            return max(_LIGHT, self.findings["named_shares"].get(path, 0))
+            return self.findings["densities"].get(path, _LIGHT)
         return 1
 
     def weight_of(self, preprocessed: Preprocessed, path: str) -> int:
@@ -181,7 +183,7 @@ class Applicant:
         if self._key:
             self.request.cache.put(_KIND, self._key, self.findings)
 
-    def _named_shares(self) -> dict[str, float]:
+    def _densities(self) -> dict[str, float]:
         """What a header names stays in the slices of all its includers, as with a visitor of every op."""
         if not (unit := self.unit):
             return {}
@@ -191,8 +193,8 @@ class Applicant:
         for at in (at for at, kind in kinds.items() if kind == GENERATED):
             if declared := unit.listed(at).declarations:
                 kept = {each.subject for each in declared if not named.isdisjoint(each.triggers or ())}
-                path = unit.visits[at].path
-                shares[path] = max(shares.get(path, 0), len(kept) / len({each.subject for each in declared}))
+                path, count = unit.visits[at].path, len({each.subject for each in declared})
+                shares[path] = max(shares.get(path, 0), len(kept) / count, min(_LIGHT, _MOST_SUBJECTS / count))
         return shares
 
     def _weigh(self) -> dict[str, int]:

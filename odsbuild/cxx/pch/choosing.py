@@ -75,11 +75,13 @@ class BaseChooser:
             if self._offers[base][1] & 1 and headers.issuperset(base.inputs) and len(base.ancestors) + 1 < _MOST_LAYERS
         }
         self._rivals = [base for base in bases if base.is_of_project == is_of_project]
-        self._needed = {key for base in shelf.bases for key in base.ancestors}
         self._most = MOST_BASES if self._chains else MOST_BASES // 2
         if is_of_project and not self._chains:
             # Each holds the outside headers again, so they share the room of one.
             self._most = int(min(self._most, max(1, room / max(sum(self._weights.values()), 1))))
+        self._needed = {key for base in shelf.bases for key in base.ancestors}
+        # The tally counts a file once, however often it is edited. So it would take a preamble for the least useful.
+        self._needed.update(tally.document.get("preambles", [])[: self._most // 3])
 
     def best_headers(self) -> set[str]:
         """The headers of the base that would gain most, or none if no base would gain."""

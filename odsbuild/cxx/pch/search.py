@@ -28,6 +28,7 @@ _EDITING = 3
 _EDITS_TO_COME = 2
 # The kinds of base that a compile may make.
 _OUTSIDE, _PROJECT, _PREAMBLE = "outside", "project", "preamble"
+_SHARED = [_OUTSIDE, _PROJECT]
 
 
 class BaseSearch:
@@ -77,13 +78,19 @@ class BaseSearch:
         """Make the bases that would pay, or wait for another compile to."""
         for turn in range(_MOST_WAITS + 1):
             has_news = self.shelf.has_news or self._unsurveyed()
-            if self.shelf.base and not (has_news or any(map(self._may_pay, set(self._kinds())))):
+            kinds = [_PREAMBLE] if self._is_edited() else _SHARED
+            if self.shelf.base and not (has_news or any(map(self._may_pay, kinds))):
                 return
             if lock.take(waits=turn == _MOST_WAITS and not self.shelf.base):
                 self._catch_up()
                 self._survey()
-                for kind in self._kinds():
-                    self._consider_making(kind, lock)
+                if self._is_edited():
+                    self._consider_preamble(lock)
+                else:
+                    for kind in _SHARED:
+                        # It may come in two layers.
+                        self._consider_making(kind, lock)
+                        self._consider_making(kind, lock)
                 return
             if self.shelf.base:
                 return  # It is quicker to go on than to wait for a better one.
@@ -124,10 +131,8 @@ class BaseSearch:
             }
             self.shelf.tally.add_guesses(unsurveyed, guesses)
 
-    def _kinds(self) -> list[str]:
-        """Those that this compile may make, in order. A shared base may come in two layers."""
-        is_edited = self._applicant.compiles + (not self.shelf.base) >= _EDITING
-        return [_PREAMBLE] if is_edited else [_OUTSIDE, _OUTSIDE, _PROJECT, _PROJECT]
+    def _is_edited(self) -> bool:
+        return self._applicant.compiles + (not self.shelf.base) >= _EDITING
 
     def _may_pay(self, kind: str) -> bool:
         """A first answer, for which the file need not be preprocessed."""
@@ -170,23 +175,25 @@ class BaseSearch:
         applicant, present = self._applicant, self.shelf.base
         return not present or applicant.weight_beyond(present) * applicant.compiles * _EDITS_TO_COME >= price
 
+    def _consider_preamble(self, lock: MakingLock) -> None:
+        applicant, before = self._applicant, self.shelf.base
+        # What spoilt a shared base may do no harm in the file's own order.
+        applicant.usable = set(applicant.weights)
+        self._consider_making(_PREAMBLE, lock)
+        applicant.compiles = 0
+        if (made := self.shelf.base) and made is not before:
+            self.shelf.tally.add_preamble(made.key)
+
     def _consider_making(self, kind: str, lock: MakingLock) -> None:
         applicant, price = self._applicant, 0
-        if kind == _PREAMBLE:
-            # What spoilt a shared base may do no harm in the file's own order.
-            applicant.usable = set(applicant.weights)
         for _ in range(_MOST_DRAFTS):
             if not self._may_pay(kind):
                 break
             applicant.leave_out_unreachable()
             chooser = self._chooser(kind, is_final=True)
-            headers = applicant.graph.roots(self._wanted(kind, chooser))[1]
-            if not (headers if kind == _PREAMBLE else chooser.pays(headers)):
+            headers, parent = self._plan(kind, chooser)
+            if not headers:
                 break
-            # A true prefix cannot change the program, so it is preferred to a layer wherever it pays too.
-            is_prefix = kind == _PREAMBLE and applicant.starts_with_its_headers
-            is_prefix = is_prefix and self._pays_in_edits(chooser.price_of_all(may_be_layer=False))
-            parent = None if is_prefix else chooser.parent_for(headers)
             if parent and not self.shelf.is_sound(parent):
                 self.shelf.remove_spoilt()
                 continue
@@ -198,10 +205,18 @@ class BaseSearch:
             except MisfitError as misfit:
                 self._learn_from(misfit)
                 price += PRICE // 4
-        if kind == _PREAMBLE:
-            applicant.compiles = 0
         if price:
             self.shelf.tally.change(lambda document: document.update({"credit": document["credit"] - price}))
+
+    def _plan(self, kind: str, chooser: BaseChooser) -> tuple[set[str], StoredBase | None]:
+        """The headers of the base that is to be made, if any, and the base that it is a layer on."""
+        applicant = self._applicant
+        headers = applicant.graph.roots(self._wanted(kind, chooser))[1]
+        if kind != _PREAMBLE:
+            return (headers, chooser.parent_for(headers)) if chooser.pays(headers) else (set(), None)
+        # A true prefix cannot change the program, so it is preferred to a layer wherever it pays too.
+        is_prefix = applicant.starts_with_its_headers and self._pays_in_edits(chooser.price_of_all(may_be_layer=False))
+        return headers, None if is_prefix else chooser.parent_for(headers)
 
     def _make(
         self, text: bytes, headers: set[str], parent: StoredBase | None, chooser: BaseChooser, lock: MakingLock

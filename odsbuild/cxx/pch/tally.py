@@ -14,7 +14,7 @@ from odsbuild.support.hashing import is_digest
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
-    from typing import TypedDict
+    from typing import NotRequired, TypedDict
 
     class TallyDocument(TypedDict):
         """A cache entry of the kind `census`."""
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         files: list[str]  # the names of their source files, the newest first.
         users: dict[str, int]  # for each header, a bit for each compile that could have had it in a base
         bases: list[str]
+        preambles: NotRequired[list[str]]  # the keys of those that were made as one, the newest first
         credit: int
         surveyed: list[str]  # the directories whose source files have been guessed at
         unfit_headers: dict[str, str]  # the digest of each header that did not precompile in silence
@@ -108,6 +109,12 @@ class HeaderTally:
             else:
                 _add(document, name, headers)
             document["credit"] = min(document["credit"] + 1, _MOST_CREDIT)
+
+        self.change(edit)
+
+    def add_preamble(self, key: str) -> None:
+        def edit(document: TallyDocument) -> None:
+            document["preambles"] = [key, *filter(document["bases"].__contains__, document.get("preambles", []))]
 
         self.change(edit)
 

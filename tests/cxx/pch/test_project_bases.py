@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from odsbuild.cxx.pch.choosing import MOST_BASES
 from tests.cxx.headers import op, ops_header
 from tests.cxx.pch.project import LibraryUser, base_counters, guarded, heavy, outside_bases, stored_bases
 
@@ -43,6 +44,17 @@ def test_a_generated_header_is_worth_a_base_sooner_if_a_header_names_all_its_ops
     project.generate()
     visitor = "".join(f"void visit(toy::Step{index}Op);" for index in range(named))
     share(project, f'{CORE}#include "Ops.h"\n{visitor}', "abc")
+    assert project.build_and_run("a") == "1"
+    assert ("Ops.h.inc" in project.base_of("a")) == is_held
+
+
+@pytest.mark.parametrize(("count", "is_held"), [(30, True), (1200, False)])
+def test_a_generated_header_of_many_ops_is_worth_less_since_a_file_uses_few(gcc_project, count, is_held):
+    project = gcc_project
+    members = f"int {'x' * (900_000 // count)}();"
+    project.ops.update({f"Step{index}Op": op(extra=members) for index in range(count)})
+    project.generate()
+    share(project, f'{CORE}#include "Ops.h"', NAMES + "ijklmnop")
     assert project.build_and_run("a") == "1"
     assert ("Ops.h.inc" in project.base_of("a")) == is_held
 
@@ -402,6 +414,23 @@ def test_a_preamble_that_adds_little_is_a_layer_or_waits_until_it_pays(project):
     is_layered = "clang" in project.compiler
     assert (held.index(True), held[-1]) == (2 if is_layered else 4, True)
     assert len(project.last_base("a").ancestors) == is_layered
+
+
+def test_a_preamble_outlasts_the_next_though_other_bases_have_more_users(gcc_project):
+    project, most = gcc_project, MOST_BASES // 2
+    for number in range(most - 1):
+        project.write(f"include/Part{number}.h", heavy(f"part{number}"))
+        for name in "xyz":
+            project.write(f"part{number}/{name}.cpp", f'#include "Part{number}.h"\n')
+        project.compile(*(f"../part{number}/{name}" for name in "xyz"))
+    assert len(stored_bases()) == most - 1
+    for name in "aba":
+        project.write(f"src/{name}.h", heavy(name))
+        for edit in range(2):
+            project.program(name, f'#include "{name}.h"', str(base_counters()["base.used"] + edit))
+            project.compile(name)
+        assert project.base_of(name) == {name}
+    assert (base_counters()["base.made"], len(stored_bases())) == (most + 1, most)
 
 
 def test_a_file_that_cannot_share_a_base_still_gets_its_whole_preamble(gcc_project):
