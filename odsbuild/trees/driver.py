@@ -30,8 +30,7 @@ def build(tree: BuildTree, names: list[str], *, jobs: int | None = None, output:
         tree.before_build()
         targets = _targets(tree, names)
         command = tree.ninja_command(targets)
-        for name, reason in tree.passed_over().items():
-            result.diagnostics.append(f"{name}: note: not built, as {reason}\n")
+        result.diagnostics += [] if targets else tree.passed_over()
         if command:
             result.succeeded = run_ninja(command, tree.ninja_dir, jobs, output) == 0
         if result.succeeded:

@@ -53,9 +53,9 @@ class BuildTree(ABC):
         """The paths of the declared outputs whose jobs are not."""
         return []
 
-    def passed_over(self) -> dict[str, str]:
-        """The outputs that the last `ninja_command` left out, each with the reason."""
-        return {}
+    def passed_over(self) -> list[str]:
+        """Notes on what the last `ninja_command` for all outputs left out."""
+        return []
 
     @abstractmethod
     def source_directory(self) -> str:

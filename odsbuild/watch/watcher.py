@@ -130,6 +130,7 @@ class Watcher:
         if needs_ninja:
             if command := tree.ninja_command([]):
                 self._run_ninja(result, command)
+            result.diagnostics += tree.passed_over() if is_first else []
             result.add_from_journals(tree.path, started)
             if not result.succeeded:
                 return

@@ -217,6 +217,18 @@ def test_a_missing_file_that_the_default_build_needs_is_an_error(small):
     assert "Gone.td" in small.odsbuild("build", status=1)
 
 
+def test_build_and_watch_say_which_rules_they_leave_alone(small):
+    small.declare().configure("-DODSBUILD_EXCLUDE=MLIR")
+    note = "note: not built, as ODSBUILD_EXCLUDE names the tool"
+    assert note in small.odsbuild("build")
+    assert note not in small.odsbuild("build", "Passes.md")
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        assert note in watch.ready().first["printed"]
+    finally:
+        watch.stop()
+
+
 def test_a_copy_of_a_tree_is_refused(small):
     small.declare().configure()
     small.build()

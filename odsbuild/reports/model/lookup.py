@@ -61,7 +61,7 @@ def known_outputs(tree: BuildTree) -> list[TreeOutput]:
     """Raises UsageError if no generator has run."""
     tree_outputs = reported_outputs(tree)
     if not tree_outputs and not any(each.is_built for each in plain_outputs(tree, [])):
-        hint = f"odsbuild learns a CMake tree's generators as they run: `odsbuild build -B {tree.path}` runs them all"
+        hint = f"run `odsbuild build -B {tree.path}`; `odsbuild doctor` lists the generators that odsbuild covers"
         if isinstance(tree, BazelTree):
             hint = f"build with --config={DEFAULT_CONFIG}, and give the gentbl rules an odsbuild_tblgen"
         raise UsageError(f"nothing has been generated in {tree.path} yet", hint=hint)

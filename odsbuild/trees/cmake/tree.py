@@ -22,6 +22,7 @@ from odsbuild.trees.cmake.batch import STAMP_SUFFIX
 from odsbuild.trees.cmake.rules import (
     BATCHED,
     LAUNCHED,
+    UNTOUCHED,
     Rule,
     command_path,
     declared_command,
@@ -78,8 +79,10 @@ class CMakeTree(LauncherTree):
     def unknown_outputs(self, known: list[TreeOutput]) -> list[str]:
         return sorted(self._declared() - {output.job.output for output in known})
 
-    def passed_over(self) -> dict[str, str]:
-        return self._dead
+    def passed_over(self) -> list[str]:
+        alone = (rule for rule in declared_rules(self.path) if rule.treatment in UNTOUCHED)
+        reasons = self._dead | {f"rules of {rule.tool}": UNTOUCHED[rule.treatment][0] for rule in alone}
+        return [f"{name}: note: not built, as {reason}\n" for name, reason in reasons.items()]
 
     def source_directory(self) -> str:
         return cmake.source_directory(self.path) or os.getcwd()
