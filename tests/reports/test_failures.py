@@ -80,6 +80,14 @@ def test_a_build_that_follows_another_at_once_is_told_apart(tmp_path, mlir, ask)
     assert ask(toy.root, "status")["objects"]["compiled"] == 0
 
 
+def test_an_edit_to_the_project_file_just_after_a_build_is_no_failure(built, ask):
+    built.append("include/Ops.td", "// spared\n")
+    built.build()
+    status = ask(built.root, "status")
+    os.utime(built.root / "odsbuild.toml", (0, status["time"] + status["seconds"] + 0.002))
+    assert ask(built.root, "status")["ending"] == "finished"
+
+
 @pytest.mark.portable
 def test_builds_that_fail_before_any_step_of_ours(tmp_path, mlir, ask):
     toy = with_a_program(tmp_path, mlir)

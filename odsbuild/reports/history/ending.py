@@ -38,14 +38,15 @@ def with_ending(
     if is_building_in(tree.ninja_dir):
         timeline.ending = "running"
         return timeline
-    generator = cmake.cached(tree.path, "CMAKE_GENERATOR") or ""
-    if "Makefiles" in generator:
+    if cmake.uses_make(tree.path):
         timeline = _under_make(tree, timeline)
     else:
         edits, configured = edits_to_the_manifest(tree), time_of(f"{tree.path}/{_CONFIGURED}")
-        attempted = max(configured, timeline.started + SLACK_SECONDS)
+        attempted = max(configured, min(timeline.started + SLACK_SECONDS, timeline.ended))
         if any(time_of(path) <= attempted for path in edits):
-            timeline = _failed_at(attempted, "CMake" if generator else "configure", _OF_CONFIGURING)
+            timeline = _failed_at(
+                attempted, "CMake" if cmake.source_directory(tree.path) else "configure", _OF_CONFIGURING
+            )
         elif (work := WorkLeft(tree, timeline, call, log)).edges:
             _under_ninja(work, outputs)
             timeline.outdated += [path for path in edits if STATE_DIRECTORY not in path]

@@ -22,7 +22,7 @@ _PROGRAMS = {
     "odsbuild-steps": CMAKE_STEPS,
 }
 # What each generator writes once it has all gone well, and where it lists the files that CMake read.
-_BUILD_FILES = ("build.ninja", "CMakeFiles/common.ninja", "CMakeFiles/Makefile.cmake")
+_NINJA_FILES, _MAKE_FILES = (DEFAULT_MANIFEST, "CMakeFiles/common.ninja"), ("CMakeFiles/Makefile.cmake",)
 
 
 def furnish(tree: str) -> None:
@@ -74,7 +74,13 @@ def forget_runs(tree: str, rules: list[Rule]) -> None:
 
 def build_files(tree: str) -> list[str]:
     """The files that CMake generated for the build tool. There are none until it has once succeeded."""
-    return [path for name in _BUILD_FILES if os.path.exists(path := os.path.join(tree, name))]
+    names = _MAKE_FILES if uses_make(tree) else _NINJA_FILES
+    return [path for name in names if os.path.exists(path := os.path.join(tree, name))]
+
+
+def uses_make(tree: str) -> bool:
+    """The files alone do not tell, since CMake leaves those of an earlier generator."""
+    return "Makefiles" in (cached(tree, "CMAKE_GENERATOR") or "")
 
 
 def uses_module(tree: str) -> bool:
