@@ -96,9 +96,9 @@ def _update(work: list[tuple[Job, Journal]], changed: set[str], view: View, limi
 
 def _renew_depfiles(tasks: list[Task], view: View, tree: str) -> None:
     """Tell the build tool of new includes. It may find these outputs fresh, and so not run the launcher."""
-    if os.path.exists(os.path.join(tree, DEFAULT_MANIFEST)):
-        from odsbuild.trees.cmake.files import forget_outdated_depfiles
+    from odsbuild.trees.cmake.files import forget_outdated_depfiles, uses_make
 
+    if os.path.exists(os.path.join(tree, DEFAULT_MANIFEST)) and not uses_make(tree):
         forget_outdated_depfiles(tree, tasks)
         return
     rules = {os.path.realpath(rule.output): rule for rule in declared_rules(tree)}

@@ -229,6 +229,23 @@ def test_build_and_watch_say_which_rules_they_leave_alone(small):
         watch.stop()
 
 
+def test_a_ninja_file_that_an_earlier_generator_left_counts_for_nothing(small):
+    small.declare().configure()
+    small.build()
+    run(["rm", "-r", "CMakeCache.txt", "CMakeFiles"], small.tree)
+    small.configure(generator="Unix Makefiles")
+    small.build()
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        assert watch.ready().first["succeeded"]
+        save(small.root / "lib/parts/Word.td", 'defvar word = "two";\n')
+        watch.until(lambda: "two" in small.text())
+    finally:
+        watch.stop()
+    run(["cmake", "-UCMAKE_PROJECT_INCLUDE", small.tree])
+    assert "does not use odsbuild" in small.odsbuild("status", status=2)
+
+
 def test_a_copy_of_a_tree_is_refused(small):
     small.declare().configure()
     small.build()

@@ -22,6 +22,7 @@ from odsbuild.support.files import is_within, read_bytes
 from odsbuild.support.launching import CannotRunError
 from odsbuild.syntax.source import readable
 from odsbuild.trees import DEFAULT_MANIFEST
+from odsbuild.trees.cmake.files import uses_make
 from odsbuild.trees.cmake.rules import (
     BATCHED,
     LAUNCHED,
@@ -66,7 +67,7 @@ def cmake_tools(tree: CMakeTree) -> list[str]:
 
 def cmake_refusals(tree: CMakeTree) -> Iterator[OdsbuildError]:
     view = View(Cache(mode="read-only"))
-    manifest = read_bytes(os.path.join(tree.path, DEFAULT_MANIFEST))
+    manifest = None if uses_make(tree.path) else read_bytes(os.path.join(tree.path, DEFAULT_MANIFEST))
     statements = (text.partition(b": ")[0] for text in (manifest or b"").split(b"\nbuild ")[1:])
     made = b" ".join(statements)
 

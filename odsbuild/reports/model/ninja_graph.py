@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from odsbuild.support.errors import OdsbuildError
+from odsbuild.trees.cmake.files import uses_make
 from odsbuild.trees.ninja import ask_ninja
 from odsbuild.trees.tree import BuildTree
 
@@ -95,6 +96,8 @@ def commands(tree: BuildTree) -> dict[str, str]:
 
 def _ask(tree: BuildTree, *words: str) -> tuple[str, str]:
     """What Ninja prints, and what it says on the side. Nothing if it is not there, or does not build this tree."""
+    if uses_make(tree.path):
+        return "", ""
     try:
         done = ask_ninja(tree.ninja(), tree.ninja_dir, *words)
     except (OdsbuildError, OSError):

@@ -173,6 +173,9 @@ class CMakeTree(LauncherTree):
         is_any_dead_known = any(output.job.output in dead for output in known)
         return is_redeclared or is_any_dead_known or not dead.issuperset(self.unknown_outputs(known))
 
+    def _has_manifest(self) -> bool:
+        return super()._has_manifest() and not cmake.uses_make(self.path)
+
     def _dead_paths(self) -> set[str]:
         return {os.path.realpath(os.path.join(self.path, name)) for name in self._dead}
 
