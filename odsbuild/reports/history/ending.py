@@ -44,9 +44,8 @@ def with_ending(
         edits, configured = edits_to_the_manifest(tree), time_of(f"{tree.path}/{_CONFIGURED}")
         attempted = max(configured, min(timeline.started + SLACK_SECONDS, timeline.ended))
         if any(time_of(path) <= attempted for path in edits):
-            timeline = _failed_at(
-                attempted, "CMake" if cmake.source_directory(tree.path) else "configure", _OF_CONFIGURING
-            )
+            name = "CMake" if cmake.source_directory(tree.path) else "configure"
+            timeline = _failed_at(attempted, name, _OF_CONFIGURING)
         elif (work := WorkLeft(tree, timeline, call, log)).edges:
             _under_ninja(work, outputs)
             timeline.outdated += [path for path in edits if STATE_DIRECTORY not in path]
