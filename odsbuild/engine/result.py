@@ -49,6 +49,7 @@ class BuildResult:
         self.changed: list[str] = []
         self.diagnostics: list[str] = []
         self.failures: list[str] = []
+        self._listed: set[tuple[str, str]] = set()
 
     def to_json(self) -> BuildResultJson:
         return {
@@ -86,9 +87,10 @@ class BuildResult:
             os.unlink(path)
             self.succeeded &= document["succeeded"]
             self.diagnostics += document["diagnostics"]
+            changed = set(document["changed"])
             for outcome, outputs in document["outcomes"].items():
                 for output in outputs:
-                    self._add(output, outcome, output in document["changed"])
+                    self._add(output, outcome, output in changed)
 
     def publish(self) -> None:
         """Print what there is to tell, or hand it to the watcher if one started this step."""
@@ -106,10 +108,10 @@ class BuildResult:
 
     def _add(self, output: str, outcome: str, changed: bool) -> None:
         """An output that is never reused may be made by Ninja, and then again by the check that follows."""
-        if output not in self.outcomes[outcome]:
-            self.outcomes[outcome].append(output)
-        if changed and output not in self.changed:
-            self.changed.append(output)
+        for name, outputs in [(outcome, self.outcomes[outcome]), *[("changed", self.changed)] * changed]:
+            if (name, output) not in self._listed:
+                self._listed.add((name, output))
+                outputs.append(output)
 
     def _add_failure(self, task: Task) -> None:
         self.succeeded = False

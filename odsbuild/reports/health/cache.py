@@ -55,6 +55,7 @@ KINDS = {
     "fit": "the bases that suit a file",
     "macros": "the command-line macros that outside headers mention",
     "uses": "what the object of a shard does with private entities",
+    "twin": "what verify mode compiled without optimisation, to vouch for an object",
     "census": "the headers of the latest compiles with one set of flags",
     **dict.fromkeys(
         ("witness", "words", "precedent"), "what an earlier release knew of headers, which is no longer used"
