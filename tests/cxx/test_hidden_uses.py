@@ -5,6 +5,8 @@ import pytest
 from tests.cxx.bench import Bench
 from tests.cxx.headers import banner
 from tests.cxx.hostile import Referee
+from tests.cxx.pch.project import LibraryUser, stored_bases
+from tests.helpers.sweeps import spread
 
 ONE, CALL = "inline int one() { return 1; }\n", "int f() { return one(); }"
 INFO = "struct Key {};\ntemplate <class T, class = void> struct Info { static constexpr int cost = 0; };\n"
@@ -277,19 +279,42 @@ SECOND_FILES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_an_edit_compiles_the_file(compilers, tmp_path, name):
-    header, versions, source, other, known, flags, compiler = CASES[name]
-    bench = Bench(tmp_path, compilers[compiler]())
-    referee = Referee(bench)
+def each_version(bench, name, first=""):
+    """Write a case, and say each time whether it is the edited one. Both headers start with the `first` text."""
+    header, versions, source, other, known, flags, _ = CASES[name]
+    bench.flags = ["-std=c++20", *flags]
     bench.write("src/main.cpp", source)
     bench.write("include/Other.h", other)
-    bench.write("include/Known.h", f"#pragma once\n{known}\n")
+    bench.write("include/Known.h", f"#pragma once\n{first}{known}\n")
     bench.write("include/List.def", "kRed,\nkBlue,\n")
-    for text in versions:
-        bench.write("include/Util.h", f"#pragma once\n{header.replace('@', text)}\n")
-        assert referee.passes("main", ["-std=c++20", *flags]) or text is versions[1]
+    for is_edited, text in enumerate(versions):
+        bench.write("include/Util.h", f"#pragma once\n{first}{header.replace('@', text)}\n")
+        yield is_edited
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_edit_compiles_the_file(compilers, tmp_path, name):
+    bench = Bench(tmp_path, compilers[CASES[name][-1]]())
+    for is_edited in each_version(bench, name):
+        assert Referee(bench).passes("main", bench.flags) or is_edited
     assert bench.report().outcome != "skipped"
+
+
+@pytest.mark.parametrize("name", spread([*CASES][::8], [name for at, name in enumerate(CASES) if at % 8]))
+def test_a_base_lets_no_more_edits_pass(compilers, tmp_path, name):
+    outcomes = {}
+    for option in ("--split=1000", "--precompile"):
+        project = LibraryUser(tmp_path / option[2:7], compilers[CASES[name][-1]]())
+        project.launcher[-1] = option
+        for other in "abc":
+            project.program(other, '#include "core.h"\n#include "Known.h"')
+        for is_edited in each_version(project, name, '#include "core.h"\n'):
+            for other in "" if is_edited else "abc":
+                project.launch(other)
+            assert project.launch().returncode == project.plain().returncode
+        outcomes[option] = project.report().outcome
+    assert stored_bases()
+    assert outcomes["--precompile"] != "skipped" or outcomes["--split=1000"] == "skipped"
 
 
 @pytest.mark.parametrize("name", SECOND_FILES)

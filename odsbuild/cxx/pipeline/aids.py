@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
-from odsbuild.cxx.store.bases import MACROS, StoredBase
-from odsbuild.cxx.text.preprocessed import Preprocessed
+from odsbuild.cxx.store.bases import MACROS, PRECOMPILED, StoredBase
+from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
 from odsbuild.support.hashing import digest_fields
 
 
@@ -28,24 +28,33 @@ class Aids:
             from odsbuild.cxx.pch.for_check import base_ahead_of
 
             base = base_ahead_of(request, unit, preprocessed, seen)
-        self.base = base
+        self._base = base
         self._slicing = self._write_slices(unit, {unit.visits[number].path for number in seen})
         # What gives them to the compiler. Nothing if there are none.
         self.options = [*(request.compiler.flags_to_load(*base.files) if base else ()), *self._slicing]
 
-    def rest(self, arguments: list[str]) -> Preprocessed:
-        """What the compiler reads after the base, if those arguments name the context."""
-        macros = ["-include", self.base.stem + MACROS] if self.base else []
-        finished = self._request.compiler.preprocess([*macros, *self._slicing, *arguments, "-w"])
-        rest = Preprocessed(b"" if finished.status else finished.stdout)
-        if macros and rest.visits:
-            forced = rest.visits[0].children
-            forced[:] = [visit for visit in forced if not visit.path.endswith(MACROS)]
-        return rest
+    def expanded(self, arguments: list[str], texts: dict[FileVisit, bytes]) -> tuple[list[str], bytes] | None:
+        """The preprocessed text that follows the base, after the options to compile it with. None if there is none.
+
+        The `arguments` name the context. Some of its visits are to have other lined `texts`.
+        """
+        compiler, base = self._request.compiler, self._base
+        macros = ["-include", base.stem + MACROS] if base else []
+        finished = compiler.preprocess([*macros, *self._slicing, *arguments, "-w"])
+        rest = Preprocessed(finished.stdout)
+        twins = {twin: text for visit, text in texts.items() if (twin := _twin_of(visit, rest))}
+        if finished.status or len(twins) < len(texts):
+            return None
+        if not base:
+            return [], rest.rewritten(twins)
+        source = rest.visits[0]
+        source.children = [visit for visit in source.children if not base.is_own_file(visit.path)]
+        options, first_lines = compiler.loading_in_preprocessed(base.stem + PRECOMPILED)
+        return options, first_lines + rest.rewritten(twins)
 
     def _write_slices(self, unit: TranslationUnit, whole: set[str]) -> list[str]:
         """Returns the flags that make the compiler find them first."""
-        in_base = set(self.base.inputs if self.base else ())
+        in_base = set(self._base.inputs if self._base else ())
         if (whole | in_base).issuperset(visit.path for visit in unit.visits if visit.kind == GENERATED):
             return []
         from odsbuild.cxx.trimming.choice import SliceSet
@@ -60,3 +69,10 @@ class Aids:
         directory = f"{request.workspace.slices}/{name}"
         quoted = ["-iquote", f"{directory}/headers"] * request.command.has_quote_directories
         return [*quoted, f"-I{directory}/headers", f"-I{directory}/parts"] if slices else []
+
+
+def _twin_of(visit: FileVisit, other: Preprocessed) -> FileVisit | None:
+    """The one visit of another run that has the same file and text. GCC puts blanks around the macros of a base."""
+    text = b"".join(visit.text().split())
+    twins = [each for each in other.by_path.get(visit.path, ()) if b"".join(each.text().split()) == text]
+    return twins[0] if len(twins) == 1 else None

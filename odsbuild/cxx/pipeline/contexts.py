@@ -10,7 +10,7 @@ from odsbuild.cxx.compiler.instances import MARKS
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing.unit import GENERATED, WRITTEN, TranslationUnit, Visit
 from odsbuild.cxx.store.parts import write_in_place
-from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
+from odsbuild.cxx.text.preprocessed import Preprocessed
 from odsbuild.support.files import FileLock, read_bytes, remove
 from odsbuild.support.hashing import digest_fields
 
@@ -117,26 +117,20 @@ class HeaderContext:
             check = next((each for each in self._stored() if each["facts"] == check["facts"]), check)
             if has_seen(check, seen):
                 return check
-            output = "" if only_parses else self._object
             self._view.request.cache.count("cxx.checked")
-            text = self._text
-            if self._marks:
-                # The compiler warns of nothing in a system header.
-                marks = self._view.request.workspace.temporary(_MARKS_NAME)
-                write_in_place(marks, b"#pragma GCC system_header" + self._marks)
-                text += f'#include "{_MARKS_NAME}"\n'.encode()
+            output = "" if only_parses else self._object
+            aiding: list[str] = []
+            if seen is not None and (only_parses or self._may_aid_objects()) and (alone := self._alone_as(check)):
+                seen = sorted({*seen, *(check["seen"] or ())})
+                aiding = self._aids(alone, seen, base).options
+            text = self._write_source()
             dumping = self._dumping_flags() if output else []
             # A dump lacks what was precompiled, and GCC's is then empty. So `effects_of` compiles the whole text.
             is_kept = output and not (self._compiler.sanitizes or (dumping and self._view.precompiled_headers()))
-            is_aided = seen is not None and (only_parses or (is_kept and not dumping))
-            seen = sorted({*(seen or ()), *(check["seen"] or ())})
-            options = aids.options if is_aided and (aids := self._aids(check, seen, {}, base)) else []
-            write_in_place(self._source, text)
-            finished = self._compiler.check([*options, *self._arguments], output) if options else None
-            check["seen"] = seen if finished and not finished.status else None
-            # Only a check without aids can refuse a header.
-            if not finished or finished.status:
-                finished = self._compiler.check([*(dumping if is_kept else ()), *self._arguments], output)
+            finished = self._compiler.check([*aiding, *(dumping if is_kept else ()), *self._arguments], output)
+            check["seen"] = seen if aiding and not finished.status else None
+            if aiding and finished.status:  # Only a check without aids can refuse a header.
+                finished = self._compiler.check(self._arguments, output)
             messages = Messages(finished.stderr)
             check["status"], check["messages"] = finished.status, located(messages) if messages.is_understood else None
             # A signal, or an edit meanwhile, says nothing of this text.
@@ -151,12 +145,13 @@ class HeaderContext:
     ) -> Effects | None:
         """Those with the `earlier` text of some visits, by number, and fit to compare with `like`. None if it fails."""
         facts = [earlier[at].fact if at in earlier else fact for at, fact in enumerate(check["facts"])]
-        facts.append(str(check["seen"]))
+        seen = check["seen"] if self._may_aid_objects() else None
+        facts.append(str(seen))
         must_expand = like and like.is_expanded and self._compiler.minds_macro_calls
         with self._lock():
             effects = None if must_expand else self._stored_effects(facts)
             if not (effects := effects or self._stored_effects(facts := [*facts, _EXPANDED])):
-                if not (expanded := self._expanded(check, earlier)):
+                if not (expanded := self._expanded(check, earlier, seen)):
                     return None
                 options, text = expanded
                 self._view.request.cache.count("cxx.checked")
@@ -166,37 +161,42 @@ class HeaderContext:
                 effects = self._stored_effects(facts)
         return effects if effects and effects.content else None
 
-    def _expanded(self, check: CheckDocument, earlier: dict[int, Visit]) -> tuple[list[str], bytes] | None:
-        """Its preprocessed text with the `earlier` visits in it, and the options to compile that with."""
-        if not (alone := self._alone()) or _facts_of(alone) != check["facts"]:
+    def _expanded(
+        self, check: CheckDocument, earlier: dict[int, Visit], seen: list[int] | None
+    ) -> tuple[list[str], bytes] | None:
+        """Its preprocessed text with the `earlier` visits in it, after the options to compile that with."""
+        if not (alone := self._alone_as(check)):
             return None
-        preprocessed, options, first_lines = self._output(), self._dumping_flags(), b""
-        seen = check["seen"]
-        # The others differ in no token.
+        preprocessed = self._output()
+        # What is not to be seen differs in no token.
         earlier = {at: visit for at, visit in earlier.items() if seen is None or at in seen}
-        edited = {preprocessed.visits[at]: self._unit.store.text(visit.text) for at, visit in earlier.items()}
-        if seen is not None and (aids := self._aids(check, seen, earlier)):
-            write_in_place(self._source, self._text)
-            preprocessed = aids.rest(self._arguments)
-            edited = {twin: text for visit, text in edited.items() if (twin := _twin_of(visit, preprocessed))}
-            if not preprocessed.visits or len(edited) < len(earlier):
-                return None
-            if aids.base:
-                options, first_lines = self._compiler.loading_in_preprocessed(aids.base.files[1])
-        text = preprocessed.rewritten(lambda each: edited[each] if each in edited else each.lined_text())
-        return options, first_lines + text
+        texts = {preprocessed.visits[at]: self._unit.store.text(visit.text) for at, visit in earlier.items()}
+        if seen is None:
+            return self._dumping_flags(), preprocessed.rewritten(texts)
+        for at, visit in earlier.items():
+            alone = alone.with_text(at, alone.visits[at].path, visit.text, visit.content)
+        write_in_place(self._source, self._text)
+        return self._aids(alone, seen).expanded(self._arguments, texts)
 
-    def _aids(
-        self, check: CheckDocument, seen: list[int], earlier: dict[int, Visit], base: StoredBase | None = None
-    ) -> Aids | None:
-        """Those for its text with the `earlier` visits in it."""
+    def _aids(self, alone: TranslationUnit, seen: list[int], base: StoredBase | None = None) -> Aids:
         from odsbuild.cxx.pipeline.aids import Aids
 
-        if not (alone := self._alone()) or _facts_of(alone) != check["facts"]:
-            return None
-        for number, visit in earlier.items():
-            alone = alone.with_text(number, alone.visits[number].path, visit.text, visit.content)
         return Aids(self._view, alone, self._output(), seen, base)
+
+    def _may_aid_objects(self) -> bool:
+        """A dump must have all the text, and preprocessed text cannot have the sanitizers that a base has."""
+        return not (self._compiler.sanitizes or self._dumping_flags())
+
+    def _write_source(self) -> bytes:
+        """Returns the text."""
+        text = self._text
+        if self._marks:
+            # The compiler warns of nothing in a system header.
+            marks = self._view.request.workspace.temporary(_MARKS_NAME)
+            write_in_place(marks, b"#pragma GCC system_header" + self._marks)
+            text += f'#include "{_MARKS_NAME}"\n'.encode()
+        write_in_place(self._source, text)
+        return text
 
     def _stored_effects(self, facts: list[str]) -> Effects | None:
         entry = self._notes.get(_OBJECT_KIND, self._object_key(facts))
@@ -215,6 +215,10 @@ class HeaderContext:
         """Its own unit. None if the preprocessor fails."""
         self._own_unit = self._own_unit or self._view.unit_of(self._output())
         return self._own_unit if self._is_current() else None
+
+    def _alone_as(self, check: CheckDocument) -> TranslationUnit | None:
+        """Its own unit, if that is still as the check has it."""
+        return alone if (alone := self._alone()) and _facts_of(alone) == check["facts"] else None
 
     def _is_within_file(self, check: CheckDocument) -> bool:
         return {"", *(each.fact for each in self._unit.visits[1 : self._root.end])}.issuperset(check["facts"])
@@ -265,12 +269,6 @@ def has_seen(check: CheckDocument, numbers: list[int] | None) -> bool:
 
 def _facts_of(alone: TranslationUnit) -> list[str]:
     return ["", *(visit.fact for visit in alone.visits[1:])]
-
-
-def _twin_of(visit: FileVisit, other: Preprocessed) -> FileVisit | None:
-    """The one visit of another run that has the same file and text."""
-    twins = [each for each in other.by_path.get(visit.path, ()) if each.fingerprint() == visit.fingerprint()]
-    return twins[0] if len(twins) == 1 else None
 
 
 def located(messages: Messages) -> list[list[Any]]:

@@ -10,10 +10,6 @@ from itertools import chain
 from odsbuild.cxx.text.regex import regex
 from odsbuild.support.hashing import digest
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 # Stands for a file's own name in its text, which is then the same in every checkout.
 OWN_NAME = b"__odsbuild_file__"
 INCLUDE_LINE = regex(rb'\n#(?:include\w*|import) ([<"].*?[>"])(?: /\*.*)?(?=\n|\Z)')
@@ -148,8 +144,8 @@ class Preprocessed:
             includes -= len(ends)
         return {name: rest for name, rest in dict(_MACRO_STATE.findall(b"".join(texts))).items() if rest}
 
-    def rewritten(self, text_of: Callable[[FileVisit], bytes]) -> bytes:
-        """Input for the compiler proper, in which each visit has the lined text that `text_of` gives."""
+    def rewritten(self, texts: dict[FileVisit, bytes]) -> bytes:
+        """Input for the compiler proper, in which some visits have other lined `texts`."""
         parts = []
         pending: list[FileVisit | bytes] = [self.visits[0]]
         while pending:
@@ -158,7 +154,8 @@ class Preprocessed:
                 parts.append(visit)
                 continue
             name = quoted_path(visit.path)
-            stretches = INCLUDE_LINE.split(b"\n" + text_of(visit).replace(OWN_NAME, name))[::2]
+            text = texts[visit] if visit in texts else visit.lined_text()
+            stretches = INCLUDE_LINE.split(b"\n" + text.replace(OWN_NAME, name))[::2]
             includes, line = visit.includes(), 1
             own: list[FileVisit | bytes] = [b"# 1 %s\n" % name]
             for number, stretch in enumerate(stretches):

@@ -10,13 +10,14 @@ COUNTED = """
 inline int count;
 template <class T> struct Counted { static inline int id = ++count; };
 inline int core() { return count; }
+#define CORE(more) (core()+more)
 """
 ABOVE = '#include "core.h"\n#include "Ops.h"\n'
 REGISTERS = "inline int idle() { return Counted<long>::id; }"
 
 
 def edit(project, text, above=ABOVE):
-    project.write("include/Util.h", guarded("util", f"{above}inline int util() {{ return core(); }}\n{text}"))
+    project.write("include/Util.h", guarded("util", f"{above}inline int util() {{ return CORE(0); }}\n{text}"))
 
 
 def build(project, text="", above=ABOVE, includes='#include "Util.h"'):
@@ -135,3 +136,15 @@ def test_a_base_does_not_hide_that_a_private_field_is_now_unused(compilers, tmp_
     edit(project, "inline int Box::idle() { return 0; }", above)
     project.build_and_run("a")
     assert "size" in project.launch("a").stderr
+
+
+def test_a_base_does_not_hide_an_override_that_the_optimiser_guesses(gcc_project):
+    project = gcc_project
+    project.flags.append("-O2")
+    only = "struct Base { virtual int run() = 0; };\nstruct Only : Base { int run() { return toy::MulOp::value(); } };"
+    build(project, only)
+    project.program("a", '#include "Util.h"\nint dispatch(Base &base) { return base.run(); }')
+    project.compile("a")
+    project.ops["MulOp"] = op(7)
+    project.generate()
+    assert project.launch("a").compiles == 1
