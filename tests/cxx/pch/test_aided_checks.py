@@ -141,10 +141,11 @@ def test_a_base_does_not_hide_that_a_private_field_is_now_unused(compilers, tmp_
 def test_a_base_does_not_hide_an_override_that_the_optimiser_guesses(gcc_project):
     project = gcc_project
     project.flags.append("-O2")
-    only = "struct Base { virtual int run() = 0; };\nstruct Only : Base { int run() { return toy::MulOp::value(); } };"
-    build(project, only)
+    near = "inline int near() { return toy::MulOp::value(); }\nstruct Base { virtual int run() = 0; };\n"
+    build(project, near + "struct Only : Base {\nint run() override { return near(); }\n};")
     project.program("a", '#include "Util.h"\nint dispatch(Base &base) { return base.run(); }')
     project.compile("a")
     project.ops["MulOp"] = op(7)
     project.generate()
     assert project.launch("a").compiles == 1
+    assert "virtual call" in project.report("a").reasons[0].detail
