@@ -9,6 +9,7 @@ from odsbuild.cxx.request import CompileRequest
 from odsbuild.cxx.slicing.unit import TranslationUnit
 from odsbuild.cxx.store.bases import StoredBase
 from odsbuild.cxx.text.preprocessed import Preprocessed, has_code
+from odsbuild.cxx.text.scopes import enclosed_headers
 
 
 def base_ahead_of(
@@ -22,9 +23,12 @@ def base_ahead_of(
     runs = preprocessed.runs
     start = next((at for at, (visit, run) in enumerate(runs) if visit in visits and has_code(run)), len(runs))
     unfinished = {visit for visit, run in runs[start:] if has_code(run)}
+    tracked = {unit.visits[number].path for number in unit.tracked()}
+    # In a base, such a header would not be in its namespace or under its pragma.
+    enclosed = {path for path, _ in enclosed_headers(preprocessed, tracked.__contains__)}
     ahead: dict[str, set[str]] = {}
     for visit in preprocessed.visits:
-        if visit.position <= start and visit not in unfinished:
+        if visit.position <= start and visit not in unfinished and visit.path not in enclosed:
             ahead.setdefault(visit.path, set()).add(visit.fingerprint())
 
     def is_ahead(base: StoredBase) -> bool:

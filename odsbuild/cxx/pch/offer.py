@@ -20,7 +20,7 @@ from odsbuild.support.finished import Finished
 
 
 class BaseOffer:
-    """The base for one request, if it can have one: its `key` and its `headers`.
+    """The `stored` base for one request, if it can have one.
 
     `own` are the project's precompiled headers, and `files_to_come` is as for a BaseSearch.
     """
@@ -34,8 +34,7 @@ class BaseOffer:
     ) -> None:
         self._request = request
         self._launchers = programs_behind(request.command.program)
-        self.base: StoredBase | None = None
-        self.key, self.headers = "", set[str]()
+        self.stored: StoredBase | None = None
         self._is_to_blame = False
         # The warnings that the last compile was told not to make errors of.
         self._demoted: list[str] = []
@@ -53,23 +52,23 @@ class BaseOffer:
 
     def options(self) -> list[str]:
         """What gives a compiler the base. It must come before any other forced include."""
-        return self._request.compiler.flags_to_load(*self.base.files) if self.base else []
+        return self._request.compiler.flags_to_load(*self.stored.files) if self.stored else []
 
     def last_options(self) -> list[str]:
-        assert self.base
+        assert self.stored
         self._demoted = list(self._shelf.tally.document["demoted"])
-        return [*renaming_options(self.base, self._applicant), *(f"-Wno-error={name}" for name in self._demoted)]
+        return [*renaming_options(self.stored, self._applicant), *(f"-Wno-error={name}" for name in self._demoted)]
 
     def holds_loosely(self, path: str) -> bool:
         """Whether it holds a generated header as a slice would: no skip need mind the lines, or the unused text."""
-        base = self.base
+        base = self.stored
         return bool(base and path in base.inputs and (path in base.copies or not self._applicant.is_own(path)))
 
     def parts(self, run: CompilerRun) -> dict[str, bytes]:
         """The copies that the outputs may name."""
         return {
             part: self._applicant.disk.read(path) or b""
-            for path, part in (self.base.copies.items() if self.base else ())
+            for path, part in (self.stored.copies.items() if self.stored else ())
             if any(may_hold(output, os.fsencode(os.path.basename(part))) for output in run.outputs)
         }
 
@@ -79,7 +78,7 @@ class BaseOffer:
         If it need not, the run's dependencies become what they would be without a base, so that a skip is decided as
         ever. The base may hold one of the `sliced` headers whole, but the file uses no more of it for that.
         """
-        base, finished = self.base, run.finished
+        base, finished = self.stored, run.finished
         assert base
         try:
             is_doubtful = bool(finished.status or finished.stderr) and self._may_have_caused(finished, base)
@@ -100,11 +99,11 @@ class BaseOffer:
 
     def outcome(self, is_used: bool, has_passed: bool) -> StoredReason:
         """Count whether the object was made with the base, and say so for `explain`."""
-        if self.base and is_used:
+        if self.stored and is_used:
             self._request.cache.count("cxx.base.used", has_passed)
-            return ("base", self.base.key, str(len(self.base.inputs)))
-        if self.base and self._is_to_blame and has_passed:
-            self._shelf.note_failure(self.base)
+            return ("base", self.stored.key, str(len(self.stored.inputs)))
+        if self.stored and self._is_to_blame and has_passed:
+            self._shelf.note_failure(self.stored)
         self._request.cache.count(f"cxx.no_base.{self._reason[0]}")
         return ("no_base", *self._reason)
 
@@ -147,8 +146,7 @@ class BaseOffer:
         if not self._shelf.found:
             self._reason = applicant.reason
             return
-        self.base, self._fit = self._shelf.found
-        self.key, self.headers = self.base.key, set(self.base.inputs)
+        self.stored, self._fit = self._shelf.found
         if "ccache" in self._launchers and not (applicant.is_preprocessed and reads_clock(applicant.plain.output)):
             # ccache leaves a compile with a precompiled header alone, unless it is told that the time plays no part.
             settings = (os.environ.get("CCACHE_SLOPPINESS"), "time_macros")

@@ -8,9 +8,11 @@ from odsbuild.cxx.store.bases import MACROS, PRECOMPILED, StoredBase
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
 from odsbuild.support.hashing import digest_fields
 
+_BLANKS = b" \t\n"
+
 
 class Aids:
-    """Those for a context, whose `unit` is read from `preprocessed`. Raises LostError.
+    """Those for the context that some `arguments` name, whose `unit` is read from `preprocessed`. Raises LostError.
 
     The visits that are to be `seen` go to the compiler whole. Without a `base`, one is looked for.
     """
@@ -18,42 +20,56 @@ class Aids:
     def __init__(
         self,
         view: CompileView,
+        arguments: list[str],
         unit: TranslationUnit,
         preprocessed: Preprocessed,
         seen: list[int],
         base: StoredBase | None = None,
     ) -> None:
         self._request = request = view.request
+        self._arguments = arguments
         if not base and request.mode.precompiles and not view.precompiled_headers():
             from odsbuild.cxx.pch.for_check import base_ahead_of
 
             base = base_ahead_of(request, unit, preprocessed, seen)
+            base = base if base and self._keeps_text(base, unit, preprocessed) else None
         self._base = base
         self._slicing = self._write_slices(unit, {unit.visits[number].path for number in seen})
         # What gives them to the compiler. Nothing if there are none.
         self.options = [*(request.compiler.flags_to_load(*base.files) if base else ()), *self._slicing]
 
-    def expanded(self, arguments: list[str], texts: dict[FileVisit, bytes]) -> tuple[list[str], bytes] | None:
+    def expanded(self, texts: dict[FileVisit, bytes]) -> tuple[list[str], bytes] | None:
         """The preprocessed text that follows the base, after the options to compile it with. None if there is none.
 
-        The `arguments` name the context. Some of its visits are to have other lined `texts`.
+        Some of the context's visits are to have other lined `texts`.
         """
-        compiler, base = self._request.compiler, self._base
-        macros = ["-include", base.stem + MACROS] if base else []
-        finished = compiler.preprocess([*macros, *self._slicing, *arguments, "-w"])
-        rest = Preprocessed(finished.stdout)
-        twins = {twin: text for visit, text in texts.items() if (twin := _twin_of(visit, rest))}
-        if finished.status or len(twins) < len(texts):
+        base = self._base
+        rest = self._preprocess_after(base, self._slicing)
+        found = {visit: _twins_of(visit, rest) for visit in texts}
+        if not rest.visits or any(len(each) != 1 for each in found.values()):
             return None
+        twins = {found[visit][0]: text for visit, text in texts.items()}
         if not base:
             return [], rest.rewritten(twins)
         source = rest.visits[0]
         source.children = [visit for visit in source.children if not base.is_own_file(visit.path)]
-        options, first_lines = compiler.loading_in_preprocessed(base.stem + PRECOMPILED)
+        options, first_lines = self._request.compiler.loading_in_preprocessed(base.stem + PRECOMPILED)
         return options, first_lines + rest.rewritten(twins)
 
+    def _keeps_text(self, base: StoredBase, unit: TranslationUnit, preprocessed: Preprocessed) -> bool:
+        """Whether the project's other code reads the same with the base's macros defined from the start."""
+        rest = self._preprocess_after(base, [])
+        tracked = (preprocessed.visits[number] for number in unit.tracked())
+        return all(_twins_of(each, rest) for each in tracked if each.path not in base.inputs and each.has_code())
+
+    def _preprocess_after(self, base: StoredBase | None, flags: list[str]) -> Preprocessed:
+        """It has no visits if the preprocessor fails."""
+        macros = ["-include", base.stem + MACROS] if base else []
+        finished = self._request.compiler.preprocess([*macros, *flags, *self._arguments, "-w"])
+        return Preprocessed(b"" if finished.status else finished.stdout)
+
     def _write_slices(self, unit: TranslationUnit, whole: set[str]) -> list[str]:
-        """Returns the flags that make the compiler find them first."""
+        """Write those of all but the `whole` headers, and return the flags that make the compiler find them first."""
         in_base = set(self._base.inputs if self._base else ())
         if (whole | in_base).issuperset(visit.path for visit in unit.visits if visit.kind == GENERATED):
             return []
@@ -71,8 +87,7 @@ class Aids:
         return [*quoted, f"-I{directory}/headers", f"-I{directory}/parts"] if slices else []
 
 
-def _twin_of(visit: FileVisit, other: Preprocessed) -> FileVisit | None:
-    """The one visit of another run that has the same file and text. GCC puts blanks around the macros of a base."""
-    text = b"".join(visit.text().split())
-    twins = [each for each in other.by_path.get(visit.path, ()) if b"".join(each.text().split()) == text]
-    return twins[0] if len(twins) == 1 else None
+def _twins_of(visit: FileVisit, other: Preprocessed) -> list[FileVisit]:
+    """The visits of another run that have the same file and text. GCC puts blanks around the macros of a base."""
+    text = visit.text().translate(None, _BLANKS)
+    return [each for each in other.by_path.get(visit.path, ()) if each.text().translate(None, _BLANKS) == text]

@@ -175,20 +175,20 @@ class HeaderContext:
             return self._dumping_flags(), preprocessed.rewritten(texts)
         for at, visit in earlier.items():
             alone = alone.with_text(at, alone.visits[at].path, visit.text, visit.content)
-        write_in_place(self._source, self._text)
-        return self._aids(alone, seen).expanded(self._arguments, texts)
+        return self._aids(alone, seen).expanded(texts)
 
     def _aids(self, alone: TranslationUnit, seen: list[int], base: StoredBase | None = None) -> Aids:
         from odsbuild.cxx.pipeline.aids import Aids
 
-        return Aids(self._view, alone, self._output(), seen, base)
+        write_in_place(self._source, self._text)
+        return Aids(self._view, self._arguments, alone, self._output(), seen, base)
 
     def _may_aid_objects(self) -> bool:
         """A dump must have all the text, and preprocessed text cannot have the sanitizers that a base has."""
         return not (self._compiler.sanitizes or self._dumping_flags())
 
     def _write_source(self) -> bytes:
-        """Returns the text."""
+        """Write the text that is to be compiled, and return it."""
         text = self._text
         if self._marks:
             # The compiler warns of nothing in a system header.

@@ -28,7 +28,7 @@ class Attempts:
         self.held: list[str] = []
         is_plain = is_plain or view.request.mode.is_exact or not view.has_clean_layering()
         self._base = offer = None if is_plain else _base_for(view, reasons)
-        base = offer if offer and offer.key else None
+        base = offer if offer and offer.stored else None
         slices = None if is_plain else self._slices_for(view, base)
         self.listed = [Attempt(base, slices), Attempt(base, slices, after=FORGOTTEN_WARNING)] if base else []
         if slices:
@@ -47,7 +47,8 @@ class Attempts:
         unit, compiler = view.unit(), view.request.compiler
         generated = dict.fromkeys(visit.path for visit in (unit.visits if unit else ()) if visit.kind == GENERATED)
         self.held = list(filter(base.holds_loosely, generated)) if base else []
-        in_base = base.headers if base else set()
+        stored = base.stored if base else None
+        in_base = set(stored.inputs if stored else ())
         if unit is None or in_base.issuperset(generated):
             return None
         from odsbuild.cxx.pipeline.check import Checker
@@ -73,7 +74,7 @@ class Attempts:
                 unseen = [at for at in unseen if at not in sound and unit.source_line_of(at) > view.sound_line]
             if offer.is_listed():
                 self.obstacle = LISTED_SOURCE
-            elif Checker(view, unit, only_parses=True, base=base.base if base else None).first_refused(unseen):
+            elif Checker(view, unit, only_parses=True, base=stored).first_refused(unseen):
                 self.obstacle = REFUSED_WHOLE
         except LostError:
             return None

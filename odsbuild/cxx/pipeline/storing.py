@@ -91,7 +91,7 @@ class CompileWriter:
     def _describe(self) -> None:
         view, stored, run, attempt = self._view, self.stored, self._accepted.run, self._accepted.attempt
         stored.stdout, stored.stderr = run.finished.stdout.decode("latin-1"), run.finished.stderr.decode("latin-1")
-        stored.base = attempt.base.key if attempt.base else ""
+        stored.base = attempt.base.stored.key if attempt.base and attempt.base.stored else ""
         stored.sliced = [*(attempt.slices.paths if attempt.slices else ()), *(self._held if attempt.base else ())]
         stored.is_exact = not (stored.base or stored.sliced)
         stored.pinned = {

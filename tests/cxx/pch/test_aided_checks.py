@@ -104,6 +104,31 @@ def test_a_base_does_not_go_ahead_of_the_edited_code(project):
     assert not any(base.key in word for run in project.runs() for word in run)
 
 
+def test_a_base_does_not_take_a_header_out_of_its_pragma(project):
+    project.header("wire", heavy("wire", "struct Wire { char tag; int size; };"))
+    for name in "defg":
+        project.program(name, '#include "core.h"\n#include "wire.h"')
+    project.write("include/Packed.h", '#pragma pack(push, 1)\n#include "wire.h"\n#pragma pack(pop)\n')
+    above = f'{ABOVE}#include "Packed.h"\n'
+    build(project, above=above)
+    project.compile(*"defg")
+    assert "wire" in project.base_of("g")
+    edit(project, "inline void idle() { static_assert(sizeof(Wire) == 8); }", above)
+    assert project.launch("a").returncode == project.plain("a").returncode == 1
+
+
+def test_a_base_does_not_give_its_macros_to_a_header_above_it(project):
+    project.write("include/Size.h", "#ifdef CORE\nusing Size = long;\n#else\nusing Size = int;\n#endif\n")
+    above = f'#include "Size.h"\n{ABOVE}'
+    build(project, above=above)
+    for name in "defg":
+        project.program(name)
+    project.compile(*"defg")
+    assert project.base_of("g") == {"core"}
+    edit(project, "inline void idle() { static_assert(sizeof(Size) == 8); }", above)
+    assert project.launch("a").returncode == project.plain("a").returncode == 1
+
+
 def test_an_op_that_the_edit_breaks_is_seen_though_no_file_uses_it(project):
     project.ops["MulOp"] = op(extra="int size() { return width(); }")
     project.generate()
