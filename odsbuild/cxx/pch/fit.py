@@ -257,11 +257,11 @@ def _lines_in(text: bytes) -> set[bytes]:
 
 
 def _same_tokens(first: list[FileVisit], second: list[FileVisit]) -> bool:
-    return len(first) == len(second) and all(map(_are_alike, first, second))
+    return len(first) == len(second) and all(map(are_alike, first, second))
 
 
-def _are_alike(first: FileVisit, second: FileVisit) -> bool:
-    """GCC puts blanks around what a system header's macro expands to, and the base's macros all count as such."""
+def are_alike(first: FileVisit, second: FileVisit) -> bool:
+    """Whether they have the same tokens. GCC puts blanks around a system header's macros, and a base's are such."""
     if first.fingerprint() == second.fingerprint():
         return True
     texts = first.text(), second.text()

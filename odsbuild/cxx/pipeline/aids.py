@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from odsbuild.cxx.pch.fit import are_alike
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 from odsbuild.cxx.store.bases import MACROS, PRECOMPILED, StoredBase
 from odsbuild.cxx.text.preprocessed import FileVisit, Preprocessed
 from odsbuild.support.hashing import digest_fields
-
-_BLANKS = b" \t\n"
 
 
 class Aids:
@@ -88,6 +87,5 @@ class Aids:
 
 
 def _twins_of(visit: FileVisit, other: Preprocessed) -> list[FileVisit]:
-    """The visits of another run that have the same file and text. GCC puts blanks around the macros of a base."""
-    text = visit.text().translate(None, _BLANKS)
-    return [each for each in other.by_path.get(visit.path, ()) if each.text().translate(None, _BLANKS) == text]
+    """The visits of another run that have the same file and tokens."""
+    return [each for each in other.by_path.get(visit.path, ()) if are_alike(visit, each)]

@@ -47,7 +47,7 @@ _BRACED_CALL = regex(r"\b(\w++)(?=\((?:[^;{]{0,500}?,)?\s*+\{)")
 _QUALIFIED_NAME = regex(r"(?<!\w)\w*+(?>(?:::\s*+\w++)+)")
 # Up to the parameters. A name may stand in parentheses of its own.
 _FRIEND_HEAD = regex(r"friend\b[^;{(]*+(?:\([\w:]++\)(?=\s*+\())?")
-_QUALIFIER = regex(r"\b\w++\s*+::")
+QUALIFIER = regex(r"\b(\w++)\s*+::")
 # What C++ calls or names for each form of code, though that does not spell it out.
 _IMPLIED = {
     "begin(0); end(0); != ++ *": regex(r"for\s*+\([^{}]{0,2000}?(?<!:):(?!:)"),
@@ -165,7 +165,7 @@ def qualified_names(code: str) -> set[str]:
 
 def friend_names(code: str) -> set[str]:
     """Those that its classes may befriend."""
-    return words(_QUALIFIER.sub("", " ".join(_FRIEND_HEAD.findall(code))))
+    return words(QUALIFIER.sub("", " ".join(_FRIEND_HEAD.findall(code))))
 
 
 def opened_names(code: str) -> set[str]:

@@ -12,6 +12,7 @@ from odsbuild.cxx.slicing.macro_calls import MacroCalls
 from odsbuild.cxx.slicing.names import (
     BASES,
     PARAMETER_NAME,
+    QUALIFIER,
     assertions_in,
     completions_of,
     free_code,
@@ -72,7 +73,6 @@ _NO_VALUE = regex(
 )
 _COMPUTES_VALUE = regex(r"[-+/%|^!?(]|<<|==|>\s*+::|\[\s*+\D(?<!\])|<[^<>,)]*?[*&]\s*+(?!const)\w++\s*+>")
 _EXPRESSION = regex(r"[<=]|\bauto\b|\w\s*+\[|\b(?:decltype|noexcept|sizeof|alignof)\s*+\(")
-_QUALIFIER = regex(r"\b(\w++)\s*+::")
 _ONLY_DECLARED_INLINE = regex(r"inline\b[^;{]*+;")
 _SHORT = 16
 
@@ -234,9 +234,9 @@ class _VisitReader:
         each.operands = " ".join(sorted(operands_of(shape))) if each.signature else ""
         if each.operands and is_function and members is not None:
             parameters = (part for part in outside_brackets(shape.parameters).split(",") if "*" not in part)
-            each.taken = " ".join(words(_QUALIFIER.sub("", " ".join(parameters))).intersection(each.operands.split()))
+            each.taken = " ".join(words(QUALIFIER.sub("", " ".join(parameters))).intersection(each.operands.split()))
         each.symbol = shape.symbol
-        each.qualifiers = " ".join(_QUALIFIER.findall(shape.head.flat.replace("<>", ""))) if shape.owner else ""
+        each.qualifiers = " ".join(QUALIFIER.findall(shape.head.flat.replace("<>", ""))) if shape.owner else ""
         each.completions = " ".join(sorted(completions_of(shape))) if members is not None else ""
         is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters
         is_transparent |= not shape.specifiers.isdisjoint(("constexpr", "consteval"))
@@ -264,7 +264,7 @@ class _VisitReader:
 
     def _is_idle(self, prototype: DeclarationShape) -> bool:
         code = prototype.code
-        return not _EXPRESSION.search(code) and self._namespaces.issuperset(_QUALIFIER.findall(code))
+        return not _EXPRESSION.search(code) and self._namespaces.issuperset(QUALIFIER.findall(code))
 
     def _measure(
         self, spans: list[tuple[int, int]], scope: Scope, held: list[DeclarationShape], is_member: bool = False
@@ -333,7 +333,7 @@ class _VisitReader:
                 each.role = roles.OPAQUE
             if not (is_fragment or holds_definitions(self._title)):
                 # It may declare any free function, and define or instantiate the members of any class.
-                owners = {"", *_QUALIFIER.findall(code, start)}
+                owners = {"", *QUALIFIER.findall(code, start)}
                 each.uses, each.bound = " ".join([each.uses, *(roles.ALL_MEMBERS + name for name in owners)]), ""
             self._found.append((start, each))
             self._enclosing[-1] = each
