@@ -118,10 +118,12 @@ def name_in_depfile(path: str, tree: str) -> str:
     path = os.path.normpath(path)
     if _MISREAD_BY_NINJA.isdisjoint(path.removeprefix(tree)):
         return path
-    link = state_path(tree, "links", digest(os.fsencode(path)))
-    make_directory(os.path.dirname(link))
+    make_directory(links := state_path(tree, "links"))
+    # Relative, so that in a copy of the project it leads to the copy's file.
+    target = os.path.relpath(path, os.path.realpath(links))
+    link = os.path.join(links, digest(os.fsencode(target)))
     try:
-        os.symlink(path, link)
+        os.symlink(target, link)
     except FileExistsError:
         pass
     return link

@@ -337,6 +337,55 @@ def test_a_copied_checkout_builds_its_own_sources(built, tmp_path, start):
     built.assert_equals_clean()
 
 
+@pytest.mark.parametrize(
+    ("name", "how", "edited"),
+    [
+        ("first", "cp -a", "include/Dialect.td"),
+        ("first", "cp -a", "../common/Shared.td"),
+        ("first", "cp -a", "odsbuild.toml"),
+        ("first", "mv", None),
+        ("Bob's $1", "cp -a", "include/Dialect.td"),
+    ],
+)
+def test_ninja_stops_in_a_copy_until_it_is_configured(tmp_path, mlir, name, how, edited):
+    include_dirs = ("include", "../common")
+    project = Project(tmp_path / name / "project", mlir).with_demo(include_dirs=include_dirs)
+    project.write("../common/Shared.td", "")
+    project.append("include/Ops.td", 'include "Shared.td"\n')
+    project.build()
+    run([*how.split(), tmp_path / name, tmp_path / "second"])
+    copy = Project(tmp_path / "second/project", mlir)
+    copy.outputs, copy.source, copy.include_dirs = project.outputs, project.source, include_dirs
+    if edited:
+        copy.append(edited, "\n" if edited.endswith(".toml") else 'def Demo_NewOp : Demo_Op<"new">;\n')
+    for _ in range(2):
+        refusal = copy.ninja(status=1).text
+        assert f"was moved or copied from {project.tree}" in refusal
+    run(["sh", "-c", refusal.split("`")[-2]], tmp_path)
+    copy.edit("include/Ops.td", "I32", "I64")
+    copy.ninja()
+    copy.assert_equals_clean()
+    copy.assert_idle()
+
+
+def test_a_folder_of_sources_is_not_taken_for_a_target_of_its_name(empty_project):
+    project = empty_project.with_demo()
+    project.write("build.ninja", "include ods.ninja\nbuild include: phony odsbuild\n")
+    project.odsbuild("configure", "--fragment", "ods.ninja")
+    run(["ninja"], project.root)
+    assert "no work to do" in run(["ninja"], project.root).text
+
+
+def test_a_project_file_that_the_users_rule_makes(empty_project):
+    project = empty_project.with_demo()
+    project.write("project.in", (project.root / "odsbuild.toml").read_text() + '"More.inc" = "gen-op-doc"\n')
+    rule = "build $odsbuild_source_dir/odsbuild.toml: copy ../project.in\n"
+    project.write("build/build.ninja", f"include ods.ninja\n{COPY_RULE}{rule}")
+    project.odsbuild("configure", "--fragment", "build/ods.ninja")
+    project.ninja()
+    assert "demo.push" in project.output("More.inc").read_text()
+
+
 def test_a_project_file_with_a_bom_and_crlf(built):
     built.write("odsbuild.toml", b"\xef\xbb\xbf" + (built.root / "odsbuild.toml").read_bytes().replace(b"\n", b"\r\n"))
     run(["odsbuild", "-C", built.root, "build", "-B", "other"])

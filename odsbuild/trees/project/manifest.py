@@ -57,11 +57,16 @@ def render(plan: Plan, project: Project, mlir: Mlir) -> str:
         return _escape(plan.spell(path))
 
     manifest = spell(plan.manifest_path)
-    writer.build(manifest, "odsbuild_configure", spell(project.text.path))
-    for including in including_manifests(plan):
+    own_files = {name: os.path.join(plan.settings["ninja_dir"], name) for name in including_manifests(plan)}
+    # After a move the first name is missing, and in a copy the second is the copy's. The step then says what to do.
+    project_names = list(dict.fromkeys([_escape(project.text.path), _escape(plan.spell_source(project.text.path))]))
+    writer.build(manifest, "odsbuild_configure", project_names)
+    if not any(_makes(path, project.text.path) for path in own_files.values()):
+        writer.build(project_names, "phony")
+    for name, path in own_files.items():
         # Ninja reloads only when its top-level file was out of date.
-        if plan.settings["manifest"] != "" and not _makes_itself(os.path.join(plan.settings["ninja_dir"], including)):
-            writer.build(_escape(including), "phony", manifest)
+        if plan.settings["manifest"] != "" and not _makes(path, path):
+            writer.build(_escape(name), "phony", manifest)
     every_output = []
     for number, stage in enumerate(plan.stages):
         stamp = spell(stamp_path(plan.tree, number))
@@ -148,9 +153,9 @@ def _ninja_text(path: str) -> str:
     return re.sub(r"\$\r?\n *", "", os.fsdecode(read_bytes(path) or b""))
 
 
-def _makes_itself(path: str) -> bool:
+def _makes(ninja_file: str, path: str) -> bool:
     name = re.escape(os.path.basename(path))
-    return bool(re.search(rf"(?m)^build [^:\n]*\b{name}\b[^:\n]*:", _ninja_text(path)))
+    return bool(re.search(rf"(?m)^build [^:\n]*\b{name}\b[^:\n]*:", _ninja_text(ninja_file)))
 
 
 def _escape(text: str, *, in_path: bool = True) -> str:

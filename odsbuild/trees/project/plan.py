@@ -71,6 +71,16 @@ class Plan:
             return path[len(ninja_dir) + 1 :]  # `relpath` is slow, and a batch has hundreds of outputs.
         return os.path.relpath(path, ninja_dir) if is_within(path, self.tree) or path == self.manifest_path else path
 
+    def spell_source(self, path: str) -> str:
+        """The same for a source. It is relative, so that in a copy of the project Ninja looks at the copy's file."""
+        if is_within(path, self.tree):
+            return self.spell(path)
+        above, way = self.settings["ninja_dir"], ""
+        while above and not path.startswith(f"{above}/"):
+            above, way = above.rpartition("/")[0], f"{way}../"
+        # A folder's bare name may be that of a target of the user's, as `docs` is.
+        return way + path[len(above) + 1 :] if above and (way or not os.path.isdir(path)) else path
+
     def jobs(self, batch: str) -> list[Job]:
         return [Job.from_document(fields) for fields in self.batches[batch]]
 

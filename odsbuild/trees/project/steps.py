@@ -44,8 +44,7 @@ def _run_step(step: str, argument: str = "") -> int:
     tree = os.getcwd()
     plan = load_plan(tree)
     if plan is None or not os.path.isdir(plan.tree) or not os.path.samefile(plan.tree, tree):
-        message = f"{tree} is not a configured build tree, or it was moved or damaged"
-        raise OdsbuildError(message, hint="run `odsbuild build`, or run Ninja in the directory that was configured")
+        raise _not_configured(tree, plan)
     note_build(tree)
     if step == "configure":
         load_site()
@@ -55,6 +54,16 @@ def _run_step(step: str, argument: str = "") -> int:
         return 0
     with Turn(), Cache() as cache:
         return triage(plan, int(argument), cache) if step == "scan" else emit(plan, argument, cache)
+
+
+def _not_configured(tree: str, plan: Plan | None) -> OdsbuildError:
+    if plan is None:
+        hint = "run `odsbuild build`, or run Ninja in the directory that was configured"
+        return OdsbuildError(f"{tree} is not a configured build tree, or it is damaged", hint=hint)
+    import shlex
+
+    message = f"{tree} was moved or copied from {plan.tree}, and its Ninja file still names the sources there"
+    return OdsbuildError(message, hint=f"run `odsbuild -C {shlex.quote(tree)} build -B .` once")
 
 
 def triage(plan: Plan, stage: int, cache: Cache) -> int:
@@ -70,7 +79,7 @@ def triage(plan: Plan, stage: int, cache: Cache) -> int:
         _refuse_cycle(plan, stage, watched)
         paths = watched.for_depfile(plan.tree, lambda directory: _is_quiet(plan, directory))
         view.index.save()
-        names = [plan.spell(name_in_depfile(path, plan.tree)) for path in paths]
+        names = [plan.spell_source(name_in_depfile(path, plan.tree)) for path in paths]
         write_depfile(f"{stamp.path}.d", plan.spell(stamp.path), names)
     return 0
 
