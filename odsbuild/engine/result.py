@@ -23,12 +23,9 @@ if TYPE_CHECKING:
         outcomes: dict[str, list[str]]
         changed: list[str]
 
-    class ResultDocument(TypedDict):
+    class ResultDocument(BuildResultJson):
         """A result on its way from a step to the watcher that started it."""
 
-        succeeded: bool
-        outcomes: dict[str, list[str]]
-        changed: list[str]
         diagnostics: list[str]
 
 
@@ -39,24 +36,25 @@ RESULTS_VARIABLE = "ODSBUILD_RESULTS"
 class BuildResult:
     """Outputs, relative to the tree, by their outcome. `changed` were written.
 
+    Each is an ordered set, as an output that is never reused may be made by Ninja and again by the check that follows.
+
     diagnostics: what the generators printed. failures: a line for each output that could not be made.
     """
 
     def __init__(self, *, succeeded: bool = True) -> None:
         self.succeeded = succeeded
         self.seconds = 0.0
-        self.outcomes: dict[str, list[str]] = {RAN: [], RESTORED: [], SPARED: []}
-        self.changed: list[str] = []
+        self.outcomes: dict[str, dict[str, None]] = {RAN: {}, RESTORED: {}, SPARED: {}}
+        self.changed: dict[str, None] = {}
         self.diagnostics: list[str] = []
         self.failures: list[str] = []
-        self._listed: set[tuple[str, str]] = set()
 
     def to_json(self) -> BuildResultJson:
         return {
             "succeeded": self.succeeded,
             "seconds": self.seconds,
-            "outcomes": self.outcomes,
-            "changed": self.changed,
+            "outcomes": {outcome: list(outputs) for outcome, outputs in self.outcomes.items()},
+            "changed": list(self.changed),
         }
 
     def add_tasks(self, tasks: list[Task], tree: str) -> None:
@@ -87,10 +85,9 @@ class BuildResult:
             os.unlink(path)
             self.succeeded &= document["succeeded"]
             self.diagnostics += document["diagnostics"]
-            changed = set(document["changed"])
+            self.changed |= dict.fromkeys(document["changed"])
             for outcome, outputs in document["outcomes"].items():
-                for output in outputs:
-                    self._add(output, outcome, output in changed)
+                self.outcomes[outcome] |= dict.fromkeys(outputs)
 
     def publish(self) -> None:
         """Print what there is to tell, or hand it to the watcher if one started this step."""
@@ -98,20 +95,13 @@ class BuildResult:
         if not directory:
             write_stderr(os.fsencode("".join((*self.diagnostics, *self.failures))))
             return
-        document: ResultDocument = {
-            "succeeded": self.succeeded,
-            "outcomes": self.outcomes,
-            "changed": self.changed,
-            "diagnostics": self.diagnostics,
-        }
+        document: ResultDocument = {**self.to_json(), "diagnostics": self.diagnostics}
         write_atomically(os.path.join(directory, str(os.getpid())), quickjson.dumps(document))
 
     def _add(self, output: str, outcome: str, changed: bool) -> None:
-        """An output that is never reused may be made by Ninja, and then again by the check that follows."""
-        for name, outputs in [(outcome, self.outcomes[outcome]), *[("changed", self.changed)] * changed]:
-            if (name, output) not in self._listed:
-                self._listed.add((name, output))
-                outputs.append(output)
+        self.outcomes[outcome][output] = None
+        if changed:
+            self.changed[output] = None
 
     def _add_failure(self, task: Task) -> None:
         self.succeeded = False
