@@ -14,6 +14,7 @@ from odsbuild.engine.journal import RAN, RESTORED, SPARED
 from odsbuild.project.file import BACKENDS
 from odsbuild.support.build_note import note_configure
 from odsbuild.support.errors import BUILD_FAILED, UsageError
+from odsbuild.support.files import is_within
 from odsbuild.support.resources import rules_path
 from odsbuild.trees import driver
 from odsbuild.trees.cmake.files import CACHE_FILE, forget_unbatched_runs, furnish, uses_module
@@ -63,6 +64,11 @@ def configure(
         raise click.UsageError("--fragment needs the name of a file")
     if fragment is None:
         refuse_idle("without --fragment", {"--manifest": manifest, "--ninja-dir": ninja_dir})
+    elif ninja_dir and not os.path.isdir(ninja_dir):
+        # Configuring makes the tree, the fragment's directory, and those above them.
+        made = (build_dir, os.path.dirname(fragment))
+        if not any(is_within(os.path.realpath(path), os.path.realpath(ninja_dir)) for path in made):
+            raise click.BadParameter(f"{ninja_dir} is not a directory", param_hint="--ninja-dir")
     if os.path.exists(os.path.join(build_dir, CACHE_FILE)) and uses_module(build_dir):
         raise UsageError("CMake configures this tree", where=build_dir, hint="choose another directory with -B")
     project_file = project_file_of(build_dir)

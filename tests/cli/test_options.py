@@ -24,3 +24,12 @@ def test_an_option_that_can_have_no_effect_is_wrong_usage(empty_project, words, 
     done = invoke(empty_project.with_demo().root, words.split())
     assert (done.exit_code, f"Error: {idle} " in done.output) == (2, True), done.output
     assert not empty_project.tree.exists()
+
+
+def test_ninja_dir_must_exist_unless_configuring_makes_it(empty_project):
+    project = empty_project.with_demo()
+    words = ["configure", "--fragment", "build/ods.ninja", "--ninja-dir"]
+    for wrong in ("biuld", "odsbuild.toml"):
+        assert f"{wrong} is not a directory" in project.odsbuild(*words, wrong, status=2).text
+    assert not project.tree.exists()
+    assert "run Ninja in build/" in project.odsbuild(*words, "build").text
