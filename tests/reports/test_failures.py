@@ -1,6 +1,7 @@
 """What `status` and `explain` say of builds that fail, and of the outputs that odsbuild does not make by itself."""
 
 import os
+import shutil
 import signal
 import subprocess
 
@@ -180,6 +181,13 @@ def test_only_outputs_that_a_default_target_needs_are_missed(small):
     assert "never built: wanted.md\n" in small.odsbuild("status")
     small.build()
     assert "never built" not in small.odsbuild("status")
+
+
+def test_an_output_whose_journal_is_lost_was_still_built(built, ask):
+    shutil.rmtree(built.tree / ".odsbuild/journals")
+    built.output("Types.h.inc").unlink()
+    assert ask(built.root, "status")["never_built"] == ["gen/Types.h.inc"]
+    assert "no record of its generator" in built.odsbuild("explain", "Ops.h.inc").text
 
 
 def test_pdll_and_rules_with_a_second_command(small, require):

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from odsbuild.keys.unit import Snapshot
 
 NOT_BUILT: Final = "not built"
-_NEVER_SUCCEEDED = "its generator has not yet succeeded in this tree"
+_NEVER_SUCCEEDED = "this tree has no record of its generator succeeding"
 
 
 class FileChangeJson(TypedDict):

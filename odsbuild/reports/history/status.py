@@ -94,7 +94,7 @@ def status_of(survey: TreeSurvey, timeline: Timeline) -> StatusJson:
 def _unbuilt(survey: TreeSurvey, told: set[str]) -> tuple[list[str], int]:
     """The outputs that were never built and are not `told` of: those that a default target needs, and how many more."""
     tree = survey.tree
-    paths = [each.job.output for each in survey.outputs if each.state is None]
+    paths = [each.job.output for each in survey.outputs if each.state is None and not os.path.exists(each.job.output)]
     paths += [each.path for each in survey.plain_outputs if not each.is_built]
     names = {path: name for path in paths if (name := os.path.relpath(path, tree.path)) not in told}
     needed = {path_of(tree, output) for output in edges_behind(tree, NinjaCall(tree.ninja_file()))} if names else set()
