@@ -36,6 +36,13 @@ def test_a_stray_copy_does_not_take_the_dialect(empty_project, ask):
     assert [Path(target["input"]).name for target in targets if target["dialect"]] == ["Ops.td"]
 
 
+def test_hidden_files_are_passed_over(empty_project, ask):
+    for name, text in (("Dialect.td", DIALECT), ("Ops.td", OPS), (".Ops.td", OPS + ENUM), ("._Ops.td", "\0\5")):
+        empty_project.write(f"include/{name}", text)
+    found = ask(empty_project.root, "init")
+    assert ([Path(target["input"]).name for target in found["targets"]], found["refusals"]) == (["Ops.td"], [])
+
+
 def test_an_umbrella_file_and_its_parts(empty_project, ask):
     project = empty_project
     project.write("include/d/Dialect.td", DIALECT)

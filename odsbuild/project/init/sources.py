@@ -33,7 +33,8 @@ def find_files(root: str, suffixes: tuple[str, ...]) -> list[str]:
             (folder for folder in folders if not folder.startswith(".")),
             key=lambda folder: (os.path.islink(os.path.join(directory, folder)), folder),
         )
-        found += [os.path.join(directory, file) for file in sorted(files) if file.endswith(suffixes)]
+        names = (file for file in sorted(files) if file.endswith(suffixes) and not file.startswith("."))
+        found += [os.path.join(directory, name) for name in names]
     return list(filter(os.path.isfile, found))
 
 
