@@ -68,6 +68,7 @@ def watch(build_dir: str, command: str | None, poll: bool, jobs: int | None, as_
                     shell = children.start(["sh", "-c", command], output=sys.stderr.fileno() if as_json else None)
                     status = children.finish(shell)
                     seconds = time.monotonic() - started
+                    watcher.guard_outputs()  # A command that removes one must not set itself off for ever.
                     build, compiled = _after_command(tree, rebuild.started, has_failed=status != 0)
                     if compiled is not None:
                         watcher.follow_compiled(compiled, rebuild.started)

@@ -73,6 +73,10 @@ class BuildTree(ABC):
         """Those of these files that Ninja may make. It must then run, and what it writes calls for no further build."""
         return set()
 
+    def notes_on_sources(self, sources: frozenset[str]) -> list[str]:
+        """A note for each of these that the build may make, if watch mode cannot."""
+        return []
+
     def left_to_ninja(self, known: list[TreeOutput], self_made: set[str]) -> set[str]:
         """The files that a build needs, and that none of the known jobs makes."""
         return set()

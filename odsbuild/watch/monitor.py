@@ -31,6 +31,7 @@ class Monitor:
         self._alarm = None if poll else Alarm()
         self._seen: dict[str, str] = {}
         self._unsettled: dict[str, str] = {}
+        self._outputs: list[str] = []
         self._marked_ns = 0
         self._sweep_seconds = 0.0
         self._git_lock: str | None = None
@@ -46,7 +47,7 @@ class Monitor:
 
     def mark(self, paths: Iterable[str] = ()) -> list[str]:
         """Note the files as they are now, since a build is about to read them. Returns those that had changed."""
-        self._marked_ns = time.time_ns()
+        self._marked_ns, self._outputs = time.time_ns(), []
         self._seen = dict.fromkeys(paths, "") | self._seen
         before, self._seen = self._seen, self._sweep()
         # With coarse time stamps, these can change again and keep their signatures.
@@ -61,6 +62,11 @@ class Monitor:
                 self._unsettled[path] = now
         self._seen = {path: self._seen[path] for path in paths}
         self._git_lock = _git_lock(source_directory)
+        self._arm()
+
+    def guard(self, outputs: Iterable[str]) -> None:
+        """Until the next build, it counts as a change if one of these that is there now goes."""
+        self._outputs = list(filter(os.path.exists, outputs))
         self._arm()
 
     def accept(self, paths: Iterable[str]) -> None:
@@ -92,7 +98,7 @@ class Monitor:
         changed: set[str] = set()
         before = self._seen
         while time.monotonic() < deadline and (now != before or self._is_git_busy()):
-            changed.update(path for path in now if now[path] != before[path])
+            changed.update(path for path in now if now[path] != before.get(path))
             is_a_save = len(changed) == 1 and all(map(_has_content, changed))
             time.sleep(_QUIET_AFTER_A_SAVE if is_a_save else _QUIET_AFTER_MORE)
             before, now = now, self._sweep()
@@ -101,13 +107,14 @@ class Monitor:
     def _sweep(self) -> dict[str, str]:
         started = time.process_time()
         signatures = {path: signature(path) for path in self._seen}
+        signatures |= {path: "" for path in self._outputs if not os.path.exists(path)}
         self._sweep_seconds = time.process_time() - started
         return signatures
 
     def _arm(self) -> None:
         if self._alarm is not None:
             try:
-                self._alarm.follow(self._seen)
+                self._alarm.follow([*self._seen, *self._outputs])
             except OSError as error:
                 self.close()
                 self._warn(f"the system gives no more file watches ({error.strerror or error}); polling instead")

@@ -53,6 +53,7 @@ class Watcher:
         self._standby: _Started | None = None
         self._awaited: frozenset[str] = frozenset()
         self._compiled = CompiledFiles()
+        self._outputs: list[str] = []
 
     @property
     def file_count(self) -> int:
@@ -62,6 +63,10 @@ class Watcher:
         """Follow these sources and headers too. A command that was `started` then has just compiled them."""
         self._compiled.renew(paths, started)
         self._follow()
+
+    def guard_outputs(self) -> None:
+        """Build again if an output that is there now is deleted."""
+        self._monitor.guard(self._outputs)
 
     def _follow(self) -> None:
         self._monitor.follow(self._followed.paths | self._awaited | self._compiled.paths, self._tree.source_directory())
@@ -103,10 +108,13 @@ class Watcher:
             result.diagnostics.append(str(printable_error(error)))
         result.seconds = time.time() - started
         outputs = tree.outputs()
-        self._followed = survey(tree, outputs, self._followed)
+        earlier, self._followed = self._followed, survey(tree, outputs, self._followed)
+        result.diagnostics += tree.notes_on_sources(self._followed.sources - earlier.sources)
         self._awaited = self._awaited_inputs() if self._is_redeclared else frozenset()
         self._follow()
         self._monitor.accept(self._followed.self_made)
+        self._outputs = [*(output.job.output for output in outputs), *tree.unknown_outputs(outputs)]
+        self.guard_outputs()
         self._native_generators = list({output.job.generator for output in outputs if is_native(output.job)})
         self._standby = self._standby or self._start_worker()
         printed = os.fsencode(transcript.without_repeats(result.diagnostics)).decode("utf-8", "replace")

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from tests.helpers.cmake import ALL, DOC, PASSES
-from tests.helpers.projects import run, write
+from tests.helpers.projects import run, wait_for, write
 from tests.helpers.watching import Watch, names, save
 
 SWITCHED = '#ifdef WIDE\ndefvar word = "wide{0}";\n#else\ndefvar word = "narrow{0}";\n#endif\n'
@@ -225,6 +225,27 @@ def test_build_and_watch_say_which_rules_they_leave_alone(small):
     watch = Watch(small.root, "-B", small.tree)
     try:
         assert note in watch.ready().first["printed"]
+    finally:
+        watch.stop()
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_watch_makes_a_deleted_output_and_says_what_only_make_can_follow(small, generator):
+    small.write("Passes.td", PASSES.replace("parts/Word.td", "Made.td"))
+    word = small.root / "lib/parts/Word.td"
+    made = f"add_custom_command(OUTPUT Made.td COMMAND cp {word} Made.td DEPENDS {word})\n"
+    small.declare(made + DOC.replace("-doc)", "-doc DEPENDS Made.td)") + ALL).configure(generator=generator)
+    small.build()
+    watch = Watch(small.root, "-B", small.tree)
+    try:
+        assert ("Made.td: note: " in watch.ready().first["printed"]) == (generator != "Ninja")
+        (small.tree / "Passes.md").unlink()
+        event = watch.build()
+        assert (event["changed"], event["printed"]) == (["Passes.md"], "")
+        small.say("two")
+        if generator != "Ninja":
+            small.build()
+        wait_for(lambda: "two" in small.text())
     finally:
         watch.stop()
 

@@ -1,6 +1,7 @@
 """What the watcher notices. Every wait is for an event or a condition."""
 
 import os
+import queue
 import shutil
 import signal
 from pathlib import Path
@@ -167,10 +168,29 @@ def test_a_deleted_build_tree(project, watch):
     assert_still_following(project, watch)
 
 
-def test_the_next_build_restores_outputs_that_were_touched(project, watch):
-    project.output("Ops.cpp.inc").unlink()
+def test_the_next_build_restores_an_edited_output(project, watch):
     write(project.output("Types.h.inc"), "by hand\n")
     assert_still_following(project, watch, at_once=True)
+
+
+def test_a_deleted_output_is_made_again(project, watch):
+    for _ in range(2):
+        project.output("Ops.cpp.inc").unlink()
+        event = watch.build()
+        assert names(event["files"]) == names(event["changed"]) == ["Ops.cpp.inc"]
+        project.assert_equals_clean()
+    assert_still_following(project, watch, at_once=True)
+
+
+def test_a_command_that_takes_an_output_away_does_not_set_itself_off(project, start):
+    watch = start(project.root, "--then", "mv build/gen/Ops.h.inc taken")
+    watch.build()
+    watch.event("then")
+    watch.event("watching")
+    with pytest.raises(queue.Empty):
+        watch.line(seconds=1)
+    project.edit("include/Ops.td", "pushes", "shoves")
+    assert names(watch.build()["files"]) == ["Ops.td"]
 
 
 def test_linked_folders_and_files(project, start, tmp_path):

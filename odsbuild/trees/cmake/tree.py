@@ -107,6 +107,12 @@ class CMakeTree(LauncherTree):
         outside = generated_files(self.path)
         return {path for path in sources if may_be_generated(path, self.path, outside)}
 
+    def notes_on_sources(self, sources: frozenset[str]) -> list[str]:
+        if self._has_manifest() or is_within(os.path.realpath(self.source_directory()), self.path):
+            return []
+        note = "note: with Makefiles, watch does not follow what this is made from; run make after such an edit"
+        return [f"{path}: {note}\n" for path in sorted(sources) if may_be_generated(path, self.path, set())]
+
     def left_to_ninja(self, known: list[TreeOutput], self_made: set[str]) -> set[str]:
         return self_made | (set(self.unknown_outputs(known)) - self._dead_paths()) if self._has_manifest() else set()
 
