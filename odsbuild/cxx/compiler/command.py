@@ -102,7 +102,7 @@ class CompileCommand:
         self.module_arguments: list[str] = []
         # The maps that they name, if they ask for a check of layering.
         self.module_maps: list[str] = []
-        self.has_quote_directories = False
+        self._has_quote_directories = False
         self._language = ""
         self._depfile_options: dict[str, str] = {}
         self._targets: list[str] = []
@@ -150,6 +150,10 @@ class CompileCommand:
         """The same command for another source file, with no depfile, and with more flags around its own."""
         own = [source if word == self.source else word for word in self.arguments]
         return CompileCommand([*self.program, *first, *own, *last, "-c", "-o", output])
+
+    def searching_first(self, directory: str, *others: str) -> list[str]:
+        """The flags that put a directory ahead of all the command's own, and some `others` ahead of its -I ones."""
+        return [*["-iquote", directory] * self._has_quote_directories, *(f"-I{each}" for each in (directory, *others))]
 
     def colour_as_on_terminal(self) -> None:
         """Ask for colours. The compiler cannot see the terminal, because its messages are collected."""
@@ -227,7 +231,7 @@ class CompileCommand:
     def _note_option(self, option: str, value: str, spelled: list[str]) -> None:
         if option in DIRECTORY_OPTIONS:
             self.include_directories.append(value)
-            self.has_quote_directories |= option == "-iquote"
+            self._has_quote_directories |= option == "-iquote"
         elif option in _FORCED_OPTIONS:
             self.forced_includes.append(value)
         elif option == "-include-pch":

@@ -7,13 +7,15 @@ templates shows when a file instantiates one. And code that a base has gone ahea
 from __future__ import annotations
 
 from odsbuild.cxx.compiler.diagnostics import Diagnostic, Messages
-from odsbuild.cxx.pch.applicant import Applicant
 from odsbuild.cxx.store.bases import StoredBase
 from odsbuild.cxx.text.scopes import IGNORED, ScopeTracker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from odsbuild.cxx.pch.applicant import Applicant
     from odsbuild.cxx.pch.fit import Fit
+    from odsbuild.cxx.text.preprocessed import Preprocessed
+    from odsbuild.support.disk import Disk
 
 
 class FalseWarnings:
@@ -31,9 +33,7 @@ class FalseWarnings:
             if not each.line or not (each.severity == "warning" or each.is_promoted):
                 continue
             if identity(each.path) in held and applicant.request.compiler.forgets_precompiled_pragmas:
-                settings = self._settings_at(each.path, each.line)
-                # In a macro, the pragmas count that hold where it is used.
-                if settings.get(each.flag) == IGNORED and not each.is_in_macro:
+                if is_turned_off(each, settings := self._settings_at(each)):
                     self.forgotten.append(each)
                 else:
                     self.is_doubtful |= bool(settings)
@@ -42,24 +42,37 @@ class FalseWarnings:
                 self.is_doubtful |= bool(noted) and max(noted) > self._place_of(each.path, each.line)
 
     def _place_of(self, path: str, line: int) -> tuple[int, int]:
-        """Which of the plain text's runs first has that line, and how far down."""
-        identity, place = self._applicant.disk.identity, (0, 0)
-        plain, wanted = self._applicant.plain, identity(path)
-        visit = next((visits[0] for each, visits in plain.by_path.items() if identity(each) == wanted), None)
-        positions = (at for at, run in enumerate(plain.runs) if run[0] is visit)
-        for position, (_, start) in zip(positions, visit.origins if visit else (), strict=True):
-            place = (position, line - start) if start <= line else place
-        return place
+        return _place_in(self._applicant.plain, self._applicant.disk, path, line)
 
-    def _settings_at(self, path: str, line: int) -> dict[str, str]:
+    def _settings_at(self, warning: Diagnostic) -> dict[str, str]:
         """Nearly every compile with MLIR's headers asks, so the answer is kept, which spares the preprocessor."""
-        applicant, key = self._applicant, f"{path}:{line}"
+        applicant, key = self._applicant, f"{warning.path}:{warning.line}"
         known = applicant.findings["pragmas"]
         if key not in known:
-            tracker, (run, depth) = ScopeTracker(), self._place_of(path, line)
-            for _, text in applicant.plain.directive_runs[:run]:
-                tracker.read_pragmas(text)
-            tracker.read_pragmas(b"\n".join(applicant.plain.runs[run][1].split(b"\n")[: depth + 1]))
-            known[key] = tracker.warnings
+            known[key] = settings_at(warning, applicant.plain, applicant.disk)
             applicant.store_findings()
         return known[key]
+
+
+def settings_at(warning: Diagnostic, plain: Preprocessed, disk: Disk) -> dict[str, str]:
+    """What the pragmas of the `plain` text make of each warning, at the place of that one."""
+    tracker, (run, depth) = ScopeTracker(), _place_in(plain, disk, warning.path, warning.line)
+    for _, text in plain.directive_runs[:run]:
+        tracker.read_pragmas(text)
+    tracker.read_pragmas(b"\n".join(plain.runs[run][1].split(b"\n")[: depth + 1]))
+    return tracker.warnings
+
+
+def is_turned_off(warning: Diagnostic, settings: dict[str, str]) -> bool:
+    """Whether the `settings` at its place silence it. In a macro, those count that hold where the macro is used."""
+    return settings.get(warning.flag) == IGNORED and not warning.is_in_macro
+
+
+def _place_in(plain: Preprocessed, disk: Disk, path: str, line: int) -> tuple[int, int]:
+    """Which of the text's runs first has that line, and how far down."""
+    wanted, place = disk.identity(path), (0, 0)
+    visit = next((visits[0] for each, visits in plain.by_path.items() if disk.identity(each) == wanted), None)
+    positions = (at for at, run in enumerate(plain.runs) if run[0] is visit)
+    for position, (_, start) in zip(positions, visit.origins if visit else (), strict=True):
+        place = (position, line - start) if start <= line else place
+    return place

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from odsbuild.cxx.compiler.diagnostics import Diagnostic
 from odsbuild.cxx.pch.fit import are_alike
 from odsbuild.cxx.pipeline.view import CompileView
 from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
@@ -26,12 +27,12 @@ class Aids:
         base: StoredBase | None = None,
     ) -> None:
         self._request = request = view.request
-        self._arguments = arguments
+        self._arguments, self._plain, self._disk = arguments, preprocessed, view.disk
         if not base and request.mode.precompiles and not view.precompiled_headers():
             from odsbuild.cxx.pch.for_check import base_ahead_of
 
             base = base_ahead_of(request, unit, preprocessed, seen)
-            base = base if base and self._keeps_text(base, unit, preprocessed) else None
+            base = base if base and self._keeps_text(base, unit) else None
         self._base = base
         self._slicing = self._write_slices(unit, {unit.visits[number].path for number in seen})
         # What gives them to the compiler. Nothing if there are none.
@@ -55,10 +56,18 @@ class Aids:
         options, first_lines = self._request.compiler.loading_in_preprocessed(base.stem + PRECOMPILED)
         return options, first_lines + rest.rewritten(twins)
 
-    def _keeps_text(self, base: StoredBase, unit: TranslationUnit, preprocessed: Preprocessed) -> bool:
+    def have_caused(self, warning: Diagnostic) -> bool:
+        """Whether it shows only because the compiler has forgotten a pragma of the base."""
+        if not (self._base and warning.line and self._request.compiler.forgets_precompiled_pragmas):
+            return False
+        from odsbuild.cxx.pch.false_warnings import is_turned_off, settings_at
+
+        return is_turned_off(warning, settings_at(warning, self._plain, self._disk))
+
+    def _keeps_text(self, base: StoredBase, unit: TranslationUnit) -> bool:
         """Whether the project's other code reads the same with the base's macros defined from the start."""
         rest = self._preprocess_after(base, [])
-        tracked = (preprocessed.visits[number] for number in unit.tracked())
+        tracked = (self._plain.visits[number] for number in unit.tracked())
         return all(_twins_of(each, rest) for each in tracked if each.path not in base.inputs and each.has_code())
 
     def _preprocess_after(self, base: StoredBase | None, flags: list[str]) -> Preprocessed:
@@ -82,8 +91,7 @@ class Aids:
         texts.update((f"parts/{path}", part) for made in slices.values() for path, part in made.parts.items())
         request.workspace.write_slices({f"{name}/{path}": text for path, text in texts.items()})
         directory = f"{request.workspace.slices}/{name}"
-        quoted = ["-iquote", f"{directory}/headers"] * request.command.has_quote_directories
-        return [*quoted, f"-I{directory}/headers", f"-I{directory}/parts"] if slices else []
+        return request.command.searching_first(f"{directory}/headers", f"{directory}/parts") if slices else []
 
 
 def _twins_of(visit: FileVisit, other: Preprocessed) -> list[FileVisit]:

@@ -119,10 +119,11 @@ class HeaderContext:
                 return check
             self._view.request.cache.count("cxx.checked")
             output = "" if only_parses else self._object
-            aiding: list[str] = []
+            aids = None
             if seen is not None and (only_parses or self._may_aid_objects()) and (alone := self._alone_as(check)):
                 seen = sorted({*seen, *(check["seen"] or ())})
-                aiding = self._aids(alone, seen, base).options
+                aids = self._aids(alone, seen, base)
+            aiding = aids.options if aids else []
             text = self._write_source()
             dumping = self._dumping_flags() if output else []
             # A dump lacks what was precompiled, and GCC's is then empty. So `effects_of` compiles the whole text.
@@ -132,6 +133,8 @@ class HeaderContext:
             if aiding and finished.status:  # Only a check without aids can refuse a header.
                 finished = self._compiler.check(self._arguments, output)
             messages = Messages(finished.stderr)
+            if aids and check["seen"] is not None:
+                messages.diagnostics = [each for each in messages.diagnostics if not aids.have_caused(each)]
             check["status"], check["messages"] = finished.status, located(messages) if messages.is_understood else None
             # A signal, or an edit meanwhile, says nothing of this text.
             if finished.status >= 0 and self._is_current():

@@ -177,8 +177,7 @@ class Piece:
 
     def _command(self, unoptimising: Sequence[str]) -> CompileCommand:
         command, compiler = self._directory.request.command, self._directory.request.compiler
-        quoted = ["-iquote", self._stand_in_folder] if command.has_quote_directories else []
-        first = [*quoted, f"-I{self._stand_in_folder}"] if self.stand_ins else []
+        first = command.searching_first(self._stand_in_folder) if self.stand_ins else []
         # What only a shard uses looks unused in the rest. The join decides which of these warnings are true.
         softened = [f"-Wno-error={name}" for name in compiler.fatal_warnings_of_disuse()]
         output = self._directory.file(f"{self.name}.O0.o") if unoptimising else self.object

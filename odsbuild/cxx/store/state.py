@@ -170,7 +170,6 @@ class SourceDirectory:
 
     def __init__(self, tree: StateDirectory, source: str) -> None:
         name = f"{file_name(os.path.basename(source))}-{digest_fields(tree.name_of(source))[:8]}"
-        self._parts = tree.parts.directory
         self.slices = os.path.join(tree.directory, "slices", name)
         self._work = os.path.join(tree.directory, "work", name)
         self._lock = FileLock(os.path.join(self._work, _LOCK_NAME))
@@ -217,10 +216,6 @@ class SourceDirectory:
             for name in names:
                 os.unlink(f"{directory}/{name}")
             os.rmdir(directory)
-
-    def include_flags(self, has_quote_directories: bool) -> list[str]:
-        quoted = ["-iquote", self.slices] if has_quote_directories else []
-        return [*quoted, f"-I{self.slices}", f"-I{self._parts}"]
 
     def write_slices(self, texts: dict[str, bytes]) -> None:
         """`texts` go by the spelling of their #include."""

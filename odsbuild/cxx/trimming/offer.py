@@ -43,7 +43,7 @@ class SliceOffer:
         request = self._request
         request.claim_parts(self.parts)
         request.workspace.write_slices({header.spelling: made.text for header, made in self._chosen.slices.items()})
-        return request.workspace.include_flags(request.command.has_quote_directories)
+        return request.command.searching_first(request.workspace.slices, request.state.parts.directory)
 
     def objection(self, run: CompilerRun) -> str:
         """Why the file must be compiled again with the whole headers, or nothing."""

@@ -20,9 +20,9 @@ def edit(project, text, above=ABOVE):
     project.write("include/Util.h", guarded("util", f"{above}inline int util() {{ return CORE(0); }}\n{text}"))
 
 
-def build(project, text="", above=ABOVE, includes='#include "Util.h"'):
+def build(project, text="", above=ABOVE, includes='#include "Util.h"', core=COUNTED):
     project.flags += ["-std=c++17", "-Wall"]
-    project.header("core", heavy("core", COUNTED))
+    project.header("core", heavy("core", core))
     edit(project, text, above)
     for name in "abc":
         project.program(name, includes, "util()")
@@ -174,3 +174,17 @@ def test_a_base_does_not_hide_an_override_that_the_optimiser_guesses(gcc_project
     project.generate()
     assert project.launch("a").compiles == 1
     assert "virtual call" in project.report("a").reasons[0].detail
+
+
+@pytest.mark.parametrize(("callee", "compiles"), [("quiet", 0), ("loud", 1)])
+def test_a_warning_that_the_base_turns_off_costs_no_check_without_it(project, callee, compiles):
+    less = "template <class T> bool {}(T one, unsigned other) {{ return one < other; }}\n"
+    ignoring = '#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored "-Wsign-compare"\n'
+    project.flags.append("-Wsign-compare")
+    quiet = f"{ignoring}{less.format('quiet')}#pragma GCC diagnostic pop\n"
+    build(project, core=COUNTED + quiet + less.format("loud"))
+    edit(project, f"inline bool idle() {{ return {callee}(1, 2u); }}")
+    done = project.launch("a")
+    assert (done.compiles, "sign-compare" in done.stderr) == (compiles, bool(compiles))
+    checks = [" ".join(run) for run in project.runs() if is_check(run) and "-E" not in run]
+    assert any("/base/" not in run and "cpp-output" not in run for run in checks) == bool(compiles)
