@@ -68,6 +68,8 @@ def test_answers_from_the_cache(project, words):
         ([*DECLS, "-no-such-flag"], "unknown_option"),
         ([*DECLS, "-o"], "missing_value"),
         ([*DECLS, "-d", "out.d"], "unusual_output"),
+        ([*DECLS, "-o", "out.inc", "-d", "-"], "unusual_output"),
+        ([*DECLS, "-o", "out.inc", "-d", "out.inc"], "unusual_output"),
         ([*DECLS, "-o", "/dev/null"], "unusual_output"),
         ([*DECLS, "-o", "no/such/folder.inc"], "unusual_output"),
         ([*DECLS, "-gen-op-defs"], "repeated_option"),

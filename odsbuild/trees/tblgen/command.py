@@ -133,7 +133,7 @@ class LauncherCommand:
         if any(option == "h" or option.startswith(_NEVER_CACHED) for option in arguments.options):
             raise UnusualCommandError("not_a_generator_run")
         output = arguments.outputs[0] if arguments.outputs else STANDARD_OUTPUT
-        if output == STANDARD_OUTPUT and arguments.depfiles:
+        if any(STANDARD_OUTPUT in (output, depfile) or depfile == output for depfile in arguments.depfiles):
             raise UnusualCommandError("unusual_output")
         for name in (*arguments.outputs, *arguments.depfiles):
             path = os.path.join(self.cwd, name)
