@@ -60,7 +60,7 @@ def configure(
     Example:
       odsbuild configure --fragment build/odsbuild.ninja
     """
-    if fragment == "":
+    if fragment is not None and not os.path.basename(fragment):
         raise click.UsageError("--fragment needs the name of a file")
     if fragment is None:
         refuse_idle("without --fragment", {"--manifest": manifest, "--ninja-dir": ninja_dir})

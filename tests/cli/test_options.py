@@ -12,6 +12,7 @@ from tests.conftest import invoke
         ("configure --manifest=", "--manifest"),
         ("configure --ninja-dir .", "--ninja-dir"),
         ("configure --fragment=", "--fragment"),
+        ("configure --fragment new/", "--fragment"),
         ("graph --json --format dot", "--format"),
         ("cache show abcd --json --content", "--content"),
         ("-B tree init", "-B"),
