@@ -67,7 +67,7 @@ def init(include_dirs: tuple[str, ...], force: bool, dry_run: bool, as_json: boo
         raise OdsbuildError("no .td file here gives a generator anything to do", details=details, hint=hint)
     text = project_text(proposal)
     if not dry_run:
-        write_atomically(os.path.abspath(PROJECT_FILE), text.encode())
+        write_atomically(os.path.realpath(PROJECT_FILE), text.encode())
     if as_json:
         print_json(InitJson(**proposal.to_json(), text=text, written=not dry_run))
     elif dry_run:

@@ -43,6 +43,15 @@ def test_hidden_files_are_passed_over(empty_project, ask):
     assert ([Path(target["input"]).name for target in found["targets"]], found["refusals"]) == (["Ops.td"], [])
 
 
+def test_a_linked_project_file_stays_a_link(empty_project):
+    project = empty_project.with_demo()
+    link = project.root / "odsbuild.toml"
+    link.symlink_to(link.rename(project.root / "shared.toml"))
+    project.odsbuild("init", "--force")
+    assert 'dialect = "demo"' in (project.root / "shared.toml").read_text()
+    assert link.is_symlink()
+
+
 def test_an_umbrella_file_and_its_parts(empty_project, ask):
     project = empty_project
     project.write("include/d/Dialect.td", DIALECT)
