@@ -368,6 +368,17 @@ def test_ninja_stops_in_a_copy_until_it_is_configured(tmp_path, mlir, name, how,
     copy.assert_idle()
 
 
+@pytest.mark.portable
+def test_ninja_sees_a_new_file_at_the_top_of_a_copy(empty_project):
+    project = empty_project.with_demo(include_dirs=(".", "include"))
+    project.build()
+    project.ninja()
+    project.assert_idle()
+    run(["cp", "-a", project.root, copy := project.root.with_name("copy")])
+    write(copy / "Dialect.td", DIALECT)
+    assert "was moved or copied" in run(["ninja"], copy / "build", status=1).text
+
+
 def test_a_folder_of_sources_is_not_taken_for_a_target_of_its_name(empty_project):
     project = empty_project.with_demo()
     project.write("build.ninja", "include ods.ninja\nbuild include: phony odsbuild\n")

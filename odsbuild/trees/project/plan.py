@@ -76,10 +76,10 @@ class Plan:
         if is_within(path, self.tree):
             return self.spell(path)
         above, way = self.settings["ninja_dir"], ""
-        while above and not path.startswith(f"{above}/"):
+        while above and not is_within(path, above):
             above, way = above.rpartition("/")[0], f"{way}../"
         # A folder's bare name may be that of a target of the user's, as `docs` is.
-        return way + path[len(above) + 1 :] if above and (way or not os.path.isdir(path)) else path
+        return (way + path[len(above) + 1 :]).rstrip("/") if above and (way or not os.path.isdir(path)) else path
 
     def jobs(self, batch: str) -> list[Job]:
         return [Job.from_document(fields) for fields in self.batches[batch]]
