@@ -39,11 +39,10 @@ def captured_name(code: EditedCode, around: Surroundings) -> str:
         is_aliased = namespace.rpartition("::")[2] in opened
         return is_aliased or not qualified.isdisjoint(spellings) or (name in bare and is_visible(namespace))
 
-    known, extra = around.libraries.known_names, around.libraries.names_ahead
+    known, extra = around.full_names, around.libraries.names_ahead
     affected: dict[str, list[Declaration]] = {}
     for each in code.affected:
         affected.setdefault(f"{unit.namespace_of(around.number, each)}::{each.name}", []).append(each)
-    known = known | {f"{unit.namespace_of(number, each)}::{each.name}" for number, each in around.known}
     for full_name in sorted(extra - known):
         namespace, _, name = full_name.rpartition("::")
         if name in bare and is_visible(namespace):

@@ -5,16 +5,16 @@ from __future__ import annotations
 from functools import cached_property
 
 from odsbuild.cxx.doubts.surroundings import Surroundings
+from odsbuild.cxx.doubts.templates import COMPARISONS, instantiated_code
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.edit import Edit
 from odsbuild.cxx.slicing.library import union
-from odsbuild.cxx.slicing.names import called_with_braces, handled_names, implied_code
+from odsbuild.cxx.slicing.names import called_with_braces, free_code, handled_names, implied_code, symbols_in
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
+from odsbuild.cxx.text.shapes import OPERATOR
 from odsbuild.cxx.text.words import words
-
-_COMPARISONS = ("==", "!=", "<", "<=>")
 
 
 class EditedCode:
@@ -25,25 +25,25 @@ class EditedCode:
         self._around = around
         self.affected = set(edit.affected.get(around.number, ()))
         self.changes = edit.unused_changes.get(around.number, [])
-        self.has_code = not all(each.flags & roles.IS_PROTOTYPE for each in self.affected)
+        self.has_code = not all(each.flags & (roles.IS_PROTOTYPE | roles.IS_LITERAL) for each in self.affected)
         self.text = self._whole_text()
         # The names that the affected declarations lead to, the free ones of those in templates, and what they name.
-        self.names, self.free_names, self.reached = self._follow_names()
+        self.names, self._free_names, self.reached = self._follow_names()
 
     @cached_property
     def open_text(self) -> str:
-        """The code that the edit has compiled: its own, and that of the hand-written templates which it leads to."""
-        unit, templates = self._around.unit, (pair for pair in self.reached if pair[1].flags & roles.IS_TEMPLATE)
-        written = (unit.code_of(at, each) for at, each in templates if unit.visits[at].kind != GENERATED)
-        text = "\n".join(written)
-        return f"{self.text}\n{text}\n;{implied_code(text)}"
+        """The code that the edit has compiled: its own, and that of the project's templates which it may use."""
+        return f"{self.text}\n{self._instantiated}"
+
+    @cached_property
+    def free_names(self) -> set[str]:
+        """The names in templates that may mean a free function."""
+        return self._free_names | words(free_code(self._instantiated))
 
     @cached_property
     def handled(self) -> set[str]:
         """The names in the edit's code."""
-        return handled_names(self.open_text) | union(
-            each.uses for each in self.affected if each.role != roles.TYPE and not each.flags & roles.IS_BODILESS
-        )
+        return self._handled_in(self.open_text)
 
     @cached_property
     def called_with_braces(self) -> set[str]:
@@ -81,17 +81,26 @@ class EditedCode:
             return True
         if each.role != roles.FUNCTION or each.flags & roles.IS_SPECIALISATION:
             return False
-        # A function may take values that convert to them. The library's templates compare any values that they get.
-        may_convert = self._closed_types.isdisjoint(each.taken.split()) or each.name in self.called_with_braces
-        return may_convert and (not each.symbol or each.symbol in _COMPARISONS or each.symbol in self.open_text)
+        # A function may take values that convert to them.
+        closed = self._closed_types.intersection(each.taken.split(), self.foreign_types)
+        may_convert = not closed or each.name in self.called_with_braces
+        return may_convert and (not each.symbol or each.symbol in COMPARISONS or each.symbol in self.open_text)
 
     @cached_property
     def _closed_types(self) -> set[str]:
-        """The foreign types to which nothing of the edit converts. Those of a library may have any constructor."""
+        """The types to which nothing of the edit converts. Those of a library may have any constructor."""
         everything = [*(each for _, each in self._around.known), *(each for _, each, _, _ in self._around.extras)]
         types = [each for each in everything if each.role == roles.TYPE and ANY_CONVERSION not in self.names]
-        convertible = {each.name for each in types if each.flags & roles.IS_CONVERTIBLE}
-        return self.foreign_types.intersection(each.name for each in types) - convertible
+        return {each.name for each in types} - {each.name for each in types if each.flags & roles.IS_CONVERTIBLE}
+
+    @cached_property
+    def _instantiated(self) -> str:
+        spelled = self._handled_in(self.text) | symbols_in(self.text)
+        return instantiated_code(self._around, self.reached, spelled, self._closed_types)
+
+    def _handled_in(self, text: str) -> set[str]:
+        with_code = (each for each in self.affected if each.role != roles.TYPE and not each.flags & roles.IS_BODILESS)
+        return handled_names(text) | union(each.uses for each in with_code)
 
     def _whole_text(self) -> str:
         """The edit's code. A changed line can give another meaning to the rest of its declaration."""
@@ -100,6 +109,18 @@ class EditedCode:
         whole = (unit.code_of(number, each) for each in self.changes if each in present)
         text = "\n".join([self.edit.changed_text(number), *whole])
         return f"{text}\n;{implied_code(text)}"
+
+    def _hooks(self) -> list[tuple[tuple[int, Declaration], set[str]]]:
+        """The hand-written templates that a library's may use, each with the classes that it must be given for that."""
+        library, visits = self.edit.reach.library, self._around.unit.visits
+        classes = {each.name for _, each in self._around.known if each.role == roles.TYPE} - library.names
+        return [
+            ((at, each), classes.intersection([each.owner, *each.operands.split()]))
+            for at, each in (self._around.known if self.has_code else ())
+            if each.flags & roles.IS_TEMPLATE and visits[at].kind != GENERATED
+            if each.role in (roles.FUNCTION, roles.MEMBER) or each.flags & roles.IS_SPECIALISATION
+            if each.name in (library.open_calls if each.role == roles.FUNCTION else library.names)
+        ]
 
     def _follow_names(self) -> tuple[set[str], set[str], list[tuple[int, Declaration]]]:
         unit = self._around.unit
@@ -110,7 +131,9 @@ class EditedCode:
         names: set[str] = set()
         free: set[str] = set()
         reached: dict[Declaration, int] = {}
-        pending = [*self.affected, _implied_by(self.text)]
+        # No name leads to an operator, so any code reaches them all.
+        pending = [*self.affected, _implied_by(self.text), Declaration(signature=OPERATOR * self.has_code)]
+        hooks = self._hooks()
         while pending:
             each = pending.pop()
             # The body of any other function was compiled where it stands, and the edit adds nothing to that.
@@ -120,7 +143,10 @@ class EditedCode:
             if each.flags & roles.IS_TEMPLATE and unit.visits[reached.get(each, 0)].kind in (WRITTEN, SOURCE):
                 pending.append(implied := _implied_by(unit.code_of(reached.get(each, self._around.number), each)))
                 free |= each.free_names() | implied.free_names()
-            for number, other in (pair for name in fresh for pair in by_trigger.get(name, ())):
+            found = [pair for name in fresh for pair in by_trigger.get(name, ())]
+            if not pending:
+                found += [pair for pair, types in hooks if names >= types]
+            for number, other in found:
                 if other not in reached:
                     reached[other] = number
                     pending.append(other)

@@ -8,7 +8,8 @@ from itertools import pairwise
 from odsbuild.cxx.doubts.extra_libraries import ExtraLibraries
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
-from odsbuild.cxx.slicing.unit import SOURCE, TranslationUnit
+from odsbuild.cxx.slicing.library import has_namespace
+from odsbuild.cxx.slicing.unit import SOURCE, TranslationUnit, Visit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,8 +71,7 @@ class Surroundings:
 
     @cached_property
     def extra_classes(self) -> set[str]:
-        types = (each for _, each, _, _ in self.extras if each.role == roles.TYPE)
-        return self.libraries.classes.union(each.name for each in types if not each.flags & roles.IS_SPECIALISATION)
+        return self.libraries.classes.union(each.name for each, _ in self._extra_types)
 
     @cached_property
     def aliases(self) -> dict[str, set[str]]:
@@ -82,6 +82,34 @@ class Surroundings:
                 for name in [each.name] if each.name else each.names():
                     found.setdefault(name, set()).update(each.uses.split())
         return found
+
+    @cached_property
+    def known_visits(self) -> list[Visit]:
+        """Those that the check had read by the end of the edited header."""
+        visits = self.unit.visits
+        return [visit for visit in visits[1:] if visit.fact in self.before] + visits[: bool(self.source_line)]
+
+    @cached_property
+    def full_names(self) -> set[str]:
+        """Those of all that the check had."""
+        written = (f"{self.unit.namespace_of(number, each)}::{each.name}" for number, each in self.known)
+        return self.libraries.known_names.union(written)
+
+    @cached_property
+    def new_classes(self) -> set[str]:
+        """The full names of the extra classes that the check did not even have declared."""
+        return {f"{home}::{each.name}" for each, home in self._extra_types if not each.qualifiers} - self.full_names
+
+    @cached_property
+    def _extra_types(self) -> list[tuple[Declaration, str]]:
+        types = ((each, home) for _, each, home, _ in self.extras if each.role == roles.TYPE)
+        return [pair for pair in types if not pair[0].flags & roles.IS_SPECIALISATION]
+
+    def may_show(self, namespace: str) -> bool:
+        """Whether code that the check had may look into it: the check had it too, or an extra directive opens it."""
+        opened = (each.uses.split() for _, each, _, _ in self.extras if each.role == roles.OPENING)
+        is_known = not namespace or has_namespace(self.full_names, namespace)
+        return is_known or any(namespace.rpartition("::")[2] in names for names in opened)
 
     def place(self, number: int, each: Declaration) -> str:
         return f"{self.unit.visits[number].path}:{each.first_line}"

@@ -7,7 +7,7 @@ from odsbuild.cxx.doubts.surroundings import Surroundings, outwards
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.leads import TAKES, declared_classes, leads_in
-from odsbuild.cxx.slicing.names import symbols_in
+from odsbuild.cxx.slicing.names import BASES, qualified_names, symbols_in
 from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, WRITTEN
 from odsbuild.cxx.text.shapes import OPERATOR, without_member_names
 from odsbuild.cxx.text.words import words
@@ -15,6 +15,8 @@ from odsbuild.cxx.text.words import words
 
 def found_by_instantiation(code: EditedCode, around: Surroundings) -> str:
     """Whether a template that the edit instantiates may find an extra declaration that the edit does not name."""
+    if all(each.flags & (roles.IS_IDLE | roles.IS_LITERAL) or each.role == roles.NAMESPACE for each in code.affected):
+        return ""
     unit, library = around.unit, code.edit.reach.library
     names, free, reached = code.names, code.free_names, code.reached
     incomplete = around.libraries.known_names | {
@@ -37,19 +39,24 @@ def found_by_instantiation(code: EditedCode, around: Surroundings) -> str:
             continue
         if each.flags & roles.IS_SPECIALISATION:
             is_found = (each.name in names or each.name in library.names) and code.is_possible(each)
+            is_found = is_found and not _is_for_new_class(number, each, around)
         else:
             # It may complete what the check only had declared, or define a member of a template.
             is_general = each.role == roles.TYPE or each.flags & roles.IS_TEMPLATE
             is_found = bool(is_general) and each.name in instantiated and f"{namespace}::{each.name}" in incomplete
             if is_general and each.role == roles.OTHER:
                 is_found |= each.name in names and code.has_code and code.is_possible(each)
-            elif each.role == roles.OTHER and code.has_code:
+            elif (
+                each.role == roles.OTHER
+                and code.has_code
+                and not (each.qualifiers or each.flags & roles.IS_PLAIN_ALIAS)
+            ):
                 is_found |= each.name in free and each.name in reached_types  # It may be a deduction guide.
         # Below the edit, a function is only found by a call in a template, and not in an anonymous namespace.
         if each.role == roles.FUNCTION and code.has_code and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
             is_called = each.name in free or each.name in library.open_calls or each.name == OPERATOR
             is_found |= is_called and code.may_be_found(each, namespace)
-            is_found |= is_ahead and each.name in free and code.is_possible(each)
+            is_found |= is_ahead and each.name in free and around.may_show(namespace) and code.is_possible(each)
             # Clang refuses a label on a function that has been used.
             is_found |= each.name in instantiated and unit.listed(number).has_assembly
         if is_found:
@@ -83,11 +90,10 @@ def completed_class(code: EditedCode, around: Surroundings) -> str:
     """Whether the edit's code may handle a class that the check only had declared."""
     if not (classes := around.extra_classes - around.known_classes):
         return ""
-    visits = around.unit.visits
-    known = [visit for visit in visits[1:] if visit.fact in around.before] + visits[: bool(around.source_line)]
+    store, known = around.unit.store, around.known_visits
     # A library's macro may declare one, which its text does not show.
     leads = {name: {name} for name in classes & {each.rpartition("::")[2] for each in around.libraries.known_names}}
-    leads |= leads_in(around.unit.store, known, classes & declared_classes(around.unit.store, known))
+    leads |= leads_in(store, known, classes & declared_classes(store, known))
     names = code.handled | symbols_in(code.open_text)
     convertible = {each.name for _, each, _, _ in around.extras if each.flags & roles.IS_CONVERTIBLE}
     for name, found in sorted(leads.items()):
@@ -102,6 +108,13 @@ def added_by_library(code: EditedCode, around: Surroundings) -> str:
     spaces = {scope for namespace in code.associated for scope in outwards(namespace)}
     found = around.libraries.find(code.open_text, code.handled, spaces, code.foreign_types | around.extra_classes)
     return found and f"it may find {found}"
+
+
+def _is_for_new_class(number: int, each: Declaration, around: Surroundings) -> bool:
+    """Whether it spells one out among the types that it is for. The check may have had another class of that name."""
+    head = BASES.sub("", around.unit.code_of(number, each).partition("{")[0])
+    spelled = around.new_classes.intersection(name.removeprefix("::") for name in qualified_names(head))
+    return each.role == roles.TYPE and any(name.rpartition("::")[2] in each.operands.split() for name in spelled)
 
 
 def _gives_answers(template: Declaration) -> bool:

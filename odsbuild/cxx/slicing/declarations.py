@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 # Part of every key. Raise it when a file would be read, sliced or judged differently.
-VERSION = "19"
+VERSION = "20"
 
 # The roles of a declaration. A FUNCTION is a free one, and a MEMBER is a member function that only its name reaches.
 TYPE, FORWARD, FUNCTION, MEMBER, NAMESPACE, INCLUDE, OTHER = "type", "forward", "function", "member", "ns", "#", "other"
@@ -41,6 +41,8 @@ IS_CONVERTIBLE = 4096
 IS_IDLE = 8192
 # One that may declare something inline without defining it: itself, or a friend.
 PROMISES_INLINE = 16384
+# A variable of a built-in type whose value is a literal.
+IS_LITERAL = 32768
 # Among a file's names, this stands for all the members of the class that follows it, or by itself of every template.
 ALL_MEMBERS = "*"
 # As a default argument, one of these puts the caller's place in the object, with no trace in the caller's text.

@@ -33,6 +33,8 @@ _UNDEFINED = regex(r"(?:class|struct|union|enum)\s++(?:\w++\s++)*?([A-Za-z]\w*+)
 _ALIAS = regex(r"(?:using\s++(?=\w++\s*+=)|typedef\b[^;]*\b)(\w++)\s*+[=;]")
 _OPERATOR = regex(r"\boperator\b\s*+(\(\s*+\)|[^\w\s(]*+)")
 _DECLARED = regex(r"\b(\w++)\s*+(?=[@=,;{]|:(?!:))")
+# The head of a constructor or an enum, which declares nothing after its colon.
+_UP_TO_COLON = regex(r"(?:[^=@]*+@[\s@]*+(?:noexcept[\s@]*+)?(?=[^;]*+\Z)|\s*+enum[\w\s]++)(?=:(?!:))")
 _POINTED = regex(r"\(\s*+[*&]\s*+(\w++)")
 _WORD = regex(r"\w++")
 # The type of a parameter to which another may convert: it is no pointer, and no reference to a variable.
@@ -139,7 +141,9 @@ def _leads_of(statement: str, owner: str, kind: str) -> tuple[set[str], set[str]
 def _declared_in(statement: str) -> set[str]:
     if operator := _OPERATOR.search(statement):
         return {operator[1]}
-    return {*_DECLARED.findall(_outermost(statement)), *_POINTED.findall(statement)} - KEYWORDS
+    head = _outermost(statement)
+    head = found[0] if (found := _UP_TO_COLON.match(head)) else head
+    return {*_DECLARED.findall(head), *_POINTED.findall(statement)} - KEYWORDS
 
 
 def _scope_opened_by(statement: str) -> str | None:

@@ -20,6 +20,7 @@ from odsbuild.cxx.slicing.names import (
 )
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES, is_deduction_guide
 from odsbuild.cxx.text import shapes
+from odsbuild.cxx.text.deferred import GENERIC
 from odsbuild.cxx.text.directives import tested_names
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import (
@@ -42,8 +43,6 @@ _PROBE = regex(r"decltype\s*+\(|requires\s*+(?:\([^()]*+\)\s*+)?\{")
 _FIRST_TYPE_PARAMETER = regex(r"template\s*+<\s*+(?:typename|class)\s++(\w++)\s*+[,>]")
 _INLINE_FRIEND = regex(r"friend\b(?:(?<=inline friend)|\s++inline\b)[^;{(]*?(operator\b|\w++(?=\())[^;{]*+;")
 _TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
-# A parameter that makes a template of a lambda or a function.
-_GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
 # What may stand ahead of a constructor that is not explicit.
 _MEMBER_START = regex(
     r"(?:[;{}>)\]]|(?:public|protected|private)\s*+:)\s*+(?>(?:(?:constexpr|inline)\s++)*)(?=[A-Za-z])"
@@ -110,7 +109,7 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
 
 def _templates_in(entry: DeclarationSpan, code: str) -> list[DeclarationSpan]:
     """The declaration itself, or the members of a plain class that are templates."""
-    if "template" in entry.head.flat or _GENERIC.search(code, entry.start, entry.end):
+    if "template" in entry.head.flat or GENERIC.search(code, entry.start, entry.end):
         return [entry]
     members: list[DeclarationSpan] = []
     try:

@@ -74,6 +74,10 @@ _NO_VALUE = regex(
 _COMPUTES_VALUE = regex(r"[-+/%|^!?(]|<<|==|>\s*+::|\[\s*+\D(?<!\])|<[^<>,)]*?[*&]\s*+(?!const)\w++\s*+>")
 _EXPRESSION = regex(r"[<=]|\bauto\b|\w\s*+\[|\b(?:decltype|noexcept|sizeof|alignof)\s*+\(")
 _ONLY_DECLARED_INLINE = regex(r"inline\b[^;{]*+;")
+_LITERAL_VARIABLE = regex(
+    r"(?>(?:(?:static|inline|constexpr|const|auto|bool|char|short|int|long|unsigned|float|double)\b[\s*]++)+)"
+    r"\w++(?:\[\])?\s*+=\s*+(?:[\x02\s]++|-?(?:0x[\da-fA-F]++|[\d.]++)[uUlLf]*+|true|false|nullptr);"
+)
 _SHORT = 16
 
 
@@ -258,6 +262,7 @@ class _VisitReader:
             | roles.IS_UNMANGLED * ("\x02" in shape.head.flat or any(opener[0] == "e" for opener in shape.scope))
             | roles.IS_CLASS * ("class" in shape.specifiers)
             | roles.MAY_BE_EMITTED * _may_be_emitted(shape)
+            | roles.IS_LITERAL * (_LITERAL_VARIABLE.fullmatch(shape.code) is not None)
             | roles.PROMISES_INLINE * (_ONLY_DECLARED_INLINE.search(shape.code) is not None)
         )
         return each

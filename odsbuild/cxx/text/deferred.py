@@ -1,0 +1,46 @@
+"""The parts of declarations that a compiler leaves until something uses them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
+from odsbuild.cxx.text.outline import Outline
+from odsbuild.cxx.text.regex import regex
+from odsbuild.cxx.text.shapes import ALIAS, FUNCTION, OPERATOR, PROTOTYPE, DeclarationShape, members_of
+from odsbuild.cxx.text.words import words
+
+# A parameter that makes a template of a lambda or a function.
+GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
+_VIRTUAL = words("virtual override final")
+
+
+def deferred_parts(text: str) -> list[tuple[str, str]]:
+    """The templates in that preprocessed text, each after the name that a call must have, if it must have any.
+
+    Default arguments and initialisers are compiled where they stand, but for what they call. So they give only names.
+    """
+    try:
+        masked = MaskedText(text, is_preprocessed=True)
+    except NotUnderstoodError:
+        return [("", text)]
+    outline = Outline(masked, 0, len(masked.code))
+    if outline.stopped_at is not None:
+        return [("", text)]
+    return [part for each in outline.entries for part in _parts(DeclarationShape(each, masked.code), masked, False)]
+
+
+def _parts(shape: DeclarationShape, masked: MaskedText, is_in_template: bool) -> Iterator[tuple[str, str]]:
+    is_template = is_in_template or shape.is_template
+    if members := members_of(shape, masked):
+        yield "", shape.signature * is_template
+        yield from (part for member, _ in members for part in _parts(member, masked, is_template))
+    elif is_template or GENERIC.search(shape.code):
+        is_named = shape.kind in (FUNCTION, PROTOTYPE) and shape.name != OPERATOR and "~" not in shape.head.flat
+        # A class template instantiates its members' prototypes, and its virtual functions.
+        yield "", shape.signature * is_in_template
+        yield shape.name * (is_named and _VIRTUAL.isdisjoint(words(shape.signature))), shape.code
+    elif shape.kind != ALIAS:
+        is_function = shape.head.is_function
+        rest = shape.parameters.partition("=")[2] if is_function else masked.code[shape.head.position : shape.end]
+        yield "", ",".join(words(rest))

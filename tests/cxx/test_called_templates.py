@@ -1,0 +1,150 @@
+"""Which hand-written templates an edit to unused code has compiled, in a file where they mean something else."""
+
+import pytest
+
+from tests.cxx.headers import op
+
+LIBRARY = """#pragma once
+namespace llvm {
+template <class S, class T> void stream(S out, T each) { out << each; }
+template <class S, class R> void streamAll(S out, R range) { out << *range.begin(); }
+template <class T> int ask(T each) { return each.hook(1); }
+template <class T> int hash(T each) { return hash_value(each); }
+template <class T> struct Info;
+template <class T> int info(T each) { return Info<T>::of(each); }
+}
+"""
+# `Out() << 1` is ambiguous once `Q` is defined, which only the file has.
+OWN = """#pragma once
+#include "llvm/ADT/StringRef.h"
+struct Q;
+struct L { L(int); };
+struct Out { void operator<<(const Q &); void operator<<(L); };
+Out sink(int);
+template <class T> int show(T each) { sink(each) << 1; return 0; }
+struct Pen {};
+struct Target { Target(int, int); };
+Out sink(Pen);
+template <class S> void operator<<(S pen, const Target &) { sink(pen) << 1; }
+"""
+# For each: what stands above the edit, and the edit's statement.
+CALLS = {
+    "by name": ("", "show(1);"),
+    "through another": ("template <class T> void twice(T each) { show(each); }", "twice(1);"),
+    "in a default argument": ("void take(int = show(1));", "take();"),
+    "in a constructor's": ("struct Box { Box(int = show(1)); };", "Box box;"),
+    "in a member template": ("struct Box { template <class T> void put(T each) { show(each); } };", "Box().put(1);"),
+    "in a generic lambda": ("inline auto put = [](auto each) { return show(each); };", "put(1);"),
+    "by a library": ("struct Box { template <class T> int hook(T each) { return show(each); } };", "llvm::ask(Box());"),
+    "by a library, as a free function": (
+        "template <class T> struct Box {}; template <class T> int hash_value(Box<T>) { return show(T()); }",
+        "llvm::hash(Box<int>());",
+    ),
+    "by a library, in a specialisation": (
+        "template <class T> struct llvm::Info<T *> { static int of(T *each) { return show(*each); } };",
+        'llvm::info("");',
+    ),
+    "an operator": ("", "Pen() << Target(1, 2);"),
+    "an operator, with an operand that has no name here": ("Target last();", "Pen() << last();"),
+    "an operator, by a library": ("Target last();", "llvm::stream(Pen(), last());"),
+    "an operator, on a range": ("struct All { Target *begin(); };", "llvm::streamAll(Pen(), All());"),
+}
+# For each: code that holds a template, with a place for its body, and a statement that instantiates that.
+HOLDERS = {
+    "a constructor": ("struct Box { template <class T> Box(T each) { BODY } };", "Box box(Pen{});"),
+    "an operator": ("struct Box { template <class T> void operator()(T each) { BODY } };", "Box()(Pen{});"),
+    "a friend": ("struct Box { template <class T> friend void put(Box, T each) { BODY } };", "put(Box(), Pen{});"),
+    "a nested class": ("struct Box { template <class T> struct In { In(T each) { BODY } }; };", "Box::In in(Pen{});"),
+    "a lambda": ("constexpr auto put = [](auto each) { BODY };", "put(Pen{});"),
+    "a returned lambda": ("inline auto putter() { return [](auto each) { BODY }; }", "putter()(Pen{});"),
+}
+# A member of a generated class, and the edit's statement.
+GENERATED_CALLS = {
+    "a member template": ("template <class T> static void put(T each) { show(each); }", "toy::MulOp::put(1);"),
+    "a nested template": ("template <class T> struct In { In() { show(T()); } };", "toy::MulOp::In<int> in;"),
+    "a default argument": ("static void put(int = show(1));", "toy::MulOp::put();"),
+    "an operator": (
+        "template <class T> static void put(T pen) { llvm::stream(pen, Target(1, 2)); }",
+        "toy::MulOp::put(Pen());",
+    ),
+}
+
+
+@pytest.fixture
+def bench(clang_bench):
+    """GCC would instantiate a default argument where it stands."""
+    bench = clang_bench
+    bench.flags = ["-fno-exceptions"]
+    bench.include_flags.append(f"-I{bench.root}/llvm/include")
+    bench.write("llvm/include/llvm/ADT/StringRef.h", LIBRARY)
+    bench.write("include/Own.h", OWN)
+    bench.write("include/Q.h", "struct Q { Q(int); };\n")
+    bench.write("src/main.cpp", '#include "Q.h"\n#include "Edited.h"\n')
+    return bench
+
+
+def edit(bench, statement, above=""):
+    bench.write("include/Edited.h", f'#include "Own.h"\n{above}\ninline void idle() {{\n{statement}\n}}\n')
+
+
+@pytest.mark.parametrize(("above", "statement"), CALLS.values(), ids=CALLS)
+def test_a_template_that_the_edit_calls(bench, above, statement):
+    edit(bench, "", above)
+    assert bench.compiles() == 1
+    edit(bench, statement, above)
+    bench.fails_like_plain()
+
+
+@pytest.mark.parametrize(("member", "statement"), GENERATED_CALLS.values(), ids=GENERATED_CALLS)
+def test_a_template_that_generated_code_calls_for_the_edit(bench, member, statement):
+    bench.ops["MulOp"] = op(extra=member)
+    bench.generate()
+    edit(bench, "", '#include "Ops.h"')
+    assert bench.compiles() == 1
+    edit(bench, statement, '#include "Ops.h"')
+    bench.fails_like_plain()
+
+
+@pytest.mark.parametrize("is_generated", [False, True], ids=["hand-written", "generated"])
+@pytest.mark.parametrize("body", ["sink(each) << 1;", "draw(each, 1);"], ids=["a conversion", "an overload"])
+@pytest.mark.parametrize(("holder", "statement"), HOLDERS.values(), ids=HOLDERS)
+def test_a_template_inside_a_plain_declaration(bench, holder, statement, body, is_generated):
+    bench.write("include/Q.h", "struct Q { Q(int); };\nstruct Pen;\nvoid draw(Pen, int) = delete;\n")
+    code = holder.replace("BODY", body)
+    bench.generate(between=code * is_generated)
+    above = "void draw(Pen, long);\n" + ('#include "Ops.h"\nusing namespace toy;' if is_generated else code)
+    edit(bench, "", above)
+    assert bench.compiles() == 1
+    edit(bench, statement, above)
+    bench.fails_like_plain()
+
+
+def test_templates_that_the_edit_reaches_and_does_not_call(bench):
+    bench.ops["MulOp"] = op(extra="int show(int); template <class T> int show(T *each) { return show(*each); }")
+    bench.generate()
+    for statement, compiles in (("", 1), ("toy::MulOp::value();", 0)):
+        edit(bench, statement, '#include "Ops.h"')
+        assert bench.compiles() == compiles
+
+
+@pytest.mark.parametrize(("value", "compiles"), [('"text"', 0), ('"text"_id', 1)])
+def test_a_constant_that_is_a_literal_finds_no_operator(bench, value, compiles):
+    suffix = 'constexpr const char *operator""_id(const char *text, decltype(sizeof 0)) { return text; }'
+    bench.write("llvm/include/llvm/ADT/Later.h", "struct Expr { Expr(int); };\nExpr operator*(Expr, Expr);\n")
+    bench.write("src/main.cpp", '#include "Q.h"\n#include "llvm/ADT/Later.h"\n#include "Edited.h"\n')
+    edit(bench, "", suffix)
+    assert bench.compiles() == 1
+    edit(bench, "", f"{suffix}\nconstexpr const char *label = {value};")
+    assert bench.compiles() == compiles
+
+
+@pytest.mark.parametrize(("argument", "compiles"), [("other::Graph", 0), ("base::Graph", 1)])
+def test_a_specialisation_for_another_class_of_the_same_name(bench, argument, compiles):
+    above = "namespace base { struct Graph {}; }\ntemplate <class T> struct Traits {};\n"
+    above += "template <class T> void walk(T) { Traits<T> traits; }"
+    special = f"namespace other {{ struct Graph {{}}; }}\ntemplate <> struct Traits<{argument}> {{ int size; }};\n"
+    bench.write("src/main.cpp", f'#include "Edited.h"\n{special}')
+    edit(bench, "", above)
+    assert bench.compiles() == 1
+    edit(bench, "walk(base::Graph());", above)
+    assert bench.compiles() == compiles
