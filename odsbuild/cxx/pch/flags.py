@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _KIND = "macros"
 # Part of every key. Raise it when a base or a tally would be made or read differently.
-_VERSION = "6"
+_VERSION = "7"
 
 _OPTIONS_OF_ONE_FILE = (*DIRECTORY_OPTIONS, "-D", "-U", "-include", "-imacros", "-x", "-frandom-seed=", *LAYOUT_FLAGS)
 _PATH_VARIABLES = {"CPATH": "-I", "CPLUS_INCLUDE_PATH": "-isystem"}

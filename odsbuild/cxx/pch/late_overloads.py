@@ -22,7 +22,6 @@ _PARTIAL = regex(rb"template\s*+<(?!\s*+>)[^;{}]{0,400}?>\s*+[\w\s:]{1,200}+<[^;
 
 def open_calls(unit: TranslationUnit, held: Collection[str]) -> str:
     """The names that the templates in the `held` headers may look up by their arguments. Nothing if all are LLVM's."""
-    from odsbuild.cxx.slicing.names import called_names
     from odsbuild.cxx.text.shapes import OPERATOR
 
     if not (numbers := [at for at in unit.tracked_but_llvms() if unit.visits[at].path in held]):
@@ -33,8 +32,7 @@ def open_calls(unit: TranslationUnit, held: Collection[str]) -> str:
     for number in numbers:
         for each in unit.listed(number).declarations:
             functions.add(each.name if each.role == roles.FUNCTION else "")
-            if each.flags & roles.IS_TEMPLATE and unit.visits[number].kind != GENERATED:
-                calls |= called_names(unit.code_of(number, each))
+            calls.update(each.open_calls.split())
     return " ".join(calls | (functions & library.open_calls))
 
 

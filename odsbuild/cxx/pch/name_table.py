@@ -9,8 +9,7 @@ from functools import cached_property, lru_cache
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.library import typed_names
-from odsbuild.cxx.slicing.names import early_calls
-from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
+from odsbuild.cxx.slicing.unit import TranslationUnit
 
 # The numbers of the visits that are above the code in question.
 Known = frozenset[int]
@@ -25,7 +24,6 @@ class NameTable:
         self.everything = frozenset(range(len(unit.visits)))
         # The visits to LLVM's, MLIR's and the standard headers, with their generated parts.
         self.library = self.everything.difference(unit.tracked_but_llvms())
-        self._early_callers: dict[str, list[int]] = {}
 
     def homes(self, name: str, known: Known) -> set[str]:
         """The namespaces in which those visits declare it."""
@@ -42,11 +40,11 @@ class NameTable:
 
     def is_called_early(self, name: str, known: Known) -> bool:
         """Whether a template of those visits may call it, or use that operator, as soon as the template is used."""
-        if name not in self._early_callers:
-            templates = self.templates_by_use.get(name, ())
-            written = [at for at, each, _ in templates if name in early_calls(self._unit.code_of(at, each))]
-            self._early_callers[name] = written + self._early_callers_in_library.get(name, [])
-        return not known.isdisjoint(self._early_callers[name])
+        return not known.isdisjoint(self._early_callers.get(name, ()))
+
+    def is_called_by_template(self, name: str, known: Known) -> bool:
+        """Whether one that those visits have, and that is read by declaration, may look it up by its arguments."""
+        return not known.isdisjoint(self._open_callers.get(name, ()))
 
     def openings(self, known: Known) -> list[tuple[str, list[str]]]:
         """Each namespace with a using-directive in those visits, and each alias for one, with the names it opens."""
@@ -72,17 +70,6 @@ class NameTable:
         return set("::".join({home for declarers in self._declarers.values() for _, home in declarers}).split("::"))
 
     @cached_property
-    def templates_by_use(self) -> dict[str, list[tuple[int, Declaration, str]]]:
-        """The hand-written templates that have each name, with their visits and namespaces."""
-        unit = self._unit
-        found: dict[str, list[tuple[int, Declaration, str]]] = {}
-        for number in (at for at in unit.tracked() if unit.visits[at].kind != GENERATED):
-            for each in unit.listed(number).declarations:
-                for name in each.free_names() if each.flags & roles.IS_TEMPLATE else ():
-                    found.setdefault(name, []).append((number, each, unit.namespace_of(number, each)))
-        return found
-
-    @cached_property
     def _declarers(self) -> dict[str, list[tuple[int, str]]]:
         """For each name, the visits that declare it, each with the namespace."""
         found: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -97,8 +84,18 @@ class NameTable:
         return found
 
     @cached_property
-    def _early_callers_in_library(self) -> dict[str, list[int]]:
-        return _by_name((at, row.early_calls) for at, row in self.rows.items())
+    def _early_callers(self) -> dict[str, list[int]]:
+        in_library = [(at, row.early_calls) for at, row in self.rows.items()]
+        return _by_name([*in_library, *((at, each.early_calls) for at, each in self._with_templates)])
+
+    @cached_property
+    def _open_callers(self) -> dict[str, list[int]]:
+        return _by_name((at, each.open_calls) for at, each in self._with_templates)
+
+    @cached_property
+    def _with_templates(self) -> list[tuple[int, Declaration]]:
+        listed = ((at, each) for at in self._unit.tracked() for each in self._unit.listed(at).declarations)
+        return [(at, each) for at, each in listed if each.open_calls or each.early_calls]
 
     @cached_property
     def _openings(self) -> list[tuple[int, str, list[str]]]:

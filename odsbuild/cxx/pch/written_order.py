@@ -77,9 +77,9 @@ class WrittenOrder:
             return True
         is_implied = False
         if other.template_user:
-            users += [each for each in self._table.templates_by_use.get(name, ()) if each[0] in known]
             is_early = self._table.is_called_early(name, self._table.library)
             is_implied = name != "main" and (name in IMPLICIT_NAMES or is_early)
+            is_implied |= self._table.is_called_by_template(name, known)
         # A call also looks in the namespaces of its arguments' types, and of their bases and template arguments.
         if not (users or is_implied) or self._types_in(namespace) <= foreign:
             return False

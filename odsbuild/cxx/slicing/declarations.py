@@ -55,7 +55,7 @@ class Declaration:
     __slots__ = (
         *("subject", "namespace", "name", "role", "flags", "triggers", "owner", "uses", "bound", "signature"),
         *("digest", "interface", "first_line", "last_line", "place", "assertions", "operands", "taken", "symbol"),
-        *("macros", "completions", "qualifiers"),
+        *("macros", "completions", "qualifiers", "open_calls", "early_calls"),
     )
 
     def __init__(
@@ -82,6 +82,8 @@ class Declaration:
         macros: str = "",
         completions: str = "",
         qualifiers: str = "",
+        open_calls: str = "",
+        early_calls: str = "",
     ) -> None:
         # What reports call it: its full name, or in a generated file the op, type or pass that it is part of.
         self.subject = subject
@@ -118,6 +120,9 @@ class Declaration:
         self.completions = completions
         # The classes and namespaces that qualify its name, and perhaps more.
         self.qualifiers = qualifiers
+        # What it calls if it is a template, or the templates in it do. Both are as in a LibraryRow.
+        self.open_calls = open_calls
+        self.early_calls = early_calls
 
     @property
     def has_code(self) -> bool:

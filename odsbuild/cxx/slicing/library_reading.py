@@ -13,19 +13,18 @@ from odsbuild.cxx.slicing.names import (
     completions_of,
     early_calls,
     friend_names,
-    implied_code,
+    late_calls,
     opened_names,
     operands_of,
     used_names,
 )
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION, ATTRIBUTES, is_deduction_guide
 from odsbuild.cxx.text import shapes
-from odsbuild.cxx.text.deferred import GENERIC
+from odsbuild.cxx.text.deferred import templates_in
 from odsbuild.cxx.text.directives import tested_names
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import (
     ANONYMOUS,
-    DeclarationSpan,
     Outline,
     UnbalancedError,
     closing,
@@ -42,7 +41,6 @@ _EVERYTHING = f"::{ANY_NAME}"
 _PROBE = regex(r"decltype\s*+\(|requires\s*+(?:\([^()]*+\)\s*+)?\{")
 _FIRST_TYPE_PARAMETER = regex(r"template\s*+<\s*+(?:typename|class)\s++(\w++)\s*+[,>]")
 _INLINE_FRIEND = regex(r"friend\b(?:(?<=inline friend)|\s++inline\b)[^;{(]*?(operator\b|\w++(?=\())[^;{]*+;")
-_TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
 # What may stand ahead of a constructor that is not explicit.
 _MEMBER_START = regex(
     r"(?:[;{}>)\]]|(?:public|protected|private)\s*+:)\s*+(?>(?:(?:constexpr|inline)\s++)*)(?=[A-Za-z])"
@@ -70,13 +68,13 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
     # A template may have no definition but those of its specialisations.
     classes = {each.name for each in types if each.head.mark == "{" and each.name}
     classes.intersection_update(each.name for each in types if not each.is_specialisation)
-    templates = [span for entry in outline.entries for span in _templates_in(entry, code)]
+    templates = [span for entry in outline.entries for span in templates_in(entry, code)]
     # Plain code and templates take turns. What the outline has not read may be a template.
     unread = len(code) if outline.stopped_at is None else outline.stopped_at
     bounds = [0, *(at for span in templates for at in (span.start, span.end)), unread, len(code)]
     stretches = [code[start:end] for start, end in pairwise(bounds)]
     open_code = ";".join(["", *stretches[1::2]])
-    open_calls = called_names(";".join([open_code, implied_code(open_code, wanted="(")]))
+    open_calls = late_calls(open_code)
     friends = [DeclarationShape(span, code) for span in templates if "friend" in span.head.flat]
     sources: dict[str, list[set[str]]] = {}
     for each in public:
@@ -105,19 +103,6 @@ def read_row(visit: FileVisit, content: bytes) -> LibraryRow:
         "tested": tested,
     }
     return LibraryRow(**{field: " ".join(content) for field, content in fields.items()})
-
-
-def _templates_in(entry: DeclarationSpan, code: str) -> list[DeclarationSpan]:
-    """The declaration itself, or the members of a plain class that are templates."""
-    if "template" in entry.head.flat or GENERIC.search(code, entry.start, entry.end):
-        return [entry]
-    members: list[DeclarationSpan] = []
-    try:
-        while found := _TEMPLATE.search(code, members[-1].end if members else entry.start, entry.end):
-            members.append(span_at(code, found.start(), entry.end, entry.scope))
-    except UnbalancedError:
-        return [entry]
-    return members
 
 
 def _probes(code: str) -> set[str]:

@@ -114,6 +114,11 @@ def called_names(code: str) -> set[str]:
     return set(_UNQUALIFIED_CALL.findall(";".join(callees)[::-1]))
 
 
+def late_calls(templates: str) -> set[str]:
+    """The functions that those may look up by their arguments, once they are instantiated."""
+    return called_names(f"{templates};{implied_code(templates, wanted='(')}")
+
+
 def early_calls(templates: str) -> set[str]:
     """The functions and operators that those may call where they are used. A plain body waits for the file's end."""
     parts, start = [], 0

@@ -15,8 +15,10 @@ from odsbuild.cxx.slicing.names import (
     QUALIFIER,
     assertions_in,
     completions_of,
+    early_calls,
     free_code,
     friend_names,
+    late_calls,
     operands_of,
     used_names,
 )
@@ -29,10 +31,11 @@ from odsbuild.cxx.slicing.triggers import (
     is_deduction_guide,
 )
 from odsbuild.cxx.text import shapes
+from odsbuild.cxx.text.deferred import templates_in
 from odsbuild.cxx.text.directives import MARKS_MACRO, directives_digest
 from odsbuild.cxx.text.generated import ENUM_OVERLOAD, ENUMS, Subjects, holds_definitions, title_of
 from odsbuild.cxx.text.lexer import FALL_THROUGH, MaskedText, NotUnderstoodError
-from odsbuild.cxx.text.outline import ANONYMOUS, Outline, Scope, name_of, namespace_of
+from odsbuild.cxx.text.outline import ANONYMOUS, DeclarationSpan, Outline, Scope, name_of, namespace_of
 from odsbuild.cxx.text.preprocessed import INCLUDE_LINE
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import DeclarationShape, members_of, outside_brackets
@@ -145,7 +148,7 @@ class _VisitReader:
         around_directives = {outline.entry_at(start) for start, _ in masked.directives}
         for entry in outline.entries:
             if is_tracked or entry in around_directives:
-                self._add(DeclarationShape(entry, masked.code))
+                self._add(entry)
         rest = 0 if is_one else outline.stopped_at
         if rest is not None:
             self._add_rest(rest, is_fragment)
@@ -163,8 +166,9 @@ class _VisitReader:
         listed.holds_line = self._subjects is None or self._holds_line()
         return listed
 
-    def _add(self, shape: DeclarationShape) -> None:
-        namespace = namespace_of(shape.scope)
+    def _add(self, entry: DeclarationSpan) -> None:
+        code, namespace = self._masked.code, namespace_of(entry.scope)
+        shape = DeclarationShape(entry, code)
         need = self._finder.need_of(shape, namespace)
         parts = [] if self._subjects else members_of(shape, self._masked)
         members = [(part, access) for part, access in parts if need.triggers and _stands_apart(part, shape)]
@@ -173,6 +177,8 @@ class _VisitReader:
         each = self._describe(shape, namespace, [member for member, _ in members], inner)
         each.flags |= roles.IS_CONVERTIBLE * (not self._subjects and shapes.is_convertible(shape, inner))
         each.triggers, each.role = need.triggers, _role_of(shape, self._has_lasting_pragma)
+        if "(" in (templates := "".join(f";{code[span.start : span.end]}" for span in templates_in(entry, code))):
+            each.open_calls, each.early_calls = " ".join(late_calls(templates)), " ".join(early_calls(templates))
         if self._subjects:
             each.subject = self._subjects.of(each.first_line, namespace, shape.name, need.owner, self._finder.types)
         if shape.kind == shapes.INERT and shape.head.flat.startswith("template"):

@@ -5,14 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
-from odsbuild.cxx.text.outline import Outline
+from odsbuild.cxx.text.outline import DeclarationSpan, Outline, UnbalancedError, span_at
 from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.shapes import ALIAS, FUNCTION, OPERATOR, PROTOTYPE, DeclarationShape, members_of
 from odsbuild.cxx.text.words import words
 
 # A parameter that makes a template of a lambda or a function.
-GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
+_GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
+_TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
 _VIRTUAL = words("virtual override final")
+
+
+def templates_in(entry: DeclarationSpan, code: str) -> list[DeclarationSpan]:
+    """The declaration itself, or the members of a plain class that are templates."""
+    if "template" in entry.head.flat or _GENERIC.search(code, entry.start, entry.end):
+        return [entry]
+    members: list[DeclarationSpan] = []
+    try:
+        while found := _TEMPLATE.search(code, members[-1].end if members else entry.start, entry.end):
+            members.append(span_at(code, found.start(), entry.end, entry.scope))
+    except UnbalancedError:
+        return [entry]
+    return members
 
 
 def deferred_parts(text: str) -> list[tuple[str, str]]:
@@ -35,7 +49,7 @@ def _parts(shape: DeclarationShape, masked: MaskedText, is_in_template: bool) ->
     if members := members_of(shape, masked):
         yield "", shape.signature * is_template
         yield from (part for member, _ in members for part in _parts(member, masked, is_template))
-    elif is_template or GENERIC.search(shape.code):
+    elif is_template or _GENERIC.search(shape.code):
         is_named = shape.kind in (FUNCTION, PROTOTYPE) and shape.name != OPERATOR and "~" not in shape.head.flat
         # A class template instantiates its members' prototypes, and its virtual functions.
         yield "", shape.signature * is_in_template

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from tests.cxx.headers import banner
 from tests.cxx.pch.project import LibraryUser, guarded, heavy
 
 CORE, INNER = '#include "core.h"\n', '#include "inner.h"\n'
@@ -164,6 +165,49 @@ def test_an_instance_in_a_base_misses_nothing_that_comes_later(compilers, tmp_pa
         project.program(name := f"odd{number}", f'#include "toy.h"\n{below}', "toy::asked()")
         assert_like_plain(project, name)
         assert ("toy" in project.base_of(name)) != is_found, below
+
+
+# Plain code that holds a template, and an expression that instantiates that.
+HOLDERS = {
+    "a constructor": ("struct Box { int n; template <class T> Box(T t) : n(draw(t, 1)) {} };", "Box(Pen()).n"),
+    "an operator": ("struct Box { template <class T> int operator()(T t) { return draw(t, 1); } };", "Box()(Pen())"),
+    "a nested class": (
+        "struct Box { template <class T> struct In { int get() { return draw(T(), 1); } }; };",
+        "Box::In<Pen>().get()",
+    ),
+    "a function": ("template <class T> int put(T t) { return draw(t, 1); }", "put(Pen())"),
+}
+
+
+@pytest.mark.parametrize("suffix", ["h", "h.inc"])
+@pytest.mark.parametrize(("holder", "call"), HOLDERS.values(), ids=HOLDERS)
+def test_an_instance_of_any_template_finds_a_later_overload(compilers, tmp_path, holder, call, suffix):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    project.write(tmp_path / f"toy/box.{suffix}", f"{banner() * (suffix != 'h')}namespace toy {{\n{holder}\n}}\n")
+    first = "namespace toy { struct Pen {}; inline int draw(Pen, long) { return 1; } }"
+    asked = f"namespace toy {{ inline int asked() {{ return {call}; }} }}"
+    project.write(tmp_path / "toy/toy.h", heavy("toy", f'{first}\n#include "box.{suffix}"\n{asked}'))
+    project.flags = [f"-I{tmp_path}/toy"]
+    start_with(project, '#include "toy.h"')
+    assert "toy" in project.base_of("a")
+    project.program("odd", '#include "toy.h"\nnamespace toy { int draw(Pen, int) { return 2; } }', "toy::asked()")
+    assert project.build_and_run("odd") == "2"
+
+
+@pytest.mark.parametrize("suffix", ["h", "h.inc"])
+def test_a_header_does_not_go_ahead_of_an_instance_that_would_find_it(compilers, tmp_path, suffix):
+    project = LibraryUser(tmp_path, compilers["gcc"]())
+    box = "struct Box { template <class T> constexpr Box(T t) : n(draw(t, 1)) {} int n; };"
+    project.header(
+        "first",
+        guarded("first", f'struct Pen {{}};\nconstexpr int draw(Pen, long) {{ return 1; }}\n#include "box.{suffix}"'),
+    )
+    project.write(project.library / f"box.{suffix}", f"{banner() * (suffix != 'h')}{box}\n")
+    project.header("core", heavy("core", '#include "first.h"\nconstexpr int draw(Pen, int) { return 2; }'))
+    start_with(project, CORE)
+    assert "core" in project.base_of("a")
+    project.program("odd", f'#include "first.h"\nenum {{ early = Box(Pen()).n }};\n{CORE}', "early")
+    assert_like_plain(project, "odd")
 
 
 def test_a_file_that_a_header_asks_for_appears_and_goes(project):
