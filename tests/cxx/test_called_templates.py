@@ -148,3 +148,17 @@ def test_a_specialisation_for_another_class_of_the_same_name(bench, argument, co
     assert bench.compiles() == 1
     edit(bench, "walk(base::Graph());", above)
     assert bench.compiles() == compiles
+
+
+@pytest.mark.parametrize(("opening", "closing", "scope"), [("", "", ""), ("struct Box {", "};", "Box::")])
+def test_the_first_question_to_a_template_fixes_its_answer(bench, opening, closing, scope):
+    probe = f"""{opening}
+        template <class T, class = void> struct Has {{ enum {{ value = 1 }}; }};
+        template <class T> struct Has<T, decltype(mix(T()))> {{ enum {{ value = 2 }}; }};
+    {closing}"""
+    bench.write(
+        "src/main.cpp", f'#include "Edited.h"\nvoid mix(Pen);\nint use() {{ return {scope}Has<Pen>::value; }}\n'
+    )
+    for statement in ("", f"(void){scope}Has<Pen>::value;"):
+        edit(bench, statement, probe)
+        assert bench.compiles() == 1
