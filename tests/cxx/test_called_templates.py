@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cxx.headers import op
+from tests.cxx.headers import banner, op
 
 LIBRARY = """#pragma once
 namespace llvm {
@@ -23,6 +23,8 @@ struct Out { void operator<<(const Q &); void operator<<(L); };
 Out sink(int);
 template <class T> int show(T each) { sink(each) << 1; return 0; }
 struct Pen {};
+template <class T, class> struct First { using Type = T; };
+template <class T, class U> using Same = typename First<T, U>::Type;
 struct Target { Target(int, int); };
 Out sink(Pen);
 template <class S> void operator<<(S pen, const Target &) { sink(pen) << 1; }
@@ -55,6 +57,45 @@ HOLDERS = {
     "an operator": ("struct Box { template <class T> void operator()(T each) { BODY } };", "Box()(Pen{});"),
     "a friend": ("struct Box { template <class T> friend void put(Box, T each) { BODY } };", "put(Box(), Pen{});"),
     "a nested class": ("struct Box { template <class T> struct In { In(T each) { BODY } }; };", "Box::In in(Pen{});"),
+    "a member outside its class": (
+        "struct Box { template <class T> int hook(T); };\n"
+        "template <class T> int Box::hook(T) { auto each = Same<Pen, T>(); BODY return 0; }",
+        "llvm::ask(Box());",
+    ),
+    "a destructor outside its class": (
+        "template <class T> struct Box { T each; ~Box(); };\ntemplate <class T> Box<T>::~Box() { BODY }",
+        "Box<Pen> box;",
+    ),
+    "a virtual function": (
+        "struct Top { virtual void run(); };\ntemplate <class T> struct Box : Top { T each; void run() { BODY } };",
+        "Box<Pen> box;",
+    ),
+    "a field's destructor": (
+        "template <class T> struct In { T each; ~In() { BODY } };\n"
+        "template <class T> struct Box { In<T> in; };\nusing Pens = Box<Pen>;",
+        "Pens box;",
+    ),
+    "a variable": ("template <class T> int size = [](T each) { BODY return 0; }(T());", "++size<Pen>;"),
+    "a loop's begin": (
+        "template <class T> struct Box { T each; int *begin() { BODY return 0; } int *end(); };",
+        "for (int one : Box<Pen>()) (void)one;",
+    ),
+    "a conversion": (
+        "struct Box { template <class T> operator T() { T each; BODY return each; } };",
+        "Pen pen = Box();",
+    ),
+    "a specialisation's member": (
+        "template <class> struct Box;\ntemplate <> struct Box<int> { template <class T> Box(T each) { BODY } };",
+        "Box<int> box(Pen{});",
+    ),
+    "a comparison": (
+        "struct Box {};\ntemplate <class T> bool operator==(Box, T each) { BODY return true; }",
+        "(void)(Box() == Pen());",
+    ),
+    "text that is not understood": (
+        "inline int (*odd())(int) { return 0; }\ntemplate <class T> void put(T each) { BODY }",
+        "put(Pen());",
+    ),
     "a lambda": ("constexpr auto put = [](auto each) { BODY };", "put(Pen{});"),
     "a returned lambda": ("inline auto putter() { return [](auto each) { BODY }; }", "putter()(Pen{});"),
 }
@@ -112,7 +153,11 @@ def test_a_template_inside_a_plain_declaration(bench, holder, statement, body, i
     bench.write("include/Q.h", "struct Q { Q(int); };\nstruct Pen;\nvoid draw(Pen, int) = delete;\n")
     code = holder.replace("BODY", body)
     bench.generate(between=code * is_generated)
-    above = "void draw(Pen, long);\n" + ('#include "Ops.h"\nusing namespace toy;' if is_generated else code)
+    bench.write(
+        "include/Held.h",
+        "void draw(Pen, long);\n" + ('#include "Ops.h"\nusing namespace toy;' if is_generated else code),
+    )
+    above = '#include "Held.h"'
     edit(bench, "", above)
     assert bench.compiles() == 1
     edit(bench, statement, above)
@@ -125,6 +170,24 @@ def test_templates_that_the_edit_reaches_and_does_not_call(bench):
     for statement, compiles in (("", 1), ("toy::MulOp::value();", 0)):
         edit(bench, statement, '#include "Ops.h"')
         assert bench.compiles() == compiles
+
+
+def test_the_templates_of_a_generated_enum_cost_no_compile(bench):
+    parser = "template <> struct llvm::Info<Kind> { template <class T> static int of(T each) { return each << 1; } };"
+    bench.write("build/gen/Enums.h.inc", f"{banner('Enum Utility Declarations')}enum class Kind {{ one }};\n{parser}\n")
+    for statement, compiles in (("", 1), ("(void)Kind::one;", 0)):
+        edit(bench, statement, '#include "Enums.h.inc"')
+        assert bench.compiles() == compiles
+
+
+@pytest.mark.parametrize(("namespace", "compiles"), [("far", 0), ("near", 1)])
+def test_a_template_does_not_look_into_a_namespace_that_only_the_file_has(bench, namespace, compiles):
+    bench.write("include/Q.h", f"namespace {namespace} {{ int size(int); }}\n")
+    above = "namespace near { int size(long);\ntemplate <class T> int put(T each) { return size(each); } }"
+    bench.write("include/Held.h", above)
+    for statement, count in (("", 1), ("near::put(1);", compiles)):
+        edit(bench, statement, '#include "Held.h"')
+        assert bench.compiles() == count
 
 
 @pytest.mark.parametrize(("value", "compiles"), [('"text"', 0), ('"text"_id', 1)])

@@ -110,17 +110,22 @@ class EditedCode:
         text = "\n".join([self.edit.changed_text(number), *whole])
         return f"{text}\n;{implied_code(text)}"
 
-    def _hooks(self) -> list[tuple[tuple[int, Declaration], set[str]]]:
-        """The hand-written templates that a library's may use, each with the classes that it must be given for that."""
+    def _unnamed(self) -> list[tuple[tuple[int, Declaration], set[str]]]:
+        """What its code may use without naming it, each with the classes that it must come by for that.
+
+        That is an operator, text that is not understood, and a template that one of a library's may use.
+        """
         library, visits = self.edit.reach.library, self._around.unit.visits
         classes = {each.name for _, each in self._around.known if each.role == roles.TYPE} - library.names
-        return [
-            ((at, each), classes.intersection([each.owner, *each.operands.split()]))
-            for at, each in (self._around.known if self.has_code else ())
-            if each.flags & roles.IS_TEMPLATE and visits[at].kind != GENERATED
-            if each.role in (roles.FUNCTION, roles.MEMBER) or each.flags & roles.IS_SPECIALISATION
-            if each.name in (library.open_calls if each.role == roles.FUNCTION else library.names)
-        ]
+        found: list[tuple[tuple[int, Declaration], set[str]]] = []
+        for at, each in self._around.known if self.has_code else ():
+            is_hook = each.role in (roles.FUNCTION, roles.MEMBER) or each.flags & roles.IS_SPECIALISATION
+            if each.role == roles.OPAQUE or (each.name == OPERATOR and not each.triggers):
+                found.append(((at, each), set()))
+            elif is_hook and each.flags & roles.IS_TEMPLATE and visits[at].kind != GENERATED:
+                if each.name in (library.open_calls if each.role == roles.FUNCTION else library.names):
+                    found.append(((at, each), classes.intersection([each.owner, *each.operands.split()])))
+        return found
 
     def _follow_names(self) -> tuple[set[str], set[str], list[tuple[int, Declaration]]]:
         unit = self._around.unit
@@ -131,9 +136,7 @@ class EditedCode:
         names: set[str] = set()
         free: set[str] = set()
         reached: dict[Declaration, int] = {}
-        # No name leads to an operator, so any code reaches them all.
-        pending = [*self.affected, _implied_by(self.text), Declaration(signature=OPERATOR * self.has_code)]
-        hooks = self._hooks()
+        pending, unnamed = [*self.affected, _implied_by(self.text)], self._unnamed()
         while pending:
             each = pending.pop()
             # The body of any other function was compiled where it stands, and the edit adds nothing to that.
@@ -145,7 +148,7 @@ class EditedCode:
                 free |= each.free_names() | implied.free_names()
             found = [pair for name in fresh for pair in by_trigger.get(name, ())]
             if not pending:
-                found += [pair for pair, types in hooks if names >= types]
+                found += [pair for pair, types in unnamed if names >= types]
             for number, other in found:
                 if other not in reached:
                     reached[other] = number

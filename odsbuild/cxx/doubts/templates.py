@@ -11,13 +11,14 @@ from odsbuild.cxx.slicing.leads import leads_in
 from odsbuild.cxx.slicing.names import handled_names, implied_code, symbols_in
 from odsbuild.cxx.slicing.reach import library_names_of
 from odsbuild.cxx.slicing.triggers import IMPLICIT_NAMES
-from odsbuild.cxx.slicing.unit import GENERATED
 from odsbuild.cxx.text.deferred import deferred_parts
 from odsbuild.cxx.text.generated import ENUMS, title_of
+from odsbuild.cxx.text.regex import regex
 from odsbuild.cxx.text.words import words
 
 # The library's templates compare any values that they get.
 COMPARISONS = ("==", "!=", "<", "<=>")
+_VIRTUAL = regex(r"virtual\b[^;{]*+")
 
 
 def instantiated_code(
@@ -40,23 +41,24 @@ def _templates(
     around: Surroundings, reached: list[tuple[int, Declaration]], closed: set[str]
 ) -> Iterator[tuple[set[str], str]]:
     """The code of each, after the names and symbols of which a caller must have one. With none, any code may."""
-    unit, in_library = around.unit, library_names_of(around.unit).names
+    unit = around.unit
     # The code of enums is all tblgen's own.
     own = {at for at in unit.tracked_but_llvms() if title_of(unit.store.disk.read(unit.visits[at].path)) != ENUMS}
-    for at, each in (pair for pair in reached if pair[0] in own):
-        code, is_template = unit.code_of(at, each), each.flags & roles.IS_TEMPLATE
+    codes = {each: unit.code_of(at, each) for at, each in reached if at in own}
+    # A library's template may call any function that it names, and a virtual one is compiled with its class.
+    unasked = library_names_of(unit).names | words(" ".join(_VIRTUAL.findall("".join(codes.values())))) | {""}
+    for each, code in codes.items():
+        is_template = each.flags & roles.IS_TEMPLATE
         if is_template and each.symbol and each.role == roles.FUNCTION:
             yield _keys_to(each, around, closed), code
             continue
         if is_template and each.role in (roles.FUNCTION, roles.MEMBER):
             parts = [(each.name, code)]
-        elif is_template and unit.visits[at].kind != GENERATED:
-            parts = [("", code)]  # It may override a function without saying so.
         elif each.flags & roles.IS_TRANSPARENT:
             parts = deferred_parts(code)
         else:
             parts = [("", ",".join(words(code.partition("=")[2]).intersection(each.signature.split())))]
-        yield from (({name} - in_library - {""}, part) for name, part in parts)
+        yield from (({name} - unasked, part) for name, part in parts)
 
 
 def _keys_to(operator: Declaration, around: Surroundings, closed: set[str]) -> set[str]:

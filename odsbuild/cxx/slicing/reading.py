@@ -177,8 +177,7 @@ class _VisitReader:
         each = self._describe(shape, namespace, [member for member, _ in members], inner)
         each.flags |= roles.IS_CONVERTIBLE * (not self._subjects and shapes.is_convertible(shape, inner))
         each.triggers, each.role = need.triggers, _role_of(shape, self._has_lasting_pragma)
-        if "(" in (templates := "".join(f";{code[span.start : span.end]}" for span in templates_in(entry, code))):
-            each.open_calls, each.early_calls = " ".join(late_calls(templates)), " ".join(early_calls(templates))
+        _note_calls(each, "".join(f";{code[span.start : span.end]}" for span in templates_in(entry, code)))
         if self._subjects:
             each.subject = self._subjects.of(each.first_line, namespace, shape.name, need.owner, self._finder.types)
         if shape.kind == shapes.INERT and shape.head.flat.startswith("template"):
@@ -342,6 +341,8 @@ class _VisitReader:
                 each.triggers = []
             else:
                 each.role = roles.OPAQUE
+            if not holds_definitions(self._title):
+                _note_calls(each, f";{code[start:]}")
             if not (is_fragment or holds_definitions(self._title)):
                 # It may declare any free function, and define or instantiate the members of any class.
                 owners = {"", *QUALIFIER.findall(code, start)}
@@ -405,6 +406,11 @@ class _VisitReader:
             if sum(number <= int(each) < following for each in near) > (number in asserted):
                 return True
         return False
+
+
+def _note_calls(each: Declaration, templates: str) -> None:
+    if "(" in templates:
+        each.open_calls, each.early_calls = " ".join(late_calls(templates)), " ".join(early_calls(templates))
 
 
 def _has_line_directive(written: str) -> bool:

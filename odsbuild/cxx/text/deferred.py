@@ -13,7 +13,6 @@ from odsbuild.cxx.text.words import words
 # A parameter that makes a template of a lambda or a function.
 _GENERIC = regex(r"auto\b[\s&*.]*+\w*+\s*+[,)]")
 _TEMPLATE = regex(r"template(?<!\wtemplate)\s*+<")
-_VIRTUAL = words("virtual override final")
 
 
 def templates_in(entry: DeclarationSpan, code: str) -> list[DeclarationSpan]:
@@ -51,9 +50,9 @@ def _parts(shape: DeclarationShape, masked: MaskedText, is_in_template: bool) ->
         yield from (part for member, _ in members for part in _parts(member, masked, is_template))
     elif is_template or _GENERIC.search(shape.code):
         is_named = shape.kind in (FUNCTION, PROTOTYPE) and shape.name != OPERATOR and "~" not in shape.head.flat
-        # A class template instantiates its members' prototypes, and its virtual functions.
+        # A class template instantiates its members' prototypes.
         yield "", shape.signature * is_in_template
-        yield shape.name * (is_named and _VIRTUAL.isdisjoint(words(shape.signature))), shape.code
+        yield shape.name * is_named, shape.code
     elif shape.kind != ALIAS:
         is_function = shape.head.is_function
         rest = shape.parameters.partition("=")[2] if is_function else masked.code[shape.head.position : shape.end]
