@@ -225,3 +225,18 @@ def test_the_first_question_to_a_template_fixes_its_answer(bench, opening, closi
     for statement in ("", f"(void){scope}Has<Pen>::value;"):
         edit(bench, statement, probe)
         assert bench.compiles() == 1
+
+
+@pytest.mark.parametrize("folder", ["include", "llvm/include/llvm/ADT"], ids=["hand-written", "a library's"])
+@pytest.mark.parametrize(
+    "hiding", ["struct Size;", "using Size = void;", "namespace inner { struct Size; }\nusing inner::Size;"]
+)
+def test_a_name_that_hides_another_from_a_template(bench, hiding, folder):
+    header = bench.write(f"{folder}/Hiding.h", f"namespace near {{\n{hiding}\n}}\n")
+    bench.write("src/main.cpp", f'#include "{header}"\n#include "Edited.h"\n')
+    put = "template <class T> int put(T) { return sizeof(Same<Size, T>); }"
+    bench.write("include/Held.h", f"struct Size {{}};\nnamespace near {{\n{put}\n}}\n")
+    edit(bench, "", '#include "Held.h"')
+    assert bench.compiles() == 1
+    edit(bench, "near::put(1);", '#include "Held.h"')
+    bench.fails_like_plain()

@@ -14,12 +14,12 @@ from odsbuild.cxx.text.words import words
 
 
 def captured_name(code: EditedCode, around: Surroundings) -> str:
-    """Whether a name in the edit may find an extra declaration ahead of it."""
-    unit, text = around.unit, f";{code.text}"
+    """Whether a name in the edit, or in a template that it uses, may find an extra declaration ahead of it."""
+    unit, text = around.unit, f";{code.open_text}"
     own = {name for each in code.affected if not each.owner for name in (each.name, *(each.triggers or ()))}
     bare, called, qualified = (bare_names(text) | own) - {OPERATOR, ""}, called_names(text), qualified_names(text)
     last_names = {spelling.rpartition("::")[2] for spelling in qualified}
-    enclosing = {scope for each in code.affected for scope in outwards(unit.namespace_of(around.number, each))}
+    enclosing = {scope for each in code.associated for scope in outwards(each)}
     opened = _opened(code, around, enclosing)
 
     def is_visible(namespace: str) -> bool:
@@ -88,8 +88,8 @@ def completed_member(code: EditedCode, around: Surroundings) -> str:
 
 def _opened(code: EditedCode, around: Surroundings, enclosing: set[str]) -> set[str]:
     """The namespaces that a directive or an alias may show to the edit, which stands in the `enclosing` ones."""
-    opened = union(each.uses for _, each in around.known if each.role == roles.OPENING) | opened_names(code.text)
-    spelled, count = words(code.text), -1
+    opened = union(each.uses for _, each in around.known if each.role == roles.OPENING) | opened_names(code.open_text)
+    spelled, count = words(code.open_text), -1
     while count < len(opened):
         count = len(opened)
         for home, names in around.libraries.known_openings:
