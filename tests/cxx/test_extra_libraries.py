@@ -386,3 +386,15 @@ def test_the_last_use_of_a_private_member_that_the_file_defines(gcc_bench):
             "include/Ops.h", f"namespace {{ struct Own {{ void run(); }}; }}\ninline void idle() {{ {body} }}\n"
         )
         assert bench.compiles() == 1
+
+
+@pytest.mark.parametrize(("body", "compiles"), [("(void)(1 != 2);", 0), ("(void)(dice().a() != 2);", 1)])
+def test_a_standard_operator_for_a_class_that_the_edit_may_come_by(gcc_bench, body, compiles):
+    bench = gcc_bench
+    bench.write("src/main.cpp", '#include <random>\n#include "Ops.h"\n')
+    above = "".join(f"#include <{name}>\n" for name in ("algorithm", "cmath", "numeric", "string", "vector"))
+    above += "struct Dice : std::uniform_int_distribution<int> {};\nDice dice();\n"
+    bench.write("include/Dice.h", above)
+    for text, count in (("", 1), (body, compiles)):
+        bench.write("include/Ops.h", f'#include "Dice.h"\ninline void idle() {{ {text} }}\n')
+        assert bench.compiles() == count

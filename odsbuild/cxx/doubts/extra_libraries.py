@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from odsbuild.cxx.slicing.library import (
@@ -34,6 +34,7 @@ class ExtraLibraries:
         self._ahead = [(visit, row) for visit, row, is_ahead in rows if is_ahead and visit.fact not in before]
         self._unread = [(visit, row) for visit, row, _ in rows if visit.fact not in checked]
         self._read = [row for visit, row, _ in rows if visit.fact in checked]
+        self._of_llvm = [row for visit, row, _ in rows if visit.kind != STANDARD]
         self._known = [row for visit, row, _ in rows if visit.fact in before]
         # The full names that the check had by then, and those that the extra headers ahead declare or add to.
         self.known_names = union(row.declared for row in self._known)
@@ -72,19 +73,27 @@ class ExtraLibraries:
     def _declared(self) -> set[str]:
         return union(row.declared for row in self._read)
 
+    @cached_property
+    def _only_standard(self) -> set[str]:
+        """The known classes that no header of LLVM's or MLIR's names."""
+        return self.known_classes - union(row.names for row in self._of_llvm)
+
     def declares_ahead(self, name: str, counts_specialisations: bool) -> bool:
         specialised = typed_names(" ".join(row.specialisations for _, row in self._ahead if counts_specialisations))
         return any(each.rpartition("::")[2] == name for each in (*self.names_ahead, *dict(specialised)))
 
-    def find(self, code: str, names: set[str], spaces: set[str], foreign: set[str]) -> str:
+    def find(
+        self, code: str, names: set[str], spaces: set[str], foreign: set[str], is_led_to: Callable[[str], bool]
+    ) -> str:
         """An overload or a part of a template that the edit may come to use, with its header. Nothing if there is none.
 
         The edit has that `code`, handles what has those `names`, sees those of the project's `spaces`, and comes by no
-        `foreign` type.
+        `foreign` type. It comes by a standard class that LLVM does not name only if it `is_led_to` that.
         """
         for visit, row, full_name, types in (*self._operators_ahead(code, spaces), *self._for_instances(code, names)):
             if foreign.isdisjoint(types) and self._own_names(row).intersection(types) <= names:
-                return f"{full_name.removeprefix('::')} in {visit.path}"
+                if visit.kind != STANDARD or all(map(is_led_to, self._only_standard.intersection(types))):
+                    return f"{full_name.removeprefix('::')} in {visit.path}"
         return ""
 
     def _own_names(self, row: LibraryRow) -> set[str]:

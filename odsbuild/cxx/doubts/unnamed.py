@@ -106,7 +106,13 @@ def completed_class(code: EditedCode, around: Surroundings) -> str:
 def added_by_library(code: EditedCode, around: Surroundings) -> str:
     """Whether the edit's code may use a function or a part of a template from an extra library header."""
     spaces = {scope for namespace in code.associated for scope in outwards(namespace)}
-    found = around.libraries.find(code.open_text, code.handled, spaces, code.foreign_types | around.extra_classes)
+    foreign = code.foreign_types | around.extra_classes
+
+    def is_led_to(kind: str) -> bool:
+        leads = leads_in(around.unit.store, around.known_visits, {kind})[kind]
+        return not leads.isdisjoint(code.names | symbols_in(code.open_text))
+
+    found = around.libraries.find(code.open_text, code.handled, spaces, foreign, is_led_to)
     return found and f"it may find {found}"
 
 
