@@ -9,15 +9,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 
+from odsbuild.cxx.pch.name_table import name_table_of
 from odsbuild.cxx.slicing import declarations as roles
 from odsbuild.cxx.slicing.declarations import Declaration
 from odsbuild.cxx.slicing.reach import library_names_of
-from odsbuild.cxx.slicing.unit import GENERATED, SOURCE, TranslationUnit
-from odsbuild.cxx.text.regex import regex
-
-# What a function or a partial specialisation starts with. To look for it is far quicker than to read a source file.
-_FUNCTION_NAME = regex(rb"[\s*&](?:(?<=[*&])|(?<=[\w>)\]*&]\s))\s*+(operator\b|\w++(?=\s*+\())")
-_PARTIAL = regex(rb"template\s*+<(?!\s*+>)[^;{}]{0,400}?>\s*+[\w\s:]{1,200}+<[^;{}(]*+[;{(]")
+from odsbuild.cxx.slicing.unit import GENERATED, TranslationUnit
 
 
 def open_calls(unit: TranslationUnit, held: Collection[str]) -> str:
@@ -43,10 +39,9 @@ def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], ca
     overloads = [
         (each, unit.namespace_of(at, each))
         for at in late
-        if unit.visits[at].kind != GENERATED and _may_overload(unit, at, calls)
+        if unit.visits[at].kind != GENERATED
         for each in unit.listed(at).declarations
-        if _is_partial(each) or (each.role == roles.FUNCTION and each.name in calls)
-        if not each.flags & roles.IS_ANONYMOUS
+        if not each.flags & roles.IS_ANONYMOUS and _may_overload(unit, each, calls)
     ]
     if not overloads:
         return []
@@ -54,13 +49,15 @@ def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], ca
     declared = [(at, each) for at in early for each in unit.listed(at).declarations]
     types = [(at, each.name, unit.namespace_of(at, each)) for at, each in declared if _is_type(each)]
     homes = {home for _, _, home in types}
-    # No instance in the base can be for one of these.
-    late_types = {each.name for at in late for each in unit.listed(at).declarations if _is_type(each)}
-    late_types.difference_update(name for _, name, _ in types)
+    # No instance in the base can be for one of these, though its values may convert to some.
+    late_declared = [each for at in late for each in unit.listed(at).declarations if _is_type(each)]
+    late_types = {each.name for each in late_declared}.difference(name for _, name, _ in types)
+    convertible = {each.name for each in late_declared if each.flags & roles.IS_CONVERTIBLE}
     qualifiers = set("::".join(homes).split("::"))
 
     def parameters_of(each: Declaration) -> tuple[str, ...]:
-        return each.name, *(name for name in each.operands.split() if not (name in qualifiers or library.owns(name)))
+        named = (name for name in each.operands.split() if not (name in qualifiers or library.owns(name)))
+        return each.name, each.form, *named
 
     prototypes = Counter(parameters_of(each) for _, each in declared if each.flags & roles.IS_BODILESS)
     culprits: list[int] = []
@@ -70,17 +67,21 @@ def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], ca
         # A library leaves a function for others to overload only for types of their own.
         is_at_home = namespace in homes and (definers or not each.operands or each.name not in library.open_calls)
         is_found = is_at_home or _is_partial(each) or (namespace and library.owns(namespace))
-        if is_found and late_types.isdisjoint(names):
+        is_found = is_found or each.role == roles.OPAQUE
+        if is_found and convertible.intersection(each.taken.split()) >= late_types & names:
             prototypes[parameters_of(each)] -= 1
             culprits += (definers or early) if prototypes[parameters_of(each)] < 0 else []
     return [unit.visits[at].path for at in culprits]
 
 
-def _may_overload(unit: TranslationUnit, number: int, calls: set[str]) -> bool:
-    if unit.visits[number].kind != SOURCE:
-        return True
-    text = unit.store.text(unit.visits[number].text)
-    return not calls.isdisjoint(map(bytes.decode, _FUNCTION_NAME.findall(text))) or bool(_PARTIAL.search(text))
+def _may_overload(unit: TranslationUnit, each: Declaration, calls: set[str]) -> bool:
+    """Whether it may declare a function by one of those names, in any form: a using-declaration does too."""
+    if each.role == roles.FUNCTION or each.flags & roles.IS_SPECIALISATION:
+        return _is_partial(each) or (each.role == roles.FUNCTION and each.name in calls)
+    if each.role not in (roles.OTHER, roles.OPAQUE) or each.qualifiers or each.triggers == []:
+        return False
+    names = calls.intersection(each.uses.split() if each.role == roles.OPAQUE else each.names())
+    return bool(names and names - name_table_of(unit).classes.keys())
 
 
 def _is_partial(each: Declaration) -> bool:

@@ -55,7 +55,7 @@ class Declaration:
     __slots__ = (
         *("subject", "namespace", "name", "role", "flags", "triggers", "owner", "uses", "bound", "signature"),
         *("digest", "interface", "first_line", "last_line", "place", "assertions", "operands", "taken", "symbol"),
-        *("macros", "completions", "qualifiers", "open_calls", "early_calls"),
+        *("macros", "completions", "qualifiers", "open_calls", "early_calls", "form"),
     )
 
     def __init__(
@@ -84,6 +84,7 @@ class Declaration:
         qualifiers: str = "",
         open_calls: str = "",
         early_calls: str = "",
+        form: str = "",
     ) -> None:
         # What reports call it: its full name, or in a generated file the op, type or pass that it is part of.
         self.subject = subject
@@ -123,6 +124,8 @@ class Declaration:
         # What it calls if it is a template, or the templates in it do. Both are as in a LibraryRow.
         self.open_calls = open_calls
         self.early_calls = early_calls
+        # A function's `form_of`.
+        self.form = form
 
     @property
     def has_code(self) -> bool:

@@ -10,7 +10,7 @@ from odsbuild.cxx.slicing.library import with_types
 from odsbuild.cxx.slicing.triggers import ANY_CONVERSION
 from odsbuild.cxx.text.outline import UnbalancedError, closing
 from odsbuild.cxx.text.regex import regex
-from odsbuild.cxx.text.shapes import ALIAS, TYPE, VARIABLE, DeclarationShape, without_member_names
+from odsbuild.cxx.text.shapes import ALIAS, TYPE, VARIABLE, DeclarationShape, outside_brackets, without_member_names
 from odsbuild.cxx.text.words import KEYWORDS, LEAD_EXPRESSIONS, words
 
 # The location in a call that only reports it. It is in the object only if the file's name is too.
@@ -69,6 +69,7 @@ _PARAMETER_OR_STRING = regex(
 )
 _QUALIFIED = regex(r"::\s*+\w++")
 PARAMETER_NAME = regex(r"(\w++|[*&>])\s*+(?<![\w:])([A-Za-z_]\w*+)(?=\s*+(?:[,=]|\Z))")
+_TYPE_MARK = regex(rf"[*&]|\.\.\.|\b(?:{'|'.join(sorted(KEYWORDS))})\b")
 _NEGATION = regex(r"[!|]|\b(?:not|or|conditional\w*+|disjunction\w*+|negation\w*+)\b")
 # What stands between a function's parameters and its body.
 _BODY_START = regex(r"\)[\w\s&]*+(?::(?!:)[^;{}]*+)?\{")
@@ -195,6 +196,16 @@ def operands_of(shape: DeclarationShape) -> set[str]:
         text = PARAMETER_NAME.sub(itemgetter(1), required.rpartition(",")[0] if has_default else required)
         text += f" {shape.code[: shape.head.position - shape.start]}" * shape.is_specialisation
     return used_names(text) - words(shape.template_heads)
+
+
+def form_of(function: DeclarationShape) -> str:
+    """What tells it from an overload with the same `operands_of`: the keywords and marks in its parameters' types."""
+    types = (part.partition("=")[0] for part in outside_brackets(function.parameters).split(","))
+    # A parameter's own `const` is no part of a function's type.
+    marks = (
+        _TYPE_MARK.findall(each.replace("const", "") if "&" not in each and "*" not in each else each) for each in types
+    )
+    return "".join("".join(sorted(each)) + "," for each in marks)
 
 
 def completions_of(shape: DeclarationShape) -> set[str]:

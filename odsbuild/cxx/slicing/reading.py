@@ -16,6 +16,7 @@ from odsbuild.cxx.slicing.names import (
     assertions_in,
     completions_of,
     early_calls,
+    form_of,
     free_code,
     friend_names,
     late_calls,
@@ -244,7 +245,7 @@ class _VisitReader:
         if each.operands and is_function and members is not None:
             parameters = (part for part in outside_brackets(shape.parameters).split(",") if "*" not in part)
             each.taken = " ".join(words(QUALIFIER.sub("", " ".join(parameters))).intersection(each.operands.split()))
-        each.symbol = shape.symbol
+        each.symbol, each.form = shape.symbol, form_of(shape) if is_function and members is not None else ""
         each.qualifiers = " ".join(QUALIFIER.findall(shape.head.flat.replace("<>", ""))) if shape.owner else ""
         each.completions = " ".join(sorted(completions_of(shape))) if members is not None else ""
         is_transparent = not is_function or shape.is_template or shape.deduces_result or "auto" in shape.parameters

@@ -194,6 +194,51 @@ def test_an_instance_of_any_template_finds_a_later_overload(compilers, tmp_path,
     assert project.build_and_run("odd") == "2"
 
 
+LATE_OVERLOADS = {
+    "by a using-declaration": (
+        "namespace far { int draw(toy::Pen, int) { return 2; } }\nnamespace toy { using far::draw; }"
+    ),
+    "of two in a using-declaration": (
+        "namespace far { int draw(toy::Pen, int) { return 2; } void idle(); }\n"
+        "namespace toy { using far::idle, far::draw; }"
+    ),
+    "in an inline namespace": "namespace toy { inline namespace v1 { int draw(Pen, int) { return 2; } } }",
+    "a template": "namespace toy { template <class T> auto draw(T, int) -> int { return 2; } }",
+    "with its name in parentheses": "namespace toy { int (draw)(Pen, int) { return 2; } }",
+    "with an attribute": "namespace toy { int draw [[maybe_unused]] (Pen, int) { return 2; } }",
+    "after another": "namespace toy { int idle(), draw(Pen, int); }\nint toy::draw(Pen, int) { return 2; }",
+    "by its type's alias": "namespace toy { using F = int(Pen, int); F draw; }\nint toy::draw(Pen, int) { return 2; }",
+    "with the operands of a prototype": "namespace toy { int draw(Pen, int) { return 2; } }",
+    "for an alias": "namespace toy { using Quill = Pen; int draw(Quill, int) { return 2; } }",
+    "below text that is not understood": (
+        "int (*odd())(int) { return 0; }\nnamespace toy { int draw(Pen, int) { return 2; } }"
+    ),
+    "with a late type's default": "namespace toy { struct Ink {}; int draw(Pen, int, Ink = {}) { return 2; } }",
+    "for a late type that converts": (
+        "namespace toy { struct Ink { Ink(int) {} }; int draw(Pen &, Ink, ...) { return 2; } }"
+    ),
+}
+
+
+@pytest.mark.parametrize("is_in_header", [False, True])
+def test_any_form_of_a_later_overload_is_found(compilers, tmp_path, is_in_header):
+    project = LibraryUser(tmp_path, compilers["clang"]())
+    text = "struct Pen {}; inline int draw(...) { return 1; } int draw(Pen, void *);\n"
+    text += "template <class T> int put(T t) { return draw(t, 1); }\n"
+    project.write(
+        tmp_path / "toy/toy.h", heavy("toy", f"namespace toy {{\n{text}inline int asked() {{ return put(Pen()); }}\n}}")
+    )
+    project.flags = [f"-I{tmp_path}/toy"]
+    start_with(project, '#include "toy.h"')
+    printed = {}
+    for number, (form, below) in enumerate(LATE_OVERLOADS.items()):
+        project.write(f"include/Late{number}.h", below + "\n")
+        below = f'#include "Late{number}.h"' if is_in_header else below
+        project.program(name := f"odd{number}", f'#include "toy.h"\n{below}', "toy::asked()")
+        printed[form] = project.build_and_run(name)
+    assert ", ".join(form for form, value in printed.items() if value != "2") == ""
+
+
 @pytest.mark.parametrize("suffix", ["h", "h.inc"])
 def test_a_header_does_not_go_ahead_of_an_instance_that_would_find_it(compilers, tmp_path, suffix):
     project = LibraryUser(tmp_path, compilers["gcc"]())
