@@ -36,17 +36,18 @@ def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], ca
     """Those of the `held` headers whose code may need an instance that the rest of the file would change."""
     early = [at for at in unit.tracked_but_llvms() if unit.visits[at].path in held]
     late = [at for at in unit.tracked() if unit.visits[at].path not in held]
+    declared = [(at, each) for at in early for each in unit.listed(at).declarations]
+    own = {each.name for _, each in declared if each.role == roles.FUNCTION}
     overloads = [
         (each, unit.namespace_of(at, each))
         for at in late
-        if unit.visits[at].kind != GENERATED
+        if unit.visits[at].kind != GENERATED and not unit.visits[at].is_fragment
         for each in unit.listed(at).declarations
-        if not each.flags & roles.IS_ANONYMOUS and _may_overload(unit, each, calls)
+        if not each.flags & roles.IS_ANONYMOUS and _may_overload(unit, each, calls, own)
     ]
     if not overloads:
         return []
     library = library_names_of(unit)
-    declared = [(at, each) for at in early for each in unit.listed(at).declarations]
     types = [(at, each.name, unit.namespace_of(at, each)) for at, each in declared if _is_type(each)]
     homes = {home for _, _, home in types}
     # No instance in the base can be for one of these, though its values may convert to some.
@@ -68,20 +69,27 @@ def headers_that_miss_overloads(unit: TranslationUnit, held: Collection[str], ca
         is_at_home = namespace in homes and (definers or not each.operands or each.name not in library.open_calls)
         is_found = is_at_home or _is_partial(each) or (namespace and library.owns(namespace))
         is_found = is_found or each.role == roles.OPAQUE
-        if is_found and convertible.intersection(each.taken.split()) >= late_types & names:
+        # Nearly every template has an operator, so one that needs a conversion would cost most files their base.
+        converted = set() if each.symbol else convertible.intersection(each.taken.split())
+        if is_found and converted >= late_types & names:
             prototypes[parameters_of(each)] -= 1
             culprits += (definers or early) if prototypes[parameters_of(each)] < 0 else []
     return [unit.visits[at].path for at in culprits]
 
 
-def _may_overload(unit: TranslationUnit, each: Declaration, calls: set[str]) -> bool:
-    """Whether it may declare a function by one of those names, in any form: a using-declaration does too."""
+def _may_overload(unit: TranslationUnit, each: Declaration, calls: set[str], own: set[str]) -> bool:
+    """Whether it may declare a function that is among the `calls`, in any form. `own` are the base's functions."""
     if each.role == roles.FUNCTION or each.flags & roles.IS_SPECIALISATION:
         return _is_partial(each) or (each.role == roles.FUNCTION and each.name in calls)
-    if each.role not in (roles.OTHER, roles.OPAQUE) or each.qualifiers or each.triggers == []:
+    if each.role not in (roles.OTHER, roles.OPAQUE) or each.qualifiers or each.flags & roles.IS_PLAIN_ALIAS:
         return False
-    names = calls.intersection(each.uses.split() if each.role == roles.OPAQUE else each.names())
-    return bool(names and names - name_table_of(unit).classes.keys())
+    if not (names := calls.intersection(each.uses.split() if each.role == roles.OPAQUE else each.names())):
+        return False
+    # To bring in a library's function adds nothing, unless the project has a rival to it.
+    is_import = each.role == roles.OTHER and not each.flags & roles.MAY_BE_EMITTED
+    table = name_table_of(unit)
+    imported = {name for name in names - own if is_import and table.homes(name, table.library)}
+    return any(name not in table.classes for name in names - imported)
 
 
 def _is_partial(each: Declaration) -> bool:
