@@ -66,6 +66,10 @@ HOLDERS = {
         "template <class T> struct Box { T each; ~Box(); };\ntemplate <class T> Box<T>::~Box() { BODY }",
         "Box<Pen> box;",
     ),
+    "an explicit constructor": (
+        "template <class T> struct Box { explicit Box(T each) { BODY } };\nusing Pens = Box<Pen>;",
+        "Pens box(Pen{});",
+    ),
     "a virtual function": (
         "struct Top { virtual void run(); };\ntemplate <class T> struct Box : Top { T each; void run() { BODY } };",
         "Box<Pen> box;",

@@ -46,12 +46,9 @@ def found_by_instantiation(code: EditedCode, around: Surroundings) -> str:
             is_found = bool(is_general) and each.name in instantiated and f"{namespace}::{each.name}" in incomplete
             if is_general and each.role == roles.OTHER:
                 is_found |= each.name in names and code.has_code and code.is_possible(each)
-            elif (
-                each.role == roles.OTHER
-                and code.has_code
-                and not (each.qualifiers or each.flags & roles.IS_PLAIN_ALIAS)
-            ):
-                is_found |= each.name in free and each.name in reached_types  # It may be a deduction guide.
+            elif each.role == roles.OTHER and code.has_code:
+                may_be_guide = not (each.qualifiers or each.flags & roles.IS_PLAIN_ALIAS)
+                is_found |= may_be_guide and each.name in free and each.name in reached_types
         # Below the edit, a function is only found by a call in a template, and not in an anonymous namespace.
         if each.role == roles.FUNCTION and code.has_code and (is_ahead or not each.flags & roles.IS_ANONYMOUS):
             is_called = each.name in free or each.name in library.open_calls or each.name == OPERATOR

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from odsbuild.cxx.text.lexer import MaskedText, NotUnderstoodError
 from odsbuild.cxx.text.outline import DeclarationSpan, Outline, UnbalancedError, span_at
@@ -33,23 +34,23 @@ def deferred_parts(text: str) -> list[tuple[str, str]]:
 
     Default arguments and initialisers are compiled where they stand, but for what they call. So they give only names.
     """
-    try:
+    with suppress(NotUnderstoodError, RecursionError):
         masked = MaskedText(text, is_preprocessed=True)
-    except NotUnderstoodError:
-        return [("", text)]
-    outline = Outline(masked, 0, len(masked.code))
-    if outline.stopped_at is not None:
-        return [("", text)]
-    return [part for each in outline.entries for part in _parts(DeclarationShape(each, masked.code), masked, False)]
+        outline = Outline(masked, 0, len(masked.code))
+        if outline.stopped_at is None:
+            return [part for each in outline.entries for part in _parts(DeclarationShape(each, masked.code), masked)]
+    return [("", text)]
 
 
-def _parts(shape: DeclarationShape, masked: MaskedText, is_in_template: bool) -> Iterator[tuple[str, str]]:
+def _parts(
+    shape: DeclarationShape, masked: MaskedText, owner: str = "", is_in_template: bool = False
+) -> Iterator[tuple[str, str]]:
     is_template = is_in_template or shape.is_template
     if members := members_of(shape, masked):
         yield "", shape.signature * is_template
-        yield from (part for member, _ in members for part in _parts(member, masked, is_template))
+        yield from (part for member, _ in members for part in _parts(member, masked, shape.name, is_template))
     elif is_template or _GENERIC.search(shape.code):
-        is_named = shape.kind in (FUNCTION, PROTOTYPE) and shape.name != OPERATOR and "~" not in shape.head.flat
+        is_named = shape.kind in (FUNCTION, PROTOTYPE) and shape.name not in (OPERATOR, owner, shape.owner)
         # A class template instantiates its members' prototypes.
         yield "", shape.signature * is_in_template
         yield shape.name * is_named, shape.code
