@@ -19,7 +19,8 @@ def captured_name(code: EditedCode, around: Surroundings) -> str:
     own = {name for each in code.affected if not each.owner for name in (each.name, *(each.triggers or ()))}
     bare, called, qualified = (bare_names(text) | own) - {OPERATOR, ""}, called_names(text), qualified_names(text)
     last_names = {spelling.rpartition("::")[2] for spelling in qualified}
-    enclosing = {scope for each in code.associated for scope in outwards(each)}
+    homes = code.associated.union(unit.namespace_of(around.number, each) for each in code.affected)
+    enclosing = {scope for home in homes for scope in outwards(home)}
     opened = _opened(code, around, enclosing)
 
     def is_visible(namespace: str) -> bool:
